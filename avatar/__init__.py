@@ -1,0 +1,1 @@
+"""Readings in; pictures and packets out."""

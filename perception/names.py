@@ -1,0 +1,85 @@
+"""The names that readings use. Each compares equal to its plain string."""
+
+from enum import StrEnum
+from typing import Final
+
+
+class _Coded(StrEnum):
+    @property
+    def code(self) -> int:
+        """The number that stands for this name on the wire: its place in the list, from 1."""
+        return self._member_names_.index(self.name) + 1
+
+
+class Emotion(_Coded):
+    """The six basic expressions and neutral, in the order of Hupont's codes (1 to 7)."""
+
+    JOY = "joy"
+    SURPRISE = "surprise"
+    DISGUST = "disgust"
+    ANGER = "anger"
+    SADNESS = "sadness"
+    FEAR = "fear"
+    NEUTRAL = "neutral"
+
+
+class Mouth(_Coded):
+    """LAFTER's five mouth shapes (codes 1 to 5)."""
+
+    NEUTRAL = "neutral"
+    SMILE = "smile"
+    SAD = "sad"
+    OPEN = "open"
+    SMILE_OPEN = "smile_open"
+
+
+class Valence(StrEnum):
+    """Whether an expression is pleasant, after Ghanem and Caplier."""
+
+    POSITIVE = "positive"
+    NEGATIVE = "negative"
+    NEUTRAL = "neutral"
+    DOUBT = "doubt"
+
+
+class EventKind(StrEnum):
+    """What an event reports."""
+
+    ENTER = "enter"
+    LEAVE = "leave"
+    EMOTION = "emotion"
+    MOUTH = "mouth"
+
+
+NOBODY: Final = 0
+"""The emotion code for an empty picture. It is a state, never an event."""
+
+TRACKERS: Final = ("mesh",)
+CLASSIFIERS: Final = ("default",)
+MOST_FACES: Final = 8
+
+BLENDSHAPES: Final = (
+    "eyeBlinkLeft", "eyeLookDownLeft", "eyeLookInLeft", "eyeLookOutLeft", "eyeLookUpLeft",
+    "eyeSquintLeft", "eyeWideLeft",
+    "eyeBlinkRight", "eyeLookDownRight", "eyeLookInRight", "eyeLookOutRight", "eyeLookUpRight",
+    "eyeSquintRight", "eyeWideRight",
+    "jawForward", "jawLeft", "jawRight", "jawOpen",
+    "mouthClose", "mouthFunnel", "mouthPucker", "mouthLeft", "mouthRight",
+    "mouthSmileLeft", "mouthSmileRight", "mouthFrownLeft", "mouthFrownRight",
+    "mouthDimpleLeft", "mouthDimpleRight", "mouthStretchLeft", "mouthStretchRight",
+    "mouthRollLower", "mouthRollUpper", "mouthShrugLower", "mouthShrugUpper",
+    "mouthPressLeft", "mouthPressRight", "mouthLowerDownLeft", "mouthLowerDownRight",
+    "mouthUpperUpLeft", "mouthUpperUpRight",
+    "browDownLeft", "browDownRight", "browInnerUp", "browOuterUpLeft", "browOuterUpRight",
+    "cheekPuff", "cheekSquintLeft", "cheekSquintRight", "noseSneerLeft", "noseSneerRight",
+    "tongueOut",
+)  # fmt: skip
+"""The 52 ARKit shapes, in Live Link's order. Left is the person's own left."""
+
+
+def other_side(shape: str) -> str:
+    """The shape that a mirror shows in place of this one."""
+    for side, opposite in (("Left", "Right"), ("Right", "Left")):
+        if shape.endswith(side):
+            return shape.removesuffix(side) + opposite
+    return shape

@@ -1,0 +1,94 @@
+"""What perception reports about one picture.
+
+Left is the person's own left. Axes are glTF's, with the camera at the origin looking along -Z:
+X to the picture's right, Y up, in metres. Angles are degrees.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perception.names import Emotion, EventKind, Mouth, Valence
+
+Picture = NDArray[np.uint8]
+"""Height, width and three channels in blue, green, red order, as OpenCV gives it."""
+
+Floats = NDArray[np.float32]
+
+
+class Box(NamedTuple):
+    """A face's bounds in pixels, from mid-forehead to chin and cheek to cheek."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Gaze(NamedTuple):
+    """Where the eyes point, from the head: yaw grows to the person's left, pitch downwards."""
+
+    yaw: float
+    pitch: float
+
+
+class Head(NamedTuple):
+    """The head's pose: intrinsic yaw, then pitch, then roll; all zero when it faces the camera.
+
+    Yaw grows as the person turns to their left, pitch as they look down, and roll as the crown
+    tips to their right. `position` is the point between the eyes.
+    """
+
+    yaw: float
+    pitch: float
+    roll: float
+    position: tuple[float, float, float]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Face:
+    """One person in one picture.
+
+    `landmarks` has a row a point: x and y in pixels, then depth on the same scale, growing away
+    from the camera. In video, `emotion` and `mouth` are settled labels that change only with an
+    event, while `emotion_scores` are this frame's probabilities.
+    """
+
+    id: int
+    box: Box
+    landmarks: Floats
+    head: Head
+    gaze: Gaze
+    blendshapes: dict[str, float]
+    emotion: Emotion
+    emotion_scores: dict[str, float]
+    valence: Valence
+    mouth: Mouth
+
+
+class Event(NamedTuple):
+    """A change in the face whose id is `face`.
+
+    `code` and `name` are the new emotion or mouth shape. For `enter` and `leave` the code is 0
+    and the name repeats the kind.
+    """
+
+    kind: EventKind
+    face: int
+    code: int
+    name: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reading:
+    """All that one picture showed, the main face first.
+
+    `time` is the source's, in seconds, and `size` is the picture's width and height.
+    """
+
+    time: float
+    faces: tuple[Face, ...]
+    events: tuple[Event, ...]
+    size: tuple[int, int]
