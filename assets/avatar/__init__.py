@@ -1,0 +1,1 @@
+"""The characters and the demo clip. Installed as `avatar.assets`."""

@@ -1,0 +1,10 @@
+"""Where the files that ship with Mien are."""
+
+from pathlib import Path
+from typing import Final
+
+_PACKAGE = Path(__file__).parent
+_INSTALLED = _PACKAGE / "assets"
+
+ASSETS: Final = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parent / "assets" / "avatar"
+"""The characters and the demo clip: inside the package in a wheel, beside it in a checkout."""
