@@ -1,0 +1,77 @@
+"""The OpenGL context: a window, or none at all."""
+
+import os
+import sys
+
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+
+import pygame
+
+from avatar.errors import MienError
+from avatar.render.gl import GL, REMEDY
+
+_ALWAYS_HAS_A_DESKTOP = sys.platform in ("win32", "darwin")
+_DRIVER = "SDL_VIDEODRIVER"
+_BLIND_DRIVERS = ("offscreen", "dummy", "evdev")
+
+
+def has_display() -> bool:
+    """Whether a window opened now could be seen."""
+    if pygame.display.get_init():
+        return pygame.display.get_driver() not in _BLIND_DRIVERS
+    # Asking SDL, and not the environment, sees through a DISPLAY that names a dead server.
+    try:
+        pygame.display.init()
+        return pygame.display.get_driver() not in _BLIND_DRIVERS
+    except pygame.error:
+        return False
+    finally:
+        pygame.display.quit()
+
+
+def open_context(size: tuple[int, int], *, visible: bool, title: str = "Mien") -> None:
+    """Make an OpenGL 3.3 core context current, in a resizable window if `visible`."""
+    if visible and not has_display():
+        raise MienError("There is no display to open a window on. Run with --headless.")
+    try:
+        _start_video(offscreen=not (visible or _ALWAYS_HAS_A_DESKTOP))
+        _ask_for_core_profile()
+        pygame.display.set_caption(title)
+        flags = pygame.OPENGL | pygame.DOUBLEBUF | (pygame.RESIZABLE if visible else pygame.HIDDEN)
+        # Pictures are drawn on a canvas, so a window that nobody sees needs no room for them.
+        pygame.display.set_mode(size if visible else (16, 16), flags)
+    except pygame.error as error:
+        close_context()
+        raise MienError(f"OpenGL 3.3 is not available ({error}). {REMEDY}") from error
+    GL.glPixelStorei(GL.GL_UNPACK_ALIGNMENT, 1)
+
+
+def close_context() -> None:
+    """Close the window and free everything that was made in its context."""
+    pygame.display.quit()
+
+
+def _start_video(*, offscreen: bool) -> None:
+    if not offscreen:
+        pygame.display.init()
+        return
+    # SDL takes its driver from the environment only. Child processes must not inherit this one.
+    chosen = os.environ.get(_DRIVER)
+    os.environ[_DRIVER] = "offscreen"
+    try:
+        pygame.display.init()
+    finally:
+        if chosen is None:
+            del os.environ[_DRIVER]
+        else:
+            os.environ[_DRIVER] = chosen
+
+
+def _ask_for_core_profile() -> None:
+    ask = pygame.display.gl_set_attribute
+    ask(pygame.GL_CONTEXT_MAJOR_VERSION, 3)
+    ask(pygame.GL_CONTEXT_MINOR_VERSION, 3)
+    ask(pygame.GL_CONTEXT_PROFILE_MASK, pygame.GL_CONTEXT_PROFILE_CORE)
+    ask(pygame.GL_DEPTH_SIZE, 0)
+    if sys.platform == "darwin":
+        ask(pygame.GL_CONTEXT_FLAGS, pygame.GL_CONTEXT_FORWARD_COMPATIBLE_FLAG)

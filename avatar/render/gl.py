@@ -1,0 +1,24 @@
+"""OpenGL's functions. Import `GL` from here, so that PyOpenGL is set up before its first use."""
+
+import os
+
+# PyOpenGL reads these once, on import. Checking after each call costs more than most calls do;
+# set PYOPENGL_ERROR_CHECKING=1 to have it back.
+os.environ.setdefault("PYOPENGL_ERROR_CHECKING", "0")
+os.environ.setdefault("PYOPENGL_ARRAY_SIZE_CHECKING", "0")
+
+from typing import Any
+
+from avatar.errors import MienError
+
+REMEDY = (
+    "Update the graphics driver; on Debian or Ubuntu, install libgl1, libegl1 and libgl1-mesa-dri."
+)
+
+try:
+    import OpenGL.GL
+except (ImportError, AttributeError, OSError) as error:
+    # With no system library PyOpenGL fails wherever it first touches the missing handle.
+    raise MienError(f"This computer has no OpenGL library. {REMEDY}") from error
+
+GL: Any = OpenGL.GL
