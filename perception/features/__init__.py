@@ -1,0 +1,1 @@
+"""Measuring a tracked face: pose, gaze, blendshapes, and what it looks like at rest."""

@@ -1,0 +1,34 @@
+"""Where perception's data lives: the face models and the fitted parameters."""
+
+from functools import cache
+from pathlib import Path
+from typing import Final
+
+import numpy as np
+
+from perception.reading import Floats
+
+_INSTALLED = Path(__file__).parent / "assets"
+ASSETS: Final = _INSTALLED if _INSTALLED.is_dir() else _INSTALLED.parents[1] / "assets/perception"
+
+
+class ModelsMissing(RuntimeError):
+    """The face models, which the build fetches, are not in this copy of Mien."""
+
+
+def model_bytes(name: str) -> bytes:
+    """The contents of one of Google's face models."""
+    path = ASSETS / "models" / f"{name}.tflite"
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise ModelsMissing(
+            f"{path} is missing: install Mien again with pip, which fetches the face models"
+        ) from None
+
+
+@cache
+def parameters(name: str) -> dict[str, Floats]:
+    """The arrays of one fitted file. They are shared, so leave them unchanged."""
+    with np.load(ASSETS / f"{name}.npz") as stored:
+        return {key: stored[key].astype(np.float32) for key in stored.files}

@@ -1,0 +1,1 @@
+"""Finding faces, and following them from picture to picture."""

@@ -1,0 +1,74 @@
+"""Squares cut from a picture at any place, size and angle.
+
+Points in the plane are complex numbers here: x + iy in pixels, y downwards, with (0, 0) at the
+picture's corner and the first pixel's centre at (0.5, 0.5).
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from perception.reading import Floats, Picture
+from perception.tracking.points import LEFT_EYE_OUTER, OVAL, RIGHT_EYE_OUTER
+
+MARGIN = 1.5
+"""The mesh network expects a face in a square this many times its size."""
+
+_BOUNDS = np.array([*OVAL, 1, 4, 50, 280])  # the nose and cheeks stand out from a turned oval
+
+
+class Crop(NamedTuple):
+    """A square: its centre, and the vector along its top edge from left to right."""
+
+    centre: complex
+    edge: complex
+
+    @classmethod
+    def around(cls, points: Floats) -> "Crop":
+        """The square in which to look for these landmarks next, levelled on the eyes."""
+        (right_x, right_y, _), (left_x, left_y, _) = (
+            points[RIGHT_EYE_OUTER].tolist(),
+            points[LEFT_EYE_OUTER].tolist(),
+        )
+        level = complex(left_x - right_x, left_y - right_y) or 1
+        level /= abs(level)
+        turn = np.array([[level.real, level.imag, 0], [-level.imag, level.real, 0]], np.float32)
+        xs, ys = (turn @ points[_BOUNDS].T).tolist()
+        low, high = complex(min(xs), min(ys)), complex(max(xs), max(ys))
+        size = max((high - low).real, (high - low).imag)
+        return cls((low + high) / 2 * level, MARGIN * size * level)
+
+    def distance(self, other: "Crop") -> float:
+        """How far another square is from this one, in widths, counting size and angle too."""
+        return (abs(other.centre - self.centre) + abs(other.edge - self.edge) / 2) / abs(self.edge)
+
+    def towards(self, other: "Crop", share: float) -> "Crop":
+        """The square that lies a share of the way to another."""
+        return Crop(
+            self.centre + share * (other.centre - self.centre),
+            self.edge + share * (other.edge - self.edge),
+        )
+
+    def cut(self, picture: Picture, out: Picture, border: int = cv2.BORDER_REPLICATE) -> None:
+        """Fill the square array `out` with this part of the picture."""
+        step = self.edge / len(out)
+        first = self.centre + (step - self.edge - 1) * (0.5 + 0.5j)
+        matrix = np.array(
+            [[step.real, -step.imag, first.real], [step.imag, step.real, first.imag]]
+        )
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        cv2.warpAffine(picture, matrix, out.shape[:2], out, flags, border)
+
+    def to_picture(self, points: Floats, size: int) -> Floats:
+        """Points (x, y, depth) in a cut `size` pixels wide, as points in the picture."""
+        step = self.edge / size
+        corner = self.centre - self.edge * (0.5 + 0.5j)
+        matrix = np.array(
+            [
+                [step.real, -step.imag, 0, corner.real],
+                [step.imag, step.real, 0, corner.imag],
+                [0, 0, abs(step), 0],
+            ]
+        )
+        return np.asarray(cv2.transform(points[None], matrix)[0], np.float32)

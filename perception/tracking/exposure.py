@@ -1,0 +1,23 @@
+"""Lifting dim pictures to the brightness that the networks know."""
+
+import cv2
+import numpy as np
+
+from perception.reading import Picture
+
+_BRIGHT_ENOUGH = 150
+_MOST_GAIN = 8.0
+
+
+def brighten(picture: Picture) -> Picture:
+    """Raise a square picture's gain, in place, until the highlights of its middle are bright.
+
+    Only the middle counts, so that a window behind a face does not leave the face dark.
+    """
+    size = len(picture)
+    middle = slice(size // 4, 3 * size // 4, size // 24)
+    levels = np.sort(picture[middle, middle], axis=None)
+    highlight = int(levels[-len(levels) // 10])
+    if highlight < _BRIGHT_ENOUGH:
+        cv2.convertScaleAbs(picture, picture, min(_BRIGHT_ENOUGH / (highlight + 1), _MOST_GAIN))
+    return picture

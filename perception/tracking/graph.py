@@ -1,0 +1,129 @@
+"""Rewriting LiteRT graphs, and running them."""
+
+import copy
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
+from flatbuffers import flexbuffers
+
+
+class Graph:
+    """A model file opened for editing. Tensors are named as the file names them."""
+
+    def __init__(self, content: bytes) -> None:
+        self._model = schema.ModelT.InitFromPackedBuf(content, 0)
+        self._graph = self._model.subgraphs[0]
+        self._index = {tensor.name.decode(): i for i, tensor in enumerate(self._graph.tensors)}
+
+    def custom_options(self, output: str) -> dict[str, Any]:
+        """The settings of the custom operator that makes a tensor."""
+        maker = next(op for op in self._graph.operators if op.outputs[0] == self._index[output])
+        return dict(flexbuffers.Loads(bytes(maker.customOptions)))
+
+    def feed_with_bgr(self, name: str, rgb_input: str, kernel: str) -> None:
+        """Add an 8-bit BGR input in front of an RGB one in 0..1, so that callers convert nothing.
+
+        `kernel` is the first convolution's, whose input channels are put in reverse.
+        """
+        weights = self._graph.tensors[self._index[kernel]]
+        buffer = self._model.buffers[weights.buffer]
+        reversed_channels = buffer.data.view(np.float16).reshape(weights.shape)[..., ::-1]
+        buffer.data = reversed_channels.ravel().view(np.uint8)
+
+        tensor = copy.copy(self._graph.tensors[self._index[rgb_input]])
+        tensor.name, tensor.type = name.encode(), schema.TensorType.UINT8
+        tensor.quantization = schema.QuantizationParametersT(scale=[1 / 255], zeroPoint=[0])
+        self._index[name] = len(self._graph.tensors)
+        self._graph.tensors.append(tensor)
+
+        widen = copy.copy(
+            next(op for op in self._graph.operators if op.inputs[0] == self._index[kernel])
+        )
+        widen.inputs, widen.outputs = [self._index[name]], [self._index[rgb_input]]
+        self._graph.operators.insert(0, widen)
+
+    def cut(self, inputs: Sequence[str], outputs: Sequence[str]) -> bytes:
+        """A model file with only what leads from some tensors to others."""
+        given = [self._index[name] for name in inputs]
+        wanted = [self._index[name] for name in outputs]
+        needed = {*given, *wanted}
+        operators = []
+        for op in reversed(self._graph.operators):
+            if op.outputs[0] in needed and op.outputs[0] not in given:
+                operators.insert(0, copy.copy(op))
+                needed.update(op.inputs)
+
+        tensor_at = {old: new for new, old in enumerate(sorted(needed))}
+        code_at = {old: new for new, old in enumerate({op.opcodeIndex for op in operators})}
+        for op in operators:
+            op.inputs = [tensor_at[i] for i in op.inputs]
+            op.outputs = [tensor_at[i] for i in op.outputs]
+            op.opcodeIndex = code_at[op.opcodeIndex]
+        tensors = [copy.copy(self._graph.tensors[i]) for i in tensor_at]
+        buffers = [schema.BufferT()]
+        for tensor in tensors:
+            content = self._model.buffers[tensor.buffer]
+            tensor.buffer = 0 if content.data is None else len(buffers)
+            if tensor.buffer:
+                buffers.append(content)
+
+        model = schema.ModelT(
+            version=self._model.version,
+            operatorCodes=[self._model.operatorCodes[i] for i in code_at],
+            buffers=buffers,
+            subgraphs=[
+                schema.SubGraphT(
+                    tensors=tensors,
+                    inputs=[tensor_at[i] for i in given],
+                    outputs=[tensor_at[i] for i in wanted],
+                    operators=operators,
+                )
+            ],
+        )
+        builder = flatbuffers.Builder(1 << 21)
+        builder.Finish(model.Pack(builder), b"TFL3")
+        return bytes(builder.Output())
+
+
+class Network:
+    """A model running on one thread.
+
+    Each of `inputs` and `outputs` is a function that gives a view of that tensor. LiteRT refuses
+    to run while a view is alive, so none may be kept.
+    """
+
+    def __init__(self, content: bytes) -> None:
+        with _banner_hidden():
+            interpreter = Interpreter(model_content=content, num_threads=1)
+            interpreter.allocate_tensors()
+        self.inputs = [interpreter.tensor(t["index"]) for t in interpreter.get_input_details()]
+        self.outputs = [interpreter.tensor(t["index"]) for t in interpreter.get_output_details()]
+        self.run = interpreter.invoke
+
+
+_banner_due = True
+
+
+@contextmanager
+def _banner_hidden() -> Iterator[None]:
+    """LiteRT announces its delegate once a process, from C++, and has no setting to stop it."""
+    global _banner_due
+    if not _banner_due or sys.stderr is None:
+        yield
+        return
+    _banner_due = False
+    saved = os.dup(2)
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

@@ -1,0 +1,125 @@
+"""The `mesh` tracker: detect a face once, then follow it from its own last landmarks."""
+
+import itertools
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from perception.reading import Floats, Picture
+from perception.tracking.crop import Crop
+from perception.tracking.detector import same_face
+from perception.tracking.exposure import brighten
+from perception.tracking.landmarker import SIZE, Landmarker
+from perception.tracking.search import Look, Search
+
+# Logits. A new face must convince both networks; a followed one only has to stay plausible.
+_LEAST_DETECTION = -0.4
+_LEAST_PRESENCE_NEW = 4.0
+_LEAST_PRESENCE = 0.0
+
+_OFF_CENTRE = 0.08
+"""A face this many crop widths from where it was expected is measured again, centred."""
+_STEADY = 0.02
+"""Below this many crop widths the crop follows lazily, so that its own noise is not fed back."""
+_SMALLEST_CROP = 24
+
+
+class Sighting(NamedTuple):
+    """One face in one picture.
+
+    `track` stays the same for as long as the face is followed without a break. `points` are in
+    the picture's pixels, and `next_crop` frames them.
+    """
+
+    track: int
+    points: Floats
+    appearance: Floats
+    next_crop: Crop
+
+
+class MeshTracker:
+    """Follows up to `max_faces` faces. Not for two threads at once."""
+
+    def __init__(self, max_faces: int = 1) -> None:
+        self._max_faces = max_faces
+        self._landmarker = Landmarker()
+        self._search = Search()
+        self._face = np.empty((SIZE, SIZE, 3), np.uint8)
+        self._tracks = itertools.count()
+        self._crops: dict[int, Crop] = {}
+        self._shape: tuple[int, ...] = ()
+
+    def follow(self, picture: Picture, elapsed: float) -> list[Sighting]:
+        """The faces in the next picture of a video, `elapsed` seconds after the last."""
+        height, width = picture.shape[:2]
+        fresh = picture.shape != self._shape
+        self._shape = picture.shape
+        expected = {} if fresh else self._crops
+
+        seen: list[Sighting] = []
+        self._crops = {}
+        for track, crop in expected.items():
+            sighting = self.measure(picture, crop, track)
+            if sighting and not _among(sighting.next_crop, seen):
+                seen.append(sighting)
+                moved = crop.distance(sighting.next_crop) / _STEADY
+                self._crops[track] = crop.towards(sighting.next_crop, min(0.1 + moved**2, 1))
+
+        if len(seen) < self._max_faces:
+            looks: Iterable[Look]
+            if fresh or len(seen) < len(expected):
+                looks = self._search.everywhere(width, height)
+            else:
+                looks = self._search.in_turn(width, height, elapsed, company=bool(seen))
+            for sighting in self._find(picture, looks, seen):
+                seen.append(sighting)
+                self._crops[sighting.track] = sighting.next_crop
+        return seen
+
+    def survey(self, picture: Picture) -> list[Sighting]:
+        """The faces in a lone picture, the largest first."""
+        return self._find(picture, self._search.everywhere(*picture.shape[1::-1]), [])
+
+    def measure(
+        self, picture: Picture, crop: Crop, track: int = 0, least: float = _LEAST_PRESENCE
+    ) -> Sighting | None:
+        """The face in or near a crop, if the network's logit for one reaches `least`."""
+        for _ in range(3):
+            crop.cut(picture, self._face)
+            mesh = self._landmarker(brighten(self._face))
+            points = crop.to_picture(mesh.points, SIZE)
+            used, crop = crop, Crop.around(points)
+            if mesh.presence < _LEAST_PRESENCE or abs(crop.edge) < _SMALLEST_CROP:
+                return None
+            if used.distance(crop) < _OFF_CENTRE:
+                break
+        height, width = picture.shape[:2]
+        inside = 0 <= crop.centre.real <= width and 0 <= crop.centre.imag <= height
+        if mesh.presence < least or not inside:
+            return None
+        return Sighting(track, points, mesh.appearance, crop)
+
+    def _find(
+        self, picture: Picture, looks: Iterable[Look], known: list[Sighting]
+    ) -> list[Sighting]:
+        room = self._max_faces - len(known)
+        found: list[Sighting] = []
+        for detector, view in looks:
+            candidates = detector(picture, view, _LEAST_DETECTION)
+            for crop, _ in sorted(candidates, key=lambda candidate: -abs(candidate.crop.edge)):
+                if len(found) == room or _among(crop, known + found):
+                    continue
+                rough = self.measure(picture, crop)
+                sighting = rough and self.measure(
+                    picture, rough.next_crop, next(self._tracks), _LEAST_PRESENCE_NEW
+                )
+                if sighting and not _among(sighting.next_crop, known + found):
+                    found.append(sighting)
+            if len(found) == room:
+                break
+        return sorted(found, key=lambda sighting: -abs(sighting.next_crop.edge))
+
+
+def _among(crop: Crop, sightings: list[Sighting]) -> bool:
+    return any(same_face(crop, sighting.next_crop) for sighting in sightings)

@@ -1,0 +1,46 @@
+"""Names for the mesh's landmarks. Left is the person's own left."""
+
+from typing import Final
+
+MESH_POINTS: Final = 468
+POINTS: Final = 478
+"""The mesh, then five points for the right iris and five for the left, each centre first."""
+
+RIGHT_IRIS, LEFT_IRIS = 468, 473
+RIGHT_EYE_OUTER, RIGHT_EYE_INNER, LEFT_EYE_INNER, LEFT_EYE_OUTER = 33, 133, 362, 263
+RIGHT_LID_UPPER, RIGHT_LID_LOWER, LEFT_LID_UPPER, LEFT_LID_LOWER = 159, 145, 386, 374
+RIGHT_MOUTH_CORNER, LEFT_MOUTH_CORNER = 61, 291
+LIP_TOP, LIP_UPPER_INNER, LIP_LOWER_INNER, LIP_BOTTOM = 0, 13, 14, 17
+FOREHEAD, NOSE_ROOT, NOSE_TIP, NOSE_BASE, CHIN = 10, 168, 1, 2, 152
+
+EYE_CORNERS: Final = (RIGHT_EYE_OUTER, RIGHT_EYE_INNER, LEFT_EYE_INNER, LEFT_EYE_OUTER)
+
+# Each outline starts at the picture's left and runs along the top first.
+RIGHT_EYE: Final = (33, 246, 161, 160, 159, 158, 157, 173, 133, 155, 154, 153, 145, 144, 163, 7)
+LEFT_EYE: Final = (362, 398, 384, 385, 386, 387, 388, 466, 263, 249, 390, 373, 374, 380, 381, 382)
+RIGHT_BROW: Final = (70, 63, 105, 66, 107, 55, 65, 52, 53, 46)
+LEFT_BROW: Final = (336, 296, 334, 293, 300, 276, 283, 282, 295, 285)
+OUTER_LIPS: Final = (
+    61, 185, 40, 39, 37, 0, 267, 269, 270, 409, 291, 375, 321, 405, 314, 17, 84, 181, 91, 146,
+)  # fmt: skip
+INNER_LIPS: Final = (
+    78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308, 324, 318, 402, 317, 14, 87, 178, 88, 95,
+)  # fmt: skip
+OVAL: Final = (
+    234, 127, 162, 21, 54, 103, 67, 109, 10, 338, 297, 332, 284, 251, 389, 356, 454, 323,
+    361, 288, 397, 365, 379, 378, 400, 377, 152, 148, 176, 149, 150, 136, 172, 58, 132, 93,
+)  # fmt: skip
+
+RIGID: Final = (
+    *EYE_CORNERS, 6, 168, 197, 195, 5, 4, 10, 109, 338, 67, 297, 103, 332, 54, 284, 21, 251,
+    162, 389, 127, 356, 234, 454, 143, 372, 122, 351,
+)  # fmt: skip
+"""Points that expressions hardly move, and that a hand over the mouth leaves in view."""
+
+SKIN: Final = (
+    151, 9, 8, 168, 6, 197, 108, 337, 69, 299, 107, 336, 55, 285, 105, 334,  # forehead and brows
+    159, 386, 145, 374, 230, 450, 35, 265, 188, 412,  # lids, crow's feet, sides of the nose
+    50, 280, 203, 423, 216, 436, 212, 432, 214, 434, 202, 422, 61, 291,  # cheeks and folds
+    164, 0, 13, 14, 17, 18, 199, 81, 311, 178, 402, 194, 418,  # lips and chin
+)  # fmt: skip
+"""Where the look of the skin says something that the points do not: wrinkles, teeth, tongue."""
