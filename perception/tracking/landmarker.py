@@ -19,6 +19,7 @@ SIZE: Final = 192
 """The width and height of the network's picture."""
 
 _MAP_SCALE = 0.25
+_HALF_PIXEL = 0.5 + 0.5j
 _PATCH = 16
 _PATCH_MARGIN = 1.5
 _SKIN = np.array(named.SKIN)
@@ -93,7 +94,7 @@ class Landmarker:
         plane[self._refined] = frames[:, 0] + frames[:, 1] * local[::2] + frames[:, 2] * local[1::2]
         points[named.MESH_POINTS :, 2] = self._iris_depth @ mesh[:, 2]
 
-        places = (plane[_SKIN] * _MAP_SCALE).view(np.float32).reshape(1, -1, 2)
+        places = (plane[_SKIN] * _MAP_SCALE - _HALF_PIXEL).view(np.float32).reshape(1, -1, 2)
         skin = cv2.remap(feature_map, places, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
         appearance = np.concatenate([trunk.outputs[3]().ravel(), *outputs[5:], skin.ravel()])
         return Mesh(points, trunk.outputs[1]().item(), appearance)
@@ -117,8 +118,10 @@ class Landmarker:
             across = level * (right - left) * _PATCH_MARGIN / _PATCH
             down = level * 1j * (bottom - top) * _PATCH_MARGIN / _PATCH
             corner = (level * complex(left + right, top + bottom) - (across + down) * _PATCH) / 2
-            x, y, at = across * _MAP_SCALE, down * _MAP_SCALE, corner * _MAP_SCALE
+            x, y = across * _MAP_SCALE, down * _MAP_SCALE
             frames.append((corner, x, y))
+            # The model measures from the corners of pixels, and OpenCV from their centres.
+            at = corner * _MAP_SCALE + (x + y) / 2 - _HALF_PIXEL
             matrix = np.array([[x.real, y.real, at.real], [x.imag, y.imag, at.imag]])
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
             cv2.warpAffine(feature_map, matrix, (_PATCH, _PATCH), patch()[0], flags)

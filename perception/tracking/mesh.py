@@ -15,8 +15,10 @@ from perception.tracking.search import Look, Search
 
 # Logits. A new face must convince both networks; a followed one only has to stay plausible.
 _LEAST_DETECTION = -0.4
-_LEAST_PRESENCE_NEW = 4.0
 _LEAST_PRESENCE = 0.0
+_LEAST_PRESENCE_NEW = 4.0
+_SURE_PRESENCE = 20.0
+_LEAST_SECOND_OPINION = 0.7
 
 _OFF_CENTRE = 0.08
 """A face this many crop widths from where it was expected is measured again, centred."""
@@ -29,12 +31,13 @@ class Sighting(NamedTuple):
     """One face in one picture.
 
     `track` stays the same for as long as the face is followed without a break. `points` are in
-    the picture's pixels, and `next_crop` frames them.
+    the picture's pixels, and `next_crop` frames them. `presence` is the logit of its being a face.
     """
 
     track: int
     points: Floats
     appearance: Floats
+    presence: float
     next_crop: Crop
 
 
@@ -81,10 +84,8 @@ class MeshTracker:
         """The faces in a lone picture, the largest first."""
         return self._find(picture, self._search.everywhere(*picture.shape[1::-1]), [])
 
-    def measure(
-        self, picture: Picture, crop: Crop, track: int = 0, least: float = _LEAST_PRESENCE
-    ) -> Sighting | None:
-        """The face in or near a crop, if the network's logit for one reaches `least`."""
+    def measure(self, picture: Picture, crop: Crop, track: int = 0) -> Sighting | None:
+        """The face in or near a crop, if there is one."""
         for _ in range(3):
             crop.cut(picture, self._face)
             mesh = self._landmarker(brighten(self._face))
@@ -95,10 +96,9 @@ class MeshTracker:
             if used.distance(crop) < _OFF_CENTRE:
                 break
         height, width = picture.shape[:2]
-        inside = 0 <= crop.centre.real <= width and 0 <= crop.centre.imag <= height
-        if mesh.presence < least or not inside:
+        if not (0 <= crop.centre.real <= width and 0 <= crop.centre.imag <= height):
             return None
-        return Sighting(track, points, mesh.appearance, crop)
+        return Sighting(track, points, mesh.appearance, mesh.presence, crop)
 
     def _find(
         self, picture: Picture, looks: Iterable[Look], known: list[Sighting]
@@ -111,14 +111,26 @@ class MeshTracker:
                 if len(found) == room or _among(crop, known + found):
                     continue
                 rough = self.measure(picture, crop)
-                sighting = rough and self.measure(
-                    picture, rough.next_crop, next(self._tracks), _LEAST_PRESENCE_NEW
-                )
-                if sighting and not _among(sighting.next_crop, known + found):
+                sighting = rough and self.measure(picture, rough.next_crop, next(self._tracks))
+                if not sighting or _among(sighting.next_crop, known + found):
+                    continue
+                if self._convincing(picture, sighting):
                     found.append(sighting)
             if len(found) == room:
                 break
         return sorted(found, key=lambda sighting: -abs(sighting.next_crop.edge))
+
+    def _convincing(self, picture: Picture, sighting: Sighting) -> bool:
+        """Prints, clouds and torsos pass a glance, but seldom a centred, levelled second look."""
+        if sighting.presence >= _SURE_PRESENCE:
+            return True
+        crop = sighting.next_crop
+        return sighting.presence >= _LEAST_PRESENCE_NEW and any(
+            same_face(crop, candidate.crop)
+            for candidate in self._search.near(
+                picture, Crop(crop.centre, 1.5 * crop.edge), _LEAST_SECOND_OPINION
+            )
+        )
 
 
 def _among(crop: Crop, sightings: list[Sighting]) -> bool:

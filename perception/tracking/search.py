@@ -24,7 +24,7 @@ class Search:
     """Hands out looks: all at once for a first picture, and in turn after that."""
 
     def __init__(self) -> None:
-        self._near, self._far = Detector.near(), Detector.far()
+        self.near, self._far = Detector.near(), Detector.far()
         self._turn = 0
         self._owed = 0.0
 
@@ -32,9 +32,9 @@ class Search:
         """Every look: the whole picture, a face that fills it, then its parts."""
         centre, long, short = complex(width, height) / 2, max(width, height), min(width, height)
         looks = [
-            Look(self._near, Crop(centre, long)),
+            Look(self.near, Crop(centre, long)),
             Look(self._far, Crop(centre, long)),
-            Look(self._near, Crop(centre, max(2.0 * short, 1.2 * long))),
+            Look(self.near, Crop(centre, max(2.0 * short, 1.2 * long))),
         ]
         if long > _TILE:
             side = 0.58 * long
