@@ -13,15 +13,16 @@ from avatar.render.gl import GL, REMEDY
 _ALWAYS_HAS_A_DESKTOP = sys.platform in ("win32", "darwin")
 _DRIVER = "SDL_VIDEODRIVER"
 _BLIND_DRIVERS = ("offscreen", "dummy", "evdev")
+_DESKTOP_DRIVERS = {"DISPLAY": "x11", "WAYLAND_DISPLAY": "wayland"}
 
 
 def has_display() -> bool:
     """Whether a window opened now could be seen."""
     if pygame.display.get_init():
         return pygame.display.get_driver() not in _BLIND_DRIVERS
-    # Asking SDL, and not the environment, sees through a DISPLAY that names a dead server.
+    # Asking SDL sees through a DISPLAY that names a dead server.
     try:
-        pygame.display.init()
+        _start_video(visible=True)
         return pygame.display.get_driver() not in _BLIND_DRIVERS
     except pygame.error:
         return False
@@ -34,7 +35,7 @@ def open_context(size: tuple[int, int], *, visible: bool, title: str = "Mien") -
     if visible and not has_display():
         raise MienError("There is no display to open a window on. Run with --headless.")
     try:
-        _start_video(offscreen=not (visible or _ALWAYS_HAS_A_DESKTOP))
+        _start_video(visible=visible)
         _ask_for_core_profile()
         pygame.display.set_caption(title)
         flags = pygame.OPENGL | pygame.DOUBLEBUF | (pygame.RESIZABLE if visible else pygame.HIDDEN)
@@ -51,13 +52,15 @@ def close_context() -> None:
     pygame.display.quit()
 
 
-def _start_video(*, offscreen: bool) -> None:
-    if not offscreen:
+def _start_video(*, visible: bool) -> None:
+    chosen = os.environ.get(_DRIVER)
+    if _ALWAYS_HAS_A_DESKTOP or (visible and chosen):
         pygame.display.init()
         return
+    # Left to itself SDL tries Wayland where there is none, and Wayland complains on stderr.
+    drivers = [name for key, name in _DESKTOP_DRIVERS.items() if visible and os.environ.get(key)]
     # SDL takes its driver from the environment only. Child processes must not inherit this one.
-    chosen = os.environ.get(_DRIVER)
-    os.environ[_DRIVER] = "offscreen"
+    os.environ[_DRIVER] = ",".join(drivers) or "offscreen"
     try:
         pygame.display.init()
     finally:

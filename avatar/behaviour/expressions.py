@@ -1,0 +1,103 @@
+"""The pose of each emotion, and how it is laid over tracked shapes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Final
+
+from avatar.rig.pose import Pose
+from perception.names import BLENDSHAPES, Emotion
+
+_SIDES: Final = ("Left", "Right")
+
+
+def _both_sides(**weights: float) -> dict[str, float]:
+    return {
+        name: weight
+        for stem, weight in weights.items()
+        for name in ([stem] if stem in BLENDSHAPES else [stem + side for side in _SIDES])
+    }
+
+
+EXPRESSIONS: Final[Mapping[Emotion, Mapping[str, float]]] = {
+    Emotion.JOY: _both_sides(
+        mouthSmile=0.95, cheekSquint=0.7, eyeSquint=0.25, jawOpen=0.26, mouthUpperUp=0.2,
+        browOuterUp=0.35, browInnerUp=0.25,
+    ),
+    Emotion.SURPRISE: _both_sides(
+        browInnerUp=0.8, browOuterUp=1.0, eyeWide=0.9, jawOpen=0.65, mouthFunnel=0.5
+    ),
+    Emotion.DISGUST: _both_sides(
+        noseSneer=1.0, mouthUpperUp=0.7, browDown=0.4, eyeSquint=0.8, cheekSquint=0.4,
+        mouthFrown=0.6, mouthLowerDown=0.3, jawOpen=0.12,
+    ),
+    Emotion.ANGER: _both_sides(
+        browDown=1.0, eyeSquint=0.35, eyeWide=0.4, noseSneer=0.25, mouthPress=0.7,
+        mouthFrown=0.5, mouthShrugLower=0.3,
+    ),
+    Emotion.SADNESS: _both_sides(
+        browInnerUp=1.0, browDown=0.15, mouthFrown=1.0, mouthShrugLower=0.6, eyeBlink=0.2
+    ),
+    Emotion.FEAR: _both_sides(
+        browInnerUp=1.0, browDown=0.1, eyeWide=1.0, mouthStretch=1.0, mouthLowerDown=0.5,
+        mouthFrown=0.3, jawOpen=0.25,
+    ),
+    Emotion.NEUTRAL: {},
+}  # fmt: skip
+"""After the FACS prototypes, overplayed as a puppeteer would."""
+
+_CONTRADICTS: Final = {
+    Emotion.JOY: _both_sides(mouthFrown=1.0, browDown=0.7),
+    Emotion.SURPRISE: _both_sides(browDown=1.0, eyeSquint=1.0),
+    Emotion.DISGUST: _both_sides(mouthSmile=0.8, eyeWide=1.0),
+    Emotion.ANGER: _both_sides(mouthSmile=0.8, browInnerUp=1.0),
+    Emotion.SADNESS: _both_sides(mouthSmile=1.0, browOuterUp=0.8, browDown=0.6),
+    Emotion.FEAR: _both_sides(mouthSmile=0.8, eyeSquint=1.0, browDown=0.6),
+}
+"""How far each emotion mutes the tracked shapes that would blur it."""
+
+_SAME_PULL: Final = (
+    *((f"mouthSmile{s}", f"mouthStretch{s}", f"mouthDimple{s}") for s in _SIDES),
+    ("mouthPucker", "mouthFunnel"),
+)
+_MOST_PULL: Final = 1.25
+
+
+def express(tracked: Mapping[str, float], levels: Mapping[Emotion, float]) -> dict[str, float]:
+    """Tracked shapes with emotions laid over them, each at its level (0 to 1).
+
+    An emotion fills part of the room that a shape has left, so no weight passes 1 and the face
+    still follows the person underneath.
+    """
+    shapes = {name: min(1.0, max(0.0, weight)) for name, weight in tracked.items()}
+    added: dict[str, float] = {}
+    for emotion, level in levels.items():
+        for name, muting in _CONTRADICTS.get(emotion, {}).items():
+            shapes[name] = shapes.get(name, 0.0) * (1 - muting * level)
+        for name, weight in EXPRESSIONS[emotion].items():
+            added[name] = added.get(name, 0.0) + weight * level
+    for name, weight in added.items():
+        shapes[name] = 1 - (1 - shapes.get(name, 0.0)) * (1 - min(1.0, weight))
+    return restrained(shapes)
+
+
+def restrained(shapes: Mapping[str, float]) -> dict[str, float]:
+    """The shapes, held back where several would pull the same skin too far."""
+    held = dict(shapes)
+    for side in _SIDES:
+        # A blink is modelled from the open eye, so it must take over the lids to shut them exactly.
+        still_open = 1 - held.get(f"eyeBlink{side}", 0.0)
+        for name in held.keys() & {f"eyeSquint{side}", f"eyeWide{side}"}:
+            held[name] *= still_open
+    for group in _SAME_PULL:
+        pull = sum(held.get(name, 0.0) for name in group)
+        if pull > _MOST_PULL:
+            held |= {name: held[name] * _MOST_PULL / pull for name in group if name in held}
+    # This shape undoes the parting of the lips by the jaw; any more would cross them.
+    if "mouthClose" in held:
+        held["mouthClose"] = min(held["mouthClose"], held.get("jawOpen", 0.0))
+    return held
+
+
+def still_pose(emotion: Emotion, shapes: Mapping[str, float]) -> Pose:
+    """The pose for a portrait: the emotion in full, with `shapes` in place of its own weights."""
+    return replace(Pose(), shapes=restrained({**EXPRESSIONS[emotion], **shapes}))

@@ -1,0 +1,31 @@
+"""The one step that turns a reading into its mirror image."""
+
+from dataclasses import replace
+
+from perception.names import other_side
+from perception.reading import Face, Gaze, Head, Reading
+
+
+def mirrored(reading: Reading) -> Reading:
+    """The reading as a mirror shows it. Doing this twice gives back the original.
+
+    Landmarks keep their rows, so each lies on the same spot of skin in the flipped picture.
+    """
+    return replace(reading, faces=tuple(_flip(face, reading.size[0]) for face in reading.faces))
+
+
+def _flip(face: Face, width: int) -> Face:
+    landmarks = face.landmarks.copy()
+    landmarks[:, 0] = width - landmarks[:, 0]
+    x, y, z = face.head.position
+    return replace(
+        face,
+        box=face.box._replace(x=width - face.box.x - face.box.width),
+        landmarks=landmarks,
+        head=Head(-face.head.yaw, face.head.pitch, -face.head.roll, (-x, y, z)),
+        gaze=Gaze(-face.gaze.yaw, face.gaze.pitch),
+        blendshapes={
+            name: face.blendshapes.get(other_side(name), 0.0)
+            for name in {**face.blendshapes, **dict.fromkeys(map(other_side, face.blendshapes))}
+        },
+    )

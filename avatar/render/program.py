@@ -1,0 +1,67 @@
+"""Shader programs."""
+
+from collections.abc import Iterable, Sequence
+from typing import Final
+
+from avatar.errors import MienError
+from avatar.render.gl import GL, REMEDY
+from perception.reading import Floats
+
+_RECTANGLE: Final = """
+uniform vec4 corners;
+void main() {
+    gl_Position = vec4(mix(corners.xy, corners.zw, vec2(gl_VertexID & 1, gl_VertexID >> 1)), 0, 1);
+}
+"""
+
+
+class Program:
+    """A vertex and a fragment shader, each compiled with the names in `defines` set."""
+
+    def __init__(self, vertex: str, fragment: str, defines: Iterable[str] = ()) -> None:
+        header = "#version 330 core\n" + "".join(f"#define {name}\n" for name in defines)
+        self._id = GL.glCreateProgram()
+        self._locations: dict[str, int] = {}
+        log = b""
+        for kind, source in ((GL.GL_VERTEX_SHADER, vertex), (GL.GL_FRAGMENT_SHADER, fragment)):
+            shader = GL.glCreateShader(kind)
+            GL.glShaderSource(shader, header + source)
+            GL.glCompileShader(shader)
+            log += GL.glGetShaderInfoLog(shader) or b""
+            GL.glAttachShader(self._id, shader)
+            GL.glDeleteShader(shader)
+        GL.glLinkProgram(self._id)
+        if not GL.glGetProgramiv(self._id, GL.GL_LINK_STATUS):
+            said = " ".join((log or GL.glGetProgramInfoLog(self._id)).decode().split())
+            raise MienError(f"The graphics driver refused a shader ({said}). {REMEDY}")
+
+    def use(self, **uniforms: int | float | Sequence[float] | Floats) -> None:
+        """Make this the current program, and set uniforms: samplers, floats, vectors or mat4s."""
+        GL.glUseProgram(self._id)
+        for name, value in uniforms.items():
+            if name not in self._locations:
+                self._locations[name] = GL.glGetUniformLocation(self._id, name)
+            location = self._locations[name]
+            if isinstance(value, int):
+                GL.glUniform1i(location, value)
+            elif isinstance(value, float):
+                GL.glUniform1f(location, value)
+            elif getattr(value, "ndim", 1) == 2:
+                GL.glUniformMatrix4fv(location, 1, GL.GL_TRUE, value)
+            else:
+                getattr(GL, f"glUniform{len(value)}f")(location, *value)
+
+
+class PixelProgram(Program):
+    """A fragment shader that is run over a rectangle of the bound canvas."""
+
+    def __init__(self, fragment: str) -> None:
+        super().__init__(_RECTANGLE, fragment)
+        # The core profile draws nothing without a vertex array, even one that holds nothing.
+        self._no_vertices = GL.glGenVertexArrays(1)
+
+    def fill(self, corners: Sequence[float] = (-1.0, -1.0, 1.0, 1.0)) -> None:
+        """Run between left, bottom, right and top, where the canvas spans -1 to 1."""
+        self.use(corners=corners)
+        GL.glBindVertexArray(self._no_vertices)
+        GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)

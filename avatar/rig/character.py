@@ -1,0 +1,123 @@
+"""A loaded character: plain arrays, with nothing of the file or of OpenGL left in them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Final, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csc_array
+
+from avatar.rig.skeleton import Skeleton
+from perception.reading import Floats
+
+POSITION: Final = slice(0, 3)
+NORMAL: Final = slice(3, 6)
+COLOUR: Final = slice(6, 10)
+VERTEX_WIDTH: Final = 10
+"""The columns of a vertex, all of which a morph target may move. Colour is linear RGBA."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Texture:
+    """sRGB pixels with alpha, top row first, and glTF's (so OpenGL's) codes for sampling them."""
+
+    pixels: NDArray[np.uint8]
+    wrap: tuple[int, int]
+    magnify: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Material:
+    """A surface. Colours are linear.
+
+    `sheen` is the glow at grazing angles of cloth, hair and down. `scatter` is the colour that
+    light takes on as it seeps past the edge of a shadow, as red does in skin.
+    """
+
+    colour: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
+    texture: Texture | None = None
+    roughness: float = 1.0
+    sheen: tuple[float, ...] = (0.0, 0.0, 0.0)
+    scatter: tuple[float, ...] = (0.0, 0.0, 0.0)
+    alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
+    alpha_cutoff: float = 0.5
+    double_sided: bool = False
+    unlit: bool = False
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Morphs:
+    """A part's morph targets: a column of `moves` for each, and a row for each vertex value."""
+
+    names: tuple[str, ...]
+    defaults: Floats
+    moves: csc_array
+
+    def weights(self, shapes: Mapping[str, float]) -> Floats:
+        """A weight for each target: the one in `shapes`, or else the file's own."""
+        return np.array(list(map(shapes.get, self.names, self.defaults)), np.float32)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Skin:
+    """How a part follows the skeleton. A rigid part has one bone, its own node.
+
+    Each vertex has four `joints`, which index `nodes` and `inverse_binds`, and their `weights`.
+    """
+
+    nodes: NDArray[np.intp]
+    inverse_binds: Floats
+    joints: NDArray[np.intp]
+    weights: Floats
+
+    def matrices(self, world: Floats) -> Floats:
+        """Each bone's matrix from the part's space to the world's, given those of the nodes."""
+        return world[self.nodes] @ self.inverse_binds
+
+    def place(self, points: Floats, world: Floats) -> Floats:
+        """Where the part's vertices, now at `points` in its own space, are in the world."""
+        bones = self.matrices(world)[:, :3]
+        placed = np.zeros_like(points)
+        for joints, weights in zip(self.joints.T, self.weights.T, strict=True):
+            moved = np.einsum("nij,nj->ni", bones[joints, :, :3], points) + bones[joints, :, 3]
+            placed += weights[:, None] * moved
+        return placed
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Part:
+    """Triangles of one material, anticlockwise from outside."""
+
+    name: str
+    vertices: Floats
+    uvs: Floats
+    triangles: NDArray[np.uint32]
+    material: Material
+    skin: Skin
+    morphs: Morphs
+
+    def morphed(self, weights: Floats) -> Floats:
+        """The vertices with each morph target applied at its weight."""
+        moves: Floats = self.morphs.moves @ weights
+        return self.vertices + moves.reshape(self.vertices.shape)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Character:
+    """A figure that faces +Z, with Y up.
+
+    `bounds` holds the lowest and the highest corner of the figure at rest, and `head_bounds` those
+    of its head, or of the whole figure if it has no head bone.
+    """
+
+    name: str
+    parts: tuple[Part, ...]
+    skeleton: Skeleton
+    bounds: Floats
+    head_bounds: Floats
+
+    @property
+    def shapes(self) -> frozenset[str]:
+        """The names of its morph targets."""
+        return frozenset(name for part in self.parts for name in part.morphs.names)

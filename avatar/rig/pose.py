@@ -1,0 +1,47 @@
+"""What a behaviour asks of a character."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from perception.reading import Gaze
+
+AHEAD = Gaze(0.0, 0.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Pose:
+    """One instant of a character, who faces the viewer. The default is rest.
+
+    Left is the character's own left, which is the picture's right. `shapes` holds weights from
+    0 to 1 by ARKit name; a missing one is 0. The angles are degrees, as in `Head`. `offset` moves
+    the whole figure, in metres for a head of human size: X to the picture's right, Y up, Z towards
+    the viewer. `breath` runs from 0 (out) to 1 (in).
+    """
+
+    shapes: Mapping[str, float] = field(default_factory=dict)
+    yaw: float = 0.0
+    pitch: float = 0.0
+    roll: float = 0.0
+    offset: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    gaze: Gaze = AHEAD
+    breath: float = 0.0
+
+    def towards(self, other: "Pose", share: float) -> "Pose":
+        """The pose `share` (0 to 1) of the way from this one to `other`."""
+
+        def mix(mine: float, theirs: float) -> float:
+            return mine + (theirs - mine) * share
+
+        x, y, z = map(mix, self.offset, other.offset)
+        return Pose(
+            shapes={
+                name: mix(self.shapes.get(name, 0.0), other.shapes.get(name, 0.0))
+                for name in {**self.shapes, **other.shapes}
+            },
+            yaw=mix(self.yaw, other.yaw),
+            pitch=mix(self.pitch, other.pitch),
+            roll=mix(self.roll, other.roll),
+            offset=(x, y, z),
+            gaze=Gaze(*map(mix, self.gaze, other.gaze)),
+            breath=mix(self.breath, other.breath),
+        )

@@ -1,0 +1,76 @@
+"""From a pose to one character's morph weights and node matrices."""
+
+import math
+from typing import Final
+
+import numpy as np
+
+from avatar.rig.character import Character
+from avatar.rig.pose import Pose
+from perception.reading import Floats
+
+FULL_LOOK: Final = 30.0
+"""The degrees of gaze that an `eyeLook` shape stands for at full weight."""
+
+_HUMAN_HEAD: Final = 0.24
+_SHARE_OF_TURN: Final = {"chest": 0.12, "neck": 0.45, "head": 1.0}
+_BREATH_RISE: Final = 0.003
+_BREATH_LEAN: Final = 0.8
+
+
+def rotation(yaw: float, pitch: float, roll: float) -> Floats:
+    """The matrix of intrinsic turns about Y, then X, then Z, in degrees."""
+    (cy, sy), (cp, sp), (cr, sr) = (
+        (math.cos(angle), math.sin(angle)) for angle in map(math.radians, (yaw, pitch, roll))
+    )
+    return np.array(
+        [
+            [cy * cr + sy * sp * sr, sy * sp * cr - cy * sr, sy * cp],
+            [cp * sr, cp * cr, -sp],
+            [cy * sp * sr - sy * cr, sy * sr + cy * sp * cr, cy * cp],
+        ],
+        np.float32,
+    )
+
+
+def shape_weights(pose: Pose) -> dict[str, float]:
+    """The pose's shapes, with its gaze added to the `eyeLook` ones."""
+    shapes = dict(pose.shapes)
+    left, down = pose.gaze.yaw / FULL_LOOK, pose.gaze.pitch / FULL_LOOK
+    for side, outward in (("Left", left), ("Right", -left)):
+        for way, amount in (("Out", outward), ("In", -outward), ("Down", down), ("Up", -down)):
+            name = f"eyeLook{way}{side}"
+            shapes[name] = min(1.0, shapes.get(name, 0.0) + max(0.0, amount))
+    return shapes
+
+
+def node_matrices(character: Character, pose: Pose) -> Floats:
+    """Every node's matrix in the world. A figure with no head bone turns as a whole."""
+    bones = character.skeleton.bones
+    low, high = character.head_bounds
+    whole = np.eye(4, dtype=np.float32)
+    whole[:3, 3] = pose.offset
+    whole[1, 3] += _BREATH_RISE * pose.breath
+    whole[:3, 3] *= (high[1] - low[1]) / _HUMAN_HEAD
+    turns = _spine_turns(bones, pose) if "head" in bones else {}
+    if not turns:
+        centre = (low + high) / 2
+        whole[:3, :3] = rotation(pose.yaw, pose.pitch, pose.roll)
+        whole[:3, 3] += centre - whole[:3, :3] @ centre
+    # Where there are look shapes they turn the eyeballs, and the bones would turn them twice.
+    if "eyeLookInLeft" not in character.shapes:
+        look = rotation(pose.gaze.yaw, pose.gaze.pitch, 0.0)
+        turns |= {eye: look for eye in ("leftEye", "rightEye") if eye in bones}
+    return whole @ character.skeleton.posed(turns)
+
+
+def _spine_turns(bones: dict[str, int], pose: Pose) -> dict[str, Floats]:
+    """Spread the head's turn down the spine, so that the head ends at exactly the pose's angles."""
+    turns = {}
+    below = np.eye(3, dtype=np.float32)
+    for bone, share in _SHARE_OF_TURN.items():
+        if bone in bones:
+            lean = _BREATH_LEAN * pose.breath if bone == "chest" else 0.0
+            total = rotation(pose.yaw * share, pose.pitch * share - lean, pose.roll * share)
+            turns[bone], below = below.T @ total, total
+    return turns
