@@ -1,0 +1,1 @@
+"""The programs that model Mien's own characters."""

@@ -1,0 +1,182 @@
+"""Writing a finished character as a GLB that needs no extension to be shown."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Final
+
+import cv2
+import numpy as np
+import pygltflib as gl
+from numpy.typing import NDArray
+
+from perception.names import BLENDSHAPES
+from workshop.characters.kit.curves import Array, unit
+from workshop.characters.kit.mesh import Mesh
+
+_METRES: Final = 0.001
+_LEAST_MOVE: Final = 0.06
+_LEAST_SHADE: Final = 0.01
+_COMPONENTS: Final = {"int8": 5120, "uint8": 5121, "int16": 5122, "uint16": 5123, "float32": 5126}
+_TYPES: Final = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A mesh and its material. `picture` is linear RGB; the rest are as in the rig's `Material`."""
+
+    name: str
+    mesh: Mesh
+    roughness: float
+    picture: Array | None = None
+    sheen: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    scatter: tuple[float, float, float] = (0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Spine:
+    """A chain of up to four bones, root first, and each one's pull on a piece's vertices."""
+
+    joints: Mapping[str, tuple[float, float, float]]
+    weights: Callable[[Piece], Array]
+
+
+def write_glb(path: Path, pieces: Sequence[Piece], spine: Spine) -> None:
+    """Write the pieces as skinned meshes whose morph targets have the ARKit names."""
+    file = _File()
+    origins = np.array(list(spine.joints.values())) * _METRES
+    steps = np.diff(origins, axis=0, prepend=0)
+    for index, (name, step) in enumerate(zip(spine.joints, steps, strict=True)):
+        children = [index + 1] if index + 1 < len(steps) else []
+        file.gltf.nodes.append(gl.Node(name=name, translation=step.tolist(), children=children))
+    binds = np.tile(np.eye(4, dtype=np.float32), (len(origins), 1, 1))
+    binds[:, 3, :3] = -origins
+    matrices = file.accessor(binds.reshape(-1, 16))
+    file.gltf.skins = [gl.Skin(joints=list(range(len(origins))), inverseBindMatrices=matrices)]
+    for piece in pieces:
+        file.add(piece, spine.weights(piece))
+    file.gltf.scenes = [gl.Scene(nodes=[0, *range(len(origins), len(file.gltf.nodes))])]
+    file.save(path)
+
+
+class _File:
+    def __init__(self) -> None:
+        self.gltf = gl.GLTF2(scene=0, extensionsUsed=["KHR_materials_sheen"])
+        self.gltf.asset.generator = "Mien"
+        self._blob = bytearray()
+
+    def save(self, path: Path) -> None:
+        self.gltf.buffers = [gl.Buffer(byteLength=len(self._blob))]
+        self.gltf.set_binary_blob(bytes(self._blob))
+        path.write_bytes(b"".join(self.gltf.save_to_bytes()))
+
+    def add(self, piece: Piece, pulls: Array) -> None:
+        mesh = piece.mesh
+        weights = _bytes_summing_to_one(pulls)
+        attributes = {
+            "POSITION": (mesh.points * _METRES).astype(np.float32),
+            "NORMAL": unit(mesh.normals).astype(np.float32),
+            "COLOR_0": _fractions(np.hstack([mesh.tint, np.ones((len(pulls), 1))]), np.uint16),
+            "JOINTS_0": (np.arange(4) * (weights > 0)).astype(np.uint8),
+            "WEIGHTS_0": weights,
+        }
+        if piece.picture is not None:
+            attributes["TEXCOORD_0"] = mesh.uvs.astype(np.float32)
+        accessors = {
+            name: self.accessor(values, gl.ARRAY_BUFFER, name in ("COLOR_0", "WEIGHTS_0"))
+            for name, values in attributes.items()
+        }
+        targets = {name: target for name in BLENDSHAPES if (target := self._target(mesh, name))}
+        corners = mesh.triangles.reshape(-1, 1).astype(np.uint16)
+        primitive = gl.Primitive(
+            attributes=gl.Attributes(**accessors),
+            indices=self.accessor(corners, gl.ELEMENT_ARRAY_BUFFER),
+            material=self._material(piece),
+            targets=list(targets.values()),
+        )
+        extras = {"targetNames": list(targets)} if targets else {}
+        self.gltf.nodes.append(gl.Node(name=piece.name, mesh=len(self.gltf.meshes), skin=0))
+        self.gltf.meshes.append(gl.Mesh(name=piece.name, primitives=[primitive], extras=extras))
+
+    def accessor(
+        self, values: NDArray[Any], target: int | None = None, normalized: bool = False
+    ) -> int:
+        view = self._view(values.tobytes(), target)
+        return self._describe(values, bufferView=view, normalized=normalized)
+
+    def _target(self, mesh: Mesh, name: str) -> dict[str, int]:
+        still = np.zeros_like(mesh.points)
+        move, shade = mesh.moves.get(name, still), mesh.shades.get(name, still)
+        moved = np.linalg.norm(move, axis=1) > _LEAST_MOVE
+        shaded = np.abs(shade).max(axis=1) > _LEAST_SHADE
+        if not (moved.any() or shaded.any()):
+            return {}
+        target = {"POSITION": self._sparse((move * _METRES).astype(np.float32), moved)}
+        if shaded.any():
+            rgba = np.hstack([shade, np.zeros((len(shade), 1))])
+            target["COLOR_0"] = self._sparse(_fractions(rgba, np.int8), shaded)
+        return target
+
+    def _sparse(self, values: NDArray[Any], kept: NDArray[np.bool_]) -> int:
+        rows = np.flatnonzero(kept).astype(np.uint16)
+        sparse = None
+        if len(rows):
+            sparse = gl.Sparse(
+                count=len(rows),
+                indices=gl.AccessorSparseIndices(
+                    bufferView=self._view(rows.tobytes()), componentType=gl.UNSIGNED_SHORT
+                ),
+                values=gl.AccessorSparseValues(bufferView=self._view(values[rows].tobytes())),
+            )
+        whole = values * kept[:, None]
+        return self._describe(
+            whole, sparse=sparse, byteOffset=None, normalized=values.dtype.kind == "i"
+        )
+
+    def _describe(self, values: NDArray[Any], **source: object) -> int:
+        accessor = gl.Accessor(
+            componentType=_COMPONENTS[values.dtype.name],
+            type=_TYPES[values.shape[1]],
+            count=len(values),
+            **source,
+        )
+        if accessor.type == "VEC3":
+            accessor.min, accessor.max = values.min(axis=0).tolist(), values.max(axis=0).tolist()
+        self.gltf.accessors.append(accessor)
+        return len(self.gltf.accessors) - 1
+
+    def _view(self, data: bytes, target: int | None = None) -> int:
+        self.gltf.bufferViews.append(
+            gl.BufferView(buffer=0, byteOffset=len(self._blob), byteLength=len(data), target=target)
+        )
+        self._blob += data + bytes(-len(data) % 4)
+        return len(self.gltf.bufferViews) - 1
+
+    def _material(self, piece: Piece) -> int:
+        pbr = gl.PbrMetallicRoughness(metallicFactor=0.0, roughnessFactor=piece.roughness)
+        if piece.picture is not None:
+            bgr = _fractions(np.maximum(piece.picture[..., ::-1], 0) ** (1 / 2.2), np.uint8)
+            jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes()
+            pbr.baseColorTexture = gl.TextureInfo(index=len(self.gltf.textures))
+            self.gltf.textures.append(gl.Texture(source=len(self.gltf.images)))
+            self.gltf.images.append(gl.Image(bufferView=self._view(jpeg), mimeType="image/jpeg"))
+        material = gl.Material(name=piece.name, pbrMetallicRoughness=pbr, alphaCutoff=None)
+        if any(piece.sheen):
+            sheen = {"sheenColorFactor": list(piece.sheen), "sheenRoughnessFactor": 0.5}
+            material.extensions = {"KHR_materials_sheen": sheen}
+        if any(piece.scatter):
+            material.extras = {"scatterColor": list(piece.scatter)}
+        self.gltf.materials.append(material)
+        return len(self.gltf.materials) - 1
+
+
+def _fractions(values: Array, kind: type[np.integer[Any]]) -> NDArray[Any]:
+    most = np.iinfo(kind).max
+    least = -most if np.iinfo(kind).min else 0
+    return np.asarray(np.clip(np.round(values * most), least, most), kind)
+
+
+def _bytes_summing_to_one(pulls: Array) -> NDArray[np.uint8]:
+    running = np.round(255 * np.cumsum(pulls, axis=1) / pulls.sum(axis=1, keepdims=True))
+    weights = np.diff(running, axis=1, prepend=0).astype(np.uint8)
+    return np.pad(weights, ((0, 0), (0, 4 - pulls.shape[1])))

@@ -1,0 +1,131 @@
+"""The left eye: lids that slide over the clay, and the eyeball under them."""
+
+from dataclasses import dataclass, replace
+from typing import Final
+
+import numpy as np
+
+from avatar.rig.posing import FULL_LOOK, rotation
+from workshop.characters.kit.clay import Clay
+from workshop.characters.kit.curves import Array, along, colour, mix, ramp, unit
+from workshop.characters.kit.mesh import Mesh
+
+_AROUND: Final = np.arange(40) * 2 * np.pi / 40
+_ACROSS, _UP = np.cos(_AROUND), np.sin(_AROUND)
+
+# Each loop from the socket inwards: how far towards the opening, and how far it swells.
+_LOOPS: Final = ((0, 0), (0.2, 0.1), (0.42, 0.3), (0.64, 0.55), (0.84, 1.1), (0.96, 0.9), (1, -0.3))
+
+_LID_MOVES: Final = {
+    # The upper lid's rise and its slope away from the nose, then the lower lid's rise.
+    "eyeWideLeft": (0.44, 0.0, -0.15),
+    "eyeSquintLeft": (-0.1, 0.0, 0.28),
+    "cheekSquintLeft": (0.0, 0.0, 0.16),
+    "eyeLookUpLeft": (0.22, 0.0, 0.08),
+    "eyeLookDownLeft": (-0.26, 0.0, -0.1),
+    # The brows only ever lower the lid, so that a blink still shuts it.
+    "browDownLeft": (-0.14, 0.3, 0.0),
+    "browInnerUp": (-0.07, -0.2, 0.0),
+}
+_LOOKS: Final = {"Out": (1, 0), "In": (-1, 0), "Down": (0, 1), "Up": (0, -1)}
+
+
+@dataclass(frozen=True)
+class Eye:
+    """The lengths after `radius` are in radii, from the centre.
+
+    The head's clay must hold a ball at `centre`, a little larger than the eyeball, for the lids.
+    """
+
+    centre: tuple[float, float, float]
+    radius: float
+    half_width: float
+    upper_lid: float
+    lower_lid: float
+    droop: float
+    iris: float
+
+    def socket(self) -> Array:
+        """The x and y of the lids' outer edge, anticlockwise from ahead."""
+        return np.asarray(self.centre[:2] + self.radius * np.stack([_ACROSS, 1.04 * _UP], axis=1))
+
+    def lids(self, head: Clay, shape: str | None = None) -> Array:
+        """Loops from the socket to the eyeball, at rest or in a shape."""
+        upper, lower = self._edges(_ACROSS, shape)
+        opening = np.stack([self.half_width * _ACROSS, np.where(_UP > 0, upper, lower)], axis=1)
+        inward, swell = np.array(_LOOPS).T
+        flat = mix(self.socket(), self.centre[:2] + self.radius * opening, inward[:, None])
+        loops = head.front(flat)
+        # The upper lid is the thicker, so that it shuts over the lower.
+        loops[..., 2] += swell[:, None] * (0.7 + 0.6 * _UP)
+        rim = self.centre + unit(loops[-1] - self.centre) * (self.radius - 1.2)
+        return np.concatenate([loops, rim[None]])
+
+    def lid_moves(self, head: Clay) -> dict[str, Array]:
+        """What each shape does to the loops."""
+        rest = self.lids(head)
+        return {shape: self.lids(head, shape) - rest for shape in ("eyeBlinkLeft", *_LID_MOVES)}
+
+    def lid_tint(self) -> Array:
+        """A dark line of lashes above, and a pink rim below."""
+        edge = mix(colour("eaa9a0"), colour("5a3028"), ramp(_UP, -0.25, 0.2))
+        return mix((1, 1, 1), edge, np.array([0, 0, 0, 0, 0.05, 0.75, 1, 1])[:, None])
+
+    def ball(self) -> Mesh:
+        """The front of the eyeball, which the look shapes turn, shaded by the lid above it."""
+        polar, around = np.meshgrid(
+            np.radians([112, 90, 72, 58, 46, 35, 25, 16, 8, 0.01]),
+            np.arange(20) * 2 * np.pi / 20,
+            indexing="ij",
+        )
+        rays = np.stack(
+            [np.sin(polar) * np.cos(around), np.sin(polar) * np.sin(around), np.cos(polar)], -1
+        )
+        mesh = Mesh.loft(self.centre + self.radius * rays, closed=True)
+        rays = rays.reshape(-1, 3)
+        looks = {
+            f"eyeLook{way}Left": rays @ rotation(yaw * FULL_LOOK, pitch * FULL_LOOK, 0).T
+            for way, (yaw, pitch) in _LOOKS.items()
+        }
+        tint = self._shadow(rays, None)
+        return replace(
+            mesh,
+            normals=rays,
+            uvs=0.5 + rays[:, :2] * (0.49, -0.49),
+            tint=tint,
+            moves={shape: self.radius * (turned - rays) for shape, turned in looks.items()},
+            shades={
+                shape: self._shadow(looks.get(shape, rays), shape) - tint
+                for shape in ("eyeWideLeft", *looks)
+            },
+        )
+
+    def picture(self, inner: Array, outer: Array) -> Array:
+        """The eyeball's texture, with an iris that runs between two colours."""
+        y, x = np.mgrid[1:-1:256j, -1:1:256j] / 0.98
+        reach, angle = np.hypot(x, y) / self.iris, np.arctan2(y, x)
+        phases = np.random.default_rng(0).uniform(0, 2 * np.pi, 4)
+        fibres = sum(np.sin(n * angle + p) for n, p in zip((17, 29, 41, 53), phases, strict=True))
+        iris = along(1 + 0.09 * fibres, mix(inner, outer, ramp(reach, 0.45, 0.95)))
+        # Light that enters from above gathers at the bottom of a real iris.
+        iris = along(1 - 0.55 * y / self.iris, iris)
+        iris = mix(iris, 0.12 * outer, ramp(reach, 0.82, 0.98))
+        iris = mix(iris, colour("08080c"), ramp(reach, 0.52, 0.46))
+        white = mix(colour("fbf8f2"), colour("f0d2c8"), ramp(np.hypot(x, y), 0.6, 1.0))
+        return mix(iris, white, ramp(reach, 0.97, 1.05))
+
+    def _edges(self, across: Array, shape: str | None) -> tuple[Array, Array]:
+        arch = np.sqrt(np.maximum(1 - across**2, 0))
+        corners = -0.1 - self.droop * across
+        rise, slope, lower_rise = _LID_MOVES.get(shape or "", (0.0, 0.0, 0.0))
+        upper = corners + arch**0.85 * (self.upper_lid + 0.1 + rise + slope * across)
+        lower = corners + arch * (self.lower_lid + 0.1 + lower_rise * arch**0.5)
+        if shape == "eyeBlinkLeft":
+            meeting = lower + 0.16 * arch
+            return meeting - 0.03 * arch, meeting
+        return upper, lower
+
+    def _shadow(self, rays: Array, shape: str | None) -> Array:
+        upper, _ = self._edges(rays[:, 0] / self.half_width, shape)
+        light = ramp(upper - rays[:, 1], -0.22, 0.4) * (1 - 0.5 * ramp(np.abs(rays[:, 0]), 0.4, 1))
+        return mix((0.3, 0.22, 0.22), (1, 1, 1), light)

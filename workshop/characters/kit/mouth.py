@@ -1,0 +1,118 @@
+"""Lips, the hollow behind them, teeth and tongue."""
+
+from dataclasses import dataclass, replace
+from typing import Final
+
+import numpy as np
+
+from avatar.rig.posing import rotation
+from workshop.characters.kit.clay import Clay
+from workshop.characters.kit.curves import Array, along, colour, mix, ramp
+from workshop.characters.kit.mesh import Mesh, joined, pair, pebble
+
+_AROUND: Final = np.arange(60) * 2 * np.pi / 60
+_ACROSS, _UP = np.cos(_AROUND), np.sin(_AROUND).round(9)
+
+# Each loop from the face inwards: how far towards the parting, and its share of the lip's pout.
+_LIPS: Final = ((0, 0), (0.2, 0.08), (0.38, 0.5), (0.56, 0.92), (0.74, 0.98), (0.9, 0.6), (1, -0.2))
+# Each loop behind the lips: how far back, how far from the parting, and its width in mouths.
+_HOLLOW: Final = ((3.2, 0.3, 1.0), (4.5, 6, 1.03), (7, 19, 1.1), (32, 21, 1.1), (62, 0.1, 0.01))
+_TEETH_BEHIND: Final = 8.5
+
+
+@dataclass(frozen=True)
+class Mouth:
+    """A shut mouth at `height`, whose corners are `curl` higher. The jaw turns about `hinge`."""
+
+    height: float
+    half_width: float
+    curl: float
+    upper_pout: float
+    lower_pout: float
+    hinge: tuple[float, float, float]
+
+    def parting(self, x: Array) -> Array:
+        """The height of the line between the lips, carried on level past the corners."""
+        return np.asarray(self.height + self.curl * ramp(np.abs(x), 0, 1.3 * self.half_width))
+
+    def side(self, points: Array) -> Array:
+        """1 on the upper lip and -1 on the lower, passing smoothly through 0 round the corners.
+
+        This is the sine of the elliptic coordinate whose foci are the corners of the mouth.
+        """
+        x, y = points[:, 0], points[:, 1]
+        plane = (x + 1j * (y - self.parting(x))) / self.half_width
+        return np.asarray(np.sin(np.arccosh(plane).imag))
+
+    def outline(self) -> Array:
+        """The x and y of the lips' outer edge, anticlockwise from ahead."""
+        x = (self.half_width + 7) * _ACROSS
+        reach = np.sign(_UP) * np.abs(_UP) ** 0.8 * np.where(_UP > 0, 10, 15)
+        return np.stack([x, self.parting(x) + reach], axis=1)
+
+    def loops(self, head: Clay) -> tuple[Array, Array]:
+        """Loops from the face to the throat, and the spot on the face that each point follows."""
+        x = self.half_width * _ACROSS
+        slit = np.stack([x, self.parting(x) + 0.02 * _UP], axis=1)
+        inward, pout = np.array(_LIPS).T
+        anchors = head.front(mix(self.outline(), slit, inward[:, None]))
+        lips = anchors.copy()
+        lips[..., 2] += pout[:, None] * np.where(_UP > 0, self.upper_pout, self.lower_pout) * _UP**2
+        lips[..., 2] -= 1.6 * inward[:, None] ** 3 * _ACROSS**4
+        edge = anchors[-1]
+        hollow = np.stack(
+            [
+                np.stack([x * width, edge[:, 1] + apart * _UP, edge[:, 2] - back], axis=1)
+                for back, apart, width in _HOLLOW
+            ]
+        )
+        hollow[-1, :, 2] = hollow[-1, :, 2].mean()
+        followed = np.stack([edge, edge, *[anchors[0]] * 2, np.tile(hollow[-1, 0], (len(x), 1))])
+        return np.concatenate([lips, hollow]), np.concatenate([anchors, followed])
+
+    def tint(self, lip: Array) -> Array:
+        """For each point of the loops, what turns the colour of skin into that of the mouth."""
+        fullness = np.abs(_UP) ** 0.5
+        lips = mix((1, 1, 1), lip, np.array([0, 0, 0.45, 1, 1, 1, 1])[:, None] * fullness)
+        lips[-1] *= (0.62, 0.45, 0.45)
+        inside = [colour(code) for code in ("a85058", "8a3844", "702834", "581c28", "30101a")]
+        return np.concatenate([lips, np.repeat(np.array(inside)[:, None], len(_UP), axis=1)])
+
+    def teeth(self, head: Clay, *, upper: bool) -> Mesh:
+        """One row of teeth in its gum, set just behind the lips."""
+        way = 1 if upper else -1
+        widths = np.array([9.4, 7.8, 7.0, 6.6, 6.4, 6.4]) * (1 if upper else 0.86)
+        front = head.front((0, self.height))[2] - _TEETH_BEHIND - (0 if upper else 3)
+        across, deep = 0.86 * self.half_width - (0 if upper else 2), 34
+        middle = self.height + (3.0 if upper else -8.0)
+
+        def arch(angle: Array, inset: float = 0) -> Array:
+            z = front - deep + (deep - inset) * np.cos(angle)
+            return np.stack([(across - inset) * np.sin(angle), np.full_like(z, middle), z], -1)
+
+        angles = (np.cumsum(widths) - widths / 2) / across
+        row = []
+        for width, angle, place in zip(widths, angles, arch(angles, 2), strict=True):
+            tooth = pebble((0.53 * width, 6.6, 2.2), rings=6, sides=6, squareness=0.55)
+            turn = rotation(np.degrees(angle), 0, 0).T
+            points = place + tooth.points @ turn + (0, 1.2 * angle * way, 0)
+            shade = colour("fff8e8") * (1 - 0.45 * ramp(angle, 0.4, 1.5))
+            row.append(Mesh.of(points, tooth.triangles).tinted(shade))
+        sweep = np.linspace(-1.5, 1.5, 15)
+        section = ((3.0, 0), (2.2, 3), (-0.4, 6), (0.5, 12), (6, 14))[::way]
+        gum = np.stack([arch(sweep, inset) + np.array([0, way * y, 0]) for inset, y in section])
+        return joined([pair(joined(row)), Mesh.loft(gum).tinted(colour("d0707a"))])
+
+    def tongue(self, head: Clay) -> Mesh:
+        """A grooved tongue behind the lower teeth, with the shape that puts it out."""
+        lump = pebble((0.52 * self.half_width, 24, 5.5), rings=11, sides=14, squareness=0.15)
+        points = lump.points @ rotation(0, 90, 0).T
+        x, y, z = points.T.copy()
+        groove = np.exp(-((x / 3.5) ** 2)) * (y > 0)
+        points[:, 1] -= 1.3 * groove
+        points += (0, self.height - 7.5, head.front((0, self.height))[2] - 41)
+        reach = ramp(z, -30, 14)
+        out = along(reach, (0, 10, 36)) + along(ramp(z, 2, 34), (0, -13, 0))
+        mesh = Mesh.of(points, lump.triangles)
+        tint = along((1 - 0.25 * groove) * (0.25 + 0.75 * ramp(z, -22, 12)), colour("e0707c"))
+        return replace(mesh, tint=tint, moves={"tongueOut": out})

@@ -1,0 +1,180 @@
+"""The ARKit shapes, as smooth pulls on the skin round a character's eyes and mouth.
+
+A pull is worked out at an anchor: the spot on the face that a vertex follows. So lips that touch
+can part, and a moustache goes where the lip under it goes.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Final
+
+import numpy as np
+
+from avatar.rig.posing import rotation
+from perception.names import other_side
+from workshop.characters.kit.clay import Clay
+from workshop.characters.kit.curves import ACROSS, Array, along, bump, ramp
+from workshop.characters.kit.eyes import Eye
+from workshop.characters.kit.mouth import Mouth
+
+_JAW_DEGREES: Final = 16
+_JAW_FOR_TONGUE: Final = 0.35
+
+
+@dataclass(frozen=True)
+class Anatomy:
+    """A head's clay, and where the features of its left side are."""
+
+    clay: Clay
+    eye: Eye
+    mouth: Mouth
+    brow_height: float
+    cheek: tuple[float, float, float]
+    nose_wing: tuple[float, float, float]
+    chin_height: float
+
+    @cached_property
+    def corner(self) -> Array:
+        """The left corner of the mouth."""
+        x = np.array(self.mouth.half_width)
+        return self.clay.front((x, self.mouth.parting(x)))
+
+    def jaw_moves(self, points: Array) -> dict[str, Array]:
+        """The moves of whatever is fixed to the jawbone."""
+        arm = points - self.mouth.hinge
+        opening = arm @ rotation(0, _JAW_DEGREES, 0).T - arm + (0, -1, 8)
+        sideways = arm @ rotation(5, 0, 0).T - arm
+        return {
+            "jawOpen": opening,
+            "tongueOut": _JAW_FOR_TONGUE * opening,
+            "jawForward": along(np.ones(len(arm)), (0, 0, 8)),
+            "jawLeft": sideways,
+            "jawRight": arm @ rotation(-5, 0, 0).T - arm,
+        }
+
+    def skin_moves(self, points: Array, anchors: Array) -> dict[str, Array]:
+        """The moves of skin or hair, for every shape but those of the lids alone."""
+        on_jaw = self._on_jaw(anchors)
+        jaw = self.jaw_moves(points)
+        moves = {name: along(on_jaw, move) for name, move in jaw.items()}
+        lips_meet = (0.45 - on_jaw) * self._near_lips(anchors, 34) * self._under_nose(anchors)
+        moves["mouthClose"] = along(lips_meet, jaw["jawOpen"])
+        moves |= self._middle(anchors)
+        left, right = self._left(anchors), self._left(anchors * ACROSS)
+        for name in left:
+            moves[name] = left[name]
+            moves[other_side(name)] = right[name] * ACROSS + (name == other_side(name)) * left[name]
+        return moves
+
+    def _on_jaw(self, anchors: Array) -> Array:
+        side = self.mouth.side(anchors)
+        share = np.where(side > 0, 0.42 * (1 - ramp(side, -0.8, 0.8)) * 2, 0.42 - 0.58 * side)
+        share = np.where(side > 0, share, 0.42 + 0.58 * np.sin(-side * np.pi / 2))
+        throat = ramp(anchors[:, 1], self.chin_height - 34, self.chin_height + 2)
+        return np.asarray(share * throat * ramp(anchors[:, 2], -22, 62))
+
+    def _near_lips(self, anchors: Array, reach: float) -> Array:
+        x, y, z = anchors.T
+        past = np.maximum(np.abs(x) - self.mouth.half_width, 0)
+        away = np.hypot(past, y - self.mouth.parting(x))
+        return ramp(away, reach, 0) * ramp(z, self.corner[2] - 45, self.corner[2] - 12)
+
+    def _under_nose(self, anchors: Array) -> Array:
+        return ramp(anchors[:, 1], self.nose_wing[1] + 4, self.nose_wing[1] - 20)
+
+    def _clear_of_eyes(self, anchors: Array) -> Array:
+        """0 over the eyeballs, which the skin must not be dragged across."""
+        x, y, _ = self.eye.centre
+        away = np.hypot(np.abs(anchors[:, 0]) - x, anchors[:, 1] - y) / self.eye.radius
+        return ramp(away, 0.78, 1.5)
+
+    def _middle(self, anchors: Array) -> dict[str, Array]:
+        x, y, _ = anchors.T
+        side = self.mouth.side(anchors)
+        upper, lower = np.maximum(side, 0), np.maximum(-side, 0)
+        free = self._under_nose(anchors)
+        lips, muzzle = self._near_lips(anchors, 17), self._near_lips(anchors, 44) * free
+        around = self._near_lips(anchors, 28) * free
+        width = self.mouth.half_width
+        inward = -width * np.tanh(x / width * 1.1)
+        middle = ramp(np.abs(x), 1.25 * width, 0)
+        chin = bump(anchors, (0, self.chin_height + 22, self.corner[2] + 8), (40, 28, 40))
+        fold = lips * (self.mouth.parting(x) - y)
+        return {
+            "mouthPucker": along(muzzle * inward, (0.52, 0, 0))
+            + along(around, (0, 0, 11))
+            - along(fold, (0, 0.25, 0)),
+            "mouthFunnel": along(muzzle * inward, (0.34, 0, 0))
+            + along(around, (0, 0, 8))
+            + along(around * side * middle, (0, 6, 0)),
+            "mouthRollLower": along(lips * lower, (0, 0.6, -4.5))
+            + along(fold * lower, (0, 0.6, 0)),
+            "mouthRollUpper": along(lips * upper, (0, -0.6, -3.5))
+            + along(fold * upper, (0, 0.5, 0)),
+            "mouthShrugLower": along(around * middle, (0, 3.5, 0))
+            + along(lips * lower**2, (0, 0.5, 5))
+            + along(chin * lower, (0, 4, 3)),
+            "mouthShrugUpper": along(around * middle, (0, 2.5, 1))
+            + along(around * upper, (0, 1, 3)),
+        }
+
+    def _left(self, anchors: Array) -> dict[str, Array]:
+        """Shapes of the left side, and the left half of those that have two."""
+        x, y, _ = anchors.T
+        side = self.mouth.side(anchors)
+        width = self.mouth.half_width
+        half = ramp(x, -0.6 * width, 0.6 * width)
+        free, clear = self._under_nose(anchors), self._clear_of_eyes(anchors)
+        off_nose = 1 - (1 - free) * ramp(x, self.nose_wing[0] + 16, self.nose_wing[0] - 4)
+        outward = ramp(x, -0.3 * width, 1.25 * width) / ramp(width, -0.3 * width, 1.25 * width)
+        corner = bump(anchors, self.corner, (58, 52, 62)) * outward * off_nose * clear
+        cheek = bump(anchors, self.cheek, (40, 38, 46)) * off_nose * clear
+        around = self._near_lips(anchors, 32)
+        upper_lip = around * free * half * np.maximum(side, 0) ** 0.7
+        lower_lip = around * half * np.maximum(-side, 0) ** 0.7
+        wing = bump(anchors, self.nose_wing, (34, 44, 44)) * clear * ramp(x, -14, 14)
+        slide = self._near_lips(anchors, 46) * free
+        squeeze = self._near_lips(anchors, 18) * half
+        puff = bump(anchors, self.corner + np.array([20, 4, -10]), (44, 42, 52)) * outward * clear
+        brows = self._brow(anchors)
+        return brows | {
+            "mouthSmileLeft": along(corner, (11, 15, -6))
+            + along(cheek, (3, 4.5, 6))
+            + along(upper_lip, (0, 1.5, 0)),
+            "mouthFrownLeft": along(corner, (1, -15, -1)),
+            "mouthStretchLeft": along(corner, (12, -7, -7)),
+            "mouthDimpleLeft": along(corner, (6, 1.5, -6)),
+            "mouthPressLeft": along(squeeze * (self.mouth.parting(x) - y), (0, 0.45, 0))
+            + along(squeeze, (0, 0, -1.5))
+            + along(corner, (2, 0, -1)),
+            "mouthUpperUpLeft": along(upper_lip, (0, 9, 1.5)) + along(cheek, (0, 1, 1)),
+            "mouthLowerDownLeft": along(lower_lip, (0.5, -9, 1.5)),
+            "mouthLeft": along(slide, (13, 1, 0)) + along(slide * x / width, (0, 1.5, -5)),
+            "cheekPuff": along(puff * ramp(x, 0.5 * width, 1.5 * width), (14, 0, 10))
+            + along(around * half * free, (0, 0, 2.5)),
+            "cheekSquintLeft": along(cheek, (0.5, 5.5, 2.5)),
+            "noseSneerLeft": along(wing, (1.5, 9, 0))
+            + along(upper_lip, (0, 2.5, 0.5))
+            + along(cheek, (-1.5, 2.5, 1))
+            + 0.25 * brows["browDownLeft"],
+        }
+
+    def _brow(self, anchors: Array) -> dict[str, Array]:
+        x, y, z = anchors.T
+        eye = self.eye.centre[0]
+        height = y - self.brow_height
+        # The forehead gives above the brow over a long way, and the socket below it over a short one.
+        band = ramp(height, 68, 0) * ramp(height, -36, -4) * ramp(z, 10, 55)
+        band *= self._clear_of_eyes(anchors) * ramp(x, -9, 9)
+        inner, outer = ramp(x, 2.1 * eye, 0.2 * eye), ramp(x, 0, 1.4 * eye)
+        whole = ramp(x, 2.9 * eye, 1.7 * eye)
+        pinch = ramp(x, 0, 16) * inner
+        return {
+            "browDownLeft": along(band * inner, (0, -15, 5))
+            + along(band * pinch, (-4, 0, 0))
+            + along(band * outer * whole, (0, 1.5, 0)),
+            "browInnerUp": along(band * inner, (0, 18, -1))
+            + along(band * pinch, (-1.5, 0, 0))
+            + along(band * ramp(x, eye, 2 * eye) * whole, (0, -3, 0)),
+            "browOuterUpLeft": along(band * outer * whole, (0, 15, -1)),
+        }

@@ -1,0 +1,1 @@
+"""Walter: an old gentleman who has seen every show in town, and has views on them all."""
