@@ -1,0 +1,1 @@
+"""The programs that make assets/. They are not installed."""

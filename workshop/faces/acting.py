@@ -1,0 +1,211 @@
+"""What made-up people do with their faces, and the labels that go with it.
+
+Emotions are drawn from FACS prototypes as action units, and action units become ARKit shapes.
+"""
+
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from perception.features.gaze import set_looks
+from perception.names import BLENDSHAPES, Emotion, Mouth
+from perception.reading import Floats, Gaze
+
+Shapes = dict[str, float]
+"""Weights by name. A name without its side means both sides."""
+
+_UNITS: Final[dict[int, Shapes]] = {
+    1: {"browInnerUp": 1},
+    2: {"browOuterUp": 1},
+    4: {"browDown": 1},
+    5: {"eyeWide": 1},
+    6: {"cheekSquint": 0.9, "eyeSquint": 0.3},
+    7: {"eyeSquint": 0.9},
+    9: {"noseSneer": 0.95, "mouthUpperUp": 0.15},
+    10: {"mouthUpperUp": 0.7},
+    12: {"mouthSmile": 0.95},
+    14: {"mouthDimple": 0.4},
+    15: {"mouthFrown": 1},
+    16: {"mouthLowerDown": 0.8},
+    17: {"mouthShrugLower": 0.7, "mouthShrugUpper": 0.3},
+    20: {"mouthStretch": 0.9},
+    23: {"mouthPucker": 0.25, "mouthRollLower": 0.25, "mouthRollUpper": 0.25},
+    24: {"mouthPress": 0.9, "mouthRollLower": 0.2, "mouthRollUpper": 0.2},
+    25: {"jawOpen": 0.1, "mouthLowerDown": 0.5, "mouthUpperUp": 0.25},
+    26: {"jawOpen": 0.3},
+    27: {"jawOpen": 0.45, "mouthFunnel": 0.2},
+    43: {"eyeBlink": 0.3},
+}
+_OPENING = (16, 25, 26, 27)
+_CLOSING = (17, 23, 24)
+
+# Each action unit with its chance, or with its chance and its usual strength.
+_PROTOTYPES: Final[dict[Emotion, dict[int, float | tuple[float, float]]]] = {
+    Emotion.JOY: {12: 1, 25: 0.65, 6: 0.7, 7: (0.4, 0.6), 26: (0.2, 0.7), 14: 0.15, 2: (0.12, 0.5), 20: (0.15, 0.3)},
+    Emotion.SURPRISE: {1: 1, 2: 1, 5: 0.8, 26: 0.85, 27: 0.5, 25: (0.3, 0.5)},
+    Emotion.DISGUST: {9: 0.88, 10: 0.7, 4: 0.75, 7: 0.75, 17: 0.5, 6: 0.5, 25: 0.35, 15: (0.3, 0.6), 43: 0.3},
+    Emotion.ANGER: {4: 1, 7: 0.7, 24: 0.7, 17: (0.6, 0.7), 23: 0.6, 5: (0.2, 0.7), 9: (0.15, 0.25), 15: (0.15, 0.3), 25: 0.1},
+    Emotion.SADNESS: {15: 0.92, 1: 0.8, 4: (0.7, 0.6), 17: 0.7, 6: (0.15, 0.5), 43: 0.35},
+    Emotion.FEAR: {1: 0.95, 4: (0.7, 0.6), 20: 0.9, 25: 0.9, 5: 0.65, 2: (0.45, 0.6), 26: (0.3, 0.6), 16: 0.4, 15: (0.2, 0.4)},
+}  # fmt: skip
+
+VISEMES: Final[tuple[Shapes, ...]] = (
+    {"jawOpen": 0.32, "mouthLowerDown": 0.3, "mouthUpperUp": 0.1},
+    {"jawOpen": 0.17, "mouthStretch": 0.25, "mouthLowerDown": 0.4, "mouthUpperUp": 0.2},
+    {"jawOpen": 0.08, "mouthStretch": 0.2, "mouthSmile": 0.12, "mouthLowerDown": 0.45, "mouthUpperUp": 0.25},
+    {"jawOpen": 0.25, "mouthFunnel": 0.45, "mouthPucker": 0.3},
+    {"jawOpen": 0.1, "mouthPucker": 0.7, "mouthFunnel": 0.25},
+    {"mouthPress": 0.4, "mouthRollLower": 0.25, "mouthRollUpper": 0.25, "jawOpen": 0.06, "mouthClose": 0.06},
+    {"mouthRollLower": 0.5, "mouthUpperUp": 0.25, "jawOpen": 0.06},
+    {"mouthFunnel": 0.5, "mouthUpperUp": 0.25, "mouthLowerDown": 0.3, "jawOpen": 0.04},
+    {"jawOpen": 0.13, "mouthLowerDown": 0.2},
+)  # fmt: skip
+"""Ah, eh, ee, oh, oo, m, f, sh and a plain consonant."""
+
+# One gesture is drawn from each of a few regions, so that opposed muscles seldom fight.
+_GESTURES: Final = (
+    ("browDown", "browInnerUp", "browOuterUp"),
+    ("browInnerUp", "browOuterUp", "noseSneer", "cheekSquint"),
+    ("eyeSquint", "eyeWide", "eyeBlink", "wink", "wink"),
+    ("jawOpen", "jawOpen", "jawLeft", "jawRight", "jawForward", "mouthClose", "tongueOut", "cheekPuff"),
+    ("mouthSmile", "mouthFrown", "mouthDimple", "mouthStretch", "mouthPucker", "mouthFunnel", "mouthLeft", "mouthRight"),
+    ("mouthUpperUp", "mouthLowerDown", "mouthPress", "mouthRollLower", "mouthRollUpper", "mouthShrugLower", "mouthShrugUpper"),
+)  # fmt: skip
+_TELLING = ("browDown", "browInnerUp", "noseSneer", "mouthSmile", "mouthFrown", "mouthStretch", "mouthUpperUp")  # fmt: skip
+
+
+class Act(NamedTuple):
+    """A face's blendshape weights, the emotion that they show if that is clear, and how fully."""
+
+    weights: Floats
+    emotion: Emotion | None
+    intensity: float
+
+
+def vector(shapes: Shapes) -> Floats:
+    """Named weights, in the order of BLENDSHAPES."""
+    weights = np.zeros(len(BLENDSHAPES), np.float32)
+    for name, weight in shapes.items():
+        for each in [name] if name in BLENDSHAPES else [name + "Left", name + "Right"]:
+            weights[BLENDSHAPES.index(each)] += weight
+    return weights
+
+
+def level(weights: Floats, name: str) -> float:
+    """A shape's weight, or the mean of a pair's."""
+    members = vector({name: 1})
+    return float(weights @ members / members.sum())
+
+
+_SIDE = np.array([name.endswith("Left") - name.endswith("Right") for name in BLENDSHAPES])
+_MOUTH_AND_JAW = np.array([name.startswith(("mouth", "jaw")) for name in BLENDSHAPES])
+
+
+def emotion(rng: np.random.Generator, which: Emotion, intensity: float) -> Floats:
+    """One way of showing an emotion."""
+    units = {}
+    for unit, entry in _PROTOTYPES[which].items():
+        chance, strength = entry if isinstance(entry, tuple) else (entry, 1)
+        if rng.random() < chance:
+            units[unit] = strength * rng.uniform(0.7 if chance == 1 else 0.45, 1.1)
+    if which is Emotion.DISGUST and 9 not in units:
+        units[10] = rng.uniform(0.9, 1.3)
+    if which is Emotion.SADNESS and 15 not in units:
+        units |= {1: rng.uniform(0.7, 1), 17: rng.uniform(0.5, 1)}
+    if units.keys() & _OPENING:
+        units = {unit: size * (0.3 if unit in _CLOSING else 1) for unit, size in units.items()}
+    weights = np.sum([size * vector(_UNITS[unit]) for unit, size in units.items()], axis=0)
+    if which is Emotion.JOY and 25 in units:
+        weights += vector({"mouthUpperUp": rng.uniform(0, 0.5)})
+    weights *= rng.normal(1, 0.12, len(weights)) * (1 + rng.normal(0, 0.07) * _SIDE)
+    return np.clip(weights * intensity, 0, 1).astype(np.float32)
+
+
+def speech(rng: np.random.Generator) -> Floats:
+    """The mouth somewhere between two sounds."""
+    one, other = (vector(VISEMES[i]) for i in rng.integers(len(VISEMES), size=2))
+    return (one + rng.uniform(0, 0.5) * (other - one)) * np.float32(rng.uniform(0.5, 1.2))
+
+
+def gesture(rng: np.random.Generator, name: str, size: float) -> Floats:
+    """One shape, on one side or both, with whatever it cannot be made without."""
+    side = str(rng.choice(["Left", "Right"]))
+    match name:
+        case "wink":
+            effort = rng.uniform(0, 1)
+            shapes = {f"eyeBlink{side}": 1, "eyeSquint": 0.45 * effort * rng.random()}
+            for helper, most in (("cheekSquint", 0.9), ("browDown", 0.6), ("mouthSmile", 0.5), ("eyeSquint", 0.5)):  # fmt: skip
+                shapes[helper + side] = effort * most * rng.random()
+        case "eyeBlink":
+            shapes = {name: min(1.3 * size, 1)}
+        case "mouthClose":
+            shapes = {"jawOpen": 0.55 * size, name: 0.55 * size * rng.uniform(0.7, 1)}
+        case "tongueOut":
+            shapes = {name: 0.4 + 0.6 * size, "jawOpen": rng.uniform(0.2, 0.5)}
+        case "jawOpen":
+            shapes = {name: 0.9 * size}
+        case _ if name in BLENDSHAPES or rng.random() < 0.55:
+            shapes = {name: size}
+        case _:
+            shapes = {name + side: size}
+    return vector(shapes)
+
+
+def play(rng: np.random.Generator) -> Act:
+    """Pulling faces, as people do at a mirror."""
+    regions = rng.choice(len(_GESTURES), rng.integers(1, 4), False, (0.12, 0.12, 0.14, 0.18, 0.24, 0.2))  # fmt: skip
+    weights = np.max(
+        [gesture(rng, str(rng.choice(_GESTURES[r])), rng.uniform(0.2, 1)) for r in regions], axis=0
+    )
+    if max(level(weights, "cheekPuff"), level(weights, "mouthClose")) > 0:
+        weights *= 1 - vector({"mouthUpperUp": 1, "mouthLowerDown": 1, "mouthFunnel": 0.6})
+    strongest = max(level(weights, name) for name in _TELLING)
+    startled = level(weights, "eyeWide") + level(weights, "browOuterUp") > 0.3 < level(weights, "jawOpen")  # fmt: skip
+    return Act(weights, Emotion.NEUTRAL if strongest < 0.25 and not startled else None, 0)
+
+
+def random_act(rng: np.random.Generator) -> Act:
+    """Rest, talk, an emotion or play, with the eyes looking somewhere."""
+    kind = rng.choice(["rest", "talk", "emotion", "play"], p=(0.07, 0.1, 0.38, 0.45))
+    act = Act(vector({}), Emotion.NEUTRAL, 0)
+    if kind == "talk":
+        stress = vector({"browInnerUp": 1, "browOuterUp": 1}) * max(rng.normal(-0.05, 0.17), 0)
+        act = act._replace(weights=speech(rng) + stress)
+    elif kind == "emotion":
+        which, intensity = list(_PROTOTYPES)[rng.integers(6)], min(rng.uniform(0.15, 1.3), 1)
+        weights = emotion(rng, which, intensity)
+        if rng.random() < 0.15:
+            weights = weights * (1 - 0.35 * _MOUTH_AND_JAW) + 0.8 * speech(rng)
+        act = Act(weights, which, intensity)
+    elif kind == "play":
+        act = play(rng)
+    if rng.random() < 0.06:
+        act = act._replace(weights=np.maximum(act.weights, gesture(rng, "eyeBlink", rng.uniform(0.3, 1.2))))  # fmt: skip
+    return act._replace(weights=looking(act.weights, random_gaze(rng)))
+
+
+def random_gaze(rng: np.random.Generator) -> Gaze:
+    return Gaze(*(rng.normal(0, (14, 11)) * rng.choice([0.3, 1, 1])).clip(-30, 30).tolist())
+
+
+def looking(weights: Floats, gaze: Gaze) -> Floats:
+    """Weights with a gaze added, and kept within what lids can do."""
+    weights = np.clip(weights, 0, 1).astype(np.float32)
+    set_looks(weights, gaze)
+    for side in ("Left", "Right"):
+        weights[BLENDSHAPES.index(f"eyeWide{side}")] *= 1 - level(weights, f"eyeBlink{side}")
+    return weights
+
+
+def mouth_shape(weights: Floats) -> Mouth | None:
+    """Which of LAFTER's shapes the mouth has, or None where it is between two."""
+    gap = level(weights, "jawOpen") - level(weights, "mouthClose")
+    parted = gap + 0.17 * level(weights, "mouthUpperUp") + 0.11 * level(weights, "mouthLowerDown")
+    smile, frown = level(weights, "mouthSmile"), level(weights, "mouthFrown")
+    if smile > 0.4:
+        return Mouth.SMILE_OPEN if parted > 0.11 else Mouth.SMILE if parted < 0.04 else None
+    if smile > 0.2:
+        return None
+    if gap > 0.12:
+        return Mouth.OPEN if gap > 0.22 else None
+    return Mouth.SAD if frown > 0.45 else Mouth.NEUTRAL if frown < 0.2 else None

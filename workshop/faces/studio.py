@@ -1,0 +1,219 @@
+"""Drawing a made-up person with OpenGL."""
+
+import ctypes
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
+
+from avatar.render.canvas import Canvas
+from avatar.render.gl import GL
+from perception.features.gaze import gaze_of
+from perception.names import BLENDSHAPES
+from perception.reading import Floats
+from workshop.faces import chart, wrinkles
+from workshop.faces.people import EYES, Person
+from workshop.faces.rig import DIRECTIONS, Part
+
+_VERTEX = """#version 330 core
+uniform mat4 projection;
+uniform mat3 turn;
+uniform vec3 shift, key, fill, key_colour, fill_colour, ambient;
+uniform vec4 wrinkle_frame;
+layout(location = 0) in vec3 position;
+layout(location = 1) in vec3 normal;
+layout(location = 2) in vec2 reached;
+layout(location = 3) in vec2 uv;
+layout(location = 4) in vec4 paint;
+layout(location = 5) in float gloss;
+out vec4 places, colour, light;
+void main() {
+    vec3 at = turn * position + shift;
+    vec3 n = normalize(turn * normal + 1e-9);
+    vec3 diffuse = key_colour * reached.x * max(dot(n, key) + 0.15, 0.0)
+        + reached.y * (fill_colour * max(dot(n, fill) + 0.3, 0.0) + ambient * (0.8 + 0.2 * n.y));
+    float facing = max(dot(n, normalize(key - normalize(at))), 0.0);
+    float shine = gloss * pow(facing, gloss > 1.0 ? 220.0 : 22.0) * key_colour.g * reached.x;
+    light = vec4(diffuse, shine);
+    colour = paint;
+    places = vec4(uv, (uv - wrinkle_frame.xy) / wrinkle_frame.zw);
+    gl_Position = projection * vec4(at, 1.0);
+}
+"""
+# Squares and square roots stand in for the screen's gamma.
+_FRAGMENT = """#version 330 core
+uniform sampler2D skin, wrinkles;
+in vec4 places, colour, light;
+out vec4 result;
+void main() {
+    vec3 painted = texture(skin, places.xy).rgb * texture(wrinkles, places.zw).r;
+    vec3 albedo = mix(max(colour.rgb, 0.0), painted, clamp(-2.0 * colour.r, 0.0, 1.0));
+    result = vec4(sqrt(albedo * albedo * light.rgb + light.a) * colour.a, colour.a);
+}
+"""
+_JAW_OPEN = BLENDSHAPES.index("jawOpen")
+_TONGUE_OUT = BLENDSHAPES.index("tongueOut")
+
+
+@dataclass(frozen=True)
+class Lighting:
+    """Two lamps, by the direction towards each in the camera's frame, and light from all round."""
+
+    key: Floats
+    fill: Floats
+    key_colour: Floats
+    fill_colour: Floats
+    ambient: Floats
+
+
+@dataclass(frozen=True)
+class View:
+    """Where the point between the eyes is, in centimetres from the camera; how the head is
+    turned, as `perception.Head` has it; and the picture's height at that distance."""
+
+    position: tuple[float, float, float]
+    angles: tuple[float, float, float]
+    span: float
+
+    @property
+    def turn(self) -> Floats:
+        return Rotation.from_euler("YXZ", self.angles, degrees=True).as_matrix().astype(np.float32)
+
+
+class Studio:
+    """Draws one person at a time. It needs an open OpenGL context."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        self.size = size
+        self._canvas = Canvas(size)
+        self._program = GL.glCreateProgram()
+        for kind, source in ((GL.GL_VERTEX_SHADER, _VERTEX), (GL.GL_FRAGMENT_SHADER, _FRAGMENT)):
+            shader = GL.glCreateShader(kind)
+            GL.glShaderSource(shader, source)
+            GL.glCompileShader(shader)
+            GL.glAttachShader(self._program, shader)
+        GL.glLinkProgram(self._program)
+        GL.glUseProgram(self._program)
+        GL.glBindVertexArray(GL.glGenVertexArrays(1))
+        self._moving, self._fixed, indices = GL.glGenBuffers(3)
+        GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, indices)
+        location = 0
+        for buffer, widths in ((self._moving, (3, 3, 2)), (self._fixed, (2, 4, 1))):
+            GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
+            for index, width in enumerate(widths):
+                offset = ctypes.c_void_p(4 * sum(widths[:index]))
+                GL.glEnableVertexAttribArray(location)
+                GL.glVertexAttribPointer(location, width, GL.GL_FLOAT, False, 4 * sum(widths), offset)  # fmt: skip
+                location += 1
+        for unit, name in enumerate(("skin", "wrinkles")):
+            GL.glActiveTexture(GL.GL_TEXTURE1 + unit)
+            GL.glBindTexture(GL.GL_TEXTURE_2D, GL.glGenTextures(1))
+            GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR)
+            for wrap in (GL.GL_TEXTURE_WRAP_S, GL.GL_TEXTURE_WRAP_T):
+                GL.glTexParameteri(GL.GL_TEXTURE_2D, wrap, GL.GL_CLAMP_TO_EDGE)
+            GL.glUniform1i(self._uniform(name), 1 + unit)
+        left, top, width, height = wrinkles.REGION
+        corner = chart.to_uv(np.array([left, top], np.float32))
+        frame = (*corner, width / chart.WIDTH, height / chart.HEIGHT)
+        GL.glUniform4f(self._uniform("wrinkle_frame"), *frame)
+        for feature in (GL.GL_DEPTH_TEST, GL.GL_BLEND):
+            GL.glEnable(feature)
+        GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE_MINUS_SRC_ALPHA)
+
+    def seat(self, person: Person) -> None:
+        """Make this the person that `draw` draws."""
+        self.person = person
+        rig, glasses = person.rig, person.glasses
+        quads, fixed = rig.quads, np.column_stack([person.uv, person.finish])
+        self._extra = np.empty((0, 8), np.float32)
+        if glasses:
+            pairs = np.ones((len(glasses.vertices), 2), np.float32)
+            quads = np.concatenate([quads, glasses.quads + len(fixed)])
+            fixed = np.concatenate([fixed, np.column_stack([pairs, glasses.finish])])
+            self._extra = np.column_stack([glasses.vertices, glasses.normals, pairs])
+        triangles = np.ascontiguousarray(quads[:, [0, 1, 2, 0, 2, 3]], np.uint32)
+        self._solid = 6 * int((rig.parts[rig.quads[:, 0]] != Part.LASHES).sum())
+        self._count = triangles.size
+        GL.glBufferData(GL.GL_ELEMENT_ARRAY_BUFFER, triangles, GL.GL_STATIC_DRAW)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._fixed)
+        GL.glBufferData(GL.GL_ARRAY_BUFFER, fixed, GL.GL_STATIC_DRAW)
+        skin = (np.clip(person.skin, 0, 1) * 255).astype(np.uint8)
+        self._upload(0, skin, GL.GL_RGB8, GL.GL_RGB, GL.GL_UNSIGNED_BYTE)
+
+        self._eyes = [(np.flatnonzero(rig.parts == eye), person.eye_centre(eye)) for eye in EYES]
+        self._between_eyes = np.mean([centre for _, centre in self._eyes], axis=0) + (0, 0, 1.2)
+        self._inside = np.flatnonzero(np.isin(rig.parts, (Part.MOUTH, Part.TONGUE, Part.TEETH)))
+        self._front_teeth = person.vertices[rig.parts == Part.TEETH, 2].max() - 0.5
+        normals = rig.normals(rig.vertices)
+        facing = np.maximum(DIRECTIONS @ normals.T, 0) + 1e-9
+        self._openness = (facing * rig.sunlight).sum(axis=0) / facing.sum(axis=0)
+
+    def draw(self, weights: Floats, view: View, lighting: Lighting) -> NDArray[np.uint8]:
+        """The person as blue, green, red and opacity, with the colours multiplied by opacity."""
+        person, turn = self.person, view.turn
+        active = np.flatnonzero(weights)
+        vertices = person.vertices + np.tensordot(weights[active], person.shapes[active], 1)
+        looking = Rotation.from_euler("YX", gaze_of(weights), degrees=True).as_matrix()
+        for ball, centre in self._eyes:
+            vertices[ball] = (vertices[ball] - centre) @ looking.T + centre
+        moving = np.column_stack(
+            [vertices, person.rig.normals(vertices), *self._shadows(vertices, weights, lighting.key @ turn)]
+        )  # fmt: skip
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._moving)
+        moving = np.concatenate([moving, self._extra], dtype=np.float32)
+        GL.glBufferData(GL.GL_ARRAY_BUFFER, moving, GL.GL_STREAM_DRAW)
+        self._upload(1, person.wrinkles.shade(weights), GL.GL_R32F, GL.GL_RED, GL.GL_FLOAT)
+
+        distance = -view.position[2]
+        focal, near, far = 2 * distance / view.span, max(distance - 15, 1), distance + 30
+        projection = np.diag([focal * self.size[1] / self.size[0], focal, (near + far) / (near - far), 0])  # fmt: skip
+        projection[2, 3], projection[3, 2] = 2 * near * far / (near - far), -1
+        GL.glUniformMatrix4fv(self._uniform("projection"), 1, True, projection.astype(np.float32))
+        GL.glUniformMatrix3fv(self._uniform("turn"), 1, True, turn)
+        GL.glUniform3f(self._uniform("shift"), *(view.position - turn @ self._between_eyes))
+        for name, vector in vars(lighting).items():
+            GL.glUniform3f(self._uniform(name), *vector)
+
+        self._canvas.bind()
+        GL.glClearColor(0, 0, 0, 0)
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+        GL.glEnable(GL.GL_CULL_FACE)
+        GL.glDrawElements(GL.GL_TRIANGLES, self._solid, GL.GL_UNSIGNED_INT, None)
+        GL.glDisable(GL.GL_CULL_FACE)
+        rest = ctypes.c_void_p(4 * self._solid)
+        GL.glDrawElements(GL.GL_TRIANGLES, self._count - self._solid, GL.GL_UNSIGNED_INT, rest)
+        return self._canvas.read_rgba()
+
+    def locate(self, point: tuple[float, float, float], view: View) -> complex:
+        """The pixel, as x + iy, at which a point of the head's frame is drawn."""
+        x, y, z = view.turn @ (point - self._between_eyes) + view.position
+        scale = self.size[1] / view.span * view.position[2] / z
+        return complex(self.size[0] / 2 + x * scale, self.size[1] / 2 - y * scale)
+
+    def _shadows(self, vertices: Floats, weights: Floats, key: Floats) -> tuple[Floats, Floats]:
+        """How much of the key light, and of the rest, reaches each vertex."""
+        nearness = np.exp(30 * (DIRECTIONS @ key))
+        nearest = np.argsort(nearness)[-3:]
+        direct = nearness[nearest] @ self.person.rig.sunlight[nearest] / nearness[nearest].sum()
+        around = self._openness.copy()
+        # The resting head's shadows say nothing of an open mouth, or of eyes that have turned.
+        x, _, z = vertices[self._inside].T
+        front = self._front_teeth - 1.6 * weights[_JAW_OPEN]
+        depth = np.maximum(front - z + 0.03 * x**2, 0)
+        lit = np.exp(-depth / (1.0 + 1.6 * weights[_JAW_OPEN] + weights[_TONGUE_OUT]))
+        direct[self._inside], around[self._inside] = 0.7 * lit * max(key[2], 0), 0.9 * lit
+        for ball, centre in self._eyes:
+            under_lid = chart.ramp(vertices[ball, 1] - centre[1], 0.75, -0.15)
+            direct[ball] = (0.1 + 0.8 * under_lid) * chart.ramp(key[2], 0.3, 0.8)
+            around[ball] = 0.25 + 0.55 * under_lid
+        return direct, around
+
+    def _uniform(self, name: str) -> int:
+        return int(GL.glGetUniformLocation(self._program, name))
+
+    def _upload(self, unit: int, pixels: np.ndarray, stored: int, channels: int, kind: int) -> None:
+        GL.glActiveTexture(GL.GL_TEXTURE1 + unit)
+        size = pixels.shape[1::-1]
+        pixels = np.ascontiguousarray(pixels)
+        GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, stored, *size, 0, channels, kind, pixels)

@@ -1,0 +1,196 @@
+"""Labelled pictures, as the tracker measures them."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from avatar.render.context import open_context
+from perception.names import BLENDSHAPES, Emotion, Mouth, other_side
+from perception.reading import Floats, Picture
+from perception.tracking.crop import Crop
+from perception.tracking.mesh import MeshTracker
+from perception.tracking.points import LIP_UPPER_INNER, SKIN
+from workshop.faces import acting, photography
+from workshop.faces.casting import Cast, cast_member
+from workshop.faces.photography import Camera
+from workshop.faces.studio import Studio, View
+from workshop.london import sitters
+
+RESTS = 5
+"""Each person's first pictures show them at rest."""
+_PICTURES = 44
+_SIZE = 352
+_SWAP = [BLENDSHAPES.index(other_side(name)) for name in BLENDSHAPES]
+_UNKNOWN = -1
+
+_MAY_JOIN_A_SMILE = (
+    "mouthSmile", "mouthDimple", "mouthStretch", "mouthUpperUp", "mouthLowerDown", "mouthPress",
+    "jawOpen", "cheekSquint", "eyeSquint", "eyeWide", "browInnerUp", "browOuterUp",
+)  # fmt: skip
+
+Examples = dict[str, np.ndarray]
+"""Columns with a row a picture: the fields of Label, `person`, `points` and `appearance`."""
+
+
+class Label(NamedTuple):
+    """The truth about a picture. NaN, or -1 for a class, stands for what is not known."""
+
+    weights: Floats
+    angles: Floats
+    emotion: int
+    intensity: float
+    mouth: int
+    covered: bool
+    resting: bool
+
+    def mirrored(self) -> "Label":
+        return self._replace(weights=self.weights[_SWAP], angles=self.angles * np.float32([-1, 1, -1]))  # fmt: skip
+
+
+Shot = tuple[Picture, Crop, Label]
+
+
+def _label(act: acting.Act, angles: Sequence[float], covered: bool, resting: bool) -> Label:
+    mouth = acting.mouth_shape(act.weights)
+    return Label(
+        act.weights,
+        np.array(angles, np.float32),
+        list(Emotion).index(act.emotion) if act.emotion else _UNKNOWN,
+        act.intensity,
+        list(Mouth).index(mouth) if mouth else _UNKNOWN,
+        covered,
+        resting,
+    )
+
+
+@cache
+def _studio() -> Studio:
+    open_context((_SIZE, _SIZE), visible=False)
+    return Studio((_SIZE, _SIZE))
+
+
+@cache
+def _tracker() -> MeshTracker:
+    cv2.setNumThreads(1)
+    return MeshTracker()
+
+
+def rendered_person(cast: Cast, number: int) -> Examples:
+    """One made-up person's pictures. They mostly keep their seat, light and room."""
+    person, rng = cast_member(cast, number)
+    studio = _studio()
+    studio.seat(person)
+    usual_light = photography.random_lighting(rng)
+    usual_angles = rng.normal(0, (7, 8, 2))
+    distance = 25 + rng.exponential(55)
+
+    def shots() -> Iterator[Shot]:
+        for index in range(_PICTURES):
+            resting = index < RESTS
+            act = acting.random_act(rng)
+            if resting:
+                still = acting.looking(acting.vector({}), acting.random_gaze(rng))
+                act = acting.Act(still, Emotion.NEUTRAL, 0)
+            spread = (24, 14, 10) if rng.random() < (0.2 if resting else 0.45) else (6, 5, 4)
+            angles = (usual_angles + rng.normal(0, spread)).clip((-58, -38, -35), (58, 38, 35))
+            view = View((0, 0, -distance * rng.uniform(0.9, 1.1)), tuple(angles), 36)
+            light = usual_light if rng.random() < 0.7 else photography.random_lighting(rng)
+            backdrop = photography.random_backdrop(rng, studio.size)
+            picture = photography.portrait(studio, act.weights, view, light, backdrop)
+            covered = not resting and rng.random() < 0.06
+            if covered:
+                photography.cover_mouth(rng, picture, studio, view)
+            level = studio.locate((4, 3.4, 9), view) - studio.locate((-4, 3.4, 9), view)
+            crop = Crop(studio.locate((0, 0.5, 7), view), 0.72 * _SIZE * level / abs(level))
+            yield picture, crop, _label(act, angles, covered, resting)
+
+    return _measured(rng, shots(), number)
+
+
+def london_sitter(number: int) -> Examples:
+    """One real person's two photos, through many cameras."""
+    sitter, rng = sitters()[number], np.random.default_rng((len(Cast), number))
+    looks = acting.vector({f"eyeLook{way}": 1 for way in ("In", "Out", "Up", "Down")}) > 0
+    rest = np.where(looks, np.nan, 0).astype(np.float32)
+    smile = np.where(acting.vector(dict.fromkeys(_MAY_JOIN_A_SMILE, 1)), np.nan, rest)
+    angles = np.full(3, np.nan, np.float32)
+    neutral = list(Emotion).index(Emotion.NEUTRAL), 0, list(Mouth).index(Mouth.NEUTRAL)
+    joy = list(Emotion).index(Emotion.JOY), np.nan, _UNKNOWN
+
+    def shots() -> Iterator[Shot]:
+        for smiling in (False, True):
+            photo = sitter.photo(smiling=smiling)
+            crop = _tracker().survey(photo)[0].next_crop
+            for index in range(20):
+                scene = np.empty((_SIZE, _SIZE, 3), np.uint8)
+                tilt = np.exp(1j * rng.normal(0, 0.1))
+                Crop(crop.centre, crop.edge * tilt / 0.72).cut(photo, scene)
+                _relight(rng, scene)
+                framed = Crop(_SIZE * (0.5 + 0.5j), 0.72 * _SIZE / tilt)
+                covered = index >= 17
+                if covered and (seen := _tracker().measure(scene, framed)):
+                    x, y, _ = seen.points[list(SKIN)].astype(int).T
+                    mouth = complex(*seen.points[LIP_UPPER_INNER, :2])
+                    photography.draw_hand(rng, scene, mouth, _SIZE / 36, np.median(scene[y, x], axis=0))  # fmt: skip
+                truth = (smile, angles, *joy) if smiling else (rest, angles, *neutral)
+                yield scene, framed, Label(*truth, covered, not smiling and index < RESTS)
+
+    return _measured(rng, shots(), -1 - number)
+
+
+def _relight(rng: np.random.Generator, scene: Picture) -> None:
+    """Studio photos are evenly lit, and rooms are not."""
+    gains = np.exp(rng.normal(-0.1, 0.22, (5, 5))).astype(np.float32)
+    field = cv2.resize(gains, scene.shape[:2], interpolation=cv2.INTER_CUBIC)
+    cv2.multiply(scene, cv2.merge([field] * 3), scene, dtype=cv2.CV_8U)
+
+
+def _measured(rng: np.random.Generator, shots: Iterator[Shot], number: int) -> Examples:
+    """Track each shot and its mirror image, which counts as another person with another camera."""
+    cameras = [Camera.random(rng) for _ in range(2)]
+    rows = []
+    for scene, crop, label in shots:
+        for side, usual in enumerate(cameras):
+            camera = usual if rng.random() < 0.7 else replace(Camera.random(rng), colour=usual.colour)  # fmt: skip
+            scaled = Crop(crop.centre * camera.scale, crop.edge * camera.scale)
+            if seen := _tracker().measure(camera.shoot(rng, scene), scaled):
+                appearance = seen.appearance.astype(np.float16)
+                rows.append((*label, 2 * number + side, seen.points, appearance))
+                crop = Crop(*(z / camera.scale for z in seen.next_crop))
+            scene, label = cv2.flip(scene, 1), label.mirrored()
+            crop = Crop(_SIZE - crop.centre.conjugate(), crop.edge.conjugate())
+    names = (*Label._fields, "person", "points", "appearance")
+    return {name: np.array(column) for name, column in zip(names, zip(*rows, strict=True), strict=False)}  # fmt: skip
+
+
+def gather(measure: Callable[[int], Examples], numbers: Sequence[int], title: str) -> Examples:
+    """Measure many people, on every core."""
+    # A process a core beats threads inside the rasteriser or the linear algebra.
+    os.environ |= {"LP_NUM_THREADS": "0", "OPENBLAS_NUM_THREADS": "1"}
+    with multiprocessing.get_context("spawn").Pool() as pool:
+        people = tqdm(pool.imap(measure, numbers), title, len(numbers), unit="person", disable=None)
+        parts = [person for person in people if person]
+        # SDL swallows the signal with which a pool would end its workers.
+        pool.close()
+        pool.join()
+    return joined(parts)
+
+
+def joined(parts: Sequence[Examples]) -> Examples:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def rendered(cast: Cast, count: int) -> Examples:
+    return gather(partial(rendered_person, cast), range(count), cast.name.lower())
+
+
+def london(*, held_out: bool) -> Examples:
+    numbers = [i for i, sitter in enumerate(sitters()) if sitter.held_out == held_out]
+    return gather(london_sitter, numbers, "london")
