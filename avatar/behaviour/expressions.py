@@ -1,7 +1,6 @@
 """The pose of each emotion, and how it is laid over tracked shapes."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Final
 
 from avatar.rig.pose import Pose
@@ -20,26 +19,28 @@ def _both_sides(**weights: float) -> dict[str, float]:
 
 EXPRESSIONS: Final[Mapping[Emotion, Mapping[str, float]]] = {
     Emotion.JOY: _both_sides(
-        mouthSmile=0.95, cheekSquint=0.7, eyeSquint=0.25, jawOpen=0.26, mouthUpperUp=0.2,
-        browOuterUp=0.35, browInnerUp=0.25,
+        mouthSmile=1.0, cheekSquint=1.0, jawOpen=0.42, mouthUpperUp=0.3, browOuterUp=0.4,
+        browInnerUp=0.3,
     ),
     Emotion.SURPRISE: _both_sides(
-        browInnerUp=0.8, browOuterUp=1.0, eyeWide=0.9, jawOpen=0.65, mouthFunnel=0.5
+        browInnerUp=0.85, browOuterUp=1.0, eyeWide=0.9, jawOpen=0.72, mouthFunnel=0.9,
+        mouthPucker=0.2, mouthFrown=0.15,
     ),
     Emotion.DISGUST: _both_sides(
-        noseSneer=1.0, mouthUpperUp=0.7, browDown=0.4, eyeSquint=0.8, cheekSquint=0.4,
-        mouthFrown=0.6, mouthLowerDown=0.3, jawOpen=0.12,
+        noseSneer=1.0, mouthUpperUpLeft=1.0, mouthUpperUpRight=0.35, browDownLeft=0.6,
+        browOuterUpRight=0.4, browInnerUp=0.25, eyeSquintLeft=1.0, eyeSquintRight=0.7,
+        eyeBlinkLeft=0.2, cheekSquint=0.5, mouthFrown=0.8, tongueOut=0.9,
     ),
     Emotion.ANGER: _both_sides(
-        browDown=1.0, eyeSquint=0.35, eyeWide=0.4, noseSneer=0.25, mouthPress=0.7,
-        mouthFrown=0.5, mouthShrugLower=0.3,
+        browDown=1.0, eyeSquint=0.45, noseSneer=0.4, mouthFrown=0.6, mouthUpperUp=0.45,
+        mouthLowerDown=0.7, jawForward=0.3,
     ),
     Emotion.SADNESS: _both_sides(
-        browInnerUp=1.0, browDown=0.15, mouthFrown=1.0, mouthShrugLower=0.6, eyeBlink=0.2
+        browInnerUp=1.0, mouthFrown=1.0, mouthShrugLower=0.7, eyeBlink=0.12
     ),
     Emotion.FEAR: _both_sides(
-        browInnerUp=1.0, browDown=0.1, eyeWide=1.0, mouthStretch=1.0, mouthLowerDown=0.5,
-        mouthFrown=0.3, jawOpen=0.25,
+        browInnerUp=1.0, eyeWide=1.0, mouthStretch=0.8, mouthLowerDown=0.5, mouthFrown=0.6,
+        jawOpen=0.42,
     ),
     Emotion.NEUTRAL: {},
 }  # fmt: skip
@@ -100,4 +101,4 @@ def restrained(shapes: Mapping[str, float]) -> dict[str, float]:
 
 def still_pose(emotion: Emotion, shapes: Mapping[str, float]) -> Pose:
     """The pose for a portrait: the emotion in full, with `shapes` in place of its own weights."""
-    return replace(Pose(), shapes=restrained({**EXPRESSIONS[emotion], **shapes}))
+    return Pose(restrained({**EXPRESSIONS[emotion], **shapes}))

@@ -33,6 +33,7 @@ class Mirror:
 
     def __init__(self) -> None:
         self._seconds: float | None = None
+        self._clock = 0.0
         self._pose = Pose()
         self._following: int | None = None
         self._change_from = Pose()
@@ -44,9 +45,10 @@ class Mirror:
         """The pose to draw at `seconds`, given the newest reading, or None if there is none."""
         face = mirrored(reading).faces[0] if reading and reading.faces else None
         first = self._seconds is None
-        # A clip that loops sets its clock back.
+        # A clip that loops sets `seconds` back, and he must not jump when it does.
         elapsed = 0.0 if self._seconds is None else max(0.0, seconds - self._seconds)
         self._seconds = seconds
+        self._clock += elapsed
         if (face.id if face else None) != self._following:
             self._turn_to(face)
         # With nothing drawn yet there is no pose to ease from.
@@ -54,9 +56,9 @@ class Mirror:
         if face:
             target, share = self._copy(face, elapsed), ease(self._change_age / ATTEND)
         else:
-            target, share = idle_pose(seconds), ease((self._change_age - HOLD) / RELAX)
+            target, share = idle_pose(self._clock), ease((self._change_age - HOLD) / RELAX)
         pose = target if share == 1 else self._change_from.towards(target, share)
-        self._pose = replace(pose, breath=breath(seconds))
+        self._pose = replace(pose, breath=breath(self._clock))
         return self._pose
 
     def _turn_to(self, face: Face | None) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from perception.names import other_side
+from perception.names import BLENDSHAPES, other_side
 from perception.reading import Face, Gaze, Head, Reading
 
 
@@ -17,6 +17,7 @@ def mirrored(reading: Reading) -> Reading:
 def _flip(face: Face, width: int) -> Face:
     landmarks = face.landmarks.copy()
     landmarks[:, 0] = width - landmarks[:, 0]
+    swapped = {other_side(name): weight for name, weight in face.blendshapes.items()}
     x, y, z = face.head.position
     return replace(
         face,
@@ -24,8 +25,5 @@ def _flip(face: Face, width: int) -> Face:
         landmarks=landmarks,
         head=Head(-face.head.yaw, face.head.pitch, -face.head.roll, (-x, y, z)),
         gaze=Gaze(-face.gaze.yaw, face.gaze.pitch),
-        blendshapes={
-            name: face.blendshapes.get(other_side(name), 0.0)
-            for name in {**face.blendshapes, **dict.fromkeys(map(other_side, face.blendshapes))}
-        },
+        blendshapes={name: swapped[name] for name in BLENDSHAPES if name in swapped},
     )

@@ -3,7 +3,14 @@
 from typing import Final
 
 from avatar.render.canvas import Canvas
-from avatar.render.program import PixelProgram
+from avatar.render.gl import GL
+from avatar.render.program import Program
+
+_WHOLE_CANVAS: Final = """
+void main() {
+    gl_Position = vec4(vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0 - 1.0, 0, 1);
+}
+"""
 
 _CURTAIN: Final = """
 uniform vec2 size;
@@ -28,7 +35,9 @@ class Backdrop:
     """Painted once for each size, then only copied."""
 
     def __init__(self) -> None:
-        self._program = PixelProgram(_CURTAIN)
+        self._program = Program(_WHOLE_CANVAS, _CURTAIN)
+        # The core profile draws nothing without a vertex array, even one that holds nothing.
+        self._no_vertices = GL.glGenVertexArrays(1)
         self._painted = Canvas((1, 1))
         self._size = (0, 0)
 
@@ -39,5 +48,6 @@ class Backdrop:
             self._painted.resize(canvas.size)
             self._painted.bind()
             self._program.use(size=canvas.size)
-            self._program.fill()
+            GL.glBindVertexArray(self._no_vertices)
+            GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
         self._painted.copy_to(canvas)

@@ -9,12 +9,13 @@ import numpy as np
 
 from avatar.render.gl import GL
 from avatar.render.program import Program
-from avatar.render.surface import features, gloss, surface_program
+from avatar.render.surface import features, finish, surface_program
 from avatar.rig.character import Character, Part, Texture
 from perception.reading import Floats
 
 _BONES_UNIT: Final = 1
 _FLOAT_BYTES: Final = 4
+_WORTH_A_FLUSH: Final = 4000
 
 
 class Figure:
@@ -49,6 +50,7 @@ class Figure:
 class _Piece:
     def __init__(self, part: Part, program: Program, texture: int) -> None:
         self._part, self._program, self._texture = part, program, texture
+        self._finish = finish(part.material)
         self._weights = np.zeros(len(part.morphs.names), np.float32)
         self._array = GL.glGenVertexArrays(1)
         GL.glBindVertexArray(self._array)
@@ -84,16 +86,7 @@ class _Piece:
             )
         GL.glActiveTexture(GL.GL_TEXTURE0)
         GL.glBindTexture(GL.GL_TEXTURE_2D, self._texture)
-        self._program.use(
-            camera=camera,
-            bone=bones[0],
-            bones=_BONES_UNIT,
-            base=material.colour,
-            sheen=material.sheen,
-            scatter=material.scatter,
-            gloss=gloss(material.roughness),
-            cutoff=material.alpha_cutoff,
-        )
+        self._program.use(camera=camera, bone=bones[0], bones=_BONES_UNIT, **self._finish)
         blended = material.alpha_mode == "BLEND"
         (GL.glEnable if blended else GL.glDisable)(GL.GL_BLEND)
         (GL.glDisable if material.double_sided else GL.glEnable)(GL.GL_CULL_FACE)
@@ -101,6 +94,9 @@ class _Piece:
         GL.glFrontFace(GL.GL_CW if np.linalg.det(bones[0]) < 0 else GL.GL_CCW)
         GL.glBindVertexArray(self._array)
         GL.glDrawElements(GL.GL_TRIANGLES, self._part.triangles.size, GL.GL_UNSIGNED_INT, None)
+        if len(self._part.triangles) > _WORTH_A_FLUSH:
+            # Software OpenGL then fills these pixels on other cores while this one goes on.
+            GL.glFlush()
 
 
 def _attributes(rows: Floats, first: int, widths: tuple[int, ...]) -> int:

@@ -1,18 +1,10 @@
 """Shader programs."""
 
 from collections.abc import Iterable, Sequence
-from typing import Final
 
 from avatar.errors import MienError
 from avatar.render.gl import GL, REMEDY
 from perception.reading import Floats
-
-_RECTANGLE: Final = """
-uniform vec4 corners;
-void main() {
-    gl_Position = vec4(mix(corners.xy, corners.zw, vec2(gl_VertexID & 1, gl_VertexID >> 1)), 0, 1);
-}
-"""
 
 
 class Program:
@@ -50,18 +42,3 @@ class Program:
                 GL.glUniformMatrix4fv(location, 1, GL.GL_TRUE, value)
             else:
                 getattr(GL, f"glUniform{len(value)}f")(location, *value)
-
-
-class PixelProgram(Program):
-    """A fragment shader that is run over a rectangle of the bound canvas."""
-
-    def __init__(self, fragment: str) -> None:
-        super().__init__(_RECTANGLE, fragment)
-        # The core profile draws nothing without a vertex array, even one that holds nothing.
-        self._no_vertices = GL.glGenVertexArrays(1)
-
-    def fill(self, corners: Sequence[float] = (-1.0, -1.0, 1.0, 1.0)) -> None:
-        """Run between left, bottom, right and top, where the canvas spans -1 to 1."""
-        self.use(corners=corners)
-        GL.glBindVertexArray(self._no_vertices)
-        GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)

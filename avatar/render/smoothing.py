@@ -1,44 +1,86 @@
 """Smooth edges after drawing, since multisampling triples the cost of software OpenGL.
 
-This follows the console variant of Lottes's FXAA: blur along each edge, never across it.
+The filter is the console variant of Lottes's FXAA: blur along each edge, never across it. Run on
+every pixel it would cost more than the character does, so the picture is cut into tiles, each
+drawn as one large point, and the vertex shader throws away those with no edge in them.
 """
 
-from collections.abc import Sequence
 from typing import Final
 
 from avatar.render.canvas import Canvas
 from avatar.render.gl import GL
-from avatar.render.program import PixelProgram
+from avatar.render.program import Program
 
-_ALONG_EDGES: Final = """
+_TILE: Final = 8
+
+_SHARED: Final = f"""
+const int TILE = {_TILE};
 uniform sampler2D picture;
 uniform vec2 texel;
-out vec4 pixel;
 
-float light(vec2 offset) {
-    return texture(picture, (gl_FragCoord.xy + offset) * texel).g;
+// At the corner between four pixels, this is their mean.
+vec4 at(vec2 place) {{
+    return textureLod(picture, place * texel, 0.0);
+}}
+"""
+
+_FIND_EDGES: Final = """
+const float LEAST_STEP = 0.075;
+uniform int columns;
+
+vec4 row(vec2 start) {
+    return vec4(at(start).g, at(start + vec2(2, 0)).g, at(start + vec2(5, 0)).g,
+        at(start + vec2(7, 0)).g);
 }
 
 void main() {
-    float sw = light(vec2(-0.5, -0.5)), se = light(vec2(0.5, -0.5));
-    float nw = light(vec2(-0.5, 0.5)), ne = light(vec2(0.5, 0.5));
+    vec2 corner = vec2(gl_VertexID % columns, gl_VertexID / columns) * float(TILE);
+    // A point whose centre is off the canvas would be dropped whole.
+    corner = min(corner, 1.0 / texel - float(TILE));
+    vec4 a = row(corner), b = row(corner + vec2(0, 2));
+    vec4 c = row(corner + vec2(0, 5)), d = row(corner + vec2(0, 7));
+    vec4 up = max(max(abs(a - b), abs(b - c)), abs(c - d));
+    vec3 across = max(max(abs(a.xyz - a.yzw), abs(b.xyz - b.yzw)),
+        max(abs(c.xyz - c.yzw), abs(d.xyz - d.yzw)));
+    vec3 steps = max(max(up.xyz, up.w), across);
+    bool edge = max(max(steps.x, steps.y), steps.z) > LEAST_STEP;
+    gl_Position = vec4((corner + 0.5 * float(TILE)) * texel * 2.0 - 1.0, edge ? 0.0 : 2.0, 1.0);
+}
+"""
+
+_ALONG_EDGES: Final = """
+out vec4 pixel;
+
+void main() {
+    vec2 here = gl_FragCoord.xy;
+    float sw = at(here + vec2(-0.5, -0.5)).g, se = at(here + vec2(0.5, -0.5)).g;
+    float nw = at(here + vec2(-0.5, 0.5)).g, ne = at(here + vec2(0.5, 0.5)).g;
     vec2 along = vec2(nw + ne - sw - se, sw + nw - se - ne);
-    along *= 0.6 / (length(along) + 0.02);
-    pixel = 0.5 * (texture(picture, (gl_FragCoord.xy + along) * texel)
-        + texture(picture, (gl_FragCoord.xy - along) * texel));
+    vec2 size = abs(along);
+    // The nearer an edge is to level or upright, the longer its steps, and so the blur.
+    float slant = min(1.0, 2.0 * min(size.x, size.y) / (max(size.x, size.y) + 1e-4));
+    float reach = mix(1.5, 0.55, slant);
+    along *= reach / (length(along) + 0.06);
+    pixel = 0.5 * (at(here + along) + at(here - along));
 }
 """
 
 
 class EdgeSmoother:
-    """Copies one canvas to another, smoothing the edges within a rectangle."""
+    """Copies a canvas to another of the same size, with its edges smoothed."""
 
     def __init__(self) -> None:
-        self._program = PixelProgram(_ALONG_EDGES)
+        self._program = Program(_SHARED + _FIND_EDGES, _SHARED + _ALONG_EDGES)
+        self._no_vertices = GL.glGenVertexArrays(1)
 
-    def draw(self, rough: Canvas, canvas: Canvas, corners: Sequence[float]) -> None:
-        """`corners` are left, bottom, right and top, where the canvas spans -1 to 1."""
+    def draw(self, rough: Canvas, canvas: Canvas) -> None:
+        """Cover `canvas`, and leave it bound."""
+        width, height = rough.size
+        columns, rows = -(-width // _TILE), -(-height // _TILE)
         rough.copy_to(canvas)
         GL.glBindTexture(GL.GL_TEXTURE_2D, rough.texture)
-        self._program.use(texel=(1 / rough.size[0], 1 / rough.size[1]))
-        self._program.fill(corners)
+        self._program.use(texel=(1 / width, 1 / height), columns=columns)
+        GL.glPointSize(_TILE)
+        GL.glBindVertexArray(self._no_vertices)
+        GL.glDrawArrays(GL.GL_POINTS, 0, columns * rows)
+        GL.glPointSize(1)

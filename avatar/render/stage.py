@@ -29,4 +29,4 @@ class Stage:
         world = node_matrices(self._character, pose)
         camera = camera_matrix(self._character, canvas.size)
         self._figure.draw(shape_weights(pose), world, camera)
-        self._smoother.draw(self._rough, canvas, (-0.6, -1.0, 0.6, 1.0))
+        self._smoother.draw(self._rough, canvas)

@@ -21,7 +21,8 @@ def vertex_normals(points: NDArray[Any], triangles: NDArray[Any]) -> Floats:
 
 def normal_changes(points: Floats, moves: Floats, triangles: NDArray[Any]) -> Floats:
     """How the normals change when the points move."""
-    touched = triangles[moves.any(axis=1)[triangles].any(axis=1)]
+    moved = np.count_nonzero(moves, axis=1) > 0
+    touched = triangles[moved[triangles].any(axis=1)]
     affected = np.zeros(len(points), bool)
     affected[touched] = True
     around = triangles[affected[triangles].any(axis=1)]

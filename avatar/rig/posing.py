@@ -13,7 +13,7 @@ FULL_LOOK: Final = 30.0
 """The degrees of gaze that an `eyeLook` shape stands for at full weight."""
 
 _HUMAN_HEAD: Final = 0.24
-_SHARE_OF_TURN: Final = {"chest": 0.12, "neck": 0.45, "head": 1.0}
+_SHARE_OF_TURN: Final = {"chest": 0.07, "neck": 0.35, "head": 1.0}
 _BREATH_RISE: Final = 0.003
 _BREATH_LEAN: Final = 0.8
 
@@ -41,6 +41,9 @@ def shape_weights(pose: Pose) -> dict[str, float]:
         for way, amount in (("Out", outward), ("In", -outward), ("Down", down), ("Up", -down)):
             name = f"eyeLook{way}{side}"
             shapes[name] = min(1.0, shapes.get(name, 0.0) + max(0.0, amount))
+        # These two also move the lids, and would prise a blink open or push it too far.
+        for way in ("Down", "Up"):
+            shapes[f"eyeLook{way}{side}"] *= 1 - shapes.get(f"eyeBlink{side}", 0.0)
     return shapes
 
 

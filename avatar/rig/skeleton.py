@@ -50,7 +50,7 @@ class Skeleton:
 
     def branch(self, bone: str) -> NDArray[np.bool_]:
         """For each node, whether it is this bone or hangs from it."""
-        within = np.arange(len(self._parents)) == self.bones.get(bone, -1)
+        within: NDArray[np.bool_] = np.arange(len(self._parents)) == self.bones.get(bone, -1)
         for nodes in self._generations:
             within[nodes] |= within[self._parents[nodes]]
         return within

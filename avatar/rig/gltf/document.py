@@ -15,6 +15,7 @@ from perception.reading import Floats
 
 MOST_BYTES: Final = 256 * 2**20
 MOST_ELEMENTS: Final = 6_000_000
+MOST_VALUES: Final = 400_000_000
 
 _KNOWN_EXTENSIONS: Final = {"KHR_materials_sheen", "KHR_materials_unlit", "KHR_mesh_quantization"}
 _COMPONENTS: Final = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
@@ -40,6 +41,7 @@ class Document:
     def __init__(self, path: Path) -> None:
         self._folder = path.parent.resolve()
         self._bytes_left = MOST_BYTES
+        self._values_left = MOST_VALUES
         self._buffers: dict[int, bytes] = {}
         self.gltf = _parse(self._read_file(path))
         if not str(self.gltf.asset.version).startswith("2."):
@@ -96,6 +98,10 @@ class Document:
         if not 0 < accessor.count <= MOST_ELEMENTS:
             raise BadGltf(f"accessor {index} must have from 1 to {MOST_ELEMENTS:,} elements")
         component, width = _COMPONENTS[accessor.componentType], _WIDTHS[accessor.type]
+        # A small file can name one large accessor over and over.
+        self._values_left -= accessor.count * width
+        if self._values_left < 0:
+            raise BadGltf(f"its meshes hold more than {MOST_VALUES:,} values")
         if accessor.bufferView is None:
             values = np.zeros((accessor.count, width), component)
         else:

@@ -24,6 +24,7 @@ class Materials:
         self._document = document
         self._read: dict[int | None, tuple[Material, int]] = {None: (Material(), 0)}
         self._images: dict[int, NDArray[np.uint8]] = {}
+        self._textures: dict[int, Texture] = {}
         self._texels_left = MOST_TEXELS
 
     def get(self, index: int | None) -> tuple[Material, int]:
@@ -67,7 +68,8 @@ class Materials:
             else pick(gltf.samplers, texture.sampler, "sampler")
         )
         wrap = (int(sampler.wrapS or REPEAT), int(sampler.wrapT or REPEAT))
-        return Texture(self._images[texture.source], wrap, int(sampler.magFilter or LINEAR))
+        made = Texture(self._images[texture.source], wrap, int(sampler.magFilter or LINEAR))
+        return self._textures.setdefault(index, made)
 
     def _decode(self, index: int) -> NDArray[np.uint8]:
         source = pick(self._document.gltf.images, index, "image")

@@ -64,27 +64,18 @@ class Meshes:
         uvs = np.zeros((len(used), 2), np.float32)
         if (accessor := attributes.get(f"TEXCOORD_{uv_set}")) is not None:
             uvs[:] = self._document.floats(accessor)[used]
-        node = self._document.gltf.nodes[node_index]
         columns = [
             self._target(target, used, vertices, triangles) for target in primitive.targets or ()
         ]
-        return Part(
-            name=str(mesh.name or ""),
-            vertices=vertices,
-            uvs=uvs,
-            triangles=triangles.astype(np.uint32),
-            material=material,
-            skin=self._skin(node_index, attributes, used),
-            morphs=Morphs(
-                names=_target_names(mesh, primitive, len(columns)),
-                defaults=np.array(
-                    getattr(node, "weights", None) or mesh.weights or [0] * len(columns), np.float32
-                ).reshape(len(columns)),
-                moves=hstack(columns, format="csc")
-                if columns
-                else csc_array((vertices.size, 0), dtype=np.float32),
-            ),
+        still = csc_array((vertices.size, 0), dtype=np.float32)
+        morphs = Morphs(
+            names=_target_names(mesh, primitive, len(columns)),
+            defaults=np.array(mesh.weights or [0] * len(columns), np.float32).reshape(len(columns)),
+            moves=hstack([still, *columns], format="csc"),
         )
+        skin = self._skin(node_index, attributes, used)
+        name = str(mesh.name or "")
+        return Part(name, vertices, uvs, triangles.astype(np.uint32), material, skin, morphs)
 
     def _corners(self, primitive: Any, count: int) -> NDArray[np.intp]:
         run = (
@@ -146,10 +137,13 @@ class Meshes:
             binds = self._document.floats(skin.inverseBindMatrices).reshape(-1, 4, 4)
             binds = binds.transpose(0, 2, 1)
         joints = self._document.indices(attributes["JOINTS_0"], len(nodes))[used]
-        bones, renumbered = np.unique(joints.ravel(), return_inverse=True)
         weights = self._document.floats(attributes["WEIGHTS_0"])[used].reshape(len(used), 4)
         weights[weights.sum(axis=1) <= 0] = (1, 0, 0, 0)
         weights /= weights.sum(axis=1, keepdims=True)
+        # Unused slots name joint 0, which would hide that a part is rigid and cheap to draw.
+        strongest = np.take_along_axis(joints, weights.argmax(axis=1)[:, None], axis=1)
+        pulling = np.where(weights > 0, joints, strongest)
+        bones, renumbered = np.unique(pulling.ravel(), return_inverse=True)
         return Skin(nodes[bones], binds[bones], renumbered.reshape(len(used), 4), weights)
 
 

@@ -11,6 +11,7 @@ from avatar.rig.skeleton import Skeleton, find_bones
 from perception.reading import Floats
 
 MOST_NODES: Final = 10_000
+MOST_DEPTH: Final = 200
 
 
 def read_character(document: Document, name: str) -> Character:
@@ -47,9 +48,12 @@ def _parents(nodes: list[Any]) -> dict[int, int | None]:
         raise BadGltf("a node has two parents")
     queue = sorted(set(range(len(nodes))) - set(children))
     parents: dict[int, int | None] = dict.fromkeys(queue)
+    depths = dict.fromkeys(queue, 1)
     for node in queue:
+        if depths[node] > MOST_DEPTH:
+            raise BadGltf(f"its nodes are nested more than {MOST_DEPTH} deep")
         for child in nodes[node].children or ():
-            parents[child] = node
+            parents[child], depths[child] = node, depths[node] + 1
             queue.append(child)
     if len(parents) < len(nodes):
         raise BadGltf("its nodes form a loop")

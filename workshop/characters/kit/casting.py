@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial import Delaunay, KDTree
 
 from workshop.characters.kit.clay import Clay
-from workshop.characters.kit.curves import Array, Indices
+from workshop.characters.kit.curves import Array, Indices, unit
 from workshop.characters.kit.mesh import Mesh
 
 Spacing = Callable[[Array], Array]
@@ -33,7 +33,12 @@ def cast(
         free = (total > 0) & (np.arange(len(points)) >= len(pins))
         points[free] = sums[free] / total[free, None]
     points[len(pins) :] = clay.project(points[len(pins) :])
-    return replace(Mesh.of(points, _boundary(clay, points)), normals=clay.normals(points))
+    mesh = Mesh.of(points, _boundary(clay, points))
+    # Averaging over each vertex's samples drops the detail that is too fine for the triangles.
+    owner = KDTree(points).query(samples)[1]
+    normals = clay.normals(points)
+    np.add.at(normals, owner, 0.05 * clay.normals(samples))
+    return replace(mesh, normals=unit(normals))
 
 
 def _samples(clay: Clay, low: Array, high: Array, spacing: Spacing) -> Array:

@@ -32,6 +32,10 @@ class Clay:
         """This solid without the other, with the rim rounded to a width of `blend`."""
         return Clay(lambda p: -_soft_minimum(-self.field(p), other.field(p), blend))
 
+    def scored(self, path: "Clay", depth: float, width: float) -> "Clay":
+        """With a soft groove wherever the surface runs close to a thin solid."""
+        return Clay(lambda p: self.field(p) + depth * np.exp(-((path.field(p) / width) ** 2)))
+
     def both_sides(self, blend: float = 1.0) -> "Clay":
         """The left half and its mirror image, with any crease between them softened."""
         return Clay(lambda p: self.field(np.stack([np.hypot(p[0], blend), p[1], p[2]])))
@@ -97,16 +101,6 @@ def rope(*knots: tuple[float, float, float, float], pieces: int = 1) -> Clay:
         return nearest
 
     return Clay(field)
-
-
-def above(height: float) -> Clay:
-    """Everything above a level."""
-    return Clay(lambda p: height - p[1])
-
-
-def below(height: float) -> Clay:
-    """Everything below a level."""
-    return Clay(lambda p: p[1] - height)
 
 
 def _soft_minimum(a: Array, b: Array, blend: float) -> Array:

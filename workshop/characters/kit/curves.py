@@ -11,6 +11,11 @@ ACROSS = np.array([-1.0, 1.0, 1.0])
 """Multiplies a point into its twin on the other side of the face."""
 
 
+def on_the_left(points: Array) -> Array:
+    """Each point or its twin, so that what is worked out for the left holds for both sides."""
+    return np.asarray(np.where(points[..., :1] < 0, points * ACROSS, points))
+
+
 def spline(knots: ArrayLike, at: int | Array) -> Array:
     """Points on a smooth curve through the knots: this many, or at these places from 0 to 1."""
     through = np.asarray(knots, float)
@@ -18,7 +23,7 @@ def spline(knots: ArrayLike, at: int | Array) -> Array:
     return np.asarray(CubicSpline(np.linspace(0, 1, len(through)), through)(places))
 
 
-def ramp(value: ArrayLike, start: float, end: float) -> Array:
+def ramp(value: ArrayLike, start: float, end: float | Array) -> Array:
     """0 at `start` and 1 at `end`, level at both; `end` may be the lower."""
     share = np.clip((np.asarray(value) - start) / (end - start), 0, 1)
     return np.asarray(share * share * (3 - 2 * share))
@@ -35,9 +40,9 @@ def mix(start: ArrayLike, end: ArrayLike, share: Array) -> Array:
     return np.asarray(np.asarray(start) + np.subtract(end, start) * share[..., None])
 
 
-def along(weight: Array, direction: ArrayLike) -> Array:
+def along(weight: ArrayLike, direction: ArrayLike) -> Array:
     """The direction, scaled by each weight."""
-    return np.asarray(weight[..., None] * np.asarray(direction))
+    return np.asarray(np.asarray(weight)[..., None] * np.asarray(direction))
 
 
 def unit(vectors: ArrayLike) -> Array:

@@ -15,7 +15,7 @@ from workshop.characters.kit.curves import Array, unit
 from workshop.characters.kit.mesh import Mesh
 
 _METRES: Final = 0.001
-_LEAST_MOVE: Final = 0.06
+_LEAST_MOVE: Final = 0.13
 _LEAST_SHADE: Final = 0.01
 _COMPONENTS: Final = {"int8": 5120, "uint8": 5121, "int16": 5122, "uint16": 5123, "float32": 5126}
 _TYPES: Final = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}

@@ -14,20 +14,21 @@ _AROUND: Final = np.arange(40) * 2 * np.pi / 40
 _ACROSS, _UP = np.cos(_AROUND), np.sin(_AROUND)
 
 # Each loop from the socket inwards: how far towards the opening, and how far it swells.
-_LOOPS: Final = ((0, 0), (0.2, 0.1), (0.42, 0.3), (0.64, 0.55), (0.84, 1.1), (0.96, 0.9), (1, -0.3))
+_LOOPS: Final = ((0, 0), (0.2, 0.1), (0.42, 0.3), (0.64, 0.55), (0.84, 1.0), (0.96, 0.7), (1, -0.6))
 
 _LID_MOVES: Final = {
     # The upper lid's rise and its slope away from the nose, then the lower lid's rise.
-    "eyeWideLeft": (0.44, 0.0, -0.15),
-    "eyeSquintLeft": (-0.1, 0.0, 0.28),
-    "cheekSquintLeft": (0.0, 0.0, 0.16),
-    "eyeLookUpLeft": (0.22, 0.0, 0.08),
-    "eyeLookDownLeft": (-0.26, 0.0, -0.1),
+    "eyeWideLeft": (0.32, 0.0, -0.15),
+    "eyeSquintLeft": (-0.14, 0.0, 0.2),
+    "cheekSquintLeft": (0.0, 0.0, 0.3),
+    "eyeLookUpLeft": (0.24, 0.0, 0.1),
+    "eyeLookDownLeft": (-0.34, 0.0, -0.12),
     # The brows only ever lower the lid, so that a blink still shuts it.
-    "browDownLeft": (-0.14, 0.3, 0.0),
-    "browInnerUp": (-0.07, -0.2, 0.0),
+    "browDownLeft": (-0.12, 0.4, 0.0),
+    "browInnerUp": (-0.04, -0.22, 0.0),
 }
-_LOOKS: Final = {"Out": (1, 0), "In": (-1, 0), "Down": (0, 1), "Up": (0, -1)}
+# The eyes go less far up and down than they are asked to, so that the irises stay in sight.
+_LOOKS: Final = {"Out": (1, 0), "In": (-1, 0), "Down": (0, 0.75), "Up": (0, -0.7)}
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,8 @@ class Eye:
 
     def lid_tint(self) -> Array:
         """A dark line of lashes above, and a pink rim below."""
-        edge = mix(colour("eaa9a0"), colour("5a3028"), ramp(_UP, -0.25, 0.2))
-        return mix((1, 1, 1), edge, np.array([0, 0, 0, 0, 0.05, 0.75, 1, 1])[:, None])
+        edge = mix(colour("e8c4c8"), colour("50302c"), ramp(_UP, -0.25, 0.2))
+        return mix((1, 1, 1), edge, np.array([0, 0, 0, 0, 0.05, 0.75, 1, 0.75])[:, None])
 
     def ball(self) -> Mesh:
         """The front of the eyeball, which the look shapes turn, shaded by the lid above it."""
@@ -90,7 +91,8 @@ class Eye:
         tint = self._shadow(rays, None)
         return replace(
             mesh,
-            normals=rays,
+            # The cornea is more curved than the eyeball, which keeps the highlight on the iris.
+            normals=unit(rays * (1.7, 1.35, 1)),
             uvs=0.5 + rays[:, :2] * (0.49, -0.49),
             tint=tint,
             moves={shape: self.radius * (turned - rays) for shape, turned in looks.items()},
@@ -110,7 +112,7 @@ class Eye:
         # Light that enters from above gathers at the bottom of a real iris.
         iris = along(1 - 0.55 * y / self.iris, iris)
         iris = mix(iris, 0.12 * outer, ramp(reach, 0.82, 0.98))
-        iris = mix(iris, colour("08080c"), ramp(reach, 0.52, 0.46))
+        iris = mix(iris, colour("08080c"), ramp(reach, 0.56, 0.5))
         white = mix(colour("fbf8f2"), colour("f0d2c8"), ramp(np.hypot(x, y), 0.6, 1.0))
         return mix(iris, white, ramp(reach, 0.97, 1.05))
 
@@ -119,7 +121,7 @@ class Eye:
         corners = -0.1 - self.droop * across
         rise, slope, lower_rise = _LID_MOVES.get(shape or "", (0.0, 0.0, 0.0))
         upper = corners + arch**0.85 * (self.upper_lid + 0.1 + rise + slope * across)
-        lower = corners + arch * (self.lower_lid + 0.1 + lower_rise * arch**0.5)
+        lower = corners + arch * (self.lower_lid + 0.1 + lower_rise * arch)
         if shape == "eyeBlinkLeft":
             meeting = lower + 0.16 * arch
             return meeting - 0.03 * arch, meeting
@@ -127,5 +129,5 @@ class Eye:
 
     def _shadow(self, rays: Array, shape: str | None) -> Array:
         upper, _ = self._edges(rays[:, 0] / self.half_width, shape)
-        light = ramp(upper - rays[:, 1], -0.22, 0.4) * (1 - 0.5 * ramp(np.abs(rays[:, 0]), 0.4, 1))
+        light = ramp(upper - rays[:, 1], -0.25, 0.32) * (1 - 0.5 * ramp(np.abs(rays[:, 0]), 0.4, 1))
         return mix((0.3, 0.22, 0.22), (1, 1, 1), light)

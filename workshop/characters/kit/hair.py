@@ -8,8 +8,8 @@ import numpy as np
 from workshop.characters.kit.curves import Array, along, mix, spline, unit
 from workshop.characters.kit.mesh import Mesh
 
-_GIRTH = (0.45, 0.92, 1.0, 0.8, 0.46, 0.02)
-_SIDES = np.radians([-150, -85, -30, 30, 85, 150, 210])
+_GIRTH = (0.6, 0.95, 1.0, 0.84, 0.52, 0.04)
+_SIDES = np.radians([-180, -90, -30, 30, 90, 180])
 
 
 def lock(
@@ -30,8 +30,8 @@ def lock(
     )
     round_normals = along(across[None], sideways[:, None]) + along(up[None], face[:, None])
     # Normals that lean towards the mass light it as one soft shape, not as a heap of tubes.
-    normals = unit(round_normals + 0.9 * face[:, None]).reshape(-1, 3)
-    u, v = np.meshgrid(seed + across * width / 110, places)
+    normals = unit(round_normals + 1.2 * face[:, None]).reshape(-1, 3)
+    u, v = np.meshgrid(seed + across * width / 130, places)
     return replace(Mesh.loft(rows), normals=normals, uvs=np.stack([u, v], -1).reshape(-1, 2))
 
 
@@ -39,5 +39,5 @@ def strands(dark: Array, light: Array) -> Array:
     """The texture of locks: streaks that run down it, from darker roots."""
     noise = np.random.default_rng(0).normal(size=(3, 112))
     streaks = cv2.resize(noise, (256, 128), interpolation=cv2.INTER_CUBIC)
-    share = 0.55 + 0.2 * streaks + 0.4 * np.linspace(0, 1, 128)[:, None] ** 0.6
+    share = 0.6 + 0.17 * streaks + 0.35 * np.linspace(0, 1, 128)[:, None] ** 0.6
     return mix(dark, light, np.clip(share, 0, 1))

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from avatar.rig.normals import vertex_normals
 from perception.names import other_side
@@ -60,18 +62,27 @@ class Mesh:
             shades={other_side(name): shade for name, shade in self.shades.items()},
         )
 
-    def keeping(self, kept: np.ndarray) -> "Mesh":
-        """Only the chosen triangles, and the vertices that they use."""
-        used, renumbered = np.unique(self.triangles[kept].ravel(), return_inverse=True)
+    def keeping(self, chosen: NDArray[np.bool_] | Indices) -> "Mesh":
+        """Only the chosen triangles, with their vertices numbered in order of first use."""
+        corners = self.triangles[chosen].ravel()
+        used = corners[np.sort(np.unique(corners, return_index=True)[1])]
+        numbers = np.zeros(len(self.points), np.intp)
+        numbers[used] = np.arange(len(used))
         return Mesh(
             self.points[used],
-            renumbered.reshape(-1, 3),
+            numbers[corners].reshape(-1, 3),
             self.normals[used],
             self.uvs[used],
             self.tint[used],
             {name: move[used] for name, move in self.moves.items()},
             {name: shade[used] for name, shade in self.shades.items()},
         )
+
+    def ordered(self) -> "Mesh":
+        """With neighbouring triangles listed together, so that a vertex is shaded only once."""
+        # Mirrored in Z, so that the front comes first and hides the rest before it is shaded.
+        centres = self.points[self.triangles].mean(axis=1) * (1, 1, -1)
+        return self.keeping(KDTree(centres, leafsize=8).indices)
 
 
 def grid_triangles(numbers: Indices, *, closed: bool) -> Indices:

@@ -7,7 +7,7 @@ import numpy as np
 
 from avatar.rig.posing import rotation
 from workshop.characters.kit.clay import Clay
-from workshop.characters.kit.curves import Array, along, colour, mix, ramp
+from workshop.characters.kit.curves import Array, along, colour, mix, ramp, unit
 from workshop.characters.kit.mesh import Mesh, joined, pair, pebble
 
 _AROUND: Final = np.arange(60) * 2 * np.pi / 60
@@ -16,7 +16,7 @@ _ACROSS, _UP = np.cos(_AROUND), np.sin(_AROUND).round(9)
 # Each loop from the face inwards: how far towards the parting, and its share of the lip's pout.
 _LIPS: Final = ((0, 0), (0.2, 0.08), (0.38, 0.5), (0.56, 0.92), (0.74, 0.98), (0.9, 0.6), (1, -0.2))
 # Each loop behind the lips: how far back, how far from the parting, and its width in mouths.
-_HOLLOW: Final = ((3.2, 0.3, 1.0), (4.5, 6, 1.03), (7, 19, 1.1), (32, 21, 1.1), (62, 0.1, 0.01))
+_HOLLOW: Final = ((3.2, 0.3, 1.0), (5.5, 5, 1.0), (13, 16, 1.06), (34, 19, 1.06), (62, 0.1, 0.01))
 _TEETH_BEHIND: Final = 8.5
 
 
@@ -59,6 +59,8 @@ class Mouth:
         lips = anchors.copy()
         lips[..., 2] += pout[:, None] * np.where(_UP > 0, self.upper_pout, self.lower_pout) * _UP**2
         lips[..., 2] -= 1.6 * inward[:, None] ** 3 * _ACROSS**4
+        # The lips overlap a little, or a broken line of dark would show between them.
+        lips[-1, :, 1] -= 0.3 * _UP
         edge = anchors[-1]
         hollow = np.stack(
             [
@@ -81,10 +83,10 @@ class Mouth:
     def teeth(self, head: Clay, *, upper: bool) -> Mesh:
         """One row of teeth in its gum, set just behind the lips."""
         way = 1 if upper else -1
-        widths = np.array([9.4, 7.8, 7.0, 6.6, 6.4, 6.4]) * (1 if upper else 0.86)
+        widths = np.array([11.0, 9.0, 8.4, 8.4, 8.4]) * (1 if upper else 0.86)
         front = head.front((0, self.height))[2] - _TEETH_BEHIND - (0 if upper else 3)
-        across, deep = 0.86 * self.half_width - (0 if upper else 2), 34
-        middle = self.height + (3.0 if upper else -8.0)
+        across, deep = self.half_width - (0 if upper else 3), 38
+        middle = self.height + (2.0 if upper else -8.0)
 
         def arch(angle: Array, inset: float = 0) -> Array:
             z = front - deep + (deep - inset) * np.cos(angle)
@@ -93,15 +95,17 @@ class Mouth:
         angles = (np.cumsum(widths) - widths / 2) / across
         row = []
         for width, angle, place in zip(widths, angles, arch(angles, 2), strict=True):
-            tooth = pebble((0.53 * width, 6.6, 2.2), rings=6, sides=6, squareness=0.55)
+            tooth = pebble((0.53 * width, 6.6, 2.2), rings=6, sides=8, squareness=0.5)
             turn = rotation(np.degrees(angle), 0, 0).T
-            points = place + tooth.points @ turn + (0, 1.2 * angle * way, 0)
-            shade = colour("fff8e8") * (1 - 0.45 * ramp(angle, 0.4, 1.5))
-            row.append(Mesh.of(points, tooth.triangles).tinted(shade))
+            points = place + tooth.points @ turn + (0, 0.6 * angle * way, 0)
+            shade = colour("fff8e4") * (1 - 0.3 * ramp(angle, 0.4, 1.5))
+            normals = unit(np.add(tooth.normals, (0, 0, 1.2))) @ turn
+            row.append(replace(tooth, points=points, normals=normals).tinted(shade))
         sweep = np.linspace(-1.5, 1.5, 15)
-        section = ((3.0, 0), (2.2, 3), (-0.4, 6), (0.5, 12), (6, 14))[::way]
+        section = ((3.5, 2), (2.0, 5.5), (-0.8, 6.6), (2, 12), (7, 14))[::way]
         gum = np.stack([arch(sweep, inset) + np.array([0, way * y, 0]) for inset, y in section])
-        return joined([pair(joined(row)), Mesh.loft(gum).tinted(colour("d0707a"))])
+        pink = along(np.tile(ramp(np.abs(sweep), 1.6, 0.3), len(section)), colour("d0707a"))
+        return joined([pair(joined(row)), Mesh.loft(gum).tinted(pink)])
 
     def tongue(self, head: Clay) -> Mesh:
         """A grooved tongue behind the lower teeth, with the shape that puts it out."""
@@ -112,7 +116,7 @@ class Mouth:
         points[:, 1] -= 1.3 * groove
         points += (0, self.height - 7.5, head.front((0, self.height))[2] - 41)
         reach = ramp(z, -30, 14)
-        out = along(reach, (0, 10, 36)) + along(ramp(z, 2, 34), (0, -13, 0))
+        out = along(reach, (0, 9, 42)) + along(ramp(z, 2, 34), (0, -19, 0))
         mesh = Mesh.of(points, lump.triangles)
         tint = along((1 - 0.25 * groove) * (0.25 + 0.75 * ramp(z, -22, 12)), colour("e0707c"))
         return replace(mesh, tint=tint, moves={"tongueOut": out})

@@ -13,7 +13,7 @@ _LAMP = unit((-0.3, 0.62, 0.72))
 
 
 def daylight(meshes: Sequence[Mesh]) -> list[Array]:
-    """For each vertex, the share that reaches it of the light from a sky with a broad lamp in it."""
+    """For each vertex, the share of light that reaches it from a sky with a broad lamp in it."""
     whole = joined(meshes)
     scene = rtcore_scene.EmbreeScene()
     mesh_construction.TriangleMesh(scene, whole.points[whole.triangles].astype(np.float32))

@@ -18,6 +18,7 @@ from workshop.characters.kit.eyes import Eye
 from workshop.characters.kit.mouth import Mouth
 
 _JAW_DEGREES: Final = 16
+_JAW_AT_CORNERS: Final = 0.42
 _JAW_FOR_TONGUE: Final = 0.35
 
 
@@ -57,7 +58,9 @@ class Anatomy:
         on_jaw = self._on_jaw(anchors)
         jaw = self.jaw_moves(points)
         moves = {name: along(on_jaw, move) for name, move in jaw.items()}
-        lips_meet = (0.45 - on_jaw) * self._near_lips(anchors, 34) * self._under_nose(anchors)
+        lips_meet = (
+            (_JAW_AT_CORNERS - on_jaw) * self._near_lips(anchors, 34) * self._under_nose(anchors)
+        )
         moves["mouthClose"] = along(lips_meet, jaw["jawOpen"])
         moves |= self._middle(anchors)
         left, right = self._left(anchors), self._left(anchors * ACROSS)
@@ -68,8 +71,9 @@ class Anatomy:
 
     def _on_jaw(self, anchors: Array) -> Array:
         side = self.mouth.side(anchors)
-        share = np.where(side > 0, 0.42 * (1 - ramp(side, -0.8, 0.8)) * 2, 0.42 - 0.58 * side)
-        share = np.where(side > 0, share, 0.42 + 0.58 * np.sin(-side * np.pi / 2))
+        above = 2 * _JAW_AT_CORNERS * ramp(side, 0.9, -0.9)
+        below = _JAW_AT_CORNERS - (1 - _JAW_AT_CORNERS) * np.sin(side * np.pi / 2)
+        share = np.where(side > 0, above, below)
         throat = ramp(anchors[:, 1], self.chin_height - 34, self.chin_height + 2)
         return np.asarray(share * throat * ramp(anchors[:, 2], -22, 62))
 
@@ -86,7 +90,7 @@ class Anatomy:
         """0 over the eyeballs, which the skin must not be dragged across."""
         x, y, _ = self.eye.centre
         away = np.hypot(np.abs(anchors[:, 0]) - x, anchors[:, 1] - y) / self.eye.radius
-        return ramp(away, 0.78, 1.5)
+        return ramp(away, 0.7, np.where(anchors[:, 1] > y, 1.45, 1.9))
 
     def _middle(self, anchors: Array) -> dict[str, Array]:
         x, y, _ = anchors.T
@@ -104,9 +108,9 @@ class Anatomy:
             "mouthPucker": along(muzzle * inward, (0.52, 0, 0))
             + along(around, (0, 0, 11))
             - along(fold, (0, 0.25, 0)),
-            "mouthFunnel": along(muzzle * inward, (0.34, 0, 0))
+            "mouthFunnel": along(muzzle * inward, (0.4, 0, 0))
             + along(around, (0, 0, 8))
-            + along(around * side * middle, (0, 6, 0)),
+            + along(around * side, (0, 5.5, 0)),
             "mouthRollLower": along(lips * lower, (0, 0.6, -4.5))
             + along(fold * lower, (0, 0.6, 0)),
             "mouthRollUpper": along(lips * upper, (0, -0.6, -3.5))
@@ -115,7 +119,7 @@ class Anatomy:
             + along(lips * lower**2, (0, 0.5, 5))
             + along(chin * lower, (0, 4, 3)),
             "mouthShrugUpper": along(around * middle, (0, 2.5, 1))
-            + along(around * upper, (0, 1, 3)),
+            + along(around * upper, (0, 0, 3)),
         }
 
     def _left(self, anchors: Array) -> dict[str, Array]:
@@ -125,10 +129,15 @@ class Anatomy:
         width = self.mouth.half_width
         half = ramp(x, -0.6 * width, 0.6 * width)
         free, clear = self._under_nose(anchors), self._clear_of_eyes(anchors)
-        off_nose = 1 - (1 - free) * ramp(x, self.nose_wing[0] + 16, self.nose_wing[0] - 4)
-        outward = ramp(x, -0.3 * width, 1.25 * width) / ramp(width, -0.3 * width, 1.25 * width)
-        corner = bump(anchors, self.corner, (58, 52, 62)) * outward * off_nose * clear
-        cheek = bump(anchors, self.cheek, (40, 38, 46)) * off_nose * clear
+        off_nose = 1 - (1 - free) * ramp(x, self.nose_wing[0] + 14, self.nose_wing[0] - 16)
+        # The pull grows as a parabola along the lips, so that they bend in a bow and not in a V.
+        reach = np.maximum(x, 0) / width
+        outward = np.where(reach < 1, reach**2, 1 + 0.16 * np.tanh((reach - 1) / 0.08))
+        from_lips = 1 - self._near_lips(anchors, 30)
+        outward += (ramp(reach, -0.2, 1.2) - outward) * from_lips**2
+        corner = bump(anchors, self.corner, (66, 74, 76)) * outward * off_nose * clear
+        cheek = bump(anchors, self.cheek, (50, 56, 56)) * off_nose * clear * ramp(x, 0, 30)
+        apple = bump(anchors, np.add(self.cheek, (-6, -8, 6)), (26, 24, 40)) * off_nose * clear
         around = self._near_lips(anchors, 32)
         upper_lip = around * free * half * np.maximum(side, 0) ** 0.7
         lower_lip = around * half * np.maximum(-side, 0) ** 0.7
@@ -138,10 +147,10 @@ class Anatomy:
         puff = bump(anchors, self.corner + np.array([20, 4, -10]), (44, 42, 52)) * outward * clear
         brows = self._brow(anchors)
         return brows | {
-            "mouthSmileLeft": along(corner, (11, 15, -6))
-            + along(cheek, (3, 4.5, 6))
-            + along(upper_lip, (0, 1.5, 0)),
-            "mouthFrownLeft": along(corner, (1, -15, -1)),
+            "mouthSmileLeft": along(corner, (9, 14.5, -3))
+            + along(cheek, (1.5, 2.5, 2))
+            + along(apple, (0, 0, 5)),
+            "mouthFrownLeft": along(corner, (1, -14, -1)),
             "mouthStretchLeft": along(corner, (12, -7, -7)),
             "mouthDimpleLeft": along(corner, (6, 1.5, -6)),
             "mouthPressLeft": along(squeeze * (self.mouth.parting(x) - y), (0, 0.45, 0))
@@ -152,7 +161,7 @@ class Anatomy:
             "mouthLeft": along(slide, (13, 1, 0)) + along(slide * x / width, (0, 1.5, -5)),
             "cheekPuff": along(puff * ramp(x, 0.5 * width, 1.5 * width), (14, 0, 10))
             + along(around * half * free, (0, 0, 2.5)),
-            "cheekSquintLeft": along(cheek, (0.5, 5.5, 2.5)),
+            "cheekSquintLeft": along(cheek, (0.5, 3.5, 1.5)),
             "noseSneerLeft": along(wing, (1.5, 9, 0))
             + along(upper_lip, (0, 2.5, 0.5))
             + along(cheek, (-1.5, 2.5, 1))
@@ -163,18 +172,20 @@ class Anatomy:
         x, y, z = anchors.T
         eye = self.eye.centre[0]
         height = y - self.brow_height
-        # The forehead gives above the brow over a long way, and the socket below it over a short one.
+        # The forehead takes up the pull over a long way, and the eye socket over a short one.
         band = ramp(height, 68, 0) * ramp(height, -36, -4) * ramp(z, 10, 55)
-        band *= self._clear_of_eyes(anchors) * ramp(x, -9, 9)
-        inner, outer = ramp(x, 2.1 * eye, 0.2 * eye), ramp(x, 0, 1.4 * eye)
+        # Higher up, the pulls of the two brows spread and merge.
+        spread = 9 + 0.9 * np.maximum(height - 8, 0)
+        band *= self._clear_of_eyes(anchors) * ramp(x / spread, -1, 1)
+        inner, outer = ramp(x, 2.1 * eye, 0.1 * eye), ramp(x, -0.1 * eye, 1.6 * eye)
         whole = ramp(x, 2.9 * eye, 1.7 * eye)
-        pinch = ramp(x, 0, 16) * inner
+        pinch = ramp(x, 0, 16) * inner * ramp(height, 40, 10)
         return {
-            "browDownLeft": along(band * inner, (0, -15, 5))
+            "browDownLeft": along(band * inner, (0, -16, 5))
             + along(band * pinch, (-4, 0, 0))
             + along(band * outer * whole, (0, 1.5, 0)),
-            "browInnerUp": along(band * inner, (0, 18, -1))
+            "browInnerUp": along(band * inner, (0, 19, -1))
             + along(band * pinch, (-1.5, 0, 0))
-            + along(band * ramp(x, eye, 2 * eye) * whole, (0, -3, 0)),
-            "browOuterUpLeft": along(band * outer * whole, (0, 15, -1)),
+            + along(band * ramp(x, eye, 2 * eye) * whole, (0, -5, 0)),
+            "browOuterUpLeft": along(band * outer * whole, (0, 18, -1)),
         }

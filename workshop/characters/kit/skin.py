@@ -4,14 +4,17 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from avatar.rig.normals import vertex_normals
 from perception.names import other_side
 from workshop.characters.kit.casting import Spacing, cast
-from workshop.characters.kit.curves import ACROSS, Array, unit
+from workshop.characters.kit.curves import ACROSS, Array, Indices, unit
 from workshop.characters.kit.mesh import Mesh, grid_triangles
 from workshop.characters.kit.shapes import Anatomy
 
+_RELAXATIONS = 14
 _ROOM = ((-135, -215, -125), (135, 145, 160))
 
 
@@ -42,18 +45,37 @@ def cast_skin(anatomy: Anatomy, spacing: Spacing, lip: Array, guides: Array) -> 
     anchors[mouth] = lip_anchors
     tint[left], tint[right], tint[mouth] = lid_tint, lid_tint[:, ::-1], anatomy.mouth.tint(lip)
     moves = anatomy.skin_moves(points, anchors)
+    loose = np.arange(len(points)) >= pin
+    loose[len(shell.points) :] = False
+    # `mouthClose` must cancel `jawOpen` exactly, so these two stay as they are.
+    pulls = {name: move for name, move in moves.items() if name not in ("jawOpen", "mouthClose")}
+    moves |= _relaxed(pulls, triangles, loose & (points[:, 1] < anatomy.brow_height - 5))
     for name, move in lid_moves.items():
         moves.setdefault(name, np.zeros_like(points))[left] += move
         moves.setdefault(other_side(name), np.zeros_like(points))[right] += _twin(move)
-    skin = replace(Mesh.of(points, triangles), normals=unit(normals), tint=tint, moves=moves)
-    return skin.keeping(np.ones(len(triangles), bool))
+    return replace(
+        Mesh.of(points, triangles), normals=unit(normals), tint=tint, moves=moves
+    ).ordered()
+
+
+def _relaxed(
+    moves: dict[str, Array], triangles: Indices, loose: NDArray[np.bool_]
+) -> dict[str, Array]:
+    """Let loose skin share each pull with its neighbours, as flesh does, so that nothing dents."""
+    edges = (triangles.ravel(), np.roll(triangles, 1, axis=1).ravel())
+    neighbours = csr_array((np.ones(triangles.size), edges), shape=(len(loose),) * 2)
+    counts = np.maximum(neighbours.sum(axis=1), 1)[:, None]
+    together = np.hstack(list(moves.values()))
+    for _ in range(_RELAXATIONS):
+        together[loose] = (neighbours @ together / counts)[loose]
+    return dict(zip(moves, np.hsplit(together, len(moves)), strict=True))
 
 
 def _twin(loops: Array) -> Array:
     return np.asarray(loops[:, ::-1] * ACROSS)
 
 
-def _within(shell: Mesh, loop: Array) -> np.ndarray:
+def _within(shell: Mesh, loop: Array) -> NDArray[np.bool_]:
     """Which triangles a loop on the front of the face encloses."""
     centres = shell.points[shell.triangles].mean(axis=1)
     outline = loop[:, :2].astype(np.float32)

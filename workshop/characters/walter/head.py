@@ -5,76 +5,78 @@ from typing import Final
 import numpy as np
 
 from workshop.characters.kit.clay import Clay, ball, rope
-from workshop.characters.kit.curves import Array, bump, ramp
+from workshop.characters.kit.curves import Array, bump, on_the_left, ramp
 from workshop.characters.kit.eyes import Eye
 from workshop.characters.kit.mouth import Mouth
 from workshop.characters.kit.shapes import Anatomy
 
 EYE: Final = Eye(
-    centre=(32, 1, 66),
-    radius=20,
-    half_width=0.87,
-    upper_lid=0.4,
+    centre=(31.5, 0, 65),
+    radius=21.5,
+    half_width=0.85,
+    upper_lid=0.44,
     lower_lid=-0.52,
-    droop=0.03,
-    iris=0.44,
+    droop=0.04,
+    iris=0.49,
 )
 MOUTH: Final = Mouth(
     height=-78, half_width=35, curl=2.0, upper_pout=1.8, lower_pout=4.6, hinge=(0, -28, -12)
 )
-EAR: Final = (88, -16, -4)
+EAR: Final = (94, -14, -2)
 
-SKULL: Final = ball((0, 34, -4), (76, 82, 92)).add(ball((0, -44, 12), (73, 70, 70)), 34)
+LAUGH_LINE: Final = ((31, -40), (43, -54), (50, -72), (48, -92))
+
+SKULL: Final = ball((0, 36, -4), (75, 78, 91)).add(ball((0, -50, 12), (76, 66, 70)), 40)
 
 
-def _face() -> Clay:
-    brow = rope((8, 24, 79, 11), (32, 29, 74, 11), (55, 21, 54, 10), pieces=4)
-    cheek = ball((0, 0, 0), (29, 24, 27)).placed((47, -37, 61), roll=-14)
-    jowl = ball((0, 0, 0), (25, 33, 33)).placed((54, -78, 42), roll=-8)
-    muzzle = ball((0, -73, 63), (47, 36, 38))
-    chin = ball((5, -113, 71), (22, 18, 22))
-    dewlap = ball((0, -112, 28), (47, 27, 46))
-    neck = rope((0, -60, -12, 48), (0, -160, -14, 44))
-    socket = ball((33, 2, 89), (25, 22, 19))
-    bag = rope((16, -13, 76, 3), (32, -19, 76, 6), (50, -12, 66, 4), pieces=6)
-    return (
-        SKULL.add(neck, 20)
-        .add(dewlap, 12)
-        .add(muzzle, 16)
-        .add(cheek.add(jowl, 26), 9)
-        .add(chin, 12)
-        .carve(socket, 14)
-        .add(brow, 16)
-        .add(bag, 5)
-        .add(ball(EYE.centre, EYE.radius + 2.4), 4)
+def _flesh() -> Clay:
+    brow = rope((10, 25, 78, 10), (32, 29, 73, 10), (50, 22, 56, 8), pieces=4)
+    cheek = ball((47, -40, 57), (32, 26, 31))
+    jowl = ball((48, -76, 40), (33, 33, 36))
+    muzzle = ball((0, -74, 62), (46, 35, 37))
+    chin = ball((0, -110, 72), (24, 18, 21))
+    dewlap = ball((0, -112, 26), (50, 27, 46))
+    neck = rope((0, -60, -12, 50), (0, -160, -12, 46))
+    temple = ball((47, -2, 50), (17, 28, 22))
+    socket = ball((32, 2, 90), (24, 22, 18))
+    bag = rope((17, -14, 75, 3), (32, -19, 75, 6), (48, -13, 66, 4), pieces=6)
+    flesh = (
+        SKULL.add(neck, 24)
+        .add(dewlap, 14)
+        .add(muzzle, 20)
+        .add(cheek.add(jowl, 34), 26)
+        .add(chin, 22)
+        .add(temple, 18)
+        .carve(socket, 20)
+        .add(brow, 26)
     )
+    laugh_line = rope(*((x, y, z, 0) for x, y, z in flesh.front(LAUGH_LINE)), pieces=8)
+    return flesh.scored(laugh_line, 1.8, 5).add(bag, 6).add(ball(EYE.centre, EYE.radius + 2.4), 5)
 
 
 def _nose() -> Clay:
-    bridge = rope((0, 10, 82, 7), (0, -8, 94, 9), (0, -24, 106, 13), pieces=3)
-    tip = ball((0, -31, 113), (19.5, 18, 19))
-    wing = ball((19, -39, 98), (12, 10.5, 13))
-    nostril = ball((14, -49, 105), (5, 5, 7))
-    return bridge.add(tip, 14).add(wing, 6).carve(nostril, 4)
+    bridge = rope((0, 8, 81, 6), (0, -9, 93, 8.5), (0, -24, 106, 14), pieces=3)
+    tip = ball((0, -32, 113), (21.5, 19, 20))
+    wing = ball((19, -40, 99), (12, 10, 13))
+    nostril = ball((15, -50, 106), (5, 5, 7))
+    return bridge.add(tip, 18).add(wing, 9).carve(nostril, 4)
 
 
 def _ear() -> Clay:
     """Modelled facing +Z, with its root towards -X."""
-    shell = ball((0, 2, -2), (17, 26, 5)).add(ball((-9, -2, -8), (12, 17, 10)), 8)
-    rim = rope(
-        (-8, 6, 2, 3), (-9, 19, 3, 3.8), (2, 27, 3, 4.2), (14, 19, 3, 4.2), (16, 2, 2, 3.8),
-        (9, -15, 2, 3.8), pieces=12,
-    )  # fmt: skip
-    ridge = rope((1, 16, 1.5, 2.5), (7, 4, 2, 3), (1, -11, 2, 3), pieces=4)
-    lobe = ball((1, -23, 1), (10.5, 12, 5.5))
-    bowl = ball((-4, -2, 4), (6.5, 9, 7))
-    flap = ball((-12, -5, 3), (4.5, 6, 4))
-    ear = shell.add(rim, 4).add(ridge, 3).add(lobe, 7).carve(bowl, 4).add(flap, 4)
-    return ear.placed(EAR, yaw=42, roll=-10)
+    shell = ball((1, 6, 0), (19, 23, 8)).add(ball((-1, -16, 1), (13, 14, 7)), 10)
+    root = ball((-13, -3, -8), (13, 18, 11))
+    dish = ball((1, 7, 5.5), (14, 17.5, 8))
+    ridge = ball((-2, 1, -2), (9.5, 13, 6))
+    bowl = ball((-4, -2, 4), (6, 8.5, 8))
+    flap = ball((-12, -4, 4), (5, 6.5, 4.5))
+    ear = shell.add(root, 8).carve(dish, 5).add(ridge, 4).carve(bowl, 6).add(flap, 6)
+    return ear.placed(EAR, yaw=34, roll=-12)
 
 
+NOSELESS: Final = _flesh().both_sides()
 ANATOMY: Final = Anatomy(
-    clay=_face().add(_nose(), 7).add(_ear(), 6).both_sides(),
+    clay=_flesh().add(_nose(), 10).add(_ear(), 6).both_sides(),
     eye=EYE,
     mouth=MOUTH,
     brow_height=30,
@@ -86,9 +88,7 @@ ANATOMY: Final = Anatomy(
 
 def spacing(points: Array) -> Array:
     """Fine on the face and ears, and coarse where nobody looks."""
-    left = np.abs(points[:, :1]), points[:, 1:]
-    folded = np.hstack(left)
     face = ramp(points[:, 2], 15, 68) * ramp(points[:, 1], 105, 70)
-    ear = ramp(bump(folded, EAR, (34, 52, 38)), 0, 0.35)
+    ear = ramp(bump(on_the_left(points), EAR, (34, 52, 38)), 0, 0.35)
     back = ramp(points[:, 2], -20, -60)
-    return np.asarray(7.5 + 5 * back * (1 - ear) - np.maximum(3.9 * face, 4.2 * ear))
+    return np.asarray(8.5 + 7 * back * (1 - ear) - np.maximum(4.4 * face, 5.3 * ear))

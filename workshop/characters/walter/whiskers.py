@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from workshop.characters.kit.curves import Array, along, spline, unit
+from workshop.characters.kit.curves import Array, along, ramp, unit
 from workshop.characters.kit.hair import lock
 from workshop.characters.kit.mesh import Mesh, joined
-from workshop.characters.walter.head import ANATOMY, SKULL
+from workshop.characters.walter.head import ANATOMY, MOUTH, NOSELESS, SKULL
 
 _AHEAD = np.array([0.0, 0.0, 1.0])
 
@@ -26,19 +26,28 @@ def _following(mesh: Mesh, anchors: Array) -> Mesh:
 
 
 def _brow(chance: np.random.Generator) -> Mesh:
-    line = ((9, 25), (22, 29.5), (38, 31.5), (52, 28))
+    # Each lock runs through three points of x and y, at a height above the skin, and has a width.
+    plans = (
+        (((10, 23), (22, 28), (38, 28)), 4.0, 11),
+        (((20, 27), (37, 30), (54, 25)), 4.5, 11),
+        (((33, 30), (49, 29), (63, 19)), 5.0, 10),
+        (((9, 24), (17, 33), (31, 38)), 6.0, 11),
+        (((15, 28), (29, 36), (46, 37)), 7.0, 12),
+        (((26, 31), (43, 36), (60, 32)), 7.5, 12),
+        (((39, 32), (53, 33), (66, 28)), 6.5, 9),
+        (((9, 25), (11, 33), (18, 41)), 4.0, 8),
+        (((18, 32), (26, 40), (37, 45)), 4.5, 8),
+        (((30, 35), (42, 41), (55, 44)), 5.0, 8),
+        (((42, 34), (53, 38), (64, 39)), 5.0, 7),
+    )
     locks = []
-    for layer, count in enumerate((5, 7)):
-        places = np.linspace(0, 1, count)
-        for place, root in zip(places, spline(line, places), strict=True):
-            angle = np.radians(52 - 52 * place**0.7 + 24 * layer - 12 + chance.normal(0, 4))
-            length = 22 + 7 * place + chance.normal(0, 1.5)
-            heading = np.array([np.cos(angle), np.sin(angle)])
-            start = ANATOMY.clay.front(root + (0, -2.5 + 2 * layer))
-            knots = start + np.outer((0, 0.5, 1), (*(length * heading), -15 * place**1.5))
-            knots += ((0, 0, -1), (0, 2 * place + 1, 6.5 - 2 * layer), (1, 0, 6 - 2 * layer))
-            outward = _AHEAD + np.array([0.6 * place, 0.2, 0])
-            locks.append(lock(knots, outward, 10.5, 6.5, chance.random(), rings=7))
+    for path, lift, width in plans:
+        flat = np.array(path) + chance.normal(0, 0.6, (3, 2))
+        flat[:, 1] += 4.5 * ramp(flat[:, 0], 48, 4)
+        # Past the temple the skin falls away, and the hair stands clear of it.
+        depth = ANATOMY.clay.front(np.minimum(flat, (54, 99)))[:, 2] + (-1, lift, lift + 1)
+        outward = _AHEAD + np.array([flat[1, 0] / 90, 0.2, 0])
+        locks.append(lock(np.column_stack([flat, depth]), outward, width, 6, chance.random()))
     mesh = joined(locks)
     x = np.minimum(mesh.points[:, 0], 62)
     return _following(mesh, ANATOMY.clay.front(np.stack([x, np.full_like(x, 32)], axis=1)))
@@ -47,29 +56,29 @@ def _brow(chance: np.random.Generator) -> Mesh:
 def _moustache(chance: np.random.Generator) -> Mesh:
     locks = []
     paths = (
-        ((1, -52), (3, -61), (5, -71)),
-        ((3, -52), (10, -61), (15, -72)),
-        ((6, -52), (17, -61), (25, -73)),
-        ((10, -52), (24, -62), (35, -73)),
-        ((14, -51), (31, -61), (44, -71)),
+        ((1, -50), (3.5, -60), (6, -68), (11, -72.5)),
+        ((2, -50), (7, -60), (14, -69), (23, -73)),
+        ((3, -51), (12, -60), (22, -68), (33, -72.5)),
+        ((6, -51), (17, -59), (29, -67), (42, -70)),
+        ((10, -50), (22, -57), (35, -65), (49, -66)),
+        ((14, -49), (27, -55), (41, -62), (54, -59)),
     )
-    for path in paths:
-        knots = _on_lip(np.array(path) + chance.normal(0, 0.4, (3, 2)), (0, 4.5, 4.5))
-        outward = _AHEAD + np.array([knots[1, 0] / 60, 0.2, 0])
-        locks.append(lock(knots, outward, 13, 9, chance.random()))
-    for path in (
-        ((2, -52), (13, -59), (26, -66), (37, -68)),
-        ((6, -51), (22, -57), (38, -64), (52, -62)),
-    ):
-        knots = _on_lip(np.array(path, float), (3, 8, 8, 9))
-        locks.append(lock(knots, unit((0.3, 0.3, 1)), 11, 7, chance.random(), rings=9))
+    for index, path in enumerate(paths):
+        lift = (0, 6 + 0.3 * index, 6 + 0.3 * index, 4 + 0.9 * index)
+        knots = _on_lip(np.array(path) + chance.normal(0, 0.3, (4, 2)), lift)
+        outward = _AHEAD + np.array([knots[1, 0] / 60, 0.1 * index, 0])
+        locks.append(lock(knots, outward, 13 - 0.4 * index, 8, chance.random(), rings=9))
     mesh = joined(locks)
     x, y, _ = mesh.points.T
-    return _following(mesh, _on_lip(np.stack([x, np.clip(y, -71, -54)], axis=1), 0))
+    # The tips stand clear of the cheeks, and swing with the corners of the mouth.
+    held = np.minimum(x, MOUTH.half_width + 2)
+    mesh = _following(mesh, _on_lip(np.stack([held, np.clip(y, -71, -58)], axis=1), 0))
+    lever = 1 + along((x - held) / 26, (0, 1, 0))
+    return replace(mesh, moves={name: move * lever for name, move in mesh.moves.items()})
 
 
 def _on_lip(flat: Array, lift: float | tuple[float, ...]) -> Array:
-    return ANATOMY.clay.front(flat) + along(np.asarray(lift, float), _AHEAD)
+    return NOSELESS.front(flat) + along(np.asarray(lift, float), _AHEAD)
 
 
 def _scalp(degrees: Array, height: Array, lift: Array) -> Array:
@@ -81,39 +90,35 @@ def _scalp(degrees: Array, height: Array, lift: Array) -> Array:
 
 
 def _fringe(chance: np.random.Generator) -> Mesh:
-    """A horseshoe of hair, swept back from the temples into a wing over each ear."""
+    """A horseshoe of hair round the back of his head, brushed out into a wing over each ear."""
     # Each lock: its angle and height, how far it sweeps back and rises, and how far it stands out.
     wings = (
-        (66, 24, 30, 8, 22), (67, 34, 27, 18, 24), (71, 44, 25, 24, 19), (78, 52, 24, 24, 12),
-        (78, 20, 28, 6, 33), (80, 30, 26, 18, 34), (85, 40, 26, 24, 28), (92, 50, 26, 20, 16),
-        (96, 14, 24, 2, 30), (98, 28, 26, 12, 32), (104, 42, 28, 12, 22),
-        (104, -4, 24, -8, 22), (106, -22, 24, -14, 14),
-        (70, 24, 4, -40, 3), (75, 22, 3, -32, 5),
+        (74, 10, 30, 6, 27), (71, 19, 30, 13, 33), (72, 29, 29, 21, 32), (76, 38, 27, 26, 25),
+        (83, 47, 25, 25, 15), (86, 12, 25, 6, 40), (85, 22, 25, 15, 43), (86, 32, 26, 25, 38),
+        (93, 42, 26, 27, 26), (101, 4, 24, -3, 34), (100, 18, 26, 8, 38), (102, 32, 28, 16, 32),
+        (103, 48, 30, 12, 16), (110, -10, 20, -10, 24), (116, -22, 18, -14, 12),
     )  # fmt: skip
-    back = tuple(
-        (angle, height, 0.5 * (184 - angle), -14 - 0.3 * (angle - 110), 11)
-        for height in (48, 24, 0)
-        for angle in (118, 137, 156, 174)
-    )
+    nape = [(a, y, (190 - a) / 2.2, -18, 12) for y in (50, 26, 0) for a in (118, 142, 168)]
+    sideburns = ((72, 8, 14, -24, 5), (76, 4, 6, -26, 3))
     locks = []
-    for plan in wings + back:
-        angle, height, sweep, rise, lift = plan + chance.normal(0, 1.3, 5)
-        knots = _scalp(
-            angle + sweep * np.array([0, 0.36, 0.7, 1]),
-            height + rise * np.array([0, 0.2, 0.52, 1]),
-            np.array([-3, 2 + 0.3 * lift, 1 + 0.66 * lift, lift]),
-        )
-        outward = unit(knots[1] * (1, 0.3, 1))
-        width = 12 if sweep < 10 and angle < 90 else 22 if angle < 110 else 34
-        locks.append(lock(knots, outward, width, 0.62 * min(width, 24), chance.random()))
+    for plans, width, facing in ((wings, 20, 0.9), (nape, 44, 0), (sideburns, 17, 0.3)):
+        for plan in plans:
+            angle, height, sweep, rise, lift = plan + chance.normal(0, 1.0, 5)
+            knots = _scalp(
+                angle + sweep * np.array([0, 0.4, 0.74, 1]),
+                height + rise * np.array([0, 0.1, 0.4, 1]),
+                np.array([-6, 1 + 0.3 * lift, 1 + 0.7 * lift, lift]),
+            )
+            outward = unit(unit(knots[1] * (1, 0.3, 1)) + facing * _AHEAD)
+            locks.append(lock(knots, outward, width, 0.6 * min(width, 22), chance.random()))
     return joined(locks)
 
 
 def _wisps() -> Mesh:
     """The last three hairs on top."""
     paths = (
-        ((-2, 112, 14), (-1, 126, 16), (7, 136, 16), (18, 137, 14)),
-        ((-6, 112, 12), (-8, 124, 13), (-6, 133, 12), (0, 140, 10)),
-        ((2, 112, 12), (6, 121, 14), (14, 126, 15), (22, 124, 15)),
+        ((-2, 110, 14), (-1, 121, 16), (7, 129, 16), (18, 129, 14)),
+        ((-6, 110, 12), (-8, 120, 13), (-6, 127, 12), (0, 133, 10)),
+        ((2, 110, 12), (6, 117, 14), (14, 121, 15), (22, 119, 15)),
     )
     return joined([lock(np.array(path, float), _AHEAD, 2.2, 2.2, 0.3, rings=9) for path in paths])
