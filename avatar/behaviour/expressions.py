@@ -32,11 +32,11 @@ EXPRESSIONS: Final[Mapping[Emotion, Mapping[str, float]]] = {
         eyeBlinkLeft=0.2, cheekSquint=0.5, mouthFrown=0.8, tongueOut=0.9,
     ),
     Emotion.ANGER: _both_sides(
-        browDown=1.0, eyeSquint=0.45, noseSneer=0.4, mouthFrown=0.6, mouthUpperUp=0.45,
+        browDown=1.0, eyeSquint=0.3, noseSneer=0.4, mouthFrown=0.6, mouthUpperUp=0.45,
         mouthLowerDown=0.7, jawForward=0.3,
     ),
     Emotion.SADNESS: _both_sides(
-        browInnerUp=1.0, mouthFrown=1.0, mouthShrugLower=0.7, eyeBlink=0.12
+        browInnerUp=1.0, mouthFrown=1.0, mouthShrugLower=0.7, eyeBlink=0.08
     ),
     Emotion.FEAR: _both_sides(
         browInnerUp=1.0, eyeWide=1.0, mouthStretch=0.8, mouthLowerDown=0.5, mouthFrown=0.6,
@@ -47,7 +47,7 @@ EXPRESSIONS: Final[Mapping[Emotion, Mapping[str, float]]] = {
 """After the FACS prototypes, overplayed as a puppeteer would."""
 
 _CONTRADICTS: Final = {
-    Emotion.JOY: _both_sides(mouthFrown=1.0, browDown=0.7),
+    Emotion.JOY: _both_sides(mouthFrown=1.0, mouthPucker=0.7, browDown=0.7),
     Emotion.SURPRISE: _both_sides(browDown=1.0, eyeSquint=1.0),
     Emotion.DISGUST: _both_sides(mouthSmile=0.8, eyeWide=1.0),
     Emotion.ANGER: _both_sides(mouthSmile=0.8, browInnerUp=1.0),

@@ -8,9 +8,9 @@ from avatar.rig.character import Character
 from perception.reading import Floats
 
 # In heights or widths of the head.
-_VIEW_HEIGHT: Final = 1.42
+_VIEW_HEIGHT: Final = 1.45
 _VIEW_WIDTH: Final = 1.16
-_AIM_BELOW_CENTRE: Final = 0.15
+_AIM_BELOW_CENTRE: Final = 0.145
 _DISTANCE: Final = 5.0
 # Of the room that a tall picture adds, the share that goes below the head.
 _EXTRA_BELOW: Final = 0.5

@@ -10,6 +10,7 @@ import numpy as np
 import pygltflib as gl
 from numpy.typing import NDArray
 
+from avatar.rig.normals import normal_changes
 from perception.names import BLENDSHAPES
 from workshop.characters.kit.curves import Array, unit
 from workshop.characters.kit.mesh import Mesh
@@ -112,6 +113,11 @@ class _File:
         if not (moved.any() or shaded.any()):
             return {}
         target = {"POSITION": self._sparse((move * _METRES).astype(np.float32), moved)}
+        if name == "mouthClose":
+            # It acts on an open jaw, so normals worked out from the face at rest would be wrong.
+            gaping = (mesh.points + mesh.moves["jawOpen"]).astype(np.float32)
+            turn = normal_changes(gaping, move.astype(np.float32), mesh.triangles)
+            target["NORMAL"] = self._sparse(turn, np.abs(turn).max(axis=1) > _LEAST_SHADE)
         if shaded.any():
             rgba = np.hstack([shade, np.zeros((len(shade), 1))])
             target["COLOR_0"] = self._sparse(_fractions(rgba, np.int8), shaded)
@@ -156,7 +162,7 @@ class _File:
         pbr = gl.PbrMetallicRoughness(metallicFactor=0.0, roughnessFactor=piece.roughness)
         if piece.picture is not None:
             bgr = _fractions(np.maximum(piece.picture[..., ::-1], 0) ** (1 / 2.2), np.uint8)
-            jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes()
+            jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
             pbr.baseColorTexture = gl.TextureInfo(index=len(self.gltf.textures))
             self.gltf.textures.append(gl.Texture(source=len(self.gltf.images)))
             self.gltf.images.append(gl.Image(bufferView=self._view(jpeg), mimeType="image/jpeg"))

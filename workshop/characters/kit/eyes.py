@@ -23,9 +23,8 @@ _LID_MOVES: Final = {
     "cheekSquintLeft": (0.0, 0.0, 0.3),
     "eyeLookUpLeft": (0.24, 0.0, 0.1),
     "eyeLookDownLeft": (-0.34, 0.0, -0.12),
-    # The brows only ever lower the lid, so that a blink still shuts it.
-    "browDownLeft": (-0.12, 0.4, 0.0),
-    "browInnerUp": (-0.04, -0.22, 0.0),
+    "browDownLeft": (0.0, 0.44, 0.0),
+    "browInnerUp": (0.0, -0.22, 0.0),
 }
 # The eyes go less far up and down than they are asked to, so that the irises stay in sight.
 _LOOKS: Final = {"Out": (1, 0), "In": (-1, 0), "Down": (0, 0.75), "Up": (0, -0.7)}
@@ -120,11 +119,13 @@ class Eye:
         arch = np.sqrt(np.maximum(1 - across**2, 0))
         corners = -0.1 - self.droop * across
         rise, slope, lower_rise = _LID_MOVES.get(shape or "", (0.0, 0.0, 0.0))
-        upper = corners + arch**0.85 * (self.upper_lid + 0.1 + rise + slope * across)
+        # A sloping lid is only ever lowered, so that a blink still shuts it.
+        lift = rise - abs(slope) * ramp(np.sign(slope) * across, 1, -1)
+        upper = corners + arch**0.85 * (self.upper_lid + 0.1 + lift)
         lower = corners + arch * (self.lower_lid + 0.1 + lower_rise * arch)
         if shape == "eyeBlinkLeft":
             meeting = lower + 0.16 * arch
-            return meeting - 0.03 * arch, meeting
+            return meeting - 0.04 * arch**0.5, meeting
         return upper, lower
 
     def _shadow(self, rays: Array, shape: str | None) -> Array:

@@ -121,4 +121,4 @@ def _wisps() -> Mesh:
         ((-6, 110, 12), (-8, 120, 13), (-6, 127, 12), (0, 133, 10)),
         ((2, 110, 12), (6, 117, 14), (14, 121, 15), (22, 119, 15)),
     )
-    return joined([lock(np.array(path, float), _AHEAD, 2.2, 2.2, 0.3, rings=9) for path in paths])
+    return joined([lock(np.array(path, float), _AHEAD, 2.8, 2.8, 0.3, rings=9) for path in paths])
