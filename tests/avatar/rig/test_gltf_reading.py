@@ -1,0 +1,126 @@
+import cv2
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.spatial.transform import Rotation
+
+from avatar.rig import load_character
+from avatar.rig.character import COLOUR, NORMAL, POSITION
+
+
+def corners(character, shapes=None):
+    (part,) = character.parts
+    points = part.morphed(part.morphs.weights(shapes or {}))[:, POSITION]
+    return part.skin.place(points, character.skeleton.rest)[part.triangles]
+
+
+@pytest.mark.parametrize("form", ["glb", "embedded", "beside"])
+@pytest.mark.parametrize("seed", range(6))
+def test_any_mesh_comes_back_however_it_is_stored(gltf, form, seed):
+    chance = np.random.default_rng(seed)
+    points, triangles = chance.normal(size=(20, 3)), chance.integers(0, 20, (15, 3))
+    gltf.attributes["POSITION"] = gltf.accessor(points, gap=4 * (seed % 3))
+    gltf.attributes["NORMAL"] = gltf.accessor(points) if seed % 2 else None
+    gltf.primitive["indices"] = gltf.accessor(triangles.reshape(-1, 1), f"u{2 ** (seed % 3)}")
+    assert_allclose(corners(gltf.load(form)), points[triangles], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "stored", "meant"),
+    [("u1", 51, 0.2), ("u2", 65535, 1), ("i1", -128, -1), ("i2", 16384, 0.5)],
+)
+def test_normalised_values_are_scaled(gltf, kind, stored, meant):
+    gltf.attributes["COLOR_0"] = gltf.accessor([[stored] * 4] * 3, kind, normalized=True)
+    assert_allclose(gltf.load().parts[0].vertices[:, COLOUR], meant, atol=1e-4)
+
+
+def test_colours_without_alpha_are_opaque(gltf):
+    gltf.attributes["COLOR_0"] = gltf.accessor([[0.5, 0.25, 0]] * 3)
+    assert gltf.load().parts[0].vertices[0, COLOUR].tolist() == [0.5, 0.25, 0, 1]
+
+
+def test_a_sparse_named_target_moves_its_vertex_and_turns_the_normals(gltf):
+    sparse = {
+        "count": 1,
+        "indices": {"bufferView": gltf.view(bytes([2])), "componentType": 5121},
+        "values": {"bufferView": gltf.view(np.float32([0, 0, 1]).tobytes())},
+    }
+    target = gltf.accessor(np.ones((3, 3)), bufferView=None, sparse=sparse)
+    gltf.primitive["targets"] = [{"POSITION": target}]
+    gltf.mesh |= {"extras": {"targetNames": ["jawOpen"]}, "weights": [0.25]}
+    character = gltf.load()
+    assert character.shapes == {"jawOpen"}
+    assert corners(character, {"jawOpen": 0.5})[0, :, 2].tolist() == [0, 0, 0.5]
+    assert corners(character)[0, 2, 2] == 0.25
+    tilted = character.parts[0].morphed(np.float32([1]))[0, NORMAL]
+    assert_allclose(tilted, np.array([0, -1, 1]) / 2**0.5, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("mode", "points"),
+    [(5, [[0, 0], [1, 0], [0, 1], [1, 1]]), (6, [[0, 0], [1, 0], [1, 1], [0, 1]])],
+)
+def test_strips_and_fans_keep_their_winding(gltf, mode, points):
+    gltf.attributes |= {"POSITION": gltf.accessor(np.pad(points, ((0, 0), (0, 1)))), "NORMAL": None}
+    gltf.primitive["mode"] = mode
+    assert gltf.load().parts[0].vertices[:, NORMAL].tolist() == [[0, 0, 1]] * 6
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_nodes_compose_as_scipy_says(gltf, seed):
+    chance = np.random.default_rng(seed)
+    expected = corners(gltf.load())[0]
+    for child in range(3):
+        turn = Rotation.from_quat(chance.normal(size=4))
+        scale, shift = chance.uniform(0.5, 2, 3), chance.normal(size=3)
+        expected = turn.apply(expected * scale) + shift
+        node = {"rotation": list(turn.as_quat()), "scale": list(scale), "translation": list(shift)}
+        if child == 1:
+            node = {"matrix": np.c_[np.r_[(turn.as_matrix() * scale).T, [shift]], [0, 0, 0, 1]]}
+            node["matrix"] = node["matrix"].ravel().tolist()
+        gltf.json["nodes"].append(node | {"children": [child]})
+    assert_allclose(corners(gltf.load())[0], expected, atol=1e-4)
+
+
+def test_a_skin_blends_its_joints_and_ignores_the_meshs_own_node(gltf):
+    unbind = np.tile(np.eye(4), (2, 1, 1))
+    unbind[1, 3, 2] = -1
+    gltf.json["nodes"] = [
+        {"mesh": 0, "skin": 0, "translation": [9, 9, 9]},
+        {"translation": [0, 0, 3]},
+        {},
+    ]
+    binds = gltf.accessor(unbind.reshape(2, 16))
+    gltf.json["skins"] = [{"joints": [2, 1], "inverseBindMatrices": binds}]
+    gltf.attributes["JOINTS_0"] = gltf.accessor([[0, 1, 0, 0]] * 3, "u1")
+    gltf.attributes["WEIGHTS_0"] = gltf.accessor([[1, 0, 0, 0], [0.5, 0.5, 0, 0], [0, 1, 0, 0]])
+    assert corners(gltf.load())[0].tolist() == [[0, 0, 0], [1, 0, 1], [0, 1, 2]]
+
+
+def test_only_the_chosen_scene_is_drawn(gltf):
+    gltf.json["nodes"].append({"mesh": 0, "translation": [5, 0, 0]})
+    gltf.json |= {"scenes": [{"nodes": [0]}, {"nodes": [1]}], "scene": 1}
+    assert corners(gltf.load())[0, 0].tolist() == [5, 0, 0]
+
+
+def test_a_material_has_its_texture_in_rgb_order_and_its_own_coordinates(gltf):
+    png = cv2.imencode(".png", np.uint8([[[10, 20, 30, 40]]]))[1].tobytes()
+    texture = {"baseColorTexture": {"index": 0, "texCoord": 1}}
+    gltf.json |= {
+        "images": [{"bufferView": gltf.view(png), "mimeType": "image/png"}],
+        "textures": [{"source": 0}],
+        "materials": [{"pbrMetallicRoughness": texture, "alphaMode": "MASK", "alphaCutoff": 0.25}],
+    }
+    gltf.primitive["material"] = 0
+    gltf.attributes["TEXCOORD_1"] = gltf.accessor([[0.5, 1]] * 3)
+    (part,) = gltf.load().parts
+    assert part.material.texture.pixels.tolist() == [[[30, 20, 10, 40]]]
+    assert (part.material.alpha_mode, part.material.alpha_cutoff) == ("MASK", 0.25)
+    assert part.uvs[0].tolist() == [0.5, 1]
+
+
+def test_every_sample_avatar_loads(data):
+    files = [p for p in (data / "avatars").rglob("*") if p.suffix in (".glb", ".gltf", ".vrm")]
+    assert files
+    for path in files:
+        assert load_character(path).parts, path

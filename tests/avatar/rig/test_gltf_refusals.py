@@ -1,0 +1,146 @@
+import copy
+import random
+
+import cv2
+import numpy as np
+import pytest
+
+from avatar.errors import MienError, UsageError
+from avatar.rig import Pose, load_character
+from avatar.rig.posing import node_matrices
+
+
+def refusal(path):
+    with pytest.raises(MienError) as caught:
+        load_character(path)
+    message = str(caught.value)
+    assert str(path) in message
+    assert "\n" not in message
+    return message
+
+
+def test_an_unknown_name_is_a_wrong_call_and_lists_the_characters():
+    with pytest.raises(UsageError, match=r"wlater.*walter"):
+        load_character("wlater")
+
+
+def test_what_is_not_gltf(tmp_path):
+    path = tmp_path / "figure.glb"
+    assert "no such file" in refusal(path)
+    assert "not a file" in refusal(tmp_path)
+    path.write_bytes(b"")
+    assert "empty" in refusal(path)
+    path.write_bytes(b"\x89PNG")
+    assert "not a glTF" in refusal(path)
+
+
+def test_a_file_cut_short_anywhere(gltf):
+    path = gltf.write()
+    whole = path.read_bytes()
+    for length in range(4, len(whole), 13):
+        path.write_bytes(whole[:length])
+        assert "cut short" in refusal(path)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"extensionsRequired": ["KHR_draco_mesh_compression"]}, "KHR_draco_mesh_compression"),
+        ({"asset": {"version": "1.0"}}, "glTF 1.0"),
+        ({"nodes": [{"mesh": 0, "children": [1]}, {"children": [0]}]}, "loop"),
+        ({"nodes": [{"mesh": 0}, {"children": [0]}, {"children": [0]}]}, "two parents"),
+        ({"nodes": [{"mesh": 0}, *({"children": [n]} for n in range(201))]}, "nested"),
+        ({"nodes": [{"mesh": -1}]}, "mesh -1"),
+        ({"nodes": [{"mesh": 0, "scale": [0, 0, 0]}]}, "no size"),
+        ({"nodes": [{}]}, "no triangles"),
+    ],
+)
+def test_the_cause_is_named(gltf, change, cause):
+    gltf.json |= change
+    assert cause in refusal(gltf.write())
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"count": 4}, "does not fit"),
+        ({"byteOffset": -4}, "does not fit"),
+        ({"count": 10**10, "bufferView": None}, "elements"),
+    ],
+)
+def test_an_accessor_stays_within_bounds(gltf, change, cause):
+    gltf.json["accessors"][0] |= change
+    assert cause in refusal(gltf.write())
+
+
+def test_an_index_past_the_vertices_never_reaches_the_driver(gltf):
+    gltf.primitive["indices"] = gltf.accessor([[0], [1], [3]], "u2")
+    assert "out of range" in refusal(gltf.write())
+
+
+def test_images_that_are_broken_or_too_large(gltf):
+    gltf.primitive["material"] = 0
+    gltf.json |= {
+        "images": [{"uri": "skin.png"}],
+        "textures": [{"source": 0}],
+        "materials": [{"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}],
+    }
+    path, image = gltf.write(), gltf.folder / "skin.png"
+    assert "'skin.png', which is missing" in refusal(path)
+    image.write_bytes(b"not a picture")
+    assert "not a readable" in refusal(path)
+    image.write_bytes(cv2.imencode(".png", np.zeros((1, 8193), np.uint8))[1].tobytes())
+    assert "too large" in refusal(path)
+
+
+@pytest.mark.parametrize("uri", ["../outside.bin", "%2e%2e/outside.bin", "{path}", "{url}"])
+def test_nothing_outside_the_avatars_folder_is_read(gltf, uri):
+    outside = gltf.folder.parent / "outside.bin"
+    outside.write_bytes(gltf.data)
+    path = gltf.write("beside", uri.format(path=outside, url=outside.as_uri()))
+    assert "outside its own folder" in refusal(path)
+
+
+def test_a_link_out_of_the_folder_is_not_followed(gltf):
+    outside = gltf.folder.parent / "outside.bin"
+    outside.write_bytes(gltf.data)
+    try:
+        (gltf.folder / "link.bin").symlink_to(outside)
+    except OSError:
+        pytest.skip("this account cannot make links")
+    assert "outside its own folder" in refusal(gltf.write("beside", "link.bin"))
+
+
+def fields(value):
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from fields(value[key])
+
+
+def test_a_damaged_description_loads_or_is_refused_in_one_line(gltf):
+    gltf.attributes["JOINTS_0"] = gltf.accessor([[0, 0, 0, 0]] * 3, "u1")
+    gltf.attributes["WEIGHTS_0"] = gltf.accessor([[1, 0, 0, 0]] * 3)
+    gltf.primitive |= {"targets": [{"POSITION": 1}], "material": 0}
+    gltf.primitive["indices"] = gltf.accessor([[0], [1], [2]], "u1")
+    gltf.mesh |= {"extras": {"targetNames": ["jawOpen"]}, "weights": [0]}
+    gltf.json |= {
+        "nodes": [{"mesh": 0, "skin": 0}, {"name": "Head", "rotation": [0, 0, 0, 1]}],
+        "skins": [{"joints": [1]}],
+        "scenes": [{"nodes": [0, 1]}],
+        "materials": [{"pbrMetallicRoughness": {"baseColorFactor": [1, 1, 1, 1]}}],
+    }
+    assert "head" in gltf.load().skeleton.bones
+    sound, chance, refused = gltf.json, random.Random(0), 0
+    for _ in range(250):
+        gltf.json = copy.deepcopy(sound)
+        holder, key = chance.choice(list(fields(gltf.json)))
+        holder[key] = chance.choice([None, -1, 0, 2, 99, 2**70, 1e300, 0.5, "a\nb", [], [0], {}])
+        try:
+            character = gltf.load()
+        except MienError as error:
+            assert "\n" not in str(error)
+            refused += 1
+        else:
+            assert np.isfinite(node_matrices(character, Pose(yaw=10))).all()
+    assert refused > 100

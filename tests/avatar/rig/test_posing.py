@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.spatial.transform import Rotation
+
+from avatar.rig import Pose
+from avatar.rig.posing import node_matrices, shape_weights
+from avatar.rig.skeleton import find_bones
+from perception.reading import Gaze
+
+
+def turn_of(character, bone, pose):
+    node = character.skeleton.bones[bone]
+    change = node_matrices(character, pose)[node] @ np.linalg.inv(character.skeleton.rest[node])
+    return Rotation.from_matrix(change[:3, :3]).as_euler("YXZ", degrees=True)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_head_takes_the_poses_angles_however_the_bones_are_oriented(gltf, seed):
+    chance = np.random.default_rng(seed)
+    for child, name in enumerate(["Eye.L", "Head", "Neck", "Chest"]):
+        turn = list(Rotation.from_quat(chance.normal(size=4)).as_quat())
+        gltf.json["nodes"].append(
+            {"name": name, "children": [child], "rotation": turn, "scale": [1.5] * 3}
+        )
+    character, angles = gltf.load(), chance.uniform(-40, 40, 3)
+    assert_allclose(turn_of(character, "head", Pose({}, *angles, breath=1)), angles, atol=0.01)
+    assert 5 < turn_of(character, "neck", Pose(yaw=30))[0] < 25
+    assert_allclose(turn_of(character, "leftEye", Pose(gaze=Gaze(10, -5))), (10, -5, 0), atol=0.01)
+
+
+def test_a_figure_with_no_head_turns_whole_about_its_middle(gltf):
+    (matrix,) = node_matrices(gltf.load(), Pose(yaw=90))
+    assert_allclose(matrix @ (0.5, 0.5, 0, 1), (0.5, 0.5, 0, 1), atol=1e-6)
+    assert_allclose(matrix @ (0, 0, 1, 0), (1, 0, 0, 0), atol=1e-6)
+
+
+def test_looking_left_turns_the_left_eye_out_and_the_right_eye_in():
+    weights = shape_weights(Pose(gaze=Gaze(15, 0)))
+    assert {k: v for k, v in weights.items() if v} == {"eyeLookOutLeft": 0.5, "eyeLookInRight": 0.5}
+
+
+@pytest.mark.parametrize("head", ["head", "mixamorig:Head", "J_Bip_C_Head", "DEF-head"])
+def test_the_head_is_found_by_its_common_names(head):
+    assert find_bones(["Headband", "HeadTop_End", head]) == {"head": 2}

@@ -1,0 +1,73 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from avatar.rig import load_character
+from avatar.rig.character import POSITION
+from perception.names import BLENDSHAPES, other_side
+from workshop.characters.kit.casting import cast
+from workshop.characters.kit.clay import ball
+
+
+@pytest.fixture(scope="module")
+def walter():
+    return load_character("walter")
+
+
+def points(character, shapes):
+    return np.vstack([p.morphed(p.morphs.weights(shapes))[:, POSITION] for p in character.parts])
+
+
+def open_edges(triangles):
+    ends = np.roll(triangles, 1, axis=1)
+    edges = Counter(zip(triangles.ravel().tolist(), ends.ravel().tolist(), strict=True))
+    return [(a, b) for (a, b), count in edges.items() if edges[b, a] != count]
+
+
+def pieces(edges):
+    used, numbers = np.unique(np.ravel(edges), return_inverse=True)
+    graph = coo_array((np.ones(len(edges)), numbers.reshape(-1, 2).T), shape=(len(used),) * 2)
+    return connected_components(graph, directed=False)[0]
+
+
+def test_he_has_the_52_shapes_and_each_moves_him(walter):
+    assert walter.shapes == set(BLENDSHAPES)
+    rest = points(walter, {})
+    for name in BLENDSHAPES:
+        assert 0.002 < np.abs(points(walter, {name: 1}) - rest).max() < 0.06, name
+
+
+def test_left_is_his_own_left_and_right_is_its_reflection(walter):
+    rest = points(walter, {})
+    for name in (name for name in BLENDSHAPES if name.endswith("Left")):
+        left, right = (points(walter, {shape: 1}) - rest for shape in (name, other_side(name)))
+        if name in ("jawLeft", "mouthLeft"):
+            assert left[:, 0].sum() > 0 > right[:, 0].sum(), name
+        else:
+            places = [np.average(rest[:, 0], weights=np.abs(m).sum(axis=1)) for m in (left, right)]
+            assert places[0] > 0.01, name
+            assert places[1] == pytest.approx(-places[0], abs=0.003), name
+
+
+def test_his_skin_is_one_piece_open_only_at_the_eyes_throat_and_collar(walter):
+    (skin,) = (part for part in walter.parts if part.name == "skin")
+    assert pieces(np.vstack([skin.triangles[:, :2], skin.triangles[:, 1:]])) == 1
+    assert pieces(open_edges(skin.triangles)) == 4
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_lump_of_clay_casts_as_a_closed_surface_that_faces_out(seed):
+    chance = np.random.default_rng(seed)
+    clay = ball((0, 0, 0), 20)
+    for _ in range(3):
+        clay = clay.add(ball(chance.uniform(-15, 15, 3), chance.uniform(10, 18, 3)), 8)
+    mesh = cast(clay, [-45] * 3, [45] * 3, lambda places: np.full(len(places), 3.0))
+    a, b, c = mesh.points[mesh.triangles.T]
+    volume = (np.cross(a, b) * c).sum() / 6
+    inside = clay.distance(chance.uniform(-45, 45, (100_000, 3))) < 0
+    assert not open_edges(mesh.triangles)
+    assert volume == pytest.approx(inside.mean() * 90**3, rel=0.05)
+    assert np.linalg.norm(a - b, axis=1).mean() == pytest.approx(3, rel=0.15)
