@@ -1,5 +1,8 @@
 """The failures that a user can act on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class MienError(Exception):
     """A failure told in one line that names the file or device and the cause.
@@ -14,3 +17,18 @@ class UsageError(MienError):
     """A wrong call: an unknown value, or options that do not go together."""
 
     status = 2
+
+
+def cause(error: Exception) -> str:
+    """The system's or FFmpeg's reason, without the number and the path that they add."""
+    reason = getattr(error, "strerror", None) or str(error)
+    return reason[:1].lower() + reason[1:]
+
+
+@contextmanager
+def blaming(name: object, problem: str) -> Iterator[None]:
+    """Turn an `OSError` in the block into a `MienError` reading "name: problem: cause"."""
+    try:
+        yield
+    except OSError as error:
+        raise MienError(f"{name}: {problem}: {cause(error)}") from error

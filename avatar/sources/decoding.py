@@ -1,0 +1,100 @@
+"""FFmpeg's packets to upright BGR frames, for files and streams alike."""
+
+import struct
+from collections.abc import Generator
+from typing import Any, Final, cast
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+from av.sidedata.sidedata import Type
+from av.video.reformatter import VideoReformatter
+
+from avatar.errors import MienError
+from avatar.sources.frame import Frame, Timeline
+from perception.reading import Picture
+
+LARGEST: Final = (8192, 4320)
+"""The video with the most pixels that Mien will decode: 8K."""
+
+# FFmpeg decodes a frame while it opens a file, so it is told the limit too, with room for the
+# padding that decoders add.
+DECODER_OPTIONS: Final = {"max_pixels": str((LARGEST[0] + 64) * (LARGEST[1] + 64))}
+
+# FFmpeg will render any text file as a scrolling terminal.
+_TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}
+
+
+class Decoder:
+    """The frames of a container's main video stream, shown as a player would show them.
+
+    A packet that cannot be decoded is skipped and counted in `damaged`.
+    """
+
+    def __init__(self, container: InputContainer, name: str, *, live: bool = False) -> None:
+        self._name = name
+        self.stream = _main_stream(container, name)
+        self.damaged = 0
+        codec = self.stream.codec_context
+        codec.options = dict(DECODER_OPTIONS)
+        # Each frame thread holds a frame back, which a live picture cannot afford.
+        codec.thread_type = "SLICE" if live else "AUTO"
+        self.step = 1 / float(self.stream.guessed_rate or 30)
+        self._timeline = Timeline()
+        self._reformatter = VideoReformatter()
+        self._matrix: tuple[int, ...] | None = None
+
+    def decode(self, packet: "av.Packet[Any] | None") -> Generator[Frame]:
+        """The frames that `packet` completes; with None, those still held back."""
+        try:
+            frames = self.stream.codec_context.decode(packet)
+        except av.FFmpegError:
+            self.damaged += 1
+            return
+        for frame in frames:
+            stamp = None if frame.pts is None else float(frame.pts * (self.stream.time_base or 0))
+            yield Frame(self._upright(frame), self._timeline.place(stamp, self.step))
+
+    def _upright(self, frame: av.VideoFrame) -> Picture:
+        width = max(1, round(frame.width * (self.stream.sample_aspect_ratio or 1)))
+        _check_size(width, frame.height, self._name)
+        bgr = self._reformatter.reformat(frame, width, frame.height, "bgr24", threads=1)
+        if self._matrix is None:
+            self._matrix = _display_matrix(frame)
+        return np.ascontiguousarray(_turned(cast(Picture, bgr.to_ndarray()), *self._matrix))
+
+
+def _main_stream(container: InputContainer, name: str) -> av.VideoStream:
+    cover = av.stream.Disposition.attached_pic
+    streams = [each for each in container.streams.video if not each.disposition & cover]
+    if not streams:
+        raise MienError(f"{name}: holds no video")
+    stream = streams[0]
+    if stream.codec_context is None:
+        raise MienError(f"{name}: the video is in a format that FFmpeg cannot decode")
+    if stream.codec_context.name in _TEXT_CODECS:
+        raise MienError(f"{name}: not a video")
+    _check_size(stream.width, stream.height, name)
+    return stream
+
+
+def _check_size(width: int, height: int, name: str) -> None:
+    if width * height > LARGEST[0] * LARGEST[1]:
+        raise MienError(
+            f"{name}: too large at {width}x{height}; the limit is 8K ({LARGEST[0]}x{LARGEST[1]})"
+        )
+
+
+def _display_matrix(frame: av.VideoFrame) -> tuple[int, ...]:
+    """The a, b, c and d of x' = ax + cy and y' = bx + dy, with which a phone turns its video."""
+    matrix = frame.side_data.get(Type.DISPLAYMATRIX)
+    return struct.unpack_from("=2i4x2i", bytes(matrix)) if matrix else (1, 0, 0, 1)
+
+
+def _turned(picture: Picture, a: int, b: int, c: int, d: int) -> Picture:
+    if abs(b) > abs(a):
+        picture, a, d = cast(Picture, cv2.transpose(picture)), c, b
+    if a < 0 or d < 0:
+        picture = cast(Picture, cv2.flip(picture, 0 if a > 0 else 1 if d > 0 else -1))
+    return picture

@@ -1,0 +1,35 @@
+"""A picture and its time."""
+
+from typing import NamedTuple
+
+from perception.reading import Picture
+
+
+class Frame(NamedTuple):
+    """An upright picture with square pixels, and its time in seconds from the source's start."""
+
+    picture: Picture
+    seconds: float
+
+
+class Timeline:
+    """Turns a source's timestamps into times that start at zero and only grow.
+
+    Stamps can be absent, repeat, wrap round or start again, and every filter downstream divides
+    by the time between frames.
+    """
+
+    def __init__(self) -> None:
+        self._offset = 0.0
+        self._seconds: float | None = None
+
+    def place(self, stamp: float | None, usual_step: float) -> float:
+        """The time of the next frame; `usual_step` after the last if its stamp is of no use."""
+        last = self._seconds
+        if last is not None and stamp is not None and stamp + self._offset > last + 1e-6:
+            self._seconds = stamp + self._offset
+        else:
+            self._seconds = 0.0 if last is None else last + usual_step
+            if stamp is not None:
+                self._offset = self._seconds - stamp
+        return self._seconds

@@ -1,0 +1,80 @@
+"""Video files."""
+
+from collections.abc import Generator
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from avatar.errors import MienError, cause
+from avatar.files import check_input
+from avatar.sources.decoding import DECODER_OPTIONS, Decoder
+from avatar.sources.frame import Frame
+
+# How far short of its stated length a whole file may end, in seconds. Muxers disagree about
+# whether the last frame and the sound's padding count.
+_SLACK = 0.25
+
+
+def read_video(path: str | Path) -> Generator[Frame]:
+    """Every frame of a video file, in order.
+
+    A file that is cut short or damaged gives the frames that it has, then raises `MienError`.
+    """
+    with open_video(Path(path)) as container:
+        yield from read_whole(container, str(path))
+        if container.format.name == "gif" and not _has_gif_trailer(Path(path)):
+            raise MienError(f"{path}: truncated: the animation has no end mark")
+
+
+def open_video(path: Path) -> InputContainer:
+    """The file's container, which the caller closes."""
+    check_input(path)
+    try:
+        # The prefix keeps FFmpeg from reading `10:30.mp4` as a protocol.
+        return av.open(f"file:{path}", options=dict(DECODER_OPTIONS), metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise MienError(f"{path}: not a video, or truncated: {cause(error)}") from error
+
+
+def stated_length(container: InputContainer) -> float | None:
+    """The length in seconds that the header gives, if it gives one."""
+    return container.duration / av.time_base if container.duration else None
+
+
+def read_whole(container: InputContainer, name: str) -> Generator[Frame]:
+    """Every frame of a container that has an end, with a check that the end was reached."""
+    decoder = Decoder(container, name)
+    last: Frame | None = None
+    reached, cut = 0.0, False
+    try:
+        # Every stream is followed, since sound may go on after the last picture.
+        for packet in container.demux():
+            if not packet.size:
+                continue
+            cut = packet.is_corrupt
+            if packet.pts is not None and packet.time_base:
+                end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                reached = max(reached, end)
+            if packet.stream is decoder.stream:
+                for last in decoder.decode(packet):
+                    yield last
+    except av.FFmpegError:
+        cut = True
+    for last in decoder.decode(None):
+        yield last
+
+    if last is None:
+        raise MienError(f"{name}: no picture can be decoded: damaged, not a video, or above 8K")
+    stated = stated_length(container)
+    if cut or (stated and 0 < reached < stated - _SLACK - decoder.step):
+        raise MienError(f"{name}: truncated: the video breaks off after {last.seconds:.1f} s")
+    if decoder.damaged:
+        raise MienError(f"{name}: damaged: {decoder.damaged} of its frames cannot be decoded")
+
+
+def _has_gif_trailer(path: Path) -> bool:
+    """A GIF states no length, so only its last bytes tell whether it is whole."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 64))
+        return file.read().rstrip(b"\0\r\n").endswith(b"\0;")
