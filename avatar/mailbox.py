@@ -1,0 +1,88 @@
+"""Handing values from one thread to another without letting delay build up."""
+
+import threading
+from collections.abc import Generator
+from contextlib import closing
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+# How often a wait looks up to see whether the program is stopping, in seconds.
+_GLANCE = 0.1
+
+
+class Mailbox(Generic[T]):
+    """Holds one value. A new one replaces it or, if `lossless`, waits until it is taken."""
+
+    def __init__(self, *, lossless: bool = False) -> None:
+        self._lossless = lossless
+        self._changed = threading.Condition()
+        self._value: T | None = None
+        self._closed = False
+        self._error: BaseException | None = None
+
+    @property
+    def finished(self) -> bool:
+        """Whether there is nothing more to take, not even an error."""
+        with self._changed:
+            return self._closed and self._value is None and self._error is None
+
+    def fill(self, values: Generator[T]) -> threading.Thread:
+        """Post `values` from a new thread, until they end or the mailbox is closed."""
+        thread = threading.Thread(target=self._post_all, args=(values,), daemon=True)
+        thread.start()
+        return thread
+
+    def take(self, timeout: float = _GLANCE) -> T | None:
+        """The value, or None if none comes in time. After the last, raises what the sender did."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._value is not None or self._closed, timeout)
+            value, self._value = self._value, None
+            self._changed.notify_all()
+            if value is None and self._error:
+                error, self._error = self._error, None
+                raise error
+            return value
+
+    def close(self) -> None:
+        """Take no more values."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
+    def _post_all(self, values: Generator[T]) -> None:
+        try:
+            with closing(values):
+                for value in values:
+                    if not self._post(value):
+                        break
+        except BaseException as error:
+            self._error = error
+        finally:
+            self.close()
+
+    def _post(self, value: T) -> bool:
+        with self._changed:
+            if self._lossless:
+                self._changed.wait_for(lambda: self._value is None or self._closed)
+            if self._closed:
+                return False
+            self._value = value
+            self._changed.notify_all()
+            return True
+
+
+def newest(values: Generator[T], stop: threading.Event) -> Generator[T]:
+    """Read `values` as they come, and give only the latest to a consumer that falls behind.
+
+    It ends when `stop` is set, even if the source has hung.
+    """
+    mailbox: Mailbox[T] = Mailbox()
+    thread = mailbox.fill(values)
+    try:
+        while not (mailbox.finished or stop.is_set()):
+            if (value := mailbox.take()) is not None:
+                yield value
+    finally:
+        mailbox.close()
+        thread.join(timeout=1)

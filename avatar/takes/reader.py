@@ -1,0 +1,74 @@
+"""Playing a take back."""
+
+from collections.abc import Generator
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from avatar.errors import MienError, blaming
+from avatar.files import check_input
+from avatar.takes.schema import VERSION, EventRecord, FaceRecord, ReadingRecord, Versioned
+from perception.names import BLENDSHAPES, Emotion, EventKind, Mouth
+from perception.reading import Box, Event, Face, Gaze, Head, Reading
+
+_AT_REST = dict.fromkeys(BLENDSHAPES, 0.0)
+_LABELS = {
+    EventKind.EMOTION: {each.value: each.code for each in Emotion},
+    EventKind.MOUTH: {each.value: each.code for each in Mouth},
+}
+# Eight faces with their landmarks take about 100,000 characters.
+_LONGEST_LINE = 1_000_000
+
+
+def read_take(path: Path) -> Generator[Reading]:
+    """Every reading in a take. A bad line raises `MienError` after the good ones before it."""
+    check_input(path)
+    reading, number = None, 0
+    with blaming(path, "cannot be read"), path.open(encoding="utf-8-sig") as file:
+        try:
+            while line := file.readline(_LONGEST_LINE):
+                number += 1
+                if not line.isspace():
+                    yield (reading := decode_line(line))
+        except UnicodeDecodeError as error:
+            raise MienError(f"{path}: not a take: takes are UTF-8 text") from error
+        except ValueError as error:
+            raise MienError(f"{path}: line {number}: {error}") from error
+    if reading is None:
+        raise MienError(f"{path}: the take holds no readings")
+
+
+def decode_line(line: str) -> Reading:
+    """The reading in one line of a take, or `ValueError`. Shapes that are left out are at rest."""
+    try:
+        if (version := msgspec.json.decode(line, type=Versioned).v) != VERSION:
+            raise ValueError(f"a take of version {version}; this Mien reads version {VERSION}")
+        record = msgspec.json.decode(line, type=ReadingRecord)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(f"not a reading: {error}") from error
+    faces, events = tuple(map(_face, record.faces)), tuple(map(_event, record.events))
+    return Reading(record.time, faces, events, record.size)
+
+
+def _face(face: FaceRecord) -> Face:
+    if unknown := face.blendshapes.keys() - _AT_REST:
+        raise ValueError(f"{min(unknown)!r} is not one of the 52 blendshapes")
+    return Face(
+        id=face.id,
+        box=Box(*face.box),
+        landmarks=np.array(face.landmarks or [], np.float32).reshape(-1, 3),
+        head=Head(face.head.yaw, face.head.pitch, face.head.roll, face.head.position),
+        gaze=Gaze(face.gaze.yaw, face.gaze.pitch),
+        blendshapes=_AT_REST | face.blendshapes,
+        emotion=face.emotion,
+        emotion_scores={each: face.emotion_scores.get(each, 0.0) for each in Emotion},
+        valence=face.valence,
+        mouth=face.mouth,
+    )
+
+
+def _event(event: EventRecord) -> Event:
+    if _LABELS.get(event.kind, {event.kind.value: 0}).get(event.name) != event.code:
+        raise ValueError(f"there is no {event.kind} event {event.code} called {event.name!r}")
+    return Event(event.kind, event.face, event.code, event.name)

@@ -1,0 +1,61 @@
+"""Readings as rows of CSV: one a face, and one for a picture with nobody in it."""
+
+import csv
+import io
+from collections.abc import Iterable
+from itertools import chain
+
+from avatar.takes.lines import face_record
+from perception.names import BLENDSHAPES, NOBODY, Emotion
+from perception.reading import Face, Reading
+
+_POINTS = 478
+_COLUMNS = (
+    "source", "time", "events", "code", "face", "emotion", "valence", "mouth",
+    "box_x", "box_y", "box_width", "box_height",
+    "head_yaw", "head_pitch", "head_roll", "head_x", "head_y", "head_z", "gaze_yaw", "gaze_pitch",
+    *(f"score_{each}" for each in Emotion), *BLENDSHAPES,
+)  # fmt: skip
+_WITH_POINTS = (*_COLUMNS, *(f"{axis}_{n}" for n in range(_POINTS) for axis in "xyz"))
+
+
+def encode_header(landmarks: bool = False) -> bytes:
+    """The row of column names."""
+    return _encoded([_WITH_POINTS if landmarks else _COLUMNS])
+
+
+def encode_rows(reading: Reading, source: str | None = None, landmarks: bool = False) -> bytes:
+    """The reading's rows. An event goes in its face's row, or in the first if that has gone."""
+    ids = [face.id for face in reading.faces]
+    told: list[list[str]] = [[] for _ in ids] or [[]]
+    for kind, face, _, name in reading.events:
+        told[ids.index(face) if face in ids else 0].append(
+            f"{kind}:{face}" if name == kind else f"{kind}:{name}"
+        )
+    start = [_as_text(source or ""), round(float(reading.time), 6)]
+    cells = [_cells(face, landmarks) for face in reading.faces] or [[NOBODY]]
+    rows = [[*start, " ".join(events), *rest] for events, rest in zip(told, cells, strict=True)]
+    width = len(_WITH_POINTS if landmarks else _COLUMNS)
+    return _encoded((row + [""] * (width - len(row)))[:width] for row in rows)
+
+
+def _cells(face: Face, landmarks: bool) -> list[object]:
+    record = face_record(face, landmarks)
+    head, gaze = record.head, record.gaze
+    return [
+        face.emotion.code, face.id, face.emotion, face.valence, face.mouth, *record.box,
+        head.yaw, head.pitch, head.roll, *head.position, gaze.yaw, gaze.pitch,
+        *record.emotion_scores.values(), *record.blendshapes.values(),
+        *chain.from_iterable(record.landmarks or ()),
+    ]  # fmt: skip
+
+
+def _as_text(path: str) -> str:
+    """Keep a spreadsheet from running a file's name as a formula, and leave it a true path."""
+    return f"./{path}" if path.lstrip().startswith(("=", "+", "-", "@")) else path
+
+
+def _encoded(rows: Iterable[Iterable[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode()

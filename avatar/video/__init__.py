@@ -1,0 +1,1 @@
+"""Pictures out: recordings and snapshots."""
