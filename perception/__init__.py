@@ -1,1 +1,30 @@
-"""Pictures in, readings out."""
+"""Pictures in, readings out.
+
+`Perceiver` reads a video frame by frame, and `read_photo` reads one picture.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from perception.names import BLENDSHAPES, Emotion, EventKind, Mouth, Valence
+    from perception.perceiver import Perceiver
+    from perception.photo import read_photo
+    from perception.profile import Profile
+    from perception.reading import Box, Event, Face, Gaze, Head, Reading
+    from perception.resources import ModelsMissing
+
+__all__ = [
+    "BLENDSHAPES", "Box", "Emotion", "Event", "EventKind", "Face", "Gaze", "Head", "ModelsMissing",
+    "Mouth", "Perceiver", "Profile", "Reading", "Valence", "read_photo",
+]  # fmt: skip
+
+# Lightest first: a name is imported on first use, so that `mien --help` loads no network.
+_MODULES = ("names", "reading", "resources", "profile", "perceiver", "photo")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'perception' has no attribute {name!r}")
+    modules = (import_module(f"perception.{module}") for module in _MODULES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

@@ -8,7 +8,7 @@ class _Coded(StrEnum):
     @property
     def code(self) -> int:
         """The number that stands for this name on the wire: its place in the list, from 1."""
-        return self._member_names_.index(self.name) + 1
+        return list(type(self)).index(self) + 1
 
 
 class Emotion(_Coded):
@@ -75,6 +75,11 @@ BLENDSHAPES: Final = (
     "tongueOut",
 )  # fmt: skip
 """The 52 ARKit shapes, in Live Link's order. Left is the person's own left."""
+
+HIDDEN_BY_A_HAND: Final = tuple(
+    name for name in BLENDSHAPES if name.startswith(("mouth", "jaw", "tongue", "cheekPuff"))
+)
+"""The shapes that cannot be seen while the mouth is covered."""
 
 
 def other_side(shape: str) -> str:

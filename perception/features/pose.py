@@ -77,7 +77,9 @@ def angles_of(turn: Matrix) -> Triple:
 
 def turn_of(angles: Triple) -> Matrix:
     """The rotation that has these angles."""
-    yaw, pitch, roll = (cv2.Rodrigues(axis)[0] for axis in np.diag(np.radians(angles))[:, [1, 0, 2]])
+    yaw, pitch, roll = (
+        cv2.Rodrigues(axis)[0] for axis in np.diag(np.radians(angles))[:, [1, 0, 2]]
+    )
     return np.asarray(yaw @ pitch @ roll)
 
 

@@ -54,9 +54,7 @@ class Crop(NamedTuple):
         """Fill the square array `out` with this part of the picture."""
         step = self.edge / len(out)
         first = self.centre + (step - self.edge - 1) * (0.5 + 0.5j)
-        matrix = np.array(
-            [[step.real, -step.imag, first.real], [step.imag, step.real, first.imag]]
-        )
+        matrix = np.array([[step.real, -step.imag, first.real], [step.imag, step.real, first.imag]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         cv2.warpAffine(picture, matrix, out.shape[:2], out, flags, border)
 

@@ -18,11 +18,19 @@ from perception.tracking.graph import Graph, Network
 SIZE: Final = 192
 """The width and height of the network's picture."""
 
+# The parts of the appearance vector: the last layers of the trunk and the heads, then two of the
+# trunk's feature maps at SKIN and SKIN_COARSE. Profiles store it, so a change needs a migration.
+FINE_CHANNELS, COARSE_CHANNELS = 32, 64
+DEEP: Final = slice(0, 1312)
+FINE: Final = slice(DEEP.stop, DEEP.stop + len(named.SKIN) * FINE_CHANNELS)
+COARSE: Final = slice(FINE.stop, FINE.stop + len(named.SKIN_COARSE) * COARSE_CHANNELS)
+APPEARANCE_SIZE: Final = COARSE.stop
+
 _MAP_SCALE = 0.25
 _HALF_PIXEL = 0.5 + 0.5j
 _PATCH = 16
 _PATCH_MARGIN = 1.5
-_SKIN = np.array(named.SKIN)
+_SKIN, _SKIN_COARSE = np.array(named.SKIN), np.array(named.SKIN_COARSE)
 _IRISES = tuple(range(first, first + 5) for first in (named.RIGHT_IRIS, named.LEFT_IRIS))
 
 
@@ -42,7 +50,9 @@ class Mesh(NamedTuple):
 def _halves() -> tuple[bytes, bytes, list[dict[str, Any]]]:
     graph = Graph(model_bytes("face_landmark_with_attention"))
     graph.feed_with_bgr("bgr", "input_1", "conv2d/Kernel")
-    trunk = graph.cut(["bgr"], ["output_mesh", "conv_faceflag", "p_re_lu_3", "p_re_lu_19"])
+    trunk = graph.cut(
+        ["bgr"], ["output_mesh", "conv_faceflag", "p_re_lu_3", "p_re_lu_8", "p_re_lu_19"]
+    )
     copies = ("", "_1", "_2")
     heads = graph.cut(
         [f"transform_tensor_bilinear_v2{copy}" for copy in copies],
@@ -53,6 +63,13 @@ def _halves() -> tuple[bytes, bytes, list[dict[str, Any]]]:
     )
     regions = [graph.custom_options(f"landmarks_to_transform_matrix_v2{copy}") for copy in copies]
     return trunk, heads, regions
+
+
+def _sample(feature_map: Floats, places: np.ndarray) -> Floats:
+    """A feature map's channels at each of some places in the picture, end to end."""
+    cells = (places * (len(feature_map) / SIZE) - _HALF_PIXEL).view(np.float32).reshape(1, -1, 2)
+    sampled: Floats = cv2.remap(feature_map, cells, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    return sampled.ravel()
 
 
 class Landmarker:
@@ -94,9 +111,9 @@ class Landmarker:
         plane[self._refined] = frames[:, 0] + frames[:, 1] * local[::2] + frames[:, 2] * local[1::2]
         points[named.MESH_POINTS :, 2] = self._iris_depth @ mesh[:, 2]
 
-        places = (plane[_SKIN] * _MAP_SCALE - _HALF_PIXEL).view(np.float32).reshape(1, -1, 2)
-        skin = cv2.remap(feature_map, places, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
-        appearance = np.concatenate([trunk.outputs[3]().ravel(), *outputs[5:], skin.ravel()])
+        fine = _sample(feature_map, plane[_SKIN])
+        coarse = _sample(trunk.outputs[3]()[0], plane[_SKIN_COARSE])
+        appearance = np.concatenate([trunk.outputs[4]().ravel(), *outputs[5:], fine, coarse])
         return Mesh(points, trunk.outputs[1]().item(), appearance)
 
     def _sample_patches(self, plane: np.ndarray, feature_map: Floats) -> np.ndarray:

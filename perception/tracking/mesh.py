@@ -48,7 +48,6 @@ class MeshTracker:
         self._max_faces = max_faces
         self._landmarker = Landmarker()
         self._search = Search()
-        self._face = np.empty((SIZE, SIZE, 3), np.uint8)
         self._tracks = itertools.count()
         self._crops: dict[int, Crop] = {}
         self._shape: tuple[int, ...] = ()
@@ -86,9 +85,10 @@ class MeshTracker:
 
     def measure(self, picture: Picture, crop: Crop, track: int = 0) -> Sighting | None:
         """The face in or near a crop, if there is one."""
+        face = np.empty((SIZE, SIZE, 3), np.uint8)
         for _ in range(3):
-            crop.cut(picture, self._face)
-            mesh = self._landmarker(brighten(self._face))
+            crop.cut(picture, face)
+            mesh = self._landmarker(brighten(face))
             points = crop.to_picture(mesh.points, SIZE)
             used, crop = crop, Crop.around(points)
             if mesh.presence < _LEAST_PRESENCE or abs(crop.edge) < _SMALLEST_CROP:

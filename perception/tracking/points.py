@@ -38,9 +38,17 @@ RIGID: Final = (
 """Points that expressions hardly move, and that a hand over the mouth leaves in view."""
 
 SKIN: Final = (
-    151, 9, 8, 168, 6, 197, 108, 337, 69, 299, 107, 336, 55, 285, 105, 334,  # forehead and brows
-    159, 386, 145, 374, 230, 450, 35, 265, 188, 412,  # lids, crow's feet, sides of the nose
-    50, 280, 203, 423, 216, 436, 212, 432, 214, 434, 202, 422, 61, 291,  # cheeks and folds
-    164, 0, 13, 14, 17, 18, 199, 81, 311, 178, 402, 194, 418,  # lips and chin
+    0, 5, 6, 8, 9, 13, 14, 17, 26, 29, 36, 37, 40, 47, 50, 52, 55, 56, 60, 61, 66, 68, 69, 70, 81,
+    85, 87, 90, 104, 107, 108, 110, 111, 118, 119, 131, 145, 151, 159, 164, 165, 167, 170, 171,
+    178, 182, 186, 188, 190, 193, 199, 201, 204, 205, 206, 210, 213, 214, 216, 222, 247, 256, 259,
+    266, 267, 270, 277, 280, 282, 285, 286, 290, 291, 296, 298, 299, 300, 311, 315, 317, 320, 333,
+    336, 337, 339, 340, 347, 348, 360, 374, 386, 391, 393, 395, 396, 402, 406, 410, 412, 414, 417,
+    421, 424, 425, 426, 430, 433, 434, 436, 442, 467,
 )  # fmt: skip
-"""Where the look of the skin says something that the points do not: wrinkles, teeth, tongue."""
+"""Spread over the face, most densely on the lips, lids and brows. The look of the skin there
+says what the points do not: wrinkles, teeth, tongue."""
+
+SKIN_COARSE: Final = (
+    5, 9, 13, 17, 35, 50, 61, 98, 105, 138, 140, 159, 164, 179, 221, 244, 265, 280, 291, 327, 334,
+    367, 369, 386, 403, 441, 464,
+)  # fmt: skip

@@ -9,7 +9,7 @@ from perception.tracking.detector import Detector
 
 _LOOKS_A_SECOND = 30
 _LOOKS_A_SECOND_WITH_COMPANY = 15
-_TILE = 640
+_TILE = 700
 """Pictures wider than this are also searched in parts, for faces too small to show in the whole."""
 
 

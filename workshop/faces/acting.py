@@ -153,9 +153,13 @@ def gesture(rng: np.random.Generator, name: str, size: float) -> Floats:
 
 def play(rng: np.random.Generator) -> Act:
     """Pulling faces, as people do at a mirror."""
-    regions = rng.choice(len(_GESTURES), rng.integers(1, 4), False, (0.12, 0.12, 0.14, 0.18, 0.24, 0.2))  # fmt: skip
+    regions = rng.choice(len(_GESTURES), rng.choice(4, p=(0.2, 0.3, 0.3, 0.2)) + 1, False, (0.1, 0.1, 0.13, 0.22, 0.24, 0.21))  # fmt: skip
     weights = np.max(
-        [gesture(rng, str(rng.choice(_GESTURES[r])), rng.uniform(0.2, 1)) for r in regions], axis=0
+        [
+            gesture(rng, str(rng.choice(_GESTURES[r])), 1 - 0.8 * rng.random() ** 1.3)
+            for r in regions
+        ],
+        axis=0,
     )
     if max(level(weights, "cheekPuff"), level(weights, "mouthClose")) > 0:
         weights *= 1 - vector({"mouthUpperUp": 1, "mouthLowerDown": 1, "mouthFunnel": 0.6})
@@ -166,7 +170,7 @@ def play(rng: np.random.Generator) -> Act:
 
 def random_act(rng: np.random.Generator) -> Act:
     """Rest, talk, an emotion or play, with the eyes looking somewhere."""
-    kind = rng.choice(["rest", "talk", "emotion", "play"], p=(0.07, 0.1, 0.38, 0.45))
+    kind = rng.choice(["rest", "talk", "emotion", "play"], p=(0.05, 0.09, 0.34, 0.52))
     act = Act(vector({}), Emotion.NEUTRAL, 0)
     if kind == "talk":
         stress = vector({"browInnerUp": 1, "browOuterUp": 1}) * max(rng.normal(-0.05, 0.17), 0)

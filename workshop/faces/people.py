@@ -127,7 +127,9 @@ def _own_shape(rng: np.random.Generator, rig: Rig, sitter: Sitter | None, oddnes
         rim = 14 * np.exp(2j * np.pi * np.arange(10) / 10)
         pins = np.concatenate([chart.ANCHORS, np.column_stack([rim.real, rim.imag])])
         moves = np.concatenate([_levelled(sitter) - _mean_anchors(), np.zeros((len(rim), 2))])
-        shift = 0.8 * RBFInterpolator(pins, moves, smoothing=0.05)(rig.vertices[:, :2].clip(-14, 14))
+        shift = 0.8 * RBFInterpolator(pins, moves, smoothing=0.05)(
+            rig.vertices[:, :2].clip(-14, 14)
+        )
         for eye in EYES:
             shift[rig.parts == eye] = shift[rig.parts == eye].mean(axis=0)
         vertices[:, :2] += shift

@@ -77,7 +77,9 @@ def draw_hand(
     tubes = [(7 + 0j, 17 + 0j, 7.5)]
     for finger in (-1.5, -0.5, 0.5, 1.5):
         tip = -rng.uniform(2.2, 3) - 2.2 * lengthwise + 0.4 * abs(finger)
-        tubes.append((complex(tip, 1.7 * finger + rng.normal(0, 0.12)), complex(7, 1.6 * finger), 2))
+        tubes.append(
+            (complex(tip, 1.7 * finger + rng.normal(0, 0.12)), complex(7, 1.6 * finger), 2)
+        )
     if rng.random() < 0.2:
         colour = rng.uniform(20, 240) + rng.normal(0, 25, 3)
         tubes = [(0j, rng.uniform(1, 8) + 0j, rng.uniform(7, 9))]
@@ -107,8 +109,8 @@ class Camera:
     def random(cls, rng: np.random.Generator) -> "Camera":
         dim = rng.random() < 0.15
         return cls(
-            scale=rng.uniform(0.5, 0.9) if rng.random() < 0.75 else rng.uniform(0.25, 0.5),
-            blur=max(rng.normal(0.3, 0.45), 0),
+            scale=rng.uniform(0.55, 1) if rng.random() < 0.83 else rng.uniform(0.28, 0.55),
+            blur=max(rng.normal(0.2, 0.35), 0),
             gain=rng.uniform(0.2, 0.6) if dim else rng.uniform(0.75, 1.3),
             gamma=np.exp(rng.normal(0, 0.2)),
             tint=tuple(np.exp(rng.normal(0, 0.05, 3))),

@@ -2,12 +2,14 @@
 
 import ctypes
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from avatar.render.canvas import Canvas
+from avatar.render.context import open_context
 from avatar.render.gl import GL
 from perception.features.gaze import gaze_of
 from perception.names import BLENDSHAPES
@@ -82,7 +84,7 @@ class View:
 
 
 class Studio:
-    """Draws one person at a time. It needs an open OpenGL context."""
+    """Draws one person at a time. It needs an OpenGL context to itself."""
 
     def __init__(self, size: tuple[int, int]) -> None:
         self.size = size
@@ -217,3 +219,10 @@ class Studio:
         size = pixels.shape[1::-1]
         pixels = np.ascontiguousarray(pixels)
         GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, stored, *size, 0, channels, kind, pixels)
+
+
+@lru_cache(maxsize=1)
+def open_studio(size: tuple[int, int]) -> Studio:
+    """This process's studio, with no window. Asking for another size ends the last one."""
+    open_context(size, visible=False)
+    return Studio(size)

@@ -75,12 +75,16 @@ class Wrinkles:
         for drivers, lines, width in _lines(rng):
             depth = (0.12 + 0.25 * age) * rng.uniform(0.35, 1.4)
             for side, flip in (("Right", 1), ("Left", -1)):
-                shaken = [(line + rng.normal(0, 0.06, np.shape(line))) * (flip, 1) for line in lines]
+                shaken = [
+                    (line + rng.normal(0, 0.06, np.shape(line))) * (flip, 1) for line in lines
+                ]
                 groove = chart.strokes(shaken, width * rng.uniform(0.7, 1.3))[_WINDOW]
                 layers.append(depth * (groove - 0.5 * chart.soften(groove, 2.5 * width)))
                 drive = np.zeros(len(BLENDSHAPES), np.float32)
                 for shape, share in drivers.items():
-                    drive[BLENDSHAPES.index(shape if shape in BLENDSHAPES else shape + side)] = share
+                    drive[BLENDSHAPES.index(shape if shape in BLENDSHAPES else shape + side)] = (
+                        share
+                    )
                 drives.append(drive)
         self._layers = np.array(layers, np.float32)
         self._drives = np.array(drives)

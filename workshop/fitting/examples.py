@@ -11,21 +11,22 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from avatar.render.context import open_context
+from perception.features.pose import Aligner
 from perception.names import BLENDSHAPES, Emotion, Mouth, other_side
 from perception.reading import Floats, Picture
+from perception.resources import parameters
 from perception.tracking.crop import Crop
 from perception.tracking.mesh import MeshTracker
 from perception.tracking.points import LIP_UPPER_INNER, SKIN
 from workshop.faces import acting, photography
 from workshop.faces.casting import Cast, cast_member
 from workshop.faces.photography import Camera
-from workshop.faces.studio import Studio, View
+from workshop.faces.studio import View, open_studio
 from workshop.london import sitters
 
-RESTS = 5
+RESTS = 4
 """Each person's first pictures show them at rest."""
-_PICTURES = 44
+_PICTURES = 32
 _SIZE = 352
 _SWAP = [BLENDSHAPES.index(other_side(name)) for name in BLENDSHAPES]
 _UNKNOWN = -1
@@ -36,7 +37,7 @@ _MAY_JOIN_A_SMILE = (
 )  # fmt: skip
 
 Examples = dict[str, np.ndarray]
-"""Columns with a row a picture: the fields of Label, `person`, `points` and `appearance`."""
+"""Columns with a row a picture: the fields of Label, `person`, and what was measured."""
 
 
 class Label(NamedTuple):
@@ -71,12 +72,6 @@ def _label(act: acting.Act, angles: Sequence[float], covered: bool, resting: boo
 
 
 @cache
-def _studio() -> Studio:
-    open_context((_SIZE, _SIZE), visible=False)
-    return Studio((_SIZE, _SIZE))
-
-
-@cache
 def _tracker() -> MeshTracker:
     cv2.setNumThreads(1)
     return MeshTracker()
@@ -85,7 +80,7 @@ def _tracker() -> MeshTracker:
 def rendered_person(cast: Cast, number: int) -> Examples:
     """One made-up person's pictures. They mostly keep their seat, light and room."""
     person, rng = cast_member(cast, number)
-    studio = _studio()
+    studio = open_studio((_SIZE, _SIZE))
     studio.seat(person)
     usual_light = photography.random_lighting(rng)
     usual_angles = rng.normal(0, (7, 8, 2))
@@ -98,10 +93,10 @@ def rendered_person(cast: Cast, number: int) -> Examples:
             if resting:
                 still = acting.looking(acting.vector({}), acting.random_gaze(rng))
                 act = acting.Act(still, Emotion.NEUTRAL, 0)
-            spread = (24, 14, 10) if rng.random() < (0.2 if resting else 0.45) else (6, 5, 4)
+            spread = (22, 13, 10) if rng.random() < (0.2 if resting else 0.4) else (6, 5, 4)
             angles = (usual_angles + rng.normal(0, spread)).clip((-58, -38, -35), (58, 38, 35))
             view = View((0, 0, -distance * rng.uniform(0.9, 1.1)), tuple(angles), 36)
-            light = usual_light if rng.random() < 0.7 else photography.random_lighting(rng)
+            light = usual_light if rng.random() < 0.82 else photography.random_lighting(rng)
             backdrop = photography.random_backdrop(rng, studio.size)
             picture = photography.portrait(studio, act.weights, view, light, backdrop)
             covered = not resting and rng.random() < 0.06
@@ -155,18 +150,19 @@ def _relight(rng: np.random.Generator, scene: Picture) -> None:
 def _measured(rng: np.random.Generator, shots: Iterator[Shot], number: int) -> Examples:
     """Track each shot and its mirror image, which counts as another person with another camera."""
     cameras = [Camera.random(rng) for _ in range(2)]
-    rows = []
+    align, rows = Aligner(parameters("mean_face")["shape"]), []
     for scene, crop, label in shots:
         for side, usual in enumerate(cameras):
-            camera = usual if rng.random() < 0.7 else replace(Camera.random(rng), colour=usual.colour)  # fmt: skip
+            camera = usual if rng.random() < 0.82 else replace(Camera.random(rng), colour=usual.colour)  # fmt: skip
             scaled = Crop(crop.centre * camera.scale, crop.edge * camera.scale)
             if seen := _tracker().measure(camera.shoot(rng, scene), scaled):
-                appearance = seen.appearance.astype(np.float16)
-                rows.append((*label, 2 * number + side, seen.points, appearance))
+                aligned = align(seen.points)
+                measured = aligned.shape, aligned.turn, seen.appearance.astype(np.float16)
+                rows.append((*label, 2 * number + side, *measured))
                 crop = Crop(*(z / camera.scale for z in seen.next_crop))
             scene, label = cv2.flip(scene, 1), label.mirrored()
             crop = Crop(_SIZE - crop.centre.conjugate(), crop.edge.conjugate())
-    names = (*Label._fields, "person", "points", "appearance")
+    names = (*Label._fields, "person", "shape", "turn", "appearance")
     return {name: np.array(column) for name, column in zip(names, zip(*rows, strict=True), strict=False)}  # fmt: skip
 
 

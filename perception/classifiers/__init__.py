@@ -1,0 +1,1 @@
+"""Naming what a face shows: its emotion, valence and mouth shape."""

@@ -1,0 +1,122 @@
+"""Reading the faces in a video."""
+
+import itertools
+import math
+
+from perception.checks import check_choice, checked_picture
+from perception.features.estimator import Estimator
+from perception.names import CLASSIFIERS, MOST_FACES, TRACKERS, EventKind
+from perception.profile import Profile
+from perception.reading import Event, Picture, Reading
+from perception.tracking.mesh import MeshTracker, Sighting
+from perception.visitor import Visitor
+
+_USUAL_FRAME = 1 / 30
+_LEAVE_AFTER = 1.0
+_REACH = 0.6
+"""How far, in crop widths, a lost face may be found again and be the same person."""
+_WALKING = 2.0
+"""How much further for each second that it was lost."""
+
+
+class Perceiver:
+    """Follows the people in a video, and reports a `Reading` for each frame.
+
+    `max_faces` is how many are followed at once; each costs as much as the first. `profile` is
+    what is already known of the main face. Call all methods from one thread.
+    """
+
+    def __init__(
+        self,
+        tracker: str = "mesh",
+        classifier: str = "default",
+        max_faces: int = 1,
+        profile: Profile | None = None,
+    ) -> None:
+        check_choice("tracker", tracker, TRACKERS)
+        check_choice("classifier", classifier, CLASSIFIERS)
+        if max_faces not in range(1, MOST_FACES + 1):
+            raise ValueError(f"max_faces must be from 1 to {MOST_FACES}, not {max_faces!r}.")
+        self._tracker = MeshTracker(max_faces)
+        self._estimator = Estimator()
+        self._profile = profile
+        self._visitors: list[Visitor] = []
+        self._owner: Visitor | None = None
+        self._ids = itertools.count(1)
+        self._time = math.nan
+
+    def process(self, bgr: Picture, seconds: float) -> Reading:
+        """Read a frame that was taken at `seconds`, on any clock. It must not be flipped.
+
+        A time that stands still or goes back, as when a clip loops, counts as one usual frame on.
+        """
+        picture = checked_picture(bgr, "bgr")
+        seconds = float(seconds)
+        if not math.isfinite(seconds):
+            raise ValueError(f"seconds must be a finite number, not {seconds}.")
+        elapsed = seconds - self._time if seconds > self._time else _USUAL_FRAME
+        self._time = seconds
+        size = picture.shape[1], picture.shape[0]
+
+        sightings = self._identify(self._tracker.follow(picture, elapsed))
+        events: list[Event] = []
+        for visitor in [visitor for visitor in self._visitors if visitor not in sightings]:
+            visitor.absent += elapsed
+            if visitor.absent >= _LEAVE_AFTER:
+                self._visitors.remove(visitor)
+                if visitor.entered:
+                    events.append(Event(EventKind.LEAVE, visitor.id, 0, EventKind.LEAVE))
+        faces = [
+            visitor.see(sightings[visitor], size, elapsed, events)
+            for visitor in self._visitors
+            if visitor in sightings
+        ]
+        return Reading(seconds, tuple(faces), tuple(events), size)
+
+    def take_neutral(self) -> bool:
+        """Take the main face's last expression as its neutral, and its pose as straight ahead.
+
+        Returns False, and changes nothing, if nobody is in view.
+        """
+        main = next((visitor for visitor in self._visitors if not visitor.absent), None)
+        if main:
+            self._profile, self._owner = main.profile_now(), main
+            main.introduce(self._profile)
+        return main is not None
+
+    def profile(self) -> Profile | None:
+        """What to keep of the main face for another run, if anything is known.
+
+        A neutral that was taken is never replaced by a learned one, nor anyone's by a stranger's.
+        """
+        given, owner = self._profile, self._owner
+        if owner is None or (given and (given.straight_ahead or not owner.known)):
+            return given
+        return owner.profile_learned() or given
+
+    def _identify(self, sightings: list[Sighting]) -> dict[Visitor, Sighting]:
+        """Whose face each is: the same track's, else the nearest lost person's, else new."""
+        by_track = {visitor.last.track: visitor for visitor in self._visitors}
+        whose = {by_track[seen.track]: seen for seen in sightings if seen.track in by_track}
+        for seen in sightings:
+            if seen.track in by_track:
+                continue
+            gaps = {
+                visitor: visitor.last.next_crop.distance(seen.next_crop) - _WALKING * visitor.absent
+                for visitor in self._visitors
+                if visitor not in whose
+            }
+            nearest = min(gaps, key=gaps.__getitem__, default=None)
+            whose[nearest if nearest and gaps[nearest] < _REACH else self._admit(seen, whose)] = (
+                seen
+            )
+        return whose
+
+    def _admit(self, seen: Sighting, in_view: dict[Visitor, Sighting]) -> Visitor:
+        visitor = Visitor(next(self._ids), seen, self._estimator)
+        if not in_view:
+            self._owner = visitor
+            if self._profile:
+                visitor.introduce(self._profile)
+        self._visitors.append(visitor)
+        return visitor

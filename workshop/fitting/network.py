@@ -1,0 +1,111 @@
+"""The estimator as PyTorch trains it. `export` gives what perception.features.estimator runs."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from perception.features.estimator import COLUMNS, OUTPUTS
+from perception.reading import Floats
+from perception.tracking.landmarker import COARSE, COARSE_CHANNELS, DEEP, FINE, FINE_CHANNELS
+from workshop.fitting.examples import Examples
+
+GAZE_UNIT = 15.0
+CORRECTION_UNIT = float(np.radians(5))
+"""Outputs are trained in these units, so that all have a like spread."""
+
+_SHAPE_MODES = 160
+_MAPS = {"fine": (FINE, FINE_CHANNELS), "coarse": (COARSE, COARSE_CHANNELS)}
+
+
+class Scaling:
+    """Brings measurements to zero mean and a like spread. It is linear, so it folds away."""
+
+    def __init__(self, examples: Examples) -> None:
+        shapes = examples["shape"][::3].reshape(-1, examples["shape"][0].size)
+        self.shape_mean = shapes.mean(axis=0)
+        variances, modes = (part[..., : -_SHAPE_MODES - 1 : -1] for part in np.linalg.eigh(np.cov(shapes.T)))  # fmt: skip
+        self.whitening = (modes / np.sqrt(variances + variances[120])).astype(np.float32)
+        appearance = examples["appearance"][::5].astype(np.float32)
+        self.mean, self.spread = appearance.mean(axis=0), appearance.std(axis=0)
+        self.spread[DEEP] = 5 * (self.spread[DEEP] + 0.1 * np.median(self.spread[DEEP]))
+        for span, channels in _MAPS.values():
+            by_place = self.spread[span].reshape(-1, channels)
+            by_place[:] = by_place.mean(axis=0) + 0.1 * by_place.mean()
+
+    def __call__(self, examples: Examples) -> Tensor:
+        """A row a picture: the view, the shape's modes, then the appearance."""
+        count = len(examples["shape"])
+        rows = np.empty((count, 2 + _SHAPE_MODES + len(self.mean)), np.float16)
+        for part in np.array_split(np.arange(count), count // 4000 + 1):
+            shapes = examples["shape"][part].reshape(len(part), -1) - self.shape_mean
+            appearance = (examples["appearance"][part] - self.mean) / self.spread
+            rows[part] = np.hstack([4 * examples["turn"][part, 2, :2], shapes @ self.whitening, appearance])  # fmt: skip
+        return torch.from_numpy(rows)
+
+
+class Network(nn.Module):
+    def __init__(
+        self,
+        code: int = 192,
+        hidden: int = 320,
+        fine: int = 12,
+        coarse: int = 20,
+        drop: float = 0.2,
+    ) -> None:
+        super().__init__()
+        kept = {"fine": fine, "coarse": coarse}
+        self.mixes = nn.ModuleDict({name: nn.Linear(_MAPS[name][1], kept[name]) for name in _MAPS})
+        mixed = sum((s.stop - s.start) // size * kept[name] for name, (s, size) in _MAPS.items())
+        self.encoding = nn.Linear(2 + _SHAPE_MODES + DEEP.stop + mixed, code, bias=False)
+        self.first, self.second = nn.Linear(2 * code + 1, hidden), nn.Linear(hidden, hidden)
+        self.last = nn.Linear(hidden, sum(OUTPUTS.values()))
+        self.drop = drop
+
+    def encode(self, rows: Tensor) -> Tensor:
+        """Codes for rows of shape (people, pictures, inputs)."""
+        rows = rows.float()
+        appearance = rows[..., 2 + _SHAPE_MODES :]
+        parts = [rows[..., : 2 + _SHAPE_MODES + DEEP.stop]]
+        for name, (span, channels) in _MAPS.items():
+            mixed = self.mixes[name](appearance[..., span].unflatten(-1, (-1, channels)))
+            parts.append(0.5 * mixed.relu().flatten(-2))
+        inputs = torch.cat(parts, -1)
+        if self.training:
+            # The same inputs are dropped for all of a person, or no comparison would survive.
+            inputs = inputs * nn.functional.dropout(torch.ones_like(inputs[:, :1]), self.drop)
+        return self.encoding(inputs)
+
+    def forward(self, code: Tensor, neutral: Tensor, trust: Tensor) -> dict[str, Tensor]:
+        rows = torch.cat([code - trust * neutral, 0.5 * trust * neutral, trust], -1)
+        rows = self.last(self.second(self.first(rows).relu()).relu())
+        return {name: rows[..., columns] for name, columns in COLUMNS.items()}
+
+    def export(self, scaling: Scaling) -> dict[str, Floats]:
+        """Plain arrays that take raw measurements and give outputs in their own units."""
+        own = {name: value.numpy().astype(float) for name, value in self.state_dict().items()}
+        fitted = {}
+        scales, means = [1 / scaling.spread[DEEP]], [np.zeros(2), scaling.shape_mean, scaling.mean[DEEP]]  # fmt: skip
+        for name, (span, channels) in _MAPS.items():
+            mix = own[f"mixes.{name}.weight"].T / scaling.spread[span][:channels, None]
+            # max(x - floor, 0) is max(x, floor) - floor, and the encoder subtracts a mean anyway.
+            floor = scaling.mean[span].reshape(-1, channels) @ mix - own[f"mixes.{name}.bias"]
+            fitted[f"{name}_mix"], fitted[f"{name}_floor"] = mix, floor
+            scales.append(np.full(floor.size, 0.5))
+            means.append(floor.ravel())
+        view, modes, rest = np.split(own["encoding.weight"], [2, 2 + _SHAPE_MODES], axis=1)
+        fitted["encoding"] = np.hstack([4 * view, modes @ scaling.whitening.T, rest * np.concatenate(scales)])  # fmt: skip
+        fitted["input_mean"] = np.concatenate(means)
+
+        size = len(view)
+        change, neutral, trust = np.split(own["first.weight"].T, [size, 2 * size])
+        units = np.ones(sum(OUTPUTS.values()))
+        units[COLUMNS["gaze"]], units[COLUMNS["correction"]] = GAZE_UNIT, CORRECTION_UNIT
+        fitted |= {
+            "first": np.vstack([change, 0.5 * neutral - change, trust]),
+            "first_bias": own["first.bias"],
+            "second": own["second.weight"].T,
+            "second_bias": own["second.bias"],
+            "last": own["last.weight"].T * units,
+            "last_bias": own["last.bias"] * units,
+        }
+        return {name: np.ascontiguousarray(array, np.float32) for name, array in fitted.items()}
