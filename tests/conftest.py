@@ -2,9 +2,13 @@ import os
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("MIEN_DATA", ROOT.parent / "shared" / "data")).resolve()
+
+settings.register_profile("mien", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("mien")
 
 
 @pytest.fixture(scope="session")

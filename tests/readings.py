@@ -14,7 +14,9 @@ def a_face(id=3, emotion=Emotion.JOY, **shapes):
     return Face(
         id=id,
         box=Box(160.0, 90.0, 80.0, 180.0),
-        landmarks=np.random.default_rng(0).uniform((160, 90, 0), (240, 270, 9), (478, 3)).astype("f"),
+        landmarks=np.random.default_rng(0)
+        .uniform((160, 90, 0), (240, 270, 9), (478, 3))
+        .astype("f"),
         head=Head(10.0, -5.0, 2.5, (0.125, 0.0, -0.5)),
         gaze=Gaze(4.0, -2.0),
         blendshapes=dict.fromkeys(BLENDSHAPES, 0.0) | (shapes or {"mouthSmileLeft": 0.75}),

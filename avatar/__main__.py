@@ -1,0 +1,7 @@
+"""`python -m avatar` is the `mien` command."""
+
+import sys
+
+from avatar.app.cli import main
+
+sys.exit(main())

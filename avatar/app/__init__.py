@@ -1,0 +1,1 @@
+"""The command line, the window, and the loop that joins sources to outputs."""

@@ -1,0 +1,42 @@
+"""The `mien` command: it runs a subcommand, and tells a failure in one line."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from avatar.app.arguments import parse_arguments
+from avatar.errors import MienError
+
+log = logging.getLogger(__name__)
+
+# Libraries read these when they load. Their thread pools spin between frames, and at Mien's
+# sizes they cost more than they save.
+_LIBRARY_SETTINGS = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OPENCV_FOR_THREADS_NUM": "1",
+    "OPENCV_LOG_LEVEL": "SILENT",
+    "PYGAME_HIDE_SUPPORT_PROMPT": "1",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run Mien. The status is 0 for success, 2 for a wrong call and 1 for any other failure."""
+    for name, value in _LIBRARY_SETTINGS.items():
+        os.environ.setdefault(name, value)
+    logging.basicConfig(format="mien: %(message)s")
+    logging.getLogger("avatar").setLevel(logging.INFO)
+    # Pillow logs what it also raises.
+    logging.getLogger("PIL").setLevel(logging.CRITICAL)
+    try:
+        options = parse_arguments(sys.argv[1:] if arguments is None else arguments)
+        # Each command loads only its own libraries, and `--help` none.
+        status: int = import_module(f"avatar.app.{options.command}").run(options)
+    except MienError as error:
+        log.error("%s", " ".join(str(error).splitlines()))
+        return error.status
+    except KeyboardInterrupt:
+        log.error("interrupted")
+        return 1
+    return status

@@ -1,0 +1,67 @@
+"""The camera's picture with the tracked points, flipped as a mirror shows it."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from avatar.render.overlays.card import DIM, EMOTION_COLOURS, Card, Colour
+from avatar.render.overlays.emotions import WIDTH
+from perception.reading import Floats, Picture, Reading
+
+_TALLEST, _CAPTION = 272, 30
+_POINT_COLOUR = (120, 255, 224)
+
+
+def paint_inset(picture: Picture | None, reading: Reading, caption: str, scale: float) -> Card:
+    """The inset. A take has no picture, so its points and boxes go on the bare card."""
+    across, down = reading.size
+    zoom = min(WIDTH / across, _TALLEST / down)
+    height = max(_CAPTION, down * zoom)
+    card = _empty(height, caption, scale).copy()
+    size = max(1, round(across * zoom * scale)), max(1, round(down * zoom * scale))
+    left = (card.pixels.shape[1] - size[0]) // 2
+    if picture is not None:
+        _show(card, picture, left, size)
+    right = (left + size[0]) / scale
+    for face in reading.faces:
+        if len(face.landmarks):
+            points = face.landmarks[:, :2] * (-zoom, zoom) + (right, 0)
+            _sprinkle(card, points.astype(np.float32), height, _POINT_COLOUR)
+        else:
+            corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * face.box[2:] + face.box[:2]
+            outline = (corners * (-zoom, zoom) + (right, 0)).clip(0, (WIDTH, height))
+            card.line(outline, EMOTION_COLOURS[face.emotion], closed=True)
+    return card
+
+
+@lru_cache(maxsize=2)
+def _empty(height: float, caption: str, scale: float) -> Card:
+    card = Card(WIDTH, height + _CAPTION, scale)
+    card.text(caption, WIDTH / 2, height + _CAPTION / 2, 13, DIM, align=0.5)
+    return card
+
+
+def _show(card: Card, picture: Picture, left: int, size: tuple[int, int]) -> None:
+    width, height = size
+    # Averaging is fast only when it halves, so a cheap step goes to twice the size first.
+    double = cv2.resize(picture, (2 * width, 2 * height))
+    small = cv2.flip(cv2.resize(double, size, interpolation=cv2.INTER_AREA), 1)
+    cover = cv2.merge([card.cover[:height, left : left + width]] * 4)
+    opaque = cv2.cvtColor(small, cv2.COLOR_BGR2BGRA)
+    card.pixels[:height, left : left + width] = cv2.multiply(opaque, cover, scale=1 / 255)
+
+
+def _sprinkle(card: Card, points: Floats, height: float, colour: Colour) -> None:
+    """Mark each point by sharing it among four pixels, so that it glides and does not hop."""
+    at = points * card.scale - 0.5
+    at = at[((at >= 0) & (at < (card.pixels.shape[1] - 1, height * card.scale - 1))).all(axis=1)]
+    corner = at.astype(np.intp)
+    # The points of a small face crowd together, and would hide it at full strength.
+    strength = min(1.6, float(np.ptp(at[:, 0])) / 90 + 0.15) if len(at) else 0.0
+    ink = np.array([*colour[::-1], 255], np.float32)
+    for step in ((0, 0), (0, 1), (1, 0), (1, 1)):
+        x, y = (corner + step).T
+        share = np.minimum(1, (1 - np.abs(at - corner - step)).prod(axis=1) * strength)
+        under = card.pixels[y, x]
+        card.pixels[y, x] = under + (ink - under) * share[:, None]

@@ -1,0 +1,76 @@
+"""Which overlays are shown, and where."""
+
+from enum import StrEnum
+
+from avatar.behaviour.easing import approach
+from avatar.render.canvas import Canvas
+from avatar.render.overlays.card import Card
+from avatar.render.overlays.compositor import Compositor
+from avatar.render.overlays.emotions import paint_bars, paint_circle
+from avatar.render.overlays.inset import paint_inset
+from avatar.render.overlays.messages import paint_keys, paint_notice
+from perception.names import Emotion
+from perception.reading import Picture, Reading
+
+_MARGIN = 20
+# The least width and height that hold the cards beside the character, in a card's units.
+_ROOM = (1000, 720)
+# Raw probabilities change too fast to read.
+_TIME_CONSTANT = 0.07
+
+
+class Overlay(StrEnum):
+    """The cards that can be turned on and off."""
+
+    INSET = "inset"
+    BARS = "bars"
+    CIRCLE = "circle"
+
+
+class Overlays:
+    """Draws the cards in `shown`. It needs an open context, and lasts as long as that does."""
+
+    def __init__(self, shown: set[Overlay], caption: str) -> None:
+        self.shown = shown
+        self._caption = caption
+        self._compositor = Compositor()
+        self._scores: dict[str, float] = dict.fromkeys(Emotion, 0.0)
+        self._seconds = float("-inf")
+
+    def draw(
+        self, reading: Reading, picture: Picture | None, seconds: float, canvas: Canvas
+    ) -> None:
+        """Draw what an unmirrored reading holds, with the picture that it came from."""
+        face = reading.faces[0] if reading.faces else None
+        step, self._seconds = approach(seconds - self._seconds, _TIME_CONSTANT), seconds
+        for emotion, score in self._scores.items():
+            self._scores[emotion] += ((face.emotion_scores[emotion] if face else 0) - score) * step
+        mood, scale = face.emotion if face else None, _scale(canvas)
+        cards = []
+        if Overlay.INSET in self.shown:
+            cards.append((Overlay.INSET, paint_inset(picture, reading, self._caption, scale), 0, 0))
+        if Overlay.BARS in self.shown:
+            cards.append((Overlay.BARS, paint_bars(self._scores, mood, scale), 1, 0))
+        if Overlay.CIRCLE in self.shown:
+            cards.append((Overlay.CIRCLE, paint_circle(self._scores, mood, scale), 1, 1))
+        for name, card, across, down in cards:
+            self._place(name, card, across, down, canvas)
+
+    def draw_keys(self, keys: tuple[tuple[str, str], ...], canvas: Canvas) -> None:
+        """List keys and what they do."""
+        self._place("keys", paint_keys(keys, _scale(canvas)), 0, 1, canvas)
+
+    def draw_notice(self, words: str, canvas: Canvas) -> None:
+        """Show a short message."""
+        self._place("notice", paint_notice(words, _scale(canvas)), 0.5, 1, canvas)
+
+    def _place(self, name: str, card: Card, across: float, down: float, canvas: Canvas) -> None:
+        """`across` and `down` run from 0 at the top left margin to 1 at the bottom right."""
+        margin = _MARGIN * card.scale
+        left = margin + (canvas.size[0] - 2 * margin - card.pixels.shape[1]) * across
+        top = margin + (canvas.size[1] - 2 * margin - card.pixels.shape[0]) * down
+        self._compositor.draw(name, card, round(left), round(top), canvas)
+
+
+def _scale(canvas: Canvas) -> float:
+    return max(0.1, min(canvas.size[0] / _ROOM[0], canvas.size[1] / _ROOM[1]))

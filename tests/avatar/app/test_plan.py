@@ -1,0 +1,49 @@
+import pytest
+
+from avatar.app import plan
+from avatar.app.arguments import parse_arguments
+from avatar.errors import MienError
+from avatar.sources.camera import Camera
+
+
+@pytest.fixture
+def planned(monkeypatch, tmp_path):
+    def make(line, cameras=(), display=True):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(plan, "list_cameras", lambda: cameras)
+        monkeypatch.setattr(plan, "_has_display", lambda: display)
+        return plan.make_plan(parse_arguments(line.split()))
+
+    return make
+
+
+def test_plain_mien_uses_the_first_camera(planned):
+    assert planned("", cameras=[Camera(2, "Webcam", None)]).source == "2"
+
+
+def test_with_no_camera_it_says_so_and_plays_the_demo(planned, caplog):
+    made = planned("")
+    assert (made.source, made.window, made.loop, made.record) == ("demo", True, True, None)
+    assert "no camera" in caplog.text
+
+
+def test_with_no_display_either_it_records_the_demo(planned):
+    made = planned("", display=False)
+    assert made.record.name.startswith("mien-demo-")
+    assert not made.window
+
+
+def test_a_camera_is_never_recorded_unasked(planned):
+    assert planned("", cameras=[Camera(0, "Webcam", None)], display=False).record is None
+
+
+@pytest.mark.parametrize("line", ["--osc mien", "--record a.mp4", "--take a.jsonl", "--person Al"])
+def test_the_demo_never_stands_in_where_an_output_is_named(planned, line):
+    with pytest.raises(MienError, match="no camera"):
+        planned(line)
+
+
+def test_a_file_is_paced_only_for_someone_who_watches_or_listens(planned):
+    assert planned("mirror demo --headless --osc mien").real_time
+    assert not planned("mirror demo --headless --record a.mp4").real_time
+    assert not planned("mirror demo --record a.mp4").loop

@@ -1,0 +1,43 @@
+from itertools import islice, pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from avatar.sources.frame import Frame, Timeline
+from avatar.sources.pacing import paced, played
+
+
+def frames(*times):
+    return (Frame(None, seconds) for seconds in times)
+
+
+@given(st.lists(st.none() | st.floats(-1e6, 1e6), min_size=1))
+def test_time_starts_at_zero_and_grows_whatever_the_stamps(stamps):
+    timeline = Timeline()
+    times = [timeline.place(stamp, 0.04) for stamp in stamps]
+    assert times[0] == 0
+    assert all(a < b for a, b in pairwise(times))
+
+
+def test_a_loop_keeps_the_clips_own_spacing():
+    looped = islice(played(lambda: frames(5.0, 5.1, 5.4), loop=True), 6)
+    again = 0.4 + 1 / 30
+    assert [f.seconds for f in looped] == pytest.approx(
+        [0, 0.1, 0.4, again, again + 0.1, again + 0.4]
+    )
+
+
+class Clock:
+    now = 100.0
+
+    def wait(self, seconds):
+        self.now += seconds
+
+
+def test_pacing_follows_the_stamps_and_does_not_race_after_a_hold_up():
+    clock, shown = Clock(), []
+    for frame in paced(frames(0, 0.1, 0.5, 0.6, 0.7), clock, lambda: clock.now):
+        shown.append(clock.now - 100)
+        clock.now += 3 if frame.seconds == 0.5 else 0.02
+    assert shown == pytest.approx([0, 0.1, 0.5, 3.5, 3.6])

@@ -1,0 +1,39 @@
+import threading
+
+import pytest
+
+from avatar.mailbox import Mailbox, newest
+
+
+def test_a_slow_consumer_gets_only_the_newest():
+    mailbox = Mailbox()
+    mailbox.fill(n for n in range(100)).join()
+    assert mailbox.take() == 99
+    assert mailbox.finished
+
+
+def test_a_lossless_mailbox_gives_everything_and_then_the_error():
+    def values():
+        yield from range(200)
+        raise ValueError("unplugged")
+
+    mailbox, taken = Mailbox(lossless=True), []
+    mailbox.fill(values())
+    with pytest.raises(ValueError, match="unplugged"):
+        while not mailbox.finished:
+            taken.append(mailbox.take(timeout=60))
+    assert taken == list(range(200))
+
+
+def test_stopping_does_not_wait_for_a_source_that_has_hung():
+    stop, release = threading.Event(), threading.Event()
+
+    def hanging():
+        yield 1
+        release.wait()
+
+    values = newest(hanging(), stop)
+    assert next(values) == 1
+    stop.set()
+    assert list(values) == []
+    release.set()

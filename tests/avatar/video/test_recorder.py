@@ -1,0 +1,45 @@
+import shutil
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from avatar.errors import MienError
+from avatar.sources.video import read_video
+from avatar.video.recorder import FORMATS, Recorder
+from programs import frame_times
+
+ORANGE = np.full((47, 63, 4), (230, 120, 20, 255), np.uint8)
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_it_keeps_uneven_times_and_true_colours(tmp_path, suffix):
+    path, times = tmp_path / f"a{suffix}", [0, 0.04, 0.05, 0.5, 0.6]
+    with closing(Recorder(path, (63, 47))) as recorder:
+        for seconds in times:
+            recorder.write(ORANGE, 7 + seconds)
+    assert frame_times(path) == pytest.approx(times, abs=0.002)
+    colour = list(read_video(path))[-1].picture[24, 32].tolist()
+    assert colour == pytest.approx((20, 120, 230), abs=5)
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_recording_that_is_never_closed_plays(tmp_path, suffix):
+    with closing(Recorder(tmp_path / f"a{suffix}", (63, 47))) as recorder:
+        for frame in range(60):
+            recorder.write(ORANGE, frame / 30)
+        killed = shutil.copy(recorder.path, tmp_path / f"killed{suffix}")
+    assert len(frame_times(killed)) >= 40
+
+
+def test_a_picture_of_another_shape_goes_between_bars(tmp_path):
+    with closing(Recorder(tmp_path / "a.mp4", (128, 48))) as recorder:
+        recorder.write(ORANGE, 0)
+    (frame,) = read_video(recorder.path)
+    assert frame.picture[24, 10].max() < 10
+    assert frame.picture[24, 64, 2] > 220
+
+
+def test_an_unwritable_file_is_named(tmp_path):
+    with pytest.raises(MienError, match=r"a\.mp4: cannot be written: no such file"):
+        Recorder(tmp_path / "gone" / "a.mp4", (64, 48))

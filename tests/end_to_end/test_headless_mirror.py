@@ -1,0 +1,78 @@
+import signal
+
+import pytest
+
+from programs import Receiver, frame_times, lines_of, mien, started, wait_for
+
+
+def test_a_real_smile_puts_joy_and_then_neutral_on_the_wire(tmp_path, smile):
+    with Receiver() as one, Receiver() as two:
+        outputs = ("--osc", one.option, "--osc", two.option)
+        done = mien(tmp_path, "mirror", smile, "--headless", *outputs, PYTHONPROFILEIMPORTTIME="1")
+    assert [sent[1:3] for sent in one.values("/mien/emotion")] == [[1, "joy"], [7, "neutral"]]
+    assert len(one.values("/mien/code")) == 72 + 1
+    assert one.values("/mien/code")[-1] == [0]
+    assert one.datagrams == two.datagrams
+    assert "1 joy" in done.stdout
+    assert "avatar.osc.sender" in done.stderr
+    assert "OpenGL" not in done.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_with_no_face_code_0_is_repeated_and_nothing_happens(tmp_path, data):
+    with Receiver() as receiver:
+        clip = data / "video/pyfeat_no_face.mp4"
+        mien(tmp_path, "mirror", clip, "--headless", "--osc", receiver.option)
+    assert receiver.values("/mien/code") == [[0]] * (95 + 1)
+    assert receiver.values("/mien/emotion") == receiver.values("/mien/enter") == []
+
+
+def test_a_take_stands_in_for_its_video(tmp_path, smile):
+    live = mien(tmp_path, "mirror", smile, "--headless", "--take", "a.jsonl")
+    played = mien(tmp_path, "mirror", "a.jsonl", "--headless")
+    assert "joy" in played.stdout
+    assert played.stdout == live.stdout
+
+
+def test_a_recording_has_every_frame_at_the_sources_time(tmp_path, data):
+    clip = data / "odd-formats/vfr.mp4"
+    mien(tmp_path, "mirror", clip, "--headless", "--record", "a.mp4", "--size", "320x180")
+    assert frame_times(tmp_path / "a.mp4") == pytest.approx(frame_times(clip), abs=0.002)
+
+
+def test_a_photo_keeps_its_expression(tmp_path, data):
+    done = mien(tmp_path, "mirror", data / "odd-formats/exif_6.jpg", "--headless")
+    assert done.stdout.split() == ["0.00", "s", "1", "joy"]
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_leaves_a_playable_recording_and_a_readable_take(tmp_path, long_take, name):
+    files = ("--record", "a.mp4", "--take", "a.jsonl", "--size", "320x180")
+    with (
+        Receiver() as receiver,
+        started(
+            tmp_path, "mirror", long_take, "--headless", "--osc", receiver.option, *files
+        ) as run,
+    ):
+        wait_for(lambda: len(receiver.values("/mien/code")) > 40)
+        run.send_signal(getattr(signal, name))
+        _, err = run.communicate(timeout=60)
+    frames, readings = len(frame_times(tmp_path / "a.mp4")), len(lines_of(tmp_path / "a.jsonl"))
+    assert 15 <= frames <= readings < 3600
+    if name != "SIGKILL":
+        assert (run.returncode, frames) == (0, readings), err
+        assert receiver.values("/mien/code")[-1] == [0]
+
+
+def test_a_person_is_saved_used_and_never_overwritten_when_damaged(tmp_path, smile):
+    mirror = ("mirror", smile, "--headless", "--person", "Ada")
+    assert (
+        "no such profile"
+        in mien(tmp_path, "analyze", smile, "-o", "a.csv", *mirror[3:], status=1).stderr
+    )
+    mien(tmp_path, *mirror)
+    (profile,) = tmp_path.rglob("person-ada.json")
+    assert "joy" in mien(tmp_path, *mirror).stdout
+    profile.write_text('{"v": ')
+    assert f"{profile}: damaged profile" in mien(tmp_path, *mirror, status=1).stderr
+    assert profile.read_text() == '{"v": '

@@ -1,0 +1,175 @@
+"""A real window on a virtual X server, with a window manager, driven by key presses."""
+
+import os
+import signal
+import subprocess
+from contextlib import contextmanager
+
+import cv2
+import numpy as np
+import pytest
+from PIL import ImageGrab
+
+from programs import Receiver, environment, frame_times, lines_of, mien, need, started, wait_for
+
+# Where each card lies in a 640 by 360 window, as rows and columns.
+INSET, BARS = np.s_[20:80, 20:130], np.s_[20:120, 505:620]
+CIRCLE = np.s_[220:340, 505:620]
+
+
+class Desktop:
+    def __init__(self, server, name, folder):
+        self.server, self.name, self.folder = server, name, folder
+        self.window = None
+
+    def xdotool(self, *arguments):
+        env = os.environ | {"DISPLAY": self.name}
+        command = ["xdotool", *map(str, arguments)]
+        return subprocess.run(command, env=env, capture_output=True, text=True, timeout=60).stdout
+
+    @contextmanager
+    def mirror(self, *arguments):
+        with started(
+            self.folder, "mirror", *arguments, "--size", "640x360", DISPLAY=self.name
+        ) as run:
+            # SDL replaces its first window while it sets OpenGL up, so wait for a picture.
+            wait_for(lambda: run.poll() is not None or self.screen().std() > 5)
+            assert run.poll() is None, run.stderr.read()
+            self.window = self.xdotool("search", "--onlyvisible", "--name", "^Mien$").strip()
+            self.xdotool("windowactivate", "--sync", self.window)
+            yield run
+
+    def screen(self):
+        return np.asarray(ImageGrab.grab(xdisplay=self.name)).astype(int)
+
+    def snapshot(self):
+        def saved():
+            path = next(self.folder.glob("mien-*.png"), None)
+            return path if path and path.read_bytes().endswith(b"IEND\xaeB`\x82") else None
+
+        self.xdotool("key", "s")
+        path = wait_for(saved)
+        picture = cv2.imread(str(path))
+        path.unlink()
+        return picture
+
+
+@pytest.fixture
+def desktop(tmp_path):
+    need("Xvfb", "xdotool", "openbox")
+    command = [
+        "Xvfb",
+        "-displayfd",
+        "1",
+        "-screen",
+        "0",
+        "960x600x24",
+        "-nolisten",
+        "tcp",
+        "-noreset",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        made = Desktop(server, f":{server.stdout.readline().strip()}", tmp_path)
+        with subprocess.Popen(["openbox"], env=environment(tmp_path, DISPLAY=made.name)) as manager:
+            try:
+                wait_for(lambda: made.xdotool("get_num_desktops"))
+                yield made
+            finally:
+                manager.kill()
+                server.terminate()
+
+
+def changed(one, other, place):
+    return (cv2.absdiff(one[place], other[place]).max(axis=2) > 6).mean() > 0.4
+
+
+def test_keys_toggle_each_overlay(desktop, long_take):
+    with desktop.mirror(long_take, "--no-overlays") as run:
+        bare = desktop.snapshot()
+        for key, expected in (
+            ("i", [True, False, False]),
+            ("b", [True, True, False]),
+            ("c", [True, True, True]),
+            ("b", [True, False, True]),
+            ("o", [False, False, False]),
+        ):
+            desktop.xdotool("key", key)
+            picture = desktop.snapshot()
+            assert [changed(bare, picture, place) for place in (INSET, BARS, CIRCLE)] == expected
+        desktop.xdotool("key", "q")
+        assert run.wait(60) == 0
+
+
+def test_it_resizes_fills_the_screen_and_lists_its_keys(desktop, long_take):
+    with desktop.mirror(long_take, "--no-overlays") as run:
+        desktop.xdotool("windowsize", "--sync", desktop.window, 500, 400)
+        wait_for(lambda: desktop.snapshot().shape == (400, 500, 3))
+        desktop.xdotool("key", "f")
+        wait_for(lambda: desktop.snapshot().shape == (600, 960, 3))
+        wait_for(lambda: desktop.screen()[5, 5].any() and desktop.screen()[-5, -5].any())
+        before = desktop.screen()
+        desktop.xdotool("key", "question")
+        wait_for(lambda: changed(before, desktop.screen(), np.s_[300:560, 30:200]))
+        desktop.xdotool("key", "Escape", "Escape")
+        wait_for(lambda: desktop.snapshot().shape == (400, 500, 3))
+        desktop.xdotool("key", "Escape")
+        assert run.wait(60) == 0
+
+
+def test_closing_the_window_finishes_the_recording_and_the_take(desktop, long_take):
+    take = desktop.folder / "a.jsonl"
+    with desktop.mirror(long_take, "--record", "a.mp4", "--take", take) as run:
+        wait_for(lambda: take.read_text().count("\n") > 30)
+        desktop.xdotool("key", "alt+F4")
+        assert run.wait(60) == 0
+    assert len(frame_times(desktop.folder / "a.mp4")) > 1
+    assert 30 < len(lines_of(take)) < 3600
+
+
+def test_a_blocked_window_does_not_stall_osc(desktop, long_take):
+    with Receiver() as receiver, desktop.mirror(long_take, "--osc", receiver.option):
+        desktop.server.send_signal(signal.SIGSTOP)
+        try:
+            sent = len(receiver.values("/mien/code"))
+            wait_for(lambda: len(receiver.values("/mien/code")) > sent + 60)
+        finally:
+            desktop.server.send_signal(signal.SIGCONT)
+
+
+def test_the_neutral_key_saves_the_person(desktop, smile):
+    with desktop.mirror(smile, "--person", "Ada"):
+        assert not list(desktop.folder.rglob("person-*"))
+        wait_for(
+            lambda: desktop.xdotool("key", "n") or list(desktop.folder.rglob("person-ada.json"))
+        )
+
+
+def test_a_real_smile_makes_walter_smile_in_the_window(desktop, smile):
+    portraits = {}
+    for emotion in ("joy", "neutral"):
+        mien(
+            desktop.folder,
+            "portrait",
+            "-o",
+            f"{emotion}.png",
+            "--emotion",
+            emotion,
+            "--size",
+            "640x360",
+        )
+        portraits[emotion] = cv2.imread(str(desktop.folder / f"{emotion}.png"))[170:260, 270:370]
+
+    def looks():
+        picture = desktop.snapshot()
+        return max(
+            portraits,
+            key=lambda name: cv2.matchTemplate(
+                picture, portraits[name], cv2.TM_CCOEFF_NORMED
+            ).max(),
+        )
+
+    with Receiver() as receiver, desktop.mirror(smile, "--osc", receiver.option, "--no-overlays"):
+        for emotion, code in (("joy", 1), ("neutral", 7)):
+            wait_for(
+                lambda e=emotion, c=code: receiver.values("/mien/code")[-1] == [c] and looks() == e
+            )
