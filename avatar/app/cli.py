@@ -21,10 +21,15 @@ _LIBRARY_SETTINGS = {
 }
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run Mien. The status is 0 for success, 2 for a wrong call and 1 for any other failure."""
+def configure_libraries() -> None:
+    """Call it before NumPy, OpenCV or pygame is imported. The user's own settings stand."""
     for name, value in _LIBRARY_SETTINGS.items():
         os.environ.setdefault(name, value)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run Mien. The status is 0 for success, 2 for a wrong call and 1 for any other failure."""
+    configure_libraries()
     logging.basicConfig(format="mien: %(message)s")
     logging.getLogger("avatar").setLevel(logging.INFO)
     # Pillow logs what it also raises.
