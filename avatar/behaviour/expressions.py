@@ -9,7 +9,8 @@ from perception.names import BLENDSHAPES, Emotion
 _SIDES: Final = ("Left", "Right")
 
 
-def _both_sides(**weights: float) -> dict[str, float]:
+def both_sides(**weights: float) -> dict[str, float]:
+    """Weights by ARKit name, where a name without its side stands for both."""
     return {
         name: weight
         for stem, weight in weights.items()
@@ -18,27 +19,27 @@ def _both_sides(**weights: float) -> dict[str, float]:
 
 
 EXPRESSIONS: Final[Mapping[Emotion, Mapping[str, float]]] = {
-    Emotion.JOY: _both_sides(
+    Emotion.JOY: both_sides(
         mouthSmile=1.0, cheekSquint=1.0, jawOpen=0.42, mouthUpperUp=0.3, browOuterUp=0.4,
         browInnerUp=0.3,
     ),
-    Emotion.SURPRISE: _both_sides(
+    Emotion.SURPRISE: both_sides(
         browInnerUp=0.85, browOuterUp=1.0, eyeWide=0.9, jawOpen=0.72, mouthFunnel=0.9,
         mouthPucker=0.2, mouthFrown=0.15,
     ),
-    Emotion.DISGUST: _both_sides(
+    Emotion.DISGUST: both_sides(
         noseSneer=1.0, mouthUpperUpLeft=1.0, mouthUpperUpRight=0.35, browDownLeft=0.6,
         browOuterUpRight=0.4, browInnerUp=0.25, eyeSquintLeft=1.0, eyeSquintRight=0.7,
         eyeBlinkLeft=0.2, cheekSquint=0.5, mouthFrown=0.8, tongueOut=0.9,
     ),
-    Emotion.ANGER: _both_sides(
+    Emotion.ANGER: both_sides(
         browDown=1.0, eyeSquint=0.3, noseSneer=0.4, mouthFrown=0.6, mouthUpperUp=0.45,
         mouthLowerDown=0.7, jawForward=0.3,
     ),
-    Emotion.SADNESS: _both_sides(
+    Emotion.SADNESS: both_sides(
         browInnerUp=1.0, mouthFrown=1.0, mouthShrugLower=0.7, eyeBlink=0.08
     ),
-    Emotion.FEAR: _both_sides(
+    Emotion.FEAR: both_sides(
         browInnerUp=1.0, eyeWide=1.0, mouthStretch=0.8, mouthLowerDown=0.5, mouthFrown=0.6,
         jawOpen=0.42,
     ),
@@ -47,12 +48,12 @@ EXPRESSIONS: Final[Mapping[Emotion, Mapping[str, float]]] = {
 """After the FACS prototypes, overplayed as a puppeteer would."""
 
 _CONTRADICTS: Final = {
-    Emotion.JOY: _both_sides(mouthFrown=1.0, mouthPucker=0.7, browDown=0.7),
-    Emotion.SURPRISE: _both_sides(browDown=1.0, eyeSquint=1.0),
-    Emotion.DISGUST: _both_sides(mouthSmile=0.8, eyeWide=1.0),
-    Emotion.ANGER: _both_sides(mouthSmile=0.8, browInnerUp=1.0),
-    Emotion.SADNESS: _both_sides(mouthSmile=1.0, browOuterUp=0.8, browDown=0.6),
-    Emotion.FEAR: _both_sides(mouthSmile=0.8, eyeSquint=1.0, browDown=0.6),
+    Emotion.JOY: both_sides(mouthFrown=1.0, mouthPucker=0.7, browDown=0.7),
+    Emotion.SURPRISE: both_sides(browDown=1.0, eyeSquint=1.0),
+    Emotion.DISGUST: both_sides(mouthSmile=0.8, eyeWide=1.0),
+    Emotion.ANGER: both_sides(mouthSmile=0.8, browInnerUp=1.0),
+    Emotion.SADNESS: both_sides(mouthSmile=1.0, browOuterUp=0.8, browDown=0.6),
+    Emotion.FEAR: both_sides(mouthSmile=0.8, eyeSquint=1.0, browDown=0.6),
 }
 """How far each emotion mutes the tracked shapes that would blur it."""
 
@@ -101,4 +102,4 @@ def restrained(shapes: Mapping[str, float]) -> dict[str, float]:
 
 def still_pose(emotion: Emotion, shapes: Mapping[str, float]) -> Pose:
     """The pose for a portrait: the emotion in full, with `shapes` in place of its own weights."""
-    return Pose(restrained({**EXPRESSIONS[emotion], **shapes}))
+    return Pose(restrained({**EXPRESSIONS[emotion], **shapes}), emotions={emotion: 1.0})

@@ -83,7 +83,8 @@ class Mirror:
             for angle, most in zip(face.head[:3], _MOST_TURN, strict=True)
         )
         offset = self._offset(face, elapsed)
-        return Pose(express(tracked, self._levels), yaw, pitch, roll, offset, face.gaze)
+        shapes = express(tracked, self._levels)
+        return Pose(shapes, yaw, pitch, roll, offset, face.gaze, emotions=self._levels)
 
     def _offset(self, face: Face, elapsed: float) -> tuple[float, float, float]:
         """Follow moves from where the person has settled, so that he stays in the picture."""

@@ -1,9 +1,15 @@
-"""What stands behind the character: a theatre curtain, out of focus, in a pool of light."""
+"""What stands behind the character."""
 
+from contextlib import ExitStack
 from typing import Final
 
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from avatar.errors import MienError, cause
 from avatar.render.canvas import Canvas
-from avatar.render.gl import GL
+from avatar.render.gl import GL, make
+from avatar.render.look import Background, Gradient, Photo, Plain, Transparent
 from avatar.render.program import Program
 
 _WHOLE_CANVAS: Final = """
@@ -30,15 +36,32 @@ void main() {
 }
 """
 
+_GRADIENT: Final = """
+uniform vec2 size;
+uniform vec4 top;
+uniform vec4 bottom;
+out vec4 pixel;
+
+void main() {
+    pixel = mix(bottom, top, gl_FragCoord.y / size.y);
+    float dither = fract(dot(gl_FragCoord.xy, vec2(0.7548777, 0.5698403))) - 0.5;
+    if (top != bottom) pixel.rgb += dither / 255.0;
+}
+"""
+
 
 class Backdrop:
     """Painted once for each size, then only copied."""
 
-    def __init__(self) -> None:
-        self._program = Program(_WHOLE_CANVAS, _CURTAIN)
+    def __init__(self, background: Background, held: ExitStack) -> None:
+        self._photo = _open(background) if isinstance(background, Photo) else None
+        self._colours = _colours(background)
+        self._program = Program(_WHOLE_CANVAS, _GRADIENT if self._colours else _CURTAIN)
+        held.callback(self._program.release)
         # The core profile draws nothing without a vertex array, even one that holds nothing.
-        self._no_vertices = GL.glGenVertexArrays(1)
+        self._no_vertices = make("VertexArrays", held)
         self._painted = Canvas((1, 1))
+        held.callback(self._painted.release)
         self._size = (0, 0)
 
     def draw(self, canvas: Canvas) -> None:
@@ -46,8 +69,39 @@ class Backdrop:
         if canvas.size != self._size:
             self._size = canvas.size
             self._painted.resize(canvas.size)
+            self._paint()
+        self._painted.copy_to(canvas)
+
+    def _paint(self) -> None:
+        if self._photo:
+            fitted = ImageOps.flip(ImageOps.fit(self._photo, self._size)).convert("RGBA")
+            layout = GL.GL_RGBA, GL.GL_UNSIGNED_BYTE
+            GL.glBindTexture(GL.GL_TEXTURE_2D, self._painted.texture)
+            GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, 0, 0, *self._size, *layout, np.array(fitted))
+        else:
             self._painted.bind()
-            self._program.use(size=canvas.size)
+            self._program.use(size=self._size, **self._colours)
             GL.glBindVertexArray(self._no_vertices)
             GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
-        self._painted.copy_to(canvas)
+
+
+def _colours(background: Background) -> dict[str, tuple[float, ...]]:
+    match background:
+        case Plain(colour):
+            return {"top": (*colour, 1), "bottom": (*colour, 1)}
+        case Gradient(top, bottom):
+            return {"top": (*top, 1), "bottom": (*bottom, 1)}
+        case Transparent():
+            return {"top": (0, 0, 0, 0), "bottom": (0, 0, 0, 0)}
+    return {}
+
+
+def _open(photo: Photo) -> Image.Image:
+    try:
+        with Image.open(photo.path) as image:
+            return ImageOps.exif_transpose(image).convert("RGB")
+    except UnidentifiedImageError:
+        reason = "it is not a picture"
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        reason = cause(error)
+    raise MienError(f"Cannot load the background {photo.path}: {reason}.")

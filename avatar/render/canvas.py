@@ -15,11 +15,13 @@ class Canvas:
     """An offscreen RGBA target of `size` (width, height), with a depth buffer.
 
     It needs an open context. As everywhere in OpenGL, its first row is the bottom one; what is
-    read from it has the top row first.
+    read from it has the top row first. Its colours are premultiplied by alpha, which is 1
+    everywhere unless whoever drew on it has set `transparent`.
     """
 
     def __init__(self, size: tuple[int, int]) -> None:
         self.size = (0, 0)
+        self.transparent = False
         self.texture = int(GL.glGenTextures(1))
         self._depth = int(GL.glGenRenderbuffers(1))
         self._framebuffer = int(GL.glGenFramebuffers(1))
@@ -59,17 +61,29 @@ class Canvas:
             raise MienError(f"Cannot draw {width}x{height}: the graphics driver has no room.")
         self.size = (width, height)
 
+    def release(self) -> None:
+        """Free it."""
+        GL.glDeleteFramebuffers(1, [self._framebuffer])
+        GL.glDeleteRenderbuffers(1, [self._depth])
+        GL.glDeleteTextures(1, [self.texture])
+
     def bind(self) -> None:
         """Send all further drawing here."""
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self._framebuffer)
         GL.glViewport(0, 0, *self.size)
 
     def read(self) -> Picture:
-        """A copy in blue, green, red order."""
-        return np.asarray(cv2.cvtColor(self.read_rgba(), cv2.COLOR_RGBA2BGR), np.uint8)
+        """A copy in blue, green, red order, over black."""
+        return np.asarray(cv2.cvtColor(self._pixels(), cv2.COLOR_RGBA2BGR), np.uint8)
 
     def read_rgba(self) -> NDArray[np.uint8]:
-        """A contiguous copy in the canvas's own channel order, which spares a conversion."""
+        """A contiguous copy in the canvas's own channel order, with straight alpha, as in PNG."""
+        pixels = self._pixels()
+        if self.transparent:
+            return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_mRGBA2RGBA), np.uint8)
+        return pixels
+
+    def _pixels(self) -> NDArray[np.uint8]:
         width, height = self.size
         pixels = np.empty((height, width, 4), np.uint8)
         GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, self._framebuffer)

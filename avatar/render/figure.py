@@ -1,16 +1,18 @@
 """A character's parts, held by OpenGL and drawn in a pose."""
 
 import ctypes
-from collections.abc import Mapping
+from contextlib import ExitStack
 from functools import cache
 from typing import Final
 
 import numpy as np
 
-from avatar.render.gl import GL
+from avatar.render.gl import GL, make
+from avatar.render.look import Look
 from avatar.render.program import Program
 from avatar.render.surface import features, finish, surface_program
 from avatar.rig.character import Character, Part, Texture
+from avatar.rig.puppet import Stance
 from perception.reading import Floats
 
 _BONES_UNIT: Final = 1
@@ -21,26 +23,35 @@ _WORTH_A_FLUSH: Final = 4000
 class Figure:
     """Draws a character on the bound canvas, whose depth it clears first."""
 
-    def __init__(self, character: Character) -> None:
-        program, texture = cache(surface_program), cache(_upload)
+    def __init__(self, character: Character, look: Look, held: ExitStack) -> None:
+        @cache
+        def program(needs: tuple[str, ...]) -> Program:
+            made = surface_program(needs, look)
+            held.callback(made.release)
+            return made
+
+        texture = cache(lambda source: _upload(source, held))
         # See-through parts go last, in the file's order, over what they let through.
-        parts = sorted(character.parts, key=lambda part: part.material.alpha_mode == "BLEND")
+        parts = sorted(
+            enumerate(character.parts), key=lambda p: p[1].material.alpha_mode == "BLEND"
+        )
         self._pieces = [
-            _Piece(part, program(features(part)), texture(part.material.texture)) for part in parts
+            (n, _Piece(part, program(features(part)), texture(part.material.texture), held))
+            for n, part in parts
         ]
 
-    def draw(self, shapes: Mapping[str, float], world: Floats, camera: Floats) -> None:
-        """`world` has a matrix a node, and `camera` takes the world to clip space."""
+    def draw(self, stance: Stance, camera: Floats) -> None:
+        """`camera` takes the world to clip space."""
         GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
         GL.glEnable(GL.GL_DEPTH_TEST)
         GL.glDepthFunc(GL.GL_LEQUAL)
         GL.glBlendFuncSeparate(
             GL.GL_SRC_ALPHA, GL.GL_ONE_MINUS_SRC_ALPHA, GL.GL_ONE, GL.GL_ONE_MINUS_SRC_ALPHA
         )
-        for piece in self._pieces:
-            piece.morph(shapes)
-        for piece in self._pieces:
-            piece.draw(world, camera)
+        for n, piece in self._pieces:
+            piece.morph(stance.morphs[n])
+        for _, piece in self._pieces:
+            piece.draw(stance.world, camera)
         for capability in (GL.GL_DEPTH_TEST, GL.GL_CULL_FACE, GL.GL_BLEND):
             GL.glDisable(capability)
         GL.glDepthMask(True)
@@ -48,28 +59,27 @@ class Figure:
 
 
 class _Piece:
-    def __init__(self, part: Part, program: Program, texture: int) -> None:
+    def __init__(self, part: Part, program: Program, texture: int, held: ExitStack) -> None:
         self._part, self._program, self._texture = part, program, texture
         self._finish = finish(part.material)
         self._weights = np.zeros(len(part.morphs.names), np.float32)
-        self._array = GL.glGenVertexArrays(1)
+        self._array = make("VertexArrays", held)
         GL.glBindVertexArray(self._array)
-        self._moving = _attributes(part.vertices, first=0, widths=(3, 3, 4))
+        self._moving = _attributes(part.vertices, first=0, widths=(3, 3, 4), held=held)
         fixed = np.hstack([part.uvs, part.skin.joints, part.skin.weights], dtype=np.float32)
-        _attributes(fixed, first=3, widths=(2, 4, 4))
-        GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, GL.glGenBuffers(1))
+        _attributes(fixed, first=3, widths=(2, 4, 4), held=held)
+        GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, make("Buffers", held))
         GL.glBufferData(GL.GL_ELEMENT_ARRAY_BUFFER, part.triangles, GL.GL_STATIC_DRAW)
         # A texture, because uniforms have room for too few bones.
-        self._bones = GL.glGenTextures(1)
+        self._bones = make("Textures", held)
         GL.glBindTexture(GL.GL_TEXTURE_2D, self._bones)
         for name in (GL.GL_TEXTURE_MIN_FILTER, GL.GL_TEXTURE_MAG_FILTER):
             GL.glTexParameteri(GL.GL_TEXTURE_2D, name, GL.GL_NEAREST)
         size = (4, len(part.skin.nodes))
         GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, GL.GL_RGBA32F, *size, 0, GL.GL_RGBA, GL.GL_FLOAT, None)
 
-    def morph(self, shapes: Mapping[str, float]) -> None:
+    def morph(self, weights: Floats) -> None:
         # Sparse targets are quicker to add up here than in a software vertex shader.
-        weights = self._part.morphs.weights(shapes)
         if not np.array_equal(weights, self._weights):
             self._weights = weights
             GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._moving)
@@ -99,9 +109,9 @@ class _Piece:
             GL.glFlush()
 
 
-def _attributes(rows: Floats, first: int, widths: tuple[int, ...]) -> int:
+def _attributes(rows: Floats, first: int, widths: tuple[int, ...], held: ExitStack) -> int:
     """A buffer whose columns feed the shader's inputs, from location `first` on."""
-    buffer = int(GL.glGenBuffers(1))
+    buffer = make("Buffers", held)
     GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
     GL.glBufferData(GL.GL_ARRAY_BUFFER, rows, GL.GL_STATIC_DRAW)
     for index, width in enumerate(widths):
@@ -112,10 +122,10 @@ def _attributes(rows: Floats, first: int, widths: tuple[int, ...]) -> int:
     return buffer
 
 
-def _upload(texture: Texture | None) -> int:
+def _upload(texture: Texture | None, held: ExitStack) -> int:
     if texture is None:
         return 0
-    handle = int(GL.glGenTextures(1))
+    handle = make("Textures", held)
     height, width = texture.pixels.shape[:2]
     target, layout = GL.GL_TEXTURE_2D, (GL.GL_RGBA, GL.GL_UNSIGNED_BYTE)
     GL.glBindTexture(target, handle)

@@ -4,6 +4,7 @@ from typing import Final
 
 import numpy as np
 
+from avatar.render.look import Look
 from avatar.rig.character import Character
 from perception.reading import Floats
 
@@ -18,7 +19,7 @@ _EXTRA_BELOW: Final = 0.5
 _HEM: Final = 0.25
 
 
-def camera_matrix(character: Character, size: tuple[int, int]) -> Floats:
+def camera_matrix(character: Character, size: tuple[int, int], look: Look) -> Floats:
     """From the world to clip space, for a level camera that looks along -Z at the head."""
     low, high = character.head_bounds
     x, y, z = (low + high) / 2
@@ -34,12 +35,13 @@ def camera_matrix(character: Character, size: tuple[int, int]) -> Floats:
         middle = max(bottom, lowest_seen) + view / 2
     distance = _DISTANCE * head
     near, far = distance / 5, distance * 5
-    zoom = 2 * distance / view
+    zoom = 2 * distance / view * look.zoom
+    right, up = look.offset
     # The lens is shifted, not tilted, so the eyes meet the viewer's however the picture is cut.
     lens = np.array(
         [
-            [zoom / aspect, 0, 0, 0],
-            [0, zoom, 2 * (middle - y) / view, 0],
+            [zoom / aspect, 0, -2 * right, 0],
+            [0, zoom, 2 * ((middle - y) / view - up), 0],
             [0, 0, (near + far) / (near - far), 2 * near * far / (near - far)],
             [0, 0, -1, 0],
         ]

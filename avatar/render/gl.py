@@ -7,7 +7,8 @@ import os
 os.environ.setdefault("PYOPENGL_ERROR_CHECKING", "0")
 os.environ.setdefault("PYOPENGL_ARRAY_SIZE_CHECKING", "0")
 
-from typing import Any
+from contextlib import ExitStack
+from typing import Any, Literal
 
 from avatar.errors import MienError
 
@@ -22,3 +23,10 @@ except (ImportError, AttributeError, OSError) as error:
     raise MienError(f"This computer has no OpenGL library. {REMEDY}") from error
 
 GL: Any = OpenGL.GL
+
+
+def make(kind: Literal["Buffers", "Textures", "VertexArrays"], held: ExitStack) -> int:
+    """A new OpenGL object, which is deleted when `held` closes."""
+    name = int(getattr(GL, f"glGen{kind}")(1))
+    held.callback(getattr(GL, f"glDelete{kind}"), 1, [name])
+    return name

@@ -27,6 +27,11 @@ class Program:
             said = " ".join((log or GL.glGetProgramInfoLog(self._id)).decode().split())
             raise MienError(f"The graphics driver refused a shader ({said}). {REMEDY}")
 
+    def release(self) -> None:
+        """Free it."""
+        GL.glUseProgram(0)
+        GL.glDeleteProgram(self._id)
+
     def use(self, **uniforms: int | float | Sequence[float] | Floats) -> None:
         """Make this the current program, and set uniforms: samplers, floats, vectors or mat4s."""
         GL.glUseProgram(self._id)

@@ -5,10 +5,11 @@ every pixel it would cost more than the character does, so the picture is cut in
 drawn as one large point, and the vertex shader throws away those with no edge in them.
 """
 
+from contextlib import ExitStack
 from typing import Final
 
 from avatar.render.canvas import Canvas
-from avatar.render.gl import GL
+from avatar.render.gl import GL, make
 from avatar.render.program import Program
 
 _TILE: Final = 8
@@ -22,6 +23,16 @@ uniform vec2 texel;
 vec4 at(vec2 place) {{
     return textureLod(picture, place * texel, 0.0);
 }}
+
+float tone(vec2 place) {{
+    vec4 colour = at(place);
+#ifdef TRANSPARENT
+    // Dark hair against nothing is an edge in alpha alone.
+    return 0.6 * colour.g + 0.4 * colour.a;
+#else
+    return colour.g;
+#endif
+}}
 """
 
 _FIND_EDGES: Final = """
@@ -29,8 +40,8 @@ const float LEAST_STEP = 0.075;
 uniform int columns;
 
 vec4 row(vec2 start) {
-    return vec4(at(start).g, at(start + vec2(2, 0)).g, at(start + vec2(5, 0)).g,
-        at(start + vec2(7, 0)).g);
+    return vec4(tone(start), tone(start + vec2(2, 0)), tone(start + vec2(5, 0)),
+        tone(start + vec2(7, 0)));
 }
 
 void main() {
@@ -53,8 +64,8 @@ out vec4 pixel;
 
 void main() {
     vec2 here = gl_FragCoord.xy;
-    float sw = at(here + vec2(-0.5, -0.5)).g, se = at(here + vec2(0.5, -0.5)).g;
-    float nw = at(here + vec2(-0.5, 0.5)).g, ne = at(here + vec2(0.5, 0.5)).g;
+    float sw = tone(here + vec2(-0.5, -0.5)), se = tone(here + vec2(0.5, -0.5));
+    float nw = tone(here + vec2(-0.5, 0.5)), ne = tone(here + vec2(0.5, 0.5));
     vec2 along = vec2(nw + ne - sw - se, sw + nw - se - ne);
     vec2 size = abs(along);
     // The nearer an edge is to level or upright, the longer its steps, and so the blur.
@@ -69,9 +80,11 @@ void main() {
 class EdgeSmoother:
     """Copies a canvas to another of the same size, with its edges smoothed."""
 
-    def __init__(self) -> None:
-        self._program = Program(_SHARED + _FIND_EDGES, _SHARED + _ALONG_EDGES)
-        self._no_vertices = GL.glGenVertexArrays(1)
+    def __init__(self, held: ExitStack, *, transparent: bool) -> None:
+        defines = ["TRANSPARENT"] if transparent else []
+        self._program = Program(_SHARED + _FIND_EDGES, _SHARED + _ALONG_EDGES, defines)
+        held.callback(self._program.release)
+        self._no_vertices = make("VertexArrays", held)
 
     def draw(self, rough: Canvas, canvas: Canvas) -> None:
         """Cover `canvas`, and leave it bound."""

@@ -1,26 +1,17 @@
 """The shaders that skin and light a character."""
 
-from functools import partial
 from typing import Final
 
 import numpy as np
 
+from avatar.render.lights import light_constants
+from avatar.render.look import Look
 from avatar.render.program import Program
 from avatar.rig.character import Material, Part
 
 _LIGHTS: Final = """
-const vec3 KEY = normalize(vec3(-0.56, 0.50, 0.66));
-const vec3 KEY_LIGHT = vec3(1.16, 1.08, 1.0);
-const vec3 FILL = normalize(vec3(0.75, 0.0, 0.66));
-const vec3 FILL_LIGHT = vec3(0.13, 0.16, 0.23);
-const vec3 RIM = normalize(vec3(0.80, 0.42, -0.44));
-const vec3 RIM_LIGHT = vec3(1.3, 2.1, 2.7);
-const vec3 KICK = normalize(vec3(-0.80, 0.20, -0.60));
-const vec3 KICK_LIGHT = vec3(1.3, 0.8, 0.4);
 const vec3 SKY = vec3(0.16, 0.18, 0.23);
 const vec3 GROUND = vec3(0.15, 0.10, 0.09);
-// The lens is long, so one direction to the viewer serves every pixel.
-const vec3 VIEWER = vec3(0, 0, 1);
 
 uniform vec3 sheen;
 uniform vec3 scatter;
@@ -144,8 +135,11 @@ void main() {
 
 _GLOSSY: Final = 0.35
 
-surface_program: Final = partial(Program, _LIGHTS + _VERTEX, _LIGHTS + _FRAGMENT)
-"""Compiles the program for a set of `features`."""
+
+def surface_program(needs: tuple[str, ...], look: Look) -> Program:
+    """The program for a set of `features`."""
+    lights = light_constants(look) + _LIGHTS
+    return Program(lights + _VERTEX, lights + _FRAGMENT, needs)
 
 
 def features(part: Part) -> tuple[str, ...]:

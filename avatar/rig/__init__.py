@@ -2,6 +2,15 @@
 
 from avatar.rig.character import Character
 from avatar.rig.loading import DEFAULT_CHARACTER, character_names, load_character
-from avatar.rig.pose import Pose
+from avatar.rig.pose import VOWELS, Pose
+from avatar.rig.report import report
 
-__all__ = ["DEFAULT_CHARACTER", "Character", "Pose", "character_names", "load_character"]
+__all__ = [
+    "DEFAULT_CHARACTER",
+    "VOWELS",
+    "Character",
+    "Pose",
+    "character_names",
+    "load_character",
+    "report",
+]

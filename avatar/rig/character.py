@@ -1,14 +1,17 @@
 """A loaded character: plain arrays, with nothing of the file or of OpenGL left in them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Final, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
+from avatar.rig.expressions import Expression
+from avatar.rig.gaze import LookAt
 from avatar.rig.skeleton import Skeleton
+from avatar.rig.springs import Joint
 from perception.reading import Floats
 
 POSITION: Final = slice(0, 3)
@@ -87,7 +90,7 @@ class Skin:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Part:
-    """Triangles of one material, anticlockwise from outside."""
+    """Triangles of one material, anticlockwise from outside, from the mesh of one `node`."""
 
     name: str
     vertices: Floats
@@ -96,6 +99,7 @@ class Part:
     material: Material
     skin: Skin
     morphs: Morphs
+    node: int = 0
 
     def morphed(self, weights: Floats) -> Floats:
         """The vertices with each morph target applied at its weight."""
@@ -116,6 +120,10 @@ class Character:
     skeleton: Skeleton
     bounds: Floats
     head_bounds: Floats
+    joints: tuple[Joint, ...] = ()
+    expressions: Mapping[str, Expression] = field(default_factory=dict)
+    look_at: LookAt | None = None
+    format: str = "glTF"
 
     @property
     def shapes(self) -> frozenset[str]:

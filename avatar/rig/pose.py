@@ -2,10 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Final, TypeVar
 
+from perception.names import Emotion
 from perception.reading import Gaze
 
 AHEAD = Gaze(0.0, 0.0)
+VOWELS: Final = ("aa", "ih", "ou", "ee", "oh")
+
+_Name = TypeVar("_Name")
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +21,10 @@ class Pose:
     0 to 1 by ARKit name; a missing one is 0. The angles are degrees, as in `Head`. `offset` moves
     the whole figure, in metres for a head of human size: X to the picture's right, Y up, Z towards
     the viewer. `breath` runs from 0 (out) to 1 (in).
+
+    `emotions` says how much of each emotion the shapes play, from 0 to 1, so that a character
+    without those shapes can play it with its presets. `vowels` holds speech, from 0 to 1 by the
+    names in `VOWELS`; it takes the mouth over from the shapes as far as they add up to 1.
     """
 
     shapes: Mapping[str, float] = field(default_factory=dict)
@@ -25,6 +34,8 @@ class Pose:
     offset: tuple[float, float, float] = (0.0, 0.0, 0.0)
     gaze: Gaze = AHEAD
     breath: float = 0.0
+    emotions: Mapping[Emotion, float] = field(default_factory=dict)
+    vowels: Mapping[str, float] = field(default_factory=dict)
 
     def towards(self, other: "Pose", share: float) -> "Pose":
         """The pose `share` (0 to 1) of the way from this one to `other`."""
@@ -32,16 +43,20 @@ class Pose:
         def mix(mine: float, theirs: float) -> float:
             return mine + (theirs - mine) * share
 
+        def mix_all(
+            mine: Mapping[_Name, float], theirs: Mapping[_Name, float]
+        ) -> dict[_Name, float]:
+            return {n: mix(mine.get(n, 0.0), theirs.get(n, 0.0)) for n in {**mine, **theirs}}
+
         x, y, z = map(mix, self.offset, other.offset)
         return Pose(
-            shapes={
-                name: mix(self.shapes.get(name, 0.0), other.shapes.get(name, 0.0))
-                for name in {**self.shapes, **other.shapes}
-            },
+            shapes=mix_all(self.shapes, other.shapes),
             yaw=mix(self.yaw, other.yaw),
             pitch=mix(self.pitch, other.pitch),
             roll=mix(self.roll, other.roll),
             offset=(x, y, z),
             gaze=Gaze(*map(mix, self.gaze, other.gaze)),
             breath=mix(self.breath, other.breath),
+            emotions=mix_all(self.emotions, other.emotions),
+            vowels=mix_all(self.vowels, other.vowels),
         )

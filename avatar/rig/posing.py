@@ -1,6 +1,7 @@
 """From a pose to one character's morph weights and node matrices."""
 
 import math
+from collections.abc import Mapping
 from typing import Final
 
 import numpy as np
@@ -47,8 +48,11 @@ def shape_weights(pose: Pose) -> dict[str, float]:
     return shapes
 
 
-def node_matrices(character: Character, pose: Pose) -> Floats:
-    """Every node's matrix in the world. A figure with no head bone turns as a whole."""
+def node_matrices(character: Character, pose: Pose, face: Mapping[str, Floats]) -> Floats:
+    """Every node's matrix in the world, with the turns of the `face`'s own bones.
+
+    A figure with no head bone turns as a whole.
+    """
     bones = character.skeleton.bones
     low, high = character.head_bounds
     whole = np.eye(4, dtype=np.float32)
@@ -60,11 +64,7 @@ def node_matrices(character: Character, pose: Pose) -> Floats:
         centre = (low + high) / 2
         whole[:3, :3] = rotation(pose.yaw, pose.pitch, pose.roll)
         whole[:3, 3] += centre - whole[:3, :3] @ centre
-    # Where there are look shapes they turn the eyeballs, and the bones would turn them twice.
-    if "eyeLookInLeft" not in character.shapes:
-        look = rotation(pose.gaze.yaw, pose.gaze.pitch, 0.0)
-        turns |= {eye: look for eye in ("leftEye", "rightEye") if eye in bones}
-    return whole @ character.skeleton.posed(turns)
+    return whole @ character.skeleton.posed({**turns, **face})
 
 
 def _spine_turns(bones: dict[str, int], pose: Pose) -> dict[str, Floats]:

@@ -13,6 +13,7 @@ _BONE_NAMES: Final = {
     "chest": "(upper)?chest|spine2",
     "neck": "neck",
     "head": "head",
+    "jaw": "jaw(root)?",
     "leftEye": "lefteye|eye(l|left)|lfaceeye",
     "rightEye": "righteye|eye(r|right)|rfaceeye",
 }
@@ -34,25 +35,25 @@ class Skeleton:
     """Nodes with 4x4 matrices. Parents come before their children, and a root's parent is -1.
 
     `bones` gives the node of each bone that was found, under its VRM humanoid name. `rest` holds
-    every node's matrix in the world.
+    every node's matrix in the world, and `unrest` the inverse of its 3x3 part.
     """
 
     def __init__(self, parents: Sequence[int], local: Floats, bones: Mapping[str, int]) -> None:
         self.bones = dict(bones)
-        self._parents = np.array(parents, np.intp)
-        self._local = local
+        self.parents = np.array(parents, np.intp)
+        self.local = local
         depths = np.zeros(len(parents), int)
         for node, parent in enumerate(parents):
             depths[node] = 0 if parent < 0 else depths[parent] + 1
         self._generations = [np.flatnonzero(depths == d) for d in range(1, depths.max() + 1)]
         self.rest = self._propagate(local.copy())
-        self._unrest = np.linalg.pinv(self.rest[:, :3, :3])
+        self.unrest = np.linalg.pinv(self.rest[:, :3, :3])
 
     def branch(self, bone: str) -> NDArray[np.bool_]:
         """For each node, whether it is this bone or hangs from it."""
-        within: NDArray[np.bool_] = np.arange(len(self._parents)) == self.bones.get(bone, -1)
+        within: NDArray[np.bool_] = np.arange(len(self.parents)) == self.bones.get(bone, -1)
         for nodes in self._generations:
-            within[nodes] |= within[self._parents[nodes]]
+            within[nodes] |= within[self.parents[nodes]]
         return within
 
     def posed(self, turns: Mapping[str, Floats]) -> Floats:
@@ -61,13 +62,13 @@ class Skeleton:
         A turn is a 3x3 rotation in the world's axes at rest, so it means the same however the
         file orients its bones. It adds to the turns of the bones above it.
         """
-        local = self._local.copy()
+        local = self.local.copy()
         for bone, turn in turns.items():
             node = self.bones[bone]
-            local[node, :3, :3] @= self._unrest[node] @ turn @ self.rest[node, :3, :3]
+            local[node, :3, :3] @= self.unrest[node] @ turn @ self.rest[node, :3, :3]
         return self._propagate(local)
 
     def _propagate(self, matrices: Floats) -> Floats:
         for nodes in self._generations:
-            matrices[nodes] = matrices[self._parents[nodes]] @ matrices[nodes]
+            matrices[nodes] = matrices[self.parents[nodes]] @ matrices[nodes]
         return matrices

@@ -17,7 +17,12 @@ MOST_BYTES: Final = 256 * 2**20
 MOST_ELEMENTS: Final = 6_000_000
 MOST_VALUES: Final = 400_000_000
 
-_KNOWN_EXTENSIONS: Final = {"KHR_materials_sheen", "KHR_materials_unlit", "KHR_mesh_quantization"}
+_KNOWN_EXTENSIONS: Final = {
+    "KHR_materials_sheen",
+    "KHR_materials_unlit",
+    "KHR_mesh_quantization",
+    "VRMC_springBone",
+}
 _COMPONENTS: Final = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS: Final = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 

@@ -75,7 +75,8 @@ class Meshes:
         )
         skin = self._skin(node_index, attributes, used)
         name = str(mesh.name or "")
-        return Part(name, vertices, uvs, triangles.astype(np.uint32), material, skin, morphs)
+        node = self._order[node_index]
+        return Part(name, vertices, uvs, triangles.astype(np.uint32), material, skin, morphs, node)
 
     def _corners(self, primitive: Any, count: int) -> NDArray[np.intp]:
         run = (

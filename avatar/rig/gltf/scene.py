@@ -8,6 +8,7 @@ from avatar.rig.character import POSITION, Character, Part
 from avatar.rig.gltf.document import BadGltf, Document, pick
 from avatar.rig.gltf.meshes import Meshes
 from avatar.rig.skeleton import Skeleton, find_bones
+from avatar.rig.vrm.spring_bones import read_joints
 from perception.reading import Floats
 
 MOST_NODES: Final = 10_000
@@ -34,7 +35,9 @@ def read_character(document: Document, name: str) -> Character:
         local=np.stack([_local_matrix(gltf.nodes[node]) for node in order]),
         bones=find_bones([str(gltf.nodes[node].name) for node in order]),
     )
-    return Character(name, tuple(parts), skeleton, *_bounds(parts, skeleton))
+    joints = {joint.node: joint for joint in read_joints(gltf, order, skeleton) if any(joint.tail)}
+    bounds, head_bounds = _bounds(parts, skeleton)
+    return Character(name, tuple(parts), skeleton, bounds, head_bounds, tuple(joints.values()))
 
 
 def _parents(nodes: list[Any]) -> dict[int, int | None]:

@@ -7,7 +7,7 @@ import pytest
 
 from avatar.errors import MienError, UsageError
 from avatar.rig import Pose, load_character
-from avatar.rig.posing import node_matrices
+from avatar.rig.puppet import Puppet
 
 
 def refusal(path):
@@ -142,5 +142,5 @@ def test_a_damaged_description_loads_or_is_refused_in_one_line(gltf):
             assert "\n" not in str(error)
             refused += 1
         else:
-            assert np.isfinite(node_matrices(character, Pose(yaw=10))).all()
+            assert np.isfinite(Puppet(character).stance(Pose(yaw=10), 0).world).all()
     assert refused > 100

@@ -1,0 +1,50 @@
+"""How far a character's eyes follow a gaze: the look-at settings of VRM."""
+
+import math
+from dataclasses import dataclass
+from typing import Final, NamedTuple
+
+from perception.reading import Gaze
+
+
+class Range(NamedTuple):
+    """A gaze of `span` degrees or more gives `most`: degrees of a bone, or a weight."""
+
+    span: float
+    most: float
+
+    def follow(self, degrees: float) -> float:
+        """The output for a gaze, with its sign."""
+        return math.copysign(min(1.0, abs(degrees) / max(self.span, 1e-3)) * self.most, degrees)
+
+
+_EXACTLY: Final = Range(90.0, 90.0)
+
+
+@dataclass(frozen=True, slots=True)
+class LookAt:
+    """`inner` is towards the nose. Expressions move both eyes together, and use `outer`."""
+
+    by_bones: bool = True
+    inner: Range = _EXACTLY
+    outer: Range = _EXACTLY
+    down: Range = _EXACTLY
+    up: Range = _EXACTLY
+
+    def eyes(self, gaze: Gaze) -> dict[str, Gaze]:
+        """The turn of each eye bone."""
+        left, right = (self.outer, self.inner) if gaze.yaw > 0 else (self.inner, self.outer)
+        pitch = (self.down if gaze.pitch > 0 else self.up).follow(gaze.pitch)
+        return {
+            "leftEye": Gaze(left.follow(gaze.yaw), pitch),
+            "rightEye": Gaze(right.follow(gaze.yaw), pitch),
+        }
+
+    def weights(self, gaze: Gaze) -> dict[str, float]:
+        """The weight of each look preset."""
+        return {
+            "lookLeft": self.outer.follow(max(0.0, gaze.yaw)),
+            "lookRight": self.outer.follow(max(0.0, -gaze.yaw)),
+            "lookDown": self.down.follow(max(0.0, gaze.pitch)),
+            "lookUp": self.up.follow(max(0.0, -gaze.pitch)),
+        }

@@ -1,0 +1,30 @@
+"""Vector arithmetic on rows of points."""
+
+from typing import Any, Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = tuple[float, float, float]
+
+_IDENTITY: Final = np.eye(3)
+
+
+def unit(vectors: NDArray[Any]) -> NDArray[Any]:
+    """Each vector at a length of 1. A zero stays zero."""
+    scaled: NDArray[Any] = vectors / (np.sqrt(np.vecdot(vectors, vectors))[..., None] + 1e-30)
+    return scaled
+
+
+def apply(matrices: NDArray[Any], points: NDArray[Any]) -> NDArray[Any]:
+    """Each point moved by its own 4x4 matrix."""
+    moved: NDArray[Any] = np.vecdot(matrices[..., :3, :3], points[..., None, :])
+    return np.asarray(moved + matrices[..., :3, 3])
+
+
+def swing(start: NDArray[Any], end: NDArray[Any]) -> NDArray[Any]:
+    """The 3x3 matrices of the least rotations that take unit vectors to others."""
+    # Two reflections make a rotation, which stays one even when the vectors are opposed.
+    half = unit(start + end * (1 - 1e-9))
+    first = _IDENTITY - 2 * start[..., :, None] * start[..., None, :]
+    return np.asarray(first - 2 * half[..., :, None] * (half[..., None, :] @ first))
