@@ -4,15 +4,27 @@ It has two stages. The first turns one picture's measurements into a code, in wh
 resting face is zero. The second compares that code with the person's own resting code.
 """
 
+from functools import cache
 from typing import Final, NamedTuple
 
 import numpy as np
 
+from perception.features.dense import Dense, Layer
 from perception.features.pose import Aligned, Aligner
 from perception.names import BLENDSHAPES, Emotion, Mouth
 from perception.reading import Floats
 from perception.resources import parameters
+from perception.tracking import points as named
 from perception.tracking.landmarker import COARSE, DEEP, FINE
+
+SHAPE_POINTS: Final = np.unique(
+    [
+        *named.SKIN, *named.OVAL, *named.OUTER_LIPS, *named.INNER_LIPS,
+        *named.RIGHT_EYE, *named.LEFT_EYE, *named.RIGHT_BROW, *named.LEFT_BROW,
+        *range(named.MESH_POINTS, named.POINTS),
+    ]
+)  # fmt: skip
+"""The landmarks that the network reads. The others follow from them."""
 
 OUTPUTS: Final = {
     "weights": len(BLENDSHAPES),
@@ -58,13 +70,25 @@ class Estimate(NamedTuple):
     stranger: float
 
 
+@cache
+def _stages() -> tuple[Dense, Dense, Dense]:
+    fitted = parameters("estimator")
+
+    def layer(name: str) -> Layer:
+        return Layer(fitted[name], fitted[f"{name}_bias"], fitted.get(f"{name}_steps"))
+
+    comparison = [layer(name) for name in ("first", "second", "last")]
+    return Dense([layer("shape")]), Dense([layer("look")]), Dense(comparison, rows=2)
+
+
 class Estimator:
     """Holds no state about any face."""
 
     def __init__(self) -> None:
         self._align = Aligner(parameters("mean_face")["shape"])
         self._fitted = parameters("estimator")
-        self.code_size = len(self._fitted["encoding"])
+        self._shape, self._look, self._compare = _stages()
+        self.code_size = len(self._fitted["look"])
 
     def measure(self, points: Floats, appearance: Floats) -> Measurement:
         aligned = self._align(points)
@@ -72,28 +96,28 @@ class Estimator:
 
     def encode(self, aligned: Aligned, appearance: Floats) -> Floats:
         fitted = self._fitted
-        parts = [aligned.turn[2, :2], aligned.shape.ravel(), appearance[DEEP]]
+        shape = aligned.shape.take(SHAPE_POINTS, axis=0).ravel()
+        parts = [appearance[DEEP]]
         for name, span in (("fine", FINE), ("coarse", COARSE)):
             mix = fitted[f"{name}_mix"]
             mixed = appearance[span].reshape(-1, len(mix)) @ mix
             parts.append(np.maximum(mixed, fitted[f"{name}_floor"], out=mixed).ravel())
-        inputs = np.concatenate(parts, dtype=np.float32)
-        inputs -= fitted["input_mean"]
-        return fitted["encoding"] @ inputs
+        look = np.concatenate(parts)
+        look -= fitted["look_mean"]
+        look *= fitted["look_scale"]
+        code: Floats = self._look(look)[0]
+        code += self._shape(np.concatenate([aligned.turn[2, :2], shape], dtype=np.float32))[0]
+        return code
 
     def estimate(self, code: Floats, neutral: Floats, trust: float) -> Estimate:
         """Read a code. `trust` runs from 0, where `neutral` is ignored, to 1."""
-        fitted, size = self._fitted, len(code)
+        size = len(code)
         # The second row asks the same question with no neutral at all.
         rows = np.zeros((2, 2 * size + 1), np.float32)
         rows[:, :size] = code
         rows[0, size:-1] = trust * neutral
         rows[0, -1] = trust
-        for layer in ("first", "second"):
-            rows = rows @ fitted[layer]
-            rows += fitted[f"{layer}_bias"]
-            np.maximum(rows, 0, out=rows)
-        rows = rows @ fitted["last"] + fitted["last_bias"]
+        rows = self._compare(rows)
         flags = 0.5 + 0.5 * np.tanh(0.5 * rows[:, COLUMNS["flags"]])
         (_, resting, stranger), (covered, looks_resting, _) = flags.tolist()
         own = rows[0]

@@ -24,6 +24,7 @@ _HEAD_KNEES = np.array([1.5, 1.5, 0.8, 0.002, 0.002, 0.015], np.float32)
 _POINT_KNEE = 0.12
 """In centimetres on the face."""
 _FACE_CALM, _HEAD_CALM = 0.12, 0.45
+_BLINK_GAIN, _WINK_GAIN, _UNEVEN = 1.1, 0.7, 0.2
 _UNCOVERING = 0.08
 """Seconds over which shapes ease to rest behind a hand, and back."""
 
@@ -41,6 +42,12 @@ class Motion(NamedTuple):
 def corrected_turn(aligned: Aligned, estimate: Estimate) -> Matrix:
     """The head's rotation, less the bias that expression and turning put into the landmarks."""
     return np.asarray(aligned.turn @ cv2.Rodrigues(estimate.correction)[0])
+
+
+def _lid(own: float, other: float) -> float:
+    """One eye's blink. Few people wink cleanly, so a clear difference between the eyes is widened."""
+    wink = math.copysign(max(abs(own - other) - _UNEVEN, 0), own - other)
+    return min(max(_BLINK_GAIN * own + _WINK_GAIN * wink, 0), 1)
 
 
 class MotionFilter:
@@ -81,11 +88,13 @@ class MotionFilter:
         return Motion(landmarks, box, Head(yaw, pitch, roll, (x, y, z)), gaze, weights)
 
     def _expression(self, estimate: Estimate, elapsed: float) -> tuple[Gaze, Floats]:
+        left, right = estimate.weights[_BLINKS].tolist()
         # Lids that are closing drag the iris down, so gaze waits for an open eye.
-        lower_lid = min(estimate.weights[_BLINKS].tolist())
-        seeing = min(max((0.35 - lower_lid) / 0.2, 0), 1)
+        seeing = min(max((0.35 - min(left, right)) / 0.2, 0), 1)
         self._gaze = self._gaze + seeing * (estimate.gaze - self._gaze)
-        smooth = self._face(np.concatenate([estimate.weights, self._gaze]), elapsed, _FACE_KNEES)
+        raw = np.concatenate([estimate.weights, self._gaze])
+        raw[_BLINKS] = _lid(left, right), _lid(right, left)
+        smooth = self._face(raw, elapsed, _FACE_KNEES)
         weights, gaze = smooth[:_SHAPES].copy(), Gaze(*smooth[_SHAPES:].tolist())
         set_looks(weights, gaze)
 

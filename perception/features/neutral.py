@@ -1,5 +1,7 @@
 """Learning a person's resting face by watching them."""
 
+import math
+
 import numpy as np
 
 from perception.features.estimator import Estimate, Measurement
@@ -12,6 +14,7 @@ _CONVINCING = 0.01
 """The weight of evidence at which the learned face is trusted as much as the population's."""
 _STRANGER_AFTER = 0.6
 _HOPELESS = 0.02
+_GLANCE = 14.0
 _SMILES = [BLENDSHAPES.index(f"mouthSmile{side}") for side in ("Left", "Right")]
 
 
@@ -62,7 +65,8 @@ class Neutral:
             weight = quality**2 * (quality / self._quality) ** 2 * estimate.resting**2
         if not self.taken and (quality < _HOPELESS or estimate.weights[_SMILES].min() > 0.25):
             return True
-        weight *= facing**8
+        # Lids and brows follow the eyes, and a turned face is measured less well.
+        weight *= facing**8 * math.exp(-float(estimate.gaze @ estimate.gaze) / _GLANCE**2)
         if weight * elapsed < 1e-9:
             return True
 

@@ -26,7 +26,8 @@ class Smoother:
             held = np.square(change / knee)
             held *= held
             held += 1
-            value = value - change * math.exp(-elapsed / self._calm) / held
+            change *= math.exp(-elapsed / self._calm)
+            value = value - change / held
         self._value = value
         return value
 

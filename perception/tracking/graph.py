@@ -54,7 +54,7 @@ class Graph:
         given = [self._index[name] for name in inputs]
         wanted = [self._index[name] for name in outputs]
         needed = {*given, *wanted}
-        operators = []
+        operators: list[Any] = []
         for op in reversed(self._graph.operators):
             if op.outputs[0] in needed and op.outputs[0] not in given:
                 operators.insert(0, copy.copy(op))
@@ -74,22 +74,23 @@ class Graph:
             if tensor.buffer:
                 buffers.append(content)
 
-        model = schema.ModelT(
-            version=self._model.version,
-            operatorCodes=[self._model.operatorCodes[i] for i in code_at],
-            buffers=buffers,
-            subgraphs=[
-                schema.SubGraphT(
-                    tensors=tensors,
-                    inputs=[tensor_at[i] for i in given],
-                    outputs=[tensor_at[i] for i in wanted],
-                    operators=operators,
-                )
-            ],
+        graph = schema.SubGraphT(
+            tensors=tensors,
+            inputs=[tensor_at[i] for i in given],
+            outputs=[tensor_at[i] for i in wanted],
+            operators=operators,
         )
-        builder = flatbuffers.Builder(1 << 21)
-        builder.Finish(model.Pack(builder), b"TFL3")
-        return bytes(builder.Output())
+        return packed(graph, [self._model.operatorCodes[i] for i in code_at], buffers)
+
+
+def packed(graph: Any, operator_codes: list[Any], buffers: list[Any]) -> bytes:
+    """A model file of one graph."""
+    model = schema.ModelT(
+        version=3, operatorCodes=operator_codes, subgraphs=[graph], buffers=buffers
+    )
+    builder = flatbuffers.Builder(1 << 21)
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
 
 
 class Network:

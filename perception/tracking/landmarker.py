@@ -82,8 +82,7 @@ class Landmarker:
         # A row a region: the two points that level it, then the points that bound it.
         self._regions = np.array(
             [
-                [region["left_rotation_idx"], region["right_rotation_idx"]]
-                + np.resize(subset, len(lips)).tolist()
+                [region["left_rotation_idx"], region["right_rotation_idx"], *np.resize(subset, len(lips))]
                 for region, subset in zip(regions, subsets, strict=True)
             ]
         )

@@ -70,8 +70,10 @@ class MeshTracker:
 
         if len(seen) < self._max_faces:
             looks: Iterable[Look]
-            if fresh or len(seen) < len(expected):
+            if fresh:
                 looks = self._search.everywhere(width, height)
+            elif lost := [crop for track, crop in expected.items() if track not in self._crops]:
+                looks = self._search.after_loss(width, height, lost)
             else:
                 looks = self._search.in_turn(width, height, elapsed, company=bool(seen))
             for sighting in self._find(picture, looks, seen):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from perception.tracking.crop import Crop
 from perception.tracking.detector import Detector
 
-_LOOKS_A_SECOND = 30
-_LOOKS_A_SECOND_WITH_COMPANY = 15
+_LOOKS_A_SECOND = 20
+_LOOKS_A_SECOND_WITH_COMPANY = 10
 _TILE = 700
 """Pictures wider than this are also searched in parts, for faces too small to show in the whole."""
 
@@ -42,6 +42,11 @@ class Search:
             xs, ys = ((-r, r) if r > 0.05 * side else (0.0,) for r in reach)
             looks += [Look(self._far, Crop(centre + complex(x, y), side)) for y in ys for x in xs]
         return looks
+
+    def after_loss(self, width: int, height: int, lost: list[Crop]) -> list[Look]:
+        """Where faces were a moment ago, then the whole picture in case of a cut."""
+        around = [Look(self.near, Crop(crop.centre, 2 * abs(crop.edge))) for crop in lost]
+        return [*around, self.everywhere(width, height)[0]]
 
     def in_turn(self, width: int, height: int, elapsed: float, company: bool) -> Iterator[Look]:
         """The looks that fall due in `elapsed` seconds; fewer while someone is already tracked."""

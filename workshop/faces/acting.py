@@ -41,7 +41,7 @@ _CLOSING = (17, 23, 24)
 
 # Each action unit with its chance, or with its chance and its usual strength.
 _PROTOTYPES: Final[dict[Emotion, dict[int, float | tuple[float, float]]]] = {
-    Emotion.JOY: {12: 1, 25: 0.65, 6: 0.7, 7: (0.4, 0.6), 26: (0.2, 0.7), 14: 0.15, 2: (0.12, 0.5), 20: (0.15, 0.3)},
+    Emotion.JOY: {12: 1, 25: 0.65, 6: 0.7, 7: (0.4, 0.6), 26: (0.2, 0.7), 14: 0.15, 20: (0.15, 0.3)},
     Emotion.SURPRISE: {1: 1, 2: 1, 5: 0.8, 26: 0.85, 27: 0.5, 25: (0.3, 0.5)},
     Emotion.DISGUST: {9: 0.88, 10: 0.7, 4: 0.75, 7: 0.75, 17: 0.5, 6: 0.5, 25: 0.35, 15: (0.3, 0.6), 43: 0.3},
     Emotion.ANGER: {4: 1, 7: 0.7, 24: 0.7, 17: (0.6, 0.7), 23: 0.6, 5: (0.2, 0.7), 9: (0.15, 0.25), 15: (0.15, 0.3), 25: 0.1},
@@ -71,6 +71,7 @@ _GESTURES: Final = (
     ("mouthSmile", "mouthFrown", "mouthDimple", "mouthStretch", "mouthPucker", "mouthFunnel", "mouthLeft", "mouthRight"),
     ("mouthUpperUp", "mouthLowerDown", "mouthPress", "mouthRollLower", "mouthRollUpper", "mouthShrugLower", "mouthShrugUpper"),
 )  # fmt: skip
+_WINKING = {"eyeSquint": 1, "cheekSquint": 1, "browDown": 0.7, "mouthSmile": 0.6, "noseSneer": 0.4}
 _TELLING = ("browDown", "browInnerUp", "noseSneer", "mouthSmile", "mouthFrown", "mouthStretch", "mouthUpperUp")  # fmt: skip
 
 
@@ -117,6 +118,8 @@ def emotion(rng: np.random.Generator, which: Emotion, intensity: float) -> Float
     weights = np.sum([size * vector(_UNITS[unit]) for unit, size in units.items()], axis=0)
     if which is Emotion.JOY and 25 in units:
         weights += vector({"mouthUpperUp": rng.uniform(0, 0.5)})
+    if which is Emotion.JOY and rng.random() < 0.25:
+        weights += vector({"browInnerUp": 1, "browOuterUp": 0.8}) * rng.uniform(0.2, 0.9)
     weights *= rng.normal(1, 0.12, len(weights)) * (1 + rng.normal(0, 0.07) * _SIDE)
     return np.clip(weights * intensity, 0, 1).astype(np.float32)
 
@@ -132,12 +135,14 @@ def gesture(rng: np.random.Generator, name: str, size: float) -> Floats:
     side = str(rng.choice(["Left", "Right"]))
     match name:
         case "wink":
-            effort = rng.uniform(0, 1)
-            shapes = {f"eyeBlink{side}": 1, "eyeSquint": 0.45 * effort * rng.random()}
-            for helper, most in (("cheekSquint", 0.9), ("browDown", 0.6), ("mouthSmile", 0.5), ("eyeSquint", 0.5)):  # fmt: skip
-                shapes[helper + side] = effort * most * rng.random()
+            effort = rng.random() ** 0.6
+            shapes = {f"eyeBlink{side}": min(rng.uniform(0.75, 1.3), 1)}
+            for helper, most in _WINKING.items():
+                shapes[helper + side] = effort * most * rng.uniform(0.3, 1)
+            shapes["eyeSquint"] = 0.4 * effort * rng.random()
         case "eyeBlink":
-            shapes = {name: min(1.3 * size, 1)}
+            squeeze = max(rng.normal(-0.1, 0.45), 0) * (size > 0.7)
+            shapes = {name: min(1.3 * size, 1), "eyeSquint": squeeze, "cheekSquint": 0.7 * squeeze}
         case "mouthClose":
             shapes = {"jawOpen": 0.55 * size, name: 0.55 * size * rng.uniform(0.7, 1)}
         case "tongueOut":
@@ -163,22 +168,23 @@ def play(rng: np.random.Generator) -> Act:
     )
     if max(level(weights, "cheekPuff"), level(weights, "mouthClose")) > 0:
         weights *= 1 - vector({"mouthUpperUp": 1, "mouthLowerDown": 1, "mouthFunnel": 0.6})
-    strongest = max(level(weights, name) for name in _TELLING)
+    # What only one side of the face does is no emotion.
+    strongest = max(weights[vector({name: 1}) > 0].min() for name in _TELLING)
     startled = level(weights, "eyeWide") + level(weights, "browOuterUp") > 0.3 < level(weights, "jawOpen")  # fmt: skip
-    return Act(weights, Emotion.NEUTRAL if strongest < 0.25 and not startled else None, 0)
+    return Act(weights, Emotion.NEUTRAL if strongest < 0.15 and not startled else None, 0)
 
 
 def random_act(rng: np.random.Generator) -> Act:
     """Rest, talk, an emotion or play, with the eyes looking somewhere."""
-    kind = rng.choice(["rest", "talk", "emotion", "play"], p=(0.05, 0.09, 0.34, 0.52))
+    kind = rng.choice(["rest", "talk", "emotion", "play"], p=(0.04, 0.11, 0.36, 0.49))
     act = Act(vector({}), Emotion.NEUTRAL, 0)
     if kind == "talk":
-        stress = vector({"browInnerUp": 1, "browOuterUp": 1}) * max(rng.normal(-0.05, 0.17), 0)
+        stress = vector({"browInnerUp": 1, "browOuterUp": 1}) * max(rng.normal(0, 0.25), 0)
         act = act._replace(weights=speech(rng) + stress)
     elif kind == "emotion":
         which, intensity = list(_PROTOTYPES)[rng.integers(6)], min(rng.uniform(0.15, 1.3), 1)
         weights = emotion(rng, which, intensity)
-        if rng.random() < 0.15:
+        if rng.random() < (0.3 if which is Emotion.JOY else 0.12):
             weights = weights * (1 - 0.35 * _MOUTH_AND_JAW) + 0.8 * speech(rng)
         act = Act(weights, which, intensity)
     elif kind == "play":

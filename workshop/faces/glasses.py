@@ -24,7 +24,7 @@ def random_glasses(rng: np.random.Generator, eye: Floats) -> Glasses:
     ring = np.stack([np.cos(turn), np.sin(turn)], axis=1)
     ring = np.sign(ring) * np.abs(ring) ** squareness
     size = np.array([rng.uniform(2.2, 2.6), rng.uniform(1.35, 2.2)])
-    centre = eye + (0.15, rng.uniform(-0.6, 0.1), rng.uniform(3.0, 3.6))
+    centre = eye + rng.uniform((0.1, -0.6, 3), (0.2, 0.1, 3.6))
     thickness = rng.choice([0.09, 0.2, 0.35, 0.5]) * rng.uniform(0.8, 1.2)
     frame = (*rng.choice([0.04, 0.08, 0.2, 0.6]) * rng.uniform(0.6, 1.3, 3), 1, 0.5)
     lens = (*rng.uniform(0.05, 0.5) * rng.uniform(0.8, 1.2, 3), rng.uniform(0.03, 0.25), 4)

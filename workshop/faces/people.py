@@ -42,6 +42,21 @@ class Person:
     glasses: Glasses | None
     long_hair: Floats | None
 
+    def posed(self, weights: Floats) -> Floats:
+        """The vertices for some blendshape weights, with the eyeballs left as they are.
+
+        A full blink closes whatever gap the other shapes leave, as in a wink, where the lower lid
+        comes up to meet the upper one.
+        """
+        weights = weights.copy()
+        for blink, lids in _lids(self.rig):
+            gaps = self.shapes[:, lids[0], 1] - self.shapes[:, lids[1], 1]
+            wider = (self.vertices[lids, 1] - self.rig.vertices[lids, 1]) @ (1, -1)
+            wider += weights @ gaps - weights[blink] * gaps[blink]
+            weights[blink] *= max(1.04 - wider / gaps[blink], 0.15)
+        active = np.flatnonzero(weights)
+        return np.asarray(self.vertices + np.tensordot(weights[active], self.shapes[active], 1))
+
     def eye_centre(self, eye: Part) -> Floats:
         return _eye_centre(self.vertices[self.rig.parts == eye])
 
@@ -90,7 +105,7 @@ def random_person(
     return Person(
         rig,
         vertices,
-        _own_movement(rng, rig, vertices, oddness),
+        _own_movement(rng, rig, oddness),
         chart.to_uv(places),
         _finish(rng, rig, hairy),
         skins.dressed(rng, skin, hair, cover, shade),
@@ -143,7 +158,7 @@ def _own_shape(rng: np.random.Generator, rig: Rig, sitter: Sitter | None, oddnes
     return (vertices + np.tensordot(weights, rig.shapes, 1)).astype(np.float32)
 
 
-def _own_movement(rng: np.random.Generator, rig: Rig, vertices: Floats, oddness: float) -> Floats:
+def _own_movement(rng: np.random.Generator, rig: Rig, oddness: float) -> Floats:
     """The rig's shapes, each a little stronger here and weaker there, as no two smiles agree."""
     shapes = rig.shapes.copy()
     place = np.column_stack([np.abs(rig.vertices[:, 0]), rig.vertices[:, 1]])
@@ -157,12 +172,19 @@ def _own_movement(rng: np.random.Generator, rig: Rig, vertices: Floats, oddness:
             waves = np.sin(place @ rng.normal(0, 0.35, (2, 3)) + rng.uniform(0, 7, 3))
             styles[pair] = 1 + oddness * (rng.normal(0, 0.1, 3) + 0.2 * waves)
         shape *= styles[pair]
-    for side, flip in (("Right", 1), ("Left", -1)):
-        lids = [_skin_at(rig, np.multiply(chart.anchor(name), (flip, 1))) for name in ("lid top", "under")]  # fmt: skip
-        blink = shapes[BLENDSHAPES.index(f"eyeBlink{side}")]
-        wider = np.diff(rig.vertices[lids, 1] - vertices[lids, 1]).item()
-        blink *= 1.04 + wider / np.diff(blink[lids, 1]).item()
     return shapes
+
+
+@cache
+def _lids(rig: Rig) -> list[tuple[int, list[int]]]:
+    """For each eye: its blink shape, and a vertex on the edge of the upper lid and of the lower."""
+    return [
+        (
+            BLENDSHAPES.index(f"eyeBlink{side}"),
+            [_skin_at(rig, np.multiply(chart.anchor(name), (flip, 1))) for name in ("lid top", "under")],
+        )
+        for side, flip in (("Right", 1), ("Left", -1))
+    ]
 
 
 def _skin_at(rig: Rig, place: np.ndarray) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perception.reading import Floats, Picture
-from workshop.faces import skins
+from workshop.faces.hands import draw_cover
 from workshop.faces.studio import Lighting, Studio, View
 
 _MOUTH = (0, -3.4, 12)
@@ -62,34 +62,9 @@ def _over(picture: Picture, layer: NDArray[np.uint8]) -> Picture:
 def cover_mouth(rng: np.random.Generator, picture: Picture, studio: Studio, view: View) -> None:
     """Draw a hand, or now and then a cup or a mask, over the seated person's mouth."""
     centimetre = studio.size[1] / view.span
-    colour = 255 * skins.cheek_colour(studio.person.skin)
-    draw_hand(rng, picture, studio.locate(_MOUTH, view), centimetre, colour)
-
-
-def draw_hand(
-    rng: np.random.Generator, picture: Picture, at: complex, centimetre: float, colour: Floats
-) -> None:
-    """Fingers across the pixel `at`, shaded as tubes, with the palm to one side or below."""
-    along = centimetre * np.exp(1j * rng.uniform(-0.3, np.pi + 0.3))
-    at += centimetre * complex(rng.normal(0, 0.5), rng.normal(0.9, 0.4))
-    colour = colour * rng.uniform(0.7, 1.15)
-    lengthwise = abs(along.real) / centimetre
-    tubes = [(7 + 0j, 17 + 0j, 7.5)]
-    for finger in (-1.5, -0.5, 0.5, 1.5):
-        tip = -rng.uniform(2.2, 3) - 2.2 * lengthwise + 0.4 * abs(finger)
-        tubes.append(
-            (complex(tip, 1.7 * finger + rng.normal(0, 0.12)), complex(7, 1.6 * finger), 2)
-        )
-    if rng.random() < 0.2:
-        colour = rng.uniform(20, 240) + rng.normal(0, 25, 3)
-        tubes = [(0j, rng.uniform(1, 8) + 0j, rng.uniform(7, 9))]
-    edge = rng.uniform(0.45, 0.85)
-    for start, end, width in tubes:
-        ends = [(round(z.real), round(z.imag)) for z in (at + along * start, at + along * end)]
-        for inset in np.linspace(0, 0.85, 6):
-            shade = edge + (1 - edge) * np.sqrt(1 - (1 - inset) ** 2)
-            thickness = max(round(width * (1 - inset) * centimetre), 1)
-            cv2.line(picture, *ends, (colour * shade).tolist(), thickness, cv2.LINE_AA)
+    cheeks = [studio.locate((x, y, 10.5), view) for x in (-3, 0, 3) for y in (1.5, 7)]
+    skin = np.median([picture[int(z.imag), int(z.real)] for z in cheeks], axis=0)
+    draw_cover(rng, picture, studio.locate(_MOUTH, view), centimetre, skin)
 
 
 @dataclass(frozen=True)

@@ -126,7 +126,7 @@ def with_beard(rng: np.random.Generator, skin: Floats, hair: Floats) -> Floats:
     cover *= ramp(side, *rng.choice([(9, 8), (9, 8), (3.8, 3)]))
     if rng.random() < 0.15:
         cover *= ramp(Y, -4.2, -3.4) * ramp(side, 3.4, 2.8)
-    cover *= 1 - ramp(patch(chart.LIP_OUTLINE + (0, -rng.uniform(0, 0.3)), 0.12), 0.1, 0.7)
+    cover *= 1 - ramp(patch(chart.LIP_OUTLINE - (0, rng.uniform(0, 0.3)), 0.12), 0.1, 0.7)
     strands = noise(rng, 0.08, 0.2)
     density = rng.uniform(0.3, 1.1) + 0.2 * strands
     return _over(skin, hair * (1 + 0.25 * strands[..., None]), cover * density)

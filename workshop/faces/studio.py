@@ -55,6 +55,7 @@ void main() {
 }
 """
 _JAW_OPEN = BLENDSHAPES.index("jawOpen")
+_BLINKS = [BLENDSHAPES.index(f"eyeBlink{side}") for side in ("Left", "Right")]
 _TONGUE_OUT = BLENDSHAPES.index("tongueOut")
 
 
@@ -144,7 +145,8 @@ class Studio:
         self._upload(0, skin, GL.GL_RGB8, GL.GL_RGB, GL.GL_UNSIGNED_BYTE)
 
         self._eyes = [(np.flatnonzero(rig.parts == eye), person.eye_centre(eye)) for eye in EYES]
-        self._between_eyes = np.mean([centre for _, centre in self._eyes], axis=0) + (0, 0, 1.2)
+        self._between_eyes = np.mean([centre for _, centre in self._eyes], axis=0)
+        self._between_eyes[2] += 1.2
         self._inside = np.flatnonzero(np.isin(rig.parts, (Part.MOUTH, Part.TONGUE, Part.TEETH)))
         self._front_teeth = person.vertices[rig.parts == Part.TEETH, 2].max() - 0.5
         normals = rig.normals(rig.vertices)
@@ -154,11 +156,12 @@ class Studio:
     def draw(self, weights: Floats, view: View, lighting: Lighting) -> NDArray[np.uint8]:
         """The person as blue, green, red and opacity, with the colours multiplied by opacity."""
         person, turn = self.person, view.turn
-        active = np.flatnonzero(weights)
-        vertices = person.vertices + np.tensordot(weights[active], person.shapes[active], 1)
+        vertices = person.posed(weights)
         looking = Rotation.from_euler("YX", gaze_of(weights), degrees=True).as_matrix()
-        for ball, centre in self._eyes:
+        for (ball, centre), blink in zip(self._eyes, _BLINKS, strict=True):
             vertices[ball] = (vertices[ball] - centre) @ looking.T + centre
+            # Lids move in straight lines, and would cut through an eyeball that stayed put.
+            vertices[ball, 2] -= 0.06 + 0.5 * min(1.6 * weights[blink], 1)
         moving = np.column_stack(
             [vertices, person.rig.normals(vertices), *self._shadows(vertices, weights, lighting.key @ turn)]
         )  # fmt: skip

@@ -20,6 +20,7 @@ from perception.tracking.mesh import MeshTracker
 from perception.tracking.points import LIP_UPPER_INNER, SKIN
 from workshop.faces import acting, photography
 from workshop.faces.casting import Cast, cast_member
+from workshop.faces.hands import draw_cover
 from workshop.faces.photography import Camera
 from workshop.faces.studio import View, open_studio
 from workshop.london import sitters
@@ -133,7 +134,7 @@ def london_sitter(number: int) -> Examples:
                 if covered and (seen := _tracker().measure(scene, framed)):
                     x, y, _ = seen.points[list(SKIN)].astype(int).T
                     mouth = complex(*seen.points[LIP_UPPER_INNER, :2])
-                    photography.draw_hand(rng, scene, mouth, _SIZE / 36, np.median(scene[y, x], axis=0))  # fmt: skip
+                    draw_cover(rng, scene, mouth, _SIZE / 36, np.median(scene[y, x], axis=0))  # fmt: skip
                 truth = (smile, angles, *joy) if smiling else (rest, angles, *neutral)
                 yield scene, framed, Label(*truth, covered, not smiling and index < RESTS)
 

@@ -4,8 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from perception.features.estimator import COLUMNS, OUTPUTS
-from perception.reading import Floats
+from perception.features.estimator import COLUMNS, OUTPUTS, SHAPE_POINTS
 from perception.tracking.landmarker import COARSE, COARSE_CHANNELS, DEEP, FINE, FINE_CHANNELS
 from workshop.fitting.examples import Examples
 
@@ -21,7 +20,7 @@ class Scaling:
     """Brings measurements to zero mean and a like spread. It is linear, so it folds away."""
 
     def __init__(self, examples: Examples) -> None:
-        shapes = examples["shape"][::3].reshape(-1, examples["shape"][0].size)
+        shapes = examples["shape"][::3, SHAPE_POINTS].reshape(-1, 3 * len(SHAPE_POINTS))
         self.shape_mean = shapes.mean(axis=0)
         variances, modes = (part[..., : -_SHAPE_MODES - 1 : -1] for part in np.linalg.eigh(np.cov(shapes.T)))  # fmt: skip
         self.whitening = (modes / np.sqrt(variances + variances[120])).astype(np.float32)
@@ -37,7 +36,7 @@ class Scaling:
         count = len(examples["shape"])
         rows = np.empty((count, 2 + _SHAPE_MODES + len(self.mean)), np.float16)
         for part in np.array_split(np.arange(count), count // 4000 + 1):
-            shapes = examples["shape"][part].reshape(len(part), -1) - self.shape_mean
+            shapes = examples["shape"][part][:, SHAPE_POINTS].reshape(len(part), -1) - self.shape_mean
             appearance = (examples["appearance"][part] - self.mean) / self.spread
             rows[part] = np.hstack([4 * examples["turn"][part, 2, :2], shapes @ self.whitening, appearance])  # fmt: skip
         return torch.from_numpy(rows)
@@ -80,11 +79,11 @@ class Network(nn.Module):
         rows = self.last(self.second(self.first(rows).relu()).relu())
         return {name: rows[..., columns] for name, columns in COLUMNS.items()}
 
-    def export(self, scaling: Scaling) -> dict[str, Floats]:
+    def export(self, scaling: Scaling) -> dict[str, np.ndarray]:
         """Plain arrays that take raw measurements and give outputs in their own units."""
         own = {name: value.numpy().astype(float) for name, value in self.state_dict().items()}
         fitted = {}
-        scales, means = [1 / scaling.spread[DEEP]], [np.zeros(2), scaling.shape_mean, scaling.mean[DEEP]]  # fmt: skip
+        scales, means = [1 / scaling.spread[DEEP]], [scaling.mean[DEEP]]
         for name, (span, channels) in _MAPS.items():
             mix = own[f"mixes.{name}.weight"].T / scaling.spread[span][:channels, None]
             # max(x - floor, 0) is max(x, floor) - floor, and the encoder subtracts a mean anyway.
@@ -92,20 +91,28 @@ class Network(nn.Module):
             fitted[f"{name}_mix"], fitted[f"{name}_floor"] = mix, floor
             scales.append(np.full(floor.size, 0.5))
             means.append(floor.ravel())
-        view, modes, rest = np.split(own["encoding.weight"], [2, 2 + _SHAPE_MODES], axis=1)
-        fitted["encoding"] = np.hstack([4 * view, modes @ scaling.whitening.T, rest * np.concatenate(scales)])  # fmt: skip
-        fitted["input_mean"] = np.concatenate(means)
+        view, modes, look = np.split(own["encoding.weight"], [2, 2 + _SHAPE_MODES], axis=1)
+        shape = modes @ scaling.whitening.T
+        # The largest layer is kept in 8 bits. Its inputs have a like spread, so little is lost.
+        steps = np.abs(look).max(axis=1) / 127
 
         size = len(view)
-        change, neutral, trust = np.split(own["first.weight"].T, [size, 2 * size])
+        change, neutral, trust = np.split(own["first.weight"], [size, 2 * size], axis=1)
         units = np.ones(sum(OUTPUTS.values()))
         units[COLUMNS["gaze"]], units[COLUMNS["correction"]] = GAZE_UNIT, CORRECTION_UNIT
         fitted |= {
-            "first": np.vstack([change, 0.5 * neutral - change, trust]),
+            "shape": np.hstack([4 * view, shape]),
+            "shape_bias": -shape @ scaling.shape_mean,
+            "look_mean": np.concatenate(means),
+            "look_scale": np.concatenate(scales),
+            "look_steps": steps,
+            "look_bias": np.zeros(size),
+            "first": np.hstack([change, 0.5 * neutral - change, trust]),
             "first_bias": own["first.bias"],
-            "second": own["second.weight"].T,
+            "second": own["second.weight"],
             "second_bias": own["second.bias"],
-            "last": own["last.weight"].T * units,
+            "last": own["last.weight"] * units[:, None],
             "last_bias": own["last.bias"] * units,
         }
-        return {name: np.ascontiguousarray(array, np.float32) for name, array in fitted.items()}
+        arrays = {name: np.ascontiguousarray(array, np.float32) for name, array in fitted.items()}
+        return arrays | {"look": (look / steps[:, None]).round().astype(np.int8)}

@@ -114,7 +114,7 @@ def _batch(network: Network, lessons: Lessons) -> tuple[dict[str, Tensor], dict[
     shares = (torch.randn(*shape, _NEUTRALS) * 3 * torch.rand(*shape, 1) ** 2).mul(2).softmax(-1)
     neutral = shares @ resting
     trust = (torch.rand(*shape, 1) * 5 - 1.2).clamp(0, 1)
-    chance = torch.rand(*shape, 1) + (trust < 0.9)
+    chance = torch.rand(*shape, 1)
 
     # Real sitters only rest or smile. Moving rendered expressions onto their resting codes keeps
     # the network from learning that whatever looks real is neutral.
@@ -124,7 +124,7 @@ def _batch(network: Network, lessons: Lessons) -> tuple[dict[str, Tensor], dict[
     shift = (mean[hosts] - mean[:, None]) * moved
     targets["correction"] = targets["correction"].masked_fill(moved, torch.nan)
 
-    stranger = (chance > 0.93) & (chance <= 1)
+    stranger = (chance > 0.9) & (trust >= 0.9)
     others = torch.cat([neutral[:_REAL_PEOPLE].roll(1, 0), neutral[_REAL_PEOPLE:].roll(1, 0)])
     neutral = torch.where(stranger, others, neutral + shift)
     for name in targets:

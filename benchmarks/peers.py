@@ -1,0 +1,71 @@
+"""MediaPipe, in environments of its own and with no network, since it sends usage data.
+
+The environments are made on first use, in the folder MIEN_PEERS or else build/peers. Linux only.
+"""
+
+import json
+import os
+import subprocess
+import tempfile
+import venv
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from perception.reading import Picture
+from workshop.data import ROOT, data_path
+
+
+class Run(NamedTuple):
+    """For each frame: the face, if one was found, and the CPU seconds of all threads."""
+
+    faces: list[Any]
+    costs: list[float]
+
+
+class Peer:
+    """A running peer. Each call reads one clip from a fresh start."""
+
+    def __init__(self, name: str, version: str, *arguments: str) -> None:
+        self.name = f"MediaPipe {version} {name}"
+        folder = Path(os.environ.get("MIEN_PEERS", ROOT / "build/peers")) / version
+        python = str(folder / "bin/python")
+        if not any(folder.glob("lib/*/site-packages/mediapipe")):
+            venv.create(folder, with_pip=True)
+            subprocess.run([python, "-m", "pip", "install", "-q", f"mediapipe=={version}"], check=True)
+        self._scratch = tempfile.TemporaryDirectory()
+        self._log = Path(self._scratch.name, "log")
+        with self._log.open("w") as log:
+            self._process = subprocess.Popen(
+                ["unshare", "-n", *(["-r"] if os.geteuid() else []), python, "-I", Path(__file__).with_name("peer_worker.py"), *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+
+    @classmethod
+    def face_landmarker(cls) -> Self:
+        return cls("Face Landmarker", "1.5.0", str(data_path("peer/face_landmarker.task")))
+
+    @classmethod
+    def face_mesh(cls) -> Self:
+        return cls("Face Mesh", "0.10.21")
+
+    def __call__(self, frames: Sequence[Picture], rate: float) -> Run:
+        path = Path(self._scratch.name, "frames.npy")
+        np.save(path, frames)
+        print(json.dumps([str(path), rate]), file=self._process.stdin, flush=True)
+        assert self._process.stdout
+        if not (answer := self._process.stdout.readline()):
+            raise SystemExit(f"{self.name} failed:\n{self._log.read_text()}")
+        return Run(*json.loads(answer))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.communicate()
+        self._scratch.cleanup()

@@ -1,0 +1,26 @@
+"""What the benchmarks share: running Mien on a clip, and printing tables."""
+
+import time
+from collections.abc import Iterable, Sequence
+
+from benchmarks.peers import Run
+from perception import Perceiver
+from perception.reading import Picture
+
+
+def run_mien(frames: Iterable[Picture], rate: float) -> Run:
+    """Read a clip from a fresh start, with every setting at its default."""
+    perceiver, run = Perceiver(), Run([], [])
+    for index, frame in enumerate(frames):
+        start = time.process_time()
+        faces = perceiver.process(frame, index / rate).faces
+        run.costs.append(time.process_time() - start)
+        run.faces.append(faces[0] if faces else None)
+    return run
+
+
+def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """As Markdown, ready for the docs."""
+    for row in (heading, ["---"] * len(heading), *rows):
+        print("|", " | ".join(map(str, row)), "|", flush=True)
+    print()

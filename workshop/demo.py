@@ -1,0 +1,82 @@
+"""Render the demo clip: `python -m workshop.demo`. Its face is made up, and painted from nothing."""
+
+import av
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from avatar.resources import ASSETS
+from perception.names import Emotion
+from perception.reading import Gaze
+from workshop.faces.acting import Act, Shapes, vector
+from workshop.faces.ict import ict
+from workshop.faces.people import random_person
+from workshop.faces.photography import Camera
+from workshop.faces.sequences import REST, Cue, Setting, film, perform
+from workshop.faces.studio import Lighting, open_studio
+
+_SIZE, _RATE, _OVERSAMPLING = (640, 480), 30, 2
+_SEED = 3
+
+_SMILE: Shapes = {"mouthSmile": 0.75, "cheekSquint": 0.35, "mouthPress": 0.2}
+_FACES: dict[Emotion, Shapes] = {
+    Emotion.JOY: {
+        "mouthSmile": 0.95, "cheekSquint": 0.55, "mouthUpperUp": 0.45, "mouthLowerDown": 0.5,
+        "jawOpen": 0.16,
+    },
+    Emotion.SURPRISE: {"browInnerUp": 1, "browOuterUp": 1, "eyeWide": 0.9, "jawOpen": 0.55},
+    Emotion.DISGUST: {"noseSneer": 0.85, "mouthUpperUp": 0.55, "browDown": 0.5, "eyeSquint": 0.4},
+    Emotion.ANGER: {
+        "browDown": 1, "eyeSquint": 0.5, "mouthPress": 0.9, "mouthRollLower": 0.3,
+        "mouthRollUpper": 0.3, "mouthShrugLower": 0.3,
+    },
+    Emotion.SADNESS: {"browInnerUp": 1, "browDown": 0.35, "mouthFrown": 1, "mouthShrugLower": 0.55},
+    Emotion.FEAR: {
+        "browInnerUp": 1, "browDown": 0.4, "eyeWide": 0.9, "mouthStretch": 0.9,
+        "mouthLowerDown": 0.7, "jawOpen": 0.17,
+    },
+}  # fmt: skip
+
+
+def script() -> list[Cue]:
+    """Every emotion and mouth shape with a rest after each, then a wink, a look round and talk."""
+    cues = [Cue(REST, 1.3), Cue(Act(vector(_SMILE), Emotion.JOY, 1), 1.2)]
+    for emotion, shapes in _FACES.items():
+        cues += [Cue(Act(vector(shapes), emotion, 1), 1.7), Cue(REST, 0.9)]
+    wink = vector({"eyeBlinkLeft": 1, "cheekSquintLeft": 0.5, "eyeSquintLeft": 0.4})
+    return [
+        *cues,
+        Cue(REST._replace(weights=wink), 0.9),
+        Cue(REST, 1.1, angles=(22, -4, -3), gaze=Gaze(14, 0)),
+        Cue(REST, 1.1, angles=(-22, 5, 4), gaze=Gaze(-14, 0)),
+        Cue(REST, 1.8, talking=True),
+        Cue(REST, 0.8),
+    ]
+
+
+def main() -> None:
+    rng = np.random.default_rng(_SEED)
+    size = (_SIZE[0] * _OVERSAMPLING, _SIZE[1] * _OVERSAMPLING)
+    studio = open_studio(size)
+    studio.seat(random_person(rng, ict(), tone=0.42, glasses=False, beard=False, oddness=0.45))
+    wall = np.uint8([[(150, 138, 124), (172, 162, 150)], [(108, 98, 88), (132, 122, 112)]])
+    key, fill = np.float32([(-0.4, 0.4, 0.82), (0.7, 0, 0.71)])
+    setting = Setting(
+        Lighting(key, fill, *np.float32([(0.6, 0.63, 0.66), (0.24, 0.22, 0.2), (0.36,) * 3])),
+        np.asarray(cv2.resize(wall, size)),
+        Camera(scale=1 / _OVERSAMPLING, blur=0.1),
+        span=31,
+    )
+    moments = perform(rng, script(), _RATE, restless=0.55)
+
+    with av.open(ASSETS / "demo.mp4", "w", options={"movflags": "+faststart"}) as clip:
+        clip.metadata["comment"] = "A rendered face, not a real person. Head model: ICT-FaceKit."
+        stream = clip.add_stream("libx264", _RATE, {"crf": "23", "preset": "slow"})
+        stream.width, stream.height = _SIZE
+        for picture in tqdm(film(rng, studio, moments, setting), total=len(moments), disable=None):
+            clip.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
+        clip.mux(stream.encode())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""Rebuild every fitted file in assets/perception: `python -m workshop.fit`."""
+
+import argparse
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from perception.resources import ASSETS, parameters
+from workshop.faces.casting import Cast
+from workshop.fitting import examples
+from workshop.fitting.examples import Examples
+from workshop.fitting.mean_face import fit_mean_face
+
+_PEOPLE = 1400
+_PEOPLE_FOR_CHOOSING = 80
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--keep",
+        type=Path,
+        metavar="FOLDER",
+        help="keep the measured pictures here, and use those already there instead of rendering",
+    )
+    keep = parser.parse_args().keep
+    start = time.monotonic()
+
+    _save("mean_face", fit_mean_face())
+    london = _kept(keep, "london", lambda: examples.london(held_out=False))
+    choosing = _kept(keep, "choosing", lambda: examples.rendered(Cast.CHOOSING, _PEOPLE_FOR_CHOOSING))
+    fitting = _kept(keep, "fitting", lambda: examples.rendered(Cast.FITTING, _PEOPLE))
+
+    # PyTorch is imported late, so that the processes that render do not each load it.
+    from workshop.fitting.estimator import fit_estimator
+
+    _save("estimator", fit_estimator(examples.joined([fitting, london]), choosing))
+    print(f"Done in {(time.monotonic() - start) / 60:.0f} minutes.")
+
+
+def _kept(folder: Path | None, name: str, measure: Callable[[], Examples]) -> Examples:
+    if folder is None:
+        return measure()
+    path = folder / f"{name}.npz"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        np.savez(path, allow_pickle=False, **measure())
+    return dict(np.load(path))
+
+
+def _save(name: str, arrays: dict[str, np.ndarray]) -> None:
+    path = ASSETS / f"{name}.npz"
+    np.savez_compressed(path, allow_pickle=False, **arrays)
+    parameters.cache_clear()
+    print(f"Wrote {path}")
+
+
+if __name__ == "__main__":
+    main()
