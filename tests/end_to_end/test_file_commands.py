@@ -1,5 +1,6 @@
 import csv
 import os
+import signal
 import subprocess
 import sys
 from itertools import groupby
@@ -8,7 +9,7 @@ import cv2
 import pytest
 
 from avatar.sources.photo import SUFFIXES
-from programs import MIEN, environment, lines_of, mien
+from programs import MIEN, environment, lines_of, mien, started, wait_for
 
 
 def test_every_odd_format_reads_like_its_reference(tmp_path, data):
@@ -39,11 +40,7 @@ def test_a_table_and_a_mirrored_take_agree(tmp_path, smile):
     rows = list(csv.DictReader((tmp_path / "a.csv").read_text().splitlines()))
     faces = [line["faces"][0] for line in lines_of(tmp_path / "a.jsonl")]
     assert [float(row["head_yaw"]) for row in rows] == [-face["head"]["yaw"] for face in faces]
-    assert [label for label, _ in groupby(r["emotion"] for r in rows)] == [
-        "neutral",
-        "joy",
-        "neutral",
-    ]
+    assert [label for label, _ in groupby(row["emotion"] for row in rows)] == ["neutral", "joy"]
     assert len(faces[0]["landmarks"]) == 478
 
 
@@ -52,6 +49,30 @@ def test_one_bad_input_does_not_lose_the_others(tmp_path, smile):
     done = mien(tmp_path, "analyze", "bad.jpg", smile, "-o", "a.jsonl", status=1)
     assert done.stderr == "mien: bad.jpg: not a photo, or truncated\n"
     assert len(lines_of(tmp_path / "a.jsonl")) == 72
+
+
+def test_ctrl_c_leaves_a_readable_take_and_says_that_it_is_partial(tmp_path, long_take):
+    take = tmp_path / "a.jsonl"
+    with started(tmp_path, "analyze", *[long_take] * 100, "-o", take) as run:
+        wait_for(lambda: take.exists() and take.stat().st_size)
+        run.send_signal(signal.SIGINT)
+        _, err = run.communicate(timeout=60)
+    assert (run.returncode, err) == (
+        1,
+        f"mien: {take}: interrupted; it holds what was read so far\n",
+    )
+    assert 0 < len(lines_of(take)) < 360_000
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has an always full device")
+@pytest.mark.parametrize(
+    "output", ["--take a.jsonl", "--take a.csv", "--record a.mp4", "--record a.mkv"]
+)
+def test_a_full_disk_gives_one_line(tmp_path, long_take, output):
+    option, name = output.split()
+    (tmp_path / name).symlink_to("/dev/full")
+    done = mien(tmp_path, "mirror", long_take, "--headless", option, name, "--force", status=1)
+    assert done.stderr == f"mien: {name}: cannot be written: no space left on device\n"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminals")

@@ -2,21 +2,24 @@ import signal
 
 import pytest
 
-from programs import Receiver, frame_times, lines_of, mien, started, wait_for
+from programs import Receiver, ffmpeg, frame_times, lines_of, mien, started, wait_for
 
 
 def test_a_real_smile_puts_joy_and_then_neutral_on_the_wire(tmp_path, smile):
+    # He relaxes in the clip's last two frames, too few to settle a label, so the last is held.
+    held = tmp_path / "held.mp4"
+    ffmpeg("-i", smile, "-an", "-vf", "tpad=stop=30:stop_mode=clone", "-crf", 12, held)
     with Receiver() as one, Receiver() as two:
         outputs = ("--osc", one.option, "--osc", two.option)
-        done = mien(tmp_path, "mirror", smile, "--headless", *outputs, PYTHONPROFILEIMPORTTIME="1")
+        done = mien(tmp_path, "mirror", held, "--headless", *outputs, PYTHONPROFILEIMPORTTIME="1")
     assert [sent[1:3] for sent in one.values("/mien/emotion")] == [[1, "joy"], [7, "neutral"]]
-    assert len(one.values("/mien/code")) == 72 + 1
+    assert len(one.values("/mien/code")) == 72 + 30 + 1
     assert one.values("/mien/code")[-1] == [0]
     assert one.datagrams == two.datagrams
     assert "1 joy" in done.stdout
     assert "avatar.osc.sender" in done.stderr
     assert "OpenGL" not in done.stderr
-    assert list(tmp_path.iterdir()) == []
+    assert list(tmp_path.iterdir()) == [held]
 
 
 def test_with_no_face_code_0_is_repeated_and_nothing_happens(tmp_path, data):

@@ -33,10 +33,10 @@ class Desktop:
             self.folder, "mirror", *arguments, "--size", "640x360", DISPLAY=self.name
         ) as run:
             # SDL replaces its first window while it sets OpenGL up, so wait for a picture.
-            wait_for(lambda: run.poll() is not None or self.screen().std() > 5)
+            wait_for(lambda: run.poll() is not None or self.screen()[300, 480].any())
             assert run.poll() is None, run.stderr.read()
-            self.window = self.xdotool("search", "--onlyvisible", "--name", "^Mien$").strip()
-            self.xdotool("windowactivate", "--sync", self.window)
+            self.window = wait_for(lambda: self.xdotool("getactivewindow").strip())
+            assert self.xdotool("getwindowname", self.window) == "Mien\n"
             yield run
 
     def screen(self):
@@ -171,5 +171,7 @@ def test_a_real_smile_makes_walter_smile_in_the_window(desktop, smile):
     with Receiver() as receiver, desktop.mirror(smile, "--osc", receiver.option, "--no-overlays"):
         for emotion, code in (("joy", 1), ("neutral", 7)):
             wait_for(
-                lambda e=emotion, c=code: receiver.values("/mien/code")[-1] == [c] and looks() == e
+                lambda e=emotion, c=code: (
+                    receiver.values("/mien/code")[-1:] == [[c]] and looks() == e
+                )
             )
