@@ -15,7 +15,22 @@ from perception.tracking.points import LEFT_EYE_OUTER, OVAL, RIGHT_EYE_OUTER
 MARGIN = 1.5
 """The mesh network expects a face in a square this many times its size."""
 
-_BOUNDS = np.array([*OVAL, 1, 4, 50, 280])  # the nose and cheeks stand out from a turned oval
+SAMPLING = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+# The nose and cheeks stand out from a turned oval. The eye corners at the end give the level.
+_OUTLINE = np.array([*OVAL, 1, 4, 50, 280, RIGHT_EYE_OUTER, LEFT_EYE_OUTER])
+
+
+def plane_of(points: Floats) -> np.ndarray:
+    """A view of the x and y of landmarks, as complex numbers."""
+    return points[:, :2].view(np.complex64)[:, 0]
+
+
+def bounds(points: list[complex], level: complex) -> tuple[complex, complex]:
+    """The least and greatest x and y of some points, in axes whose x runs along `level`."""
+    back = level.conjugate()
+    levelled = [point * back for point in points]
+    xs, ys = sorted([z.real for z in levelled]), sorted([z.imag for z in levelled])
+    return complex(xs[0], ys[0]), complex(xs[-1], ys[-1])
 
 
 class Crop(NamedTuple):
@@ -27,15 +42,10 @@ class Crop(NamedTuple):
     @classmethod
     def around(cls, points: Floats) -> "Crop":
         """The square in which to look for these landmarks next, levelled on the eyes."""
-        (right_x, right_y, _), (left_x, left_y, _) = (
-            points[RIGHT_EYE_OUTER].tolist(),
-            points[LEFT_EYE_OUTER].tolist(),
-        )
-        level = complex(left_x - right_x, left_y - right_y) or 1
+        outline: list[complex] = plane_of(points)[_OUTLINE].tolist()
+        level = (outline.pop() - outline.pop()) or 1
         level /= abs(level)
-        turn = np.array([[level.real, level.imag, 0], [-level.imag, level.real, 0]], np.float32)
-        xs, ys = (turn @ points[_BOUNDS].T).tolist()
-        low, high = complex(min(xs), min(ys)), complex(max(xs), max(ys))
+        low, high = bounds(outline, level)
         size = max((high - low).real, (high - low).imag)
         return cls((low + high) / 2 * level, MARGIN * size * level)
 
@@ -55,8 +65,7 @@ class Crop(NamedTuple):
         step = self.edge / len(out)
         first = self.centre + (step - self.edge - 1) * (0.5 + 0.5j)
         matrix = np.array([[step.real, -step.imag, first.real], [step.imag, step.real, first.imag]])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        cv2.warpAffine(picture, matrix, out.shape[:2], out, flags, border)
+        cv2.warpAffine(picture, matrix, out.shape[:2], out, SAMPLING, border)
 
     def to_picture(self, points: Floats, size: int) -> Floats:
         """Points (x, y, depth) in a cut `size` pixels wide, as points in the picture."""

@@ -15,9 +15,9 @@ def brighten(picture: Picture) -> Picture:
     Only the middle counts, so that a window behind a face does not leave the face dark.
     """
     size = len(picture)
-    middle = slice(size // 4, 3 * size // 4, size // 24)
-    levels = np.sort(picture[middle, middle], axis=None)
-    highlight = int(levels[-len(levels) // 10])
+    middle = slice(size // 4, 3 * size // 4, size // 12)
+    levels = sorted(picture[middle, middle].tobytes())
+    highlight = levels[-len(levels) // 10]
     if highlight < _BRIGHT_ENOUGH:
         cv2.convertScaleAbs(picture, picture, min(_BRIGHT_ENOUGH / (highlight + 1), _MOST_GAIN))
     return picture

@@ -49,6 +49,33 @@ class Graph:
         widen.inputs, widen.outputs = [self._index[name]], [self._index[rgb_input]]
         self._graph.operators.insert(0, widen)
 
+    def join(self, name: str, parts: Sequence[str]) -> None:
+        """Add a tensor that holds others end to end, so that a caller can fetch all at once."""
+        flat = []
+        for part in parts:
+            source = self._index[part]
+            size = int(np.prod(self._graph.tensors[source].shape))
+            options = schema.ReshapeOptionsT(newShape=[1, size])
+            flat.append(self._add("RESHAPE", options, [source], size))
+        total = sum(self._graph.tensors[i].shape[1] for i in flat)
+        self._index[name] = self._add("CONCATENATION", schema.ConcatenationOptionsT(axis=1), flat, total)
+
+    def _add(self, operator: str, options: Any, inputs: list[int], size: int) -> int:
+        kind = getattr(schema.BuiltinOperator, operator)
+        codes, tensors = self._model.operatorCodes, self._graph.tensors
+        codes.append(schema.OperatorCodeT(deprecatedBuiltinCode=kind, builtinCode=kind))
+        tensors.append(schema.TensorT(shape=[1, size], type=schema.TensorType.FLOAT32))
+        self._graph.operators.append(
+            schema.OperatorT(
+                opcodeIndex=len(codes) - 1,
+                inputs=inputs,
+                outputs=[len(tensors) - 1],
+                builtinOptionsType=getattr(schema.BuiltinOptions, type(options).__name__[:-1]),
+                builtinOptions=options,
+            )
+        )
+        return len(tensors) - 1
+
     def cut(self, inputs: Sequence[str], outputs: Sequence[str]) -> bytes:
         """A model file with only what leads from some tensors to others."""
         given = [self._index[name] for name in inputs]

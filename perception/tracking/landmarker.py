@@ -13,6 +13,8 @@ import numpy as np
 from perception.reading import Floats, Picture
 from perception.resources import model_bytes
 from perception.tracking import points as named
+from perception.tracking.crop import SAMPLING, Crop, bounds, plane_of
+from perception.tracking.exposure import brighten
 from perception.tracking.graph import Graph, Network
 
 SIZE: Final = 192
@@ -31,13 +33,15 @@ _HALF_PIXEL = 0.5 + 0.5j
 _PATCH = 16
 _PATCH_MARGIN = 1.5
 _SKIN, _SKIN_COARSE = np.array(named.SKIN), np.array(named.SKIN_COARSE)
+# The outermost points of each region's list: the first rings of the lips, the last of the eyes.
+_RIMS = (slice(39), slice(-39, None), slice(-39, None))
 _IRISES = tuple(range(first, first + 5) for first in (named.RIGHT_IRIS, named.LEFT_IRIS))
 
 
 class Mesh(NamedTuple):
-    """What the network saw in its picture.
+    """What the network saw.
 
-    `points` are in that picture's pixels. `presence` is the logit of there being a face.
+    `points` are in the whole picture's pixels. `presence` is the logit of there being a face.
     `appearance` is a vector of the network's inner activations, for what points cannot show.
     """
 
@@ -54,91 +58,96 @@ def _halves() -> tuple[bytes, bytes, list[dict[str, Any]]]:
         ["bgr"], ["output_mesh", "conv_faceflag", "p_re_lu_3", "p_re_lu_8", "p_re_lu_19"]
     )
     copies = ("", "_1", "_2")
-    heads = graph.cut(
-        [f"transform_tensor_bilinear_v2{copy}" for copy in copies],
+    graph.join(
+        "heads",
         [
             *("conv_lips", "conv_left_eye", "conv_left_iris", "conv_right_eye", "conv_right_iris"),
             *("p_re_lu_30", "p_re_lu_45", "p_re_lu_52", "p_re_lu_65", "p_re_lu_72"),
         ],
     )
+    heads = graph.cut([f"transform_tensor_bilinear_v2{copy}" for copy in copies], ["heads"])
     regions = [graph.custom_options(f"landmarks_to_transform_matrix_v2{copy}") for copy in copies]
     return trunk, heads, regions
 
 
-def _sample(feature_map: Floats, places: np.ndarray) -> Floats:
-    """A feature map's channels at each of some places in the picture, end to end."""
-    cells = (places * (len(feature_map) / SIZE) - _HALF_PIXEL).view(np.float32).reshape(1, -1, 2)
-    sampled: Floats = cv2.remap(feature_map, cells, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
-    return sampled.ravel()
-
-
 class Landmarker:
-    """Finds 478 points in a levelled square picture of a face. Not for two threads at once."""
+    """Finds 478 points in a levelled square around a face. Not for two threads at once.
+
+    The networks empty the processor's caches, after which each NumPy call costs microseconds. So
+    the work between them is done in as few calls as it can be.
+    """
 
     def __init__(self) -> None:
         trunk, heads, regions = _halves()
         self._trunk, self._heads = Network(trunk), Network(heads)
         lips, right_eye, left_eye = subsets = [region["subset_idxs"] for region in regions]
-        # A row a region: the two points that level it, then the points that bound it.
+        # A row a region: the two points that level it, then the points that can bound it.
         self._regions = np.array(
             [
-                [region["left_rotation_idx"], region["right_rotation_idx"], *np.resize(subset, len(lips))]
-                for region, subset in zip(regions, subsets, strict=True)
+                [region["left_rotation_idx"], region["right_rotation_idx"], *subset[rim]]
+                for region, subset, rim in zip(regions, subsets, _RIMS, strict=True)
             ]
         )
         refined = ([*lips], [*right_eye, *_IRISES[0]], [*left_eye, *_IRISES[1]])
         self._refined = np.concatenate(refined)
-        self._region_of = np.repeat(range(3), [len(indices) for indices in refined])
+        self._local = np.empty((1, len(self._refined), 2), np.float32)
+        self._region_points = np.split(self._local, np.cumsum([len(r) for r in refined[:2]]), 1)
         self._iris_depth = np.zeros((10, named.MESH_POINTS), np.float32)
         self._iris_depth[:5, named.RIGHT_EYE] = 1 / len(named.RIGHT_EYE)
         self._iris_depth[5:, named.LEFT_EYE] = 1 / len(named.LEFT_EYE)
 
-    def __call__(self, face: Picture) -> Mesh:
+    def __call__(self, picture: Picture, crop: Crop) -> Mesh:
+        """Read one square of a picture."""
         trunk, heads = self._trunk, self._heads
-        trunk.inputs[0]()[0] = face
+        crop.cut(picture, face := trunk.inputs[0]()[0])
+        brighten(face)
+        del face
         trunk.run()
+        found, presence, fine_map, coarse_map, deep = [output()[0] for output in trunk.outputs]
         points = np.empty((named.POINTS, 3), np.float32)
-        mesh = points[: named.MESH_POINTS]
-        mesh[:] = trunk.outputs[0]().reshape(-1, 3)
-        plane = points[:, :2].view(np.complex64)[:, 0]
-        feature_map = trunk.outputs[2]()[0]
+        points[: named.MESH_POINTS] = found.reshape(-1, 3)
+        points[named.MESH_POINTS :, 2] = self._iris_depth @ found[0, 0, 2::3]
+        plane = plane_of(points)
 
-        frames = self._sample_patches(plane, feature_map)[self._region_of]
+        regions = plane[self._regions].tolist()
+        ways_back = [
+            _cut_patch(fine_map, region, patch()[0])
+            for region, patch in zip(regions, heads.inputs, strict=True)
+        ]
         heads.run()
-        outputs = [output().ravel() for output in heads.outputs]
-        local = np.concatenate(outputs[:5])
-        plane[self._refined] = frames[:, 0] + frames[:, 1] * local[::2] + frames[:, 2] * local[1::2]
-        points[named.MESH_POINTS :, 2] = self._iris_depth @ mesh[:, 2]
+        local, output = self._local.ravel(), heads.outputs[0]()[0]
+        local[:] = output[: len(local)]
+        for region_points, matrix in zip(self._region_points, ways_back, strict=True):
+            cv2.transform(region_points, matrix, region_points)
+        plane[self._refined] = local.view(np.complex64)
 
-        fine = _sample(feature_map, plane[_SKIN])
-        coarse = _sample(trunk.outputs[3]()[0], plane[_SKIN_COARSE])
-        appearance = np.concatenate([trunk.outputs[4]().ravel(), *outputs[5:], fine, coarse])
-        return Mesh(points, trunk.outputs[1]().item(), appearance)
+        fine, coarse = _sample(fine_map, plane[_SKIN]), _sample(coarse_map, plane[_SKIN_COARSE])
+        appearance = np.concatenate([deep, output[len(local) :], fine, coarse], axis=None)
+        return Mesh(crop.to_picture(points, SIZE), presence.item(), appearance)
 
-    def _sample_patches(self, plane: np.ndarray, feature_map: Floats) -> np.ndarray:
-        """Give each head its part of the feature map.
 
-        Returns each patch's corner in the picture, and the steps across and down that one unit
-        of its head's output stands for.
-        """
-        members = plane[self._regions]
-        levels = members[:, 1] - members[:, 0]
-        levels /= np.abs(levels) + 1e-9
-        local = members * levels.conj()[:, None]
-        frames = []
-        for patch, level, xs, ys in zip(
-            self._heads.inputs, levels.tolist(), local.real.tolist(), local.imag.tolist(),
-            strict=True,
-        ):  # fmt: skip
-            left, right, top, bottom = min(xs), max(xs), min(ys), max(ys)
-            across = level * (right - left) * _PATCH_MARGIN / _PATCH
-            down = level * 1j * (bottom - top) * _PATCH_MARGIN / _PATCH
-            corner = (level * complex(left + right, top + bottom) - (across + down) * _PATCH) / 2
-            x, y = across * _MAP_SCALE, down * _MAP_SCALE
-            frames.append((corner, x, y))
-            # The model measures from the corners of pixels, and OpenCV from their centres.
-            at = corner * _MAP_SCALE + (x + y) / 2 - _HALF_PIXEL
-            matrix = np.array([[x.real, y.real, at.real], [x.imag, y.imag, at.imag]])
-            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-            cv2.warpAffine(feature_map, matrix, (_PATCH, _PATCH), patch()[0], flags)
-        return np.array(frames, np.complex64)
+def _cut_patch(feature_map: Floats, region: list[complex], patch: Floats) -> np.ndarray:
+    """Fill a head's input with its part of the feature map.
+
+    Returns the matrix that takes that head's points back to the network's picture.
+    """
+    level = (region[1] - region[0]) or 1
+    level /= abs(level)
+    low, high = bounds(region[2:], level)
+    across = level * (high - low).real * _PATCH_MARGIN / _PATCH
+    down = level * 1j * (high - low).imag * _PATCH_MARGIN / _PATCH
+    corner = (level * (low + high) - (across + down) * _PATCH) / 2
+    x, y = across * _MAP_SCALE, down * _MAP_SCALE
+    # The model measures from the corners of pixels, and OpenCV from their centres.
+    first = corner * _MAP_SCALE + (x + y) / 2 - _HALF_PIXEL
+    matrix = np.array([[x.real, y.real, first.real], [x.imag, y.imag, first.imag]])
+    cv2.warpAffine(feature_map, matrix, (_PATCH, _PATCH), patch, SAMPLING)
+    matrix[0, 2], matrix[1, 2] = corner.real, corner.imag
+    return matrix
+
+
+def _sample(feature_map: Floats, places: np.ndarray) -> Floats:
+    """A feature map's channels at each of some places in the network's picture."""
+    cells = (places * (len(feature_map) / SIZE) - _HALF_PIXEL).view(np.float32).reshape(1, -1, 2)
+    sampled: Floats = cv2.remap(feature_map, cells, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    return sampled

@@ -4,13 +4,10 @@ import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
-
 from perception.reading import Floats, Picture
 from perception.tracking.crop import Crop
 from perception.tracking.detector import same_face
-from perception.tracking.exposure import brighten
-from perception.tracking.landmarker import SIZE, Landmarker
+from perception.tracking.landmarker import Landmarker
 from perception.tracking.search import Look, Search
 
 # Logits. A new face must convince both networks; a followed one only has to stay plausible.
@@ -87,12 +84,9 @@ class MeshTracker:
 
     def measure(self, picture: Picture, crop: Crop, track: int = 0) -> Sighting | None:
         """The face in or near a crop, if there is one."""
-        face = np.empty((SIZE, SIZE, 3), np.uint8)
         for _ in range(3):
-            crop.cut(picture, face)
-            mesh = self._landmarker(brighten(face))
-            points = crop.to_picture(mesh.points, SIZE)
-            used, crop = crop, Crop.around(points)
+            mesh = self._landmarker(picture, crop)
+            used, crop = crop, Crop.around(mesh.points)
             if mesh.presence < _LEAST_PRESENCE or abs(crop.edge) < _SMALLEST_CROP:
                 return None
             if used.distance(crop) < _OFF_CENTRE:
@@ -100,7 +94,7 @@ class MeshTracker:
         height, width = picture.shape[:2]
         if not (0 <= crop.centre.real <= width and 0 <= crop.centre.imag <= height):
             return None
-        return Sighting(track, points, mesh.appearance, mesh.presence, crop)
+        return Sighting(track, mesh.points, mesh.appearance, mesh.presence, crop)
 
     def _find(
         self, picture: Picture, looks: Iterable[Look], known: list[Sighting]
