@@ -40,6 +40,8 @@ class Decoder:
         codec.options = dict(DECODER_OPTIONS)
         # Each frame thread holds a frame back, which a live picture cannot afford.
         codec.thread_type = "SLICE" if live else "AUTO"
+        # Up to full HD two threads outrun perception, and each further one only holds more frames.
+        codec.thread_count = 2 if codec.width * codec.height <= 1920 * 1080 else 0
         self.step = 1 / float(self.stream.guessed_rate or 30)
         self._timeline = Timeline()
         self._reformatter = VideoReformatter()

@@ -1,8 +1,10 @@
 import signal
+import socket
+import subprocess
 
 import pytest
 
-from programs import Receiver, ffmpeg, frame_times, lines_of, mien, started, wait_for
+from programs import Receiver, ffmpeg, frame_times, lines_of, mien, need, started, wait_for
 
 
 def test_a_real_smile_puts_joy_and_then_neutral_on_the_wire(tmp_path, smile):
@@ -79,3 +81,21 @@ def test_a_person_is_saved_used_and_never_overwritten_when_damaged(tmp_path, smi
     profile.write_text('{"v": ')
     assert f"{profile}: damaged profile" in mien(tmp_path, *mirror, status=1).stderr
     assert profile.read_text() == '{"v": '
+
+
+def test_a_live_stream_is_mirrored_until_ctrl_c(tmp_path, smile):
+    need("ffmpeg")
+    with socket.create_server(("127.0.0.1", 0)) as server, Receiver() as receiver:
+        url = f"tcp://127.0.0.1:{server.getsockname()[1]}"
+        server.settimeout(60)
+        with started(tmp_path, "mirror", url, "--headless", "--osc", receiver.option) as run:
+            camera = ["ffmpeg", "-v", "quiet", "-re", "-stream_loop", "-1", "-i", smile, "-an"]
+            camera += ["-c:v", "copy", "-f", "mpegts", "-"]
+            with server.accept()[0] as line, subprocess.Popen(camera, stdout=line) as sender:
+                try:
+                    wait_for(lambda: [1] in receiver.values("/mien/code"))
+                    run.send_signal(signal.SIGINT)
+                    assert run.wait(60) == 0
+                finally:
+                    sender.kill()
+    assert receiver.values("/mien/code")[-1] == [0]
