@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import Final
 
+from perception.classifiers import EMOTION_METHODS, MOUTH_METHODS, VALENCE_METHODS
+
 
 class _Coded(StrEnum):
     @property
@@ -49,13 +51,17 @@ class EventKind(StrEnum):
     LEAVE = "leave"
     EMOTION = "emotion"
     MOUTH = "mouth"
+    NOD = "nod"
+    SHAKE = "shake"
 
 
 NOBODY: Final = 0
 """The emotion code for an empty picture. It is a state, never an event."""
 
 TRACKERS: Final = ("mesh",)
-CLASSIFIERS: Final = ("default",)
+CLASSIFIERS: Final = tuple(EMOTION_METHODS)
+VALENCE_CLASSIFIERS: Final = tuple(VALENCE_METHODS)
+MOUTH_CLASSIFIERS: Final = tuple(MOUTH_METHODS)
 MOST_FACES: Final = 8
 
 BLENDSHAPES: Final = (

@@ -2,10 +2,12 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 from perception.checks import check_choice, checked_picture
+from perception.classifiers.jury import Methods
 from perception.features.estimator import Estimator
-from perception.names import CLASSIFIERS, MOST_FACES, TRACKERS, EventKind
+from perception.names import MOST_FACES, TRACKERS, EventKind
 from perception.profile import Profile
 from perception.reading import Event, Picture, Reading
 from perception.tracking.mesh import MeshTracker, Sighting
@@ -23,7 +25,8 @@ class Perceiver:
     """Follows the people in a video, and reports a `Reading` for each frame.
 
     `max_faces` is how many are followed at once; each costs as much as the first. `profile` is
-    what is already known of the main face. Call all methods from one thread.
+    what is already known of the main face. `classifier`, `valence` and `mouth` name the methods
+    that give those labels, and can be assigned to between frames. Call all methods from one thread.
     """
 
     def __init__(
@@ -32,9 +35,12 @@ class Perceiver:
         classifier: str = "default",
         max_faces: int = 1,
         profile: Profile | None = None,
+        *,
+        valence: str = "default",
+        mouth: str = "default",
     ) -> None:
         check_choice("tracker", tracker, TRACKERS)
-        check_choice("classifier", classifier, CLASSIFIERS)
+        self._methods = Methods(classifier, valence, mouth)
         if max_faces not in range(1, MOST_FACES + 1):
             raise ValueError(f"max_faces must be from 1 to {MOST_FACES}, not {max_faces!r}.")
         self._tracker = MeshTracker(max_faces)
@@ -44,6 +50,33 @@ class Perceiver:
         self._owner: Visitor | None = None
         self._ids = itertools.count(1)
         self._time = math.nan
+
+    @property
+    def classifier(self) -> str:
+        """The emotion method, one of `names.CLASSIFIERS`."""
+        return self._methods.classifier
+
+    @classifier.setter
+    def classifier(self, name: str) -> None:
+        self._use(replace(self._methods, classifier=name))
+
+    @property
+    def valence(self) -> str:
+        """The valence method, one of `names.VALENCE_CLASSIFIERS`."""
+        return self._methods.valence
+
+    @valence.setter
+    def valence(self, name: str) -> None:
+        self._use(replace(self._methods, valence=name))
+
+    @property
+    def mouth(self) -> str:
+        """The mouth-shape method, one of `names.MOUTH_CLASSIFIERS`."""
+        return self._methods.mouth
+
+    @mouth.setter
+    def mouth(self, name: str) -> None:
+        self._use(replace(self._methods, mouth=name))
 
     def process(self, bgr: Picture, seconds: float) -> Reading:
         """Read a frame that was taken at `seconds`, on any clock. It must not be flipped.
@@ -67,7 +100,7 @@ class Perceiver:
                 if visitor.entered:
                     events.append(Event(EventKind.LEAVE, visitor.id, 0, EventKind.LEAVE))
         faces = [
-            visitor.see(sightings[visitor], size, elapsed, events)
+            visitor.see(picture, sightings[visitor], elapsed, events)
             for visitor in self._visitors
             if visitor in sightings
         ]
@@ -94,6 +127,11 @@ class Perceiver:
             return given
         return owner.profile_learned() or given
 
+    def _use(self, methods: Methods) -> None:
+        self._methods = methods
+        for visitor in self._visitors:
+            visitor.jury.use(methods)
+
     def _identify(self, sightings: list[Sighting]) -> dict[Visitor, Sighting]:
         """Whose face each is: the same track's, else the nearest lost person's, else new."""
         by_track = {visitor.last.track: visitor for visitor in self._visitors}
@@ -113,7 +151,7 @@ class Perceiver:
         return whose
 
     def _admit(self, seen: Sighting, in_view: dict[Visitor, Sighting]) -> Visitor:
-        visitor = Visitor(next(self._ids), seen, self._estimator)
+        visitor = Visitor(next(self._ids), seen, self._estimator, self._methods)
         if not in_view:
             self._owner = visitor
             if self._profile:

@@ -53,7 +53,8 @@ class Face:
 
     `landmarks` has a row a point: x and y in pixels, then depth on the same scale, growing away
     from the camera. In video, `emotion` and `mouth` are settled labels that change only with an
-    event, while `emotion_scores` are this frame's probabilities.
+    event, while `emotion_scores` are this frame's probabilities. `intensity` is how fully
+    `emotion` is shown, from 0 to 1, and is 0 for neutral.
     """
 
     id: int
@@ -66,12 +67,19 @@ class Face:
     emotion_scores: dict[str, float]
     valence: Valence
     mouth: Mouth
+    intensity: float = 0.0
+
+    @property
+    def blend(self) -> tuple[str, ...]:
+        """The emotions with the highest score: more than one when `rules` ends in a draw."""
+        top = max(self.emotion_scores.values())
+        return tuple(name for name, score in self.emotion_scores.items() if score == top)
 
 
 class Event(NamedTuple):
     """A change in the face whose id is `face`.
 
-    `code` and `name` are the new emotion or mouth shape. For `enter` and `leave` the code is 0
+    `code` and `name` are the new emotion or mouth shape. For the other kinds the code is 0
     and the name repeats the kind.
     """
 

@@ -48,6 +48,7 @@ def face_record(face: Face, landmarks: bool) -> FaceRecord:
         valence=face.valence,
         mouth=face.mouth,
         blendshapes=dict(zip(BLENDSHAPES, shapes, strict=True)),
+        intensity=round(face.intensity, 4),
         landmarks=points or None,
     )
 

@@ -65,6 +65,7 @@ def _face(face: FaceRecord) -> Face:
         emotion_scores={each: face.emotion_scores.get(each, 0.0) for each in Emotion},
         valence=face.valence,
         mouth=face.mouth,
+        intensity=face.intensity,
     )
 
 

@@ -44,6 +44,7 @@ class FaceRecord(Struct, omit_defaults=True):
     valence: Valence
     mouth: Mouth
     blendshapes: dict[str, Weight]
+    intensity: Weight = 0.0
     landmarks: list[tuple[Number, Number, Number]] | None = None
 
 

@@ -52,3 +52,19 @@ SKIN_COARSE: Final = (
     5, 9, 13, 17, 35, 50, 61, 98, 105, 138, 140, 159, 164, 179, 221, 244, 265, 280, 291, 327, 334,
     367, 369, 386, 403, 441, 464,
 )  # fmt: skip
+
+RIGHT_BROW_INNER, RIGHT_BROW_MIDDLE, RIGHT_BROW_OUTER = 107, 105, 70
+LEFT_BROW_INNER, LEFT_BROW_MIDDLE, LEFT_BROW_OUTER = 336, 334, 300
+RIGHT_INNER_BROW: Final = (107, 55, 66, 65)
+LEFT_INNER_BROW: Final = (336, 285, 296, 295)
+RIGHT_CHEEK: Final = (36, 142, 129, 203)
+LEFT_CHEEK: Final = (266, 371, 358, 423)
+"""Beside the nose, where a sneer lifts the cheek as well as a smile does."""
+
+# Outlines of the skin in which expressions make wrinkles.
+NASAL_ROOT: Final = (107, 9, 336, 285, 417, 351, 419, 197, 196, 122, 193, 55)
+RIGHT_NASOLABIAL: Final = (36, 129, 92, 186, 57, 212, 207, 205)
+LEFT_NASOLABIAL: Final = (266, 358, 322, 410, 287, 432, 427, 425)
+BELOW_RIGHT_CORNER: Final = (57, 43, 106, 204, 211, 210, 212)
+BELOW_LEFT_CORNER: Final = (287, 273, 335, 424, 431, 430, 432)
+CHIN_BOSS: Final = (83, 18, 313, 406, 418, 262, 428, 199, 208, 32, 194, 182)

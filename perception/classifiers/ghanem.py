@@ -1,0 +1,66 @@
+"""`ghanem`: Ghanem and Caplier (2011), sections 2.1 and 2.2: positive, negative, neutral or doubt.
+
+New wrinkles on the nasal root, the chin or below the mouth's corners mean negative. Failing those,
+the angle of new nasolabial furrows may decide. Failing that, a face whose five distances are
+unchanged is neutral, and for any other the evidence of D3 and D5 is fused.
+
+The departures: the thresholds are fitted, since the paper's are pictures; and D5 is not quite
+certain. With the paper's masses of 1, a raised corner on a mouth that has not widened is a total
+conflict, for which Dempster's rule has no answer, though its table 4 says negative.
+"""
+
+from functools import cache
+
+from perception.classifiers.belief import combine
+from perception.classifiers.states import LESS, MORE, SAME, states_of
+from perception.features.cues import Cues
+from perception.features.distances import D3, D5
+from perception.features.wrinkles import RIGHT_FOLD, Furrows
+from perception.names import Valence
+from perception.reading import Floats
+from perception.resources import parameters
+
+_POSITIVE, _NEGATIVE = frozenset({Valence.POSITIVE}), frozenset({Valence.NEGATIVE})
+_EITHER = _POSITIVE | _NEGATIVE
+_FROM_WIDTH = {LESS: {_NEGATIVE: 1.0}, SAME: {_NEGATIVE: 1.0}, MORE: {_EITHER: 1.0}}
+_FROM_CORNER = {
+    LESS: {_POSITIVE: 0.9, _EITHER: 0.1},
+    SAME: {_EITHER: 1.0},
+    MORE: {_NEGATIVE: 0.9, _EITHER: 0.1},
+}
+
+
+class Ghanem:
+    def __init__(self) -> None:
+        self._fitted = parameters("ghanem")
+
+    def __call__(self, cues: Cues, elapsed: float) -> Valence:
+        model = {name: both[int(cues.personal)] for name, both in self._fitted.items()}
+        verdict = from_wrinkles(cues.furrows, model["ratios"], model["angles"])
+        return verdict or from_states(tuple(states_of(cues.distances, model["limits"]).tolist()))
+
+
+def from_wrinkles(furrows: Furrows, ratios: Floats, angles: Floats) -> Valence | None:
+    """The paper's first step, or None where it does not decide.
+
+    `ratios` are the least that count as new wrinkles. Between the two `angles` there is doubt.
+    """
+    present = furrows.ratios > ratios
+    if present[:RIGHT_FOLD].any():
+        return Valence.NEGATIVE
+    if present[RIGHT_FOLD:].any():
+        if furrows.angle < angles[0]:
+            return Valence.POSITIVE
+        if furrows.angle > angles[1]:
+            return Valence.NEGATIVE
+    return None
+
+
+@cache
+def from_states(states: tuple[int, ...]) -> Valence:
+    """The paper's second step, from the states of D1 to D5."""
+    if all(state == SAME for state in states):
+        return Valence.NEUTRAL
+    masses = combine(_FROM_WIDTH[states[D3]], _FROM_CORNER[states[D5]])
+    best, *others = max(masses, key=masses.__getitem__)
+    return Valence.DOUBT if others else best

@@ -1,0 +1,58 @@
+"""`hmm`: Oliver, Pentland and Bérard (1997), sections 2.6 and 6: an HMM for each mouth shape.
+
+Each is left to right, with 4 states, or 3 for neutral. They are joined end to start and decoded
+continuously by Viterbi's method. The departures: a shape may follow another with no neutral
+between, as a laugh follows a smile; features are changes from rest; and a photo, which has no
+history, goes to the state that explains it best.
+"""
+
+from typing import Final
+
+import numpy as np
+
+from perception.features.cues import Cues
+from perception.names import Mouth
+from perception.reading import Floats
+from perception.resources import parameters
+
+STATES: Final = {shape: 3 if shape is Mouth.NEUTRAL else 4 for shape in Mouth}
+STEP: Final = 1 / 30
+"""The seconds between observations, for which the transitions are fitted."""
+
+_OWNERS = [shape for shape, count in STATES.items() for _ in range(count)]
+_MOST_STEPS = 8
+
+
+def log_emissions(features: Floats, model: dict[str, Floats]) -> Floats:
+    """Each state's Gaussian log density. `whitening` is the inverse of its Cholesky factor."""
+    whitening = model["whitening"]
+    errors = (whitening @ (features - model["means"])[..., None])[..., 0]
+    scales = np.log(np.diagonal(whitening, axis1=1, axis2=2) / np.sqrt(2 * np.pi))
+    return np.asarray((scales - 0.5 * errors**2).sum(axis=1))
+
+
+def viterbi_step(paths: Floats, log_transitions: Floats, emissions: Floats) -> Floats:
+    """The score of the best path into each state, one observation on, with the best at 0."""
+    paths = (paths[:, None] + log_transitions).max(axis=0) + emissions
+    return np.asarray(paths - paths.max())
+
+
+class MouthModels:
+    def __init__(self) -> None:
+        fitted = parameters("hmm")
+        self._models = [{name: both[known] for name, both in fitted.items()} for known in (0, 1)]
+        self._paths: Floats | None = None
+        self._owed = 0.0
+
+    def __call__(self, cues: Cues, elapsed: float) -> Mouth:
+        model = self._models[cues.personal]
+        emissions = log_emissions(cues.mouth, model)
+        if self._paths is None:
+            self._paths = emissions
+        else:
+            # A slow source's frame is observed several times, and a fast one's not always.
+            steps, self._owed = divmod(self._owed + elapsed + STEP / 2, STEP)
+            self._owed -= STEP / 2
+            for _ in range(min(int(steps), _MOST_STEPS)):
+                self._paths = viterbi_step(self._paths, model["log_transitions"], emissions)
+        return _OWNERS[self._paths.argmax()]

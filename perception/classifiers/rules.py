@@ -1,0 +1,50 @@
+"""`rules`: Hupont, Cerezo and Baldassarri (2008), sections 2.1 and 3.1 to 3.3.
+
+Each of nine parameters is in a state, a table says which emotions allow that state, and an
+emotion's score is the number of parameters that agree with it. The departures: the table is fitted,
+since the paper's is a picture; it has a row for speech; and a draw, which `Face.blend` reports,
+still needs one label, so it goes to the emotion whose usual parameters are nearest.
+"""
+
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perception.classifiers.scores import EMOTIONS, NEUTRAL, SPEECH, named, softmax
+from perception.classifiers.states import states_of
+from perception.features.cues import Cues
+from perception.names import Emotion
+from perception.reading import Floats
+from perception.resources import parameters
+
+PARAMETERS: Final = (
+    "D1", "D2", "D3", "D4", "D5", "wrinkles", "upper angle", "lower angle", "proportion",
+)  # fmt: skip
+
+_LOG_ODDS_A_POINT = 2.0
+
+
+def points_for(states: NDArray[np.intp], table: Floats) -> Floats:
+    """Each class's score. `table` is 1 or 0 for each parameter, state and class."""
+    points: Floats = table[np.arange(len(table)), states].sum(axis=-2)
+    return points
+
+
+class Rules:
+    def __init__(self) -> None:
+        self._fitted = parameters("rules")
+
+    def __call__(self, cues: Cues, elapsed: float) -> tuple[Emotion, dict[str, float]]:
+        changes = np.concatenate([cues.distances, cues.nasal_wrinkles, cues.mouth_form])
+        return decide(changes, {k: both[int(cues.personal)] for k, both in self._fitted.items()})
+
+
+def decide(changes: Floats, model: dict[str, Floats]) -> tuple[Emotion, dict[str, float]]:
+    """The label for the changes in PARAMETERS, and scores in which those who draw are equal."""
+    points = points_for(states_of(changes, model["limits"]), model["table"])
+    remoteness = np.abs((changes - model["usual"]) / model["spread"]).sum(axis=1)
+    winner = int(np.where(points == points.max(), remoteness, np.inf).argmin())
+    points[NEUTRAL] = points[NEUTRAL:].max()
+    scores = softmax((_LOG_ODDS_A_POINT * points[:SPEECH]).tolist())
+    return EMOTIONS[min(winner, NEUTRAL)], named(scores)

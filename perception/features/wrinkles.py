@@ -1,0 +1,108 @@
+"""Wrinkles: Gabor energy after Hupont et al. (2008), section 3.2, and edges and the nasolabial
+angle after Ghanem and Caplier (2011), section 2.1.
+
+Both papers leave the details open. Here the regions follow the landmarks, so that an open mouth
+does not count as a wrinkle, and the skin is divided by its local brightness, so that neither its
+tone nor a lamp to one side does.
+"""
+
+import math
+from typing import Final, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from perception.features.skin import SIZE, Skin
+from perception.reading import Floats
+from perception.tracking import points as named
+
+_OUTLINES = (
+    named.NASAL_ROOT, named.CHIN_BOSS, named.BELOW_RIGHT_CORNER, named.BELOW_LEFT_CORNER,
+    named.RIGHT_NASOLABIAL, named.LEFT_NASOLABIAL,
+)  # fmt: skip
+REGIONS: Final = len(_OUTLINES)
+NASAL_ROOT, CHIN, RIGHT_CORNER, LEFT_CORNER, RIGHT_FOLD, LEFT_FOLD = range(REGIONS)
+
+_INSET = 0.85
+"""Keeps the brows, nostrils and lips out of the regions that they border."""
+_SHADING = 15
+_CONTRAST = 1000
+_FAINTEST_EDGE = 30
+"""A Sobel response of about 1% of the brightness a pixel. Otsu's method would split mere noise."""
+_FEW_EDGES = 0.05
+"""Added to both sides of a ratio, since smooth skin has no edges to divide by."""
+_WAVELENGTH = 5.0
+
+
+def _gabor(angle: float) -> Floats:
+    kernel = cv2.getGaborKernel((9, 9), 0.4 * _WAVELENGTH, angle, _WAVELENGTH, 0.8, 0)
+    kernel -= kernel.mean()
+    return np.asarray(kernel / np.abs(kernel).sum(), np.float32)
+
+
+_BANK = [_gabor(turn * math.pi / 4) for turn in range(4)]
+
+
+class Furrows(NamedTuple):
+    """Each region's edges as a multiple of those at rest, and the angle as `Edges` has it."""
+
+    ratios: Floats
+    angle: float
+
+
+class Edges(NamedTuple):
+    """The share of each region's pixels that are edges, and the angle in degrees between the
+    nasolabial furrows and the line of the mouth's corners, which is NaN if they have no edges."""
+
+    shares: Floats
+    angle: float
+
+    def against(self, resting: Floats) -> Furrows:
+        return Furrows((self.shares + _FEW_EDGES) / (resting + _FEW_EDGES), self.angle)
+
+
+def nasal_energy(skin: Skin) -> Floats:
+    """The log of the strongest Gabor response over the nasal root, as an array of one."""
+    relief, inside = _relief(skin), _mask(skin, named.NASAL_ROOT)
+    left, top, width, height = cv2.boundingRect(inside)
+    window = np.s_[max(top - 4, 0) : top + height + 4, max(left - 4, 0) : left + width + 4]
+    responses = [np.abs(cv2.filter2D(relief[window], -1, kernel)) for kernel in _BANK]
+    energy = cv2.mean(np.max(responses, axis=0), inside[window])[0]
+    return np.array([math.log(energy + 0.005)], np.float32)
+
+
+def edges(skin: Skin) -> Edges:
+    """Canny's edges, with Otsu's threshold on the gradients of all six regions together."""
+    smooth = cv2.GaussianBlur(_relief(skin), (0, 0), 0.9) * (_CONTRAST / 2)
+    across, down = (cv2.Sobel(smooth, -1, *order).astype(np.int16) for order in ((1, 0), (0, 1)))
+    masks = [_mask(skin, outline) > 0 for outline in _OUTLINES]
+    anywhere = np.any(masks, axis=0)
+    slopes = np.hypot(across[anywhere], down[anywhere]).astype(np.uint16)
+    otsu = cv2.threshold(slopes, 0, 1, cv2.THRESH_OTSU)[0] if slopes.size else 0
+    high = max(otsu, _FAINTEST_EDGE)
+    found = cv2.Canny(across, down, high / 2, high, L2gradient=True) > 0
+    shares = np.array([(found & mask).sum() / max(mask.sum(), 1) for mask in masks], np.float32)
+
+    right, left = skin.points[[named.RIGHT_MOUTH_CORNER, named.LEFT_MOUTH_CORNER]] @ (1, 1j)
+    level = np.exp(-1j * np.angle(left - right))
+    # Squaring a gradient makes the two banks of a furrow agree, and conjugating mirrors a side.
+    one, other = (
+        (((across[fold] + 1j * down[fold]) * level) ** 2).sum()
+        for fold in (found & masks[RIGHT_FOLD], found & masks[LEFT_FOLD])
+    )
+    both = one + other.conjugate()
+    return Edges(shares, 90 - math.degrees(np.angle(both)) / 2 if both else math.nan)
+
+
+def _relief(skin: Skin) -> Floats:
+    grey = skin.grey.astype(np.float32) + 4
+    return np.asarray(grey / cv2.blur(grey, (_SHADING, _SHADING)) - 1)
+
+
+def _mask(skin: Skin, outline: tuple[int, ...]) -> NDArray[np.uint8]:
+    corners = skin.points[list(outline)]
+    middle = corners.mean(axis=0)
+    mask = np.zeros((SIZE, SIZE), np.uint8)
+    cv2.fillPoly(mask, [(middle + _INSET * (corners - middle)).astype(np.int32)], (1,))
+    return mask
