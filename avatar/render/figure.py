@@ -1,139 +1,132 @@
 """A character's parts, held by OpenGL and drawn in a pose."""
 
-import ctypes
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cache
 from typing import Final
 
 import numpy as np
 
-from avatar.render.gl import GL, make
+from avatar.render.gl import GL
 from avatar.render.look import Look
-from avatar.render.program import Program
-from avatar.render.surface import features, finish, surface_program
-from avatar.rig.character import Character, Part, Texture
+from avatar.render.mesh import BONES_UNIT, Mesh
+from avatar.render.program import Program, Uniforms
+from avatar.render.shading import Recipe, recipe, uniforms
+from avatar.render.shading.maps import UNITS
+from avatar.render.textures import Textures
+from avatar.rig.character import Character
+from avatar.rig.expressions import MaterialBind
+from avatar.rig.material import Material
 from avatar.rig.puppet import Stance
 from perception.reading import Floats
 
-_BONES_UNIT: Final = 1
-_FLOAT_BYTES: Final = 4
 _WORTH_A_FLUSH: Final = 4000
 
 
 class Figure:
-    """Draws a character on the bound canvas, whose depth it clears first."""
+    """Draws a character on the bound canvas, whose depth it clears first.
+
+    What it makes in OpenGL lasts until `held` closes.
+    """
 
     def __init__(self, character: Character, look: Look, held: ExitStack) -> None:
         @cache
-        def program(needs: tuple[str, ...]) -> Program:
-            made = surface_program(needs, look)
+        def program(wanted: Recipe) -> Program:
+            made = wanted.compile(look)
             held.callback(made.release)
             return made
 
-        texture = cache(lambda source: _upload(source, held))
-        # See-through parts go last, in the file's order, over what they let through.
-        parts = sorted(
-            enumerate(character.parts), key=lambda p: p[1].material.alpha_mode == "BLEND"
-        )
-        self._pieces = [
-            (n, _Piece(part, program(features(part)), texture(part.material.texture), held))
-            for n, part in parts
-        ]
+        textures = Textures(held)
+        binds = [bind for each in character.expressions.values() for bind in each.materials]
+        materials = dict.fromkeys(part.material for part in character.parts)
+        self._finishes = {material: _Finish(material, binds, textures) for material in materials}
+        self._meshes = [Mesh(part, character, held) for part in character.parts]
+        passes = []
+        for part, mesh in zip(character.parts, self._meshes, strict=True):
+            finish, toon = self._finishes[part.material], part.material.toon
+            for outline in (False, True) if toon and toon.outline_width > 0 else (False,):
+                made = program(recipe(part, finish.busiest, outline=outline))
+                passes.append(_Pass(mesh, finish, made, outline=outline))
+        self._passes = sorted(passes, key=_Pass.turn)
+        self._started: float | None = None
 
-    def draw(self, stance: Stance, camera: Floats) -> None:
+    def draw(self, stance: Stance, camera: Floats, seconds: float | None) -> None:
         """`camera` takes the world to clip space."""
+        if self._started is None:
+            self._started = seconds
+        for material, finish in self._finishes.items():
+            age = 0.0 if seconds is None or self._started is None else seconds - self._started
+            finish.update(stance.binds.get(material.number, []), age)
+        for mesh, weights in zip(self._meshes, stance.morphs, strict=True):
+            mesh.pose(weights, stance.world, camera)
         GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
         GL.glEnable(GL.GL_DEPTH_TEST)
         GL.glDepthFunc(GL.GL_LEQUAL)
         GL.glBlendFuncSeparate(
             GL.GL_SRC_ALPHA, GL.GL_ONE_MINUS_SRC_ALPHA, GL.GL_ONE, GL.GL_ONE_MINUS_SRC_ALPHA
         )
-        for n, piece in self._pieces:
-            piece.morph(stance.morphs[n])
-        for _, piece in self._pieces:
-            piece.draw(stance.world, camera)
+        waiting = 0
+        for each in self._passes:
+            waiting += each.draw(camera)
+            if waiting > _WORTH_A_FLUSH:
+                # Software OpenGL then fills these pixels on other cores while this one goes on.
+                GL.glFlush()
+                waiting = 0
         for capability in (GL.GL_DEPTH_TEST, GL.GL_CULL_FACE, GL.GL_BLEND):
             GL.glDisable(capability)
         GL.glDepthMask(True)
         GL.glFrontFace(GL.GL_CCW)
-
-
-class _Piece:
-    def __init__(self, part: Part, program: Program, texture: int, held: ExitStack) -> None:
-        self._part, self._program, self._texture = part, program, texture
-        self._finish = finish(part.material)
-        self._weights = np.zeros(len(part.morphs.names), np.float32)
-        self._array = make("VertexArrays", held)
-        GL.glBindVertexArray(self._array)
-        self._moving = _attributes(part.vertices, first=0, widths=(3, 3, 4), held=held)
-        fixed = np.hstack([part.uvs, part.skin.joints, part.skin.weights], dtype=np.float32)
-        _attributes(fixed, first=3, widths=(2, 4, 4), held=held)
-        GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, make("Buffers", held))
-        GL.glBufferData(GL.GL_ELEMENT_ARRAY_BUFFER, part.triangles, GL.GL_STATIC_DRAW)
-        # A texture, because uniforms have room for too few bones.
-        self._bones = make("Textures", held)
-        GL.glBindTexture(GL.GL_TEXTURE_2D, self._bones)
-        for name in (GL.GL_TEXTURE_MIN_FILTER, GL.GL_TEXTURE_MAG_FILTER):
-            GL.glTexParameteri(GL.GL_TEXTURE_2D, name, GL.GL_NEAREST)
-        size = (4, len(part.skin.nodes))
-        GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, GL.GL_RGBA32F, *size, 0, GL.GL_RGBA, GL.GL_FLOAT, None)
-
-    def morph(self, weights: Floats) -> None:
-        # Sparse targets are quicker to add up here than in a software vertex shader.
-        if not np.array_equal(weights, self._weights):
-            self._weights = weights
-            GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._moving)
-            GL.glBufferData(GL.GL_ARRAY_BUFFER, self._part.morphed(weights), GL.GL_STREAM_DRAW)
-
-    def draw(self, world: Floats, camera: Floats) -> None:
-        material = self._part.material
-        bones = self._part.skin.matrices(world)
-        if len(bones) > 1:
-            GL.glActiveTexture(GL.GL_TEXTURE0 + _BONES_UNIT)
-            GL.glBindTexture(GL.GL_TEXTURE_2D, self._bones)
-            GL.glTexSubImage2D(
-                GL.GL_TEXTURE_2D, 0, 0, 0, 4, len(bones), GL.GL_RGBA, GL.GL_FLOAT, bones
-            )
         GL.glActiveTexture(GL.GL_TEXTURE0)
-        GL.glBindTexture(GL.GL_TEXTURE_2D, self._texture)
-        self._program.use(camera=camera, bone=bones[0], bones=_BONES_UNIT, **self._finish)
+
+
+class _Finish:
+    """A material's textures, and its uniforms as expressions and time change them."""
+
+    def __init__(
+        self, material: Material, binds: Sequence[MaterialBind], textures: Textures
+    ) -> None:
+        self.material = material
+        # Uneven weights, so that no two binds cancel and hide a setting that a shader will need.
+        own = [bind for bind in binds if bind.material == material.number]
+        self.busiest = material.bound((bind, 1 / (n + np.pi)) for n, bind in enumerate(own))
+        self.textures = {UNITS[name]: textures.get(each) for name, each in material.maps.items()}
+        self.uniforms: Uniforms = uniforms(material)
+        self._binds: Sequence[tuple[MaterialBind, float]] = []
+
+    def update(self, binds: Sequence[tuple[MaterialBind, float]], age: float) -> None:
+        if binds != self._binds:
+            self._binds, self.uniforms = binds, uniforms(self.material.bound(binds))
+        if (toon := self.material.toon) and any(toon.motion):
+            self.uniforms = {**self.uniforms, "motion": tuple(speed * age for speed in toon.motion)}
+
+
+class _Pass:
+    """One call to draw: a mesh's surface, or its outline."""
+
+    def __init__(self, mesh: Mesh, finish: _Finish, program: Program, *, outline: bool) -> None:
+        self._mesh, self._finish, self._program, self._outline = mesh, finish, program, outline
+
+    def turn(self) -> tuple[int, ...]:
+        """When to draw it. Outlines are mostly hidden, so they cost least after the surfaces."""
+        material = self._finish.material
+        if material.alpha_mode == "BLEND":
+            return 1, not material.blend_writes_depth, material.queue
+        return 0, self._outline, material.alpha_mode == "MASK"
+
+    def draw(self, camera: Floats) -> int:
+        """Returns how many triangles it drew."""
+        mesh, material = self._mesh, self._finish.material
+        if not mesh.count:
+            return 0
+        for unit, texture in self._finish.textures.items():
+            GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
+            GL.glBindTexture(GL.GL_TEXTURE_2D, texture)
+        self._program.use(camera=camera, bone=mesh.bone, bones=BONES_UNIT, **self._finish.uniforms)
         blended = material.alpha_mode == "BLEND"
+        both_sides = material.double_sided and not self._outline
         (GL.glEnable if blended else GL.glDisable)(GL.GL_BLEND)
-        (GL.glDisable if material.double_sided else GL.glEnable)(GL.GL_CULL_FACE)
-        GL.glDepthMask(not blended)
-        GL.glFrontFace(GL.GL_CW if np.linalg.det(bones[0]) < 0 else GL.GL_CCW)
-        GL.glBindVertexArray(self._array)
-        GL.glDrawElements(GL.GL_TRIANGLES, self._part.triangles.size, GL.GL_UNSIGNED_INT, None)
-        if len(self._part.triangles) > _WORTH_A_FLUSH:
-            # Software OpenGL then fills these pixels on other cores while this one goes on.
-            GL.glFlush()
-
-
-def _attributes(rows: Floats, first: int, widths: tuple[int, ...], held: ExitStack) -> int:
-    """A buffer whose columns feed the shader's inputs, from location `first` on."""
-    buffer = make("Buffers", held)
-    GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
-    GL.glBufferData(GL.GL_ARRAY_BUFFER, rows, GL.GL_STATIC_DRAW)
-    for index, width in enumerate(widths):
-        start = ctypes.c_void_p(sum(widths[:index]) * _FLOAT_BYTES)
-        stride = sum(widths) * _FLOAT_BYTES
-        GL.glEnableVertexAttribArray(first + index)
-        GL.glVertexAttribPointer(first + index, width, GL.GL_FLOAT, False, stride, start)
-    return buffer
-
-
-def _upload(texture: Texture | None, held: ExitStack) -> int:
-    if texture is None:
-        return 0
-    handle = make("Textures", held)
-    height, width = texture.pixels.shape[:2]
-    target, layout = GL.GL_TEXTURE_2D, (GL.GL_RGBA, GL.GL_UNSIGNED_BYTE)
-    GL.glBindTexture(target, handle)
-    GL.glTexImage2D(target, 0, GL.GL_RGBA8, width, height, 0, *layout, texture.pixels)
-    GL.glGenerateMipmap(target)
-    # Blending two levels would double the cost of the dearest step in software.
-    GL.glTexParameteri(target, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_NEAREST)
-    GL.glTexParameteri(target, GL.GL_TEXTURE_MAG_FILTER, texture.magnify)
-    GL.glTexParameteri(target, GL.GL_TEXTURE_WRAP_S, texture.wrap[0])
-    GL.glTexParameteri(target, GL.GL_TEXTURE_WRAP_T, texture.wrap[1])
-    return handle
+        (GL.glDisable if both_sides else GL.glEnable)(GL.GL_CULL_FACE)
+        GL.glDepthMask(not blended or material.blend_writes_depth)
+        GL.glFrontFace(GL.GL_CW if mesh.reflected != self._outline else GL.GL_CCW)
+        mesh.draw()
+        return mesh.count

@@ -1,10 +1,13 @@
 """Shader programs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from avatar.errors import MienError
 from avatar.render.gl import GL, REMEDY
 from perception.reading import Floats
+
+Uniform = int | float | Sequence[float] | Floats
+Uniforms = Mapping[str, Uniform]
 
 
 class Program:
@@ -14,6 +17,7 @@ class Program:
         header = "#version 330 core\n" + "".join(f"#define {name}\n" for name in defines)
         self._id = GL.glCreateProgram()
         self._locations: dict[str, int] = {}
+        self._values: dict[str, Uniform] = {}
         log = b""
         for kind, source in ((GL.GL_VERTEX_SHADER, vertex), (GL.GL_FRAGMENT_SHADER, fragment)):
             shader = GL.glCreateShader(kind)
@@ -32,13 +36,17 @@ class Program:
         GL.glUseProgram(0)
         GL.glDeleteProgram(self._id)
 
-    def use(self, **uniforms: int | float | Sequence[float] | Floats) -> None:
+    def use(self, **uniforms: Uniform) -> None:
         """Make this the current program, and set uniforms: samplers, floats, vectors or mat4s."""
         GL.glUseProgram(self._id)
         for name, value in uniforms.items():
             if name not in self._locations:
                 self._locations[name] = GL.glGetUniformLocation(self._id, name)
             location = self._locations[name]
+            # An array may have been changed in place since it was last given.
+            if location < 0 or (self._values.get(name) is value and isinstance(value, Hashable)):
+                continue
+            self._values[name] = value
             if isinstance(value, int):
                 GL.glUniform1i(location, value)
             elif isinstance(value, float):

@@ -43,7 +43,7 @@ class Stage:
         self._rough.resize(canvas.size)
         self._backdrop.draw(self._rough)
         camera = camera_matrix(self._character, canvas.size, self._look)
-        self._figure.draw(stance, camera)
+        self._figure.draw(stance, camera, seconds)
         self._smoother.draw(self._rough, canvas)
         canvas.transparent = self._transparent
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Final, Literal
+from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from scipy.sparse import csc_array
 
 from avatar.rig.expressions import Expression
 from avatar.rig.gaze import LookAt
+from avatar.rig.material import Material
 from avatar.rig.skeleton import Skeleton
 from avatar.rig.springs import Joint
 from perception.reading import Floats
@@ -19,34 +20,6 @@ NORMAL: Final = slice(3, 6)
 COLOUR: Final = slice(6, 10)
 VERTEX_WIDTH: Final = 10
 """The columns of a vertex, all of which a morph target may move. Colour is linear RGBA."""
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Texture:
-    """sRGB pixels with alpha, top row first, and glTF's (so OpenGL's) codes for sampling them."""
-
-    pixels: NDArray[np.uint8]
-    wrap: tuple[int, int]
-    magnify: int
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Material:
-    """A surface. Colours are linear.
-
-    `sheen` is the glow at grazing angles of cloth, hair and down. `scatter` is the colour that
-    light takes on as it seeps past the edge of a shadow, as red does in skin.
-    """
-
-    colour: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
-    texture: Texture | None = None
-    roughness: float = 1.0
-    sheen: tuple[float, ...] = (0.0, 0.0, 0.0)
-    scatter: tuple[float, ...] = (0.0, 0.0, 0.0)
-    alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
-    alpha_cutoff: float = 0.5
-    double_sided: bool = False
-    unlit: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -90,7 +63,10 @@ class Skin:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Part:
-    """Triangles of one material, anticlockwise from outside, from the mesh of one `node`."""
+    """Triangles of one material, anticlockwise from outside, from the mesh of one `node`.
+
+    `uvs` has two columns for each of the material's `uv_sets`.
+    """
 
     name: str
     vertices: Floats
@@ -106,13 +82,18 @@ class Part:
         moves: Floats = self.morphs.moves @ weights
         return self.vertices + moves.reshape(self.vertices.shape)
 
+    def at_rest(self, skeleton: Skeleton) -> Floats:
+        """Where its vertices are in the world before any pose."""
+        return self.skin.place(self.morphed(self.morphs.defaults)[:, POSITION], skeleton.rest)
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Character:
     """A figure that faces +Z, with Y up.
 
     `bounds` holds the lowest and the highest corner of the figure at rest, and `head_bounds` those
-    of its head, or of the whole figure if it has no head bone.
+    of its head, or of the whole figure if that cannot be found. `expressions` and `look_at` are
+    a VRM's.
     """
 
     name: str
@@ -129,3 +110,14 @@ class Character:
     def shapes(self) -> frozenset[str]:
         """The names of its morph targets."""
         return frozenset(name for part in self.parts for name in part.morphs.names)
+
+    def travel(self, expression: Expression) -> Floats:
+        """How an expression in full moves every vertex of every part, in the part's own space."""
+        moves = []
+        for part in self.parts:
+            weights = np.zeros(len(part.morphs.names), np.float32)
+            for node, target, weight in expression.morphs:
+                if node == part.node and target < len(weights):
+                    weights[target] += weight
+            moves.append((part.morphs.moves @ weights).reshape(part.vertices.shape)[:, POSITION])
+        return np.concatenate(moves)

@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from typing import Final
 
 import numpy as np
+from numpy.typing import NDArray
 
-from avatar.rig.character import POSITION, Character
+from avatar.rig.character import Character
 from avatar.rig.controls import find_controls
 from avatar.rig.expressions import BLINKS, LOOKS, MOODS, Expression, resolve
 from avatar.rig.gaze import LookAt, Range
@@ -142,20 +143,13 @@ def _lid_closing(
 ) -> dict[str, dict[str, float]]:
     """For each blink, the share of its travel that each emotion's preset makes as well."""
 
-    def travel(expression: Expression) -> Floats:
-        moves = []
-        for part in character.parts:
-            weights = np.zeros(len(part.morphs.names), np.float32)
-            for node, target, weight in expression.morphs:
-                if node == part.node and target < len(weights):
-                    weights[target] += weight
-            moves.append((part.morphed(weights) - part.vertices)[:, POSITION].ravel())
-        return np.concatenate(moves)
+    def travel(expression: Expression) -> NDArray[np.float64]:
+        return character.travel(expression).ravel().astype(float)
 
     moods = {name: travel(controls[name]) for name in MOODS if name in controls}
     closing = {}
     for name in (*BLINKS, "eyeBlinkLeft", "eyeBlinkRight"):
-        if moods and name in controls and (blink := travel(controls[name]).astype(float)).any():
+        if moods and name in controls and (blink := travel(controls[name])).any():
             shares = {mood: float(move @ blink / (blink @ blink)) for mood, move in moods.items()}
             closing[name] = {mood: max(0.0, share) for mood, share in shares.items()}
     return closing

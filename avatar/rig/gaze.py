@@ -6,12 +6,24 @@ from typing import Final, NamedTuple
 
 from perception.reading import Gaze
 
+_HUMAN_REACH: Final = 45.0
+
 
 class Range(NamedTuple):
     """A gaze of `span` degrees or more gives `most`: degrees of a bone, or a weight."""
 
     span: float
     most: float
+
+    @classmethod
+    def of(cls, span: float, most: float | None, *, by_bones: bool) -> "Range":
+        """A file's range map, narrowed to a person's gaze.
+
+        Files map the direction of a target, up to 90 degrees off, so eyes that copied a person's
+        would use only a part of the travel that their author gave them.
+        """
+        most = (10.0 if by_bones else 1.0) if most is None else most
+        return cls(min(span, max(_HUMAN_REACH, most if by_bones else most * _HUMAN_REACH)), most)
 
     def follow(self, degrees: float) -> float:
         """The output for a gaze, with its sign."""

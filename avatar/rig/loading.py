@@ -9,7 +9,8 @@ import numpy as np
 from avatar.errors import MienError, UsageError
 from avatar.resources import ASSETS
 from avatar.rig.character import Character
-from avatar.rig.gltf.document import BadGltf, Document
+from avatar.rig.gltf.document import Document
+from avatar.rig.gltf.faults import BadGltf
 from avatar.rig.gltf.scene import read_character
 
 DEFAULT_CHARACTER: Final = "walter"
@@ -33,14 +34,16 @@ def character_names() -> list[str]:
 
 
 def load_character(name_or_path: str | Path) -> Character:
-    """One of Mien's own characters by name, or any .glb or .gltf file."""
+    """One of Mien's own characters by name, or any .vrm, .glb or .gltf file."""
     path = Path(name_or_path)
     if name_or_path in character_names():
         path = _CHARACTERS / f"{name_or_path}.glb"
     try:
         if not path.exists() and not path.suffix and len(path.parts) == 1:
             known = ", ".join(character_names())
-            raise UsageError(f"There is no character {path}. Choose {known}, or a glTF file.")
+            raise UsageError(
+                f"There is no character {path}. Choose {known}, or a VRM or glTF file."
+            )
         if not path.is_file():
             raise BadGltf("it is not a file" if path.exists() else "there is no such file")
         with np.errstate(all="raise", under="ignore"):

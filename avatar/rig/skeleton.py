@@ -14,19 +14,23 @@ _BONE_NAMES: Final = {
     "neck": "neck",
     "head": "head",
     "jaw": "jaw(root)?",
-    "leftEye": "lefteye|eye(l|left)|lfaceeye",
-    "rightEye": "righteye|eye(r|right)|rfaceeye",
+    "leftEye": "lefteye|leye|eye(l|left)|lfaceeye",
+    "rightEye": "righteye|reye|eye(r|right)|rfaceeye",
+    "leftUpperArm": "left(upper)?arm|upperarm(l|left)|lupperarm",
+    "rightUpperArm": "right(upper)?arm|upperarm(r|right)|rupperarm",
+    "leftLowerArm": "(left|l)(fore|lower)arm|(fore|lower)arm(l|left)",
+    "rightLowerArm": "(right|r)(fore|lower)arm|(fore|lower)arm(r|right)",
 }
-_EXPORTER_PREFIX: Final = "(mixamorig|jbipc|jadj|def)?"
+_EXPORTER_PREFIX: Final = r"(mixamorig\d*|jbipc?|jadj|def|ccbase|bip0*1|b)?"
 
 
 def find_bones(names: Sequence[str]) -> dict[str, int]:
     """The first node whose name marks it as each bone, as Blender, Mixamo and VRoid spell them."""
     bones: dict[str, int] = {}
     for node, name in enumerate(names):
-        plain = re.sub("[^a-z0-9]", "", name.lower())
+        plain = re.sub("[^a-z0-9]", "", name[-100:].lower())
         for bone, pattern in _BONE_NAMES.items():
-            if re.fullmatch(f"{_EXPORTER_PREFIX}({pattern})", plain):
+            if re.fullmatch(f"{_EXPORTER_PREFIX}({pattern})[0-9]*", plain):
                 bones.setdefault(bone, node)
     return bones
 
@@ -49,15 +53,27 @@ class Skeleton:
         self.rest = self._propagate(local.copy())
         self.unrest = np.linalg.pinv(self.rest[:, :3, :3])
 
-    def branch(self, bone: str) -> NDArray[np.bool_]:
-        """For each node, whether it is this bone or hangs from it."""
-        within: NDArray[np.bool_] = np.arange(len(self.parents)) == self.bones.get(bone, -1)
+    def at(self, local: Floats) -> "Skeleton":
+        """The same tree, at rest with other matrices."""
+        return Skeleton(self.parents.tolist(), local, self.bones)
+
+    def place(self, bone: str) -> Floats:
+        """Where a bone starts in the world, at rest."""
+        return self.rest[self.bones[bone], :3, 3]
+
+    def branch(self, roots: Sequence[int]) -> NDArray[np.bool_]:
+        """For each node, whether it is one of these or hangs from one."""
+        within = np.isin(np.arange(len(self.parents)), roots)
         for nodes in self._generations:
             within[nodes] |= within[self.parents[nodes]]
         return within
 
     def posed(self, turns: Mapping[str, Floats]) -> Floats:
-        """Every node's world matrix, with bones turned about their own origins.
+        """Every node's world matrix, with bones `turned`."""
+        return self._propagate(self.turned(turns))
+
+    def turned(self, turns: Mapping[str, Floats]) -> Floats:
+        """Every node's local matrix, with bones turned about their own origins.
 
         A turn is a 3x3 rotation in the world's axes at rest, so it means the same however the
         file orients its bones. It adds to the turns of the bones above it.
@@ -66,7 +82,7 @@ class Skeleton:
         for bone, turn in turns.items():
             node = self.bones[bone]
             local[node, :3, :3] @= self.unrest[node] @ turn @ self.rest[node, :3, :3]
-        return self._propagate(local)
+        return local
 
     def _propagate(self, matrices: Floats) -> Floats:
         for nodes in self._generations:

@@ -2,15 +2,16 @@
 
 import base64
 import warnings
-from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 from urllib.parse import unquote, urlsplit
 
 import numpy as np
 from numpy.typing import NDArray
 from pygltflib import GLTF2
 
+from avatar.rig.gltf import compression
+from avatar.rig.gltf.faults import BadGltf, pick
 from perception.reading import Floats
 
 MOST_BYTES: Final = 256 * 2**20
@@ -18,26 +19,23 @@ MOST_ELEMENTS: Final = 6_000_000
 MOST_VALUES: Final = 400_000_000
 
 _KNOWN_EXTENSIONS: Final = {
+    "EXT_texture_webp",
+    "KHR_materials_emissive_strength",
     "KHR_materials_sheen",
     "KHR_materials_unlit",
     "KHR_mesh_quantization",
+    "KHR_texture_transform",
+    "VRM",
+    "VRMC_materials_hdr_emissiveMultiplier",
+    "VRMC_materials_mtoon",
+    "VRMC_node_constraint",
     "VRMC_springBone",
+    "VRMC_springBone_extended_collider",
+    "VRMC_vrm",
+    *compression.EXTENSIONS,
 }
 _COMPONENTS: Final = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS: Final = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
-
-_Item = TypeVar("_Item")
-
-
-class BadGltf(Exception):
-    """Why a file cannot be used, worded to follow its name."""
-
-
-def pick(items: Sequence[_Item], index: object, kind: str) -> _Item:
-    """The item that a file refers to by number."""
-    if not isinstance(index, int) or not 0 <= index < len(items):
-        raise BadGltf(f"it refers to {kind} {index!r}, which it does not have")
-    return items[index]
 
 
 class Document:
@@ -48,6 +46,7 @@ class Document:
         self._bytes_left = MOST_BYTES
         self._values_left = MOST_VALUES
         self._buffers: dict[int, bytes] = {}
+        self._views: dict[int, memoryview] = {}
         self.gltf = _parse(self._read_file(path))
         if not str(self.gltf.asset.version).startswith("2."):
             raise BadGltf(f"it is glTF {self.gltf.asset.version}, and Mien reads glTF 2")
@@ -69,21 +68,27 @@ class Document:
         raise BadGltf(f"it refers to {uri[:80]!r}, which is outside its own folder")
 
     def view(self, index: int) -> memoryview:
-        """The bytes of a buffer view."""
+        """The bytes of a buffer view, unpacked."""
         view = pick(self.gltf.bufferViews, index, "buffer view")
-        buffer = pick(self.gltf.buffers, view.buffer, "buffer")
-        if view.buffer not in self._buffers:
-            self._buffers[view.buffer] = (
-                self.fetch(buffer.uri) if buffer.uri else self.gltf.binary_blob() or b""
-            )
-        data, start = self._buffers[view.buffer], view.byteOffset or 0
-        if not 0 <= start <= start + view.byteLength <= len(data):
-            raise BadGltf(f"it is cut short: buffer view {index} runs past the end of its data")
-        return memoryview(data)[start : start + view.byteLength]
+        if index not in self._views:
+            if packed := compression.packing(view):
+                self._spend(packed.count * packed.byte_stride)
+                data = self._slice(packed.buffer, packed.byte_offset, packed.byte_length)
+                self._views[index] = packed.unpack(data)
+            else:
+                self._views[index] = self._slice(view.buffer, view.byteOffset or 0, view.byteLength)
+        return self._views[index]
 
-    def floats(self, index: int) -> Floats:
-        """An accessor's values, a row an element, scaled to 0..1 or -1..1 if normalised."""
-        values = self._values(index)
+    def count(self, index: int) -> int:
+        """How many elements an accessor has."""
+        count = pick(self.gltf.accessors, index, "accessor").count
+        if not isinstance(count, int) or not 0 < count <= MOST_ELEMENTS:
+            raise BadGltf(f"accessor {index} must have from 1 to {MOST_ELEMENTS:,} elements")
+        return count
+
+    def floats(self, index: int, rows: NDArray[np.intp] | None = None) -> Floats:
+        """An accessor's elements, or some of them, scaled to 0..1 or -1..1 if normalised."""
+        values = self._values(index, rows)
         floats = values.astype(np.float32)
         if self.gltf.accessors[index].normalized:
             floats = np.maximum(floats / np.iinfo(values.dtype).max, -1)
@@ -91,32 +96,46 @@ class Document:
             raise BadGltf(f"accessor {index} holds values that are not numbers")
         return floats
 
-    def indices(self, index: int, limit: int) -> NDArray[np.intp]:
-        """An accessor's values, which must be whole numbers below `limit`."""
-        values = self._values(index)
+    def indices(
+        self, index: int, limit: int, rows: NDArray[np.intp] | None = None
+    ) -> NDArray[np.intp]:
+        """An accessor's elements, or some of them, which must be whole numbers below `limit`."""
+        values = self._values(index, rows)
         if values.dtype.kind != "u" or values.max() >= limit:
             raise BadGltf(f"accessor {index} holds indices that are out of range")
         return values.astype(np.intp)
 
-    def _values(self, index: int) -> NDArray[Any]:
-        accessor = pick(self.gltf.accessors, index, "accessor")
-        if not 0 < accessor.count <= MOST_ELEMENTS:
-            raise BadGltf(f"accessor {index} must have from 1 to {MOST_ELEMENTS:,} elements")
+    def _values(self, index: int, rows: NDArray[np.intp] | None) -> NDArray[Any]:
+        count, accessor = self.count(index), self.gltf.accessors[index]
+        if accessor.componentType not in _COMPONENTS or accessor.type not in _WIDTHS:
+            raise BadGltf(f"accessor {index} is of an unknown type")
+        if rows is not None and rows.max() >= count:
+            raise BadGltf(f"accessor {index} has fewer elements than its mesh has vertices")
         component, width = _COMPONENTS[accessor.componentType], _WIDTHS[accessor.type]
         # A small file can name one large accessor over and over.
-        self._values_left -= accessor.count * width
+        self._values_left -= width * (count if rows is None or accessor.sparse else len(rows))
         if self._values_left < 0:
             raise BadGltf(f"its meshes hold more than {MOST_VALUES:,} values")
-        if accessor.bufferView is None:
-            values = np.zeros((accessor.count, width), component)
+        # UniVRM writes -1 for none.
+        if accessor.bufferView in (None, -1):
+            values = np.broadcast_to(np.zeros(1, component), (count, width))
         else:
-            values = self._array(accessor, (accessor.count, width), component)
+            values = self._array(accessor, (count, width), component)
         if sparse := accessor.sparse:
             row_type = _COMPONENTS[sparse.indices.componentType]
-            rows = self._array(sparse.indices, (sparse.count, 1), row_type)[:, 0]
+            changed = self._array(sparse.indices, (sparse.count, 1), row_type)[:, 0]
             values = values.copy()
-            values[rows] = self._array(sparse.values, (sparse.count, width), component)
-        return values
+            values[changed] = self._array(sparse.values, (sparse.count, width), component)
+        return values if rows is None else values[rows]
+
+    def _slice(self, index: int, start: int, length: int) -> memoryview:
+        buffer = pick(self.gltf.buffers, index, "buffer")
+        if index not in self._buffers:
+            inside = self.gltf.binary_blob() or b""
+            self._buffers[index] = self.fetch(buffer.uri) if buffer.uri else inside
+        if not 0 <= start <= start + length <= len(self._buffers[index]):
+            raise BadGltf(f"it is cut short: a view runs past the end of buffer {index}")
+        return memoryview(self._buffers[index])[start : start + length]
 
     def _array(self, source: Any, shape: tuple[int, int], component: str) -> NDArray[Any]:
         data, start = self.view(source.bufferView), source.byteOffset or 0
@@ -128,10 +147,13 @@ class Document:
         return np.ndarray(shape, component, data, start, (stride, size))
 
     def _read_file(self, path: Path) -> bytes:
-        self._bytes_left -= path.stat().st_size
+        self._spend(path.stat().st_size)
+        return path.read_bytes()
+
+    def _spend(self, size: int) -> None:
+        self._bytes_left -= size
         if self._bytes_left < 0:
             raise BadGltf(f"it is larger than {MOST_BYTES // 2**20} MB")
-        return path.read_bytes()
 
 
 def _parse(data: bytes) -> Any:
@@ -147,5 +169,5 @@ def _parse(data: bytes) -> Any:
             return GLTF2.load_from_bytes(data)
         text = data.decode("utf-8-sig", errors="replace")
         if not text.lstrip().startswith("{"):
-            raise BadGltf("it is not a glTF or GLB file")
+            raise BadGltf("it is not a glTF, GLB or VRM file")
         return GLTF2.gltf_from_json(text)

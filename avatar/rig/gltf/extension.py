@@ -4,7 +4,7 @@ from typing import Annotated, Any, TypeVar, dataclass_transform
 
 import msgspec
 
-from avatar.rig.gltf.document import BadGltf
+from avatar.rig.gltf.faults import BadGltf
 
 Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
 """Bounded, which also keeps out the NaN that Python's JSON reader lets in."""
@@ -21,7 +21,7 @@ class Record(msgspec.Struct, rename="camel", frozen=True):
 
 def extension(owner: Any, name: str, kind: type[_Record]) -> _Record | None:
     """The extension of this name on a glTF object, if it has one."""
-    extensions = owner.get("extensions") if isinstance(owner, dict) else owner.extensions
+    extensions = owner.extensions
     if not extensions or name not in extensions:
         return None
     return record(extensions[name], name, kind)

@@ -1,102 +1,138 @@
-"""Materials and their base-colour textures."""
+"""Materials: metallic-roughness, unlit and MToon."""
 
-import io
-import warnings
-from collections.abc import Sequence
-from typing import Any, Final
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any, Final, Literal
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
-from pygltflib import LINEAR, REPEAT, PbrMetallicRoughness, Sampler
 
-from avatar.rig.character import Material, Texture
-from avatar.rig.gltf.document import BadGltf, Document, pick
+from avatar.rig.gltf.document import Document
+from avatar.rig.gltf.extension import Number, Record, Triple, extension, record
+from avatar.rig.gltf.faults import pick
+from avatar.rig.gltf.textures import TextureInfo, Textures
+from avatar.rig.material import MapName, Material, Texture
+from avatar.rig.vrm.mtoon import MToon
 
-LONGEST_SIDE: Final = 8192
-MOST_TEXELS: Final = 2 * LONGEST_SIDE**2
+_BLACK: Final = (0.0, 0.0, 0.0)
+_FLAT: Final = (128, 128, 255)
+
+
+class _Pbr(Record):
+    base_color_factor: tuple[Number, Number, Number, Number] = (1.0, 1.0, 1.0, 1.0)
+    base_color_texture: TextureInfo | None = None
+    metallic_factor: Number = 1.0
+    roughness_factor: Number = 1.0
+    metallic_roughness_texture: TextureInfo | None = None
+
+
+class _Material(Record):
+    pbr_metallic_roughness: _Pbr = _Pbr()
+    normal_texture: TextureInfo | None = None
+    occlusion_texture: TextureInfo | None = None
+    emissive_texture: TextureInfo | None = None
+    emissive_factor: Triple = _BLACK
+    alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
+    alpha_cutoff: Number = 0.5
+    double_sided: bool = False
+    extensions: dict[str, Any] | None = None
+    extras: Any = None
+
+
+class _Sheen(Record):
+    sheen_color_factor: Triple = _BLACK
+
+
+class _Strength(Record):
+    emissive_strength: Number = 1.0
+    emissive_multiplier: Number = 1.0
+
+
+class _Extras(Record):
+    scatter_color: Triple = _BLACK
 
 
 class Materials:
-    """A document's materials, each read when a mesh first uses it."""
+    """A document's materials, each read when a mesh first uses it.
 
-    def __init__(self, document: Document) -> None:
-        self._document = document
-        self._read: dict[int | None, tuple[Material, int]] = {None: (Material(), 0)}
-        self._images: dict[int, NDArray[np.uint8]] = {}
-        self._textures: dict[int, Texture] = {}
-        self._texels_left = MOST_TEXELS
+    `rewritten` holds, by number and in glTF's form, fields that replace the file's own.
+    """
 
-    def get(self, index: int | None) -> tuple[Material, int]:
-        """The material, and the number of the set of texture coordinates that it uses."""
-        if index not in self._read:
-            source = pick(self._document.gltf.materials, index, "material")
-            self._read[index] = self._material(source)
+    def __init__(self, document: Document, rewritten: Mapping[int, dict[str, Any]]) -> None:
+        self._sources = document.gltf.materials
+        self._rewritten = rewritten
+        self._textures = Textures(document)
+        self._read: dict[int | None, Material] = {None: Material(), -1: Material()}
+
+    def get(self, index: int | None) -> Material:
+        """The material of this number, or the default one."""
+        if index is not None and index not in self._read:
+            fields = asdict(pick(self._sources, index, "material")) | self._rewritten.get(index, {})
+            self._read[index] = self._material(
+                record(fields, f"material {index}", _Material), index
+            )
         return self._read[index]
 
-    def _material(self, source: Any) -> tuple[Material, int]:
-        pbr = source.pbrMetallicRoughness or PbrMetallicRoughness()
-        extensions = source.extensions or {}
+    def _material(self, source: _Material, number: int) -> Material:
+        pbr = source.pbr_metallic_roughness
+        mtoon = extension(source, "VRMC_materials_mtoon", MToon)
+        unlit = not mtoon and "KHR_materials_unlit" in (source.extensions or {})
+        wanted: dict[MapName, TextureInfo | None] = {"base": pbr.base_color_texture}
+        if not unlit:
+            wanted |= {"normal": source.normal_texture, "emission": source.emissive_texture}
+            solid: dict[MapName, TextureInfo | None] = {
+                "metal": pbr.metallic_roughness_texture,
+                "occlusion": source.occlusion_texture,
+            }
+            wanted |= mtoon.maps() if mtoon else solid
+        found = {name: info and self._textures.get(info) for name, info in wanted.items()}
+        strength = (
+            extension(source, "KHR_materials_emissive_strength", _Strength)
+            or extension(source, "VRMC_materials_hdr_emissiveMultiplier", _Strength)
+            or _Strength()
+        )
+        glow = strength.emissive_strength * strength.emissive_multiplier
+        sheen = extension(source, "KHR_materials_sheen", _Sheen) or _Sheen()
         extras = source.extras if isinstance(source.extras, dict) else {}
-        sheen = extensions.get("KHR_materials_sheen", {})
-        base = pbr.baseColorTexture
-        if source.alphaMode not in (None, "OPAQUE", "MASK", "BLEND"):
-            raise BadGltf(f"a material has the unknown alpha mode {source.alphaMode!r}")
         material = Material(
-            colour=_colour(pbr.baseColorFactor, (1, 1, 1, 1)),
-            texture=self._texture(base.index) if base else None,
-            roughness=1.0 if pbr.roughnessFactor is None else float(pbr.roughnessFactor),
-            sheen=_colour(sheen.get("sheenColorFactor"), (0, 0, 0)),
-            scatter=_colour(extras.get("scatterColor"), (0, 0, 0)),
-            alpha_mode=source.alphaMode or "OPAQUE",
-            alpha_cutoff=0.5 if source.alphaCutoff is None else float(source.alphaCutoff),
-            double_sided=bool(source.doubleSided),
-            unlit="KHR_materials_unlit" in extensions,
+            colour=pbr.base_color_factor,
+            maps={name: texture for name, texture in found.items() if texture},
+            roughness=pbr.roughness_factor,
+            metalness=pbr.metallic_factor,
+            emission=tuple(glow * value for value in source.emissive_factor),
+            normal_scale=source.normal_texture.scale if source.normal_texture else 1.0,
+            occlusion_strength=source.occlusion_texture.strength
+            if source.occlusion_texture
+            else 1.0,
+            sheen=sheen.sheen_color_factor,
+            scatter=record(extras, "scatterColor", _Extras).scatter_color,
+            alpha_mode=source.alpha_mode,
+            alpha_cutoff=source.alpha_cutoff,
+            blend_writes_depth=bool(mtoon and mtoon.transparent_with_z_write),
+            queue=mtoon.render_queue_offset_number if mtoon else 0,
+            double_sided=source.double_sided,
+            unlit=unlit,
+            toon=mtoon.toon() if mtoon else None,
+            number=number,
         )
-        return material, (base.texCoord or 0) if base else 0
-
-    def _texture(self, index: int) -> Texture | None:
-        gltf = self._document.gltf
-        texture = pick(gltf.textures, index, "texture")
-        if texture.source is None:
-            return None
-        if texture.source not in self._images:
-            self._images[texture.source] = self._decode(texture.source)
-        sampler = (
-            Sampler()
-            if texture.sampler is None
-            else pick(gltf.samplers, texture.sampler, "sampler")
-        )
-        wrap = (int(sampler.wrapS or REPEAT), int(sampler.wrapT or REPEAT))
-        made = Texture(self._images[texture.source], wrap, int(sampler.magFilter or LINEAR))
-        return self._textures.setdefault(index, made)
-
-    def _decode(self, index: int) -> NDArray[np.uint8]:
-        source = pick(self._document.gltf.images, index, "image")
-        data = (
-            self._document.fetch(source.uri)
-            if source.uri
-            else self._document.view(source.bufferView)
-        )
-        too_large = BadGltf(f"image {index} is too large: the most is {LONGEST_SIDE} pixels a side")
-        try:
-            with (
-                warnings.catch_warnings(action="ignore"),
-                Image.open(io.BytesIO(data), formats=("PNG", "JPEG")) as image,
-            ):
-                if max(image.size) > LONGEST_SIDE:
-                    raise too_large
-                self._texels_left -= image.width * image.height
-                if self._texels_left < 0:
-                    raise BadGltf(f"its images have more than {MOST_TEXELS:,} pixels in all")
-                return np.asarray(image.convert("RGBA"))
-        except Image.DecompressionBombError:
-            raise too_large from None
-        except (OSError, SyntaxError) as error:
-            raise BadGltf(f"image {index} is not a readable PNG or JPEG") from error
+        return _without_placeholders(material)
 
 
-def _colour(values: Sequence[float] | None, default: Sequence[float]) -> tuple[float, ...]:
-    if values is not None and len(values) != len(default):
-        raise BadGltf(f"a material has a colour of {len(values)} values")
-    return tuple(map(float, values or default))
+def _without_placeholders(material: Material) -> Material:
+    """VRoid fills unused slots with small blank images, which cost as much to draw as real ones."""
+    maps = dict(material.maps)
+    blanks: dict[MapName, tuple[float, ...]] = {
+        "normal": _FLAT,
+        "matcap": _BLACK,
+        "emission": _BLACK,
+    }
+    for name, blank in blanks.items():
+        if name in maps and _is_all(maps[name], blank):
+            del maps[name]
+            if name == "emission":
+                material = replace(material, emission=_BLACK)
+    return replace(material, maps=maps)
+
+
+def _is_all(texture: Texture, colour: tuple[float, ...]) -> bool:
+    pixels = texture.pixels[..., :3]
+    return pixels.size <= 3 * 64**2 and bool(np.abs(pixels - np.array(colour)).max() <= 1)

@@ -1,18 +1,17 @@
 """VRMC_springBone and its extended colliders, which any glTF file may have."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
 from avatar.rig.colliders import Collider
 from avatar.rig.geometry import Vector
 from avatar.rig.gltf.extension import Number, Record, Triple, extension
+from avatar.rig.gltf.faults import among
 from avatar.rig.skeleton import Skeleton
 from avatar.rig.springs import Joint
-
-_Item = TypeVar("_Item")
 
 
 class _Solid(Record):
@@ -58,11 +57,6 @@ class _SpringBone(Record):
     colliders: tuple[_Collider, ...] = ()
     collider_groups: tuple[_Group, ...] = ()
     springs: tuple[_Spring, ...] = ()
-
-
-def among(items: Sequence[_Item], indices: Sequence[int]) -> list[_Item]:
-    """The items with these numbers. Editors leave numbers behind when they delete a bone."""
-    return [items[index] for index in dict.fromkeys(indices) if 0 <= index < len(items)]
 
 
 def read_joints(gltf: Any, order: Mapping[int, int], skeleton: Skeleton) -> Iterator[Joint]:

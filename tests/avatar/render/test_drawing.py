@@ -12,7 +12,8 @@ from avatar.render.canvas import Canvas
 from avatar.render.gl import GL
 from avatar.render.stage import Stage
 from avatar.rig import Character, Pose
-from avatar.rig.character import Material, Morphs, Part, Skin, Texture
+from avatar.rig.character import Morphs, Part, Skin
+from avatar.rig.material import Material, Texture
 from avatar.rig.skeleton import Skeleton
 
 pytestmark = pytest.mark.usefixtures("context")
@@ -45,7 +46,7 @@ def draw(*parts, size=(100, 100), **pose):
 def test_a_texture_is_the_right_way_round():
     pixels = np.uint8([[RED, (0, 1, 0, 1)], [BLUE, (1, 1, 1, 1)]]) * 255
     texture = Texture(pixels, (GL.GL_CLAMP_TO_EDGE,) * 2, GL.GL_NEAREST)
-    assert np.array_equal(draw(card(texture=texture))[30::40, 30::40], pixels)
+    assert np.array_equal(draw(card(maps={"base": texture}))[30::40, 30::40], pixels)
 
 
 @pytest.mark.parametrize(

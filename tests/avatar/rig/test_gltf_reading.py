@@ -114,7 +114,7 @@ def test_a_material_has_its_texture_in_rgb_order_and_its_own_coordinates(gltf):
     gltf.primitive["material"] = 0
     gltf.attributes["TEXCOORD_1"] = gltf.accessor([[0.5, 1]] * 3)
     (part,) = gltf.load().parts
-    assert part.material.texture.pixels.tolist() == [[[30, 20, 10, 40]]]
+    assert part.material.maps["base"].pixels.tolist() == [[[30, 20, 10, 40]]]
     assert (part.material.alpha_mode, part.material.alpha_cutoff) == ("MASK", 0.25)
     assert part.uvs[0].tolist() == [0.5, 1]
 

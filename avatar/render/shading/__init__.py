@@ -1,0 +1,62 @@
+"""The shaders that skin and light a character, each cut down to what one material needs.
+
+Software OpenGL pays for every branch and every texture that it is given, used or not.
+"""
+
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from avatar.render.look import Look
+from avatar.render.program import Program, Uniforms
+from avatar.render.shading import common, solid, toon, unlit
+from avatar.render.shading.lights import light_constants
+from avatar.render.shading.maps import map_code, map_uniforms
+from avatar.rig.character import Part
+from avatar.rig.material import Material
+
+_MODELS: Final = {"solid": solid.MODEL, "toon": toon.MODEL, "unlit": unlit.MODEL}
+
+
+class Recipe(NamedTuple):
+    """All that tells one program from another."""
+
+    model: str
+    defines: frozenset[str]
+    maps: str
+
+    def compile(self, look: Look) -> Program:
+        """The program, under a look's lights."""
+        model = _MODELS[self.model]
+        shared = light_constants(look) + common.SHARED + self.maps + model.shared
+        vertex = shared + common.VERTEX + model.vertex
+        return Program(vertex, shared + common.FRAGMENT + model.fragment, sorted(self.defines))
+
+
+def recipe(part: Part, material: Material, *, outline: bool = False) -> Recipe:
+    """What draws the part, or its outline. `material` has every setting on that ever will be."""
+    pulls = np.count_nonzero(part.skin.weights, axis=1).max() if len(part.skin.nodes) > 1 else 0
+    needs = {
+        material.alpha_mode: True,
+        f"PULLS {pulls if pulls < 3 else 4}": True,
+        "OUTLINE": outline,
+        "DOUBLE_SIDED": material.double_sided and not outline,
+        "GLOWS": any(material.emission),
+    } | _MODELS[_model(material)].needs(material)
+    defines = frozenset(name for name, needed in needs.items() if needed)
+    return Recipe(_model(material), defines, map_code(material))
+
+
+def uniforms(material: Material) -> Uniforms:
+    """The values that describe a material to its programs."""
+    shared: Uniforms = {
+        "base": material.colour,
+        "emission": material.emission,
+        "cutoff": material.alpha_cutoff,
+        "normal_scale": material.normal_scale,
+    }
+    return {**shared, **map_uniforms(material), **_MODELS[_model(material)].uniforms(material)}
+
+
+def _model(material: Material) -> str:
+    return "toon" if material.toon else "unlit" if material.unlit else "solid"
