@@ -2,12 +2,14 @@
 
 import logging
 import socket
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from avatar.errors import MienError, cause
 from avatar.osc.profiles import PROFILES, Destination
 from avatar.osc.slots import Slots, seated
 from avatar.osc.wire import datagrams
-from perception.names import EventKind
+from perception.names import Emotion, EventKind
 from perception.reading import Event, Reading
 
 log = logging.getLogger(__name__)
@@ -21,6 +23,7 @@ class Sender:
         self._encode = PROFILES[destination.profile].encode
         self._slots: Slots = (None,)
         self._entered: set[int] = set()
+        self._expressive: set[int] = set()
         self._last: Reading | None = None
         self._warned = False
         try:
@@ -38,11 +41,8 @@ class Sender:
         """Send a frame. What cannot be sent now is dropped, since the next frame replaces it."""
         self._last = reading
         self._slots = seated(self._slots, reading.faces)
-        for event in reading.events:
-            if event.kind == EventKind.ENTER:
-                self._entered.add(event.face)
-            elif event.kind == EventKind.LEAVE:
-                self._entered.discard(event.face)
+        if reading.events:
+            reading = replace(reading, events=tuple(self._with_rests(reading.events)))
         try:
             for datagram in datagrams(self._encode(reading, self._slots)):
                 self._socket.sendto(datagram, self._address)
@@ -58,3 +58,19 @@ class Sender:
             events = tuple(Event(leave, face, 0, leave) for face in sorted(self._entered))
             self.write(Reading(self._last.time, (), events, self._last.size))
         self._socket.close()
+
+    def _with_rests(self, events: Iterable[Event]) -> Iterator[Event]:
+        """A receiver that follows the emotion codes alone must not keep a smile that has left."""
+        for event in events:
+            if event.kind == EventKind.ENTER:
+                self._entered.add(event.face)
+            elif event.kind == EventKind.EMOTION and event.name != Emotion.NEUTRAL:
+                self._expressive.add(event.face)
+            elif event.kind == EventKind.EMOTION:
+                self._expressive.discard(event.face)
+            elif event.kind == EventKind.LEAVE:
+                self._entered.discard(event.face)
+                if event.face in self._expressive:
+                    self._expressive.remove(event.face)
+                    yield Event(EventKind.EMOTION, event.face, Emotion.NEUTRAL.code, Emotion.NEUTRAL)
+            yield event

@@ -24,6 +24,12 @@ def test_a_real_smile_puts_joy_and_then_neutral_on_the_wire(tmp_path, smile):
     assert list(tmp_path.iterdir()) == [held]
 
 
+def test_a_smile_that_lasts_to_the_end_is_released_on_the_wire(tmp_path, smile):
+    with Receiver() as receiver:
+        mien(tmp_path, "mirror", smile, "--headless", "--osc", receiver.option)
+    assert [sent[1] for sent in receiver.values("/mien/emotion")] == [1, 7]
+
+
 def test_with_no_face_code_0_is_repeated_and_nothing_happens(tmp_path, data):
     with Receiver() as receiver:
         clip = data / "video/pyfeat_no_face.mp4"

@@ -17,7 +17,7 @@ def test_closing_sends_a_leave_and_the_rest_state():
     assert receiver.values("/mien/code") == [[1], [0]]
     assert receiver.values("/mien/leave") == [[3]]
     assert receiver.values("/mien/face/0/shape/mouthSmileLeft") == [[0.75], [0]]
-    assert receiver.values("/mien/emotion") == [[3, 1, "joy", 0.625]]
+    assert receiver.values("/mien/emotion") == [[3, 1, "joy", 0.625], [3, 7, "neutral", 0]]
 
 
 def test_a_network_that_is_down_is_told_once_and_outlived(monkeypatch, caplog):
