@@ -34,12 +34,22 @@ class Peer:
         python = str(folder / "bin/python")
         if not any(folder.glob("lib/*/site-packages/mediapipe")):
             venv.create(folder, with_pip=True)
-            subprocess.run([python, "-m", "pip", "install", "-q", f"mediapipe=={version}"], check=True)
+            subprocess.run(
+                [python, "-m", "pip", "install", "-q", f"mediapipe=={version}"], check=True
+            )
         self._scratch = tempfile.TemporaryDirectory()
         self._log = Path(self._scratch.name, "log")
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
-                ["unshare", "-n", *(["-r"] if os.geteuid() else []), python, "-I", Path(__file__).with_name("peer_worker.py"), *arguments],
+                [
+                    "unshare",
+                    "-n",
+                    *(["-r"] if os.geteuid() else []),
+                    python,
+                    "-I",
+                    Path(__file__).with_name("peer_worker.py"),
+                    *arguments,
+                ],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -12,6 +12,8 @@ def run_mien(frames: Iterable[Picture], rate: float) -> Run:
     """Read a clip from a fresh start, with every setting at its default."""
     perceiver, run = Perceiver(), Run([], [])
     for index, frame in enumerate(frames):
+        # Like the peers, Mien gets a frame that has just been written, as a decoder's is.
+        frame = frame.copy()
         start = time.process_time()
         faces = perceiver.process(frame, index / rate).faces
         run.costs.append(time.process_time() - start)

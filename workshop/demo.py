@@ -1,4 +1,4 @@
-"""Render the demo clip: `python -m workshop.demo`. Its face is made up, and painted from nothing."""
+"""Render the demo clip: `python -m workshop.demo`. Its face owes nothing to any photo."""
 
 import av
 import cv2
@@ -16,7 +16,7 @@ from workshop.faces.sequences import REST, Cue, Setting, film, perform
 from workshop.faces.studio import Lighting, open_studio
 
 _SIZE, _RATE, _OVERSAMPLING = (640, 480), 30, 2
-_SEED = 3
+_SEED = 7
 
 _SMILE: Shapes = {"mouthSmile": 0.75, "cheekSquint": 0.35, "mouthPress": 0.2}
 _FACES: dict[Emotion, Shapes] = {

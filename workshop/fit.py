@@ -30,13 +30,18 @@ def main() -> None:
 
     _save("mean_face", fit_mean_face())
     london = _kept(keep, "london", lambda: examples.london(held_out=False))
-    choosing = _kept(keep, "choosing", lambda: examples.rendered(Cast.CHOOSING, _PEOPLE_FOR_CHOOSING))
+    choosing = _kept(
+        keep, "choosing", lambda: examples.rendered(Cast.CHOOSING, _PEOPLE_FOR_CHOOSING)
+    )
     fitting = _kept(keep, "fitting", lambda: examples.rendered(Cast.FITTING, _PEOPLE))
 
-    # PyTorch is imported late, so that the processes that render do not each load it.
+    # These are imported late, so that the processes that render do not each load PyTorch.
     from workshop.fitting.estimator import fit_estimator
+    from workshop.fitting.papers import fit_papers
 
     _save("estimator", fit_estimator(examples.joined([fitting, london]), choosing))
+    for name, arrays in fit_papers().items():
+        _save(name, arrays)
     print(f"Done in {(time.monotonic() - start) / 60:.0f} minutes.")
 
 

@@ -1,4 +1,4 @@
-"""The Face Research Lab London Set (DeBruine and Jones 2017, CC BY): 102 people, two photos each."""
+"""The Face Research Lab London Set (DeBruine and Jones 2017, CC BY): 102 people, twice each."""
 
 import csv
 import json

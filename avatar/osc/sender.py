@@ -72,5 +72,7 @@ class Sender:
                 self._entered.discard(event.face)
                 if event.face in self._expressive:
                     self._expressive.remove(event.face)
-                    yield Event(EventKind.EMOTION, event.face, Emotion.NEUTRAL.code, Emotion.NEUTRAL)
+                    yield Event(
+                        EventKind.EMOTION, event.face, Emotion.NEUTRAL.code, Emotion.NEUTRAL
+                    )
             yield event

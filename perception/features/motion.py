@@ -45,7 +45,7 @@ def corrected_turn(aligned: Aligned, estimate: Estimate) -> Matrix:
 
 
 def _lid(own: float, other: float) -> float:
-    """One eye's blink. Few people wink cleanly, so a clear difference between the eyes is widened."""
+    """One eye's blink. Few people wink cleanly, so a clear difference between eyes is widened."""
     wink = math.copysign(max(abs(own - other) - _UNEVEN, 0), own - other)
     return min(max(_BLINK_GAIN * own + _WINK_GAIN * wink, 0), 1)
 

@@ -1,7 +1,6 @@
 """Lifting dim pictures to the brightness that the networks know."""
 
 import cv2
-import numpy as np
 
 from perception.reading import Picture
 

@@ -58,7 +58,9 @@ class Graph:
             options = schema.ReshapeOptionsT(newShape=[1, size])
             flat.append(self._add("RESHAPE", options, [source], size))
         total = sum(self._graph.tensors[i].shape[1] for i in flat)
-        self._index[name] = self._add("CONCATENATION", schema.ConcatenationOptionsT(axis=1), flat, total)
+        self._index[name] = self._add(
+            "CONCATENATION", schema.ConcatenationOptionsT(axis=1), flat, total
+        )
 
     def _add(self, operator: str, options: Any, inputs: list[int], size: int) -> int:
         kind = getattr(schema.BuiltinOperator, operator)
@@ -127,9 +129,13 @@ class Network:
     to run while a view is alive, so none may be kept.
     """
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes, input_shape: Sequence[int] | None = None) -> None:
         with _banner_hidden():
             interpreter = Interpreter(model_content=content, num_threads=1)
+            if input_shape:
+                interpreter.resize_tensor_input(
+                    interpreter.get_input_details()[0]["index"], input_shape
+                )
             interpreter.allocate_tensors()
         self.inputs = [interpreter.tensor(t["index"]) for t in interpreter.get_input_details()]
         self.outputs = [interpreter.tensor(t["index"]) for t in interpreter.get_output_details()]

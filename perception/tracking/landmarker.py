@@ -2,6 +2,11 @@
 
 The model has three kinds of operator that LiteRT lacks, all between its trunk and its heads for
 the lips and eyes. So it is cut in two there, and this module does their work.
+
+It is cut once more, after its stem. The stem takes over half the time, and a third of that would
+go on the rim of the picture, which holds no face. So the stem sees only the middle, and its output
+is reflected outwards to the full size. This moves the points about as much as shifting the picture
+by one pixel does.
 """
 
 from functools import cache
@@ -17,8 +22,9 @@ from perception.tracking.crop import SAMPLING, Crop, bounds, plane_of
 from perception.tracking.exposure import brighten
 from perception.tracking.graph import Graph, Network
 
-SIZE: Final = 192
-"""The width and height of the network's picture."""
+_SIZE, _RIM = 192, 16
+"""The width of the network's picture, and of the rim that is left out."""
+_MIDDLE = _SIZE - 2 * _RIM
 
 # The parts of the appearance vector: the last layers of the trunk and the heads, then two of the
 # trunk's feature maps at SKIN and SKIN_COARSE. Profiles store it, so a change needs a migration.
@@ -29,12 +35,15 @@ COARSE: Final = slice(FINE.stop, FINE.stop + len(named.SKIN_COARSE) * COARSE_CHA
 APPEARANCE_SIZE: Final = COARSE.stop
 
 _MAP_SCALE = 0.25
+_MAP_RIM = round(_RIM * _MAP_SCALE)
+# The model measures from the corners of pixels, and OpenCV from their centres.
 _HALF_PIXEL = 0.5 + 0.5j
+_MAP_ORIGIN = complex(_MAP_RIM, _MAP_RIM) + _HALF_PIXEL
 _PATCH = 16
 _PATCH_MARGIN = 1.5
 _SKIN, _SKIN_COARSE = np.array(named.SKIN), np.array(named.SKIN_COARSE)
 # The outermost points of each region's list: the first rings of the lips, the last of the eyes.
-_RIMS = (slice(39), slice(-39, None), slice(-39, None))
+_OUTERMOST = (slice(39), slice(-39, None), slice(-39, None))
 _IRISES = tuple(range(first, first + 5) for first in (named.RIGHT_IRIS, named.LEFT_IRIS))
 
 
@@ -51,12 +60,11 @@ class Mesh(NamedTuple):
 
 
 @cache
-def _halves() -> tuple[bytes, bytes, list[dict[str, Any]]]:
+def _parts() -> tuple[bytes, bytes, bytes, list[dict[str, Any]]]:
     graph = Graph(model_bytes("face_landmark_with_attention"))
     graph.feed_with_bgr("bgr", "input_1", "conv2d/Kernel")
-    trunk = graph.cut(
-        ["bgr"], ["output_mesh", "conv_faceflag", "p_re_lu_3", "p_re_lu_8", "p_re_lu_19"]
-    )
+    stem = graph.cut(["bgr"], ["p_re_lu_3", "p_re_lu_5"])
+    trunk = graph.cut(["p_re_lu_5"], ["output_mesh", "conv_faceflag", "p_re_lu_8", "p_re_lu_19"])
     copies = ("", "_1", "_2")
     graph.join(
         "heads",
@@ -67,7 +75,7 @@ def _halves() -> tuple[bytes, bytes, list[dict[str, Any]]]:
     )
     heads = graph.cut([f"transform_tensor_bilinear_v2{copy}" for copy in copies], ["heads"])
     regions = [graph.custom_options(f"landmarks_to_transform_matrix_v2{copy}") for copy in copies]
-    return trunk, heads, regions
+    return stem, trunk, heads, regions
 
 
 class Landmarker:
@@ -78,14 +86,15 @@ class Landmarker:
     """
 
     def __init__(self) -> None:
-        trunk, heads, regions = _halves()
+        stem, trunk, heads, regions = _parts()
+        self._stem = Network(stem, (1, _MIDDLE, _MIDDLE, 3))
         self._trunk, self._heads = Network(trunk), Network(heads)
         lips, right_eye, left_eye = subsets = [region["subset_idxs"] for region in regions]
         # A row a region: the two points that level it, then the points that can bound it.
         self._regions = np.array(
             [
-                [region["left_rotation_idx"], region["right_rotation_idx"], *subset[rim]]
-                for region, subset, rim in zip(regions, subsets, _RIMS, strict=True)
+                [region["left_rotation_idx"], region["right_rotation_idx"], *subset[outer]]
+                for region, subset, outer in zip(regions, subsets, _OUTERMOST, strict=True)
             ]
         )
         refined = ([*lips], [*right_eye, *_IRISES[0]], [*left_eye, *_IRISES[1]])
@@ -98,12 +107,14 @@ class Landmarker:
 
     def __call__(self, picture: Picture, crop: Crop) -> Mesh:
         """Read one square of a picture."""
-        trunk, heads = self._trunk, self._heads
-        crop.cut(picture, face := trunk.inputs[0]()[0])
-        brighten(face)
-        del face
+        stem, trunk, heads = self._stem, self._trunk, self._heads
+        Crop(crop.centre, crop.edge * _MIDDLE / _SIZE).cut(picture, stem.inputs[0]()[0])
+        brighten(stem.inputs[0]()[0])
+        stem.run()
+        fine_map, middle = [output()[0] for output in stem.outputs]
+        cv2.copyMakeBorder(middle, *(_MAP_RIM,) * 4, cv2.BORDER_REFLECT, trunk.inputs[0]()[0])
         trunk.run()
-        found, presence, fine_map, coarse_map, deep = [output()[0] for output in trunk.outputs]
+        found, presence, coarse_map, deep = [output()[0] for output in trunk.outputs]
         points = np.empty((named.POINTS, 3), np.float32)
         points[: named.MESH_POINTS] = found.reshape(-1, 3)
         points[named.MESH_POINTS :, 2] = self._iris_depth @ found[0, 0, 2::3]
@@ -121,9 +132,10 @@ class Landmarker:
             cv2.transform(region_points, matrix, region_points)
         plane[self._refined] = local.view(np.complex64)
 
-        fine, coarse = _sample(fine_map, plane[_SKIN]), _sample(coarse_map, plane[_SKIN_COARSE])
+        fine = _sample(fine_map, plane[_SKIN] * _MAP_SCALE - _MAP_ORIGIN)
+        coarse = _sample(coarse_map, plane[_SKIN_COARSE] * (_MAP_SCALE / 2) - _HALF_PIXEL)
         appearance = np.concatenate([deep, output[len(local) :], fine, coarse], axis=None)
-        return Mesh(crop.to_picture(points, SIZE), presence.item(), appearance)
+        return Mesh(crop.to_picture(points, _SIZE), presence.item(), appearance)
 
 
 def _cut_patch(feature_map: Floats, region: list[complex], patch: Floats) -> np.ndarray:
@@ -138,8 +150,7 @@ def _cut_patch(feature_map: Floats, region: list[complex], patch: Floats) -> np.
     down = level * 1j * (high - low).imag * _PATCH_MARGIN / _PATCH
     corner = (level * (low + high) - (across + down) * _PATCH) / 2
     x, y = across * _MAP_SCALE, down * _MAP_SCALE
-    # The model measures from the corners of pixels, and OpenCV from their centres.
-    first = corner * _MAP_SCALE + (x + y) / 2 - _HALF_PIXEL
+    first = corner * _MAP_SCALE + (x + y) / 2 - _MAP_ORIGIN
     matrix = np.array([[x.real, y.real, first.real], [x.imag, y.imag, first.imag]])
     cv2.warpAffine(feature_map, matrix, (_PATCH, _PATCH), patch, SAMPLING)
     matrix[0, 2], matrix[1, 2] = corner.real, corner.imag
@@ -147,7 +158,7 @@ def _cut_patch(feature_map: Floats, region: list[complex], patch: Floats) -> np.
 
 
 def _sample(feature_map: Floats, places: np.ndarray) -> Floats:
-    """A feature map's channels at each of some places in the network's picture."""
-    cells = (places * (len(feature_map) / SIZE) - _HALF_PIXEL).view(np.float32).reshape(1, -1, 2)
+    """A feature map's channels at each of some places on it."""
+    cells = places.view(np.float32).reshape(1, -1, 2)
     sampled: Floats = cv2.remap(feature_map, cells, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
     return sampled

@@ -120,13 +120,13 @@ class MeshTracker:
         """Prints, clouds and torsos pass a glance, but seldom a centred, levelled second look."""
         if sighting.presence >= _SURE_PRESENCE:
             return True
+        if sighting.presence < _LEAST_PRESENCE_NEW:
+            return False
+        # The less sure the mesh is, the surer the detector must be.
+        needed = max((_SURE_PRESENCE - sighting.presence) / 10, _LEAST_SECOND_OPINION)
         crop = sighting.next_crop
-        return sighting.presence >= _LEAST_PRESENCE_NEW and any(
-            same_face(crop, candidate.crop)
-            for candidate in self._search.near(
-                picture, Crop(crop.centre, 1.5 * crop.edge), _LEAST_SECOND_OPINION
-            )
-        )
+        candidates = self._search.near(picture, Crop(crop.centre, 1.5 * crop.edge), needed)
+        return any(same_face(crop, candidate.crop) for candidate in candidates)
 
 
 def _among(crop: Crop, sightings: list[Sighting]) -> bool:

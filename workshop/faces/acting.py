@@ -41,25 +41,75 @@ _CLOSING = (17, 23, 24)
 
 # Each action unit with its chance, or with its chance and its usual strength.
 _PROTOTYPES: Final[dict[Emotion, dict[int, float | tuple[float, float]]]] = {
-    Emotion.JOY: {12: 1, 25: 0.65, 6: 0.7, 7: (0.4, 0.6), 26: (0.2, 0.7), 14: 0.15, 20: (0.15, 0.3)},
+    Emotion.JOY: {
+        12: 1,
+        25: 0.65,
+        6: 0.7,
+        7: (0.4, 0.6),
+        26: (0.2, 0.7),
+        14: 0.15,
+        20: (0.15, 0.3),
+    },
     Emotion.SURPRISE: {1: 1, 2: 1, 5: 0.8, 26: 0.85, 27: 0.5, 25: (0.3, 0.5)},
-    Emotion.DISGUST: {9: 0.88, 10: 0.7, 4: 0.75, 7: 0.75, 17: 0.5, 6: 0.5, 25: 0.35, 15: (0.3, 0.6), 43: 0.3},
-    Emotion.ANGER: {4: 1, 7: 0.7, 24: 0.7, 17: (0.6, 0.7), 23: 0.6, 5: (0.2, 0.7), 9: (0.15, 0.25), 15: (0.15, 0.3), 25: 0.1},
+    Emotion.DISGUST: {
+        9: 0.88,
+        10: 0.7,
+        4: 0.75,
+        7: 0.75,
+        17: 0.5,
+        6: 0.5,
+        25: 0.35,
+        15: (0.3, 0.6),
+        43: 0.3,
+    },
+    Emotion.ANGER: {
+        4: 1,
+        7: 0.7,
+        24: 0.7,
+        17: (0.6, 0.7),
+        23: 0.6,
+        5: (0.2, 0.7),
+        9: (0.15, 0.25),
+        15: (0.15, 0.3),
+        25: 0.1,
+    },
     Emotion.SADNESS: {15: 0.92, 1: 0.8, 4: (0.7, 0.6), 17: 0.7, 6: (0.15, 0.5), 43: 0.35},
-    Emotion.FEAR: {1: 0.95, 4: (0.7, 0.6), 20: 0.9, 25: 0.9, 5: 0.65, 2: (0.45, 0.6), 26: (0.3, 0.6), 16: 0.4, 15: (0.2, 0.4)},
-}  # fmt: skip
+    Emotion.FEAR: {
+        1: 0.95,
+        4: (0.7, 0.6),
+        20: 0.9,
+        25: 0.9,
+        5: 0.65,
+        2: (0.45, 0.6),
+        26: (0.3, 0.6),
+        16: 0.4,
+        15: (0.2, 0.4),
+    },
+}
 
 VISEMES: Final[tuple[Shapes, ...]] = (
     {"jawOpen": 0.32, "mouthLowerDown": 0.3, "mouthUpperUp": 0.1},
     {"jawOpen": 0.17, "mouthStretch": 0.25, "mouthLowerDown": 0.4, "mouthUpperUp": 0.2},
-    {"jawOpen": 0.08, "mouthStretch": 0.2, "mouthSmile": 0.12, "mouthLowerDown": 0.45, "mouthUpperUp": 0.25},
+    {
+        "jawOpen": 0.08,
+        "mouthStretch": 0.2,
+        "mouthSmile": 0.12,
+        "mouthLowerDown": 0.45,
+        "mouthUpperUp": 0.25,
+    },
     {"jawOpen": 0.25, "mouthFunnel": 0.45, "mouthPucker": 0.3},
     {"jawOpen": 0.1, "mouthPucker": 0.7, "mouthFunnel": 0.25},
-    {"mouthPress": 0.4, "mouthRollLower": 0.25, "mouthRollUpper": 0.25, "jawOpen": 0.06, "mouthClose": 0.06},
+    {
+        "mouthPress": 0.4,
+        "mouthRollLower": 0.25,
+        "mouthRollUpper": 0.25,
+        "jawOpen": 0.06,
+        "mouthClose": 0.06,
+    },
     {"mouthRollLower": 0.5, "mouthUpperUp": 0.25, "jawOpen": 0.06},
     {"mouthFunnel": 0.5, "mouthUpperUp": 0.25, "mouthLowerDown": 0.3, "jawOpen": 0.04},
     {"jawOpen": 0.13, "mouthLowerDown": 0.2},
-)  # fmt: skip
+)
 """Ah, eh, ee, oh, oo, m, f, sh and a plain consonant."""
 
 # One gesture is drawn from each of a few regions, so that opposed muscles seldom fight.
@@ -67,12 +117,46 @@ _GESTURES: Final = (
     ("browDown", "browInnerUp", "browOuterUp"),
     ("browInnerUp", "browOuterUp", "noseSneer", "cheekSquint"),
     ("eyeSquint", "eyeWide", "eyeBlink", "wink", "wink"),
-    ("jawOpen", "jawOpen", "jawLeft", "jawRight", "jawForward", "mouthClose", "tongueOut", "cheekPuff"),
-    ("mouthSmile", "mouthFrown", "mouthDimple", "mouthStretch", "mouthPucker", "mouthFunnel", "mouthLeft", "mouthRight"),
-    ("mouthUpperUp", "mouthLowerDown", "mouthPress", "mouthRollLower", "mouthRollUpper", "mouthShrugLower", "mouthShrugUpper"),
-)  # fmt: skip
+    (
+        "jawOpen",
+        "jawOpen",
+        "jawLeft",
+        "jawRight",
+        "jawForward",
+        "mouthClose",
+        "tongueOut",
+        "cheekPuff",
+    ),
+    (
+        "mouthSmile",
+        "mouthFrown",
+        "mouthDimple",
+        "mouthStretch",
+        "mouthPucker",
+        "mouthFunnel",
+        "mouthLeft",
+        "mouthRight",
+    ),
+    (
+        "mouthUpperUp",
+        "mouthLowerDown",
+        "mouthPress",
+        "mouthRollLower",
+        "mouthRollUpper",
+        "mouthShrugLower",
+        "mouthShrugUpper",
+    ),
+)
 _WINKING = {"eyeSquint": 1, "cheekSquint": 1, "browDown": 0.7, "mouthSmile": 0.6, "noseSneer": 0.4}
-_TELLING = ("browDown", "browInnerUp", "noseSneer", "mouthSmile", "mouthFrown", "mouthStretch", "mouthUpperUp")  # fmt: skip
+_TELLING = (
+    "browDown",
+    "browInnerUp",
+    "noseSneer",
+    "mouthSmile",
+    "mouthFrown",
+    "mouthStretch",
+    "mouthUpperUp",
+)
 
 
 class Act(NamedTuple):
@@ -158,7 +242,12 @@ def gesture(rng: np.random.Generator, name: str, size: float) -> Floats:
 
 def play(rng: np.random.Generator) -> Act:
     """Pulling faces, as people do at a mirror."""
-    regions = rng.choice(len(_GESTURES), rng.choice(4, p=(0.2, 0.3, 0.3, 0.2)) + 1, False, (0.1, 0.1, 0.13, 0.22, 0.24, 0.21))  # fmt: skip
+    regions = rng.choice(
+        len(_GESTURES),
+        rng.choice(4, p=(0.2, 0.3, 0.3, 0.2)) + 1,
+        False,
+        (0.1, 0.1, 0.13, 0.22, 0.24, 0.21),
+    )
     weights = np.max(
         [
             gesture(rng, str(rng.choice(_GESTURES[r])), 1 - 0.8 * rng.random() ** 1.3)
@@ -170,7 +259,9 @@ def play(rng: np.random.Generator) -> Act:
         weights *= 1 - vector({"mouthUpperUp": 1, "mouthLowerDown": 1, "mouthFunnel": 0.6})
     # What only one side of the face does is no emotion.
     strongest = max(weights[vector({name: 1}) > 0].min() for name in _TELLING)
-    startled = level(weights, "eyeWide") + level(weights, "browOuterUp") > 0.3 < level(weights, "jawOpen")  # fmt: skip
+    startled = (
+        level(weights, "eyeWide") + level(weights, "browOuterUp") > 0.3 < level(weights, "jawOpen")
+    )
     return Act(weights, Emotion.NEUTRAL if strongest < 0.15 and not startled else None, 0)
 
 
@@ -190,7 +281,9 @@ def random_act(rng: np.random.Generator) -> Act:
     elif kind == "play":
         act = play(rng)
     if rng.random() < 0.06:
-        act = act._replace(weights=np.maximum(act.weights, gesture(rng, "eyeBlink", rng.uniform(0.3, 1.2))))  # fmt: skip
+        act = act._replace(
+            weights=np.maximum(act.weights, gesture(rng, "eyeBlink", rng.uniform(0.3, 1.2)))
+        )
     return act._replace(weights=looking(act.weights, random_gaze(rng)))
 
 

@@ -69,7 +69,9 @@ LONDON_ANCHORS: Final = [right for _, right, _ in _ANCHORS.values()] + [
     left for _, right, left in _ANCHORS.values() if left != right
 ]
 EYE_OUTLINE: Final = ANCHORS[:8]
-LIP_OUTLINE: Final = np.concatenate([ANCHORS[8:12], (ANCHORS[[10, 9, 8, 14, 13]] * [-1, 1]), ANCHORS[12:15]])  # fmt: skip
+LIP_OUTLINE: Final = np.concatenate(
+    [ANCHORS[8:12], (ANCHORS[[10, 9, 8, 14, 13]] * [-1, 1]), ANCHORS[12:15]]
+)
 
 
 def warp(source: ArrayLike, target: ArrayLike, places: ArrayLike) -> Floats:

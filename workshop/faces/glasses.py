@@ -53,7 +53,9 @@ def random_glasses(rng: np.random.Generator, eye: Floats) -> Glasses:
             vertices.append(np.concatenate([one, other]) * (flip, 1, 1))
             finish += [material] * (2 * count)
     points = np.concatenate(vertices).astype(np.float32)
-    bulge = points - np.column_stack([np.sign(points[:, 0]) * 2, np.full((len(points), 2), (eye[1], 2))])  # fmt: skip
+    bulge = points - np.column_stack(
+        [np.sign(points[:, 0]) * 2, np.full((len(points), 2), (eye[1], 2))]
+    )
     return Glasses(
         points, bulge.astype(np.float32), np.concatenate(quads).astype(np.int32), np.float32(finish)
     )

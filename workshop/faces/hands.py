@@ -44,8 +44,12 @@ def draw_cover(
             thickness = max(round(width * (1 - inset) * centimetre), 1)
             level = 60 + 190 * np.sqrt(1 - (1 - inset) ** 2)
             cv2.line(height, *[(round(z.real), round(z.imag)) for z in ends], (level,), thickness)
-    cover = cv2.GaussianBlur((height > 0).astype(np.float32), (0, 0), rng.uniform(0.05, 0.2) * centimetre)  # fmt: skip
-    relief = cv2.GaussianBlur(height.astype(np.float32) / 250, (0, 0), rng.uniform(0.08, 0.25) * centimetre)  # fmt: skip
+    cover = cv2.GaussianBlur(
+        (height > 0).astype(np.float32), (0, 0), rng.uniform(0.05, 0.2) * centimetre
+    )
+    relief = cv2.GaussianBlur(
+        height.astype(np.float32) / 250, (0, 0), rng.uniform(0.08, 0.25) * centimetre
+    )
 
     lamp = rng.normal((0, 0.15), 0.2) * centimetre
     slope_down, slope_across = np.gradient(relief)
@@ -53,6 +57,8 @@ def draw_cover(
     for cells, depth in ((6, 0.1), (40, 0.04), (120, 0.02)):
         mottle = rng.normal(0, depth, (cells, cells)).astype(np.float32)
         shade += cv2.resize(mottle, shade.shape[::-1], interpolation=cv2.INTER_CUBIC)
-    shadow = np.roll(cv2.blur(cover, (round(1.5 * centimetre),) * 2), (2 * lamp[::-1]).astype(int), (0, 1))  # fmt: skip
+    shadow = np.roll(
+        cv2.blur(cover, (round(1.5 * centimetre),) * 2), (2 * lamp[::-1]).astype(int), (0, 1)
+    )
     behind = picture * ((1 - rng.uniform(0.1, 0.7) * shadow) * (1 - cover))[..., None]
     picture[:] = (behind + colour * (shade * cover)[..., None]).clip(0, 255)

@@ -19,7 +19,14 @@ _RANGES = {
 _EYE_SOCKETS = slice(13294, 14062)
 _GUMS_AND_TONGUE = slice(14062, 17039)
 # The irises, which are painted instead; the films over the eyes; all but one layer of each lash.
-_UNUSED = ((22221, 23021), (23791, 25351), (25465, 25693), (25807, 26035), (26149, 26377), (26491, 26719))  # fmt: skip
+_UNUSED = (
+    (22221, 23021),
+    (23791, 25351),
+    (25465, 25693),
+    (25807, 26035),
+    (26149, 26377),
+    (26491, 26719),
+)
 
 
 @cache
@@ -39,7 +46,9 @@ def ict() -> Rig:
         named[name] = named[f"{name}Left"] + named[f"{name}Right"]
     for side in ("Left", "Right"):
         # ARKit's cheek squint lifts the whole cheek, which this rig keeps as a shape of its own.
-        named[f"cheekSquint{side}"] = 0.6 * (named[f"cheekSquint{side}"] + named[f"cheekRaiser{side}"])  # fmt: skip
+        named[f"cheekSquint{side}"] = 0.6 * (
+            named[f"cheekSquint{side}"] + named[f"cheekRaiser{side}"]
+        )
 
     # The rig has no tongueOut, so the tongue is found between the lower teeth and drawn forwards.
     tongue = np.zeros(len(vertices), np.float32)

@@ -153,7 +153,9 @@ def _own_shape(rng: np.random.Generator, rig: Rig, sitter: Sitter | None, oddnes
     habits["eyeBlink"] = oddness * max(rng.normal(0, 0.12), 0)
     habits["jawOpen"] = oddness * max(rng.normal(-0.025, 0.035), 0)
     habits["mouthClose"] = rng.uniform(0.005, 0.035)
-    weights = [habits.get(name.removesuffix("Left").removesuffix("Right"), 0) for name in BLENDSHAPES]  # fmt: skip
+    weights = [
+        habits.get(name.removesuffix("Left").removesuffix("Right"), 0) for name in BLENDSHAPES
+    ]
     weights *= rng.normal(1, 0.2, len(weights))
     return (vertices + np.tensordot(weights, rig.shapes, 1)).astype(np.float32)
 
@@ -181,7 +183,10 @@ def _lids(rig: Rig) -> list[tuple[int, list[int]]]:
     return [
         (
             BLENDSHAPES.index(f"eyeBlink{side}"),
-            [_skin_at(rig, np.multiply(chart.anchor(name), (flip, 1))) for name in ("lid top", "under")],
+            [
+                _skin_at(rig, np.multiply(chart.anchor(name), (flip, 1)))
+                for name in ("lid top", "under")
+            ],
         )
         for side, flip in (("Right", 1), ("Left", -1))
     ]

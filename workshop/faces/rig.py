@@ -89,7 +89,9 @@ class Rig:
         lit = []
         for direction in DIRECTIONS:
             across = np.linalg.svd(direction[None])[2][1:].T
-            cells, asked = (tuple((p @ across * 4 + 128).astype(int).T) for p in (cloud, self.vertices))  # fmt: skip
+            cells, asked = (
+                tuple((p @ across * 4 + 128).astype(int).T) for p in (cloud, self.vertices)
+            )
             nearest = np.full((256, 256), -99, np.float32)
             np.maximum.at(nearest, cells, cloud @ direction)
             nearest = cv2.morphologyEx(nearest, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))

@@ -102,7 +102,10 @@ class Setting(NamedTuple):
     def webcam(cls, rng: np.random.Generator, size: tuple[int, int]) -> "Setting":
         """Someone at a desk, in any light, before an ordinary camera."""
         camera = Camera(blur=rng.uniform(0.3, 0.8), noise=rng.uniform(1, 4), quality=80)
-        lighting, backdrop = photography.random_lighting(rng), photography.random_backdrop(rng, size)  # fmt: skip
+        lighting, backdrop = (
+            photography.random_lighting(rng),
+            photography.random_backdrop(rng, size),
+        )
         return cls(lighting, backdrop, camera, rng.uniform(45, 90))
 
     def view(self, moment: Moment) -> View:
@@ -115,5 +118,7 @@ def film(
     """The seated person's performance, frame by frame."""
     for moment in moments:
         view = setting.view(moment)
-        scene = photography.portrait(studio, moment.weights, view, setting.lighting, setting.backdrop)  # fmt: skip
+        scene = photography.portrait(
+            studio, moment.weights, view, setting.lighting, setting.backdrop
+        )
         yield setting.camera.shoot(rng, scene)

@@ -15,7 +15,15 @@ from workshop.faces.chart import X, Y, noise, patch, ramp, strokes
 from workshop.london import Sitter
 
 _TONES = np.array([(0.74, 0.80, 0.93), (0.53, 0.65, 0.83), (0.33, 0.45, 0.64), (0.14, 0.19, 0.28)])
-_HAIRS = np.array([(0.07, 0.07, 0.08), (0.1, 0.13, 0.19), (0.17, 0.25, 0.36), (0.4, 0.58, 0.7), (0.66, 0.66, 0.67)])  # fmt: skip
+_HAIRS = np.array(
+    [
+        (0.07, 0.07, 0.08),
+        (0.1, 0.13, 0.19),
+        (0.17, 0.25, 0.36),
+        (0.4, 0.58, 0.7),
+        (0.66, 0.66, 0.67),
+    ]
+)
 _IRISES = np.array([(0.06, 0.08, 0.13), (0.1, 0.17, 0.3), (0.25, 0.38, 0.36), (0.55, 0.47, 0.36)])
 _LONDON_OUTLINE = [*range(134, 145), 112, 114, *range(133, 124, -1), 111, 109]
 _CHEEKS = (np.abs(np.abs(X) - 3.8) < 1) & (np.abs(Y - 0.5) < 1)
@@ -57,15 +65,24 @@ def _photographed(sitter: Sitter) -> np.ndarray:
     points = sitter.points[chart.LONDON_ANCHORS]
     source = chart.warp(chart.ANCHORS, points, coarse.reshape(-1, 2)).reshape(coarse.shape)
     source = cv2.resize(source, None, fx=3, fy=3)[: chart.SHAPE[0], : chart.SHAPE[1]]
-    source = cv2.copyMakeBorder(source, 0, 0, 0, chart.SHAPE[1] - source.shape[1], cv2.BORDER_REPLICATE)  # fmt: skip
+    source = cv2.copyMakeBorder(
+        source, 0, 0, 0, chart.SHAPE[1] - source.shape[1], cv2.BORDER_REPLICATE
+    )
     photo = sitter.photo(smiling=False)
-    face = cv2.fillPoly(np.zeros(photo.shape[:2], np.uint8), [sitter.points[_LONDON_OUTLINE].astype(np.int32)], (1,))  # fmt: skip
+    face = cv2.fillPoly(
+        np.zeros(photo.shape[:2], np.uint8), [sitter.points[_LONDON_OUTLINE].astype(np.int32)], (1,)
+    )
     face = cv2.erode(face, np.ones((15, 15), np.uint8)).astype(np.float32)
     skin, inside = (cv2.remap(layer, source, None, cv2.INTER_LINEAR) for layer in (photo, face))
     skin = _spread(skin.astype(np.float32) / 255, ramp(chart.soften(inside, 0.25), 0.4, 1), 1.2)
     # The photo's eyeballs, and most of the line between its lips, must not end up on skin.
     eyes = _mirrored(ramp(patch(chart.EYE_OUTLINE, 0.06), 0.02, 0.3))
-    seam = _mirrored(strokes([[chart.anchor("mouth corner"), chart.anchor("seam side"), (0, -3.36), (1.6, -3.4)]], 0.08))  # fmt: skip
+    seam = _mirrored(
+        strokes(
+            [[chart.anchor("mouth corner"), chart.anchor("seam side"), (0, -3.36), (1.6, -3.4)]],
+            0.08,
+        )
+    )
     skin = _spread(skin, 1 - np.maximum(eyes, 0.85 * ramp(seam, 0.1, 0.5)), 0.12)
     return (np.clip(skin, 0, 1) * 255).astype(np.uint8)
 
@@ -140,7 +157,9 @@ def hair_cover(rng: np.random.Generator, long: bool) -> Floats:
     return ramp(Y - line + 0.16 * noise(rng, 0.15, 0.8), -0.3, 0.3) * ramp(Y, -10, -8)
 
 
-def dressed(rng: np.random.Generator, skin: Floats, hair: Floats, cover: Floats, tone: float) -> Floats:  # fmt: skip
+def dressed(
+    rng: np.random.Generator, skin: Floats, hair: Floats, cover: Floats, tone: float
+) -> Floats:
     """The finished chart: hair, a shirt, and the eyeball in its corner."""
     strands = 1 + 0.2 * noise(rng, 0.1, 1.5) + 0.1 * noise(rng, 0.5, 3)
     skin = _over(skin, hair * strands[..., None], cover)

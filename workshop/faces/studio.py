@@ -107,7 +107,9 @@ class Studio:
             for index, width in enumerate(widths):
                 offset = ctypes.c_void_p(4 * sum(widths[:index]))
                 GL.glEnableVertexAttribArray(location)
-                GL.glVertexAttribPointer(location, width, GL.GL_FLOAT, False, 4 * sum(widths), offset)  # fmt: skip
+                GL.glVertexAttribPointer(
+                    location, width, GL.GL_FLOAT, False, 4 * sum(widths), offset
+                )
                 location += 1
         for unit, name in enumerate(("skin", "wrinkles")):
             GL.glActiveTexture(GL.GL_TEXTURE1 + unit)
@@ -163,8 +165,12 @@ class Studio:
             # Lids move in straight lines, and would cut through an eyeball that stayed put.
             vertices[ball, 2] -= 0.06 + 0.5 * min(1.6 * weights[blink], 1)
         moving = np.column_stack(
-            [vertices, person.rig.normals(vertices), *self._shadows(vertices, weights, lighting.key @ turn)]
-        )  # fmt: skip
+            [
+                vertices,
+                person.rig.normals(vertices),
+                *self._shadows(vertices, weights, lighting.key @ turn),
+            ]
+        )
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._moving)
         moving = np.concatenate([moving, self._extra], dtype=np.float32)
         GL.glBufferData(GL.GL_ARRAY_BUFFER, moving, GL.GL_STREAM_DRAW)
@@ -172,7 +178,9 @@ class Studio:
 
         distance = -view.position[2]
         focal, near, far = 2 * distance / view.span, max(distance - 15, 1), distance + 30
-        projection = np.diag([focal * self.size[1] / self.size[0], focal, (near + far) / (near - far), 0])  # fmt: skip
+        projection = np.diag(
+            [focal * self.size[1] / self.size[0], focal, (near + far) / (near - far), 0]
+        )
         projection[2, 3], projection[3, 2] = 2 * near * far / (near - far), -1
         GL.glUniformMatrix4fv(self._uniform("projection"), 1, True, projection.astype(np.float32))
         GL.glUniformMatrix3fv(self._uniform("turn"), 1, True, turn)

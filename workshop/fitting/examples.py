@@ -53,7 +53,9 @@ class Label(NamedTuple):
     resting: bool
 
     def mirrored(self) -> "Label":
-        return self._replace(weights=self.weights[_SWAP], angles=self.angles * np.float32([-1, 1, -1]))  # fmt: skip
+        return self._replace(
+            weights=self.weights[_SWAP], angles=self.angles * np.float32([-1, 1, -1])
+        )
 
 
 Shot = tuple[Picture, Crop, Label]
@@ -134,7 +136,7 @@ def london_sitter(number: int) -> Examples:
                 if covered and (seen := _tracker().measure(scene, framed)):
                     x, y, _ = seen.points[list(SKIN)].astype(int).T
                     mouth = complex(*seen.points[LIP_UPPER_INNER, :2])
-                    draw_cover(rng, scene, mouth, _SIZE / 36, np.median(scene[y, x], axis=0))  # fmt: skip
+                    draw_cover(rng, scene, mouth, _SIZE / 36, np.median(scene[y, x], axis=0))
                 truth = (smile, angles, *joy) if smiling else (rest, angles, *neutral)
                 yield scene, framed, Label(*truth, covered, not smiling and index < RESTS)
 
@@ -154,7 +156,9 @@ def _measured(rng: np.random.Generator, shots: Iterator[Shot], number: int) -> E
     align, rows = Aligner(parameters("mean_face")["shape"]), []
     for scene, crop, label in shots:
         for side, usual in enumerate(cameras):
-            camera = usual if rng.random() < 0.82 else replace(Camera.random(rng), colour=usual.colour)  # fmt: skip
+            camera = (
+                usual if rng.random() < 0.82 else replace(Camera.random(rng), colour=usual.colour)
+            )
             scaled = Crop(crop.centre * camera.scale, crop.edge * camera.scale)
             if seen := _tracker().measure(camera.shoot(rng, scene), scaled):
                 aligned = align(seen.points)
@@ -164,7 +168,9 @@ def _measured(rng: np.random.Generator, shots: Iterator[Shot], number: int) -> E
             scene, label = cv2.flip(scene, 1), label.mirrored()
             crop = Crop(_SIZE - crop.centre.conjugate(), crop.edge.conjugate())
     names = (*Label._fields, "person", "shape", "turn", "appearance")
-    return {name: np.array(column) for name, column in zip(names, zip(*rows, strict=True), strict=False)}  # fmt: skip
+    return {
+        name: np.array(column) for name, column in zip(names, zip(*rows, strict=True), strict=False)
+    }
 
 
 def gather(measure: Callable[[int], Examples], numbers: Sequence[int], title: str) -> Examples:

@@ -22,7 +22,9 @@ class Scaling:
     def __init__(self, examples: Examples) -> None:
         shapes = examples["shape"][::3, SHAPE_POINTS].reshape(-1, 3 * len(SHAPE_POINTS))
         self.shape_mean = shapes.mean(axis=0)
-        variances, modes = (part[..., : -_SHAPE_MODES - 1 : -1] for part in np.linalg.eigh(np.cov(shapes.T)))  # fmt: skip
+        variances, modes = (
+            part[..., : -_SHAPE_MODES - 1 : -1] for part in np.linalg.eigh(np.cov(shapes.T))
+        )
         self.whitening = (modes / np.sqrt(variances + variances[120])).astype(np.float32)
         appearance = examples["appearance"][::5].astype(np.float32)
         self.mean, self.spread = appearance.mean(axis=0), appearance.std(axis=0)
@@ -36,9 +38,13 @@ class Scaling:
         count = len(examples["shape"])
         rows = np.empty((count, 2 + _SHAPE_MODES + len(self.mean)), np.float16)
         for part in np.array_split(np.arange(count), count // 4000 + 1):
-            shapes = examples["shape"][part][:, SHAPE_POINTS].reshape(len(part), -1) - self.shape_mean
+            shapes = (
+                examples["shape"][part][:, SHAPE_POINTS].reshape(len(part), -1) - self.shape_mean
+            )
             appearance = (examples["appearance"][part] - self.mean) / self.spread
-            rows[part] = np.hstack([4 * examples["turn"][part, 2, :2], shapes @ self.whitening, appearance])  # fmt: skip
+            rows[part] = np.hstack(
+                [4 * examples["turn"][part, 2, :2], shapes @ self.whitening, appearance]
+            )
         return torch.from_numpy(rows)
 
 

@@ -42,11 +42,14 @@ def lessons_from(examples: Examples, scaling: Scaling) -> Lessons:
     most = max(map(len, rows.values()))
     return Lessons(
         scaling(examples),
-        {name: torch.tensor(column, dtype=torch.float32) for name, column in _targets(examples).items()},
+        {
+            name: torch.tensor(column, dtype=torch.float32)
+            for name, column in _targets(examples).items()
+        },
         torch.tensor(np.array([np.resize(rows[who], most) for who in people])),
         torch.tensor(np.array([np.resize(rests[who], RESTS) for who in people])),
         sum(who < 0 for who in people),
-    )  # fmt: skip
+    )
 
 
 def _targets(examples: Examples) -> dict[str, np.ndarray]:
@@ -119,7 +122,9 @@ def _batch(network: Network, lessons: Lessons) -> tuple[dict[str, Tensor], dict[
     # Real sitters only rest or smile. Moving rendered expressions onto their resting codes keeps
     # the network from learning that whatever looks real is neutral.
     mean = resting.mean(1)
-    hosts = torch.where(chance[..., 0] < 0.3, torch.randint(_REAL_PEOPLE, shape), torch.randint(_PEOPLE, shape))  # fmt: skip
+    hosts = torch.where(
+        chance[..., 0] < 0.3, torch.randint(_REAL_PEOPLE, shape), torch.randint(_PEOPLE, shape)
+    )
     moved = chance < 0.45
     shift = (mean[hosts] - mean[:, None]) * moved
     targets["correction"] = targets["correction"].masked_fill(moved, torch.nan)
@@ -148,11 +153,17 @@ def _loss(outputs: dict[str, Tensor], targets: dict[str, Tensor], emphasis: Tens
     weights, wanted = outputs["weights"], truth["weights"]
     past = ((wanted == 0) & (weights < 0)) | ((wanted == 1) & (weights > 1))
     losses = {
-        "weights": 50 * distance("weights", weights, 0.3) * ~past * (1 + emphasis * (wanted > ACTIVE)),
+        "weights": 50
+        * distance("weights", weights, 0.3)
+        * ~past
+        * (1 + emphasis * (wanted > ACTIVE)),
         "gaze": 3 * distance("gaze", outputs["gaze"], 0.3),
         "correction": 2 * distance("correction", outputs["correction"], 0.2),
         "emotion": 5 * surprise("emotion"),
         "mouth": 1.5 * surprise("mouth"),
-        "flags": 1.5 * functional.binary_cross_entropy_with_logits(outputs["flags"], truth["flags"], reduction="none"),
-    }  # fmt: skip
+        "flags": 1.5
+        * functional.binary_cross_entropy_with_logits(
+            outputs["flags"], truth["flags"], reduction="none"
+        ),
+    }
     return torch.stack([(loss * known[name]).mean() for name, loss in losses.items()]).sum()

@@ -1,0 +1,109 @@
+"""Blendshapes and head pose on rendered sequences, beside MediaPipe.
+
+`python -m benchmarks.blendshapes`. Both read the same frames of people who were never fitted on.
+Mien is told nothing. MediaPipe has each person's opening second of rest subtracted, with or
+without rescaling, whichever serves it better.
+"""
+
+import argparse
+from collections import defaultdict
+
+import numpy as np
+from tqdm import trange
+
+from benchmarks.peers import Peer
+from benchmarks.running import print_table, run_mien
+from perception.features.pose import angles_of
+from perception.names import BLENDSHAPES
+from workshop.faces.casting import Cast, cast_member
+from workshop.faces.sequences import Setting, film, perform, random_script
+from workshop.faces.studio import open_studio
+
+_SIZE, _RATE, _ACTS = (400, 400), 10, 28
+_ACTIVE, _WORKS = 0.1, 0.7
+_ZEROS = dict.fromkeys(BLENDSHAPES, 0.0)
+
+
+def balanced_error(read: np.ndarray, truth: np.ndarray) -> float:
+    """Mean absolute error, with each shape's active and resting frames given equal weight."""
+    error, active = np.abs(read - truth), truth > _ACTIVE
+    return float(np.mean([np.ma.array(error, mask=m).mean(0).mean() for m in (active, ~active)]))
+
+
+def correlations(read: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    pairs = zip(read.T, truth.T, strict=True)
+    return np.array([np.corrcoef(a, b)[0, 1] if a.std() * b.std() else 0 for a, b in pairs])
+
+
+def measure(cast: Cast, people: int, peer: Peer) -> dict[str, np.ndarray]:
+    """Columns with a row for each frame in which both found the face."""
+    studio, columns = open_studio(_SIZE), defaultdict(list)
+    for number in trange(people, desc=cast.name.lower(), disable=None):
+        person, rng = cast_member(cast, number)
+        studio.seat(person)
+        moments = perform(rng, random_script(rng, _ACTS), _RATE)
+        frames = list(film(rng, studio, moments, Setting.webcam(rng, _SIZE)))
+        runs = zip(moments, run_mien(frames, _RATE).faces, peer(frames, _RATE).faces, strict=True)
+        rows = [row for row in runs if row[1] and row[2]]
+        if not rows:
+            continue
+        truth = np.array([moment.weights for moment, _, _ in rows])
+        theirs = np.array(
+            [[(_ZEROS | face["shapes"])[n] for n in BLENDSHAPES] for *_, face in rows]
+        )
+        rest = (theirs - truth)[:_RATE].mean(axis=0).clip(0, 0.99)
+        for name, values in {
+            "truth": truth,
+            "mien": [[face.blendshapes[name] for name in BLENDSHAPES] for _, face, _ in rows],
+            "subtracted": (theirs - rest).clip(0),
+            "rescaled": (theirs - rest).clip(0) / (1 - rest),
+            "angles": [moment.angles for moment, _, _ in rows],
+            "mien angles": [face.head[:3] for _, face, _ in rows],
+            "peer angles": [angles_of(np.array(face["turn"])) for *_, face in rows],
+        }.items():
+            columns[name].append(values)
+    return {name: np.concatenate(parts) for name, parts in columns.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--people", type=int, default=20, help="of each rig")
+    people = parser.parse_args().people
+
+    with Peer.face_landmarker() as peer:
+        results = [measure(cast, people, peer) for cast in (Cast.UNSEEN_PEOPLE, Cast.UNSEEN_RIG)]
+    summaries, by_shape = [], []
+    for result in results:
+        truth = result["truth"]
+        ours = balanced_error(result["mien"], truth)
+        theirs = min(balanced_error(result[way], truth) for way in ("subtracted", "rescaled"))
+        by_shape += [correlations(result[who], truth) for who in ("mien", "rescaled")]
+        within = np.abs(result["angles"]).max(axis=1) <= 45
+        pose = [
+            np.abs(result[f"{who} angles"] - result["angles"])[within].mean()
+            for who in ("mien", "peer")
+        ]
+        summaries.append(
+            {
+                "Frames": len(truth),
+                "Error of all zeros": f"{balanced_error(0 * truth, truth):.3f}",
+                "Error: Mien, MediaPipe": f"{ours:.3f}, {theirs:.3f}",
+                "Mien's share of MediaPipe's error": f"{ours / theirs:.2f}",
+                "Shapes that work: Mien, MediaPipe": ", ".join(
+                    str((c >= _WORKS).sum()) for c in by_shape[-2:]
+                ),
+                "Head angle error: Mien, MediaPipe": f"{pose[0]:.1f}°, {pose[1]:.1f}°",
+            }
+        )
+    print_table(
+        ("", "Unseen people", "Unseen rig"),
+        ((name, *(summary[name] for summary in summaries)) for name in summaries[0]),
+    )
+    print_table(
+        ("Shape", "Mien", "MediaPipe", "Mien, unseen rig", "MediaPipe, unseen rig"),
+        ((f"`{name}`", *(f"{c[i]:.2f}" for c in by_shape)) for i, name in enumerate(BLENDSHAPES)),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""Winks on real faces: `python -m benchmarks.winks FOLDER`, with LivePortrait's driving clips.
+
+The frames below are model-labelled. Only one person in those clips winks, so more winks are made
+from real blinks, by laying one shut eye over a frame in which both are open.
+"""
+
+import argparse
+import itertools
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from avatar.sources.video import read_video
+from benchmarks.running import print_table, run_mien
+from perception import Face, read_photo
+from perception.reading import Picture
+from perception.tracking.points import LEFT_EYE, RIGHT_EYE, RIGID
+
+_RATE = 30
+_WINKS = (("d3", "Left", range(8, 18)), ("d3", "Right", range(35, 45)))
+# The clip, a frame with both eyes open, one with both shut, and whether there are glasses.
+_BLINKS = (("d9", 289, 295, True), ("d14", 22, 18, False), ("d18", 101, 95, False))
+_EYES = {"Left": LEFT_EYE, "Right": RIGHT_EYE}
+
+
+def frames_of(path: Path, last: int) -> list[Picture]:
+    return [frame.picture for frame in itertools.islice(read_video(path), last + 1)]
+
+
+def spliced(open_: Picture, shut: Picture, side: str) -> Picture:
+    here, there = (read_photo(picture)[0].landmarks[:, :2] for picture in (open_, shut))
+    matrix, _ = cv2.estimateAffinePartial2D(there[list(RIGID)], here[list(RIGID)])
+    moved = cv2.warpAffine(shut, matrix, open_.shape[1::-1])
+    eye = here[list(_EYES[side])]
+    width = float(np.ptp(eye[:, 0]))
+    mask = np.zeros(open_.shape[:2], np.float32)
+    cv2.ellipse(mask, (eye.mean(axis=0).tolist(), (1.8 * width, 1.3 * width), 0), (1,), -1)
+    mask = cv2.GaussianBlur(mask, (0, 0), width / 10)
+    return np.asarray(cv2.blendLinear(moved, open_, mask, 1 - mask))
+
+
+def row(what: str, side: str, faces: list[Face]) -> tuple[str, str, str]:
+    other = "Right" if side == "Left" else "Left"
+    shut, open_ = (np.median([f.blendshapes[f"eyeBlink{s}"] for f in faces]) for s in (side, other))
+    return f"{what}, {side.lower()} eye", f"{shut:.2f}", f"{open_:.2f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder, rows = parser.parse_args().folder, []
+    for clip, side, span in _WINKS:
+        faces = run_mien(frames_of(folder / f"{clip}.mp4", span[-1]), _RATE).faces
+        rows.append(row(f"Real wink ({clip})", side, faces[span.start :]))
+    for (clip, open_, shut, glasses), side in itertools.product(_BLINKS, _EYES):
+        frames = frames_of(folder / f"{clip}.mp4", max(open_, shut))
+        wink = [spliced(frames[open_], frames[shut], side)] * 5
+        faces = run_mien(frames[: open_ + 1] + wink, _RATE).faces
+        rows.append(row(f"Spliced ({clip}{', glasses' * glasses})", side, faces[-5:]))
+    print_table(("Wink", "Shut eye", "Open eye"), rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+"""Faces for the tests of perception: frames of the demo clip, and photos of held-out sitters."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from avatar.resources import ASSETS
+from avatar.sources.video import read_video
+from perception import Perceiver
+
+# Seconds into the demo clip.
+_SHOWS = {"rest": 1.0, "joy": 3.6, "surprise": 6.2, "sadness": 14.0, "wink": 18.7, "left": 19.8}
+
+
+@cache
+def _stills():
+    wanted = {round(30 * seconds): name for name, seconds in _SHOWS.items()}
+    frames = enumerate(read_video(ASSETS / "demo.mp4"))
+    return {wanted[index]: frame.picture for index, frame in frames if index in wanted}
+
+
+def demo(name):
+    """The demo's rendered face, doing one thing."""
+    return _stills()[name]
+
+
+def placed(picture, width, centre, size=(1280, 720)):
+    """A picture, scaled to a width and put somewhere in a grey room."""
+    small = cv2.resize(picture, None, None, *(width / picture.shape[1],) * 2, cv2.INTER_AREA)
+    shift = np.float32([[1, 0, centre[0] - width / 2], [0, 1, centre[1] - len(small) / 2]])
+    return cv2.warpAffine(small, shift, size, borderValue=(120, 120, 120))
+
+
+class Watcher:
+    """Shows a Perceiver one picture after another, and keeps the events."""
+
+    def __init__(self, rate=30, **settings):
+        self.perceiver, self.rate = Perceiver(**settings), rate
+        self.frames, self.events = 0, []
+
+    def show(self, picture, seconds):
+        """The last reading, after holding a picture for a time."""
+        for _ in range(max(round(seconds * self.rate), 1)):
+            reading = self.perceiver.process(picture, self.frames / self.rate)
+            self.frames += 1
+            self.events += reading.events
+        return reading
+
+    def face(self, picture, seconds):
+        return self.show(picture, seconds).faces[0]
+
+    def names(self, *kinds):
+        return [event.name for event in self.events if event.kind in kinds]

@@ -1,0 +1,80 @@
+"""The generator, and the accuracy gates that need it. All figures here are of rendered faces."""
+
+import numpy as np
+import pytest
+
+from avatar.render.context import close_context
+from benchmarks.blendshapes import balanced_error
+from benchmarks.running import run_mien
+from benchmarks.steadiness import Sitting, jitter, trials
+from perception import Emotion, read_photo
+from workshop.faces import acting
+from workshop.faces.casting import Cast, cast_member
+from workshop.faces.sequences import Moment, Setting, film, perform, random_script
+from workshop.faces.studio import open_studio
+from workshop.london import sitters
+
+SIZE = (400, 400)
+
+
+@pytest.fixture(scope="module")
+def studio(data):
+    yield open_studio(SIZE)
+    open_studio.cache_clear()
+    close_context()
+
+
+def clip(studio, cast, number, acts):
+    person, rng = cast_member(cast, number)
+    studio.seat(person)
+    moments = perform(rng, random_script(rng, acts), 6)
+    return moments, list(film(rng, studio, moments, Setting.webcam(rng, SIZE)))
+
+
+def test_a_seed_gives_the_same_clip_and_another_seed_another(studio):
+    first, again, other = (clip(studio, Cast.CHOOSING, number, 1)[1][-1] for number in (0, 0, 1))
+    assert (first == again).all()
+    assert np.abs(first.astype(int) - other).mean() > 10
+
+
+@pytest.mark.parametrize(("cast", "most"), [(Cast.UNSEEN_PEOPLE, 0.15), (Cast.UNSEEN_RIG, 0.18)])
+def test_blendshapes_and_pose_follow_the_truth(studio, cast, most):
+    pairs = []
+    for number in range(3):
+        moments, frames = clip(studio, cast, number, 14)
+        pairs += zip(moments, run_mien(frames, 6).faces, strict=True)
+    truth = np.array([moment.weights for moment, _ in pairs])
+    read = np.array([list(face.blendshapes.values()) for _, face in pairs])
+    assert balanced_error(read, truth) < most
+    assert np.abs([np.subtract(face.head[:3], moment.angles) for moment, face in pairs]).mean() < 3
+
+
+def test_the_six_emotions_are_told_apart(studio):
+    right = []
+    for number in range(7):
+        person, rng = cast_member(Cast.UNSEEN_PEOPLE, number)
+        studio.seat(person)
+        emotions = list(Emotion)[:6]
+        shown = [acting.vector({}), *(acting.emotion(rng, emotion, 0.9) for emotion in emotions)]
+        moments = [Moment(0, weights, (0, 0, 0)) for weights in shown]
+        rest, *photos = film(rng, studio, moments, Setting.webcam(rng, SIZE))
+        right += [
+            read_photo(p, rest)[0].emotion == e for p, e in zip(photos, emotions, strict=True)
+        ]
+    assert np.mean(right) >= 0.85
+
+
+def test_moves_blinks_turns_and_hands(studio):
+    figures = trials(Sitting(0))
+    assert max(value for name, value in figures.items() if name.startswith("90%")) <= 70
+    assert figures["Neutral face turning 40° each way: highest blink"] < 0.3
+    assert figures["The same: share of frames not neutral"] == 0
+    assert figures["Three-frame blink: peak"] > 0.8
+    assert figures["The same: gaze moves (°)"] < 2
+    assert figures["Hand over a smile: pose moves (°)"] < 3
+    assert figures["The same: highest hidden shape after 0.5 s"] < 0.05
+
+
+def test_a_still_noisy_face_is_still(data):
+    sitter = next(sitter for sitter in sitters() if sitter.held_out)
+    assert jitter(sitter.photo(smiling=False)[140:540, 140:540], 15) <= 0.1
