@@ -1,4 +1,4 @@
-"""What a character does with nobody there: he breathes, blinks and glances about."""
+"""What a character does with nobody there: it breathes, blinks and glances about."""
 
 import math
 import random
@@ -21,6 +21,13 @@ def breath(seconds: float) -> float:
     return 0.5 - 0.5 * math.cos(math.tau * seconds / _BREATH_PERIOD)
 
 
+def blinking(seconds: float) -> dict[str, float]:
+    """The shapes of lids that blink now and then."""
+    _, since = _latest(seconds, _BLINK_PERIOD, "blink")
+    shut = ease(since / _BLINK_SHUTS) - ease((since - _BLINK_SHUTS - _BLINK_STAYS) / _BLINK_OPENS)
+    return {"eyeBlinkLeft": shut, "eyeBlinkRight": shut}
+
+
 def idle_pose(seconds: float) -> Pose:
     """The pose at any time. It depends on nothing else, so a recording can be made again."""
     turn, since = _latest(seconds, _GLANCE_PERIOD, "glance")
@@ -29,11 +36,8 @@ def idle_pose(seconds: float) -> Pose:
     eyes = _between(before, after, ease(since / _EYES_ARRIVE))
     head = _between(before, after, ease(since / _HEAD_ARRIVES))
     yaw, pitch = head.yaw * _HEAD_SHARE, head.pitch * _HEAD_SHARE
-    _, since_blink = _latest(seconds, _BLINK_PERIOD, "blink")
-    opening = (since_blink - _BLINK_SHUTS - _BLINK_STAYS) / _BLINK_OPENS
-    blink = ease(since_blink / _BLINK_SHUTS) - ease(opening)
     return Pose(
-        shapes={"eyeBlinkLeft": blink, "eyeBlinkRight": blink},
+        shapes=blinking(seconds),
         yaw=yaw,
         pitch=pitch,
         roll=1.5 * math.sin(seconds * 0.45) - 0.12 * yaw,

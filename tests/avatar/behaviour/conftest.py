@@ -10,7 +10,13 @@ def seen():
     """Makes a reading of one face."""
 
     def reading(
-        emotion="neutral", angles=(0, 0, 0), position=(0, 0, -0.6), gaze=(0, 0), id=1, **shapes
+        emotion="neutral",
+        angles=(0, 0, 0),
+        position=(0, 0, -0.6),
+        gaze=(0, 0),
+        id=1,
+        score=1.0,
+        **shapes,
     ):
         face = Face(
             id=id,
@@ -19,8 +25,8 @@ def seen():
             head=Head(*angles, position),
             gaze=Gaze(*gaze),
             blendshapes=dict.fromkeys(BLENDSHAPES, 0.0) | shapes,
-            emotion=Emotion(emotion),
-            emotion_scores={emotion: 1.0},
+            emotion=Emotion(emotion) if emotion in set(Emotion) else emotion,
+            emotion_scores={emotion: score},
             valence=Valence.NEUTRAL,
             mouth=Mouth.NEUTRAL,
         )

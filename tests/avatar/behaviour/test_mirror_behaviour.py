@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 
 from avatar.behaviour import Mirror, mirrored, still_pose
+from avatar.behaviour.base import HOLD, RELAX
 from avatar.behaviour.expressions import EXPRESSIONS, express
-from avatar.behaviour.mirror import HOLD, RELAX
+from avatar.behaviour.lips import PARTING
 from perception.names import BLENDSHAPES, Emotion
 
 
-def play(*spells, rate=30):
+def play(*spells, rate=30, exaggeration=1):
     """The pose in each frame, given pairs of a reading and how long it lasts."""
-    mirror = Mirror()
+    mirror = Mirror(exaggeration)
     readings = [reading for reading, seconds in spells for _ in range(round(seconds * rate))]
     return [mirror.update(reading, frame / rate) for frame, reading in enumerate(readings)]
 
@@ -42,10 +43,41 @@ def test_tracked_values_arrive_in_the_same_frame(seen):
 @pytest.mark.parametrize("emotion", [e for e in Emotion if e != "neutral"])
 def test_an_emotion_eases_in_on_a_blank_face_and_out_again(seen, emotion):
     poses = play((seen(), 0.5), (seen(emotion), 1), (seen(), 1))
-    for name, weight in EXPRESSIONS[emotion].items():
-        assert poses[15].shapes[name] < 0.4 * weight
+    for name in EXPRESSIONS[emotion].keys() - PARTING:
+        assert poses[15].shapes[name] < 0.4 * EXPRESSIONS[emotion][name]
         assert poses[44].shapes[name] == pytest.approx(still_pose(emotion, {}).shapes[name], 0.01)
         assert poses[-1].shapes[name] < 0.01
+
+
+@pytest.mark.parametrize("emotion", Emotion)
+def test_an_emotion_never_parts_lips_that_the_person_keeps_shut(seen, emotion):
+    shapes = play((seen(emotion, jawOpen=0.05, mouthUpperUpRight=0.15), 1))[-1].shapes
+    parted = {name: shapes[name] for name in PARTING if shapes[name]}
+    assert parted == {"jawOpen": 0.05, "mouthUpperUpLeft": 0.15}
+
+
+def test_it_opens_further_a_mouth_that_the_person_opens(seen):
+    assert play((seen("surprise", jawOpen=0.5), 1))[-1].shapes["jawOpen"] > 0.7
+
+
+def test_the_pose_fades_with_the_score_while_the_label_stays(seen):
+    smiles = [smile(play((seen("joy"), 1), (seen("joy", score=s), 0.4))[-1]) for s in (1, 0.4, 0)]
+    assert smiles == pytest.approx([1, 0.5, 0], abs=0.03)
+
+
+def test_exaggeration_scales_the_face_but_not_blinks_or_the_head(seen):
+    reading = seen(angles=(10, 0, 0), mouthSmileRight=0.2, jawOpen=1, eyeBlinkLeft=0.9)
+    poses = [play((reading, 0.1), exaggeration=each)[-1] for each in (0, 0.5, 1, 2)]
+    assert [smile(pose) for pose in poses] == pytest.approx([0, 0.1, 0.2, 0.36])
+    assert [pose.shapes["jawOpen"] for pose in poses] == [0, 0.5, 1, 1]
+    assert {(pose.yaw, pose.shapes["eyeBlinkRight"]) for pose in poses} == {(-10, 0.9)}
+
+
+def test_a_slow_camera_moves_a_fast_display_evenly(seen):
+    readings = [replace(seen(angles=(-4 * n, 0, 0)), time=n / 15) for n in range(8)]
+    yaws = [pose.yaw for pose in play(*((each, 1 / 15) for each in readings), rate=60)]
+    assert np.diff(yaws[3:]) == pytest.approx(1)
+    assert [pose.yaw for pose in play(*((each, 1 / 15) for each in readings), rate=15)][-1] == 28
 
 
 def test_easing_takes_the_same_time_at_any_rate(seen):
@@ -104,6 +136,11 @@ def test_a_clock_that_is_set_back_causes_no_jump():
     mirror = Mirror()
     mirror.update(None, 0)
     assert mirror.update(None, 5) == mirror.update(None, 0)
+
+
+def test_a_taught_expression_is_copied_with_no_pose_over_it(seen):
+    pose = play((seen("joy"), 1), (seen("wink", mouthSmileRight=0.3), 1))[-1]
+    assert (smile(pose), pose.emotions) == (pytest.approx(0.3), {})
 
 
 def test_a_portraits_own_shapes_replace_the_emotions():
