@@ -21,6 +21,8 @@ STEP: Final = 1 / 30
 
 _OWNERS = [shape for shape, count in STATES.items() for _ in range(count)]
 _MOST_STEPS = 8
+_PRIORS = np.array([1.0 * (shape is Mouth.NEUTRAL) for shape in _OWNERS], np.float32)
+"""Log odds. Mouths are neutral more often than anything else."""
 
 
 def log_emissions(features: Floats, model: dict[str, Floats]) -> Floats:
@@ -46,7 +48,7 @@ class MouthModels:
 
     def __call__(self, cues: Cues, elapsed: float) -> Mouth:
         model = self._models[cues.personal]
-        emissions = log_emissions(cues.mouth, model)
+        emissions = log_emissions(cues.mouth, model) + _PRIORS
         if self._paths is None:
             self._paths = emissions
         else:

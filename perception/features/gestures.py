@@ -24,13 +24,18 @@ class _Strokes:
 
     def __init__(self, least: float) -> None:
         self._least = least
-        self._furthest: float | None = None
+        self._furthest = math.nan
         self._start = self._since = self.travel = self.took = 0.0
         self.count = self.direction = 0
 
+    @property
+    def so_far(self) -> float:
+        """`travel`, with the stroke that is under way."""
+        return self.travel + (abs(self._furthest - self._start) if self.count else 0)
+
     def follow(self, angle: float, elapsed: float) -> bool:
         """True if a new stroke has just become long enough to count."""
-        if self._furthest is None:
+        if math.isnan(self._furthest):
             self._furthest = angle
         self._since += elapsed
         if self.count and self._since > _LONGEST_STROKE:
@@ -41,7 +46,7 @@ class _Strokes:
         elif abs(moved) > self._least:
             if self.count and self._since < _SHORTEST_STROKE:  # a slip of the tracker's
                 self.count, self.travel = 0, 0.0
-            self.travel += abs(self._furthest - self._start) if self.count else 0
+            self.travel = self.so_far
             self.count, self.direction = self.count + 1, 1 if moved > 0 else -1
             self._start, self._furthest = self._furthest, angle
             self.took, self._since = self._since, 0.0
@@ -65,12 +70,12 @@ class Gestures:
         if self._told and self._told.count:
             return None
         self._told = None
-        if nodded and nods.travel > _DOMINANCE * shakes.travel:
+        if nodded and nods.travel > _DOMINANCE * shakes.so_far:
             once = nods.direction < 0 and nods.travel > _DEEP_NOD and nods.took < _DEEP_NOD_TIME
             if nods.count >= _STROKES or (once and not shakes.count):
                 self._told = nods
                 return EventKind.NOD
-        if shook and shakes.count >= _STROKES and shakes.travel > _DOMINANCE * nods.travel:
+        if shook and shakes.count >= _STROKES and shakes.travel > _DOMINANCE * nods.so_far:
             self._told = shakes
             return EventKind.SHAKE
         return None

@@ -19,7 +19,7 @@ _LEFT, _RIGHT = (named.LEFT_MOUTH_CORNER,), (named.RIGHT_MOUTH_CORNER,)
 
 # A unit's axis, the points that move along it, and the points that they move against.
 _UNITS: Final[dict[str, tuple[int, Sequence[int], Sequence[int]]]] = {
-    "upper_lip_up": (_Y, (named.LIP_TOP,), _NOSE),
+    "upper_lip_up": (_Y, named.CUPIDS_BOW, (named.NOSE_BALL,)),
     "lower_lip_up": (_Y, (named.LIP_BOTTOM,), (named.LIP_TOP,)),
     "left_corner_out": (_X, _LEFT, _NOSE),
     "left_corner_up": (_Y, _LEFT, _LIP_LINE),

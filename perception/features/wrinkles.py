@@ -26,10 +26,10 @@ NASAL_ROOT, CHIN, RIGHT_CORNER, LEFT_CORNER, RIGHT_FOLD, LEFT_FOLD = range(REGIO
 
 _INSET = 0.85
 """Keeps the brows, nostrils and lips out of the regions that they border."""
-_SHADING = 15
+_SHADING = 7
 _CONTRAST = 1000
-_FAINTEST_EDGE = 30
-"""A Sobel response of about 1% of the brightness a pixel. Otsu's method would split mere noise."""
+_FAINTEST_EDGE = 120
+"""A Sobel response of 3% of the brightness a pixel. Otsu's method would split mere noise."""
 _FEW_EDGES = 0.05
 """Added to both sides of a ratio, since smooth skin has no edges to divide by."""
 _WAVELENGTH = 5.0

@@ -14,7 +14,7 @@ from perception.features.units import unit_positions
 from workshop.fitting.examples import Examples
 from workshop.fitting.sittings import EMOTION, MOUTH, REST, TALK, UNKNOWN
 
-_BOLDEST = 1.5
+_BOLDEST = 1.3
 """People who pose an expression go further than the rigs do at full strength."""
 _GEOMETRY: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "distances": distances,

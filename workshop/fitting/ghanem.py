@@ -19,7 +19,7 @@ _JOY, _SURPRISE, _NEUTRAL = (
 _POSITIVE, _NEGATIVE, _NONE = (
     list(Valence).index(each) for each in (Valence.POSITIVE, Valence.NEGATIVE, Valence.NEUTRAL)
 )
-_RARELY = 0.005
+_RARELY = 0.02
 """How often a region may seem wrinkled in an expression that should leave it smooth."""
 _STRAY_ANGLES = 0.03
 

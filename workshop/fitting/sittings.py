@@ -1,6 +1,7 @@
 """Posed sittings for the papers' classifiers: each person rests, talks and shows every class."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 
 import cv2
@@ -65,7 +66,7 @@ def rendered_sitting(cast: Cast, number: int) -> Examples:
 
     def shots() -> Iterator[Shot]:
         for act, purpose in _acts(rng):
-            spread = (16, 10, 8) if rng.random() < 0.2 else (4, 4, 3)
+            spread = (16, 10, 8) if rng.random() < 0.15 else (3, 3, 3)
             angles = (usual + rng.normal(0, spread)).clip(-35, 35)
             view = View((0, 0, -distance), tuple(angles), _SPAN)
             weights = acting.looking(act.weights, acting.Gaze(*rng.normal(0, (7, 4))))
@@ -100,9 +101,16 @@ def _tracker() -> MeshTracker:
     return MeshTracker()
 
 
+def _webcam(rng: np.random.Generator) -> Camera:
+    """One that is near and sharp enough to show wrinkles, as the papers' cameras were."""
+    return replace(
+        Camera.random(rng), scale=1, blur=rng.uniform(0, 0.3), gain=rng.uniform(0.7, 1.2)
+    )
+
+
 def _measured(rng: np.random.Generator, shots: Iterable[Shot], number: int) -> Examples:
     """Track each shot and its mirror image, which counts as another person with another camera."""
-    cameras = [Camera.random(rng) for _ in range(2)]
+    cameras = [_webcam(rng) for _ in range(2)]
     align, rows = Aligner(parameters("mean_face")["shape"]), []
     for scene, crop, act, purpose in shots:
         emotion = list(Emotion).index(act.emotion) if act.emotion else UNKNOWN
@@ -110,7 +118,7 @@ def _measured(rng: np.random.Generator, shots: Iterable[Shot], number: int) -> E
         label = purpose, emotion, act.intensity, list(Mouth).index(mouth) if mouth else UNKNOWN
         for side, camera in enumerate(cameras):
             picture = camera.shoot(rng, scene)
-            rough = _tracker().measure(picture, Crop(*(z * camera.scale for z in crop)))
+            rough = _tracker().measure(picture, crop)
             if seen := rough and _tracker().measure(picture, rough.next_crop):
                 aligned = align(seen.points)
                 measured = aligned.shape, aligned.turn, *skin_of(picture, seen.points, aligned)
