@@ -7,7 +7,7 @@ from typing import Final
 
 import numpy as np
 
-from avatar.render.gl import GL
+from avatar.render.gl import GL, is_software
 from avatar.render.look import Look
 from avatar.render.mesh import BONES_UNIT, Mesh
 from avatar.render.program import Program, Uniforms
@@ -37,6 +37,7 @@ class Figure:
             return made
 
         textures = Textures(held)
+        software = is_software()
         binds = [bind for each in character.expressions.values() for bind in each.materials]
         materials = dict.fromkeys(part.material for part in character.parts)
         self._finishes = {material: _Finish(material, binds, textures) for material in materials}
@@ -45,7 +46,7 @@ class Figure:
         for part, mesh in zip(character.parts, self._meshes, strict=True):
             finish, toon = self._finishes[part.material], part.material.toon
             for outline in (False, True) if toon and toon.outline_width > 0 else (False,):
-                made = program(recipe(part, finish.busiest, outline=outline))
+                made = program(recipe(part, finish.busiest, outline=outline, software=software))
                 passes.append(_Pass(mesh, finish, made, outline=outline))
         self._passes = sorted(passes, key=_Pass.turn)
         self._started: float | None = None
@@ -106,12 +107,12 @@ class _Pass:
     def __init__(self, mesh: Mesh, finish: _Finish, program: Program, *, outline: bool) -> None:
         self._mesh, self._finish, self._program, self._outline = mesh, finish, program, outline
 
-    def turn(self) -> tuple[int, ...]:
+    def turn(self) -> tuple[float, ...]:
         """When to draw it. Outlines are mostly hidden, so they cost least after the surfaces."""
         material = self._finish.material
         if material.alpha_mode == "BLEND":
             return 1, not material.blend_writes_depth, material.queue
-        return 0, self._outline, material.alpha_mode == "MASK"
+        return 0, self._outline, -self._mesh.front
 
     def draw(self, camera: Floats) -> int:
         """Returns how many triangles it drew."""

@@ -30,3 +30,9 @@ def make(kind: Literal["Buffers", "Textures", "VertexArrays"], held: ExitStack) 
     name = int(getattr(GL, f"glGen{kind}")(1))
     held.callback(getattr(GL, f"glDelete{kind}"), 1, [name])
     return name
+
+
+def is_software() -> bool:
+    """Whether the current context draws on the processor, for want of a graphics driver."""
+    name = GL.glGetString(GL.GL_RENDERER).lower()
+    return any(word in name for word in (b"llvmpipe", b"softpipe", b"software", b"basic render"))

@@ -6,8 +6,8 @@ from typing import Final
 
 import numpy as np
 
-from avatar.render.cropping import Cropping
 from avatar.render.gl import GL, make
+from avatar.render.ordering import Ordering
 from avatar.render.shading.maps import UNITS
 from avatar.rig.character import Character, Part
 from perception.reading import Floats
@@ -24,8 +24,9 @@ class Mesh:
 
     def __init__(self, part: Part, character: Character, held: ExitStack) -> None:
         self._part = part
-        self._cropping = Cropping(part, character)
+        self._ordering = Ordering(part, character)
         self._weights = np.zeros(len(part.morphs.names), np.float32)
+        self.front = self._ordering.front
         self.count = 0
         self.bone = part.skin.matrices(character.skeleton.rest)[0]
         self.reflected = bool(np.linalg.det(self.bone) < 0)
@@ -36,7 +37,7 @@ class Mesh:
         fixed = np.hstack([part.uvs, part.skin.joints, part.skin.weights], dtype=np.float32)
         _attributes(make("Buffers", held), fixed, first=3, widths=(part.uvs.shape[1], 4, 4))
         GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, make("Buffers", held))
-        GL.glBufferData(GL.GL_ELEMENT_ARRAY_BUFFER, self._cropping.triangles, GL.GL_STATIC_DRAW)
+        GL.glBufferData(GL.GL_ELEMENT_ARRAY_BUFFER, self._ordering.triangles, GL.GL_STATIC_DRAW)
         # A texture, because uniforms have room for too few bones.
         self._bones = make("Textures", held)
         GL.glBindTexture(GL.GL_TEXTURE_2D, self._bones)
@@ -48,7 +49,7 @@ class Mesh:
     def pose(self, weights: Floats, world: Floats, camera: Floats) -> None:
         """Take up morph weights, and the matrices of the nodes in the world."""
         bones = self._part.skin.matrices(world)
-        self.bone, self.count = bones[0], self._cropping.count(bones, camera)
+        self.bone, self.count = bones[0], self._ordering.count(bones, camera)
         # Sparse targets are quicker to add up here than in a software vertex shader.
         if not np.array_equal(weights, self._weights):
             self._weights = weights

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Vector = tuple[float, float, float]
 
 _IDENTITY: Final = np.eye(3)
+_NUDGE: Final = np.cross(_IDENTITY, (3e-8, 5e-8, 7e-8))
 
 
 def unit(vectors: NDArray[Any]) -> NDArray[Any]:
@@ -24,7 +25,7 @@ def apply(matrices: NDArray[Any], points: NDArray[Any]) -> NDArray[Any]:
 
 def swing(start: NDArray[Any], end: NDArray[Any]) -> NDArray[Any]:
     """The 3x3 matrices of the least rotations that take unit vectors to others."""
-    # Two reflections make a rotation, which stays one even when the vectors are opposed.
-    half = unit(start + end * (1 - 1e-9))
+    # Two reflections make a rotation. The nudge picks a way round between opposite vectors.
+    half = unit(start + end + start @ _NUDGE)
     first = _IDENTITY - 2 * start[..., :, None] * start[..., None, :]
     return np.asarray(first - 2 * half[..., :, None] * (half[..., None, :] @ first))

@@ -59,7 +59,7 @@ def node_matrices(character: Character, pose: Pose, face: Mapping[str, Floats]) 
     whole[:3, 3] = pose.offset
     whole[1, 3] += _BREATH_RISE * pose.breath
     whole[:3, 3] *= (high[1] - low[1]) / _HUMAN_HEAD
-    turns = _spine_turns(bones, pose) if "head" in bones else {}
+    turns = spine_turns(bones, pose) if "head" in bones else {}
     if not turns:
         centre = (low + high) / 2
         whole[:3, :3] = rotation(pose.yaw, pose.pitch, pose.roll)
@@ -67,7 +67,7 @@ def node_matrices(character: Character, pose: Pose, face: Mapping[str, Floats]) 
     return whole @ character.skeleton.posed({**turns, **face})
 
 
-def _spine_turns(bones: dict[str, int], pose: Pose) -> dict[str, Floats]:
+def spine_turns(bones: dict[str, int], pose: Pose) -> dict[str, Floats]:
     """Spread the head's turn down the spine, so that the head ends at exactly the pose's angles."""
     turns = {}
     below = np.eye(3, dtype=np.float32)

@@ -3,6 +3,7 @@
 Software OpenGL pays for every branch and every texture that it is given, used or not.
 """
 
+from dataclasses import replace
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -15,6 +16,13 @@ from avatar.render.shading.maps import map_code, map_uniforms
 from avatar.rig.character import Part
 from avatar.rig.material import Material
 
+_CULLING: Final = """
+#if defined(THIN_HULL) && defined(GL_ARB_cull_distance)
+#extension GL_ARB_cull_distance : enable
+#define CULLS
+#endif
+"""
+_FINE_MESH: Final = 2000
 _MODELS: Final = {"solid": solid.MODEL, "toon": toon.MODEL, "unlit": unlit.MODEL}
 
 
@@ -29,14 +37,23 @@ class Recipe(NamedTuple):
         """The program, under a look's lights."""
         model = _MODELS[self.model]
         shared = light_constants(look) + common.SHARED + self.maps + model.shared
-        vertex = shared + common.VERTEX + model.vertex
+        vertex = _CULLING + shared + common.VERTEX + model.vertex
         return Program(vertex, shared + common.FRAGMENT + model.fragment, sorted(self.defines))
 
 
-def recipe(part: Part, material: Material, *, outline: bool = False) -> Recipe:
-    """What draws the part, or its outline. `material` has every setting on that ever will be."""
+def recipe(part: Part, material: Material, *, outline: bool, software: bool) -> Recipe:
+    """What draws the part, or its outline. `material` has every setting on that ever will be.
+
+    In `software` a finely meshed toon has its gleam worked out at its vertices and goes without
+    its normal map, which on a toon does little but roughen the edge of the shade.
+    """
     pulls = np.count_nonzero(part.skin.weights, axis=1).max() if len(part.skin.nodes) > 1 else 0
+    thrifty = software and bool(material.toon) and len(part.triangles) > _FINE_MESH
+    if thrifty:
+        material = replace(material, maps={n: t for n, t in material.maps.items() if n != "normal"})
     needs = {
+        "THRIFTY": thrifty,
+        "THIN_HULL": thrifty and outline and material.double_sided,
         material.alpha_mode: True,
         f"PULLS {pulls if pulls < 3 else 4}": True,
         "OUTLINE": outline,

@@ -17,6 +17,21 @@ EXPOSURE: Final = 0.84
 _SHARED: Final = f"""
 const vec3 SUN = KEY_LIGHT * {EXPOSURE};
 uniform vec3 motion;
+uniform vec3 matcap;
+uniform vec3 rim;
+uniform vec3 rim_shape;
+
+// What the rim and the matcap add to a surface that faces `n`.
+vec3 gleam(vec3 n) {{
+    vec3 sum = vec3(0);
+#ifdef RIMMED
+    sum += rim * pow(clamp(1.0 - n.z + rim_shape.y, 1e-6, 1.0), rim_shape.x);
+#endif
+#ifdef HAS_matcap
+    sum += matcap * to_linear(MAP_matcap(0.5 + vec2(0.495, -0.495) * n.xy).rgb);
+#endif
+    return sum * mix(vec3(1), SUN, rim_shape.z);
+}}
 
 // Scroll and spin the coordinates by as far as `motion` has got.
 UVS moved(UVS uv) {{
@@ -32,9 +47,21 @@ UVS moved(UVS uv) {{
 _VERTEX: Final = """
 uniform vec2 outline_width;
 out vec3 facing;
+#ifdef THRIFTY
+out vec3 gleaming;
+#endif
 
 void main() {
     facing = skin();
+#if defined(THRIFTY) && defined(DOUBLE_SIDED)
+    gleaming = gleam(facing.z < 0.0 ? -facing : facing);
+#elif defined(THRIFTY)
+    gleaming = gleam(facing);
+#endif
+#ifdef CULLS
+    // Where the hull faces well away, it is hidden behind the back of its own surface.
+    gl_CullDistance[0] = facing.z + 0.55;
+#endif
 #ifdef OUTLINE
     float picture_height = 2.0 * gl_Position.w / camera[1][1];
     float width = outline_width.x + outline_width.y * picture_height;
@@ -48,11 +75,11 @@ void main() {
 _FRAGMENT: Final = """
 uniform vec3 shade;
 uniform vec3 ramp;
-uniform vec3 matcap;
-uniform vec3 rim;
-uniform vec3 rim_shape;
 uniform vec4 outline;
 in vec3 facing;
+#ifdef THRIFTY
+in vec3 gleaming;
+#endif
 
 void main() {
     UVS uv = moved(place);
@@ -73,15 +100,12 @@ void main() {
     vec3 around = FILL_LIGHT * (0.25 + 0.25 * dot(n, FILL))
         + RIM_LIGHT * (0.2 * edge * edge * max(dot(n, RIM), 0.0));
     vec3 colour = SUN * mix(shaded, paint, clamp(0.5 + lit * ramp.y, 0.0, 1.0)) + around * paint;
-#if defined(RIMMED) || defined(HAS_matcap)
-    vec3 gleam = vec3(0);
-#ifdef RIMMED
-    gleam += rim * pow(clamp(1.0 - n.z + rim_shape.y, 1e-6, 1.0), rim_shape.x);
+#ifdef GLEAMS
+#ifdef THRIFTY
+    colour += gleaming * to_linear(MAP_rim(uv).rgb);
+#else
+    colour += gleam(n) * to_linear(MAP_rim(uv).rgb);
 #endif
-#ifdef HAS_matcap
-    gleam += matcap * to_linear(MAP_matcap(0.5 + vec2(0.495, -0.495) * n.xy).rgb);
-#endif
-    colour += gleam * to_linear(MAP_rim(uv).rgb) * mix(vec3(1), SUN, rim_shape.z);
 #endif
 #ifdef GLOWS
     colour += emission * to_linear(MAP_emission(uv).rgb);
@@ -99,6 +123,7 @@ def _needs(material: Material) -> dict[str, bool]:
     return {
         "SHADE_IS_BASE": same_texels(material.maps.get("shade"), material.maps.get("base")),
         "RIMMED": any(toon.rim),
+        "GLEAMS": any(toon.rim) or "matcap" in material.maps,
         "MOVES": any(toon.motion),
     }
 

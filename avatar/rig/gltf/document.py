@@ -1,17 +1,16 @@
 """One glTF file: its description, and checked access to the bytes that it points at."""
 
 import base64
-import warnings
 from pathlib import Path, PureWindowsPath
 from typing import Any, Final
 from urllib.parse import unquote, urlsplit
 
 import numpy as np
 from numpy.typing import NDArray
-from pygltflib import GLTF2
 
 from avatar.rig.gltf import compression
 from avatar.rig.gltf.faults import BadGltf, pick
+from avatar.rig.gltf.parsing import parse
 from perception.reading import Floats
 
 MOST_BYTES: Final = 256 * 2**20
@@ -39,15 +38,15 @@ _WIDTHS: Final = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
 class Document:
-    """A parsed file. `gltf` is its description, as pygltflib gives it."""
+    """A parsed file. `gltf` is its description, in pygltflib's records."""
 
     def __init__(self, path: Path) -> None:
         self._folder = path.parent.resolve()
         self._bytes_left = MOST_BYTES
         self._values_left = MOST_VALUES
-        self._buffers: dict[int, bytes] = {}
+        self._buffers: dict[int, bytes | memoryview] = {}
         self._views: dict[int, memoryview] = {}
-        self.gltf = _parse(self._read_file(path))
+        self.gltf, self._inside = parse(self._read_file(path))
         if not str(self.gltf.asset.version).startswith("2."):
             raise BadGltf(f"it is glTF {self.gltf.asset.version}, and Mien reads glTF 2")
         if unknown := set(self.gltf.extensionsRequired or ()) - _KNOWN_EXTENSIONS:
@@ -131,8 +130,7 @@ class Document:
     def _slice(self, index: int, start: int, length: int) -> memoryview:
         buffer = pick(self.gltf.buffers, index, "buffer")
         if index not in self._buffers:
-            inside = self.gltf.binary_blob() or b""
-            self._buffers[index] = self.fetch(buffer.uri) if buffer.uri else inside
+            self._buffers[index] = self.fetch(buffer.uri) if buffer.uri else self._inside
         if not 0 <= start <= start + length <= len(self._buffers[index]):
             raise BadGltf(f"it is cut short: a view runs past the end of buffer {index}")
         return memoryview(self._buffers[index])[start : start + length]
@@ -154,20 +152,3 @@ class Document:
         self._bytes_left -= size
         if self._bytes_left < 0:
             raise BadGltf(f"it is larger than {MOST_BYTES // 2**20} MB")
-
-
-def _parse(data: bytes) -> Any:
-    if not data:
-        raise BadGltf("it is empty")
-    # pygltflib warns of faults that the checks here report, or that do no harm.
-    with warnings.catch_warnings(action="ignore"):
-        if data.startswith(b"glTF"):
-            if len(data) < max(12, int.from_bytes(data[8:12], "little")):
-                raise BadGltf("it is cut short")
-            if data[4] != 2:
-                raise BadGltf(f"it is glTF {data[4]}, and Mien reads glTF 2")
-            return GLTF2.load_from_bytes(data)
-        text = data.decode("utf-8-sig", errors="replace")
-        if not text.lstrip().startswith("{"):
-            raise BadGltf("it is not a glTF, GLB or VRM file")
-        return GLTF2.gltf_from_json(text)

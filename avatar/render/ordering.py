@@ -1,4 +1,8 @@
-"""Leaving out the body below the picture, which is half the triangles of most avatars."""
+"""An order for triangles that spares work.
+
+The body below the picture, which is half of most avatars, goes last so as to be left out. What is
+nearest goes first, so that the pixels behind it are never shaded.
+"""
 
 from itertools import product
 from typing import Final
@@ -9,20 +13,23 @@ from avatar.rig.character import POSITION, VERTEX_WIDTH, Character, Part
 from perception.reading import Floats
 
 _BANDS: Final = 24
+_LAYERS: Final = 16
 # In heights of the head.
 _ALWAYS_SEEN_BELOW_CHIN: Final = 0.4
 _ROOM_FOR_OUTLINES: Final = 0.03
 
 
-class Cropping:
+class Ordering:
     """A part's `triangles`, in bands from the top down, and how many of them can be seen.
 
-    Within a band they keep the file's order, so that neighbours still share their vertices.
+    Bands and layers are coarse, so that neighbours in the file still share their vertices. `front`
+    is the Z of the part's nearest point.
     """
 
     def __init__(self, part: Part, character: Character) -> None:
         chin, crown = character.head_bounds[:, 1]
-        heights = part.at_rest(character.skeleton)[:, 1] + _ROOM_FOR_OUTLINES * (crown - chin)
+        points = part.at_rest(character.skeleton)
+        heights = points[:, 1] + _ROOM_FOR_OUTLINES * (crown - chin)
         heights[part.morphs.moves.indices // VERTEX_WIDTH] = np.inf
         tops = heights[part.triangles].max(axis=1)
         if part.material.alpha_mode == "BLEND":
@@ -32,7 +39,13 @@ class Cropping:
         feet = min(character.bounds[0, 1], highest)
         self._levels = highest - (highest - feet) * np.linspace(0, 1, _BANDS) ** 2
         bands = np.searchsorted(-self._levels, -tops)
-        self.triangles = part.triangles[np.argsort(bands, kind="stable")]
+        self.front = float(points[:, 2].max())
+        layers = np.zeros(len(tops), np.float32)
+        # A surface that is lit at its vertices has cheap pixels, and gains more from sharing those.
+        dear = part.material.toon or part.material.double_sided
+        if dear and part.material.alpha_mode != "BLEND":
+            layers = _layers(points[part.triangles], part.material.double_sided)
+        self.triangles = part.triangles[np.lexsort((layers, bands))]
         self._counts = np.cumsum(np.bincount(bands, minlength=_BANDS + 1))
         self._boxes = _bone_boxes(part)
         self._resting = self._boxes @ part.skin.matrices(character.skeleton.rest).mT
@@ -47,6 +60,16 @@ class Cropping:
         _, up, forward, shift = camera[1] + camera[3]
         lowest_seen = -(shift + (forward * posed[..., 2]).max()) / up
         return int(self._counts[np.count_nonzero(self._levels >= lowest_seen - rise)])
+
+
+def _layers(corners: Floats, double_sided: bool) -> Floats:
+    """For each triangle a number that grows with its distance, and with facing away."""
+    depths = -corners[..., 2].mean(axis=1)
+    layers: Floats = np.round((depths - depths.min()) / (np.ptp(depths) or 1) * _LAYERS)
+    if double_sided:
+        a, b, c = corners.transpose(1, 0, 2)
+        layers[np.cross(b - a, c - a)[:, 2] < 0] += _LAYERS
+    return layers
 
 
 def _bone_boxes(part: Part) -> Floats:
