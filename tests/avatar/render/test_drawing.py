@@ -5,42 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.sparse import csc_array
+from cards import BLUE, RED, card, draw
 
 from avatar.errors import MienError
 from avatar.render.canvas import Canvas
 from avatar.render.gl import GL
-from avatar.render.stage import Stage
-from avatar.rig import Character, Pose
-from avatar.rig.character import Morphs, Part, Skin
-from avatar.rig.material import Material, Texture
-from avatar.rig.skeleton import Skeleton
+from avatar.rig.material import Texture
 
 pytestmark = pytest.mark.usefixtures("context")
-
-RED, BLUE = (1, 0, 0, 1), (0, 0, 1, 1)
-
-
-def card(z=0, **material):
-    """A unit square that faces the viewer."""
-    corners = [(0, 0), (1, 0), (1, 1), (0, 1)]
-    return Part(
-        name="card",
-        vertices=np.float32([(x, y, z, 0, 0, 1, 1, 1, 1, 1) for x, y in corners]),
-        uvs=np.float32([(x, 1 - y) for x, y in corners]),
-        triangles=np.uint32([[0, 1, 2], [0, 2, 3]]),
-        material=Material(**{"unlit": True} | material),
-        skin=Skin(np.array([0]), np.float32([np.eye(4)]), np.zeros((4, 4), int), np.eye(4)),
-        morphs=Morphs((), np.float32([]), csc_array((40, 0), dtype=np.float32)),
-    )
-
-
-def draw(*parts, size=(100, 100), **pose):
-    bounds = np.float32([[0, 0, 0], [1, 1, 0]])
-    skeleton = Skeleton([-1], np.float32([np.eye(4)]), {})
-    canvas = Canvas(size)
-    Stage(Character("cards", parts, skeleton, bounds, bounds)).draw(Pose(**pose), canvas)
-    return canvas.read_rgba()
 
 
 def test_a_texture_is_the_right_way_round():

@@ -1,9 +1,11 @@
 import base64
+import io
 import json
 import struct
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from avatar.rig import load_character
 
@@ -46,6 +48,35 @@ class Gltf:
         }
         self.json["accessors"].append(accessor | more)
         return len(self.json["accessors"]) - 1
+
+    def node(self, name, parent=None, **more):
+        self.json["nodes"].append({"name": name, **more})
+        if parent is not None:
+            self.json["nodes"][parent].setdefault("children", []).append(
+                len(self.json["nodes"]) - 1
+            )
+        return len(self.json["nodes"]) - 1
+
+    def targets(self, *names):
+        """Morph targets, of which the nth lifts the whole triangle by n + 1 towards the viewer."""
+        lifts = (self.accessor([[0, 0, n + 1]] * 3) for n in range(len(names)))
+        self.primitive["targets"] = [{"POSITION": lift} for lift in lifts]
+        self.mesh["extras"] = {"targetNames": names}
+
+    def extend(self, name, value):
+        self.json.setdefault("extensions", {})[name] = value
+
+    def texture(self, pixels, kind="PNG", **options):
+        image = io.BytesIO()
+        Image.fromarray(np.array(pixels, options.pop("depth", "u1"))).save(image, kind, **options)
+        images = self.json.setdefault("images", [])
+        images.append({"bufferView": self.view(image.getvalue())})
+        self.json.setdefault("textures", []).append({"source": len(images) - 1})
+        return len(images) - 1
+
+    def material(self, **fields):
+        self.json["materials"] = [fields]
+        self.primitive["material"] = 0
 
     def write(self, form="glb", uri=None):
         buffer = {"byteLength": len(self.data)}

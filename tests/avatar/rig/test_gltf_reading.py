@@ -1,9 +1,11 @@
 import cv2
+import meshopt
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
+from avatar.errors import MienError
 from avatar.rig import load_character
 from avatar.rig.character import COLOUR, NORMAL, POSITION
 
@@ -117,6 +119,76 @@ def test_a_material_has_its_texture_in_rgb_order_and_its_own_coordinates(gltf):
     assert part.material.maps["base"].pixels.tolist() == [[[30, 20, 10, 40]]]
     assert (part.material.alpha_mode, part.material.alpha_cutoff) == ("MASK", 0.25)
     assert part.uvs[0].tolist() == [0.5, 1]
+
+
+@pytest.mark.parametrize("name", ["EXT_meshopt_compression", "KHR_meshopt_compression"])
+def test_meshopt_views_are_unpacked_and_damaged_ones_refused(gltf, name):
+    points = np.random.default_rng(0).normal(size=(30, 3)).astype("f4")
+    order = np.arange(30, dtype="u2")
+    gltf.attributes |= {"POSITION": gltf.accessor(points), "NORMAL": None}
+    gltf.primitive["indices"] = gltf.accessor(order[:, None], "u2")
+    for view, rows, mode in ((2, points, "ATTRIBUTES"), (3, order, "INDICES")):
+        plain = gltf.json["bufferViews"][view]
+        packed = gltf.json["bufferViews"][gltf.view(meshopt.encode_gltf_buffer(rows, mode))]
+        packing = packed | {"byteStride": rows[0].nbytes, "count": 30, "mode": mode}
+        plain |= {"buffer": 1, "extensions": {name: packing}}
+    gltf.json["buffers"] = [{"byteLength": len(gltf.data)}, {"byteLength": 10_000}]
+    gltf.json["extensionsRequired"] = [name]
+    assert_allclose(corners(gltf.load()).reshape(-1, 3), points)
+    for change, cause in (
+        ({"byteLength": 9}, "damaged"),
+        ({"byteStride": 3}, "stride"),
+        ({"count": 10**9}, "larger than 256 MB"),
+    ):
+        plain["extensions"][name] = packing | change
+        with pytest.raises(MienError, match=cause):
+            gltf.load()
+
+
+def test_webp_jpeg_and_sixteen_bit_images(gltf):
+    colour = np.full((8, 8, 3), (200, 100, 50))
+    webp, jpeg = gltf.texture(colour, "WEBP", lossless=True), gltf.texture(colour, "JPEG")
+    grey = gltf.texture(np.full((2, 2), 0x8000), depth="u2")
+    gltf.json["textures"][webp] = {"extensions": {"EXT_texture_webp": {"source": webp}}}
+    gltf.json["extensionsRequired"] = ["EXT_texture_webp"]
+    gltf.material(
+        pbrMetallicRoughness={"baseColorTexture": {"index": webp}},
+        emissiveTexture={"index": jpeg},
+        occlusionTexture={"index": grey},
+    )
+    maps = gltf.load().parts[0].material.maps
+    assert maps["base"].pixels[0, 0].tolist() == [200, 100, 50, 255]
+    assert_allclose(maps["emission"].pixels[0, 0], (200, 100, 50, 255), atol=3)
+    assert maps["occlusion"].pixels[0, 0].tolist() == [128, 128, 128, 255]
+
+
+def test_a_texture_transform_may_choose_other_coordinates(gltf):
+    transform = {"offset": [0.1, 0.2], "scale": [3, 4], "rotation": 0.5, "texCoord": 1}
+    index = gltf.texture([[9]])
+    gltf.material(
+        pbrMetallicRoughness={"baseColorTexture": {"index": index}},
+        emissiveTexture={"index": index, "extensions": {"KHR_texture_transform": transform}},
+    )
+    gltf.attributes["TEXCOORD_1"] = gltf.accessor([[0.5, 1]] * 3)
+    (part,) = gltf.load().parts
+    texture = part.material.maps["emission"]
+    assert (texture.placement, texture.rotation) == ((3, 4, 0.1, 0.2), 0.5)
+    assert part.uvs[0].tolist() == [0, 0, 0.5, 1]
+
+
+def test_of_eight_joints_the_strongest_four_count(gltf):
+    joints = [gltf.node(str(n), translation=[0, 0, n]) for n in range(8)]
+    gltf.json["nodes"][0]["skin"] = 0
+    gltf.json["skins"] = [{"joints": joints}]
+    for n, weights in enumerate([[0.01, 0.2, 0.01, 0.01], [0.2, 0.2, 0.01, 0.2]]):
+        gltf.attributes[f"JOINTS_{n}"] = gltf.accessor([np.arange(4) + 4 * n] * 3, "u1")
+        gltf.attributes[f"WEIGHTS_{n}"] = gltf.accessor([weights] * 3)
+    assert corners(gltf.load())[0, 0, 2] == pytest.approx((1 + 4 + 5 + 7) / 4)
+
+
+def test_primitives_that_differ_only_in_their_triangles_become_one_part(gltf):
+    gltf.mesh["primitives"] *= 3
+    assert len(corners(gltf.load())) == 3
 
 
 def test_every_sample_avatar_loads(data):

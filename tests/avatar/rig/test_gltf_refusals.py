@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from avatar.errors import MienError, UsageError
-from avatar.rig import Pose, load_character
+from avatar.rig import Pose, load_character, report
 from avatar.rig.puppet import Puppet
 
 
@@ -32,6 +32,10 @@ def test_what_is_not_gltf(tmp_path):
     assert "empty" in refusal(path)
     path.write_bytes(b"\x89PNG")
     assert "not a glTF" in refusal(path)
+    path.write_text('{"asset": ')
+    assert "JSON is broken" in refusal(path)
+    path.write_text('{"asset":' + "[" * 100_000)
+    assert "nested too deep" in refusal(path)
 
 
 def test_a_file_cut_short_anywhere(gltf):
@@ -53,6 +57,11 @@ def test_a_file_cut_short_anywhere(gltf):
         ({"nodes": [{"mesh": -1}]}, "mesh -1"),
         ({"nodes": [{"mesh": 0, "scale": [0, 0, 0]}]}, "no size"),
         ({"nodes": [{}]}, "no triangles"),
+        ({"nodes": [{"mesh": "first"}]}, "nodes[0].mesh"),
+        ({"nodes": [{"mesh": 0}] * 2001}, "2,000 primitives"),
+        ({"nodes": [{}] * 10_001}, "10,000 nodes"),
+        ({"extensions": {"VRMC_vrm": {"lookAt": 3}}}, "VRMC_vrm is not valid"),
+        ({"extensions": {"VRM": {"humanoid": []}}}, "VRM extension is not valid"),
     ],
 )
 def test_the_cause_is_named(gltf, change, cause):
@@ -101,6 +110,13 @@ def test_nothing_outside_the_avatars_folder_is_read(gltf, uri):
     assert "outside its own folder" in refusal(path)
 
 
+def test_nor_is_an_image_outside_it(gltf):
+    cv2.imwrite(str(gltf.folder.parent / "skin.png"), np.zeros((1, 1), np.uint8))
+    gltf.material(emissiveTexture={"index": 0})
+    gltf.json |= {"images": [{"uri": "../skin.png"}], "textures": [{"source": 0}]}
+    assert "outside its own folder" in refusal(gltf.write())
+
+
 def test_a_link_out_of_the_folder_is_not_followed(gltf):
     outside = gltf.folder.parent / "outside.bin"
     outside.write_bytes(gltf.data)
@@ -118,7 +134,50 @@ def fields(value):
             yield from fields(value[key])
 
 
-def test_a_damaged_description_loads_or_is_refused_in_one_line(gltf):
+VRM_0 = {
+    "VRM": {
+        "humanoid": {"humanBones": [{"bone": "head", "node": 1}]},
+        "firstPerson": {"lookAtHorizontalOuter": {"xRange": 90, "yRange": 10}},
+        "blendShapeMaster": {"blendShapeGroups": [{
+            "presetName": "joy",
+            "binds": [{"mesh": 0, "index": 0, "weight": 100}],
+            "materialValues": [
+                {"materialName": "skin", "propertyName": "_Color", "targetValue": [1, 0, 0, 1]}
+            ],
+        }]},
+        "secondaryAnimation": {
+            "boneGroups": [{"bones": [2], "center": 1, "dragForce": 0.4, "colliderGroups": [0]}],
+            "colliderGroups": [{"node": 1, "colliders": [{"offset": {"x": 0}, "radius": 0.1}]}],
+        },
+        "materialProperties": [{
+            "shader": "VRM/MToon",
+            "floatProperties": {"_ShadeToony": 0.9},
+            "vectorProperties": {"_Color": [1, 1, 1, 1], "_MainTex": [0, 0, 1, 1]},
+        }],
+    }
+}  # fmt: skip
+VRM_1 = {
+    "VRMC_vrm": {
+        "humanoid": {"humanBones": {"head": {"node": 1}}},
+        "lookAt": {"rangeMapHorizontalOuter": {"inputMaxValue": 90, "outputScale": 10}},
+        "expressions": {"preset": {"happy": {
+            "morphTargetBinds": [{"node": 0, "index": 0, "weight": 1}],
+            "materialColorBinds": [{"material": 0, "type": "color", "targetValue": [1, 0, 0, 1]}],
+        }}},
+    },
+    "VRMC_springBone": {
+        "colliders": [{"node": 1, "shape": {"capsule": {"tail": [0, 1, 0], "radius": 0.1}}}],
+        "colliderGroups": [{"colliders": [0]}],
+        "springs": [
+            {"joints": [{"node": 1, "stiffness": 1}, {"node": 2}], "colliderGroups": [0]}
+        ],
+    },
+}  # fmt: skip
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("extensions", [{}, VRM_0, VRM_1], ids=["glTF", "VRM 0.x", "VRM 1.0"])
+def test_a_damaged_description_loads_or_is_refused_in_one_line(gltf, extensions):
     gltf.attributes["JOINTS_0"] = gltf.accessor([[0, 0, 0, 0]] * 3, "u1")
     gltf.attributes["WEIGHTS_0"] = gltf.accessor([[1, 0, 0, 0]] * 3)
     gltf.primitive |= {"targets": [{"POSITION": 1}], "material": 0}
@@ -128,8 +187,10 @@ def test_a_damaged_description_loads_or_is_refused_in_one_line(gltf):
         "nodes": [{"mesh": 0, "skin": 0}, {"name": "Head", "rotation": [0, 0, 0, 1]}],
         "skins": [{"joints": [1]}],
         "scenes": [{"nodes": [0, 1]}],
-        "materials": [{"pbrMetallicRoughness": {"baseColorFactor": [1, 1, 1, 1]}}],
+        "materials": [{"name": "skin", "pbrMetallicRoughness": {"baseColorFactor": [1, 1, 1, 1]}}],
+        "extensions": extensions,
     }
+    gltf.node("hair", 1, translation=[0, -1, 0])
     assert "head" in gltf.load().skeleton.bones
     sound, chance, refused = gltf.json, random.Random(0), 0
     for _ in range(250):
@@ -142,5 +203,11 @@ def test_a_damaged_description_loads_or_is_refused_in_one_line(gltf):
             assert "\n" not in str(error)
             refused += 1
         else:
-            assert np.isfinite(Puppet(character).stance(Pose(yaw=10), 0).world).all()
-    assert refused > 100
+            puppet = Puppet(character)
+            for seconds in (0, 0.1):
+                stance = puppet.stance(Pose(yaw=seconds * 99, emotions={"joy": 1}), seconds)
+                assert np.isfinite(stance.world).all()
+            for part in character.parts:
+                part.material.bound(stance.binds.get(0, []))
+            assert "\n" not in report(character)
+    assert refused > 80

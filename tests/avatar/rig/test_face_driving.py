@@ -1,0 +1,180 @@
+import numpy as np
+import pytest
+
+from avatar.behaviour import still_pose
+from avatar.rig import VOWELS, Pose, load_character, report
+from avatar.rig.face import Face
+from avatar.rig.puppet import Puppet
+from avatar.rig.spelling import meaning
+from perception.names import BLENDSHAPES, Emotion
+from perception.reading import Gaze
+
+
+def driven(gltf, pose):
+    """The weights of the triangle's targets, by name."""
+    character = gltf.load()
+    (weights,) = Puppet(character).stance(pose).morphs
+    pairs = zip(character.parts[0].morphs.names, weights.tolist(), strict=True)
+    return {name: round(weight, 3) for name, weight in pairs if weight}
+
+
+def presets(gltf, **settings):
+    """VRM 1.0 presets, each bound to a target of its own that moves a different way."""
+    gltf.targets(*(f"#{name}#x" for name in settings))
+    for n, target in enumerate(gltf.primitive["targets"]):
+        target["POSITION"] = gltf.accessor(np.eye(9)[n].reshape(3, 3))
+    bound = {
+        name: {"morphTargetBinds": [{"node": 0, "index": n, "weight": 1}], **more}
+        for n, (name, more) in enumerate(settings.items())
+    }
+    gltf.extend("VRMC_vrm", {"expressions": {"preset": bound}})
+    return lambda pose: {name[1:-2]: weight for name, weight in driven(gltf, pose).items()}
+
+
+@pytest.mark.parametrize("name", BLENDSHAPES)
+def test_every_arkit_shape_is_known_in_its_common_spellings(name):
+    snake = "".join(f"_{c}" if c.isupper() else c for c in name)
+    short = name.replace("Left", "_L").replace("Right", "_R")
+    forms = (
+        name[0].upper() + name[1:],
+        snake.lower(),
+        f"A14_{snake}",
+        short,
+        short.replace("_", "."),
+    )
+    for form in (name, *forms, f"blendShape1.{short}"):
+        assert meaning(form) == (name, "")
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("blendShape3.vrc_v_aa", "aa"), ("vrc.v_ou", "ou"), ("viseme_I", "ih"), ("Fcl_MTH_O", "oh"),
+        ("え", "ee"), ("Face.M_F00_000_00_Fcl_ALL_Joy", "happy"), ("Blink_R", "blinkRight"),
+        ("Fcl_EYE_Close", "blink"), ("Fcl_EYE_Joy", None), ("brow_angry", None), ("0", None),
+    ],
+)  # fmt: skip
+def test_presets_are_known_by_their_usual_targets(name, meant):
+    assert meaning(name) == (meant and (meant, ""))
+
+
+def test_both_halves_of_a_split_shape_move_but_only_one_of_two_spellings(gltf):
+    gltf.targets("cheekPuff_L", "cheekPuff_R", "JawOpen", "jawOpen")
+    pose = Pose({"cheekPuff": 0.5, "jawOpen": 1})
+    assert driven(gltf, pose) == {"cheekPuff_L": 0.5, "cheekPuff_R": 0.5, "jawOpen": 1}
+
+
+@pytest.mark.parametrize(
+    ("targets", "opened", "said"),
+    [
+        (("JawOpen", "A"), "JawOpen", "1 of the 52 ARKit shapes"),
+        (("vrc_v_aa", "vrc_v_oh"), "vrc_v_aa", "VRM presets (2 visemes)"),
+    ],
+)
+def test_an_open_jaw_opens_the_mouth_one_way_only(gltf, targets, opened, said):
+    gltf.targets(*targets)
+    assert driven(gltf, Pose({"jawOpen": 1})) == {opened: 1}
+    assert said in report(gltf.load())
+
+
+def test_with_no_shapes_the_jaw_bone_opens_it(gltf):
+    gltf.node("chin", gltf.node("Jaw", gltf.node("Head")), translation=[0, 0, 1])
+    character = gltf.load()
+    for pose in (Pose({"jawOpen": 1}), Pose(vowels={"aa": 1})):
+        assert Puppet(character).stance(pose).world[-1, 1, 3] < -0.25
+    assert report(character) == "figure (glTF): no face shapes, so bones alone (head, jaw)"
+
+
+def test_vowels_use_their_own_targets_or_else_arkit_shapes(gltf):
+    gltf.targets("jawOpen", "mouthPucker", "aa")
+    assert driven(gltf, Pose({"jawOpen": 1}, vowels={"aa": 0.75})) == {"aa": 0.75, "jawOpen": 0.25}
+    rounded = driven(gltf, Pose(vowels={"ou": 1}))
+    assert rounded["mouthPucker"] > 0.5 > rounded["jawOpen"] > 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_visemes_never_add_up_past_one_mouth(gltf, seed):
+    gltf.targets(*VOWELS[: 5 - 2 * seed])
+    face, chance = Face(gltf.load()), np.random.default_rng(seed)
+    for _ in range(100):
+        shapes = dict(zip(BLENDSHAPES, chance.random(52), strict=True))
+        vowels = dict(zip(VOWELS, chance.random(5) * chance.random(), strict=True))
+        assert 0 < sum(face.weights(Pose(shapes, vowels=vowels)).values()) < 1 + 1e-6
+
+
+def test_each_emotion_has_its_own_mixture_of_presets(gltf):
+    shown = presets(gltf, happy={}, angry={}, sad={}, surprised={})
+    faces = {emotion: shown(still_pose(emotion, {})) for emotion in Emotion}
+    assert (faces["joy"], faces["anger"], faces["neutral"]) == ({"happy": 1}, {"angry": 1}, {})
+    assert len({str(face) for face in faces.values()}) == 7
+
+
+def test_perfect_sync_clips_are_used_in_place_of_presets(gltf):
+    shown = presets(gltf, happy={}, aa={}, JawOpen={}, MouthSmileLeft={}, BrowInnerUp={})
+    pose = Pose({"jawOpen": 0.5, "mouthSmileLeft": 1}, emotions={Emotion.JOY: 1})
+    assert shown(pose) == {"JawOpen": 0.5, "MouthSmileLeft": 1}
+
+
+@pytest.mark.parametrize("blink", ["blink", "blinkLeft", "blinkRight"])
+@pytest.mark.parametrize(
+    ("happy", "lid", "expected"),
+    [
+        ({}, {}, 1),
+        ({"overrideBlink": "blend"}, {}, 0.6),
+        ({"overrideBlink": "block"}, {}, 0),
+        ({"overrideMouth": "block"}, {}, 1),
+        ({"overrideBlink": "block", "isBinary": True}, {}, 1),
+        ({"overrideBlink": "blend"}, {"isBinary": True}, 0),
+        ({}, {"overrideBlink": "block"}, 1),
+    ],
+)
+def test_overrides_govern_all_three_blinks(gltf, blink, happy, lid, expected):
+    shown = presets(gltf, happy=happy, blink=lid, blinkLeft=lid, blinkRight=lid)
+    lids = {
+        f"eyeBlink{side}": 1 for side in ("Left", "Right") if blink in ("blink", f"blink{side}")
+    }
+    assert shown(Pose(lids, emotions={Emotion.JOY: 0.4})).get(blink, 0) == expected
+
+
+def test_overrides_govern_the_mouth_and_the_gaze(gltf):
+    rules = {"overrideMouth": "blend", "overrideLookAt": "block"}
+    shown = presets(gltf, sad=rules, oh={}, lookLeft={})
+    assert shown(Pose(gaze=Gaze(15, 0), vowels={"oh": 1})) == {"oh": 1, "lookLeft": 0.5}
+    sad = Pose(gaze=Gaze(15, 0), vowels={"oh": 1}, emotions={Emotion.SADNESS: 0.25})
+    assert shown(sad) == {"oh": 0.75, "sad": 0.25}
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_joy_that_shuts_the_eyes_and_any_blink_never_close_a_lid_past_one(gltf, binary):
+    presets(gltf, happy={}, blink={}, blinkLeft={"isBinary": binary}, blinkRight={})
+    # The first two vertices are the lids.
+    for target, lids in zip(
+        gltf.primitive["targets"], [(0.8, 0.8), (1, 1), (1, 0), (0, 1)], strict=True
+    ):
+        target["POSITION"] = gltf.accessor([[0, 0, lids[0]], [0, 0, lids[1]], [0, 0, 0]])
+    character, chance = gltf.load(), np.random.default_rng(0)
+    puppet = Puppet(character)
+
+    def closure(left, right, joy):
+        pose = Pose({"eyeBlinkLeft": left, "eyeBlinkRight": right}, emotions={Emotion.JOY: joy})
+        return character.parts[0].morphed(puppet.stance(pose).morphs[0])[:2, 2]
+
+    assert closure(1, 0, 1) == pytest.approx((1, 0.8))
+    assert max(closure(*chance.random(3)).max() for _ in range(200)) < 1 + 1e-5
+
+
+def test_poses_blend_their_emotions_and_vowels():
+    between = Pose(emotions={Emotion.JOY: 1}).towards(Pose(vowels={"aa": 1}), 0.25)
+    assert (between.emotions, between.vowels) == ({"joy": 0.75}, {"aa": 0.25})
+
+
+@pytest.mark.parametrize("folder", ["catbot", "chill-penguin", "cool-banana", "godette"])
+def test_an_open_jaw_moves_the_mouths_of_real_avatars(data, folder):
+    character = load_character(next((data / f"avatars/vrm0-{folder}").glob("*.vrm")))
+    morphs = Puppet(character).stance(Pose({"jawOpen": 1})).morphs
+    moves = [
+        np.abs(p.morphed(w) - p.vertices).max()
+        for p, w in zip(character.parts, morphs, strict=True)
+    ]
+    assert max(moves) > 0.005
+    assert "5 visemes" in report(character)
