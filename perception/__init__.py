@@ -1,22 +1,23 @@
 """Pictures in, readings out.
 
-`Perceiver` reads a video frame by frame, and `read_photo` reads one picture.
+`Perceiver` reads a video frame by frame, and `read_photo` reads one picture. `teach` makes the
+`Profile` that adapts either to one person.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from perception.names import BLENDSHAPES, Emotion, EventKind, Mouth, Valence
+    from perception.names import BLENDSHAPES, Emotion, EventKind, Mouth, OwnExpression, Valence
     from perception.perceiver import Perceiver
-    from perception.photo import read_photo
+    from perception.photo import read_photo, teach
     from perception.profile import Profile
     from perception.reading import Box, Event, Face, Gaze, Head, Reading
     from perception.resources import ModelsMissing
 
 __all__ = [
     "BLENDSHAPES", "Box", "Emotion", "Event", "EventKind", "Face", "Gaze", "Head", "ModelsMissing",
-    "Mouth", "Perceiver", "Profile", "Reading", "Valence", "read_photo",
+    "Mouth", "OwnExpression", "Perceiver", "Profile", "Reading", "Valence", "read_photo", "teach",
 ]  # fmt: skip
 
 # Lightest first: a name is imported on first use, so that `mien --help` loads no network.

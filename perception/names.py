@@ -1,7 +1,8 @@
 """The names that readings use. Each compares equal to its plain string."""
 
+import unicodedata
 from enum import StrEnum
-from typing import Final
+from typing import Final, Self
 
 from perception.classifiers import EMOTION_METHODS, MOUTH_METHODS, VALENCE_METHODS
 
@@ -23,6 +24,44 @@ class Emotion(_Coded):
     SADNESS = "sadness"
     FEAR = "fear"
     NEUTRAL = "neutral"
+
+
+FIRST_OWN_CODE: Final = len(Emotion) + 1
+MOST_OWN: Final = 8
+"""How many expressions of their own a person can have at once."""
+
+
+class OwnExpression(str):
+    """An expression that one person has named and taught, with a `code` from 8 up.
+
+    A name starts with a letter and has no spaces or punctuation, so that it is never a formula in
+    a spreadsheet or a pattern in OSC. Any other raises ValueError.
+    """
+
+    code: int
+
+    def __new__(cls, name: str, code: int = FIRST_OWN_CODE) -> Self:
+        # The vowel signs of Indic scripts and the like are marks.
+        fit = all(each in "_-" or unicodedata.category(each)[0] in "LMN" for each in name)
+        if not (fit and name[:1].isalpha() and len(name) <= 20):
+            raise ValueError(
+                f"the name {name!r} must be a letter, then up to 19 letters, digits, - or _"
+            )
+        if name in (*Emotion, "nobody"):
+            raise ValueError(f"the name {name!r} has a meaning already")
+        if not FIRST_OWN_CODE <= code < 2**31:
+            raise ValueError(f"{name!r} needs a code from {FIRST_OWN_CODE} up, not {code}")
+        made = super().__new__(cls, name)
+        made.code = code
+        return made
+
+    @property
+    def value(self) -> str:
+        """The plain string, as an `Emotion` has."""
+        return str(self)
+
+
+Expression = Emotion | OwnExpression
 
 
 class Mouth(_Coded):

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from perception.checks import check_choice, checked_picture
 from perception.classifiers.jury import Methods
-from perception.features.estimator import Estimator
+from perception.classifiers.taught import Taught
+from perception.features.estimator import Estimator, Measurement
 from perception.names import MOST_FACES, TRACKERS, EventKind
 from perception.profile import Profile
 from perception.reading import Event, Picture, Reading
@@ -46,6 +47,8 @@ class Perceiver:
         self._tracker = MeshTracker(max_faces)
         self._estimator = Estimator()
         self._profile = profile
+        self._taught = Taught(profile, self._estimator) if profile and profile.lessons else None
+        self._expressions = profile.expressions() if profile else ()
         self._visitors: list[Visitor] = []
         self._owner: Visitor | None = None
         self._ids = itertools.count(1)
@@ -104,18 +107,22 @@ class Perceiver:
             for visitor in self._visitors
             if visitor in sightings
         ]
-        return Reading(seconds, tuple(faces), tuple(events), size)
+        return Reading(seconds, tuple(faces), tuple(events), size, self._expressions)
 
     def take_neutral(self) -> bool:
         """Take the main face's last expression as its neutral, and its pose as straight ahead.
 
         Returns False, and changes nothing, if nobody is in view.
         """
-        main = next((visitor for visitor in self._visitors if not visitor.absent), None)
-        if main:
-            self._profile, self._owner = main.profile_now(), main
-            main.introduce(self._profile)
+        if main := self._main():
+            self._profile, self._owner = main.profile_now().taught_as(self._profile), main
+            main.introduce(self._profile, self._taught)
         return main is not None
+
+    def measurement(self) -> Measurement | None:
+        """The main face in the last frame, as a `Lesson` takes it. None if nobody is in view."""
+        main = self._main()
+        return main.measurement() if main else None
 
     def profile(self) -> Profile | None:
         """What to keep of the main face for another run, if anything is known.
@@ -125,7 +132,11 @@ class Perceiver:
         given, owner = self._profile, self._owner
         if owner is None or (given and (given.straight_ahead or not owner.known)):
             return given
-        return owner.profile_learned() or given
+        learned = owner.profile_learned()
+        return learned.taught_as(given) if learned else given
+
+    def _main(self) -> Visitor | None:
+        return next((visitor for visitor in self._visitors if not visitor.absent), None)
 
     def _use(self, methods: Methods) -> None:
         self._methods = methods
@@ -155,6 +166,6 @@ class Perceiver:
         if not in_view:
             self._owner = visitor
             if self._profile:
-                visitor.introduce(self._profile)
+                visitor.introduce(self._profile, self._taught)
         self._visitors.append(visitor)
         return visitor

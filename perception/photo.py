@@ -1,23 +1,44 @@
 """Reading the faces in a lone photo."""
 
 import threading
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from perception.checks import checked_picture
 from perception.classifiers.jury import Jury, Methods
+from perception.classifiers.taught import ADAPTED, Taught
 from perception.features.cues import Cues, PhotoRest, Rest
-from perception.features.estimator import Estimator
+from perception.features.estimator import Estimator, Measurement
 from perception.features.motion import MotionFilter
-from perception.reading import Face, Picture
+from perception.profile import Lesson, Profile
+from perception.reading import Face, Floats, Picture
 from perception.tracking.mesh import MeshTracker
 from perception.visitor import face_of
 
 _MOST_FACES = 32
 
 
+class Sitter(NamedTuple):
+    """A face in a photo, measured but not yet read."""
+
+    picture: Picture
+    points: Floats
+    seen: Measurement
+
+
+class _Person(NamedTuple):
+    profile: Profile
+    rests: list[Measurement]
+    taught: Taught | None
+
+
 class _Tools(threading.local):
     """Networks are slow to set up and cannot be shared, so each thread keeps its own."""
 
     tracker: MeshTracker | None = None
+    person: _Person | None = None
 
 
 _tools = _Tools()
@@ -30,37 +51,97 @@ def read_photo(
     *,
     valence: str = "default",
     mouth: str = "default",
+    profile: Profile | None = None,
 ) -> list[Face]:
     """The faces in a photo, the largest first, with ids from 1.
 
-    `neutral` is a photo of the same person at rest, which makes the reading more exact. In a group
-    it is used for the face that is most like it. ValueError is raised if it shows no face.
+    `neutral` is a photo of the same person at rest, which makes the reading more exact. ValueError
+    is raised if it shows no face. `profile` gives what they have taught, and their resting face if
+    `neutral` does not. In a group these are used for the face that is most like them.
     `classifier`, `valence` and `mouth` name the methods that give those labels.
     """
     methods = Methods(classifier, valence, mouth)
-    picture = checked_picture(bgr, "bgr")
-    tracker = _tools.tracker = _tools.tracker or MeshTracker(_MOST_FACES)
-    estimator = Estimator()
-
-    sightings = tracker.survey(picture)
-    seen = [estimator.measure(sighting.points, sighting.appearance) for sighting in sightings]
-    estimates = [estimator.estimate(face.code, face.code, 0) for face in seen]
-    rests = [Rest() for _ in seen]
+    sitters = sitters_in(checked_picture(bgr, "bgr"))
+    rest = None
     if neutral is not None:
-        neutral = checked_picture(neutral, "neutral")
-        resting = tracker.survey(neutral)
-        if not resting:
+        rest = next(iter(sitters_in(checked_picture(neutral, "neutral"))), None)
+        if rest is None:
             raise ValueError("No face was found in the neutral photo.")
-        rest = estimator.measure(resting[0].points, resting[0].appearance)
-        if compared := [estimator.estimate(face.code, rest.code, 1) for face in seen]:
-            index = min(range(len(seen)), key=lambda i: compared[i].stranger)
-            estimates[index] = compared[index]
-            rests[index] = PhotoRest(neutral, resting[0].points, rest.aligned)
+    return read_sitters(sitters, rest, methods, profile)
 
-    size = picture.shape[1], picture.shape[0]
+
+def teach(examples: Iterable[tuple[str, Picture]], profile: Profile | None = None) -> Profile:
+    """`profile`, or a new one, with a lesson made from one person's named photos.
+
+    One must be `neutral`. A name beyond the seven becomes an expression of their own. ValueError
+    is raised for such a name if it is unfit, and for a photo with no face.
+    """
+    faces = []
+    for name, picture in examples:
+        if not (sitters := sitters_in(checked_picture(picture, name))):
+            raise ValueError(f"No face was found in the photo of {name}.")
+        faces.append((name, sitters[0].seen))
+    rest = next((face for name, face in faces if name == "neutral"), None)
+    if rest is None:
+        raise ValueError("One of the photos must be named neutral.")
+    lesson = Lesson.of(rest, (each for each in faces if each[1] is not rest))
+    return (profile or Profile.of(rest)).with_lesson(lesson)
+
+
+def sitters_in(picture: Picture) -> list[Sitter]:
+    """The faces in a photo, the largest first."""
+    tracker = _tools.tracker = _tools.tracker or MeshTracker(_MOST_FACES)
+    measure = Estimator().measure
+    return [
+        Sitter(picture, each.points, measure(each.points, each.appearance))
+        for each in tracker.survey(picture)
+    ]
+
+
+def cues_of(sitter: Sitter, rest: Sitter | Measurement | None) -> Cues:
+    """A face against the same person at rest, or else against the population."""
+    seen, own = sitter.seen, Rest()
+    if isinstance(rest, Sitter):
+        own, rest = PhotoRest(rest.picture, rest.points, rest.seen.aligned), rest.seen
+    elif rest:
+        own.follow(rest.aligned)
+    estimate = Estimator().estimate(seen.code, (rest or seen).code, 1 if rest else 0)
+    return Cues(sitter.picture, sitter.points, seen.aligned, estimate, own)
+
+
+def read_sitters(
+    sitters: Sequence[Sitter], neutral: Sitter | None, methods: Methods, profile: Profile | None
+) -> list[Face]:
+    """`read_photo`, for faces that are already measured."""
+    person = _person_of(profile) if profile else None
+    rests = [
+        neutral.seen if neutral else _nearest(person.rests, each.seen) if person else None
+        for each in sitters
+    ]
+    compared = [cues_of(each, neutral or rest) for each, rest in zip(sitters, rests, strict=True)]
+    likest = min(compared, key=lambda cues: cues.estimate.stranger, default=None)
     faces: list[Face] = []
-    for sighting, face, estimate, own in zip(sightings, seen, estimates, rests, strict=True):
-        motion = MotionFilter()(sighting.points, face.aligned, estimate, size, 0)
-        verdict = Jury(methods)(Cues(picture, sighting.points, face.aligned, estimate, own), 0)
-        faces.append(face_of(len(faces) + 1, motion, verdict))
+    for sitter, rest, personal in zip(sitters, rests, compared, strict=True):
+        cues = personal if personal is likest or not rest else cues_of(sitter, None)
+        verdict, taught = Jury(methods)(cues, 0), person.taught if person else None
+        if taught and rest and cues is likest and methods.classifier == ADAPTED:
+            verdict = taught.revise(verdict, sitter.seen.code - rest.code, cues.estimate)
+        size = sitter.picture.shape[1], sitter.picture.shape[0]
+        motion = MotionFilter()(sitter.points, cues.aligned, cues.estimate, size, 0)
+        faces.append(face_of(len(faces) + 1, motion, verdict, taught))
     return faces
+
+
+def _person_of(profile: Profile) -> _Person:
+    """Photos come in batches of one person's, and a profile is slow to unpack."""
+    if _tools.person is None or _tools.person.profile is not profile:
+        estimator = Estimator()
+        stored = (profile.neutral, *(lesson.neutral for lesson in profile.lessons))
+        taught = Taught(profile, estimator) if profile.lessons else None
+        _tools.person = _Person(profile, [each.measurement(estimator) for each in stored], taught)
+    return _tools.person
+
+
+def _nearest(rests: list[Measurement], face: Measurement) -> Measurement:
+    """The rest from the sitting whose light and camera were most like this one's."""
+    return min(rests, key=lambda rest: float(np.square(rest.code - face.code).sum()))

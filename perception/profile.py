@@ -1,12 +1,16 @@
-"""What is kept of a person between runs: their resting face, and which way is straight ahead."""
+"""What is kept of a person between runs: their resting face, which way is straight ahead, and the
+expressions that they have taught."""
 
+from collections.abc import Collection, Iterable
 from typing import Annotated, Final, Literal
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from perception.features.estimator import Estimator, Measurement
 from perception.features.pose import Aligned, StraightAhead, Triple, angles_of, turn_of
+from perception.names import FIRST_OWN_CODE, MOST_OWN, Emotion, OwnExpression
 from perception.tracking.landmarker import APPEARANCE_SIZE
 from perception.tracking.points import POINTS
 
@@ -23,7 +27,7 @@ class Pose(msgspec.Struct, frozen=True):
     position: _Three
 
 
-class RestingFace(msgspec.Struct, frozen=True):
+class StoredFace(msgspec.Struct, frozen=True):
     """The tracker's own measurements, which keep their meaning when the estimator is refitted."""
 
     angles: _Three
@@ -32,23 +36,64 @@ class RestingFace(msgspec.Struct, frozen=True):
         list[_Number], msgspec.Meta(min_length=APPEARANCE_SIZE, max_length=APPEARANCE_SIZE)
     ]
 
-
-class Profile(msgspec.Struct, frozen=True):
-    """`straight_ahead` is present if the neutral was taken on purpose, and absent if learned."""
-
-    v: Literal[1]
-    neutral: RestingFace
-    straight_ahead: Pose | None = None
-
     @classmethod
-    def of(cls, face: Measurement, pose: tuple[Triple, Triple] | None = None) -> "Profile":
+    def of(cls, face: Measurement) -> "StoredFace":
         shape, appearance = (
             values.astype(float).round(4).tolist()
             for values in (face.aligned.shape, face.appearance)
         )
-        points = [(x, y, z) for x, y, z in shape]
-        resting = RestingFace(angles_of(face.aligned.turn), points, appearance)
-        return cls(VERSION, resting, Pose(*pose) if pose else None)
+        return cls(angles_of(face.aligned.turn), [(x, y, z) for x, y, z in shape], appearance)
+
+    def measurement(self, estimator: Estimator) -> Measurement:
+        aligned = Aligned(np.array(self.shape, np.float32), turn_of(self.angles), 1, 0)
+        appearance = np.array(self.appearance, np.float32)
+        return Measurement(aligned, appearance, estimator.encode(aligned, appearance))
+
+
+class Lesson(msgspec.Struct, frozen=True):
+    """The named examples of one sitting, with the resting face in that sitting's light."""
+
+    neutral: StoredFace
+    examples: tuple[tuple[str, StoredFace], ...]
+
+    def __post_init__(self) -> None:
+        if all(name == Emotion.NEUTRAL for name, _ in self.examples):
+            raise ValueError("a lesson needs an expression other than neutral")
+
+    @classmethod
+    def of(cls, neutral: Measurement, examples: Iterable[tuple[str, Measurement]]) -> "Lesson":
+        stored = tuple((str(name), StoredFace.of(face)) for name, face in examples)
+        return cls(StoredFace.of(neutral), stored)
+
+    @property
+    def names(self) -> list[str]:
+        """What it has examples of."""
+        return list(dict.fromkeys(name for name, _ in self.examples))
+
+
+class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`straight_ahead` is present if the neutral was taken on purpose, and absent if learned.
+
+    `codes` has each own expression that was ever taught, so that no code changes its meaning.
+    """
+
+    v: Literal[1]
+    neutral: StoredFace
+    straight_ahead: Pose | None = None
+    codes: dict[str, int] = {}
+    lessons: tuple[Lesson, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len({OwnExpression(*each).code for each in self.codes.items()}) < len(self.codes):
+            raise ValueError("two expressions have the same code")
+        if unknown := self.taught() - {*Emotion, *self.codes}:
+            raise ValueError(f"the expression {min(unknown)!r} has no code")
+        if len(self.expressions()) > MOST_OWN:
+            raise ValueError(f"a person can have {MOST_OWN} expressions of their own, and no more")
+
+    @classmethod
+    def of(cls, face: Measurement, pose: tuple[Triple, Triple] | None = None) -> "Profile":
+        return cls(VERSION, StoredFace.of(face), Pose(*pose) if pose else None)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Profile":
@@ -65,14 +110,41 @@ class Profile(msgspec.Struct, frozen=True):
         return msgspec.json.encode(self).decode()
 
     def resting_face(self, estimator: Estimator) -> Measurement:
-        shape = np.array(self.neutral.shape, np.float32)
-        aligned = Aligned(shape, turn_of(self.neutral.angles), 1, 0)
-        appearance = np.array(self.neutral.appearance, np.float32)
-        return Measurement(aligned, appearance, estimator.encode(aligned, appearance))
+        return self.neutral.measurement(estimator)
 
     def ahead(self) -> StraightAhead | None:
         pose = self.straight_ahead
         return StraightAhead(pose.angles, pose.position) if pose else None
+
+    def taught(self) -> set[str]:
+        """The names that have examples."""
+        return {name for lesson in self.lessons for name in lesson.names}
+
+    def expressions(self) -> tuple[OwnExpression, ...]:
+        """The person's own expressions."""
+        taught = self.taught()
+        return tuple(OwnExpression(*each) for each in self.codes.items() if each[0] in taught)
+
+    def with_lesson(self, lesson: Lesson) -> "Profile":
+        """All that is here, and the lesson. A new name gets the next code, or raises ValueError."""
+        codes = dict(self.codes)
+        for name in lesson.names:
+            if name not in tuple(Emotion):
+                codes.setdefault(name, max(codes.values(), default=FIRST_OWN_CODE - 1) + 1)
+        return Profile(self.v, self.neutral, self.straight_ahead, codes, (*self.lessons, lesson))
+
+    def without(self, names: Collection[str]) -> "Profile":
+        """All but the examples of these expressions."""
+        lessons = tuple(
+            Lesson(lesson.neutral, tuple(each for each in lesson.examples if each[0] not in names))
+            for lesson in self.lessons
+            if set(lesson.names) - {*names, Emotion.NEUTRAL}
+        )
+        return replace(self, lessons=lessons)
+
+    def taught_as(self, other: "Profile | None") -> "Profile":
+        """This resting face, with what `other` was taught."""
+        return replace(self, codes=other.codes, lessons=other.lessons) if other else self
 
 
 class _Versioned(msgspec.Struct):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from perception.names import Emotion, EventKind, Mouth, Valence
+from perception.names import EventKind, Expression, Mouth, OwnExpression, Valence
 
 Picture = NDArray[np.uint8]
 """Height, width and three channels in blue, green, red order, as OpenCV gives it."""
@@ -54,7 +54,8 @@ class Face:
     `landmarks` has a row a point: x and y in pixels, then depth on the same scale, growing away
     from the camera. In video, `emotion` and `mouth` are settled labels that change only with an
     event, while `emotion_scores` are this frame's probabilities. `intensity` is how fully
-    `emotion` is shown, from 0 to 1, and is 0 for neutral.
+    `emotion` is shown, from 0 to 1, and is 0 for neutral. A person's own expressions have scores
+    only while their teaching is in use.
     """
 
     id: int
@@ -63,7 +64,7 @@ class Face:
     head: Head
     gaze: Gaze
     blendshapes: dict[str, float]
-    emotion: Emotion
+    emotion: Expression
     emotion_scores: dict[str, float]
     valence: Valence
     mouth: Mouth
@@ -94,9 +95,11 @@ class Reading:
     """All that one picture showed, the main face first.
 
     `time` is the source's, in seconds, and `size` is the picture's width and height.
+    `expressions` are those beyond the seven that a face may show: the profile's own.
     """
 
     time: float
     faces: tuple[Face, ...]
     events: tuple[Event, ...]
     size: tuple[int, int]
+    expressions: tuple[OwnExpression, ...] = ()

@@ -3,13 +3,15 @@
 from perception.classifiers.intensity import intensity_of
 from perception.classifiers.jury import Jury, Methods, Verdict
 from perception.classifiers.settling import Settler
+from perception.classifiers.taught import ADAPTED, Taught
 from perception.features.cues import Cues, Rest
 from perception.features.estimator import Estimator, Measurement
 from perception.features.gestures import Gestures
 from perception.features.motion import Motion, MotionFilter, corrected_turn
 from perception.features.neutral import Neutral
 from perception.features.pose import StraightAhead, angles_of, position_of
-from perception.names import BLENDSHAPES, Emotion, EventKind, Mouth, Valence
+from perception.features.talking import Talking
+from perception.names import BLENDSHAPES, Emotion, EventKind, Expression, Mouth, Valence
 from perception.profile import Profile
 from perception.reading import Event, Face, Picture
 from perception.tracking.mesh import Sighting
@@ -37,21 +39,27 @@ class Visitor:
         self._ahead: StraightAhead | None = None
         self._rest = Rest()
         self._motion, self._gestures = MotionFilter(), Gestures()
-        self._emotion, self._mouth = Settler(Emotion.NEUTRAL), Settler(Mouth.NEUTRAL)
-        self._valence = Settler(Valence.NEUTRAL)
+        self._emotion = Settler[Expression](Emotion.NEUTRAL)
+        self._mouth, self._valence = Settler(Mouth.NEUTRAL), Settler(Valence.NEUTRAL)
+        self._taught: Taught | None = None
+        self._talking = Talking()
         self._present = self._refinding = 0.0
         self._size = (0, 0)
 
-    def introduce(self, profile: Profile) -> None:
-        """Start from a profile. Its face is dropped again if it turns out to be someone else's."""
-        self._ahead, self.known = profile.ahead(), True
+    def introduce(self, profile: Profile, taught: Taught | None) -> None:
+        """Start from a profile. It is dropped again if it turns out to be someone else's."""
+        self._ahead, self._taught, self.known = profile.ahead(), taught, True
         self._neutral.adopt(profile.resting_face(self._estimator), taken=self._ahead is not None)
         self._rest, self._gestures = Rest(), Gestures()
         self._motion.reset()
 
+    def measurement(self) -> Measurement:
+        """The face in the last frame."""
+        return self._measure(self.last)
+
     def profile_now(self) -> Profile:
         """A profile with the last frame as the neutral, and its pose as straight ahead."""
-        seen = self._measure(self.last)
+        seen = self.measurement()
         turn = corrected_turn(seen.aligned, self._estimator.estimate(seen.code, seen.code, 1))
         return Profile.of(seen, (angles_of(turn), position_of(seen.aligned, self._size)))
 
@@ -84,6 +92,9 @@ class Visitor:
         self._rest.follow(example.aligned if example else None)
         cues = Cues(picture, sighting.points, seen.aligned, estimate, self._rest)
         verdict = self.jury(cues, elapsed)
+        if self._taught and self.known and self.jury.methods.classifier == ADAPTED:
+            talking = self._talking(estimate.weights, elapsed)
+            verdict = self._taught.revise(verdict, seen.code - neutral.code, estimate, talking)
         if self._refinding > 0:
             self._refinding -= elapsed
         else:
@@ -104,13 +115,14 @@ class Visitor:
         settled = verdict._replace(
             emotion=self._emotion.label, valence=self._valence.label, mouth=self._mouth.label
         )
-        return face_of(self.id, motion, settled)
+        return face_of(self.id, motion, settled, self._taught)
 
     def _measure(self, sighting: Sighting) -> Measurement:
         return self._estimator.measure(sighting.points, sighting.appearance)
 
 
-def face_of(id: int, motion: Motion, verdict: Verdict) -> Face:
+def face_of(id: int, motion: Motion, verdict: Verdict, taught: Taught | None) -> Face:
+    own = taught.intensity(verdict.emotion, motion.weights) if taught else None
     return Face(
         id,
         motion.box,
@@ -119,5 +131,5 @@ def face_of(id: int, motion: Motion, verdict: Verdict) -> Face:
         motion.gaze,
         dict(zip(BLENDSHAPES, motion.weights.tolist(), strict=True)),
         *verdict,
-        intensity_of(verdict.emotion, motion.weights),
+        intensity_of(verdict.emotion, motion.weights) if own is None else own,
     )

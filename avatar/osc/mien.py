@@ -1,6 +1,7 @@
 """The `mien` profile: each event once, then the whole state, which heals a lost packet."""
 
 from collections.abc import Iterator
+from urllib.parse import quote
 
 import numpy as np
 
@@ -31,21 +32,21 @@ def encode(reading: Reading, slots: Slots) -> Iterator[bytes]:
     yield message("/mien/faces", "i", len(reading.faces))
     yield message("/mien/code", "i", reading.faces[0].emotion.code if reading.faces else NOBODY)
     for slot, face in enumerate(slots):
-        yield from _state(f"/mien/face/{slot}", face or _REST, reading.size)
+        yield from _state(f"/mien/face/{slot}", face or _REST, reading)
 
 
 def _event(event: Event, reading: Reading) -> bytes:
     if event.kind == EventKind.EMOTION:
         scores = (face.emotion_scores for face in reading.faces if face.id == event.face)
-        confidence = next(scores, _REST.emotion_scores)[event.name]
+        confidence = next(scores, _REST.emotion_scores).get(event.name, 0.0)
         return message("/mien/emotion", "iisf", event.face, event.code, event.name, confidence)
     if event.kind == EventKind.MOUTH:
         return message("/mien/mouth", "iis", event.face, event.code, event.name)
     return message(f"/mien/{event.kind}", "i", event.face)
 
 
-def _state(root: str, face: Face, size: tuple[int, int]) -> Iterator[bytes]:
-    (x, y, width, height), (across, down), head = face.box, size, face.head
+def _state(root: str, face: Face, reading: Reading) -> Iterator[bytes]:
+    (x, y, width, height), (across, down), head = face.box, reading.size, face.head
     yield message(f"{root}/id", "i", face.id)
     yield message(f"{root}/code", "i", NOBODY if face is _REST else face.emotion.code)
     yield message(f"{root}/mouth", "i", NOBODY if face is _REST else face.mouth.code)
@@ -56,5 +57,8 @@ def _state(root: str, face: Face, size: tuple[int, int]) -> Iterator[bytes]:
     yield message(f"{root}/gaze", "ff", *face.gaze)
     for emotion in Emotion:
         yield message(f"{root}/score/{emotion}", "f", face.emotion_scores[emotion])
+    for own in reading.expressions:
+        # An address must be ASCII.
+        yield message(f"{root}/score/{quote(own)}", "f", face.emotion_scores.get(own, 0.0))
     for shape in BLENDSHAPES:
         yield message(f"{root}/shape/{shape}", "f", face.blendshapes[shape])

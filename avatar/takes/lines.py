@@ -14,7 +14,7 @@ from avatar.takes.schema import (
     HeadRecord,
     ReadingRecord,
 )
-from perception.names import BLENDSHAPES, Emotion
+from perception.names import BLENDSHAPES, Emotion, OwnExpression
 from perception.reading import Face, Reading
 
 
@@ -24,18 +24,20 @@ def encode_line(reading: Reading, source: str | None = None, landmarks: bool = F
         v=VERSION,
         time=round(float(reading.time), 6),
         size=reading.size,
-        faces=[face_record(face, landmarks) for face in reading.faces],
-        events=[EventRecord(*event) for event in reading.events],
+        faces=[face_record(face, landmarks, reading.expressions) for face in reading.faces],
+        events=[EventRecord(kind, id, code, str(name)) for kind, id, code, name in reading.events],
         source=source,
+        expressions={own.value: own.code for own in reading.expressions},
     )
     return msgspec.json.encode(record) + b"\n"
 
 
-def face_record(face: Face, landmarks: bool) -> FaceRecord:
+def face_record(face: Face, landmarks: bool, own: Iterable[OwnExpression] = ()) -> FaceRecord:
     """The face, rounded far below its noise, which makes a take a third of the size."""
     head = face.head
     yaw, pitch, roll, *gaze = _rounded((head.yaw, head.pitch, head.roll, *face.gaze), 2)
-    scores = _rounded((face.emotion_scores[each] for each in Emotion), 4)
+    names = [each.value for each in (*Emotion, *own)]
+    scores = _rounded((face.emotion_scores.get(each, 0.0) for each in names), 4)
     shapes = _rounded((face.blendshapes[each] for each in BLENDSHAPES), 4)
     points = face.landmarks.astype(np.float64).round(2).tolist() if landmarks else None
     return FaceRecord(
@@ -43,8 +45,8 @@ def face_record(face: Face, landmarks: bool) -> FaceRecord:
         box=tuple(_rounded(face.box, 2)),
         head=HeadRecord(yaw, pitch, roll, tuple(_rounded(head.position, 4))),
         gaze=GazeRecord(*gaze),
-        emotion=face.emotion,
-        emotion_scores=dict(zip(Emotion, scores, strict=True)),
+        emotion=face.emotion.value,
+        emotion_scores=dict(zip(names, scores, strict=True)),
         valence=face.valence,
         mouth=face.mouth,
         blendshapes=dict(zip(BLENDSHAPES, shapes, strict=True)),

@@ -9,14 +9,11 @@ import numpy as np
 from avatar.errors import MienError, blaming
 from avatar.files import check_input
 from avatar.takes.schema import VERSION, EventRecord, FaceRecord, ReadingRecord, Versioned
-from perception.names import BLENDSHAPES, Emotion, EventKind, Mouth
+from perception.names import BLENDSHAPES, Emotion, EventKind, Expression, Mouth, OwnExpression
 from perception.reading import Box, Event, Face, Gaze, Head, Reading
 
 _AT_REST = dict.fromkeys(BLENDSHAPES, 0.0)
-_LABELS = {
-    EventKind.EMOTION: {each.value: each.code for each in Emotion},
-    EventKind.MOUTH: {each.value: each.code for each in Mouth},
-}
+_MOUTHS = {each.value: each for each in Mouth}
 # Eight faces with their landmarks take about 100,000 characters.
 _LONGEST_LINE = 1_000_000
 
@@ -47,11 +44,16 @@ def decode_line(line: str) -> Reading:
         record = msgspec.json.decode(line, type=ReadingRecord)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"not a reading: {error}") from error
-    faces, events = tuple(map(_face, record.faces)), tuple(map(_event, record.events))
-    return Reading(record.time, faces, events, record.size)
+    own = tuple(OwnExpression(*each) for each in record.expressions.items())
+    known: dict[str, Expression] = {each.value: each for each in (*Emotion, *own)}
+    faces = tuple(_face(face, known) for face in record.faces)
+    events = tuple(_event(event, known) for event in record.events)
+    return Reading(record.time, faces, events, record.size, own)
 
 
-def _face(face: FaceRecord) -> Face:
+def _face(face: FaceRecord, known: dict[str, Expression]) -> Face:
+    if unknown := {face.emotion, *face.emotion_scores} - known.keys():
+        raise ValueError(f"{min(unknown)!r} is not an emotion, nor one of the line's expressions")
     if unknown := face.blendshapes.keys() - _AT_REST:
         raise ValueError(f"{min(unknown)!r} is not one of the 52 blendshapes")
     return Face(
@@ -61,15 +63,20 @@ def _face(face: FaceRecord) -> Face:
         head=Head(face.head.yaw, face.head.pitch, face.head.roll, face.head.position),
         gaze=Gaze(face.gaze.yaw, face.gaze.pitch),
         blendshapes=_AT_REST | face.blendshapes,
-        emotion=face.emotion,
-        emotion_scores={each: face.emotion_scores.get(each, 0.0) for each in Emotion},
+        emotion=known[face.emotion],
+        emotion_scores={each: face.emotion_scores.get(each, 0.0) for each in known.values()},
         valence=face.valence,
         mouth=face.mouth,
         intensity=face.intensity,
     )
 
 
-def _event(event: EventRecord) -> Event:
-    if _LABELS.get(event.kind, {event.kind.value: 0}).get(event.name) != event.code:
+def _event(event: EventRecord, known: dict[str, Expression]) -> Event:
+    if event.kind in (EventKind.EMOTION, EventKind.MOUTH):
+        label = (known if event.kind == EventKind.EMOTION else _MOUTHS).get(event.name)
+        exists = label is not None and label.code == event.code
+    else:
+        exists = (event.name, event.code) == (event.kind, 0)
+    if not exists:
         raise ValueError(f"there is no {event.kind} event {event.code} called {event.name!r}")
     return Event(event.kind, event.face, event.code, event.name)

@@ -8,7 +8,7 @@ from typing import Annotated, Final
 
 from msgspec import Meta, Struct
 
-from perception.names import MOST_FACES, Emotion, EventKind, Mouth, Valence
+from perception.names import MOST_FACES, MOST_OWN, EventKind, Mouth, Valence
 
 VERSION: Final = 1
 
@@ -39,8 +39,8 @@ class FaceRecord(Struct, omit_defaults=True):
     box: tuple[Number, Number, Number, Number]
     head: HeadRecord
     gaze: GazeRecord
-    emotion: Emotion
-    emotion_scores: dict[Emotion, Weight]
+    emotion: str
+    emotion_scores: dict[str, Weight]
     valence: Valence
     mouth: Mouth
     blendshapes: dict[str, Weight]
@@ -62,3 +62,4 @@ class ReadingRecord(Struct, omit_defaults=True):
     faces: Annotated[list[FaceRecord], Meta(max_length=MOST_FACES)]
     events: list[EventRecord]
     source: str | None = None
+    expressions: Annotated[dict[str, Whole], Meta(max_length=MOST_OWN)] = {}

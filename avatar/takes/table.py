@@ -2,11 +2,11 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from avatar.takes.lines import face_record
-from perception.names import BLENDSHAPES, NOBODY, Emotion
+from perception.names import BLENDSHAPES, NOBODY, Emotion, OwnExpression
 from perception.reading import Face, Reading
 
 _POINTS = 478
@@ -19,24 +19,34 @@ _COLUMNS = (
 _WITH_POINTS = (*_COLUMNS, *(f"{axis}_{n}" for n in range(_POINTS) for axis in "xyz"))
 
 
-def encode_header(landmarks: bool = False) -> bytes:
-    """The row of column names."""
-    return _encoded([_WITH_POINTS if landmarks else _COLUMNS])
+def encode_header(landmarks: bool = False, own: Sequence[OwnExpression] = ()) -> bytes:
+    """The row of column names. Own expressions' scores come last, so that no other column moves."""
+    usual = _WITH_POINTS if landmarks else _COLUMNS
+    return _encoded([[*usual, *(f"score_{each}" for each in own)]])
 
 
-def encode_rows(reading: Reading, source: str | None = None, landmarks: bool = False) -> bytes:
+def encode_rows(
+    reading: Reading,
+    source: str | None = None,
+    landmarks: bool = False,
+    own: Sequence[OwnExpression] = (),
+) -> bytes:
     """The reading's rows. An event goes in its face's row, or in the first if that has gone."""
     ids = [face.id for face in reading.faces]
     told: list[list[str]] = [[] for _ in ids] or [[]]
-    for kind, face, _, name in reading.events:
+    for kind, face, code, name in reading.events:
         told[ids.index(face) if face in ids else 0].append(
-            f"{kind}:{face}" if name == kind else f"{kind}:{name}"
+            f"{kind}:{name}" if code else f"{kind}:{face}"
         )
     start = [_as_text(source or ""), round(float(reading.time), 6)]
     cells = [_cells(face, landmarks) for face in reading.faces] or [[NOBODY]]
     rows = [[*start, " ".join(events), *rest] for events, rest in zip(told, cells, strict=True)]
     width = len(_WITH_POINTS if landmarks else _COLUMNS)
-    return _encoded((row + [""] * (width - len(row)))[:width] for row in rows)
+    scores: list[list[object]] = [
+        [round(face.emotion_scores.get(each, 0.0), 4) for each in own] for face in reading.faces
+    ] or [[""] * len(own)]
+    padded = ((row + [""] * (width - len(row)))[:width] for row in rows)
+    return _encoded(row + last for row, last in zip(padded, scores, strict=True))
 
 
 def _cells(face: Face, landmarks: bool) -> list[object]:

@@ -7,18 +7,21 @@ from typing import Final, NamedTuple
 from avatar.errors import blaming
 from avatar.takes.lines import encode_line
 from avatar.takes.table import encode_header, encode_rows
+from perception.names import OwnExpression
 from perception.reading import Reading
+
+Own = tuple[OwnExpression, ...]
 
 
 class Format(NamedTuple):
     """How a kind of file starts, and how it holds a reading, its source's name and landmarks."""
 
-    header: Callable[[bool], bytes]
-    encode: Callable[[Reading, str | None, bool], bytes]
+    header: Callable[[bool, Own], bytes]
+    encode: Callable[[Reading, str | None, bool, Own], bytes]
 
 
 FORMATS: Final = {
-    ".jsonl": Format(lambda _: b"", encode_line),
+    ".jsonl": Format(lambda *_: b"", lambda *line: encode_line(*line[:3])),
     ".csv": Format(encode_header, encode_rows),
 }
 
@@ -27,6 +30,7 @@ class TakeWriter:
     """Writes a take or a table, by the file's suffix.
 
     Each reading goes to the system whole and at once, so the file is readable however Mien ends.
+    A table has columns for the own expressions of its first reading.
     """
 
     def __init__(self, path: Path, *, landmarks: bool = False) -> None:
@@ -35,18 +39,25 @@ class TakeWriter:
         self._format = FORMATS[path.suffix.lower()]
         with blaming(path, "cannot be written"):
             self._file = path.open("wb")
-        self._put(self._format.header(landmarks))
+        self._own: Own | None = None
 
     def write(self, reading: Reading, source: str | None = None) -> None:
         """Add a reading, with the name of the input that it came from."""
         # A file's name need not be valid Unicode, and the output must be.
         name = source and source.encode(errors="replace").decode()
-        self._put(self._format.encode(reading, name, self._landmarks))
+        own = self._start(reading.expressions)
+        self._put(self._format.encode(reading, name, self._landmarks, own))
 
     def close(self) -> None:
         """Let go of the file."""
-        with blaming(self.path, "cannot be written"):
-            self._file.close()
+        with blaming(self.path, "cannot be written"), self._file:
+            self._start(())
+
+    def _start(self, own: Own) -> Own:
+        if self._own is None:
+            self._own = own
+            self._put(self._format.header(self._landmarks, own))
+        return self._own
 
     def _put(self, content: bytes) -> None:
         with blaming(self.path, "cannot be written"):

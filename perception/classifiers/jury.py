@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from perception.checks import check_choice
 from perception.classifiers import EMOTION_METHODS, MOUTH_METHODS, VALENCE_METHODS
 from perception.features.cues import Cues
-from perception.names import Emotion, Mouth, Valence
+from perception.names import Emotion, Expression, Mouth, Valence
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Methods:
 class Verdict(NamedTuple):
     """One picture's labels. `scores` are the emotions' probabilities."""
 
-    emotion: Emotion
+    emotion: Expression
     scores: dict[str, float]
     valence: Valence
     mouth: Mouth
@@ -46,6 +46,7 @@ class Jury:
 
     def use(self, methods: Methods) -> None:
         """Start afresh with these methods."""
+        self.methods = methods
         self._emotion = _new(EMOTION_METHODS[methods.classifier])
         self._valence = _new(VALENCE_METHODS[methods.valence])
         self._mouth = _new(MOUTH_METHODS[methods.mouth])

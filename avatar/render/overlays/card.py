@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import ImageFont
 
-from perception.names import Emotion
+from perception.names import FIRST_OWN_CODE, Emotion, Expression
 
 Colour = tuple[int, int, int]
 """Red, green and blue."""
@@ -33,6 +33,7 @@ EMOTION_COLOURS: Final[dict[str, Colour]] = {
     Emotion.FEAR: (188, 140, 250),
     Emotion.NEUTRAL: (196, 204, 216),
 }
+_OWN_COLOURS = ((250, 132, 196), (84, 218, 214), (190, 226, 96), (250, 186, 160))
 
 _GLASS = np.array([28, 21, 17, 255]) * 0.86
 _CORNER = 14
@@ -90,6 +91,18 @@ class Card:
         under = self.pixels[max(0, top) :, max(0, left) :][: mask.shape[0], : mask.shape[1]]
         share = mask[: under.shape[0], : under.shape[1], None] * np.float32(1 / 255)
         under[:] = under + (np.array(_solid(colour), np.float32) - under) * share + 0.5
+
+
+def colour_of(expression: Expression) -> Colour:
+    """An emotion's colour, or one for a person's own expression."""
+    own = _OWN_COLOURS[(expression.code - FIRST_OWN_CODE) % len(_OWN_COLOURS)]
+    return EMOTION_COLOURS.get(expression, own)
+
+
+def shortened(words: str, size: float, width: float) -> str:
+    """The line, cut to fit with an ellipsis if it is too long."""
+    cuts = (words, *(f"{words[:end]}..." for end in range(len(words) - 1, 0, -1)))
+    return next((cut for cut in cuts if text_width(cut, size) <= width), "...")
 
 
 def text_width(words: str, size: float) -> float:

@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from avatar.render.overlays.card import DIM, EMOTION_COLOURS, Card, Colour
+from avatar.render.overlays.card import DIM, Card, Colour, colour_of
 from avatar.render.overlays.emotions import WIDTH
 from perception.reading import Floats, Picture, Reading
 
@@ -31,7 +31,7 @@ def paint_inset(picture: Picture | None, reading: Reading, caption: str, scale: 
         else:
             corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * face.box[2:] + face.box[:2]
             outline = (corners * (-zoom, zoom) + (right, 0)).clip(0, (WIDTH, height))
-            card.line(outline, EMOTION_COLOURS[face.emotion], closed=True)
+            card.line(outline, colour_of(face.emotion), closed=True)
     return card
 
 

@@ -9,7 +9,8 @@ from avatar.render.overlays.compositor import Compositor
 from avatar.render.overlays.emotions import paint_bars, paint_circle
 from avatar.render.overlays.inset import paint_inset
 from avatar.render.overlays.messages import paint_keys, paint_notice
-from perception.names import Emotion
+from avatar.render.overlays.prompt import Prompt, paint_prompt
+from perception.names import Emotion, Expression
 from perception.reading import Picture, Reading
 
 _MARGIN = 20
@@ -34,7 +35,7 @@ class Overlays:
         self.shown = shown
         self._caption = caption
         self._compositor = Compositor()
-        self._scores: dict[str, float] = dict.fromkeys(Emotion, 0.0)
+        self._scores: dict[Expression, float] = {}
         self._seconds = float("-inf")
 
     def draw(
@@ -43,8 +44,11 @@ class Overlays:
         """Draw what an unmirrored reading holds, with the picture that it came from."""
         face = reading.faces[0] if reading.faces else None
         step, self._seconds = approach(seconds - self._seconds, _TIME_CONSTANT), seconds
-        for emotion, score in self._scores.items():
-            self._scores[emotion] += ((face.emotion_scores[emotion] if face else 0) - score) * step
+        names: tuple[Expression, ...] = (*Emotion, *reading.expressions)
+        before, now = self._scores, face.emotion_scores if face else {}
+        self._scores = {
+            name: before.get(name, 0) * (1 - step) + now.get(name, 0) * step for name in names
+        }
         mood, scale = face.emotion if face else None, _scale(canvas)
         cards = []
         if Overlay.INSET in self.shown:
@@ -63,6 +67,10 @@ class Overlays:
     def draw_notice(self, words: str, canvas: Canvas) -> None:
         """Show a short message."""
         self._place("notice", paint_notice(words, _scale(canvas)), 0.5, 1, canvas)
+
+    def draw_prompt(self, prompt: Prompt, canvas: Canvas) -> None:
+        """Show a step of a lesson."""
+        self._place("prompt", paint_prompt(prompt, _scale(canvas)), 0.5, 1, canvas)
 
     def _place(self, name: str, card: Card, across: float, down: float, canvas: Canvas) -> None:
         """`across` and `down` run from 0 at the top left margin to 1 at the bottom right."""

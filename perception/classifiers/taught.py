@@ -1,0 +1,125 @@
+"""The `default` classifier, adapted to the examples that one person has taught.
+
+This is the person-dependent case of Azcarate et al. (2005), by other means: their classifiers need
+many frames of each class, and here one picture is enough. A face goes to the nearest example, which
+may be shown more weakly or strongly. One that is like no example keeps its untaught reading.
+"""
+
+import math
+from typing import Final
+
+import numpy as np
+
+from perception.classifiers.jury import Verdict
+from perception.features.estimator import Estimate, Estimator
+from perception.features.talking import beyond_speech
+from perception.names import BLENDSHAPES, Emotion, Expression
+from perception.profile import Profile
+from perception.reading import Floats
+
+ADAPTED: Final = "default"
+"""The classifier that teaching changes."""
+
+# These were chosen on rendered people. A face is seen in three views: its blendshapes, its code's
+# change from rest, and the network's logits. Each view's distances are squared, in units of the
+# person's mean expression, so that they mean the same after the network is refitted.
+_SAY = np.array([0.2, 0.6, 0.2], np.float32)
+_WEAKEST, _STRONGEST = 0.6, 1.5
+_NOISE = 0.01
+_SHARPNESS = 6.0
+_UNTAUGHT_SAY = 0.06
+_OWN_PRIOR = 0.1
+"""What stands in for the network's probability of an expression that it does not know."""
+_LEEWAY, _SOFTNESS = 0.06, 0.01
+_OF_THE_FACE = np.array([not name.startswith("eyeLook") for name in BLENDSHAPES], np.float32)
+
+
+class Taught:
+    """One person's examples, as this estimator sees them. It holds no state about any frame."""
+
+    def __init__(self, profile: Profile, estimator: Estimator) -> None:
+        self._names: tuple[Expression, ...] = (*Emotion, *profile.expressions())
+        views, weights, labels = [], [], []
+        for lesson in reversed(profile.lessons):
+            rest = lesson.neutral.measurement(estimator).code
+            for name, face in [(Emotion.NEUTRAL.value, lesson.neutral), *lesson.examples]:
+                code = face.measurement(estimator).code
+                estimate = estimator.estimate(code, rest, 1)
+                views.append(_views(code - rest, estimate))
+                weights.append(estimate.weights * _OF_THE_FACE)
+                labels.append(self._names.index(name))
+        sizes = [len(view) for view in views[0]]
+        self._starts = np.cumsum([0, *sizes[:-1]])
+        rows = np.array([np.concatenate(each) for each in views])
+        self._origin, self._examples = rows[0], rows[1:] - rows[0]
+        self._labels = np.array(labels[1:])
+        self._lengths = np.add.reduceat(self._examples**2, self._starts, axis=1) + 1e-9
+        self._neutral = self._names.index(Emotion.NEUTRAL)
+        self._unit = self._lengths[self._labels != self._neutral].mean(axis=0)
+        self._untaught = np.isin(range(len(self._names)), labels, invert=True)
+        self._untaught[self._neutral] = True
+        self._usual = {
+            name: np.array(weights)[np.equal(labels, index)].mean(axis=0)
+            for index, name in enumerate(self._names)
+            if name not in tuple(Emotion)
+        }
+
+    def revise(
+        self, verdict: Verdict, change: Floats, estimate: Estimate, talking: float = 0.0
+    ) -> Verdict:
+        """`change` is the face's code less its resting code. `talking` runs from 0 to 1."""
+        untaught = np.array([verdict.scores.get(name, 0.0) for name in self._names])
+        chances = untaught
+        if estimate.covered <= 0.5:
+            distances, from_rest = self._distances(np.concatenate(_views(change, estimate)))
+            trust = _familiarity(distances, from_rest, beyond_speech(estimate.weights), talking)
+            chances = untaught + trust * (self._chances(distances, from_rest, untaught) - untaught)
+        scores: dict[str, float] = dict(zip(self._names, chances.clip(0, 1).tolist(), strict=True))
+        return verdict._replace(emotion=self._names[chances.argmax()], scores=scores)
+
+    def intensity(self, name: Expression, weights: Floats) -> float | None:
+        """How fully an own expression is shown, where 1 is as it was taught. None for the seven."""
+        if (usual := self._usual.get(name)) is None:
+            return None
+        return min(float(weights @ usual) / (float(usual @ usual) + 1e-6), 1.0)
+
+    def _distances(self, face: Floats) -> tuple[Floats, Floats]:
+        """In each view: to each example at the strength that fits best, and to rest."""
+        face = face - self._origin
+        from_rest = np.add.reduceat(face**2, self._starts)
+        along = np.add.reduceat(self._examples * face, self._starts, axis=1)
+        strength = (along / self._lengths).clip(_WEAKEST, _STRONGEST)
+        distances = from_rest + strength * (strength * self._lengths - 2 * along)
+        return np.maximum(distances, 0) / self._unit, from_rest / self._unit
+
+    def _chances(self, distances: Floats, from_rest: Floats, untaught: Floats) -> Floats:
+        # Logarithms let a view that a change of light has upset count for little.
+        costs = np.full(len(self._names), np.inf)
+        costs[self._neutral] = np.log(from_rest + _NOISE) @ _SAY
+        np.minimum.at(costs, self._labels, np.log(distances + _NOISE) @ _SAY)
+        prior = untaught + 1e-12
+        prior[len(Emotion) :] = _OWN_PRIOR
+        # Rest stands for every class with no example, and they share its chance as they would have.
+        shares = prior * self._untaught
+        prior[self._neutral] = shares.sum()
+        odds = np.exp(_SHARPNESS * (costs.min() - costs)) * prior**_UNTAUGHT_SAY
+        odds[self._untaught] = odds[self._neutral] * shares[self._untaught] / shares.sum()
+        return np.asarray(odds / odds.sum())
+
+
+def _views(change: Floats, estimate: Estimate) -> tuple[Floats, Floats, Floats]:
+    # The root makes a slight movement count for nearly as much as a large one.
+    shapes = np.sqrt(estimate.weights * _OF_THE_FACE + 0.02)
+    return shapes, change, estimate.emotion - estimate.emotion.mean()
+
+
+def _familiarity(distances: Floats, from_rest: Floats, unspoken: float, talking: float) -> float:
+    """From 0 to 1: whether some example explains enough of the face.
+
+    The more of the face that speech could explain, the closer the example must be.
+    """
+    rest = float(from_rest[:2].mean())
+    nearest = min(float(distances[:, :2].mean(axis=1).min()), rest)
+    allowed = rest * (0.2 + 1.1 * unspoken) + _LEEWAY
+    allowed += talking * (rest * 0.7 * unspoken - _LEEWAY - allowed)
+    return 0.5 + 0.5 * math.tanh((allowed - nearest) / (2 * _SOFTNESS))
