@@ -20,28 +20,28 @@ def both_sides(**weights: float) -> dict[str, float]:
 
 EXPRESSIONS: Final[Mapping[Emotion, Mapping[str, float]]] = {
     Emotion.JOY: both_sides(
-        mouthSmile=1.0, cheekSquint=1.0, jawOpen=0.42, mouthUpperUp=0.3, browOuterUp=0.4,
-        browInnerUp=0.3,
+        mouthSmile=1.0, cheekSquint=1.0, jawOpen=0.36, mouthUpperUp=0.4, mouthLowerDown=0.2,
+        browOuterUp=0.45, browInnerUp=0.25,
     ),
     Emotion.SURPRISE: both_sides(
-        browInnerUp=0.85, browOuterUp=1.0, eyeWide=0.9, jawOpen=0.72, mouthFunnel=0.9,
+        browInnerUp=0.72, browOuterUp=0.95, eyeWide=0.9, jawOpen=0.85, mouthFunnel=0.9,
         mouthPucker=0.2, mouthFrown=0.15,
     ),
     Emotion.DISGUST: both_sides(
         noseSneer=1.0, mouthUpperUpLeft=1.0, mouthUpperUpRight=0.35, browDownLeft=0.6,
-        browOuterUpRight=0.4, browInnerUp=0.25, eyeSquintLeft=1.0, eyeSquintRight=0.7,
-        eyeBlinkLeft=0.2, cheekSquint=0.5, mouthFrown=0.8, tongueOut=0.9,
+        browOuterUpRight=0.55, browInnerUp=0.3, eyeSquintLeft=1.0, eyeSquintRight=0.45,
+        cheekSquint=0.5, mouthFrown=0.8, tongueOut=1.0, jawOpen=0.12,
     ),
     Emotion.ANGER: both_sides(
         browDown=1.0, eyeSquint=0.3, noseSneer=0.4, mouthFrown=0.6, mouthUpperUp=0.45,
         mouthLowerDown=0.7, jawForward=0.3,
     ),
     Emotion.SADNESS: both_sides(
-        browInnerUp=1.0, mouthFrown=1.0, mouthShrugLower=0.7, eyeBlink=0.08
+        browInnerUp=1.0, mouthFrown=1.0, mouthShrugLower=0.7, eyeWide=0.08
     ),
     Emotion.FEAR: both_sides(
-        browInnerUp=1.0, eyeWide=1.0, mouthStretch=0.8, mouthLowerDown=0.5, mouthFrown=0.6,
-        jawOpen=0.42,
+        browInnerUp=1.0, eyeWide=1.0, mouthStretch=0.7, mouthLowerDown=0.3, mouthFrown=0.55,
+        mouthUpperUp=0.25, jawOpen=0.42,
     ),
     Emotion.NEUTRAL: {},
 }  # fmt: skip

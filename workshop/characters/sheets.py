@@ -1,71 +1,129 @@
 """Contact sheets of a character: `python -m workshop.characters.sheets emotions sheet.jpg`."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Final
+from itertools import count
+from typing import Final, NamedTuple
 
 import cv2
 import numpy as np
 
 from avatar.behaviour import still_pose
+from avatar.behaviour.expressions import both_sides
 from avatar.render.canvas import Canvas
 from avatar.render.context import close_context, open_context
+from avatar.render.look import Look
 from avatar.render.stage import Stage
-from avatar.rig import DEFAULT_CHARACTER, Pose, load_character
+from avatar.rig import DEFAULT_CHARACTER, VOWELS, Pose, load_character
 from perception.names import BLENDSHAPES, Emotion
-from perception.reading import Picture
-
-Tile = tuple[str, Pose]
+from perception.reading import Gaze, Picture
 
 _DRAWN: Final = (560, 680)
 _ANGLES: Final = ((0, 0), (-28, 4), (52, -6))
+_FONT: Final = cv2.FONT_HERSHEY_SIMPLEX
+_FRAME_RATE: Final = 30
+
+
+class Tile(NamedTuple):
+    """One picture, drawn after the frames of `lead_in`, which set the hair swinging."""
+
+    label: str
+    pose: Pose
+    lead_in: Sequence[Pose] = ()
 
 
 def emotions() -> list[Tile]:
     """Each emotion from three angles, labelled in the first row only."""
     return [
-        ("" if yaw else emotion, replace(still_pose(emotion, {}), yaw=yaw, pitch=pitch))
+        Tile("" if yaw else emotion, replace(still_pose(emotion, {}), yaw=yaw, pitch=pitch))
         for yaw, pitch in _ANGLES
         for emotion in Emotion
     ]
 
 
 def shapes() -> list[Tile]:
-    """Each ARKit shape in full. `mouthClose` means something only on an open jaw."""
+    """Each ARKit shape and vowel in full. `mouthClose` means something only on an open jaw."""
     return [
-        (name, Pose({"jawOpen": float(name == "mouthClose"), name: 1.0})) for name in BLENDSHAPES
+        *(Tile(n, Pose({"jawOpen": float(n == "mouthClose"), n: 1.0})) for n in BLENDSHAPES),
+        *(Tile(vowel, Pose(vowels={vowel: 1.0})) for vowel in VOWELS),
     ]
+
+
+def mixtures() -> list[Tile]:
+    """What is most likely to tear or poke through, and then a shake of the head."""
+
+    def face(emotion: Emotion = Emotion.NEUTRAL, **weights: float) -> Pose:
+        return still_pose(emotion, both_sides(**weights))
+
+    stills = {
+        "gape, nod": replace(face(jawOpen=1), pitch=25),
+        "gape, chin up": replace(face(jawOpen=1, mouthSmile=1), pitch=-35, yaw=30),
+        "tongue, wink": face(Emotion.JOY, tongueOut=1, eyeBlinkLeft=1),
+        "puff, pucker": replace(face(cheekPuff=1, mouthPucker=1), yaw=-30),
+        "all to the left": face(jawLeft=1, mouthLeft=1, jawOpen=0.5, mouthSmileLeft=1),
+        "angry blink": face(Emotion.ANGER, eyeBlink=1, cheekSquint=1),
+        "eyes rolled": replace(face(Emotion.SURPRISE), gaze=Gaze(25, -30)),
+        "joy, ou": replace(face(Emotion.JOY), vowels={"ou": 1.0}),
+        "sadness, aa": replace(face(Emotion.SADNESS), vowels={"aa": 1.0}),
+        "anger, ee": replace(face(Emotion.ANGER), vowels={"ee": 1.0}, yaw=35),
+        "far left": Pose(yaw=65, pitch=20, roll=-20),
+        "far right": Pose(yaw=-65, pitch=-20, roll=20),
+    }
+    phases = np.arange(40) * 2 * np.pi / 24
+    shake = [Pose(yaw=30 * np.sin(phase), roll=14 * np.sin(phase)) for phase in phases]
+    return [
+        *map(Tile, stills, stills.values()),
+        *(Tile("shake", shake[frame], shake[:frame]) for frame in range(15, 39, 4)),
+    ]
+
+
+class Kind(NamedTuple):
+    """A sheet's pictures, how many go in a row, how wide each is, and how they are framed."""
+
+    tiles: Callable[[], list[Tile]]
+    columns: int
+    width: int
+    look: Look = Look()
+
+
+KINDS: Final = {
+    "emotions": Kind(emotions, len(Emotion), 260),
+    "shapes": Kind(shapes, 10, 156, Look(zoom=1.75, offset=(0, -0.04))),
+    "mixtures": Kind(mixtures, 6, 270),
+}
 
 
 def sheet(stage: Stage, tiles: Sequence[Tile], columns: int, width: int) -> Picture:
     """The poses in a grid, each `width` pixels wide."""
-    canvas = Canvas(_DRAWN)
+    canvas, unseen = Canvas(_DRAWN), Canvas((8, 8))
     size = (width, width * _DRAWN[1] // _DRAWN[0])
     grid = np.zeros((-(-len(tiles) // columns), size[1], columns, width, 3), np.uint8)
-    for index, (label, pose) in enumerate(tiles):
-        stage.draw(pose, canvas)
+    frames = count()
+    for index, (label, pose, lead_in) in enumerate(tiles):
+        for earlier in lead_in:
+            stage.draw(earlier, unseen, next(frames) / _FRAME_RATE)
+        stage.draw(pose, canvas, next(frames) / _FRAME_RATE if lead_in else None)
         tile = cv2.resize(canvas.read(), size, interpolation=cv2.INTER_AREA)
-        cv2.putText(
-            tile, label, (6, 15), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (255,) * 3, 1, cv2.LINE_AA
-        )
+        for ink, weight in ((0, 3), (255, 1)):
+            cv2.putText(tile, label, (5, 14), _FONT, 0.42, (ink,) * 3, weight, cv2.LINE_AA)
         grid[index // columns, :, index % columns] = tile
     return grid.reshape(-1, columns * width, 3)
 
 
 def main() -> None:
     """Write the sheet that the command line asks for."""
-    kinds = {"emotions": (emotions, len(Emotion), 260), "shapes": (shapes, 9, 200)}
     parser = argparse.ArgumentParser(prog="python -m workshop.characters.sheets")
-    parser.add_argument("kind", choices=kinds)
+    parser.add_argument("kind", choices=KINDS)
     parser.add_argument("file")
     parser.add_argument("--avatar", default=DEFAULT_CHARACTER)
     call = parser.parse_args()
-    tiles, columns, width = kinds[call.kind]
+    tiles, columns, width, look = KINDS[call.kind]
     open_context(_DRAWN, visible=False)
-    picture = sheet(Stage(load_character(call.avatar)), tiles(), columns, width)
+    picture = sheet(Stage(load_character(call.avatar), look), tiles(), columns, width)
     close_context()
-    if not cv2.imwrite(call.file, picture, [cv2.IMWRITE_JPEG_QUALITY, 88]):
+    quality = [cv2.IMWRITE_JPEG_QUALITY, 80] if call.file.endswith(".jpg") else []
+    if not cv2.imwrite(call.file, picture, quality):
         parser.exit(1, f"Cannot write {call.file}.\n")
 
 

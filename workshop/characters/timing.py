@@ -14,7 +14,7 @@ from perception.names import BLENDSHAPES
 
 
 def main() -> None:
-    """Print the median over frames in which every shape changes."""
+    """Print the median over frames in which every shape changes and the hair swings."""
     parser = argparse.ArgumentParser(prog="python -m workshop.characters.timing")
     parser.add_argument("avatar", nargs="?", default=DEFAULT_CHARACTER)
     character = load_character(parser.parse_args().avatar)
@@ -22,9 +22,9 @@ def main() -> None:
     stage, canvas = Stage(character), Canvas((1280, 720))
     chance = np.random.default_rng(0)
     clocks = []
-    for _ in range(150):
+    for frame in range(150):
         shapes = {name: chance.uniform(0, 0.2) for name in BLENDSHAPES}
-        stage.draw(Pose(shapes, yaw=chance.normal(0, 10)), canvas)
+        stage.draw(Pose(shapes, yaw=chance.normal(0, 10)), canvas, frame / 30)
         GL.glFinish()
         clocks.append((time.perf_counter(), time.process_time()))
     wall, cpu = 1000 * np.median(np.diff(clocks, axis=0), axis=0)

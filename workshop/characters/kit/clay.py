@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.interpolate import CubicSpline
 
 from avatar.rig.posing import rotation
 from workshop.characters.kit.curves import Array, spline, unit
@@ -32,9 +33,18 @@ class Clay:
         """This solid without the other, with the rim rounded to a width of `blend`."""
         return Clay(lambda p: -_soft_minimum(-self.field(p), other.field(p), blend))
 
+    def within(self, other: "Clay", blend: float) -> "Clay":
+        """What both solids share, with the rim rounded to a width of `blend`."""
+        return Clay(lambda p: -_soft_minimum(-self.field(p), -other.field(p), blend))
+
     def scored(self, path: "Clay", depth: float, width: float) -> "Clay":
         """With a soft groove wherever the surface runs close to a thin solid."""
         return Clay(lambda p: self.field(p) + depth * np.exp(-((path.field(p) / width) ** 2)))
+
+    def swollen(self, centre: ArrayLike, reach: ArrayLike, height: float) -> "Clay":
+        """With a soft swelling, or a hollow if `height` is negative, that has no edge."""
+        origin, size = _column(centre), _column(np.broadcast_to(reach, 3))
+        return Clay(lambda p: self.field(p) - height * np.exp(-(_length((p - origin) / size) ** 2)))
 
     def both_sides(self, blend: float = 1.0) -> "Clay":
         """The left half and its mirror image, with any crease between them softened."""
@@ -59,10 +69,16 @@ class Clay:
 
     def hit(self, starts: Array, direction: ArrayLike) -> Array:
         """Where rays from outside first meet the surface."""
-        heading = unit(direction)
+        points = starts.reshape(-1, 3).astype(float)
+        headings = np.broadcast_to(unit(direction), starts.shape).reshape(-1, 3)
+        flying = np.arange(len(points))
         for _ in range(48):
-            starts = starts + heading * np.minimum(0.8 * self.distance(starts), 25)[..., None]
-        return starts
+            steps = np.minimum(0.8 * self.distance(points[flying]), 25)
+            points[flying] += headings[flying] * steps[:, None]
+            flying = flying[np.abs(steps) > 0.002]
+            if not len(flying):
+                break
+        return points.reshape(starts.shape)
 
     def front(self, flat: ArrayLike) -> Array:
         """The surface as seen from straight ahead at each x and y."""
@@ -99,6 +115,35 @@ def rope(*knots: tuple[float, float, float, float], pieces: int = 1) -> Clay:
             radius = start[3] + (end[3] - start[3]) * share
             nearest = np.minimum(nearest, _length(offset - run * share) - radius)
         return nearest
+
+    return Clay(field)
+
+
+def stack(sections: ArrayLike, below: float, above: float) -> Clay:
+    """A solid drawn by its level sections, lowest first, and closed by a dome at each end.
+
+    A section has a height, a half width, the z of its front, of its widest place and of its back,
+    and the exponent of its front: 2 is round, and more is squarer. The domes take up the lowest
+    `below` and the highest `above` of the height.
+    """
+    rows = np.asarray(sections, float)
+    low, high = rows[0, 0], rows[-1, 0]
+    heights = np.linspace(low, high, 600)
+    table = CubicSpline(rows[:, 0], rows[:, 1:], bc_type="natural")(heights).T
+
+    def level(x: Array, y: Array, z: Array) -> tuple[Array, Array]:
+        width, front, widest, back, power = (np.interp(y, heights, column) for column in table)
+        depth = np.where(z > widest, front - widest, widest - back)
+        power = np.where(z > widest, power, 2)
+        across, ahead = np.abs(x) / width + 1e-9, np.abs(z - widest) / depth
+        dome = np.maximum(low + below - y, 0) / below + np.maximum(y - high + above, 0) / above
+        reach = np.hypot((across**power + ahead**power) ** (1 / power), dome)
+        return reach, np.hypot(across / width, ahead / depth) / reach
+
+    def field(p: Array) -> Array:
+        reach, slope = level(*p)
+        rise = level(p[0], p[1] + 1, p[2])[0] - level(p[0], p[1] - 1, p[2])[0]
+        return np.asarray((reach - 1) / np.maximum(np.hypot(slope, rise / 2), 1e-3))
 
     return Clay(field)
 

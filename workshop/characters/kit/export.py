@@ -1,7 +1,6 @@
 """Writing a finished character as a GLB that needs no extension to be shown."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Final
 
@@ -10,75 +9,67 @@ import numpy as np
 import pygltflib as gl
 from numpy.typing import NDArray
 
+from avatar.rig import VOWELS
 from avatar.rig.normals import normal_changes
 from perception.names import BLENDSHAPES
-from workshop.characters.kit.curves import Array, unit
+from workshop.characters.kit.curves import Array, along, ramp, unit
 from workshop.characters.kit.mesh import Mesh
+from workshop.characters.kit.pieces import Piece
+from workshop.characters.kit.rigging import Rig
+from workshop.characters.kit.vowels import with_vowels
 
-_METRES: Final = 0.001
-_LEAST_MOVE: Final = 0.13
+_LEAST_MOVE: Final = 0.3
 _LEAST_SHADE: Final = 0.01
 _COMPONENTS: Final = {"int8": 5120, "uint8": 5121, "int16": 5122, "uint16": 5123, "float32": 5126}
 _TYPES: Final = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
 
 
-@dataclass(frozen=True, eq=False)
-class Piece:
-    """A mesh and its material. `picture` is linear RGB; the rest are as in the rig's `Material`."""
-
-    name: str
-    mesh: Mesh
-    roughness: float
-    picture: Array | None = None
-    sheen: tuple[float, float, float] = (0.0, 0.0, 0.0)
-    scatter: tuple[float, float, float] = (0.0, 0.0, 0.0)
-
-
-@dataclass(frozen=True)
-class Spine:
-    """A chain of up to four bones, root first, and each one's pull on a piece's vertices."""
-
-    joints: Mapping[str, tuple[float, float, float]]
-    weights: Callable[[Piece], Array]
-
-
-def write_glb(path: Path, pieces: Sequence[Piece], spine: Spine) -> None:
-    """Write the pieces as skinned meshes whose morph targets have the ARKit names."""
-    file = _File()
-    origins = np.array(list(spine.joints.values())) * _METRES
-    steps = np.diff(origins, axis=0, prepend=0)
-    for index, (name, step) in enumerate(zip(spine.joints, steps, strict=True)):
-        children = [index + 1] if index + 1 < len(steps) else []
-        file.gltf.nodes.append(gl.Node(name=name, translation=step.tolist(), children=children))
-    binds = np.tile(np.eye(4, dtype=np.float32), (len(origins), 1, 1))
-    binds[:, 3, :3] = -origins
-    matrices = file.accessor(binds.reshape(-1, 16))
-    file.gltf.skins = [gl.Skin(joints=list(range(len(origins))), inverseBindMatrices=matrices)]
+def write_glb(path: Path, pieces: Sequence[Piece], rig: Rig) -> None:
+    """Write the pieces as skinned meshes with the ARKit shapes and the vowels as morph targets."""
+    file = _File(rig)
     for piece in pieces:
-        file.add(piece, spine.weights(piece))
-    file.gltf.scenes = [gl.Scene(nodes=[0, *range(len(origins), len(file.gltf.nodes))])]
+        file.add(piece)
     file.save(path)
 
 
 class _File:
-    def __init__(self) -> None:
-        self.gltf = gl.GLTF2(scene=0, extensionsUsed=["KHR_materials_sheen"])
+    def __init__(self, rig: Rig) -> None:
+        self.gltf = gl.GLTF2(scene=0, extensionsUsed=["KHR_materials_sheen", "VRMC_springBone"])
         self.gltf.asset.generator = "Mien"
+        self.gltf.extensions = {"VRMC_springBone": rig.springs()}
+        self.gltf.scenes = [gl.Scene(nodes=[0])]
         self._blob = bytearray()
+        self._metres = rig.metres
+        self._bones = [bone.name for bone in rig.bones]
+        origins = rig.metres * np.array([bone.origin for bone in rig.bones])
+        for index, bone in enumerate(rig.bones):
+            step = origins[index]
+            if bone.parent:
+                parent = self._bones.index(bone.parent)
+                self.gltf.nodes[parent].children.append(index)
+                step = step - origins[parent]
+            self.gltf.nodes.append(gl.Node(name=bone.name, translation=step.tolist()))
+        binds = np.tile(np.eye(4, dtype=np.float32), (len(origins), 1, 1))
+        binds[:, 3, :3] = -origins
+        matrices = self.accessor(binds.reshape(-1, 16))
+        self.gltf.skins = [gl.Skin(joints=list(range(len(origins))), inverseBindMatrices=matrices)]
 
     def save(self, path: Path) -> None:
         self.gltf.buffers = [gl.Buffer(byteLength=len(self._blob))]
         self.gltf.set_binary_blob(bytes(self._blob))
         path.write_bytes(b"".join(self.gltf.save_to_bytes()))
 
-    def add(self, piece: Piece, pulls: Array) -> None:
-        mesh = piece.mesh
-        weights = _bytes_summing_to_one(pulls)
+    def add(self, piece: Piece) -> None:
+        mesh = with_vowels(piece.mesh)
+        pulls = np.zeros((len(mesh.points), len(self._bones)))
+        for bone, pull in piece.bones.items():
+            pulls[:, self._bones.index(bone)] = pull
+        joints, weights = _strongest_four(pulls)
         attributes = {
-            "POSITION": (mesh.points * _METRES).astype(np.float32),
+            "POSITION": (mesh.points * self._metres).astype(np.float32),
             "NORMAL": unit(mesh.normals).astype(np.float32),
             "COLOR_0": _fractions(np.hstack([mesh.tint, np.ones((len(pulls), 1))]), np.uint16),
-            "JOINTS_0": (np.arange(4) * (weights > 0)).astype(np.uint8),
+            "JOINTS_0": joints,
             "WEIGHTS_0": weights,
         }
         if piece.picture is not None:
@@ -87,7 +78,8 @@ class _File:
             name: self.accessor(values, gl.ARRAY_BUFFER, name in ("COLOR_0", "WEIGHTS_0"))
             for name, values in attributes.items()
         }
-        targets = {name: target for name in BLENDSHAPES if (target := self._target(mesh, name))}
+        shapes = (*BLENDSHAPES, *VOWELS)
+        targets = {name: target for name in shapes if (target := self._target(mesh, name))}
         corners = mesh.triangles.reshape(-1, 1).astype(np.uint16)
         primitive = gl.Primitive(
             attributes=gl.Attributes(**accessors),
@@ -96,6 +88,7 @@ class _File:
             targets=list(targets.values()),
         )
         extras = {"targetNames": list(targets)} if targets else {}
+        self.gltf.scenes[0].nodes.append(len(self.gltf.nodes))
         self.gltf.nodes.append(gl.Node(name=piece.name, mesh=len(self.gltf.meshes), skin=0))
         self.gltf.meshes.append(gl.Mesh(name=piece.name, primitives=[primitive], extras=extras))
 
@@ -108,11 +101,13 @@ class _File:
     def _target(self, mesh: Mesh, name: str) -> dict[str, int]:
         still = np.zeros_like(mesh.points)
         move, shade = mesh.moves.get(name, still), mesh.shades.get(name, still)
-        moved = np.linalg.norm(move, axis=1) > _LEAST_MOVE
+        # Slight moves are not worth their bytes. They fade out, since a step would show as a line.
+        kept = ramp(np.linalg.norm(move, axis=1), _LEAST_MOVE, 2.5 * _LEAST_MOVE) ** 0.5
+        move, moved = along(kept, move), kept > 0
         shaded = np.abs(shade).max(axis=1) > _LEAST_SHADE
         if not (moved.any() or shaded.any()):
             return {}
-        target = {"POSITION": self._sparse((move * _METRES).astype(np.float32), moved)}
+        target = {"POSITION": self._sparse((move * self._metres).astype(np.float32), moved)}
         if name == "mouthClose":
             # It acts on an open jaw, so normals worked out from the face at rest would be wrong.
             gaping = (mesh.points + mesh.moves["jawOpen"]).astype(np.float32)
@@ -182,7 +177,9 @@ def _fractions(values: Array, kind: type[np.integer[Any]]) -> NDArray[Any]:
     return np.asarray(np.clip(np.round(values * most), least, most), kind)
 
 
-def _bytes_summing_to_one(pulls: Array) -> NDArray[np.uint8]:
-    running = np.round(255 * np.cumsum(pulls, axis=1) / pulls.sum(axis=1, keepdims=True))
-    weights = np.diff(running, axis=1, prepend=0).astype(np.uint8)
-    return np.pad(weights, ((0, 0), (0, 4 - pulls.shape[1])))
+def _strongest_four(pulls: Array) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """Each vertex's joints, and their weights as bytes that sum to 255."""
+    joints = np.argsort(-pulls, axis=1, kind="stable")[:, :4]
+    running = np.cumsum(np.take_along_axis(pulls, joints, axis=1), axis=1)
+    weights = np.diff(np.round(255 * running / running[:, -1:]), axis=1, prepend=0)
+    return (joints * (weights > 0)).astype(np.uint8), weights.astype(np.uint8)

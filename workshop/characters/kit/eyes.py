@@ -8,13 +8,15 @@ import numpy as np
 from avatar.rig.posing import FULL_LOOK, rotation
 from workshop.characters.kit.clay import Clay
 from workshop.characters.kit.curves import Array, along, colour, mix, ramp, unit
-from workshop.characters.kit.mesh import Mesh
+from workshop.characters.kit.mesh import Mesh, joined
 
 _AROUND: Final = np.arange(40) * 2 * np.pi / 40
 _ACROSS, _UP = np.cos(_AROUND), np.sin(_AROUND)
 
 # Each loop from the socket inwards: how far towards the opening, and how far it swells.
 _LOOPS: Final = ((0, 0), (0.2, 0.1), (0.42, 0.3), (0.64, 0.55), (0.84, 1.0), (0.96, 0.7), (1, -0.6))
+
+_ALMOND_SHIFT: Final = 0.06
 
 _LID_MOVES: Final = {
     # The upper lid's rise and its slope away from the nose, then the lower lid's rise.
@@ -35,6 +37,7 @@ class Eye:
     """The lengths after `radius` are in radii, from the centre.
 
     The head's clay must hold a ball at `centre`, a little larger than the eyeball, for the lids.
+    As `almond` runs from 0 to 1, the corners sharpen and the opening shifts away from the nose.
     """
 
     centre: tuple[float, float, float]
@@ -44,6 +47,7 @@ class Eye:
     lower_lid: float
     droop: float
     iris: float
+    almond: float = 0.0
 
     def socket(self) -> Array:
         """The x and y of the lids' outer edge, anticlockwise from ahead."""
@@ -52,7 +56,8 @@ class Eye:
     def lids(self, head: Clay, shape: str | None = None) -> Array:
         """Loops from the socket to the eyeball, at rest or in a shape."""
         upper, lower = self._edges(_ACROSS, shape)
-        opening = np.stack([self.half_width * _ACROSS, np.where(_UP > 0, upper, lower)], axis=1)
+        across = self.half_width * _ACROSS + _ALMOND_SHIFT * self.almond
+        opening = np.stack([across, np.where(_UP > 0, upper, lower)], axis=1)
         inward, swell = np.array(_LOOPS).T
         flat = mix(self.socket(), self.centre[:2] + self.radius * opening, inward[:, None])
         loops = head.front(flat)
@@ -101,6 +106,11 @@ class Eye:
             },
         )
 
+    def balls(self) -> Mesh:
+        """Both eyeballs. The texture is not mirrored, so that both glint on the same side."""
+        left = self.ball()
+        return joined([left, replace(left.twin(), uvs=left.uvs * (-1, 1) + (1, 0))])
+
     def picture(self, inner: Array, outer: Array) -> Array:
         """The eyeball's texture, with an iris that runs between two colours."""
         y, x = np.mgrid[1:-1:256j, -1:1:256j] / 0.98
@@ -112,6 +122,9 @@ class Eye:
         iris = along(1 - 0.55 * y / self.iris, iris)
         iris = mix(iris, 0.12 * outer, ramp(reach, 0.82, 0.98))
         iris = mix(iris, colour("08080c"), ramp(reach, 0.56, 0.5))
+        # A painted glint keeps the eye alive when the head turns away from the lamp.
+        glint = ramp(np.hypot(x / self.iris + 0.27, y / self.iris - 0.24), 0.14, 0.08)
+        iris = mix(iris, (1, 1, 1), glint)
         white = mix(colour("fbf8f2"), colour("f0d2c8"), ramp(np.hypot(x, y), 0.6, 1.0))
         return mix(iris, white, ramp(reach, 0.97, 1.05))
 
@@ -120,8 +133,11 @@ class Eye:
         corners = -0.1 - self.droop * across
         rise, slope, lower_rise = _LID_MOVES.get(shape or "", (0.0, 0.0, 0.0))
         # A sloping lid is only ever lowered, so that a blink still shuts it.
-        lift = rise - abs(slope) * ramp(np.sign(slope) * across, 1, -1)
-        upper = corners + arch**0.85 * (self.upper_lid + 0.1 + lift)
+        lift = rise - abs(slope) * (1 - 0.28 * self.almond) * ramp(np.sign(slope) * across, 1, -1)
+        lean = 0.16 * self.almond * across
+        over = arch ** (0.85 + 0.3 * self.almond) * (1 - lean)
+        arch = arch ** (1 + 0.4 * self.almond) * (1 + lean / 3)
+        upper = corners + over * (self.upper_lid + 0.1 + lift)
         lower = corners + arch * (self.lower_lid + 0.1 + lower_rise * arch)
         if shape == "eyeBlinkLeft":
             meeting = lower + 0.16 * arch

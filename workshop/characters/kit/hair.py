@@ -1,5 +1,6 @@
 """Hair as sculpted locks, each a flattened strand that tapers to a point."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -13,15 +14,24 @@ _SIDES = np.radians([-180, -90, -30, 30, 90, 180])
 
 
 def lock(
-    knots: Array, outward: Array, width: float, thickness: float, seed: float, rings: int = 8
+    knots: Array,
+    outward: Array,
+    width: float,
+    thickness: float,
+    seed: float,
+    rings: int = 8,
+    girths: Sequence[float] = _GIRTH,
 ) -> Mesh:
-    """A lock from root to tip whose broad side faces `outward`. `seed` picks its strands."""
+    """A lock from root to tip whose broad side faces `outward`, one way or one for each ring.
+
+    `seed` picks its strands, and `girths` is how it swells and tapers.
+    """
     places = np.linspace(0, 1, rings)
     path = spline(knots, places)
     heading = unit(np.gradient(path, axis=0))
     sideways = unit(np.cross(heading, outward))
     face = np.cross(sideways, heading)
-    girth = spline(_GIRTH, places)[:, None]
+    girth = spline(girths, places)[:, None]
     across, up = np.sin(_SIDES), np.cos(_SIDES)
     rows = (
         path[:, None]
@@ -30,9 +40,16 @@ def lock(
     )
     round_normals = along(across[None], sideways[:, None]) + along(up[None], face[:, None])
     # Normals that lean towards the mass light it as one soft shape, not as a heap of tubes.
-    normals = unit(round_normals + 1.2 * face[:, None]).reshape(-1, 3)
+    lean = along(np.where(up < -0.5, -1.2, 1.2)[None], face[:, None])
+    normals = unit(round_normals + lean).reshape(-1, 3)
     u, v = np.meshgrid(seed + across * width / 130, places)
     return replace(Mesh.loft(rows), normals=normals, uvs=np.stack([u, v], -1).reshape(-1, 2))
+
+
+def rounded(one_lock: Mesh, brightness: float) -> Mesh:
+    """A lock that is darker at its edges, so that it stands out from those beside it."""
+    shade = brightness * (0.3 + 0.7 * np.minimum(np.abs(np.cos(_SIDES)) / np.cos(_SIDES).max(), 1))
+    return one_lock.tinted(np.resize(shade, len(one_lock.points))[:, None])
 
 
 def strands(dark: Array, light: Array) -> Array:

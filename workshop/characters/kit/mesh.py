@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 
 from avatar.rig.normals import vertex_normals
 from perception.names import other_side
-from workshop.characters.kit.curves import ACROSS, Array, Indices
+from workshop.characters.kit.curves import ACROSS, Array, Indices, along, unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +43,10 @@ class Mesh:
         """Multiplied by one colour, or by one a vertex."""
         shades = {name: shade * tint for name, shade in self.shades.items()}
         return replace(self, tint=self.tint * tint, shades=shades)
+
+    def moved(self, by: ArrayLike) -> "Mesh":
+        """The same somewhere else."""
+        return replace(self, points=self.points + np.asarray(by))
 
     def posed(self, weights: dict[str, float]) -> "Mesh":
         """With these shapes applied."""
@@ -130,3 +134,13 @@ def pebble(radii: Sequence[float], rings: int, sides: int, squareness: float = 0
     sphere[[0, -1], :, ::2] *= 0.01
     boxy = np.sign(sphere) * np.abs(sphere) ** (1 - squareness)
     return Mesh.loft(boxy * radii, closed=True)
+
+
+def cord(path: Array, radius: float, facing: Array, sides: int = 6) -> Mesh:
+    """A round cord along a path that never heads the way that it is `facing`."""
+    heading = unit(np.gradient(path, axis=0))
+    sideways = unit(np.cross(heading, facing))
+    around = np.arange(sides)[None] * 2 * np.pi / sides
+    out = along(np.sin(around), sideways[:, None])
+    out += along(np.cos(around), np.cross(sideways, heading)[:, None])
+    return Mesh.loft(path[:, None] + radius * out, closed=True)

@@ -17,12 +17,14 @@ _ACROSS, _UP = np.cos(_AROUND), np.sin(_AROUND).round(9)
 _LIPS: Final = ((0, 0), (0.2, 0.08), (0.38, 0.5), (0.56, 0.92), (0.74, 0.98), (0.9, 0.6), (1, -0.2))
 # Each loop behind the lips: how far back, how far from the parting, and its width in mouths.
 _HOLLOW: Final = ((3.2, 0.3, 1.0), (5.5, 5, 1.0), (13, 16, 1.06), (34, 19, 1.06), (62, 0.1, 0.01))
-_TEETH_BEHIND: Final = 8.5
 
 
 @dataclass(frozen=True)
 class Mouth:
-    """A shut mouth at `height`, whose corners are `curl` higher. The jaw turns about `hinge`."""
+    """A shut mouth at `height`, whose corners are `curl` higher.
+
+    The jaw turns about `hinge`, and comes forward by `slide` to keep the chin clear of the throat.
+    """
 
     height: float
     half_width: float
@@ -30,6 +32,8 @@ class Mouth:
     upper_pout: float
     lower_pout: float
     hinge: tuple[float, float, float]
+    slide: float
+    teeth_behind: float
 
     def parting(self, x: Array) -> Array:
         """The height of the line between the lips, carried on level past the corners."""
@@ -50,14 +54,24 @@ class Mouth:
         reach = np.sign(_UP) * np.abs(_UP) ** 0.8 * np.where(_UP > 0, 10, 15)
         return np.stack([x, self.parting(x) + reach], axis=1)
 
+    def lips(self, slit: Array) -> tuple[Array, Array]:
+        """The x and y of loops from the outline to the slit, and each point's share of the pout."""
+        inward, pout = np.array(_LIPS).T
+        return mix(self.outline(), slit, inward[:, None]), pout[:, None] * _UP**2
+
+    def lip_tint(self, lip: Array) -> Array:
+        """What turns the colour of skin into that of the lips, for each point of their loops."""
+        fullness = np.abs(_UP) ** 0.5
+        return mix((1, 1, 1), lip, np.array([0, 0, 0.45, 1, 1, 1, 1])[:, None] * fullness)
+
     def loops(self, head: Clay) -> tuple[Array, Array]:
         """Loops from the face to the throat, and the spot on the face that each point follows."""
         x = self.half_width * _ACROSS
-        slit = np.stack([x, self.parting(x) + 0.02 * _UP], axis=1)
-        inward, pout = np.array(_LIPS).T
-        anchors = head.front(mix(self.outline(), slit, inward[:, None]))
+        flat, pout = self.lips(np.stack([x, self.parting(x) + 0.02 * _UP], axis=1))
+        inward = np.linspace(0, 1, len(flat))
+        anchors = head.front(flat)
         lips = anchors.copy()
-        lips[..., 2] += pout[:, None] * np.where(_UP > 0, self.upper_pout, self.lower_pout) * _UP**2
+        lips[..., 2] += pout * np.where(_UP > 0, self.upper_pout, self.lower_pout)
         lips[..., 2] -= 1.6 * inward[:, None] ** 3 * _ACROSS**4
         # The lips overlap a little, or a broken line of dark would show between them.
         lips[-1, :, 1] -= 0.3 * _UP
@@ -74,8 +88,7 @@ class Mouth:
 
     def tint(self, lip: Array) -> Array:
         """For each point of the loops, what turns the colour of skin into that of the mouth."""
-        fullness = np.abs(_UP) ** 0.5
-        lips = mix((1, 1, 1), lip, np.array([0, 0, 0.45, 1, 1, 1, 1])[:, None] * fullness)
+        lips = self.lip_tint(lip)
         lips[-1] *= (0.62, 0.45, 0.45)
         inside = [colour(code) for code in ("a85058", "8a3844", "702834", "581c28", "30101a")]
         return np.concatenate([lips, np.repeat(np.array(inside)[:, None], len(_UP), axis=1)])
@@ -83,8 +96,8 @@ class Mouth:
     def teeth(self, head: Clay, *, upper: bool) -> Mesh:
         """One row of teeth in its gum, set just behind the lips."""
         way = 1 if upper else -1
-        widths = np.array([11.0, 9.0, 8.4, 8.4, 8.4]) * (1 if upper else 0.86)
-        front = head.front((0, self.height))[2] - _TEETH_BEHIND - (0 if upper else 3)
+        widths = np.array([11.0, 9.0, 8.4, 8.4, 8.4, 8.4]) * (1 if upper else 0.86)
+        front = head.front((0, self.height))[2] - self.teeth_behind - (0 if upper else 3)
         across, deep = self.half_width - (0 if upper else 3), 38
         middle = self.height + (2.0 if upper else -8.0)
 
@@ -95,11 +108,12 @@ class Mouth:
         angles = (np.cumsum(widths) - widths / 2) / across
         row = []
         for width, angle, place in zip(widths, angles, arch(angles, 2), strict=True):
-            tooth = pebble((0.53 * width, 6.6, 2.2), rings=6, sides=8, squareness=0.5)
+            tooth = pebble((0.56 * width, 6.6, 2.0), rings=6, sides=6, squareness=0.7)
             turn = rotation(np.degrees(angle), 0, 0).T
             points = place + tooth.points @ turn + (0, 0.6 * angle * way, 0)
-            shade = colour("fff8e4") * (1 - 0.3 * ramp(angle, 0.4, 1.5))
+            shade = colour("fffaee") * (1 - 0.55 * ramp(angle, 0.4, 1.7))
             normals = unit(np.add(tooth.normals, (0, 0, 1.2))) @ turn
+            shade = along(1 - 0.22 * (tooth.points[:, 0] / (0.56 * width)) ** 4, shade)
             row.append(replace(tooth, points=points, normals=normals).tinted(shade))
         sweep = np.linspace(-1.5, 1.5, 15)
         section = ((3.5, 2), (2.0, 5.5), (-0.8, 6.6), (2, 12), (7, 14))[::way]
@@ -120,3 +134,41 @@ class Mouth:
         mesh = Mesh.of(points, lump.triangles)
         tint = along((1 - 0.25 * groove) * (0.25 + 0.75 * ramp(z, -22, 12)), colour("e0707c"))
         return replace(mesh, tint=tint, moves={"tongueOut": out})
+
+
+@dataclass(frozen=True)
+class FullMouth(Mouth):
+    """Lips of these heights, with a Cupid's bow and a loop along their border. Paint them."""
+
+    upper_lip: float
+    lower_lip: float
+
+    def parting(self, x: Array) -> Array:
+        """Level in the middle, and turning up only at the corners."""
+        return np.asarray(self.height + self.curl * ramp(np.abs(x), 0, 1.4 * self.half_width) ** 2)
+
+    def border(self, x: Array) -> tuple[Array, Array]:
+        """How far the lips reach above the parting, and how far below."""
+        out = np.minimum(np.abs(x) / self.half_width, 1)
+        bow = 1 - 0.24 * np.exp(-((out / 0.15) ** 2))
+        return self.upper_lip * (1 - out**1.9) * bow, self.lower_lip * (1 - out**2.3) ** 0.95
+
+    def outline(self) -> Array:
+        """The x and y of the skin round the lips, anticlockwise from ahead."""
+        x = (self.half_width + 8) * _ACROSS
+        reach = _UP * np.where(_UP > 0, self.upper_lip + 7, self.lower_lip + 9)
+        return np.stack([x, self.parting(x) + reach], axis=1)
+
+    def lips(self, slit: Array) -> tuple[Array, Array]:
+        """The x and y of loops from the outline to the slit, and each point's share of the pout."""
+        above, below = self.border(slit[:, 0])
+        border = slit + np.stack([1.6 * _ACROSS, np.where(_UP > 0, above, -below) + _UP], axis=1)
+        skin = mix(self.outline(), border, np.array([[0.0], [0.55]]))
+        red = mix(border, slit, np.array([0, 0.2, 0.42, 0.64, 0.85, 1])[:, None])
+        upper = np.array([0, 0.24, 0.76, 0.98, 1.0, 0.84, 0.5, -0.1])[:, None]
+        lower = np.array([0, 0.06, 0.36, 0.76, 1.0, 0.98, 0.66, -0.1])[:, None]
+        return np.concatenate([skin, red]), np.where(_UP > 0, upper, lower) * _UP**2
+
+    def lip_tint(self, lip: Array) -> Array:
+        """Only the loops beside the slit are tinted, where the lips turn in."""
+        return mix((1, 1, 1), lip, np.array([0, 0, 0, 0, 0, 0, 0.3, 1])[:, None] + 0 * _UP)

@@ -1,4 +1,4 @@
-"""Soft shadows, traced once and kept in the vertex colours."""
+"""What light can reach, traced once: soft shadows for the vertex colours, and buried triangles."""
 
 from collections.abc import Sequence
 
@@ -15,8 +15,7 @@ _LAMP = unit((-0.3, 0.62, 0.72))
 def daylight(meshes: Sequence[Mesh]) -> list[Array]:
     """For each vertex, the share of light that reaches it from a sky with a broad lamp in it."""
     whole = joined(meshes)
-    scene = rtcore_scene.EmbreeScene()
-    mesh_construction.TriangleMesh(scene, whole.points[whole.triangles].astype(np.float32))
+    scene = _scene(whole)
     normals = unit(whole.normals)
     starts = (whole.points + 0.5 * normals).astype(np.float32)
     reached, offered = np.zeros((2, len(starts)))
@@ -26,8 +25,30 @@ def daylight(meshes: Sequence[Mesh]) -> list[Array]:
         ways = np.tile(way.astype(np.float32), (len(facing), 1))
         reached[facing] += weight[facing] * (scene.run(starts[facing], ways, query="OCCLUDED") < 0)
         offered += weight
-    light = _softened(reached / np.maximum(offered, 1e-9), whole)
+    light = reached / np.maximum(offered, 1e-9)
     return np.split(light, np.cumsum([len(mesh.points) for mesh in meshes[:-1]]))
+
+
+def unburied(mesh: Mesh, others: Sequence[Mesh]) -> Mesh:
+    """The mesh without the triangles that cannot be seen from any side, which only cost time."""
+    scene = _scene(joined([mesh, *others]))
+    corners = mesh.points[mesh.triangles]
+    normals = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
+    spots = np.concatenate([corners, (corners + np.roll(corners, 1, axis=1)) / 2], axis=1)
+    starts = (spots + 0.3 * normals[:, None]).astype(np.float32)
+    seen = np.zeros(len(corners), bool)
+    for way in _sky():
+        asked = np.flatnonzero(~seen & (normals @ way > 0.1))
+        origins = starts[asked].reshape(-1, 3)
+        ways = np.tile(way.astype(np.float32), (len(origins), 1))
+        seen[asked] = (scene.run(origins, ways, query="OCCLUDED") < 0).reshape(-1, 6).any(axis=1)
+    return mesh.keeping(seen)
+
+
+def _scene(mesh: Mesh) -> rtcore_scene.EmbreeScene:
+    scene = rtcore_scene.EmbreeScene()
+    mesh_construction.TriangleMesh(scene, mesh.points[mesh.triangles].astype(np.float32))
+    return scene
 
 
 def _sky() -> Array:
@@ -37,8 +58,8 @@ def _sky() -> Array:
     return np.stack([np.sqrt(1 - y * y) * np.cos(angle), y, np.sqrt(1 - y * y) * np.sin(angle)], 1)
 
 
-def _softened(light: Array, mesh: Mesh) -> Array:
-    """A vertex that happens to be buried would otherwise blot the triangles round it."""
+def softened(light: Array, mesh: Mesh) -> Array:
+    """The light, shared with neighbours: a buried vertex would blot the triangles round it."""
     corners = mesh.triangles.ravel()
     around = np.bincount(corners, light[mesh.triangles].mean(axis=1).repeat(3), len(light))
     return np.asarray(around / np.maximum(np.bincount(corners, minlength=len(light)), 1))

@@ -4,7 +4,7 @@ A pull is worked out at an anchor: the spot on the face that a vertex follows. S
 can part, and a moustache goes where the lip under it goes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Final
 
@@ -15,24 +15,30 @@ from perception.names import other_side
 from workshop.characters.kit.clay import Clay
 from workshop.characters.kit.curves import ACROSS, Array, along, bump, ramp
 from workshop.characters.kit.eyes import Eye
+from workshop.characters.kit.mesh import Mesh, joined
 from workshop.characters.kit.mouth import Mouth
 
-_JAW_DEGREES: Final = 16
+_JAW_DEGREES: Final = 14
 _JAW_AT_CORNERS: Final = 0.42
 _JAW_FOR_TONGUE: Final = 0.35
 
 
 @dataclass(frozen=True)
 class Anatomy:
-    """A head's clay, and where the features of its left side are."""
+    """A head's clay, the corners of a box round it, and where its left side's features are."""
 
     clay: Clay
+    room: tuple[tuple[float, float, float], tuple[float, float, float]]
     eye: Eye
     mouth: Mouth
     brow_height: float
     cheek: tuple[float, float, float]
     nose_wing: tuple[float, float, float]
     chin_height: float
+    worry: float = 0.0
+    """How much further the inner ends of the brows rise, as arched ones must to look sad."""
+    wrap: float = 0.0
+    """How much further back a widening mouth goes, to follow the curve of a narrow face."""
 
     @cached_property
     def corner(self) -> Array:
@@ -43,7 +49,7 @@ class Anatomy:
     def jaw_moves(self, points: Array) -> dict[str, Array]:
         """The moves of whatever is fixed to the jawbone."""
         arm = points - self.mouth.hinge
-        opening = arm @ rotation(0, _JAW_DEGREES, 0).T - arm + (0, -1, 8)
+        opening = arm @ rotation(0, _JAW_DEGREES, 0).T - arm + (0, -4, self.mouth.slide)
         sideways = arm @ rotation(5, 0, 0).T - arm
         return {
             "jawOpen": opening,
@@ -52,6 +58,17 @@ class Anatomy:
             "jawLeft": sideways,
             "jawRight": arm @ rotation(-5, 0, 0).T - arm,
         }
+
+    def following(self, mesh: Mesh, anchors: Array) -> Mesh:
+        """Hair that goes wherever the skin at its anchors goes."""
+        return replace(mesh, moves=self.skin_moves(anchors, anchors))
+
+    def teeth_and_tongue(self) -> Mesh:
+        """What is inside the mouth, with the shapes that move it."""
+        lower = joined([self.mouth.teeth(self.clay, upper=False), self.mouth.tongue(self.clay)])
+        moves = self.jaw_moves(lower.points)
+        moves["tongueOut"] += lower.moves["tongueOut"]
+        return joined([self.mouth.teeth(self.clay, upper=True), replace(lower, moves=moves)])
 
     def skin_moves(self, points: Array, anchors: Array) -> dict[str, Array]:
         """The moves of skin or hair, for every shape but those of the lids alone."""
@@ -144,14 +161,14 @@ class Anatomy:
         wing = bump(anchors, self.nose_wing, (34, 44, 44)) * clear * ramp(x, -14, 14)
         slide = self._near_lips(anchors, 46) * free
         squeeze = self._near_lips(anchors, 18) * half
-        puff = bump(anchors, self.corner + np.array([20, 4, -10]), (44, 42, 52)) * outward * clear
+        puff = bump(anchors, self.corner + np.array([28, 6, -16]), (56, 52, 66)) * clear
         brows = self._brow(anchors)
         return brows | {
-            "mouthSmileLeft": along(corner, (9, 14.5, -3))
+            "mouthSmileLeft": along(corner, (9, 14.5, -3 - self.wrap))
             + along(cheek, (1.5, 2.5, 2))
             + along(apple, (0, 0, 5)),
             "mouthFrownLeft": along(corner, (1, -14, -1)),
-            "mouthStretchLeft": along(corner, (12, -7, -7)),
+            "mouthStretchLeft": along(corner, (12, -7, -7 - self.wrap / 2)),
             "mouthDimpleLeft": along(corner, (6, 1.5, -6)),
             "mouthPressLeft": along(squeeze * (self.mouth.parting(x) - y), (0, 0.45, 0))
             + along(squeeze, (0, 0, -1.5))
@@ -159,7 +176,7 @@ class Anatomy:
             "mouthUpperUpLeft": along(upper_lip, (0, 9, 1.5)) + along(cheek, (0, 1, 1)),
             "mouthLowerDownLeft": along(lower_lip, (0.5, -9, 1.5)),
             "mouthLeft": along(slide, (13, 1, 0)) + along(slide * x / width, (0, 1.5, -5)),
-            "cheekPuff": along(puff * ramp(x, 0.5 * width, 1.5 * width), (14, 0, 10))
+            "cheekPuff": along(puff * ramp(x, 0.7 * width, 1.9 * width), (21, -1, 14))
             + along(around * half * free, (0, 0, 2.5)),
             "cheekSquintLeft": along(cheek, (0.5, 3.5, 1.5)),
             "noseSneerLeft": along(wing, (1.5, 9, 0))
@@ -185,6 +202,7 @@ class Anatomy:
             + along(band * pinch, (-4, 0, 0))
             + along(band * outer * whole, (0, 1.5, 0)),
             "browInnerUp": along(band * inner, (0, 19, -1))
+            + along(band * ramp(x, 1.1 * eye, 0.2 * eye), (0, self.worry, 0))
             + along(band * pinch, (-1.5, 0, 0))
             + along(band * ramp(x, eye, 2 * eye) * whole, (0, -5, 0)),
             "browOuterUpLeft": along(band * outer * whole, (0, 18, -1)),

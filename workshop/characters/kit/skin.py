@@ -1,7 +1,5 @@
 """One skin for a head: cast from clay, with loops of edges sewn in for the lids and the lips."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +10,10 @@ from perception.names import other_side
 from workshop.characters.kit.casting import Spacing, cast
 from workshop.characters.kit.curves import ACROSS, Array, Indices, unit
 from workshop.characters.kit.mesh import Mesh, grid_triangles
+from workshop.characters.kit.painting import head_uvs
 from workshop.characters.kit.shapes import Anatomy
 
 _RELAXATIONS = 14
-_ROOM = ((-135, -215, -125), (135, 145, 160))
 
 
 def cast_skin(anatomy: Anatomy, spacing: Spacing, lip: Array, guides: Array) -> Mesh:
@@ -24,7 +22,7 @@ def cast_skin(anatomy: Anatomy, spacing: Spacing, lip: Array, guides: Array) -> 
     lids, lid_moves, lid_tint = eye.lids(clay), eye.lid_moves(clay), eye.lid_tint()
     lips, lip_anchors = anatomy.mouth.loops(clay)
     openings = (lids, _twin(lids), lips)
-    shell = cast(clay, *_ROOM, spacing, np.vstack([*(loops[0] for loops in openings), guides]))
+    shell = cast(clay, *anatomy.room, spacing, np.vstack([*(o[0] for o in openings), guides]))
 
     faces = [shell.triangles[~np.any([_within(shell, o[0]) for o in openings], axis=0)]]
     numbers, pin, vertex = [], 0, len(shell.points)
@@ -53,9 +51,7 @@ def cast_skin(anatomy: Anatomy, spacing: Spacing, lip: Array, guides: Array) -> 
     for name, move in lid_moves.items():
         moves.setdefault(name, np.zeros_like(points))[left] += move
         moves.setdefault(other_side(name), np.zeros_like(points))[right] += _twin(move)
-    return replace(
-        Mesh.of(points, triangles), normals=unit(normals), tint=tint, moves=moves
-    ).ordered()
+    return Mesh(points, triangles, unit(normals), head_uvs(anchors), tint, moves).ordered()
 
 
 def _relaxed(

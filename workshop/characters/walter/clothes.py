@@ -9,10 +9,15 @@ import numpy as np
 from workshop.characters.kit.casting import cast
 from workshop.characters.kit.clay import ball, rope
 from workshop.characters.kit.curves import Array, along, colour, mix, ramp
-from workshop.characters.kit.export import Piece
 from workshop.characters.kit.mesh import Mesh, joined, pair, pebble
+from workshop.characters.kit.pieces import Piece
 from workshop.characters.kit.tailoring import panel
 
+COLLAR_BOTTOM: Final = -185
+
+# Everything is cut for a short neck and then set down and back, to leave his chin room to nod.
+_SET: Final = (0, -11, -12)
+_PRESSED: Final = (0, -11, 0)
 _HEM: Final = -345
 _TRUNK: Final = ball((0, -285, -16), (135, 140, 92)).add(
     rope((20, -156, -26, 30), (122, -198, -22, 42)), 40
@@ -24,13 +29,30 @@ _DRESSED: Final = _BODY.add(_NECK, 24)
 
 def clothes() -> list[Piece]:
     """The pieces, those in front first."""
-    return [
-        Piece("tie", _tie(), roughness=0.55, picture=_dots(), sheen=(0.2, 0.15, 0.05)),
-        Piece("collar", _shirt_collar(), roughness=0.9, scatter=(0.6, 0.6, 0.6)),
+    tie = _tie()
+    linen, glow = (0.36, 0.3, 0.29), (0.6, 0.6, 0.6)
+    pieces = [
+        Piece(
+            "tie",
+            replace(tie, moves={"jawOpen": along(np.ones(len(tie.points)), _PRESSED)}),
+            roughness=0.55,
+            picture=_dots(),
+            sheen=(0.2, 0.15, 0.05),
+            shadow=(0.34, 0.2, 0.1),
+        ),
+        Piece("collar", _giving_way(_shirt_collar()), roughness=0.9, scatter=glow, shadow=linen),
         Piece("lapels", _lapels(), roughness=0.5, sheen=(0.09, 0.04, 0.06)),
-        Piece("shirt", _shirt_front(), roughness=0.9, scatter=(0.6, 0.6, 0.6)),
+        Piece("shirt", _giving_way(_shirt_front()), roughness=0.9, scatter=glow, shadow=linen),
         Piece("jacket", _jacket(), roughness=0.95, picture=_plaid(), sheen=(0.2, 0.05, 0.06)),
     ]
+    return [replace(piece, mesh=piece.mesh.moved(_SET), bones={"chest": 1.0}) for piece in pieces]
+
+
+def _giving_way(cloth: Mesh) -> Mesh:
+    """Cloth that an opening jaw presses down, so that his chin never sinks into it."""
+    x, y, z = cloth.points.T
+    pressed = ramp(y, -260, -160) * ramp(z, -10, 36) * ramp(np.abs(x), 95, 20)
+    return replace(cloth, moves={"jawOpen": along(pressed, _PRESSED)})
 
 
 def _jacket() -> Mesh:
@@ -121,7 +143,7 @@ def _tie() -> Mesh:
     bow = joined(
         [replace(knot, points=np.add(knot.points, (0, 0, 2))), pair(Mesh.loft(wing, closed=True))]
     )
-    points = np.add(bow.points, (0, -163, 62)) + along(bow.points[:, 1], (0, 0, -0.3))
+    points = np.add(bow.points, (0, -163, 60)) + along(bow.points[:, 1], (0, 0, -0.3))
     return replace(Mesh.of(points, bow.triangles), uvs=bow.points[:, :2] / 15 + 0.25)
 
 

@@ -1,6 +1,5 @@
 """The colour of Walter's skin, and the lines that the years have left in it."""
 
-from dataclasses import replace
 from typing import Final
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from workshop.characters.kit.creases import Crease
 from workshop.characters.kit.curves import Array, along, bump, colour, mix, on_the_left, ramp
 from workshop.characters.kit.mesh import Mesh
-from workshop.characters.kit.painting import head_texels, head_uvs, mottle, relief
+from workshop.characters.kit.painting import head_texels, mottle, relief
 from workshop.characters.walter.head import ANATOMY, EAR, LAUGH_LINE
 
 _RAISED: Final = ("browInnerUp", "browOuterUpLeft", "browOuterUpRight")
@@ -63,7 +62,7 @@ def picture() -> Array:
 
 
 def painted(skin: Mesh) -> Mesh:
-    """The skin, laid out on the texture. Ears share texels with the scalp, so they are tinted."""
+    """The skin with ruddy ears, which share texels with the scalp and so must be tinted."""
     left = on_the_left(skin.points)
     ears = ramp(left[:, 0], 78, 98) * ramp(bump(left, EAR, 60), 0, 0.2)
-    return replace(skin, uvs=head_uvs(skin.points)).tinted(mix((1, 1, 1), (1, 0.74, 0.74), ears))
+    return skin.tinted(mix((1, 1, 1), (1, 0.74, 0.74), ears))

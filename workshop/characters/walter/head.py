@@ -20,7 +20,14 @@ EYE: Final = Eye(
     iris=0.49,
 )
 MOUTH: Final = Mouth(
-    height=-78, half_width=35, curl=2.0, upper_pout=1.8, lower_pout=4.6, hinge=(0, -28, -12)
+    height=-78,
+    half_width=35,
+    curl=2.0,
+    upper_pout=1.8,
+    lower_pout=4.6,
+    hinge=(0, -28, -12),
+    slide=13,
+    teeth_behind=8.5,
 )
 EAR: Final = (94, -14, -2)
 
@@ -36,7 +43,7 @@ def _flesh() -> Clay:
     muzzle = ball((0, -74, 62), (46, 35, 37))
     chin = ball((0, -110, 72), (24, 18, 21))
     dewlap = ball((0, -112, 26), (50, 27, 46))
-    neck = rope((0, -60, -12, 50), (0, -160, -12, 46))
+    neck = rope((0, -60, -12, 50), (0, -175, -25, 46))
     temple = ball((47, -2, 50), (17, 28, 22))
     socket = ball((32, 2, 90), (24, 22, 18))
     bag = rope((17, -14, 75, 3), (32, -19, 75, 6), (48, -13, 66, 4), pieces=6)
@@ -77,6 +84,7 @@ def _ear() -> Clay:
 NOSELESS: Final = _flesh().both_sides()
 ANATOMY: Final = Anatomy(
     clay=_flesh().add(_nose(), 10).add(_ear(), 6).both_sides(),
+    room=((-135, -230, -125), (135, 145, 160)),
     eye=EYE,
     mouth=MOUTH,
     brow_height=30,
@@ -91,4 +99,4 @@ def spacing(points: Array) -> Array:
     face = ramp(points[:, 2], 15, 68) * ramp(points[:, 1], 105, 70)
     ear = ramp(bump(on_the_left(points), EAR, (34, 52, 38)), 0, 0.35)
     back = ramp(points[:, 2], -20, -60)
-    return np.asarray(8.5 + 7 * back * (1 - ear) - np.maximum(4.4 * face, 5.3 * ear))
+    return np.asarray(8.5 + 7 * back * (1 - ear) - np.maximum(4.0 * face, 4.9 * ear))

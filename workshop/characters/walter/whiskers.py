@@ -7,22 +7,33 @@ import numpy as np
 from workshop.characters.kit.curves import Array, along, ramp, unit
 from workshop.characters.kit.hair import lock
 from workshop.characters.kit.mesh import Mesh, joined
+from workshop.characters.kit.rigging import Chain, swaying, with_the_head
+from workshop.characters.kit.shadows import unburied
 from workshop.characters.walter.head import ANATOMY, MOUTH, NOSELESS, SKULL
 
 _AHEAD = np.array([0.0, 0.0, 1.0])
+_WING = ((74, 20, 8), (94, 28, -16), (110, 42, -40))
+
+CHAINS = (
+    Chain("wingLeft", _WING, stiffness=1.8, drag=0.35, radius=4),
+    Chain("wingRight", [(-x, y, z) for x, y, z in _WING], stiffness=1.8, drag=0.35, radius=4),
+    Chain("wisps", ((-2, 112, 14), (-1, 122, 15), (5, 133, 15)), stiffness=0.7, drag=0.2),
+)
 
 
-def hair() -> Mesh:
+def hair(skin: Mesh) -> Mesh:
     """All of it. Each side has its own chance, because no real head is symmetrical."""
     left, right = (
-        joined([_brow(chance), _moustache(chance), _fringe(chance)])
+        joined([_brow(chance), _moustache(chance), unburied(_fringe(chance), [skin])])
         for chance in map(np.random.default_rng, (1, 2))
     )
     return joined([left, right.twin(), _wisps()])
 
 
-def _following(mesh: Mesh, anchors: Array) -> Mesh:
-    return replace(mesh, moves=ANATOMY.skin_moves(anchors, anchors))
+def bones(mesh: Mesh) -> dict[str, Array]:
+    """Each bone's pull on his hair. Brows and moustache go with the face, and do not sway."""
+    loose = ramp(mesh.points[:, 2], 45, 30) * ramp(SKULL.distance(mesh.points), 0, 12)
+    return with_the_head(swaying(mesh.points, CHAINS, loose))
 
 
 def _brow(chance: np.random.Generator) -> Mesh:
@@ -50,7 +61,7 @@ def _brow(chance: np.random.Generator) -> Mesh:
         locks.append(lock(np.column_stack([flat, depth]), outward, width, 6, chance.random()))
     mesh = joined(locks)
     x = np.minimum(mesh.points[:, 0], 62)
-    return _following(mesh, ANATOMY.clay.front(np.stack([x, np.full_like(x, 32)], axis=1)))
+    return ANATOMY.following(mesh, ANATOMY.clay.front(np.stack([x, np.full_like(x, 32)], axis=1)))
 
 
 def _moustache(chance: np.random.Generator) -> Mesh:
@@ -72,7 +83,7 @@ def _moustache(chance: np.random.Generator) -> Mesh:
     x, y, _ = mesh.points.T
     # The tips stand clear of the cheeks, and swing with the corners of the mouth.
     held = np.minimum(x, MOUTH.half_width + 2)
-    mesh = _following(mesh, _on_lip(np.stack([held, np.clip(y, -71, -58)], axis=1), 0))
+    mesh = ANATOMY.following(mesh, _on_lip(np.stack([held, np.clip(y, -71, -58)], axis=1), 0))
     lever = 1 + along((x - held) / 26, (0, 1, 0))
     return replace(mesh, moves={name: move * lever for name, move in mesh.moves.items()})
 

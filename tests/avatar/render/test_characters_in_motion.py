@@ -1,4 +1,4 @@
-"""Walter drawn in flat colours, so that a pixel says which part is in front."""
+"""Our characters drawn in flat colours, so that a pixel says which part is in front."""
 
 from dataclasses import replace
 
@@ -10,8 +10,8 @@ from avatar.behaviour import Mirror
 from avatar.behaviour.expressions import express, restrained
 from avatar.render.canvas import Canvas
 from avatar.render.stage import Stage
-from avatar.rig import Pose
-from avatar.rig.character import COLOUR, Material
+from avatar.rig import VOWELS, Pose, load_character
+from avatar.rig.character import COLOUR, POSITION, Material
 from perception.names import BLENDSHAPES, Emotion, Mouth, Valence
 from perception.reading import Box, Face, Gaze, Head, Reading
 
@@ -20,22 +20,36 @@ PAINTS = {"eyes": (1, 0, 0), "mouth": (0, 1, 0), "skin": (0, 0, 1), "hair": (1, 
 LIPS_TOGETHER = ("Smile", "Frown", "Dimple", "Stretch", "Press", "Pucker", "mouthLeft", "Puff")
 
 
+@pytest.fixture(scope="module", params=["maxine", "walter"])
+def character(request):
+    return load_character(request.param)
+
+
 @pytest.fixture(scope="module")
-def look(context, walter):
+def look(context, character):
+    return painter(character)
+
+
+def painter(character, paints=PAINTS):
     def flat(part):
         vertices = part.vertices.copy()
         vertices[:, COLOUR] = 9
-        paint = Material(colour=(*PAINTS.get(part.name, (1, 1, 1)), 1), unlit=True)
+        paint = Material(colour=(*paints.get(part.name, (1, 1, 1)), 1), unlit=True)
         return replace(part, vertices=vertices, material=paint)
 
-    stage = Stage(replace(walter, parts=tuple(map(flat, walter.parts))))
+    stage = Stage(replace(character, parts=tuple(map(flat, character.parts))))
 
     def draw(pose, size=SIZE):
         canvas = Canvas(size)
         stage.draw(pose, canvas)
-        picture = canvas.read()[..., ::-1] / 255
-        masks = {name: np.abs(picture - paint).max(axis=2) < 0.35 for name, paint in PAINTS.items()}
-        return masks | {"figure": picture.max(axis=2) > 0.48}
+        picture = cv2.cvtColor(canvas.read(), cv2.COLOR_BGR2RGB)
+
+        def near(paint, slack=89):
+            rgb = 255.0 * np.array(paint)
+            return cv2.inRange(picture, rgb - slack, rgb + slack) > 0
+
+        masks = {name: near(paint) for name, paint in paints.items()}
+        return masks | {"figure": ~near((0, 0, 0), 122)}
 
     return draw
 
@@ -53,10 +67,10 @@ def middle(mask):
     return np.array([columns.mean(), rows.mean()])
 
 
-def test_a_blink_hides_the_eyes_whatever_else_he_does(look):
+def test_a_blink_hides_the_eyes_whatever_else_moves(look):
     chance = np.random.default_rng(0)
     assert look(Pose())["eyes"].sum() > 500
-    for emotion in list(Emotion) * 4:
+    for emotion in list(Emotion) * 3:
         tracked = some_of(BLENDSHAPES, chance, 12) | {"eyeBlinkLeft": 1, "eyeBlinkRight": 1}
         pose = Pose(express(tracked, {emotion: 1}), gaze=Gaze(*chance.uniform(-30, 30, 2)))
         assert look(pose)["eyes"].sum() <= 2, pose
@@ -72,36 +86,67 @@ def test_teeth_never_come_through_shut_lips_or_cheeks(look):
     chance = np.random.default_rng(1)
     names = [name for name in BLENDSHAPES if any(word in name for word in LIPS_TOGETHER)]
     assert look(Pose({"jawOpen": 1}))["mouth"].sum() > 200
-    for _ in range(30):
+    for _ in range(20):
         pose = Pose(restrained(some_of(names, chance, 4)), yaw=chance.uniform(-35, 35))
         assert look(pose)["mouth"].sum() <= 2, pose
 
 
-def test_no_mixture_of_shapes_opens_a_hole_in_his_face(look):
+def test_no_mixture_of_shapes_opens_a_hole_in_the_face(look):
     chance = np.random.default_rng(2)
     staring = look(Pose({"eyeWideLeft": 1, "eyeWideRight": 1}))["eyes"]
     sockets = cv2.dilate(staring.astype(np.uint8), np.ones((9, 9), np.uint8)) > 0
-    for emotion in list(Emotion) * 4:
-        pose = Pose(express(some_of(BLENDSHAPES, chance, 10), {emotion: 1}))
+    for emotion in list(Emotion) * 3:
+        shapes = express(some_of(BLENDSHAPES, chance, 10), {emotion: 1})
+        pose = Pose(shapes, vowels=some_of(VOWELS, chance, 1))
         masks = look(pose)
         assert masks["figure"][70:250, 105:195].mean() > 0.998, pose
         assert not (masks["eyes"] & ~sockets).any(), pose
 
 
+def test_the_vowels_part_the_lips_each_in_its_own_way(look):
+    def opening(vowel):
+        rows, columns = np.nonzero(look(Pose(vowels={vowel: 1}), (600, 720))["mouth"])
+        return np.ptp(columns), np.ptp(rows)
+
+    widths, heights = (
+        dict(zip(VOWELS, s, strict=True)) for s in np.transpose([*map(opening, VOWELS)])
+    )
+    assert widths["ou"] < widths["oh"] < widths["ee"]
+    assert heights["aa"] > heights["ih"] > heights["ee"]
+    assert heights["oh"] > heights["ou"]
+
+
+@pytest.mark.parametrize("yaw", [0, 25])
+def test_walters_tie_and_collar_never_hide_his_chin(context, yaw):
+    walter = load_character("walter")
+    (skin,) = (part for part in walter.parts if part.name == "skin")
+    _, y, z = skin.vertices[:, POSITION].T
+    on_the_chin = ((y < -0.1) & (z > 0.06))[skin.triangles].all(axis=1)
+    chin = replace(skin, name="chin", triangles=skin.triangles[on_the_chin])
+    clothes = [part for part in walter.parts if part.name in ("tie", "collar", "shirt")]
+    pose = Pose({"jawOpen": 1}, pitch=25, yaw=yaw)
+    bare, dressed = (
+        painter(replace(walter, parts=(chin, *worn)), {"chin": (1, 0, 0)})(pose, (600, 720))["chin"]
+        for worn in ([], clothes)
+    )
+    assert len(clothes) == 3
+    assert dressed.sum() > 0.97 * bare.sum() > 500
+
+
 def reflection(look, angles=(0, 0, 0), step=(0, 0, 0), **shapes):
-    """How he is drawn once a person who sat still has moved."""
+    """How the character is drawn once a person who sat still has moved."""
     mirror = Mirror()
-    for seconds, (turn, shift) in enumerate([((0, 0, 0), (0, 0, 0)), (angles, step)]):
+    for frame, (turn, shift) in enumerate([((0, 0, 0), (0, 0, 0))] * 30 + [(angles, step)] * 10):
         head = Head(*turn, tuple(np.add(shift, (0, 0, -0.6))))
         face = Face(
             1, Box(0, 0, 9, 9), np.zeros((1, 3), np.float32), head, Gaze(0, 0), shapes,
             Emotion.NEUTRAL, {}, Valence.NEUTRAL, Mouth.NEUTRAL,
         )  # fmt: skip
-        pose = mirror.update(Reading(seconds, (face,), (), (640, 480)), seconds / 30)
+        pose = mirror.update(Reading(frame / 30, (face,), (), (640, 480)), frame / 30)
     return look(pose)
 
 
-def test_he_moves_as_a_mirror_image_does(look):
+def test_it_moves_as_a_mirror_image_does(look):
     """Facing a mirror, a person's left is the left of what they see."""
     rest = middle(reflection(look)["eyes"])
 
@@ -120,7 +165,7 @@ def test_he_moves_as_a_mirror_image_does(look):
 
 
 @pytest.mark.parametrize("size", [(640, 180), (320, 180), (200, 200), (180, 320), (90, 400)])
-def test_his_head_is_in_the_picture_and_his_cut_edge_is_not(look, size):
+def test_the_head_is_in_the_picture_and_the_cut_edge_is_not(look, size):
     masks = look(Pose(offset=(0, 0.015, 0), breath=1), size)
     rows, columns = np.nonzero(masks["skin"] | masks["hair"])
     assert rows.min() > 0

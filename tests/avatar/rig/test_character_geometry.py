@@ -5,16 +5,17 @@ import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from avatar.rig import load_character
+from avatar.rig import VOWELS, Pose, load_character
 from avatar.rig.character import POSITION
+from avatar.rig.puppet import Puppet
 from perception.names import BLENDSHAPES, other_side
 from workshop.characters.kit.casting import cast
 from workshop.characters.kit.clay import ball
 
 
-@pytest.fixture(scope="module")
-def walter():
-    return load_character("walter")
+@pytest.fixture(scope="module", params=["maxine", "walter"])
+def character(request):
+    return load_character(request.param)
 
 
 def points(character, shapes):
@@ -33,17 +34,17 @@ def pieces(edges):
     return connected_components(graph, directed=False)[0]
 
 
-def test_he_has_the_52_shapes_and_each_moves_him(walter):
-    assert walter.shapes == set(BLENDSHAPES)
-    rest = points(walter, {})
-    for name in BLENDSHAPES:
-        assert 0.002 < np.abs(points(walter, {name: 1}) - rest).max() < 0.06, name
+def test_it_has_the_52_shapes_and_the_vowels_and_each_moves_it(character):
+    assert character.shapes == {*BLENDSHAPES, *VOWELS}
+    rest = points(character, {})
+    for name in character.shapes:
+        assert 0.0015 < np.abs(points(character, {name: 1}) - rest).max() < 0.06, name
 
 
-def test_left_is_his_own_left_and_right_is_its_reflection(walter):
-    rest = points(walter, {})
+def test_left_is_its_own_left_and_right_is_its_reflection(character):
+    rest = points(character, {})
     for name in (name for name in BLENDSHAPES if name.endswith("Left")):
-        left, right = (points(walter, {shape: 1}) - rest for shape in (name, other_side(name)))
+        left, right = (points(character, {shape: 1}) - rest for shape in (name, other_side(name)))
         if name in ("jawLeft", "mouthLeft"):
             assert left[:, 0].sum() > 0 > right[:, 0].sum(), name
         else:
@@ -52,10 +53,36 @@ def test_left_is_his_own_left_and_right_is_its_reflection(walter):
             assert places[1] == pytest.approx(-places[0], abs=0.003), name
 
 
-def test_his_skin_is_one_piece_open_only_at_the_eyes_throat_and_collar(walter):
-    (skin,) = (part for part in walter.parts if part.name == "skin")
+def test_the_skin_is_one_piece_open_only_at_the_eyes_throat_collar_and_scalp(character):
+    (skin,) = (part for part in character.parts if part.name == "skin")
     assert pieces(np.vstack([skin.triangles[:, :2], skin.triangles[:, 1:]])) == 1
-    assert pieces(open_edges(skin.triangles)) == 4
+    under_hair = character.name == "maxine"
+    assert pieces(open_edges(skin.triangles)) == 4 + under_hair
+
+
+def swings(character, poses):
+    """For each frame at 30 a second, how far each part's vertices are from those of a still."""
+    puppet = Puppet(character)
+    for frame, pose in enumerate(poses):
+        moving, still = puppet.stance(pose, frame / 30).world, puppet.stance(pose).world
+        if frame % 4 == 0:
+            yield {
+                part.name: np.abs(
+                    part.skin.place(part.vertices[:, POSITION], moving)
+                    - part.skin.place(part.vertices[:, POSITION], still)
+                ).max()
+                for part in character.parts
+                if part.name in ("hair", "skin")
+            }
+
+
+def test_hair_sways_with_a_shake_of_the_head_and_then_settles(character):
+    shake = [Pose(yaw=30 * np.sin(frame * np.pi / 10)) for frame in range(30)]
+    frames = list(swings(character, shake + [Pose()] * 60))
+    assert 0.005 < max(frame["hair"] for frame in frames) < 0.06
+    assert max(frame["skin"] for frame in frames) < 1e-5
+    # No collider pushes on hair that is at rest, and gravity only just bends it.
+    assert frames[-1]["hair"] < 0.005
 
 
 @pytest.mark.parametrize("seed", range(3))

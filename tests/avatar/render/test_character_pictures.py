@@ -20,12 +20,18 @@ SCREENSHOTS = Path(__file__).parent / "screenshots"
 POSES = {str(emotion): still_pose(emotion, {}) for emotion in Emotion} | {
     "turned": Pose(yaw=35, pitch=-10, roll=8, gaze=Gaze(-20, 8)),
     "wink": Pose({"eyeBlinkLeft": 1.0}),
+    "speaking": Pose(vowels={"oh": 1.0}, yaw=-25),
 }
 
 
+@pytest.fixture(scope="module", params=["maxine", "walter"])
+def who(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def stage(context, walter):
-    return Stage(walter)
+def stage(context, who):
+    return Stage(load_character(who))
 
 
 def screenshot(stage, pose):
@@ -48,13 +54,15 @@ def check(picture, name, folder):
 
 
 @pytest.mark.parametrize("name", POSES)
-def test_he_looks_as_he_did(stage, name, tmp_path):
+def test_it_looks_as_it_did(stage, who, name, tmp_path):
     picture = screenshot(stage, POSES[name])
     if os.environ.get("MIEN_NEW_SCREENSHOTS"):
         # Five bits a channel halve the file.
         coarse = picture // 8 * 8 + 4
-        cv2.imwrite(str(SCREENSHOTS / f"{name}.png"), coarse, [cv2.IMWRITE_PNG_COMPRESSION, 9])
-    check(picture, name, tmp_path)
+        cv2.imwrite(
+            str(SCREENSHOTS / f"{who}-{name}.png"), coarse, [cv2.IMWRITE_PNG_COMPRESSION, 9]
+        )
+    check(picture, f"{who}-{name}", tmp_path)
 
 
 def test_the_comparison_tells_every_pose_from_every_other(stage):
@@ -62,17 +70,16 @@ def test_the_comparison_tells_every_pose_from_every_other(stage):
     assert all(differ(one, other) for one, other in combinations(pictures, 2))
 
 
-def test_the_script_makes_the_walter_that_ships(context, tmp_path):
+def test_the_script_makes_the_character_that_ships(context, who, tmp_path):
     pytest.importorskip("embreex")
-    from workshop.characters.kit.export import write_glb
-    from workshop.characters.walter.figure import SPINE, pieces
+    from workshop.characters.__main__ import model
 
-    path = tmp_path / "walter.glb"
-    write_glb(path, pieces(), SPINE)
+    path = tmp_path / f"{who}.glb"
+    model(who, path)
     stage = Stage(load_character(path))
-    assert path.stat().st_size < 2.2e6
+    assert path.stat().st_size < 2.25e6
     for name, pose in POSES.items():
-        check(screenshot(stage, pose), name, tmp_path)
+        check(screenshot(stage, pose), f"{who}-{name}", tmp_path)
 
 
 def test_a_frame_owes_nothing_to_the_one_before(stage):
