@@ -6,6 +6,7 @@ from avatar.behaviour.easing import approach
 from perception.names import Emotion
 
 _FAINTEST: Final = 1e-3
+_POSED: Final = tuple(each for each in Emotion if each != Emotion.NEUTRAL)
 
 
 class Mood:
@@ -19,7 +20,7 @@ class Mood:
         """The levels `elapsed` seconds later. A taught expression has no pose, so all fade."""
         step = approach(elapsed, self._time_constant)
         moved = {}
-        for emotion in Emotion:
+        for emotion in _POSED:
             now, wanted = self._levels.get(emotion, 0.0), level if emotion == name else 0.0
             moved[emotion] = now + (wanted - now) * step
         self._levels = {emotion: now for emotion, now in moved.items() if now > _FAINTEST}

@@ -64,7 +64,7 @@ def test_a_visit_gets_one_greeting_and_one_goodbye(seen, rate):
     poses, said = play(Companion(RULES), *spells, rate=rate)
     assert [line.words for line, _ in said] == ["Hello", "Bye"]
     assert [at for _, at in said] == pytest.approx([1 + ARRIVE, 5 + DEPART], abs=0.11)
-    assert poses[round((5.9 + DEPART) * rate)].emotions[Emotion.SADNESS] > 0.9
+    assert poses[round((5.6 + DEPART) * rate)].emotions[Emotion.SADNESS] > 0.9
     assert poses[-1] == play(Mirror(), (None, 11), rate=rate)[0][-1]
 
 
