@@ -54,6 +54,12 @@ def plan_output(
     return path
 
 
+def check_transparency(path: Path, suffixes: Collection[str]) -> None:
+    """Raise `UsageError` unless `path` has one of the suffixes whose formats keep alpha."""
+    if path.suffix.lower() not in suffixes:
+        raise UsageError(f"{path}: cannot be transparent; use {' or '.join(suffixes)}")
+
+
 def _check_suffix(path: Path, suffixes: Collection[str]) -> None:
     if path.suffix.lower() not in suffixes:
         raise UsageError(f"{path}: unknown format; the name must end in {' or '.join(suffixes)}")

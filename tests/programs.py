@@ -11,6 +11,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pythonosc.osc_bundle import OscBundle
 
@@ -63,6 +64,14 @@ def wait_for(condition, patience=60):
 def ffmpeg(*arguments):
     need("ffmpeg")
     subprocess.run(["ffmpeg", "-v", "error", "-nostdin", *map(str, arguments)], check=True)
+
+
+def decoded(path, *arguments, decoder=()):
+    """The bytes that FFmpeg makes of a file, with each frame once."""
+    need("ffmpeg")
+    command = ["ffmpeg", "-v", "error", *decoder, "-i", path, "-fps_mode", "passthrough"]
+    done = subprocess.run([*command, *arguments, "-"], capture_output=True, check=True)
+    return np.frombuffer(done.stdout, np.uint8)
 
 
 def frame_times(video):

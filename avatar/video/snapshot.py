@@ -4,15 +4,24 @@ from pathlib import Path
 from typing import Final
 
 import cv2
+import numpy as np
+from numpy.typing import NDArray
 
 from avatar.errors import blaming
 from perception.reading import Picture
 
 SUFFIXES: Final = (".png", ".jpg", ".jpeg", ".webp")
+TRANSPARENT_SUFFIXES: Final = (".png", ".webp")
+
+
+def save_rgba(rgba: NDArray[np.uint8], path: Path, *, transparent: bool) -> None:
+    """Write what a canvas holds, with its alpha if `transparent`."""
+    order = cv2.COLOR_RGBA2BGRA if transparent else cv2.COLOR_RGBA2BGR
+    save_picture(np.asarray(cv2.cvtColor(rgba, order), np.uint8), path)
 
 
 def save_picture(picture: Picture, path: Path) -> None:
-    """Write a BGR picture in the format of the path's suffix."""
+    """Write a BGR or BGRA picture in the format of the path's suffix."""
     # OpenCV's own writer gives no reason when it fails, nor takes every name on Windows.
     _, content = cv2.imencode(path.suffix, picture)
     with blaming(path, "cannot be written"):

@@ -6,8 +6,8 @@ import pytest
 
 from avatar.errors import MienError
 from avatar.sources.video import read_video
-from avatar.video.recorder import FORMATS, Recorder
-from programs import frame_times
+from avatar.video.recorder import FORMATS, TRANSPARENT_FORMATS, Recorder
+from programs import decoded, frame_times
 
 ORANGE = np.full((47, 63, 4), (230, 120, 20, 255), np.uint8)
 
@@ -38,6 +38,34 @@ def test_a_picture_of_another_shape_goes_between_bars(tmp_path):
     (frame,) = read_video(recorder.path)
     assert frame.picture[24, 10].max() < 10
     assert frame.picture[24, 64, 2] > 220
+
+
+@pytest.mark.parametrize("suffix", TRANSPARENT_FORMATS)
+def test_a_transparent_recording_keeps_its_alpha(tmp_path, suffix):
+    picture = np.full((48, 64, 4), (230, 120, 20, 255), np.uint8)
+    picture[:, :16, 3], picture[:, 16:32, 3] = 0, 128
+    with closing(Recorder(tmp_path / f"a{suffix}", (64, 48), transparent=True)) as recorder:
+        for frame in range(3):
+            recorder.write(picture, frame / 30)
+    # FFmpeg's own VP8 decoder leaves the alpha out.
+    decoder = ("-c:v", "libvpx") if suffix != ".mov" else ()
+    pixels = decoded(recorder.path, "-f", "rawvideo", "-pix_fmt", "rgba", decoder=decoder)
+    seen = pixels.reshape(3, 48, 64, 4)[-1, 24, 8::16].astype(int)
+    assert np.abs(seen - picture[24, 8::16]).max() <= 5
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_sound_lies_where_it_was_played_and_lasts_as_long_as_the_pictures(tmp_path, suffix):
+    tone = (9000 * np.sin(np.arange(12_000) / 9)).astype(np.int16)
+    with closing(Recorder(tmp_path / f"a{suffix}", (63, 47), sample_rate=48_000)) as recorder:
+        for frame in range(60):
+            if frame in (15, 45):
+                assert recorder.add_sound(tone, 7 + frame / 30)
+            recorder.write(ORANGE, 7 + frame / 30)
+    sound = decoded(recorder.path, "-f", "s16le").view(np.int16)
+    loud = sound[: len(sound) // 240 * 240].reshape(-1, 240).std(axis=1) > 3000
+    assert np.flatnonzero(np.diff(loud)) / 200 == pytest.approx([0.5, 0.75, 1.5, 1.75], abs=0.03)
+    assert len(sound) / 48_000 == pytest.approx(2, abs=0.06)
 
 
 def test_an_unwritable_file_is_named(tmp_path):
