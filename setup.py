@@ -1,4 +1,4 @@
-"""The build: it maps assets/ into the two packages, and fetches the face models.
+"""The build: it maps assets/ and scenes/ into the two packages, and fetches the face models.
 
 The models are Google's (Apache-2.0). They come out of one release of the MediaPipe wheel, through
 the user's own pip settings, or out of the folder named by MIEN_MODELS.
@@ -106,7 +106,11 @@ class Sdist(sdist):
 
 if __name__ == "__main__":
     code = find_packages(include=["perception", "perception.*", "avatar", "avatar.*"])
-    data = {"perception.assets": "assets/perception", "avatar.assets": "assets/avatar"}
+    data = {
+        "perception.assets": "assets/perception",
+        "avatar.assets": "assets/avatar",
+        "avatar.scenes": "scenes",
+    }
     setup(
         packages=[*code, *data],
         package_dir={"perception": "perception", "avatar": "avatar", **data},

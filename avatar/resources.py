@@ -8,3 +8,6 @@ _INSTALLED = _PACKAGE / "assets"
 
 ASSETS: Final = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parent / "assets" / "avatar"
 """The characters and the demo clip: inside the package in a wheel, beside it in a checkout."""
+
+SCENES: Final = (_PACKAGE if _INSTALLED.is_dir() else _PACKAGE.parent) / "scenes"
+"""The ready scenes, likewise."""

@@ -13,7 +13,7 @@ TAUGHT: Final = "taught:"
 """Marks a person's own expression, so that a misspelt emotion is not taken for one."""
 
 _Seconds = Annotated[float, Meta(ge=0, le=3600)]
-_Words = Annotated[str, Meta(pattern=r"\S", max_length=300)]
+_MOST_LETTERS: Final = 300
 
 
 class Rule(Struct, frozen=True):
@@ -27,10 +27,14 @@ class Rule(Struct, frozen=True):
     show: Emotion = Emotion.NEUTRAL
     strength: Annotated[float, Meta(ge=0, le=1)] = 1.0
     gesture: Gesture = Gesture.NONE
-    say: _Words | tuple[_Words, ...] = ()
+    say: str | tuple[str, ...] = ()
     tone: Emotion | None = None
     seconds: _Seconds = 2.0
     pause: _Seconds = 10.0
+
+    def __post_init__(self) -> None:
+        if not all(0 < len(line.words) <= _MOST_LETTERS for line in self.lines):
+            raise ValueError(f"each line to say must have from 1 to {_MOST_LETTERS} letters")
 
     @property
     def lines(self) -> tuple[Line, ...]:

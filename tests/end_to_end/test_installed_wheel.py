@@ -39,6 +39,8 @@ def test_the_wheel_holds_two_packages_the_models_and_their_licence(wheel):
     assert {n.split("/")[0] for n in names if "dist-info" not in n} == {"avatar", "perception"}
     for name in (*BUILD["MODEL_HASHES"], "LICENSE"):
         assert f"perception/assets/models/{name}" in names
+    for name in ("mirror", "companion", "stream"):
+        assert f"avatar/scenes/{name}.toml" in names
 
 
 def test_plain_mien_records_the_demo_with_no_network_camera_or_display(wheel, tmp_path):
