@@ -1,0 +1,1 @@
+"""Saying lines: their sound, and the lips that go with it."""

@@ -1,0 +1,102 @@
+"""The program that has Piper say lines into the cache. Its `Order` comes on standard input.
+
+It is a process of its own because Piper needs about as much memory as the whole mirror, and
+holds the interpreter while it loads. Both end when the last line is made.
+"""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Final
+
+import msgspec
+import numpy as np
+from scipy.signal import resample
+
+from avatar.behaviour.speech.articulation import LIP_RATE, lip_track
+from avatar.behaviour.speech.utterance import SAMPLE_RATE, Sound, save_utterance
+from avatar.behaviour.speech.voice import Job, Order
+from perception.reading import Floats
+
+if TYPE_CHECKING:
+    from piper import PiperVoice
+
+_REPOSITORY: Final = "rhasspy/piper-voices"
+_NO_TELEMETRY: Final = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+_BETWEEN_SENTENCES: Final = 0.15
+_PEAK: Final = 0.8 * np.iinfo(np.int16).max
+
+
+def fetch_voice(name: str) -> Path:
+    """The model of a voice such as en_US-john-medium. The network is used only the first time."""
+    os.environ.update(_NO_TELEMETRY)
+    from huggingface_hub import hf_hub_download
+
+    def fetched(file: str) -> Path:
+        with suppress(FileNotFoundError):
+            return Path(hf_hub_download(_REPOSITORY, file, local_files_only=True))
+        return Path(hf_hub_download(_REPOSITORY, file))
+
+    locale, speaker, quality = name.split("-")
+    model = f"{locale.partition('_')[0]}/{locale}/{speaker}/{quality}/{name}.onnx"
+    fetched(f"{model}.json")
+    return fetched(model)
+
+
+def _load(model: Path) -> "PiperVoice":
+    # ONNX Runtime reads this when it is imported.
+    os.environ.update(_NO_TELEMETRY)
+    from piper import PiperVoice
+
+    return PiperVoice.load(model, include_alignments=True)
+
+
+def _said(voice: "PiperVoice", job: Job) -> tuple[Floats, Sound]:
+    """Piper has no pitch control, so it speaks slower by that factor and is played faster."""
+    from piper import SynthesisConfig
+
+    rate, pitch = job.prosody
+    played_at = voice.config.sample_rate * pitch
+    settings = SynthesisConfig(length_scale=voice.config.length_scale * pitch / rate)
+    gap = np.zeros(round(_BETWEEN_SENTENCES * played_at), np.float32)
+    waves, sounds = [gap[: len(gap) // 3]], [(" ", len(gap) // 3 / played_at)]
+    for sentence in voice.synthesize(job.words, settings, include_alignments=True):
+        wave = sentence.audio_float_array
+        # Some voices cannot say how long each phoneme is. Theirs are spread evenly.
+        timed = [(each.phoneme, each.num_samples) for each in sentence.phoneme_alignments or ()]
+        even = [(each, len(wave) / len(sentence.phonemes)) for each in sentence.phonemes]
+        sounds += [(symbol, count / played_at) for symbol, count in timed or even]
+        sounds.append((" ", len(gap) / played_at))
+        waves += [wave, gap]
+    whole = np.concatenate(waves)
+    sound = resample(whole, round(len(whole) * SAMPLE_RATE / played_at)).clip(-1, 1)
+    lips = lip_track(sounds)
+    return lips * _voiced(sound, len(lips))[:, None], np.asarray(sound * _PEAK, np.int16)
+
+
+def _voiced(sound: np.ndarray, rows: int) -> Floats:
+    """From 0 in silence to 1 in speech, since Piper counts some silence as part of a phoneme."""
+    step = SAMPLE_RATE // LIP_RATE
+    power = np.pad(sound, (0, step * 8))[: rows * step].reshape(rows, step).var(axis=1)
+    loudness = np.sqrt(np.convolve(np.pad(power, 3), np.ones(7) / 7, "valid"))
+    return np.asarray((loudness / 0.06).clip(0, 1), np.float32)
+
+
+def main() -> None:
+    """Make each line in turn. A failure ends it, with the cause last on standard error."""
+    order = msgspec.json.decode(sys.stdin.buffer.read(), type=Order)
+    if order.in_background and hasattr(os, "nice"):
+        os.nice(10)
+    try:
+        voice = _load(Path(order.voice) if order.is_file else fetch_voice(order.voice))
+        for job in order.jobs:
+            Path(job.path).parent.mkdir(parents=True, exist_ok=True)
+            save_utterance(*_said(voice, job), Path(job.path))
+    # The hub, ONNX and ONNX Runtime have no base class in common.
+    except Exception as error:
+        sys.exit(" ".join(str(error).split())[:200] or type(error).__name__)
+
+
+if __name__ == "__main__":
+    main()

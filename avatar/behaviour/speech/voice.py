@@ -1,0 +1,136 @@
+"""A Piper voice, whose lines are made ahead of time and kept in the user's cache."""
+
+import hashlib
+import logging
+import re
+import subprocess
+import sys
+import threading
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Final
+from zipfile import BadZipFile
+
+import msgspec
+from platformdirs import user_cache_path
+
+from avatar.behaviour.base import Line
+from avatar.behaviour.speech.prosody import PROSODY, Prosody
+from avatar.behaviour.speech.utterance import Utterance, load_utterance
+from avatar.errors import MienError, blaming
+from avatar.files import check_input
+
+log = logging.getLogger(__name__)
+
+_HUB_NAME: Final = re.compile(r"[a-z]{2,3}_[A-Z]{2}-\w+-(x_low|low|medium|high)")
+_LIBRARIES: Final = ("piper", "onnx", "huggingface_hub")
+# Raise it when synthesis changes, so that lines are made again.
+_CACHE_VERSION: Final = 1
+_IMPORT_ROOT: Final = Path(__file__).parents[3]
+
+
+class Job(msgspec.Struct):
+    """A line to make, and the file to put it in."""
+
+    words: str
+    prosody: Prosody
+    path: str
+
+
+class Order(msgspec.Struct):
+    """What the synthesis program is asked for."""
+
+    voice: str
+    is_file: bool
+    jobs: list[Job]
+    in_background: bool
+
+
+def has_piper() -> bool:
+    """Whether the `speech` extra is installed. Nothing is imported."""
+    return all(map(find_spec, _LIBRARIES))
+
+
+class Voice:
+    """A voice by its name on Hugging Face, or by its .onnx file or that file's folder."""
+
+    def __init__(self, name: str) -> None:
+        self._is_file = not _HUB_NAME.fullmatch(name)
+        self._name = self._identity = name
+        if self._is_file:
+            model = _model_in(Path(name))
+            self._name = str(model.absolute())
+            self._identity = f"{self._name} {model.stat().st_mtime_ns}"
+        self._cache = user_cache_path("mien", appauthor=False).absolute() / "speech"
+        self._process: subprocess.Popen[bytes] | None = None
+        self._idle, self._closed = threading.Event(), False
+        self._idle.set()
+
+    def prepare(self, lines: Iterable[Line], *, in_background: bool) -> None:
+        """Start making the lines that the cache lacks. In the background it yields the cores."""
+        jobs = [
+            Job(line.words, PROSODY[line.emotion], str(self._path(line)))
+            for line in dict.fromkeys(lines)
+            if self.utterance(line) is None
+        ]
+        if not jobs:
+            return
+        log.info("preparing the voice %s, which is done once for each line", self._name)
+        self._idle.clear()
+        self._process = subprocess.Popen(
+            [sys.executable, "-m", "avatar.behaviour.speech.synthesis"],
+            cwd=_IMPORT_ROOT,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            # Ctrl-C is the mirror's to answer.
+            process_group=0,
+            creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
+        )
+        order = msgspec.json.encode(Order(self._name, self._is_file, jobs, in_background))
+        threading.Thread(target=self._watch, args=(self._process, order), daemon=True).start()
+
+    def wait(self, stop: threading.Event) -> None:
+        """Wait until every line is made or has failed, or `stop` is set."""
+        while not (self._idle.wait(0.1) or stop.is_set()):
+            pass
+
+    def utterance(self, line: Line) -> Utterance | None:
+        """The line, if it is ready."""
+        try:
+            return load_utterance(self._path(line))
+        except (OSError, EOFError, ValueError, KeyError, BadZipFile):
+            return None
+
+    def close(self) -> None:
+        """Stop making lines."""
+        self._closed = True
+        if self._process:
+            self._process.kill()
+        self._idle.wait()
+
+    def _path(self, line: Line) -> Path:
+        key = repr((_CACHE_VERSION, self._identity, line.words, tuple(PROSODY[line.emotion])))
+        return self._cache / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
+
+    def _watch(self, process: "subprocess.Popen[bytes]", order: bytes) -> None:
+        try:
+            said = process.communicate(order)[1].decode(errors="replace").strip()
+            if process.returncode and not self._closed:
+                reason = said.splitlines()[-1] if said else f"status {process.returncode}"
+                log.warning("%s: the voice failed, so lines are silent: %s", self._name, reason)
+        finally:
+            self._idle.set()
+
+
+def _model_in(path: Path) -> Path:
+    with blaming(path, "cannot be read"):
+        if not path.exists():
+            raise MienError(f"{path}: no such file, nor a voice's name like en_US-john-medium")
+        models = sorted(path.glob("*.onnx")) if path.is_dir() else [path]
+    if len(models) != 1:
+        raise MienError(f"{path}: holds {len(models)} voices; name one .onnx file")
+    check_input(models[0])
+    check_input(Path(f"{models[0]}.json"))
+    return models[0]
