@@ -30,6 +30,8 @@ _SHARPNESS = 6.0
 _UNTAUGHT_SAY = 0.06
 _OWN_PRIOR = 0.1
 """What stands in for the network's probability of an expression that it does not know."""
+_CLOSE, _LOOSE, _STRICT, _IN_SPEECH = 0.2, 1.3, 0.4, 0.7
+"""How much of a face's change from rest an example may leave unexplained: see `_familiarity`."""
 _LEEWAY, _SOFTNESS = 0.06, 0.01
 _OF_THE_FACE = np.array([not name.startswith("eyeLook") for name in BLENDSHAPES], np.float32)
 
@@ -72,7 +74,7 @@ class Taught:
         chances = untaught
         if estimate.covered <= 0.5:
             distances, from_rest = self._distances(np.concatenate(_views(change, estimate)))
-            trust = _familiarity(distances, from_rest, beyond_speech(estimate.weights), talking)
+            trust = self._familiarity(distances, from_rest, untaught, estimate.weights, talking)
             chances = untaught + trust * (self._chances(distances, from_rest, untaught) - untaught)
         scores: dict[str, float] = dict(zip(self._names, chances.clip(0, 1).tolist(), strict=True))
         return verdict._replace(emotion=self._names[chances.argmax()], scores=scores)
@@ -91,6 +93,24 @@ class Taught:
         strength = (along / self._lengths).clip(_WEAKEST, _STRONGEST)
         distances = from_rest + strength * (strength * self._lengths - 2 * along)
         return np.maximum(distances, 0) / self._unit, from_rest / self._unit
+
+    def _familiarity(
+        self, distances: Floats, from_rest: Floats, untaught: Floats, shown: Floats, talking: float
+    ) -> float:
+        """From 0 to 1: whether some example explains enough of the face.
+
+        The more of the face that speech could explain, the closer the example must be. It must
+        also be close to overrule an emotion with no example, or to count as an own expression.
+        """
+        apart, rest = distances[:, :2].mean(axis=1), float(from_rest[:2].mean())
+        is_own = self._labels[apart.argmin()] >= len(Emotion)
+        doubt = 1 if is_own else float(untaught @ self._untaught - untaught[self._neutral])
+        unspoken = beyond_speech(shown)
+        share = _CLOSE + (_LOOSE - _CLOSE) * unspoken
+        share += talking * (_IN_SPEECH * unspoken - share)
+        share += doubt * min(_STRICT - share, 0)
+        allowed = rest * share + _LEEWAY * (1 - 2 * talking)
+        return 0.5 + 0.5 * math.tanh((allowed - min(float(apart.min()), rest)) / (2 * _SOFTNESS))
 
     def _chances(self, distances: Floats, from_rest: Floats, untaught: Floats) -> Floats:
         # Logarithms let a view that a change of light has upset count for little.
@@ -111,15 +131,3 @@ def _views(change: Floats, estimate: Estimate) -> tuple[Floats, Floats, Floats]:
     # The root makes a slight movement count for nearly as much as a large one.
     shapes = np.sqrt(estimate.weights * _OF_THE_FACE + 0.02)
     return shapes, change, estimate.emotion - estimate.emotion.mean()
-
-
-def _familiarity(distances: Floats, from_rest: Floats, unspoken: float, talking: float) -> float:
-    """From 0 to 1: whether some example explains enough of the face.
-
-    The more of the face that speech could explain, the closer the example must be.
-    """
-    rest = float(from_rest[:2].mean())
-    nearest = min(float(distances[:, :2].mean(axis=1).min()), rest)
-    allowed = rest * (0.2 + 1.1 * unspoken) + _LEEWAY
-    allowed += talking * (rest * 0.7 * unspoken - _LEEWAY - allowed)
-    return 0.5 + 0.5 * math.tanh((allowed - nearest) / (2 * _SOFTNESS))
