@@ -11,7 +11,7 @@ from pathlib import Path
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from avatar.app.people import load_profile, profile_path
+from avatar.app.people import known_profile
 from avatar.app.perceiving import Reader
 from avatar.app.stopping import stopping_on_signals
 from avatar.behaviour.mirroring import mirrored
@@ -33,8 +33,8 @@ def run(options: Namespace) -> int:
     output = plan_output(options.output, FORMATS, force=options.force, inputs=paths)
     for path in paths:
         check_input(path)
-    if options.person is not None and not load_profile(profile_path(options.person)):
-        raise MienError(f"--person {options.person}: no such profile; mien mirror makes one")
+    if options.person is not None:
+        known_profile(options.person)
 
     stop, writer, failed = threading.Event(), None, False
     with ExitStack() as stack:

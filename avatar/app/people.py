@@ -35,6 +35,13 @@ def load_profile(path: Path) -> Profile | None:
             raise MienError(f"{path}: damaged profile: {error}; mend or delete it") from error
 
 
+def known_profile(name: str) -> Profile:
+    """The profile of someone who must have one already."""
+    if not (profile := load_profile(profile_path(name))):
+        raise MienError(f"--person {name}: no such profile; mien mirror or mien teach makes one")
+    return profile
+
+
 def save_profile(profile: Profile, path: Path) -> None:
     """Replace the file in one step, so that a crash leaves the earlier profile whole."""
     draft = path.with_suffix(f".{os.getpid()}.tmp")

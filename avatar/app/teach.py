@@ -1,0 +1,89 @@
+"""`mien teach`: learn one person's expressions, and add them to their profile."""
+
+import logging
+from argparse import Namespace
+from pathlib import Path
+
+from avatar.app.labelled.labels import emotion_of, label_of, plain
+from avatar.app.people import known_profile, load_profile, profile_path, save_profile
+from avatar.app.perceiving import needing_models
+from avatar.app.teaching.album import lesson_from_folder
+from avatar.errors import MienError, UsageError
+from perception.names import MOST_OWN, Emotion, Expression, OwnExpression
+from perception.profile import VERSION, Lesson, Profile
+
+log = logging.getLogger(__name__)
+
+_SIX = [each for each in Emotion if each is not Emotion.NEUTRAL]
+
+
+def run(options: Namespace) -> int:
+    """Take a lesson and save it. Earlier ones stay, unless `--force` or `--forget` says not."""
+    path = profile_path(options.person)
+    if options.folder is not None and options.source is not None:
+        raise UsageError("give a FOLDER or --source, not both")
+    if options.forget:
+        profile = _forgetting(options)
+    else:
+        before = load_profile(path)
+        asked = list(dict.fromkeys(map(_expression, options.add)))
+        own = {*(before.expressions() if before else ()), *asked} - {*Emotion}
+        if len(own) > MOST_OWN:
+            raise UsageError(f"--add: {MOST_OWN} own expressions is the most; --forget one first")
+        with needing_models():
+            lesson = _lesson(options, asked, own, before)
+        # A lesson takes a while, and a mirror may have saved the profile meanwhile.
+        profile = load_profile(path) or Profile(VERSION, lesson.neutral)
+        if options.force:
+            profile = profile.without(set(lesson.names) - {Emotion.NEUTRAL})
+        profile = profile.with_lesson(lesson)
+    save_profile(profile, path)
+    _report(profile)
+    log.info("saved %s", path)
+    return 0
+
+
+def _expression(word: str) -> Expression:
+    emotion = emotion_of(word)
+    if emotion is Emotion.NEUTRAL:
+        raise UsageError(f"--add {word}: the resting face is part of every lesson")
+    try:
+        return emotion or OwnExpression(plain(word))
+    except ValueError as error:
+        raise UsageError(f"--add: {error}") from error
+
+
+def _lesson(
+    options: Namespace, asked: list[Expression], own: set[Expression], profile: Profile | None
+) -> Lesson:
+    if options.folder is not None:
+        lesson = lesson_from_folder(Path(options.folder), options.person, own, profile)
+        if missing := [name for name in asked if name not in lesson.names]:
+            raise MienError(f"{options.folder}: no picture shows a face labelled {missing[0]}")
+        return lesson
+    # OpenGL is loaded only when something needs pictures.
+    from avatar.app.teaching.classroom import lesson_in_window
+
+    lesson = lesson_in_window(asked or _SIX, options)
+    if missing := [name for name in asked or _SIX if name not in lesson.names]:
+        log.warning("left out: %s", ", ".join(missing))
+    return lesson
+
+
+def _forgetting(options: Namespace) -> Profile:
+    if options.add or options.folder is not None or options.source is not None:
+        raise UsageError("--forget goes alone, with --person")
+    profile, names = known_profile(options.person), {label_of(each) for each in options.forget}
+    if unknown := names - profile.taught():
+        raise MienError(f"--forget {min(unknown)}: {options.person} has not taught that")
+    return profile.without(names)
+
+
+def _report(profile: Profile) -> None:
+    examples = [name for lesson in profile.lessons for name, _ in lesson.examples]
+    examples += [Emotion.NEUTRAL] * len(profile.lessons)
+    names: tuple[Expression, ...] = (*Emotion, *profile.expressions())
+    for name in names:
+        count = examples.count(name)
+        known = f"{count} example{'s' * (count > 1)}" if count else "not taught"
+        print(f"{name.code:2} {name:<10} {known}")

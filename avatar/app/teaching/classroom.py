@@ -1,0 +1,128 @@
+"""The window of a lesson: the character shows each face, and the person makes it."""
+
+import threading
+import time
+from argparse import Namespace
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import ExitStack, closing
+from itertools import chain
+from typing import NamedTuple
+
+import pygame
+
+from avatar.app.stopping import stopping_on_signals
+from avatar.app.teaching.prompts import prompt_for
+from avatar.app.teaching.walk import Walk
+from avatar.behaviour import Mirror, still_pose
+from avatar.behaviour.easing import approach
+from avatar.errors import MienError
+from avatar.mailbox import Mailbox
+from avatar.render.canvas import Canvas
+from avatar.render.context import close_context, has_display, open_context
+from avatar.render.overlays.layout import Overlay, Overlays
+from avatar.render.stage import Stage
+from avatar.rig import DEFAULT_CHARACTER, Character, Pose, load_character
+from avatar.sources.camera import list_cameras
+from avatar.sources.frame import Frame
+from avatar.sources.opening import open_source
+from avatar.sources.pacing import Item
+from perception.features.estimator import Measurement
+from perception.names import Emotion, Expression
+from perception.perceiver import Perceiver
+from perception.profile import Lesson
+from perception.reading import Picture, Reading
+
+_INSTEAD = "name a folder of pictures, as in: mien teach --person NAME FOLDER"
+_LONGEST_WAIT = 1 / 30
+_TIME_CONSTANT = 0.12
+
+
+class _Look(NamedTuple):
+    reading: Reading
+    picture: Picture
+    face: Measurement | None
+
+
+def lesson_in_window(expressions: Sequence[Expression], options: Namespace) -> Lesson:
+    """Walk the person through the expressions. Stopping before the end raises `MienError`."""
+    if not has_display():
+        raise MienError(f"no display was found; {_INSTEAD}")
+    name = options.source
+    if name is None:
+        if not (cameras := list_cameras()):
+            raise MienError(f"no camera was found; {_INSTEAD}")
+        name = str(cameras[0].number)
+    character = load_character(options.avatar or DEFAULT_CHARACTER)
+    walk, stop = Walk(expressions), threading.Event()
+    with ExitStack() as stack:
+        source = open_source(name, stop, real_time=True)
+        first = next(stack.enter_context(closing(source.items)))
+        if source.still or not isinstance(first, Frame):
+            raise MienError(f"{name}: a lesson needs a camera or a video; or {_INSTEAD}")
+        stack.enter_context(stopping_on_signals(stop))
+        open_context(options.size, visible=True, title="Mien")
+        stack.callback(close_context)
+        board = _Board(character, options.size, source.caption)
+        mailbox: Mailbox[_Look] = Mailbox()
+        # A camera's first frame has grown old while the rest was made ready.
+        items = source.items if source.live else chain([first], source.items)
+        thread = mailbox.fill(_looks(items, Perceiver()))
+        for ending in (thread.join, mailbox.close, stop.set):
+            stack.callback(ending)
+        _teach(walk, mailbox, board, stop)
+        if not walk.finished:
+            cause = "stopped" if stop.is_set() else f"{name}: ended"
+            raise MienError(f"{cause} before the lesson was over; nothing was saved")
+    if not (lesson := walk.lesson()):
+        raise MienError("no expression was taken; nothing was saved")
+    return lesson
+
+
+def _looks(items: Iterable[Item], perceiver: Perceiver) -> Generator[_Look]:
+    for item in items:
+        assert isinstance(item, Frame)
+        yield _Look(perceiver.process(*item), item.picture, perceiver.measurement())
+
+
+def _teach(walk: Walk, mailbox: Mailbox[_Look], board: "_Board", stop: threading.Event) -> None:
+    keys = {pygame.K_SPACE: walk.skip, pygame.K_BACKSPACE: walk.back}
+    keys |= dict.fromkeys((pygame.K_ESCAPE, pygame.K_q), stop.set)
+    look = None
+    while not (walk.finished or mailbox.finished or stop.is_set()):
+        board.draw(walk, look)
+        if fresh := mailbox.take(_LONGEST_WAIT):
+            walk.see(fresh.face, fresh.reading.time - (look or fresh).reading.time)
+            look = fresh
+        for event in pygame.event.get():
+            if event.type == pygame.QUIT:
+                stop.set()
+            elif event.type == pygame.KEYDOWN and event.key in keys:
+                keys[event.key]()
+
+
+class _Board:
+    """Draws a walk. The character has no pose for an own expression, and copies the person."""
+
+    def __init__(self, character: Character, size: tuple[int, int], caption: str) -> None:
+        self._canvas, self._stage = Canvas(size), Stage(character)
+        self._overlays = Overlays({Overlay.INSET}, caption)
+        self._mirror, self._pose = Mirror(), Pose()
+        self._seconds = time.perf_counter()
+        # The driver compiles its shaders now, and not in the lesson's time.
+        self._stage.draw(self._pose, self._canvas)
+        self._canvas.read_rgba()
+
+    def draw(self, walk: Walk, look: _Look | None) -> None:
+        name, now, canvas = walk.steps[walk.place], time.perf_counter(), self._canvas
+        copied = self._mirror.update(look.reading if look else None, now)
+        wanted = still_pose(name, {}) if isinstance(name, Emotion) else copied
+        self._pose = self._pose.towards(wanted, approach(now - self._seconds, _TIME_CONSTANT))
+        self._seconds = now
+        width, height = pygame.display.get_window_size()
+        canvas.resize((max(1, width), max(1, height)))
+        self._stage.draw(self._pose, canvas)
+        if look:
+            self._overlays.draw(look.reading, look.picture, now, canvas)
+        self._overlays.draw_prompt(prompt_for(walk, in_view=bool(look and look.face)), canvas)
+        canvas.present(canvas.size)
+        pygame.display.flip()
