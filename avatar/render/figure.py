@@ -107,12 +107,12 @@ class _Pass:
     def __init__(self, mesh: Mesh, finish: _Finish, program: Program, *, outline: bool) -> None:
         self._mesh, self._finish, self._program, self._outline = mesh, finish, program, outline
 
-    def turn(self) -> tuple[float, ...]:
-        """When to draw it. Outlines are mostly hidden, so they cost least after the surfaces."""
+    def turn(self) -> tuple[int, ...]:
+        """When to draw it. Outlines and dense meshes go late, since hidden pixels cost little."""
         material = self._finish.material
         if material.alpha_mode == "BLEND":
             return 1, not material.blend_writes_depth, material.queue
-        return 0, self._outline, -self._mesh.front
+        return 0, self._outline, self._mesh.size
 
     def draw(self, camera: Floats) -> int:
         """Returns how many triangles it drew."""

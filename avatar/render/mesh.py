@@ -19,14 +19,14 @@ _FLOAT_BYTES: Final = 4
 class Mesh:
     """A part in its latest pose. It lasts until `held` closes.
 
-    `count` is how many of its triangles can be seen, and `bone` the matrix of its first bone.
+    `count` of its `size` triangles can be seen, and `bone` is the matrix of its first bone.
     """
 
     def __init__(self, part: Part, character: Character, held: ExitStack) -> None:
         self._part = part
         self._ordering = Ordering(part, character)
         self._weights = np.zeros(len(part.morphs.names), np.float32)
-        self.front = self._ordering.front
+        self.size = len(part.triangles)
         self.count = 0
         self.bone = part.skin.matrices(character.skeleton.rest)[0]
         self.reflected = bool(np.linalg.det(self.bone) < 0)

@@ -22,8 +22,7 @@ _ROOM_FOR_OUTLINES: Final = 0.03
 class Ordering:
     """A part's `triangles`, in bands from the top down, and how many of them can be seen.
 
-    Bands and layers are coarse, so that neighbours in the file still share their vertices. `front`
-    is the Z of the part's nearest point.
+    Bands and layers are coarse, so that neighbours in the file still share their vertices.
     """
 
     def __init__(self, part: Part, character: Character) -> None:
@@ -39,7 +38,6 @@ class Ordering:
         feet = min(character.bounds[0, 1], highest)
         self._levels = highest - (highest - feet) * np.linspace(0, 1, _BANDS) ** 2
         bands = np.searchsorted(-self._levels, -tops)
-        self.front = float(points[:, 2].max())
         layers = np.zeros(len(tops), np.float32)
         # A surface that is lit at its vertices has cheap pixels, and gains more from sharing those.
         dear = part.material.toon or part.material.double_sided

@@ -21,7 +21,8 @@ def report(character: Character) -> str:
         "look": not face.arkit_gaze and not face.eye_bones and has & set(LOOKS),
     }
     if used := [_count(len(names), kind) for kind, names in presets.items() if names]:
-        found.append(f"VRM presets ({', '.join(used)})")
+        only_speech = face.arkit_mouth and len(used) == 1 and presets["viseme"]
+        found.append(used[0] if only_speech else f"VRM presets ({', '.join(used)})")
     driven = {
         "head": "head" in character.skeleton.bones,
         "eyes": face.eye_bones,

@@ -189,3 +189,13 @@ def test_the_specifications_own_override_tests_show_green(data, name):
         pose = Pose({"eyeBlinkLeft": blink, "eyeBlinkRight": blink}, emotions={Emotion.JOY: joy})
         red, green, _, _ = np.median(picture(character, pose)[30:60, 40:70], axis=(0, 1))
         assert green > 2 * red, pose
+
+
+def test_the_savings_made_in_software_hardly_show(vroid, monkeypatch):
+    seen = []
+    for software in (False, True):
+        monkeypatch.setattr("avatar.render.figure.is_software", lambda answer=software: answer)
+        seen.append(picture(vroid, Pose(yaw=25), size=(240, 240)).astype(int))
+    apart = np.abs(seen[0] - seen[1])
+    assert 0 < apart.mean() < 1.5
+    assert (apart.max(axis=2) > 32).mean() < 0.01

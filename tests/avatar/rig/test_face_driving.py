@@ -67,7 +67,7 @@ def test_both_halves_of_a_split_shape_move_but_only_one_of_two_spellings(gltf):
 @pytest.mark.parametrize(
     ("targets", "opened", "said"),
     [
-        (("JawOpen", "A"), "JawOpen", "1 of the 52 ARKit shapes"),
+        (("JawOpen", "A"), "JawOpen", "1 of the 52 ARKit shapes; 1 viseme;"),
         (("vrc_v_aa", "vrc_v_oh"), "vrc_v_aa", "VRM presets (2 visemes)"),
     ],
 )
