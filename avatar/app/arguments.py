@@ -7,10 +7,19 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
+from avatar.app.choices import BEHAVIOURS, MOST_EXAGGERATION, SIDES
+from avatar.app.learning_options import add_evaluating, add_teaching
 from avatar.errors import UsageError
-from perception.names import BLENDSHAPES, CLASSIFIERS, MOST_FACES, TRACKERS, Emotion
+from perception.names import (
+    BLENDSHAPES,
+    CLASSIFIERS,
+    MOST_FACES,
+    MOUTH_CLASSIFIERS,
+    TRACKERS,
+    VALENCE_CLASSIFIERS,
+    Emotion,
+)
 
-_SIDES = range(64, 8193)
 _PATTERNS = "An output's name can hold a date and time, as in mirror-%Y%m%d-%H%M%S.mp4."
 
 
@@ -44,6 +53,8 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
         ("mirror", _mirror, "show a character that copies the face in a camera or a video"),
         ("analyze", _analyze, "read photos or videos into a take or a table"),
         ("portrait", _portrait, "draw one picture of a character"),
+        ("teach", _teach, "learn one person's expressions, in the window or from pictures"),
+        ("evaluate", add_evaluating, "score a classifier on labelled pictures"),
     ):
         command = commands.add_parser(name, help=summary, description=summary, epilog=_PATTERNS)
         add_options(command)
@@ -63,11 +74,19 @@ def _mirror(parser: argparse.ArgumentParser) -> None:
         help="a camera's number or name, a video, a stream URL, a photo, a take, or demo "
         "(default: the first camera)",
     )
-    _character(parser, size=(1280, 720))
+    _character(parser)
+    add("--size", type=_size, metavar="WxH", help="default: 1280x720")
+    add("--behaviour", choices=BEHAVIOURS, help="what the character does (default: mirror)")
+    add(
+        "--exaggeration",
+        type=_exaggeration,
+        metavar="X",
+        help=f"how strongly the face is copied, from 0 to {MOST_EXAGGERATION} (default: 1)",
+    )
+    add("--voice", metavar="NAME|FILE", help="the companion's Piper voice, or its file or folder")
     add(
         "--osc",
         action="append",
-        default=[],
         metavar="PROFILE[@HOST:PORT]",
         help="send readings, as in --osc mien, which goes to 127.0.0.1:9400 (repeatable)",
     )
@@ -75,10 +94,14 @@ def _mirror(parser: argparse.ArgumentParser) -> None:
     add("--take", metavar="FILE", help="save the readings, to .jsonl or .csv")
     add("--no-overlays", action="store_true", help="show the character alone")
     screen = parser.add_mutually_exclusive_group()
-    screen.add_argument("--fullscreen", action="store_true", help="start in full screen")
-    screen.add_argument(
-        "--headless", action="store_true", help="open no window, and print the emotion codes"
-    )
+    for name, meaning in (
+        ("fullscreen", "start in full screen"),
+        ("headless", "open no window, and print the emotion codes"),
+        ("windowed", "open a plain window, whatever the scene says"),
+    ):
+        screen.add_argument(
+            f"--{name}", action="store_const", dest="screen", const=name, help=meaning
+        )
     _perception(parser)
 
 
@@ -92,7 +115,8 @@ def _analyze(parser: argparse.ArgumentParser) -> None:
 def _portrait(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", required=True, metavar="OUT", help="a .png, .jpg or .webp file")
-    _character(parser, size=(1024, 1024))
+    _character(parser)
+    add("--size", type=_size, default=(1024, 1024), metavar="WxH", help="default: 1024x1024")
     add("--emotion", choices=[each.value for each in Emotion], default=Emotion.NEUTRAL.value)
     add(
         "--shape",
@@ -104,17 +128,31 @@ def _portrait(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _character(parser: argparse.ArgumentParser, size: tuple[int, int]) -> None:
+def _teach(parser: argparse.ArgumentParser) -> None:
+    add_teaching(parser)
     add = parser.add_argument
-    add("--avatar", metavar="NAME|FILE", help="a character's name or a glTF file (default: walter)")
-    add("--size", type=_size, default=size, metavar="WxH", help="default: {}x{}".format(*size))
+    add("--avatar", metavar="NAME|FILE", help="the character that shows each face")
+    add("--size", type=_size, default=(1280, 720), metavar="WxH", help="default: 1280x720")
+
+
+def _character(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--scene",
+        metavar="NAME|FILE",
+        help="mirror, mimic, companion, stream, or a TOML file; other options override it",
+    )
+    add("--avatar", metavar="NAME|FILE", help="walter (the default), maxine, or a VRM or glTF file")
+    add("--background", metavar="WHAT", help="curtain, green, transparent, a colour or a picture")
 
 
 def _perception(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--person", metavar="NAME", help="use this person's saved neutral face")
+    add("--person", metavar="NAME", help="use this person's saved neutral and taught expressions")
     add("--tracker", choices=TRACKERS, default=TRACKERS[0])
     add("--classifier", choices=CLASSIFIERS, default=CLASSIFIERS[0])
+    add("--valence", choices=VALENCE_CLASSIFIERS, default=VALENCE_CLASSIFIERS[0])
+    add("--mouth", choices=MOUTH_CLASSIFIERS, default=MOUTH_CLASSIFIERS[0])
     add(
         "--faces",
         type=int,
@@ -123,16 +161,26 @@ def _perception(parser: argparse.ArgumentParser) -> None:
         help=f"read up to N faces, from 1 to {MOST_FACES} (default: 1, and all in a photo)",
     )
     add("--landmarks", action="store_true", help="put the tracked points in the take")
-    add("--mirrored", action="store_true", help="swap left and right in takes and OSC")
+    add(
+        "--mirrored",
+        action=argparse.BooleanOptionalAction,
+        help="swap left and right in takes and OSC",
+    )
 
 
 def _size(text: str) -> tuple[int, int]:
     sides = re.fullmatch(r"([0-9]{1,5})[xX]([0-9]{1,5})", text)
-    if not sides or any(int(side) not in _SIDES for side in sides.groups()):
+    if not sides or any(int(side) not in SIDES for side in sides.groups()):
         raise argparse.ArgumentTypeError(
-            f"{text!r} is not a size like 1280x720, with sides from {_SIDES[0]} to {_SIDES[-1]}"
+            f"{text!r} is not a size like 1280x720, with sides from {SIDES[0]} to {SIDES[-1]}"
         )
     return int(sides[1]), int(sides[2])
+
+
+def _exaggeration(text: str) -> float:
+    if not (re.fullmatch(r"[0-9]*\.?[0-9]+", text) and float(text) <= MOST_EXAGGERATION):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to {MOST_EXAGGERATION}")
+    return float(text)
 
 
 def _shape(text: str) -> tuple[str, float]:

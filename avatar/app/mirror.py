@@ -40,7 +40,7 @@ def run(options: Namespace) -> int:
         reader.prepare(first)
         stack.enter_context(stopping_on_signals(stop))
         outputs: list[Output] = [stack.enter_context(closing(Sender(each))) for each in plan.osc]
-        show = _open_show(plan, options, source, reader, stop, stack)
+        show = _open_show(plan, source, reader, stop, stack)
         if plan.take:
             take = TakeWriter(plan.take, landmarks=options.landmarks)
             outputs.append(stack.enter_context(closing(take)))
@@ -51,7 +51,7 @@ def run(options: Namespace) -> int:
         # A camera's first frame has grown old while the rest was made ready.
         items = source.items if source.live else chain([first], source.items)
         mailbox: Mailbox[Sight] = Mailbox(lossless=not (source.live or plan.window))
-        flow = sights(items, reader.read, outputs, stop, mirror_outputs=options.mirrored)
+        flow = sights(items, reader.read, outputs, stop, mirror_outputs=plan.scene.outputs.mirrored)
         thread = mailbox.fill(flow)
         try:
             show(mailbox)
@@ -66,7 +66,6 @@ def run(options: Namespace) -> int:
 
 def _open_show(
     plan: Plan,
-    options: Namespace,
     source: Source,
     reader: Reader,
     stop: threading.Event,
@@ -77,7 +76,7 @@ def _open_show(
     # OpenGL is loaded only when something needs pictures.
     from avatar.app.showing import open_show
 
-    return open_show(plan, options, source, reader, stop, stack)
+    return open_show(plan, source, reader, stop, stack)
 
 
 def _wait(mailbox: Mailbox[Sight]) -> None:

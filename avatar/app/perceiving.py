@@ -12,7 +12,7 @@ import perception
 from avatar.app.people import load_profile, profile_path, save_profile
 from avatar.errors import MienError
 from avatar.sources.pacing import Item
-from perception.names import Emotion, EventKind, Mouth
+from perception.names import CLASSIFIERS, Emotion, EventKind, Mouth
 from perception.reading import Event, Face, Picture, Reading
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 class Reader:
     """Reads one source. A take's readings pass through, and a `still` photo is read once.
 
-    Only `ask_for_neutral` and `news`, the answers to it, may be used from another thread.
+    Only the `ask_for` methods and `news`, the answers to them, may be used from another thread.
     """
 
     def __init__(self, options: Namespace, *, still: bool = False) -> None:
@@ -31,6 +31,7 @@ class Reader:
         self._photo: Reading | None = None
         self._perceiver: perception.Perceiver | None = None
         self._neutral_wanted = threading.Event()
+        self._classifier = self._classifier_wanted = options.classifier
         self._path = None if options.person is None else profile_path(options.person)
         self._profile = load_profile(self._path) if self._path else None
 
@@ -38,19 +39,23 @@ class Reader:
         """Load what the source will need, so that a fault shows before any output is made."""
         if isinstance(first, Reading):
             return
-        with _needing_models():
+        with needing_models():
             if self._still:
-                self._photo = _read_still(first.picture, self._options)
+                self._photo = self._read_still(first.picture)
             else:
                 self._perceiver = perception.Perceiver(
                     tracker=self._options.tracker,
                     classifier=self._options.classifier,
                     max_faces=self._options.faces or 1,
                     profile=self._profile,
+                    valence=self._options.valence,
+                    mouth=self._options.mouth,
                 )
 
     def read(self, item: Item) -> Reading:
         """The item's reading. Call `prepare` first."""
+        if self._classifier_wanted != self._classifier:
+            self.news.put(self._change_classifier(item))
         if isinstance(item, Reading):
             reading = item
         elif self._photo:
@@ -68,10 +73,44 @@ class Reader:
         """Have the main face in the next frame taken as at rest and looking straight ahead."""
         self._neutral_wanted.set()
 
+    def ask_for_next_classifier(self) -> None:
+        """Have the next classifier in the list name the emotions, from the next frame on."""
+        place = CLASSIFIERS.index(self._classifier_wanted) + 1
+        self._classifier_wanted = CLASSIFIERS[place % len(CLASSIFIERS)]
+
     def remember(self) -> None:
         """Save what is known of the main face, if `--person` asked for that."""
         if self._path and self._perceiver and (profile := self._perceiver.profile()):
-            save_profile(profile, self._path)
+            # `mien teach` may have added a lesson since this run began.
+            save_profile(profile.taught_as(load_profile(self._path)), self._path)
+
+    def _change_classifier(self, item: Item) -> str:
+        self._classifier = self._classifier_wanted
+        if isinstance(item, Reading):
+            return "A take is classified already"
+        if self._perceiver:
+            self._perceiver.classifier = self._classifier
+        elif self._photo:
+            before = {face.id: face.emotion for face in self._photo.faces}
+            photo = self._read_still(item.picture)
+            changed = [face for face in photo.faces if face.emotion != before.get(face.id)]
+            events = (*self._photo.events, *map(_emotion_event, changed))
+            self._photo = replace(photo, events=events)
+        return f"Classifier: {self._classifier}"
+
+    def _read_still(self, picture: Picture) -> Reading:
+        """Tracking a photo as video would learn its expression as the face at rest."""
+        options, profile = self._options, self._profile
+        found = perception.read_photo(
+            picture,
+            classifier=self._classifier,
+            valence=options.valence,
+            mouth=options.mouth,
+            profile=profile,
+        )
+        faces, size = tuple(found[: options.faces]), (picture.shape[1], picture.shape[0])
+        events = tuple(event for face in faces for event in _arrival(face))
+        return Reading(0.0, faces, events, size, profile.expressions() if profile else ())
 
     def _take_neutral(self, reading: Reading) -> str:
         if not self._perceiver:
@@ -88,23 +127,21 @@ class Reader:
 
 
 @contextmanager
-def _needing_models() -> Iterator[None]:
+def needing_models() -> Iterator[None]:
+    """In the block, an installation that lacks the face models fails in one line."""
     try:
         yield
     except perception.ModelsMissing as error:
         raise MienError(str(error)) from error
 
 
-def _read_still(picture: Picture, options: Namespace) -> Reading:
-    """Tracking a photo as video would learn its expression as the face at rest."""
-    faces = tuple(perception.read_photo(picture, classifier=options.classifier)[: options.faces])
-    events = tuple(event for face in faces for event in _arrival(face))
-    return Reading(0.0, faces, events, (picture.shape[1], picture.shape[0]))
+def _emotion_event(face: Face) -> Event:
+    return Event(EventKind.EMOTION, face.id, face.emotion.code, face.emotion)
 
 
 def _arrival(face: Face) -> Iterator[Event]:
     yield Event(EventKind.ENTER, face.id, 0, EventKind.ENTER)
     if face.emotion != Emotion.NEUTRAL:
-        yield Event(EventKind.EMOTION, face.id, face.emotion.code, face.emotion)
+        yield _emotion_event(face)
     if face.mouth != Mouth.NEUTRAL:
         yield Event(EventKind.MOUTH, face.id, face.mouth.code, face.mouth)

@@ -3,12 +3,14 @@
 import logging
 from argparse import Namespace
 
+from avatar.app.avatars import load_reporting
+from avatar.app.scene.dressing import is_transparent, look_of
+from avatar.app.scene.options import chosen_scene, files_read
 from avatar.behaviour import still_pose
-from avatar.files import plan_output
+from avatar.files import check_transparency, plan_output
 from avatar.render.canvas import Canvas
 from avatar.render.context import close_context, open_context
 from avatar.render.stage import Stage
-from avatar.rig import DEFAULT_CHARACTER, load_character
 from avatar.video import snapshot
 from perception.names import Emotion
 
@@ -17,14 +19,18 @@ log = logging.getLogger(__name__)
 
 def run(options: Namespace) -> int:
     """Draw the character with no window, and save the picture."""
-    name = options.avatar or DEFAULT_CHARACTER
-    output = plan_output(options.output, snapshot.SUFFIXES, force=options.force, inputs=[name])
-    character = load_character(name)
+    scene = chosen_scene(options)
+    inputs = files_read(options, scene)
+    output = plan_output(options.output, snapshot.SUFFIXES, force=options.force, inputs=inputs)
+    if is_transparent(scene):
+        check_transparency(output, snapshot.TRANSPARENT_SUFFIXES)
+    character = load_reporting(scene.character)
     open_context(options.size, visible=False)
     try:
         canvas = Canvas(options.size)
-        Stage(character).draw(still_pose(Emotion(options.emotion), dict(options.shape)), canvas)
-        snapshot.save_picture(canvas.read(), output)
+        pose = still_pose(Emotion(options.emotion), dict(options.shape))
+        Stage(character, look_of(scene)).draw(pose, canvas)
+        snapshot.save_rgba(canvas.read_rgba(), output, transparent=canvas.transparent)
     finally:
         close_context()
     log.info("saved %s", output.resolve())

@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 import pygame
 
+from avatar.app.avatars import Wardrobe
+from avatar.app.cadence import Cadence
+from avatar.app.choices import BEHAVIOURS
 from avatar.app.perceiving import Reader
 from avatar.app.pipeline import Sight
 from avatar.app.view import View
@@ -16,15 +19,17 @@ from avatar.errors import MienError
 from avatar.files import plan_output
 from avatar.mailbox import Mailbox
 from avatar.render.overlays.layout import Overlay
+from avatar.rig import report
 from avatar.video import snapshot
-from avatar.video.recorder import Recorder
+from avatar.video.recorder import RATE, Recorder
 
 log = logging.getLogger(__name__)
 
 _SNAPSHOT = "mien-%Y%m%d-%H%M%S.png"
 _NOTICE_SECONDS = 3.0
-# A frame is drawn when a reading comes, which adds no delay, or after this long without one.
-_LONGEST_WAIT = 1 / 30
+_NOTICE_LETTERS = 115
+# For a display that does not state its rate, as a virtual one may not.
+_USUAL_REFRESH_RATE = 60
 # After this long with no reading the source has stalled, and the character goes to rest.
 _STALE_SECONDS = 2.0
 
@@ -44,11 +49,14 @@ class Window:
         self._view, self._reader, self._stop = view, reader, stop
         self._listing_keys = self._snapshot_wanted = False
         self._notice, self._notice_until = "", 0.0
+        self._wardrobe = Wardrobe()
         self._keys = (
             Key("I", "Camera inset", partial(self._toggle, Overlay.INSET)),
             Key("B", "Emotion bars", partial(self._toggle, Overlay.BARS)),
             Key("C", "Emotion circle", partial(self._toggle, Overlay.CIRCLE)),
             Key("O", "All overlays", self._toggle_all),
+            Key("M", "Mirror, mimic or companion", self._next_behaviour),
+            Key("K", "Next classifier", reader.ask_for_next_classifier),
             Key("N", "Take this face as neutral", reader.ask_for_neutral),
             Key("S", "Save a snapshot", self._want_snapshot),
             Key("F", "Full screen", self.toggle_full_screen),
@@ -58,22 +66,30 @@ class Window:
         )
 
     def run(self, mailbox: Mailbox[Sight], recorder: Recorder | None) -> None:
-        """Draw until the source ends or the user stops it."""
+        """Draw at the display's rate, until the source ends or the user stops it."""
         sight, seen, start = None, 0.0, time.perf_counter()
+        drawing = Cadence(pygame.display.get_current_refresh_rate() or _USUAL_REFRESH_RATE)
+        recording = Cadence(RATE)
         while not (mailbox.finished or self._stop.is_set()):
-            fresh = mailbox.take(_LONGEST_WAIT)
-            seconds = time.perf_counter() - start
+            self._handle_events()
+            self._change_character()
+            time.sleep(drawing.wait(time.perf_counter() - start))
+            fresh, seconds = mailbox.take(0), time.perf_counter() - start
+            drawing.beat(seconds)
             if fresh:
                 sight, seen = fresh, seconds
             elif seconds - seen > _STALE_SECONDS:
                 sight = None
-            self._handle_events()
             self._draw(sight, seconds)
-            if recorder:
+            if recorder and recording.wait(seconds) < drawing.period / 2:
+                recording.beat(seconds)
                 recorder.write(self._view.canvas.read_rgba(), seconds)
 
     def tell(self, words: str) -> None:
         """Show a notice for a moment."""
+        if len(words) > _NOTICE_LETTERS:
+            # A long path is in the middle, and the cause at the end.
+            words = f"{words[:25]}...{words[28 - _NOTICE_LETTERS :]}"
         self._notice, self._notice_until = words, time.perf_counter() + _NOTICE_SECONDS
 
     def toggle_full_screen(self) -> None:
@@ -105,10 +121,33 @@ class Window:
         for event in (pygame.event.wait(1), *pygame.event.get(pump=False)):
             if event.type == pygame.QUIT:
                 self._stop.set()
+            elif event.type == pygame.DROPFILE:
+                self._wardrobe.ask_for(event.file)
             elif event.type == pygame.KEYDOWN:
                 for key in self._keys:
                     if key.label == _label(event):
                         key.act()
+
+    def _change_character(self) -> None:
+        try:
+            if character := self._wardrobe.take():
+                self._view.change_character(character)
+                self.tell(report(character))
+        except MienError as error:
+            self._complain(error)
+
+    def _next_behaviour(self) -> None:
+        name = BEHAVIOURS[(BEHAVIOURS.index(self._view.behaviour) + 1) % len(BEHAVIOURS)]
+        self.tell(name.capitalize())
+        try:
+            self._view.change_behaviour(name)
+        except MienError as error:
+            self._complain(error)
+
+    def _complain(self, error: MienError) -> None:
+        words = " ".join(str(error).splitlines())
+        log.error("%s", words)
+        self.tell(words)
 
     def _toggle(self, overlay: Overlay) -> None:
         self._view.overlays.shown ^= {overlay}
@@ -134,10 +173,10 @@ class Window:
         self._snapshot_wanted = False
         try:
             path = plan_output(_SNAPSHOT, snapshot.SUFFIXES)
-            snapshot.save_picture(self._view.canvas.read(), path)
+            canvas = self._view.canvas
+            snapshot.save_rgba(canvas.read_rgba(), path, transparent=canvas.transparent)
         except MienError as error:
-            log.error("%s", error)
-            self.tell(str(error))
+            self._complain(error)
         else:
             log.info("saved %s", path.resolve())
             self.tell(f"Saved {path}")

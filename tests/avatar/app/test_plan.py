@@ -37,10 +37,17 @@ def test_a_camera_is_never_recorded_unasked(planned):
     assert planned("", cameras=[Camera(0, "Webcam", None)], display=False).record is None
 
 
-@pytest.mark.parametrize("line", ["--osc mien", "--record a.mp4", "--take a.jsonl", "--person Al"])
+@pytest.mark.parametrize(
+    "line", ["--osc mien", "--record a.mp4", "--take a.jsonl", "--person Al", "--scene mirror"]
+)
 def test_the_demo_never_stands_in_where_an_output_is_named(planned, line):
     with pytest.raises(MienError, match="no camera"):
         planned(line)
+
+
+def test_an_mp4_cannot_be_transparent(planned):
+    with pytest.raises(MienError, match=r"a\.mp4: cannot be transparent; use \.mov"):
+        planned("mirror demo --background transparent --record a.mp4")
 
 
 def test_a_file_is_paced_only_for_someone_who_watches_or_listens(planned):
