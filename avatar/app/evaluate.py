@@ -55,7 +55,8 @@ def run(options: Namespace) -> int:
         confusion = Confusion(pairs)
 
     people = len({each.person for each in pictures} - {None})
-    how = f"fitted in {folds} folds of people" if folds else "taught" if profile else "as shipped"
+    unfitted = f"with {options.person}'s profile" if profile else "as shipped"
+    how = f"fitted in {folds} folds of people" if folds else unfitted
     title = f"{options.classifier}, {how}, on {folder.resolve().name}"
     summary = (
         f"pictures: {len(pictures)}; people: {people or 'not known'}; "
