@@ -120,7 +120,7 @@ class Document:
             values = np.broadcast_to(np.zeros(1, component), (count, width))
         else:
             values = self._array(accessor, (count, width), component)
-        if sparse := accessor.sparse:
+        if (sparse := accessor.sparse) and sparse.count:
             row_type = _COMPONENTS[sparse.indices.componentType]
             changed = self._array(sparse.indices, (sparse.count, 1), row_type)[:, 0]
             values = values.copy()

@@ -39,6 +39,9 @@ def parse(data: bytes) -> tuple[Any, memoryview]:
     version = fields.get("asset", {}).get("version", "2.0")
     if not str(version).startswith("2."):
         raise BadGltf(f"it is glTF {version!s:.20}, and Mien reads glTF 2")
+    # Mien measures for itself, and exporters in JavaScript write null for a bound that is infinite.
+    for accessor in fields.get("accessors", ()):
+        accessor.update(min=[], max=[])
     used = {name: value for name, value in fields.items() if name not in _UNUSED}
     try:
         gltf = msgspec.convert(used, GLTF2, strict=False, dec_hook=lambda kind, item: kind(**item))

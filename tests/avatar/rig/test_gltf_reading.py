@@ -191,6 +191,14 @@ def test_primitives_that_differ_only_in_their_triangles_become_one_part(gltf):
     assert len(corners(gltf.load())) == 3
 
 
+def test_the_harmless_slips_of_exporters_are_forgiven(gltf):
+    gltf.json["accessors"][0] |= {"min": [None] * 3, "count": 3.0, "sparse": {"count": 0}}
+    gltf.json["nodes"][0] |= {"skin": -1, "extras": "a note", "children": None}
+    gltf.primitive |= {"indices": -1, "material": -1}
+    gltf.attributes["COLOR_0"] = -1
+    assert corners(gltf.load()).tolist() == [[[0, 0, 0], [1, 0, 0], [0, 1, 0]]]
+
+
 def test_every_sample_avatar_loads(data):
     files = [p for p in (data / "avatars").rglob("*") if p.suffix in (".glb", ".gltf", ".vrm")]
     assert files
