@@ -5,6 +5,9 @@ from perception.features.cues import Cues
 from perception.names import Emotion, Mouth, Valence
 
 _MOUTHS = tuple(Mouth)
+_NEUTRAL = _MOUTHS.index(Mouth.NEUTRAL)
+_HEAD_START = 1.0
+"""The log odds that neutral gains from being the commonest mouth in the network's training."""
 
 
 class DefaultEmotion:
@@ -31,4 +34,6 @@ class DefaultValence:
 
 class DefaultMouth:
     def __call__(self, cues: Cues, elapsed: float) -> Mouth:
-        return _MOUTHS[cues.estimate.mouth.argmax()]
+        logits: list[float] = cues.estimate.mouth.tolist()
+        logits[_NEUTRAL] -= _HEAD_START
+        return _MOUTHS[logits.index(max(logits))]

@@ -35,6 +35,9 @@ _UNITS: Final[dict[str, tuple[int, Sequence[int], Sequence[int]]]] = {
 MOTION_UNITS: Final = tuple(_UNITS)
 """In the paper's order. Left is the person's own left."""
 
+MIRRORED: Final = [0, 1, 4, 5, 2, 3, 7, 6, 9, 8, 11, 10]
+"""The order of the units in a face's mirror image."""
+
 
 def _readout() -> Floats:
     rows = np.zeros((len(_UNITS), named.POINTS, 2), np.float32)

@@ -17,7 +17,7 @@ from workshop.fitting.sittings import UNKNOWN, london_sittings, rendered_sitting
 Files = dict[str, dict[str, np.ndarray]]
 
 _PEOPLE = 150
-_POOLING = 0.25
+_POOLING = 0.5
 
 
 def fit_papers() -> Files:
