@@ -26,7 +26,9 @@ from perception.resources import parameters
 _FOLDS = 3
 _DEALS = 20
 """Ways of dealing the people into folds. One deal alone is a point or two from the mean."""
-_MOUTH_PEOPLE, _VIDEO_PEOPLE = 60, 4
+_MOUTH_PEOPLE = 60
+_VIDEO_PEOPLE = range(4, 8)
+"""The videos of the first four helped to choose the weight of the speech class."""
 _VALENCES = {Emotion.JOY: Valence.POSITIVE, Emotion.NEUTRAL: Valence.NEUTRAL}
 _SIGNS = (Valence.POSITIVE, Valence.NEGATIVE, Valence.NEUTRAL)
 
@@ -64,7 +66,7 @@ def main() -> None:
 
         cast = Cast.UNSEEN_PEOPLE
         report_mouths("Rendered photos", list(acted.mouth_photos(cast, _MOUTH_PEOPLE)), mouths)
-        performances = (acted.performance(cast, number) for number in range(_VIDEO_PEOPLE))
+        performances = (acted.performance(cast, number) for number in _VIDEO_PEOPLE)
         emotion_video.report(performances, classifiers, mouths)
 
 

@@ -10,7 +10,8 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from perception.classifiers.scores import NEUTRAL, likeliest, softmax
+from perception.classifiers.scores import NEUTRAL, SPEECH, likeliest, softmax
+from perception.classifiers.speech import Speech
 from perception.features.cues import Cues
 from perception.names import Emotion
 from perception.reading import Floats
@@ -23,6 +24,8 @@ Labels = NDArray[np.intp]
 
 _RECENT = 0.09
 """Seconds. Any longer, and with the settling that follows, a code would come late."""
+_TALKING = 8.0
+"""The log odds that speech gains while the mouth keeps moving."""
 _LEAST_VARIANCE = 1e-6
 
 
@@ -36,9 +39,11 @@ class GaussianBayes:
         self._models = [{name: both[known] for name, both in fitted.items()} for known in (0, 1)]
         self._recent: deque[tuple[float, list[float]]] = deque(maxlen=64)
         self._now = 0.0
+        self._speech = Speech()
 
     def __call__(self, cues: Cues, elapsed: float) -> tuple[Emotion, dict[str, float]]:
         likelihoods = self.log_likelihoods(cues.motion_units, self._models[cues.personal])
+        likelihoods[SPEECH] += _TALKING * self._speech(cues, elapsed)
         chances = softmax(likelihoods.tolist())
         self._now += elapsed
         self._recent.append((self._now, [*chances[:NEUTRAL], min(sum(chances[NEUTRAL:]), 1)]))

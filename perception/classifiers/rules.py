@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perception.classifiers.scores import EMOTIONS, NEUTRAL, SPEECH, named, softmax
+from perception.classifiers.speech import Speech
 from perception.classifiers.states import states_of
 from perception.features.cues import Cues
 from perception.names import Emotion
@@ -23,6 +24,8 @@ PARAMETERS: Final = (
 )  # fmt: skip
 
 _LOG_ODDS_A_POINT = 2.0
+_TALKING = 3
+"""The points that speech gains while the mouth keeps moving."""
 
 
 def points_for(states: NDArray[np.intp], table: Floats) -> Floats:
@@ -34,15 +37,20 @@ def points_for(states: NDArray[np.intp], table: Floats) -> Floats:
 class Rules:
     def __init__(self) -> None:
         self._fitted = parameters("rules")
+        self._speech = Speech()
 
     def __call__(self, cues: Cues, elapsed: float) -> tuple[Emotion, dict[str, float]]:
         changes = np.concatenate([cues.distances, cues.nasal_wrinkles, cues.mouth_form])
-        return decide(changes, {k: both[int(cues.personal)] for k, both in self._fitted.items()})
+        model = {name: both[int(cues.personal)] for name, both in self._fitted.items()}
+        return decide(changes, model, self._speech(cues, elapsed))
 
 
-def decide(changes: Floats, model: dict[str, Floats]) -> tuple[Emotion, dict[str, float]]:
+def decide(
+    changes: Floats, model: dict[str, Floats], talking: float = 0.0
+) -> tuple[Emotion, dict[str, float]]:
     """The label for the changes in PARAMETERS, and scores in which those who draw are equal."""
     points = points_for(states_of(changes, model["limits"]), model["table"])
+    points[SPEECH] += round(_TALKING * talking)
     remoteness = np.abs((changes - model["usual"]) / model["spread"]).sum(axis=1)
     winner = int(np.where(points == points.max(), remoteness, np.inf).argmin())
     points[NEUTRAL] = points[NEUTRAL:].max()
