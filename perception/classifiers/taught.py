@@ -30,7 +30,8 @@ _SHARPNESS = 6.0
 _UNTAUGHT_SAY = 0.06
 _OWN_PRIOR = 0.1
 """What stands in for the network's probability of an expression that it does not know."""
-_CLOSE, _LOOSE, _STRICT, _IN_SPEECH = 0.2, 1.3, 0.4, 0.7
+_FAMILIAR_SAY = np.array([0.5, 0.5, 0], np.float32)
+_CLOSE, _LOOSE, _OWN, _STRICT, _IN_SPEECH = 0.2, 1.3, 0.6, 0.4, 0.7
 """How much of a face's change from rest an example may leave unexplained: see `_familiarity`."""
 _LEEWAY, _SOFTNESS = 0.06, 0.01
 _OF_THE_FACE = np.array([not name.startswith("eyeLook") for name in BLENDSHAPES], np.float32)
@@ -99,15 +100,16 @@ class Taught:
     ) -> float:
         """From 0 to 1: whether some example explains enough of the face.
 
-        The more of the face that speech could explain, the closer the example must be. It must
-        also be close to overrule an emotion with no example, or to count as an own expression.
+        The more of the face that speech could explain, the closer the example must be; but an own
+        expression may be a pout, and is set apart from speech only by being held. An example must
+        also be close to overrule an emotion that has none.
         """
-        apart, rest = distances[:, :2].mean(axis=1), float(from_rest[:2].mean())
-        is_own = self._labels[apart.argmin()] >= len(Emotion)
-        doubt = 1 if is_own else float(untaught @ self._untaught - untaught[self._neutral])
+        apart, rest = distances @ _FAMILIAR_SAY, float(from_rest @ _FAMILIAR_SAY)
         unspoken = beyond_speech(shown)
-        share = _CLOSE + (_LOOSE - _CLOSE) * unspoken
-        share += talking * (_IN_SPEECH * unspoken - share)
+        is_own = self._labels[apart.argmin()] >= len(Emotion)
+        share = _OWN if is_own else _CLOSE + (_LOOSE - _CLOSE) * unspoken
+        share += talking * min(_IN_SPEECH * unspoken - share, 0)
+        doubt = float(untaught @ self._untaught - untaught[self._neutral])
         share += doubt * min(_STRICT - share, 0)
         allowed = rest * share + _LEEWAY * (1 - 2 * talking)
         return 0.5 + 0.5 * math.tanh((allowed - min(float(apart.min()), rest)) / (2 * _SOFTNESS))

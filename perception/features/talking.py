@@ -21,7 +21,7 @@ _MOUTH = np.flatnonzero(_SPOKEN)
 _COUNTED = np.flatnonzero([not name.startswith("eyeLook") for name in BLENDSHAPES])
 
 _SYLLABLE, _PHRASE = 0.1, 0.4
-_STILL, _RESTLESS = 0.05, 0.11
+_STILL, _RESTLESS = 0.09, 0.15
 
 
 def beyond_speech(weights: Floats) -> float:
