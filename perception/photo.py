@@ -12,12 +12,16 @@ from perception.classifiers.taught import ADAPTED, Taught
 from perception.features.cues import Cues, PhotoRest, Rest
 from perception.features.estimator import Estimator, Measurement
 from perception.features.motion import MotionFilter
+from perception.names import Emotion
 from perception.profile import Lesson, Profile
 from perception.reading import Face, Floats, Picture
 from perception.tracking.mesh import MeshTracker
 from perception.visitor import face_of
 
 _MOST_FACES = 32
+_HEAD_START = np.array([emotion is Emotion.NEUTRAL for emotion in Emotion], np.float32)
+"""The log odds that neutral gains from being the commonest face in video. A photo that comes with
+a neutral is seldom another neutral."""
 
 
 class Sitter(NamedTuple):
@@ -106,6 +110,8 @@ def cues_of(sitter: Sitter, rest: Sitter | Measurement | None) -> Cues:
     elif rest:
         own.follow(rest.aligned)
     estimate = Estimator().estimate(seen.code, (rest or seen).code, 1 if rest else 0)
+    if rest:
+        estimate = estimate._replace(emotion=estimate.emotion - _HEAD_START)
     return Cues(sitter.picture, sitter.points, seen.aligned, estimate, own)
 
 
@@ -125,7 +131,7 @@ def read_sitters(
         cues = personal if personal is likest or not rest else cues_of(sitter, None)
         verdict, taught = Jury(methods)(cues, 0), person.taught if person else None
         if taught and rest and cues is likest and methods.classifier == ADAPTED:
-            verdict = taught.revise(verdict, sitter.seen.code - rest.code, cues.estimate)
+            verdict = taught.revise(verdict, sitter.seen, rest.code, cues.estimate, 0)
         size = sitter.picture.shape[1], sitter.picture.shape[0]
         motion = MotionFilter()(sitter.points, cues.aligned, cues.estimate, size, 0)
         faces.append(face_of(len(faces) + 1, motion, verdict, taught))

@@ -13,7 +13,7 @@ from workshop.fitting import examples
 from workshop.fitting.examples import Examples
 from workshop.fitting.mean_face import fit_mean_face
 
-_PEOPLE = 1400
+_PEOPLE = 1250
 _PEOPLE_FOR_CHOOSING = 80
 
 

@@ -23,11 +23,13 @@ def has_display() -> bool:
     # Asking SDL sees through a DISPLAY that names a dead server.
     try:
         _start_video(visible=True)
-        return pygame.display.get_driver() not in _BLIND_DRIVERS
     except pygame.error:
         return False
-    finally:
+    # A good connection is kept: a bare X server resets when its last client leaves, and would
+    # refuse the window.
+    if pygame.display.get_driver() in _BLIND_DRIVERS:
         pygame.display.quit()
+    return pygame.display.get_init()
 
 
 def open_context(size: tuple[int, int], *, visible: bool, title: str = "Mien") -> None:

@@ -124,7 +124,7 @@ class Estimator:
         return Estimate(
             np.minimum(np.maximum(own[COLUMNS["weights"]], 0), 1),
             own[COLUMNS["gaze"]],
-            own[COLUMNS["correction"]],
+            rows[1, COLUMNS["correction"]],  # so that pose does not drift as the neutral is learned
             own[COLUMNS["emotion"]],
             own[COLUMNS["mouth"]],
             covered,

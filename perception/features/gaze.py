@@ -10,6 +10,10 @@ from perception.reading import Floats, Gaze
 FULL_LOOK: Final = 30.0
 """The degrees that an eyeLook weight of 1 stands for."""
 
+_CLOSING = 0.25
+_REOPENING = 0.05
+_DROP = 3.0
+
 # For each direction of the gaze (left, down, right, up), the shape of each eye that shows it.
 LOOKS: Final = np.array(
     [
@@ -29,3 +33,26 @@ def gaze_of(weights: Floats) -> Gaze:
     """The gaze that a vector of blendshape weights shows."""
     left, down, right, up = (weights[LOOKS].mean(axis=1) * FULL_LOOK).tolist()
     return Gaze(left - right, down - up)
+
+
+class GazeHold:
+    """Keeps the gaze where it was while both eyes blink."""
+
+    def __init__(self) -> None:
+        self._gaze: Gaze | None = None
+        self._wait = 0.0
+        self._doubted = False
+
+    def __call__(self, gaze: Gaze, lids: float, elapsed: float) -> Gaze:
+        """`lids` is the blink weight of the more open eye."""
+        if lids > _CLOSING:
+            self._wait, self._gaze = _REOPENING, self._gaze or Gaze(0, 0)
+        elif self._wait > 0:
+            self._wait -= elapsed
+        else:
+            # The start of a blink looks like a glance down, so such a glance waits for one frame.
+            dropped = self._gaze is not None and gaze.pitch - self._gaze.pitch > _DROP
+            self._doubted = dropped and not self._doubted
+            if not self._doubted:
+                self._gaze = gaze
+        return self._gaze or gaze

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from perception.features.estimator import Estimate
-from perception.features.gaze import set_looks
-from perception.features.pose import Aligned, Matrix, StraightAhead, angles_of, position_of
+from perception.features.gaze import GazeHold, set_looks
+from perception.features.lids import blinks
+from perception.features.pose import Aligned, Matrix, StraightAhead, Triple, angles_of, position_of
 from perception.features.smoothing import Smoother
 from perception.names import BLENDSHAPES, HIDDEN_BY_A_HAND
 from perception.reading import Box, Floats, Gaze, Head
@@ -24,7 +25,7 @@ _HEAD_KNEES = np.array([1.5, 1.5, 0.8, 0.002, 0.002, 0.015], np.float32)
 _POINT_KNEE = 0.12
 """In centimetres on the face."""
 _FACE_CALM, _HEAD_CALM = 0.12, 0.45
-_BLINK_GAIN, _WINK_GAIN, _UNEVEN = 1.1, 0.7, 0.2
+_MOST_BIAS = 6.0
 _UNCOVERING = 0.08
 """Seconds over which shapes ease to rest behind a hand, and back."""
 
@@ -44,12 +45,6 @@ def corrected_turn(aligned: Aligned, estimate: Estimate) -> Matrix:
     return np.asarray(aligned.turn @ cv2.Rodrigues(estimate.correction)[0])
 
 
-def _lid(own: float, other: float) -> float:
-    """One eye's blink. Few people wink cleanly, so a clear difference between eyes is widened."""
-    wink = math.copysign(max(abs(own - other) - _UNEVEN, 0), own - other)
-    return min(max(_BLINK_GAIN * own + _WINK_GAIN * wink, 0), 1)
-
-
 class MotionFilter:
     """One face's smoothing. The first frame passes through as it is."""
 
@@ -59,7 +54,9 @@ class MotionFilter:
     def reset(self) -> None:
         self._face, self._head = Smoother(_FACE_CALM), Smoother(_HEAD_CALM)
         self._points = Smoother(_FACE_CALM)
-        self._gaze: Floats = np.zeros(2, np.float32)
+        self._gaze = GazeHold()
+        self._angles: Triple | None = None
+        self._bias: Triple | None = None
         self._hidden: float | None = None
 
     def __call__(
@@ -71,14 +68,14 @@ class MotionFilter:
         elapsed: float,
         ahead: StraightAhead | None = None,
     ) -> Motion:
-        gaze, weights = self._expression(estimate, elapsed)
+        gaze, weights = self._expression(aligned, estimate, elapsed)
 
         turn, position = corrected_turn(aligned, estimate), position_of(aligned, size)
         if ahead:
             turn, position = ahead(turn, position)
         knees = _HEAD_KNEES.copy()
         knees[3:] *= abs(position[2]) + 0.1
-        pose = np.array((*angles_of(turn), *position), np.float32)
+        pose = np.array((*self._unbiased(angles_of(turn), estimate), *position), np.float32)
         yaw, pitch, roll, x, y, z = self._head(pose, elapsed, knees).tolist()
 
         landmarks = self._points(points, elapsed, _POINT_KNEE * aligned.scale).copy()
@@ -87,13 +84,24 @@ class MotionFilter:
         box = Box(left, top, right - left, bottom - top)
         return Motion(landmarks, box, Head(yaw, pitch, roll, (x, y, z)), gaze, weights)
 
-    def _expression(self, estimate: Estimate, elapsed: float) -> tuple[Gaze, Floats]:
+    def _unbiased(self, angles: Triple, estimate: Estimate) -> Triple:
+        """A hand shifts the landmarks. The jump that it makes is taken off while it stays."""
+        if estimate.covered <= 0.5 or self._angles is None:
+            self._angles, self._bias = angles, None
+            return angles
+        if self._bias is None:
+            jump = np.clip(np.subtract(angles, self._angles), -_MOST_BIAS, _MOST_BIAS).tolist()
+            self._bias = jump[0], jump[1], jump[2]
+        (yaw, pitch, roll), bias = angles, self._bias
+        return yaw - bias[0], pitch - bias[1], roll - bias[2]
+
+    def _expression(
+        self, aligned: Aligned, estimate: Estimate, elapsed: float
+    ) -> tuple[Gaze, Floats]:
         left, right = estimate.weights[_BLINKS].tolist()
-        # Lids that are closing drag the iris down, so gaze waits for an open eye.
-        seeing = min(max((0.35 - min(left, right)) / 0.2, 0), 1)
-        self._gaze = self._gaze + seeing * (estimate.gaze - self._gaze)
-        raw = np.concatenate([estimate.weights, self._gaze])
-        raw[_BLINKS] = _lid(left, right), _lid(right, left)
+        gaze = self._gaze(Gaze(*estimate.gaze.tolist()), min(left, right), elapsed)
+        raw = np.concatenate([estimate.weights, gaze], dtype=np.float32)
+        raw[_BLINKS] = blinks(left, right, aligned)
         smooth = self._face(raw, elapsed, _FACE_KNEES)
         weights, gaze = smooth[:_SHAPES].copy(), Gaze(*smooth[_SHAPES:].tolist())
         set_looks(weights, gaze)

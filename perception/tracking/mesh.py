@@ -122,9 +122,10 @@ class MeshTracker:
             return True
         if sighting.presence < _LEAST_PRESENCE_NEW:
             return False
-        # The less sure the mesh is, the surer the detector must be.
-        needed = max((_SURE_PRESENCE - sighting.presence) / 10, _LEAST_SECOND_OPINION)
+        # The less sure the mesh is, and the less upright the face, the surer the detector must be.
         crop = sighting.next_crop
+        needed = max((_SURE_PRESENCE - sighting.presence) / 10, _LEAST_SECOND_OPINION)
+        needed += 1 - crop.edge.real / abs(crop.edge)
         candidates = self._search.near(picture, Crop(crop.centre, 1.5 * crop.edge), needed)
         return any(same_face(crop, candidate.crop) for candidate in candidates)
 

@@ -11,7 +11,7 @@ from workshop.fitting.examples import RESTS, Examples
 from workshop.fitting.network import Network, Scaling
 from workshop.fitting.training import Lessons, lessons_from, train
 
-_EPOCHS = 22
+_EPOCHS = 30
 _LEAST_CORRELATION = 0.35
 """A shape that follows the truth less well than this cannot be seen, and is always sent as 0."""
 

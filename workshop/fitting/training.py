@@ -11,6 +11,7 @@ from tqdm import trange
 
 from perception.features.gaze import LOOKS, gaze_of
 from perception.names import BLENDSHAPES, HIDDEN_BY_A_HAND, Emotion
+from workshop.faces.acting import vector
 from workshop.fitting.examples import RESTS, Examples
 from workshop.fitting.network import CORRECTION_UNIT, GAZE_UNIT, Network, Scaling
 
@@ -19,13 +20,14 @@ _PEOPLE, _REAL_PEOPLE, _PICTURES, _NEUTRALS = 24, 3, 9, 3
 
 ACTIVE = 0.1
 _NEUTRAL = list(Emotion).index(Emotion.NEUTRAL)
+_STARTLE = vector({"browInnerUp": 1, "browOuterUp": 1, "eyeWide": 1}) > 0
 _BLINKS = [BLENDSHAPES.index(f"eyeBlink{side}") for side in ("Left", "Right")]
 
 
 class Lessons(NamedTuple):
     """Inputs and targets with a row a picture, and row numbers with a row a person.
 
-    An unknown target is NaN. Real people come first.
+    An unknown target is NaN, and `stress` is how much a row counts. Real people come first.
     """
 
     inputs: Tensor
@@ -66,14 +68,19 @@ def _targets(examples: Examples) -> dict[str, np.ndarray]:
     correction = np.full((len(posed), 3), np.nan)
     correction[posed] = (Rotation.from_matrix(examples["turn"][posed]).inv() * truth).as_rotvec()
 
-    # A faint expression is partly neutral, so that the label changes at about a quarter strength.
-    shown = np.clip((np.nan_to_num(examples["intensity"], nan=1) - 0.12) / 0.24, 0, 1)
+    # A faint expression is partly neutral, so that the label changes at about a fifth of full
+    # strength. A turned face is harder to read, and must show more.
+    turned = np.clip((0.97 - examples["turn"][:, 2, 2]) / 0.15, 0, 1)
+    shown = np.clip((np.nan_to_num(examples["intensity"], nan=1) - 0.1 - 0.2 * turned) / 0.2, 0, 1)
     emotion = np.eye(len(Emotion))[examples["emotion"]] * shown[:, None]
     emotion[:, _NEUTRAL] += 1 - emotion.sum(axis=1)
-    emotion[(examples["emotion"] < 0) | covered] = np.nan
+    # Talk or play with raised brows or staring eyes looks like surprise, and is not held against it.
+    startled = (weights[:, _STARTLE].sum(axis=1) > 1) & (examples["emotion"] == _NEUTRAL)
+    emotion[(examples["emotion"] < 0) | covered | startled] = np.nan
     mouth = np.eye(examples["mouth"].max() + 1)[examples["mouth"]]
     mouth[(examples["mouth"] < 0) | covered] = np.nan
     return {
+        "stress": (1 + 4 * turned * resting)[:, None],
         "weights": weights,
         "gaze": gaze,
         "correction": correction / CORRECTION_UNIT,
@@ -119,6 +126,16 @@ def _batch(network: Network, lessons: Lessons) -> tuple[dict[str, Tensor], dict[
     trust = (torch.rand(*shape, 1) * 5 - 1.2).clamp(0, 1)
     chance = torch.rand(*shape, 1)
 
+    # Codes are nearly linear, so a step back towards the neutral is a fainter expression, seen as
+    # cleanly as a face in steady light is.
+    faint = (torch.rand(*shape, 1) < 0.25) & (trust == 1) & (targets["flags"][..., :1] == 0)
+    faint &= targets["emotion"][..., _NEUTRAL, None] < 0.01
+    size = torch.where(faint, 0.45 + 0.4 * torch.rand(*shape, 1), 1)
+    code = neutral + size * (code - neutral)
+    targets["weights"] = targets["weights"] * size
+    for name in ("gaze", "correction", "mouth"):
+        targets[name] = targets[name].masked_fill(faint, torch.nan)
+
     # Real sitters only rest or smile. Moving rendered expressions onto their resting codes keeps
     # the network from learning that whatever looks real is neutral.
     mean = resting.mean(1)
@@ -129,11 +146,11 @@ def _batch(network: Network, lessons: Lessons) -> tuple[dict[str, Tensor], dict[
     shift = (mean[hosts] - mean[:, None]) * moved
     targets["correction"] = targets["correction"].masked_fill(moved, torch.nan)
 
-    stranger = (chance > 0.9) & (trust >= 0.9)
+    stranger = (chance > 0.86) & (trust >= 0.9)
     others = torch.cat([neutral[:_REAL_PEOPLE].roll(1, 0), neutral[_REAL_PEOPLE:].roll(1, 0)])
     neutral = torch.where(stranger, others, neutral + shift)
-    for name in targets:
-        targets[name] = targets[name].masked_fill(stranger & (name != "correction"), torch.nan)
+    for name in ("weights", "gaze", "emotion", "mouth", "flags"):
+        targets[name] = targets[name].masked_fill(stranger, torch.nan)
     targets["flags"][..., 2:] = stranger.float().masked_fill(moved | (trust < 0.9), torch.nan)
     code = code + shift + 0.04 * code.detach().std() * torch.randn_like(code)
     return network(code, neutral, trust), targets
@@ -159,11 +176,13 @@ def _loss(outputs: dict[str, Tensor], targets: dict[str, Tensor], emphasis: Tens
         * (1 + emphasis * (wanted > ACTIVE)),
         "gaze": 3 * distance("gaze", outputs["gaze"], 0.3),
         "correction": 2 * distance("correction", outputs["correction"], 0.2),
-        "emotion": 5 * surprise("emotion"),
+        "emotion": 7 * surprise("emotion"),
         "mouth": 1.5 * surprise("mouth"),
-        "flags": 1.5
+        "flags": 2.5
         * functional.binary_cross_entropy_with_logits(
             outputs["flags"], truth["flags"], reduction="none"
         ),
     }
-    return torch.stack([(loss * known[name]).mean() for name, loss in losses.items()]).sum()
+    return torch.stack(
+        [(loss * known[name] * targets["stress"]).mean() for name, loss in losses.items()]
+    ).sum()

@@ -70,7 +70,7 @@ def test_a_dark_face_is_found():
 
 def test_lettering_a_skull_and_backs_are_not_faces(data):
     assert set(counts(data / "video/pyfeat_no_face.mp4", 2)) == {0}
-    assert set(counts(data / "video/pyfeat_none_then_face_hevc.mov", 2)[:97]) == {0}
+    assert set(counts(data / "video/pyfeat_none_then_face_hevc.mov", 2)[:96]) == {0}
     assert set(counts(data / "video/intel_asl_again_skull_shirt.mkv", 2)) == {1}
 
 

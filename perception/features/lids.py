@@ -1,0 +1,35 @@
+"""Winks. Few people wink cleanly, so a clear difference between the eyes is made the most of."""
+
+import math
+
+import numpy as np
+
+from perception.features.pose import Aligned
+from perception.tracking import points as named
+
+_LIDS = np.array(
+    [named.LEFT_LID_UPPER, named.LEFT_LID_LOWER, named.RIGHT_LID_UPPER, named.RIGHT_LID_LOWER]
+)
+_GAIN, _WIDENING, _UNEVEN = 1.1, 0.7, 0.2
+
+
+def blinks(left: float, right: float, aligned: Aligned) -> tuple[float, float]:
+    """The two blink weights to report, from the estimator's and from the gaps between the lids."""
+    wink = _WIDENING * math.copysign(max(abs(left - right) - _UNEVEN, 0), left - right)
+    left_top, left_bottom, right_top, right_bottom = aligned.shape[_LIDS, 1].tolist()
+    gaps = left_top - left_bottom, right_top - right_bottom
+    # The far eye of a turned head looks smaller than it is.
+    facing = _ramp(float(aligned.turn[2, 2]), 0.85, 0.92)
+    return (
+        min(max(_GAIN * left + wink, facing * _shut_beside(*gaps)), 1),
+        min(max(_GAIN * right - wink, facing * _shut_beside(*gaps[::-1])), 1),
+    )
+
+
+def _shut_beside(own: float, other: float) -> float:
+    """How surely an eye is shut, judged by the other, open one. Gaps are in centimetres."""
+    return _ramp(other, 0.4, 0.55) * _ramp(own / max(other, 0.1), 0.55, 0.33)
+
+
+def _ramp(value: float, none: float, full: float) -> float:
+    return min(max((value - none) / (full - none), 0), 1)
