@@ -87,14 +87,14 @@ class Visitor:
 
         seen = self._measure(sighting)
         neutral = self._neutral
-        estimate = self._estimator.estimate(seen.code, neutral.code, neutral.trust)
+        estimate = neutral.tempered(self._estimator.estimate(seen.code, neutral.code, neutral.trust))
         example = neutral.example if neutral.trust > _TRUSTED else None
         self._rest.follow(example.aligned if example else None)
         cues = Cues(picture, sighting.points, seen.aligned, estimate, self._rest)
         verdict = self.jury(cues, elapsed)
         if self._taught and self.known and self.jury.methods.classifier == ADAPTED:
             talking = self._talking(estimate.weights, elapsed)
-            verdict = self._taught.revise(verdict, seen.code - neutral.code, estimate, talking)
+            verdict = self._taught.revise(verdict, seen, neutral.code, estimate, talking)
         if self._refinding > 0:
             self._refinding -= elapsed
         else:

@@ -11,26 +11,28 @@ from typing import Final
 import numpy as np
 
 from perception.classifiers.jury import Verdict
-from perception.features.estimator import Estimate, Estimator
+from perception.features.estimator import Estimate, Estimator, Measurement
 from perception.features.talking import beyond_speech
 from perception.names import BLENDSHAPES, Emotion, Expression
 from perception.profile import Profile
 from perception.reading import Floats
+from perception.tracking.landmarker import COARSE, FINE
 
 ADAPTED: Final = "default"
 """The classifier that teaching changes."""
 
-# These were chosen on rendered people. A face is seen in three views: its blendshapes, its code's
-# change from rest, and the network's logits. Each view's distances are squared, in units of the
-# person's mean expression, so that they mean the same after the network is refitted.
-_SAY = np.array([0.2, 0.6, 0.2], np.float32)
+# A face is seen in five views: its blendshapes, its code's change from rest, the network's logits,
+# and the tracker's fine and coarse activations. The last two hold what a network fitted on rendered
+# skin ignores; in another light they are far from every example, and so decide little. Distances
+# are squared, in units of the person's mean expression, so that a refit leaves their meaning.
+_SAY = np.array([0.12, 0.34, 0.06, 0.24, 0.24], np.float32)
 _WEAKEST, _STRONGEST = 0.6, 1.5
 _NOISE = 0.01
-_SHARPNESS = 6.0
-_UNTAUGHT_SAY = 0.06
+_SHARPNESS = 10.0
+_UNTAUGHT_SAY = 0.07
 _OWN_PRIOR = 0.1
 """What stands in for the network's probability of an expression that it does not know."""
-_FAMILIAR_SAY = np.array([0.5, 0.5, 0], np.float32)
+_FAMILIAR_SAY = np.array([0.5, 0.5, 0, 0, 0], np.float32)
 _CLOSE, _LOOSE, _OWN, _STRICT, _IN_SPEECH = 0.2, 1.3, 0.6, 0.4, 0.7
 """How much of a face's change from rest an example may leave unexplained: see `_familiarity`."""
 _LEEWAY, _SOFTNESS = 0.06, 0.01
@@ -42,21 +44,23 @@ class Taught:
 
     def __init__(self, profile: Profile, estimator: Estimator) -> None:
         self._names: tuple[Expression, ...] = (*Emotion, *profile.expressions())
-        views, weights, labels = [], [], []
-        for lesson in reversed(profile.lessons):
-            rest = lesson.neutral.measurement(estimator).code
-            for name, face in [(Emotion.NEUTRAL.value, lesson.neutral), *lesson.examples]:
-                code = face.measurement(estimator).code
-                estimate = estimator.estimate(code, rest, 1)
-                views.append(_views(code - rest, estimate))
-                weights.append(estimate.weights * _OF_THE_FACE)
+        origins, examples, places, labels, weights = [], [], [], [], []
+        for place, lesson in enumerate(profile.lessons):
+            rest = lesson.neutral.measurement(estimator)
+            views = _views(rest, rest.code, estimator.estimate(rest.code, rest.code, 1))
+            origins.append(np.concatenate(views))
+            for name, stored in lesson.examples:
+                face = stored.measurement(estimator)
+                estimate = estimator.estimate(face.code, rest.code, 1)
+                examples.append(np.concatenate(_views(face, rest.code, estimate)) - origins[-1])
+                places.append(place)
                 labels.append(self._names.index(name))
-        sizes = [len(view) for view in views[0]]
-        self._starts = np.cumsum([0, *sizes[:-1]])
-        rows = np.array([np.concatenate(each) for each in views])
-        self._origin, self._examples = rows[0], rows[1:] - rows[0]
-        self._labels = np.array(labels[1:])
-        self._lengths = np.add.reduceat(self._examples**2, self._starts, axis=1) + 1e-9
+                weights.append(estimate.weights * _OF_THE_FACE)
+        self._starts = np.cumsum([0, *map(len, views[:-1])])
+        self._origins, self._examples = np.array(origins), np.array(examples)
+        self._lessons, self._labels = np.array(places), np.array(labels)
+        self._lengths = self._by_view(self._examples**2) + 1e-9
+        self._offsets = self._by_view(self._examples * self._origins[places])
         self._neutral = self._names.index(Emotion.NEUTRAL)
         self._unit = self._lengths[self._labels != self._neutral].mean(axis=0)
         self._untaught = np.isin(range(len(self._names)), labels, invert=True)
@@ -68,13 +72,13 @@ class Taught:
         }
 
     def revise(
-        self, verdict: Verdict, change: Floats, estimate: Estimate, talking: float = 0.0
+        self, verdict: Verdict, face: Measurement, rest: Floats, estimate: Estimate, talking: float
     ) -> Verdict:
-        """`change` is the face's code less its resting code. `talking` runs from 0 to 1."""
+        """`rest` is the face's resting code. `talking` runs from 0 to 1."""
         untaught = np.array([verdict.scores.get(name, 0.0) for name in self._names])
         chances = untaught
         if estimate.covered <= 0.5:
-            distances, from_rest = self._distances(np.concatenate(_views(change, estimate)))
+            distances, from_rest = self._distances(np.concatenate(_views(face, rest, estimate)))
             trust = self._familiarity(distances, from_rest, untaught, estimate.weights, talking)
             chances = untaught + trust * (self._chances(distances, from_rest, untaught) - untaught)
         scores: dict[str, float] = dict(zip(self._names, chances.clip(0, 1).tolist(), strict=True))
@@ -86,14 +90,16 @@ class Taught:
             return None
         return min(float(weights @ usual) / (float(usual @ usual) + 1e-6), 1.0)
 
+    def _by_view(self, products: Floats) -> Floats:
+        return np.add.reduceat(products, self._starts, axis=1)
+
     def _distances(self, face: Floats) -> tuple[Floats, Floats]:
-        """In each view: to each example at the strength that fits best, and to rest."""
-        face = face - self._origin
-        from_rest = np.add.reduceat(face**2, self._starts)
-        along = np.add.reduceat(self._examples * face, self._starts, axis=1)
+        """In each view: to each example at the strength that fits best, and to the nearest rest."""
+        from_rests = self._by_view((face - self._origins) ** 2)
+        along = self._by_view(self._examples * face) - self._offsets
         strength = (along / self._lengths).clip(_WEAKEST, _STRONGEST)
-        distances = from_rest + strength * (strength * self._lengths - 2 * along)
-        return np.maximum(distances, 0) / self._unit, from_rest / self._unit
+        distances = from_rests[self._lessons] + strength * (strength * self._lengths - 2 * along)
+        return np.maximum(distances, 0) / self._unit, from_rests.min(axis=0) / self._unit
 
     def _familiarity(
         self, distances: Floats, from_rest: Floats, untaught: Floats, shown: Floats, talking: float
@@ -129,7 +135,8 @@ class Taught:
         return np.asarray(odds / odds.sum())
 
 
-def _views(change: Floats, estimate: Estimate) -> tuple[Floats, Floats, Floats]:
+def _views(face: Measurement, rest: Floats, estimate: Estimate) -> tuple[Floats, ...]:
     # The root makes a slight movement count for nearly as much as a large one.
     shapes = np.sqrt(estimate.weights * _OF_THE_FACE + 0.02)
-    return shapes, change, estimate.emotion - estimate.emotion.mean()
+    logits = estimate.emotion - estimate.emotion.mean()
+    return shapes, face.code - rest, logits, face.appearance[FINE], face.appearance[COARSE]
