@@ -5,29 +5,33 @@ import math
 import numpy as np
 
 from perception.features.estimator import Estimate, Measurement
-from perception.names import BLENDSHAPES
+from perception.names import BLENDSHAPES, Emotion
 from perception.reading import Floats
 
 _MEMORY = 6.0
 """Seconds of plain rest that are averaged. Older rest fades, so changes of light are followed."""
 _TRUSTING = 12.0
 """How fast trust grows, each second, on a face that is plainly at rest."""
-_LEAST_QUALITY = 0.04
-"""With nothing better to go by, a face that never looks restful is trusted in about 8 seconds."""
+_LEAST_QUALITY = 0.17
+"""Many real faces never look restful. With nothing better, such a face is trusted in a second."""
+_CLEARLY_BETTER = 1.3
+_KNOWN_AFTER = 0.8
+"""Seconds of rest. A shorter glimpse may be the lifted brows of someone who rests with a frown."""
 _STRANGER_AFTER = 0.6
 _GLANCE = 14.0
-_TELLTALES = np.array(
-    [
-        BLENDSHAPES.index(name)
-        for name in (
-            "mouthSmileLeft",
-            "mouthSmileRight",
-            "jawOpen",
-            "eyeBlinkLeft",
-            "eyeBlinkRight",
-        )
-    ]
+
+# Some people rest with heavy brows or a drooping mouth, but nobody goes past these weights.
+_MOST_AT_REST = {
+    "mouthSmile": 0.3, "jawOpen": 0.15, "eyeBlink": 0.5, "noseSneer": 0.45, "mouthUpperUp": 0.45,
+    "mouthFrown": 0.75, "mouthStretch": 0.55, "mouthPucker": 0.65, "browDown": 0.95,
+    "browInnerUp": 0.8, "browOuterUp": 0.8, "cheekPuff": 0.6, "tongueOut": 0.4,
+}  # fmt: skip
+_LIMITS = np.array(
+    [_MOST_AT_REST.get(name.removesuffix("Left").removesuffix("Right"), 1) for name in BLENDSHAPES],
+    np.float32,
 )
+_MISTAKEN = np.isin(list(Emotion), (Emotion.ANGER, Emotion.SADNESS, Emotion.FEAR, Emotion.DISGUST))
+"""The emotions that a stranger's resting face can be mistaken for."""
 
 
 class Neutral:
@@ -57,6 +61,17 @@ class Neutral:
         self.code, self.example, self.taken = example.code, example, taken
         self.trust, self._evidence, self._quality = 1.0, 1.0, 0.5
 
+    def tempered(self, estimate: Estimate) -> Estimate:
+        """The estimate, made wary of unpleasant emotions until this face is known."""
+        known = min(self._evidence / max(self._quality, _LEAST_QUALITY) ** 2 / _KNOWN_AFTER, 1)
+        if known == 1 or (estimate.weights > _LIMITS).sum() > 1:
+            return estimate
+        odds = np.exp(estimate.emotion - estimate.emotion.max())
+        doubted = odds * _MISTAKEN * (1 - known)
+        odds -= doubted
+        odds[Emotion.NEUTRAL.code - 1] += doubted.sum()
+        return estimate._replace(emotion=np.log(odds + 1e-9))
+
     def watch(self, seen: Measurement, estimate: Estimate, elapsed: float) -> bool:
         """Learn from a frame. False if this is evidently another person, and all was forgotten."""
         if estimate.covered > 0.3:
@@ -72,12 +87,13 @@ class Neutral:
         quality = max(estimate.looks_resting, _LEAST_QUALITY)
         if self.taken:
             weight = estimate.resting**8 * (estimate.resting > 0.5)
-        elif _never_rest(estimate):
+        elif (estimate.weights > _LIMITS).any():
             return True
-        elif quality >= self._quality:
+        elif quality > _CLEARLY_BETTER * self._quality:
             weight = quality**2
         else:
-            weight = quality**2 * (quality / self._quality) ** 2 * estimate.resting**2
+            worse = min(quality / self._quality, 1)
+            weight = (quality * worse * estimate.resting**self.trust) ** 2
         # Lids and brows follow the eyes, and a turned face is measured less well.
         clarity = facing**8 * math.exp(-float(estimate.gaze @ estimate.gaze) / _GLANCE**2)
         weight *= clarity
@@ -94,9 +110,3 @@ class Neutral:
         if weight > self._best and not self.taken:
             self._best, self.example = weight, seen
         return True
-
-
-def _never_rest(estimate: Estimate) -> bool:
-    """Some people rest with a frown, but nobody with a smile, an open jaw or a shut eye."""
-    *smiles, jaw, left, right = estimate.weights[_TELLTALES].tolist()
-    return bool(min(smiles) > 0.25 or jaw > 0.15 or max(left, right) > 0.5)
