@@ -87,7 +87,8 @@ class Visitor:
 
         seen = self._measure(sighting)
         neutral = self._neutral
-        estimate = neutral.tempered(self._estimator.estimate(seen.code, neutral.code, neutral.trust))
+        estimate = self._estimator.estimate(seen.code, neutral.code, neutral.trust)
+        estimate = neutral.tempered(seen, estimate)
         example = neutral.example if neutral.trust > _TRUSTED else None
         self._rest.follow(example.aligned if example else None)
         cues = Cues(picture, sighting.points, seen.aligned, estimate, self._rest)

@@ -2,6 +2,7 @@
 
 from perception.classifiers.scores import likeliest, softmax
 from perception.features.cues import Cues
+from perception.features.talking import Talking, beyond_speech
 from perception.names import Emotion, Mouth, Valence
 
 _MOUTHS = tuple(Mouth)
@@ -11,8 +12,18 @@ _HEAD_START = 1.0
 
 
 class DefaultEmotion:
+    """While the mouth keeps moving, an emotion must show more than speech would explain."""
+
+    def __init__(self) -> None:
+        self._talking = Talking()
+
     def __call__(self, cues: Cues, elapsed: float) -> tuple[Emotion, dict[str, float]]:
-        return likeliest(softmax(cues.estimate.emotion.tolist()))
+        *shown, neutral = softmax(cues.estimate.emotion.tolist())
+        talking = self._talking(cues.estimate.weights, elapsed)
+        if talking and neutral < 0.9:
+            kept = 1 - talking * min(max((0.6 - beyond_speech(cues.estimate.weights)) / 0.3, 0), 1)
+            shown, neutral = [kept * chance for chance in shown], 1 - kept * (1 - neutral)
+        return likeliest([*shown, neutral])
 
 
 class DefaultValence:

@@ -61,9 +61,10 @@ class Neutral:
         self.code, self.example, self.taken = example.code, example, taken
         self.trust, self._evidence, self._quality = 1.0, 1.0, 0.5
 
-    def tempered(self, estimate: Estimate) -> Estimate:
-        """The estimate, made wary of unpleasant emotions until this face is known."""
+    def tempered(self, seen: Measurement, estimate: Estimate) -> Estimate:
+        """The estimate, wary of mild unpleasant emotions while the face is new or turned away."""
         known = min(self._evidence / max(self._quality, _LEAST_QUALITY) ** 2 / _KNOWN_AFTER, 1)
+        known *= min(max((float(seen.aligned.turn[2, 2]) - 0.84) / 0.1, 0), 1)
         if known == 1 or (estimate.weights > _LIMITS).sum() > 1:
             return estimate
         odds = np.exp(estimate.emotion - estimate.emotion.max())
