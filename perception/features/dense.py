@@ -35,9 +35,9 @@ class Dense:
             network: Network = self._threads.network
         except AttributeError:
             network = self._threads.network = Network(self._content)
-        network.inputs[0]()[:] = inputs
+        network.inputs[0][:] = inputs
         network.run()
-        outputs: Floats = network.outputs[0]().copy()
+        outputs: Floats = network.outputs[0].copy()
         return outputs
 
 

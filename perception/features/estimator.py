@@ -4,6 +4,7 @@ It has two stages. The first turns one picture's measurements into a code, in wh
 resting face is zero. The second compares that code with the person's own resting code.
 """
 
+import math
 from functools import cache
 from typing import Final, NamedTuple
 
@@ -118,8 +119,7 @@ class Estimator:
         rows[0, size:-1] = trust * neutral
         rows[0, -1] = trust
         rows = self._compare(rows)
-        flags = 0.5 + 0.5 * np.tanh(0.5 * rows[:, COLUMNS["flags"]])
-        (_, resting, stranger), (covered, looks_resting, _) = flags.tolist()
+        (_, resting, stranger), (covered, looks_resting, _) = rows[:, COLUMNS["flags"]].tolist()
         own = rows[0]
         return Estimate(
             np.minimum(np.maximum(own[COLUMNS["weights"]], 0), 1),
@@ -127,8 +127,5 @@ class Estimator:
             rows[1, COLUMNS["correction"]],  # so that pose does not drift as the neutral is learned
             own[COLUMNS["emotion"]],
             own[COLUMNS["mouth"]],
-            covered,
-            resting,
-            looks_resting,
-            stranger,
+            *[0.5 + 0.5 * math.tanh(x / 2) for x in (covered, resting, looks_resting, stranger)],
         )

@@ -2,21 +2,17 @@
 
 import math
 
-import numpy as np
-
 from perception.features.pose import Aligned
 from perception.tracking import points as named
 
-_LIDS = np.array(
-    [named.LEFT_LID_UPPER, named.LEFT_LID_LOWER, named.RIGHT_LID_UPPER, named.RIGHT_LID_LOWER]
-)
+_LIDS = named.LEFT_LID_UPPER, named.LEFT_LID_LOWER, named.RIGHT_LID_UPPER, named.RIGHT_LID_LOWER
 _GAIN, _WIDENING, _UNEVEN = 1.1, 0.7, 0.2
 
 
 def blinks(left: float, right: float, aligned: Aligned) -> tuple[float, float]:
     """The two blink weights to report, from the estimator's and from the gaps between the lids."""
     wink = _WIDENING * math.copysign(max(abs(left - right) - _UNEVEN, 0), left - right)
-    left_top, left_bottom, right_top, right_bottom = aligned.shape[_LIDS, 1].tolist()
+    left_top, left_bottom, right_top, right_bottom = [aligned.shape.item(i, 1) for i in _LIDS]
     gaps = left_top - left_bottom, right_top - right_bottom
     # The far eye of a turned head looks smaller than it is.
     facing = _ramp(float(aligned.turn[2, 2]), 0.85, 0.92)

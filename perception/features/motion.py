@@ -15,16 +15,17 @@ from perception.names import BLENDSHAPES, HIDDEN_BY_A_HAND
 from perception.reading import Box, Floats, Gaze, Head
 
 _SHAPES = len(BLENDSHAPES)
-_BLINKS = [BLENDSHAPES.index(f"eyeBlink{side}") for side in ("Left", "Right")]
+_BLINKS = np.array([BLENDSHAPES.index(f"eyeBlink{side}") for side in ("Left", "Right")])
 _HIDDEN = np.isin(BLENDSHAPES, HIDDEN_BY_A_HAND)
 
-# The size of change that stands out from the tracker's noise: weights, then gaze in degrees.
-_FACE_KNEES = np.array([0.05] * _SHAPES + [2.5, 2.5], np.float32)
-# Yaw, pitch and roll in degrees, then position in metres for a head one metre away.
-_HEAD_KNEES = np.array([1.5, 1.5, 0.8, 0.002, 0.002, 0.015], np.float32)
+# The size of change that stands out from the tracker's noise: in the weights; in gaze, then yaw,
+# pitch and roll, in degrees; and in position, in metres for a head one metre away.
+_POSITION_KNEES = (0.002, 0.002, 0.015)
+_KNEES = np.array([*[0.05] * _SHAPES, 2.5, 2.5, 1.5, 1.5, 0.8, *_POSITION_KNEES], np.float32)
 _POINT_KNEE = 0.12
 """In centimetres on the face."""
 _FACE_CALM, _HEAD_CALM = 0.12, 0.45
+_CALMS = np.array([_FACE_CALM] * (_SHAPES + 2) + [_HEAD_CALM] * 6, np.float32)
 _MOST_BIAS = 6.0
 _UNCOVERING = 0.08
 """Seconds over which shapes ease to rest behind a hand, and back."""
@@ -52,7 +53,7 @@ class MotionFilter:
         self.reset()
 
     def reset(self) -> None:
-        self._face, self._head = Smoother(_FACE_CALM), Smoother(_HEAD_CALM)
+        self._channels, self._knees = Smoother(_CALMS), _KNEES.copy()
         self._points = Smoother(_FACE_CALM)
         self._gaze = GazeHold()
         self._angles: Triple | None = None
@@ -68,20 +69,28 @@ class MotionFilter:
         elapsed: float,
         ahead: StraightAhead | None = None,
     ) -> Motion:
-        gaze, weights = self._expression(aligned, estimate, elapsed)
-
         turn, position = corrected_turn(aligned, estimate), position_of(aligned, size)
         if ahead:
             turn, position = ahead(turn, position)
-        knees = _HEAD_KNEES.copy()
-        knees[3:] *= abs(position[2]) + 0.1
-        pose = np.array((*self._unbiased(angles_of(turn), estimate), *position), np.float32)
-        yaw, pitch, roll, x, y, z = self._head(pose, elapsed, knees).tolist()
+        left, right = estimate.weights[_BLINKS].tolist()
+        looking = self._gaze(Gaze(*estimate.gaze.tolist()), min(left, right), elapsed)
+        distance = abs(position[2]) + 0.1
+        self._knees[-3:] = [knee * distance for knee in _POSITION_KNEES]
+
+        raw = np.empty_like(self._knees)
+        raw[:_SHAPES] = estimate.weights
+        raw[_BLINKS] = blinks(left, right, aligned)
+        raw[_SHAPES:] = (*looking, *self._unbiased(angles_of(turn), estimate), *position)
+        smooth = self._channels(raw, elapsed, self._knees)
+        aside, down, yaw, pitch, roll, x, y, z = smooth[_SHAPES:].tolist()
+        weights, gaze = smooth[:_SHAPES].copy(), Gaze(aside, down)
+        set_looks(weights, gaze)
+        self._hide(weights, estimate, elapsed)
 
         landmarks = self._points(points, elapsed, _POINT_KNEE * aligned.scale).copy()
         columns = np.ascontiguousarray(landmarks.T[:2])
-        (left, top), (right, bottom) = columns.min(axis=1).tolist(), columns.max(axis=1).tolist()
-        box = Box(left, top, right - left, bottom - top)
+        (first, last, *_), (top, bottom, *_) = map(cv2.minMaxLoc, columns)
+        box = Box(first, top, last - first, bottom - top)
         return Motion(landmarks, box, Head(yaw, pitch, roll, (x, y, z)), gaze, weights)
 
     def _unbiased(self, angles: Triple, estimate: Estimate) -> Triple:
@@ -95,21 +104,10 @@ class MotionFilter:
         (yaw, pitch, roll), bias = angles, self._bias
         return yaw - bias[0], pitch - bias[1], roll - bias[2]
 
-    def _expression(
-        self, aligned: Aligned, estimate: Estimate, elapsed: float
-    ) -> tuple[Gaze, Floats]:
-        left, right = estimate.weights[_BLINKS].tolist()
-        gaze = self._gaze(Gaze(*estimate.gaze.tolist()), min(left, right), elapsed)
-        raw = np.concatenate([estimate.weights, gaze], dtype=np.float32)
-        raw[_BLINKS] = blinks(left, right, aligned)
-        smooth = self._face(raw, elapsed, _FACE_KNEES)
-        weights, gaze = smooth[:_SHAPES].copy(), Gaze(*smooth[_SHAPES:].tolist())
-        set_looks(weights, gaze)
-
+    def _hide(self, weights: Floats, estimate: Estimate, elapsed: float) -> None:
         hidden = float(estimate.covered > 0.5)
         if self._hidden is not None:
             hidden += (self._hidden - hidden) * math.exp(-elapsed / _UNCOVERING)
         self._hidden = hidden
         if hidden > 1e-3:
             weights[_HIDDEN] *= 1 - hidden
-        return gaze, weights

@@ -65,7 +65,7 @@ class Neutral:
         """The estimate, wary of mild unpleasant emotions while the face is new or turned away."""
         known = min(self._evidence / max(self._quality, _LEAST_QUALITY) ** 2 / _KNOWN_AFTER, 1)
         known *= min(max((float(seen.aligned.turn[2, 2]) - 0.84) / 0.1, 0), 1)
-        if known == 1 or (estimate.weights > _LIMITS).sum() > 1:
+        if known == 1 or np.count_nonzero(estimate.weights > _LIMITS) > 1:
             return estimate
         odds = np.exp(estimate.emotion - estimate.emotion.max())
         doubted = odds * _MISTAKEN * (1 - known)
@@ -88,7 +88,7 @@ class Neutral:
         quality = max(estimate.looks_resting, _LEAST_QUALITY)
         if self.taken:
             weight = estimate.resting**8 * (estimate.resting > 0.5)
-        elif (estimate.weights > _LIMITS).any():
+        elif np.count_nonzero(estimate.weights > _LIMITS):
             return True
         elif quality > _CLEARLY_BETTER * self._quality:
             weight = quality**2

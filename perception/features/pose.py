@@ -16,7 +16,7 @@ Triple = tuple[float, float, float]
 FIELD_OF_VIEW: Final = 62.0
 """Degrees across the picture's longer side, as on a usual webcam. Distances assume it."""
 
-_TO_GLTF = np.array([1, -1, -1])
+_TO_GLTF = np.array([[1.0], [-1], [-1]])
 
 
 class Aligned(NamedTuple):
@@ -37,7 +37,7 @@ class Aligner:
     """Fits the rigid points of `mean_face` to tracked ones, by Procrustes' method."""
 
     def __init__(self, mean_face: Floats) -> None:
-        rigid = mean_face[list(RIGID)].astype(np.float64)
+        rigid = mean_face[list(RIGID)]
         self._centre = rigid.mean(axis=0)
         spread = rigid - self._centre
         # One product with these rows gives both the cross-covariance and the tracked centre.
@@ -46,15 +46,15 @@ class Aligner:
         self._moments[3, RIGID] = 1 / len(RIGID)
 
     def __call__(self, points: Floats) -> Aligned:
-        moments = (self._moments @ points) * _TO_GLTF
+        # The picture's axes are the camera's turned half round X, so Procrustes may work in them.
+        moments = self._moments @ points
         sizes, left, right = cv2.SVDecomp(moments[:3])
         back = left @ right
-        scale = float(sizes.sum())
+        scale = sum(sizes.ravel().tolist())
         origin = moments[3] - scale * (self._centre @ back)
-        matrix = np.empty((3, 4))
-        matrix[:, :3], matrix[:, 3] = back * _TO_GLTF, -(back @ origin)
-        shape = cv2.transform(points[None], matrix / scale)[0]
-        return Aligned(np.asarray(shape), back.T, scale, complex(origin[0], -origin[1]))
+        shape = (points - origin) @ (back.T / scale)
+        x, y, _ = origin.tolist()
+        return Aligned(shape, back.T * _TO_GLTF, scale, complex(x, y))
 
 
 def position_of(aligned: Aligned, size: tuple[int, int]) -> Triple:

@@ -1,7 +1,5 @@
 """A filter that is still when the face is still, and does not lag when it moves."""
 
-import math
-
 import numpy as np
 
 from perception.reading import Floats
@@ -15,8 +13,8 @@ class Smoother:
     Euro, cannot do that: they need a few frames to learn the speed.
     """
 
-    def __init__(self, calm: float) -> None:
-        self._calm = calm
+    def __init__(self, calm: Floats | float) -> None:
+        self._decay = np.asarray(-1 / calm, np.float32)
         self._value: Floats | None = None
 
     def __call__(self, value: Floats, elapsed: float, knee: Floats | float) -> Floats:
@@ -26,7 +24,7 @@ class Smoother:
             held = np.square(change / knee)
             held *= held
             held += 1
-            change *= math.exp(-elapsed / self._calm)
+            change *= np.exp(elapsed * self._decay)
             value = value - change / held
         self._value = value
         return value

@@ -25,6 +25,12 @@ def plane_of(points: Floats) -> np.ndarray:
     return points[:, :2].view(np.complex64)[:, 0]
 
 
+def affine(across: complex, down: complex, origin: complex) -> np.ndarray:
+    """OpenCV's matrix for the map that takes (x, y) to origin + x * across + y * down."""
+    rows = across.real, down.real, origin.real, across.imag, down.imag, origin.imag
+    return np.array(rows).reshape(2, 3)
+
+
 def bounds(points: list[complex], level: complex) -> tuple[complex, complex]:
     """The least and greatest x and y of some points, in axes whose x runs along `level`."""
     back = level.conjugate()
@@ -64,7 +70,7 @@ class Crop(NamedTuple):
         """Fill the square array `out` with this part of the picture."""
         step = self.edge / len(out)
         first = self.centre + (step - self.edge - 1) * (0.5 + 0.5j)
-        matrix = np.array([[step.real, -step.imag, first.real], [step.imag, step.real, first.imag]])
+        matrix = affine(step, 1j * step, first)
         cv2.warpAffine(picture, matrix, out.shape[:2], out, SAMPLING, border)
 
     def to_picture(self, points: Floats, size: int) -> Floats:

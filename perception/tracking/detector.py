@@ -1,6 +1,5 @@
 """Google's BlazeFace detectors (Bazarevsky et al. 2019), for near faces and for far ones."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -27,7 +26,7 @@ class Detector:
     """One detector. `grids` lists its output layers as (cells a side, anchors a cell)."""
 
     def __init__(self, model: str, size: int, grids: tuple[tuple[int, int], ...]) -> None:
-        self._model, self._size = model, size
+        self._network, self._size = Network(model_bytes(model)), size
         self._double = np.empty((2 * size, 2 * size, 3), np.uint8)
         anchors = []
         for cells, repeats in grids:
@@ -45,10 +44,6 @@ class Detector:
         """For faces down to about a twentieth of the view's width."""
         return cls("face_detection_full_range_sparse", 192, ((48, 1),))
 
-    @cached_property
-    def _network(self) -> Network:
-        return Network(model_bytes(self._model))
-
     def __call__(self, picture: Picture, view: Crop, least_score: float) -> list[Candidate]:
         """The faces in one square view of the picture, the likeliest first."""
         # Four samples a pixel keep small faces from breaking up, at any picture size.
@@ -56,14 +51,14 @@ class Detector:
         small = cv2.resize(self._double, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         rgb = cv2.cvtColor(brighten(np.asarray(small, np.uint8)), cv2.COLOR_BGR2RGB)
         network = self._network
-        cv2.addWeighted(rgb, 2 / 255, rgb, 0, -1, network.inputs[0]()[0], cv2.CV_32F)
+        cv2.addWeighted(rgb, 2 / 255, rgb, 0, -1, network.inputs[0][0], cv2.CV_32F)
         network.run()
 
-        scores = network.outputs[1]().ravel()
+        scores = network.outputs[1].ravel()
         likely = np.flatnonzero(scores > least_score)
         likely = likely[np.argsort(-scores[likely])]
         # A row holds the box's centre and size, then the right eye and the left.
-        rows = network.outputs[0]()[0, likely].view(np.complex64) / self._size
+        rows = network.outputs[0][0, likely].view(np.complex64) / self._size
         found: list[Candidate] = []
         for index, (offset, size, right_eye, left_eye) in zip(
             likely.tolist(), rows[:, :4].tolist(), strict=True

@@ -1,6 +1,7 @@
 """Rewriting LiteRT graphs, and running them."""
 
 import copy
+import ctypes
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -125,8 +126,7 @@ def packed(graph: Any, operator_codes: list[Any], buffers: list[Any]) -> bytes:
 class Network:
     """A model running on one thread.
 
-    Each of `inputs` and `outputs` is a function that gives a view of that tensor. LiteRT refuses
-    to run while a view is alive, so none may be kept.
+    `inputs` and `outputs` are views of its own memory: fill the first, `run`, and read the second.
     """
 
     def __init__(self, content: bytes, input_shape: Sequence[int] | None = None) -> None:
@@ -137,9 +137,19 @@ class Network:
                     interpreter.get_input_details()[0]["index"], input_shape
                 )
             interpreter.allocate_tensors()
-        self.inputs = [interpreter.tensor(t["index"]) for t in interpreter.get_input_details()]
-        self.outputs = [interpreter.tensor(t["index"]) for t in interpreter.get_output_details()]
+        # Sizes are fixed, so once the model has run its tensors stay where they are.
+        interpreter.invoke()
+        self.inputs, self.outputs = (
+            [_lasting(interpreter.tensor(tensor["index"])()) for tensor in details]
+            for details in (interpreter.get_input_details(), interpreter.get_output_details())
+        )
         self.run = interpreter.invoke
+
+
+def _lasting(view: np.ndarray) -> np.ndarray:
+    """LiteRT refuses to run while one of its own views is alive, and they are slow to make."""
+    memory = (ctypes.c_byte * view.nbytes).from_address(view.ctypes.data)
+    return np.frombuffer(memory, view.dtype).reshape(view.shape)
 
 
 _banner_due = True

@@ -18,7 +18,7 @@ import numpy as np
 from perception.reading import Floats, Picture
 from perception.resources import model_bytes
 from perception.tracking import points as named
-from perception.tracking.crop import SAMPLING, Crop, bounds, plane_of
+from perception.tracking.crop import SAMPLING, Crop, affine, bounds, plane_of
 from perception.tracking.exposure import brighten
 from perception.tracking.graph import Graph, Network
 
@@ -99,43 +99,50 @@ class Landmarker:
         )
         refined = ([*lips], [*right_eye, *_IRISES[0]], [*left_eye, *_IRISES[1]])
         self._refined = np.concatenate(refined)
-        self._local = np.empty((1, len(self._refined), 2), np.float32)
-        self._region_points = np.split(self._local, np.cumsum([len(r) for r in refined[:2]]), 1)
+        self._face, self._middle = self._stem.inputs[0][0], self._stem.outputs[1][0]
+        self._whole = self._trunk.inputs[0][0]
+        self._fine_map, self._coarse_map = self._stem.outputs[0][0], self._trunk.outputs[2][0]
+        self._patches = [patch[0] for patch in self._heads.inputs]
+        local, inner = np.split(self._heads.outputs[0][0], [2 * len(self._refined)])
+        self._local = local.view(np.complex64)
+        ends = np.cumsum([len(indices) for indices in refined[:2]])
+        self._region_points = np.split(local.reshape(1, -1, 2), ends, axis=1)
+        self._fine = np.empty((1, len(_SKIN), FINE_CHANNELS), np.float32)
+        self._coarse = np.empty((1, len(_SKIN_COARSE), COARSE_CHANNELS), np.float32)
+        self._appearance = [
+            part.ravel() for part in (self._trunk.outputs[3], inner, self._fine, self._coarse)
+        ]
+        self._found = self._trunk.outputs[0].reshape(-1, 3)
+        self._points = np.empty((named.POINTS, 3), np.float32)
+        self._plane = plane_of(self._points)
         self._iris_depth = np.zeros((10, named.MESH_POINTS), np.float32)
         self._iris_depth[:5, named.RIGHT_EYE] = 1 / len(named.RIGHT_EYE)
         self._iris_depth[5:, named.LEFT_EYE] = 1 / len(named.LEFT_EYE)
 
     def __call__(self, picture: Picture, crop: Crop) -> Mesh:
         """Read one square of a picture."""
-        stem, trunk, heads = self._stem, self._trunk, self._heads
-        Crop(crop.centre, crop.edge * _MIDDLE / _SIZE).cut(picture, stem.inputs[0]()[0])
-        brighten(stem.inputs[0]()[0])
-        stem.run()
-        fine_map, middle = [output()[0] for output in stem.outputs]
-        cv2.copyMakeBorder(middle, *(_MAP_RIM,) * 4, cv2.BORDER_REFLECT, trunk.inputs[0]()[0])
-        trunk.run()
-        found, presence, coarse_map, deep = [output()[0] for output in trunk.outputs]
-        points = np.empty((named.POINTS, 3), np.float32)
-        points[: named.MESH_POINTS] = found.reshape(-1, 3)
-        points[named.MESH_POINTS :, 2] = self._iris_depth @ found[0, 0, 2::3]
-        plane = plane_of(points)
+        points, plane = self._points, self._plane
+        Crop(crop.centre, crop.edge * _MIDDLE / _SIZE).cut(picture, self._face)
+        brighten(self._face)
+        self._stem.run()
+        cv2.copyMakeBorder(self._middle, *(_MAP_RIM,) * 4, cv2.BORDER_REFLECT, self._whole)
+        self._trunk.run()
+        points[: named.MESH_POINTS] = self._found
+        points[named.MESH_POINTS :, 2] = self._iris_depth @ self._found[:, 2]
 
-        regions = plane[self._regions].tolist()
         ways_back = [
-            _cut_patch(fine_map, region, patch()[0])
-            for region, patch in zip(regions, heads.inputs, strict=True)
+            _cut_patch(self._fine_map, region, patch)
+            for region, patch in zip(plane[self._regions].tolist(), self._patches, strict=True)
         ]
-        heads.run()
-        local, output = self._local.ravel(), heads.outputs[0]()[0]
-        local[:] = output[: len(local)]
+        self._heads.run()
         for region_points, matrix in zip(self._region_points, ways_back, strict=True):
             cv2.transform(region_points, matrix, region_points)
-        plane[self._refined] = local.view(np.complex64)
+        plane[self._refined] = self._local
 
-        fine = _sample(fine_map, plane[_SKIN] * _MAP_SCALE - _MAP_ORIGIN)
-        coarse = _sample(coarse_map, plane[_SKIN_COARSE] * (_MAP_SCALE / 2) - _HALF_PIXEL)
-        appearance = np.concatenate([deep, output[len(local) :], fine, coarse], axis=None)
-        return Mesh(crop.to_picture(points, _SIZE), presence.item(), appearance)
+        _sample(self._fine_map, plane[_SKIN] * _MAP_SCALE - _MAP_ORIGIN, self._fine)
+        _sample(self._coarse_map, plane[_SKIN_COARSE] * _MAP_SCALE / 2 - _HALF_PIXEL, self._coarse)
+        presence = self._trunk.outputs[1].item()
+        return Mesh(crop.to_picture(points, _SIZE), presence, np.concatenate(self._appearance))
 
 
 def _cut_patch(feature_map: Floats, region: list[complex], patch: Floats) -> np.ndarray:
@@ -151,14 +158,13 @@ def _cut_patch(feature_map: Floats, region: list[complex], patch: Floats) -> np.
     corner = (level * (low + high) - (across + down) * _PATCH) / 2
     x, y = across * _MAP_SCALE, down * _MAP_SCALE
     first = corner * _MAP_SCALE + (x + y) / 2 - _MAP_ORIGIN
-    matrix = np.array([[x.real, y.real, first.real], [x.imag, y.imag, first.imag]])
+    matrix = affine(x, y, first)
     cv2.warpAffine(feature_map, matrix, (_PATCH, _PATCH), patch, SAMPLING)
     matrix[0, 2], matrix[1, 2] = corner.real, corner.imag
     return matrix
 
 
-def _sample(feature_map: Floats, places: np.ndarray) -> Floats:
-    """A feature map's channels at each of some places on it."""
+def _sample(feature_map: Floats, places: np.ndarray, out: Floats) -> None:
+    """Fill `out` with a feature map's channels at each of some places on it."""
     cells = places.view(np.float32).reshape(1, -1, 2)
-    sampled: Floats = cv2.remap(feature_map, cells, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
-    return sampled
+    cv2.remap(feature_map, cells, None, cv2.INTER_LINEAR, out)  # type: ignore[call-overload]
