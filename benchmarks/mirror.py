@@ -1,8 +1,8 @@
 """The whole mirror's frame rate and peak memory at 720p: `python -m benchmarks.mirror [CLIP]`.
 
 Each case runs the real command line in a process of its own, on the clip scaled to 720p at 30 fps.
-The window cases need a display (`xvfb-run -s "-screen 0 1280x720x24"` will do), and play in real
-time, so 30 is their most. The headless cases run flat out, and show the room to spare.
+The window cases need a display (`xvfb-run -s "-screen 0 1280x720x24"` will do), and draw as often
+as it allows while the clip plays in real time. The headless cases run flat out.
 """
 
 import argparse

@@ -149,7 +149,7 @@ class Network:
 def _lasting(view: np.ndarray) -> np.ndarray:
     """LiteRT refuses to run while one of its own views is alive, and they are slow to make."""
     memory = (ctypes.c_byte * view.nbytes).from_address(view.ctypes.data)
-    return np.frombuffer(memory, view.dtype).reshape(view.shape)
+    return np.ndarray(view.shape, view.dtype, memoryview(memory))
 
 
 _banner_due = True

@@ -74,7 +74,7 @@ def _targets(examples: Examples) -> dict[str, np.ndarray]:
     shown = np.clip((np.nan_to_num(examples["intensity"], nan=1) - 0.1 - 0.2 * turned) / 0.2, 0, 1)
     emotion = np.eye(len(Emotion))[examples["emotion"]] * shown[:, None]
     emotion[:, _NEUTRAL] += 1 - emotion.sum(axis=1)
-    # Talk or play with raised brows or staring eyes looks like surprise, and is not held against it.
+    # Talk or play with raised brows or staring eyes looks like surprise, so it has no label.
     startled = (weights[:, _STARTLE].sum(axis=1) > 1) & (examples["emotion"] == _NEUTRAL)
     emotion[(examples["emotion"] < 0) | covered | startled] = np.nan
     mouth = np.eye(examples["mouth"].max() + 1)[examples["mouth"]]
