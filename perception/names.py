@@ -127,6 +127,15 @@ HIDDEN_BY_A_HAND: Final = tuple(
 """The shapes that cannot be seen while the mouth is covered."""
 
 
+BLINKS: Final = [BLENDSHAPES.index(f"eyeBlink{side}") for side in ("Left", "Right")]
+"""Where the left and right blinks are in a vector of weights."""
+
+
+def sideless(shape: str) -> str:
+    """The name that a shape shares with its twin on the other side."""
+    return shape.removesuffix("Left").removesuffix("Right")
+
+
 def other_side(shape: str) -> str:
     """The shape that a mirror shows in place of this one."""
     for side, opposite in (("Left", "Right"), ("Right", "Left")):

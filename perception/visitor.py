@@ -55,7 +55,7 @@ class Visitor:
 
     def measurement(self) -> Measurement:
         """The face in the last frame."""
-        return self._measure(self.last)
+        return self._estimator.measure(self.last.points, self.last.appearance)
 
     def profile_now(self) -> Profile:
         """A profile with the last frame as the neutral, and its pose as straight ahead."""
@@ -85,7 +85,7 @@ class Visitor:
             self.entered = True
             events.append(Event(EventKind.ENTER, self.id, 0, EventKind.ENTER))
 
-        seen = self._measure(sighting)
+        seen = self.measurement()
         neutral = self._neutral
         estimate = self._estimator.estimate(seen.code, neutral.code, neutral.trust)
         estimate = neutral.tempered(seen, estimate)
@@ -117,9 +117,6 @@ class Visitor:
             emotion=self._emotion.label, valence=self._valence.label, mouth=self._mouth.label
         )
         return face_of(self.id, motion, settled, self._taught)
-
-    def _measure(self, sighting: Sighting) -> Measurement:
-        return self._estimator.measure(sighting.points, sighting.appearance)
 
 
 def face_of(id: int, motion: Motion, verdict: Verdict, taught: Taught | None) -> Face:

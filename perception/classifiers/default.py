@@ -2,6 +2,7 @@
 
 from perception.classifiers.scores import likeliest, softmax
 from perception.features.cues import Cues
+from perception.features.ramp import ramp
 from perception.features.talking import Talking, beyond_speech
 from perception.names import Emotion, Mouth, Valence
 
@@ -21,7 +22,7 @@ class DefaultEmotion:
         *shown, neutral = softmax(cues.estimate.emotion.tolist())
         talking = self._talking(cues.estimate.weights, elapsed)
         if talking and neutral < 0.9:
-            kept = 1 - talking * min(max((0.6 - beyond_speech(cues.estimate.weights)) / 0.3, 0), 1)
+            kept = 1 - talking * ramp(beyond_speech(cues.estimate.weights), 0.6, 0.3)
             shown, neutral = [kept * chance for chance in shown], 1 - kept * (1 - neutral)
         return likeliest([*shown, neutral])
 

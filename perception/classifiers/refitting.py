@@ -8,7 +8,7 @@ import numpy as np
 
 from perception.classifiers.bayes import GaussianBayes, Labels, by_class
 from perception.classifiers.cauchy import CauchyBayes
-from perception.classifiers.rules import points_for
+from perception.classifiers.rules import points_for, table_of
 from perception.classifiers.states import states_of
 from perception.classifiers.tan import TreeAugmentedBayes
 from perception.features.cues import Cues
@@ -16,8 +16,6 @@ from perception.reading import Floats
 from perception.resources import parameters
 
 _SHRINKAGE = 0.3
-_USUAL = 0.45
-"""A class allows a state that it shows at least this often, relative to its commonest."""
 _TINY = 1e-3
 
 
@@ -51,7 +49,7 @@ def _score_table(known: Floats, labels: Labels, unknown: Floats) -> Labels:
     """A new table over the shipped thresholds. A draw goes to the nearest class."""
     limits, groups = parameters("rules")["limits"][1], by_class(known, labels)
     counts = np.stack([np.eye(3)[states_of(each, limits)].sum(axis=0) for each in groups], axis=-1)
-    table = (counts >= _USUAL * counts.max(axis=1, keepdims=True)).astype(np.float32)
+    table = table_of(counts)
     points = points_for(states_of(unknown, limits), table)
     usual = np.array([np.median(group, axis=0) for group in groups])
     remoteness = (np.abs(unknown[:, None] - usual) / (known.std(axis=0) + _TINY)).sum(axis=2)

@@ -28,6 +28,15 @@ _TALKING = 3
 """The points that speech gains while the mouth keeps moving."""
 
 
+_USUAL = 0.45
+"""A class allows a state that it shows at least this often, relative to its commonest."""
+
+
+def table_of(counts: np.ndarray) -> Floats:
+    """The score table, from how often each parameter was in each state for each class."""
+    return np.asarray(counts >= _USUAL * counts.max(axis=-2, keepdims=True), np.float32)
+
+
 def points_for(states: NDArray[np.intp], table: Floats) -> Floats:
     """Each class's score. `table` is 1 or 0 for each parameter, state and class."""
     points: Floats = table[np.arange(len(table)), states].sum(axis=-2)

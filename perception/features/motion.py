@@ -11,11 +11,11 @@ from perception.features.gaze import GazeHold, set_looks
 from perception.features.lids import blinks
 from perception.features.pose import Aligned, Matrix, StraightAhead, Triple, angles_of, position_of
 from perception.features.smoothing import Smoother
-from perception.names import BLENDSHAPES, HIDDEN_BY_A_HAND
+from perception.names import BLENDSHAPES, BLINKS, HIDDEN_BY_A_HAND
 from perception.reading import Box, Floats, Gaze, Head
 
 _SHAPES = len(BLENDSHAPES)
-_BLINKS = np.array([BLENDSHAPES.index(f"eyeBlink{side}") for side in ("Left", "Right")])
+_BLINKS = np.array(BLINKS)
 _HIDDEN = np.isin(BLENDSHAPES, HIDDEN_BY_A_HAND)
 
 # The size of change that stands out from the tracker's noise: in the weights; in gaze, then yaw,

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from perception.features.estimator import Estimate, Measurement
-from perception.names import BLENDSHAPES, Emotion
+from perception.features.ramp import ramp
+from perception.names import BLENDSHAPES, Emotion, sideless
 from perception.reading import Floats
 
 _MEMORY = 6.0
@@ -27,7 +28,7 @@ _MOST_AT_REST = {
     "browInnerUp": 0.8, "browOuterUp": 0.8, "cheekPuff": 0.6, "tongueOut": 0.4,
 }  # fmt: skip
 _LIMITS = np.array(
-    [_MOST_AT_REST.get(name.removesuffix("Left").removesuffix("Right"), 1) for name in BLENDSHAPES],
+    [_MOST_AT_REST.get(sideless(name), 1) for name in BLENDSHAPES],
     np.float32,
 )
 _MISTAKEN = np.isin(list(Emotion), (Emotion.ANGER, Emotion.SADNESS, Emotion.FEAR, Emotion.DISGUST))
@@ -64,7 +65,7 @@ class Neutral:
     def tempered(self, seen: Measurement, estimate: Estimate) -> Estimate:
         """The estimate, wary of mild unpleasant emotions while the face is new or turned away."""
         known = min(self._evidence / max(self._quality, _LEAST_QUALITY) ** 2 / _KNOWN_AFTER, 1)
-        known *= min(max((float(seen.aligned.turn[2, 2]) - 0.84) / 0.1, 0), 1)
+        known *= ramp(float(seen.aligned.turn[2, 2]), 0.84, 0.94)
         if known == 1 or np.count_nonzero(estimate.weights > _LIMITS) > 1:
             return estimate
         odds = np.exp(estimate.emotion - estimate.emotion.max())

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from perception.features.ramp import ramp
 from perception.names import BLENDSHAPES
 from perception.reading import Floats
 
@@ -44,4 +45,4 @@ class Talking:
         # One large movement, as into an expression, must not count as many small ones.
         unrest = min(math.sqrt(moved @ moved), 1.5 * _RESTLESS)
         self._unrest += (unrest - self._unrest) * (1 - math.exp(-elapsed / _PHRASE))
-        return min(max((self._unrest - _STILL) / (_RESTLESS - _STILL), 0), 1)
+        return ramp(self._unrest, _STILL, _RESTLESS)

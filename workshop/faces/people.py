@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy.interpolate import RBFInterpolator
 
-from perception.names import BLENDSHAPES
+from perception.names import BLENDSHAPES, sideless
 from perception.reading import Floats
 from workshop.faces import chart, skins
 from workshop.faces.glasses import Glasses, random_glasses
@@ -153,9 +153,7 @@ def _own_shape(rng: np.random.Generator, rig: Rig, sitter: Sitter | None, oddnes
     habits["eyeBlink"] = oddness * max(rng.normal(0, 0.12), 0)
     habits["jawOpen"] = oddness * max(rng.normal(-0.025, 0.035), 0)
     habits["mouthClose"] = rng.uniform(0.005, 0.035)
-    weights = [
-        habits.get(name.removesuffix("Left").removesuffix("Right"), 0) for name in BLENDSHAPES
-    ]
+    weights = [habits.get(sideless(name), 0) for name in BLENDSHAPES]
     weights *= rng.normal(1, 0.2, len(weights))
     return (vertices + np.tensordot(weights, rig.shapes, 1)).astype(np.float32)
 
@@ -169,7 +167,7 @@ def _own_movement(rng: np.random.Generator, rig: Rig, oddness: float) -> Floats:
         # Lids must still meet, and lips must still undo the jaw.
         if name.startswith(("eyeBlink", "eyeLook", "jaw", "mouthClose")):
             continue
-        pair = name.removesuffix("Left").removesuffix("Right")
+        pair = sideless(name)
         if pair not in styles:
             waves = np.sin(place @ rng.normal(0, 0.35, (2, 3)) + rng.uniform(0, 7, 3))
             styles[pair] = 1 + oddness * (rng.normal(0, 0.1, 3) + 0.2 * waves)

@@ -12,7 +12,7 @@ from avatar.render.canvas import Canvas
 from avatar.render.context import open_context
 from avatar.render.gl import GL
 from perception.features.gaze import gaze_of
-from perception.names import BLENDSHAPES
+from perception.names import BLENDSHAPES, BLINKS
 from perception.reading import Floats
 from workshop.faces import chart, wrinkles
 from workshop.faces.people import EYES, Person
@@ -55,7 +55,6 @@ void main() {
 }
 """
 _JAW_OPEN = BLENDSHAPES.index("jawOpen")
-_BLINKS = [BLENDSHAPES.index(f"eyeBlink{side}") for side in ("Left", "Right")]
 _TONGUE_OUT = BLENDSHAPES.index("tongueOut")
 
 
@@ -160,7 +159,7 @@ class Studio:
         person, turn = self.person, view.turn
         vertices = person.posed(weights)
         looking = Rotation.from_euler("YX", gaze_of(weights), degrees=True).as_matrix()
-        for (ball, centre), blink in zip(self._eyes, _BLINKS, strict=True):
+        for (ball, centre), blink in zip(self._eyes, BLINKS, strict=True):
             vertices[ball] = (vertices[ball] - centre) @ looking.T + centre
             # Lids move in straight lines, and would cut through an eyeball that stayed put.
             vertices[ball, 2] -= 0.06 + 0.5 * min(1.6 * weights[blink], 1)

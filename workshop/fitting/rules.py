@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from perception.classifiers.rules import PARAMETERS
+from perception.classifiers.rules import PARAMETERS, table_of
 from perception.classifiers.scores import NEUTRAL
 from perception.classifiers.states import states_of
 from workshop.fitting.changes import rows
@@ -10,8 +10,6 @@ from workshop.fitting.examples import Examples
 from workshop.fitting.search import class_weights, search_limits
 
 _FOLDS = 10
-_USUAL = 0.45
-"""An emotion allows a state that it shows at least this often, relative to its commonest."""
 
 
 def fit_rules(examples: Examples) -> dict[str, np.ndarray]:
@@ -36,7 +34,7 @@ def fit_rules(examples: Examples) -> dict[str, np.ndarray]:
         """Mean recall, with each tenth of the people judged by the table of the other nine. A
         draw counts for its share."""
         parts, counts = counted(limits)
-        tables = _table(counts.sum(axis=0) - counts).reshape(_FOLDS, -1, len(groups))
+        tables = table_of(counts.sum(axis=0) - counts).reshape(_FOLDS, -1, len(groups))
         points = np.hstack([table.T @ part.T for part, table in zip(parts, tables, strict=True)])
         winners = points == points.max(axis=0)
         return float((winners * right).sum(axis=0) / winners.sum(axis=0) @ weights)
@@ -45,12 +43,7 @@ def fit_rules(examples: Examples) -> dict[str, np.ndarray]:
     limits = search_limits(changes, classes, start, success)
     return {
         "limits": limits,
-        "table": _table(counted(limits)[1].sum(axis=0)),
+        "table": table_of(counted(limits)[1].sum(axis=0)),
         "usual": np.array([np.median(group, axis=0) for group in groups]),
         "spread": np.mean([group.std(axis=0) for group in groups], axis=0),
     }
-
-
-def _table(counts: np.ndarray) -> np.ndarray:
-    """From how often each parameter was in each state for each class."""
-    return (counts >= _USUAL * counts.max(axis=-2, keepdims=True)).astype(np.float32)

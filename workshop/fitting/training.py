@@ -10,7 +10,7 @@ from torch.nn import functional
 from tqdm import trange
 
 from perception.features.gaze import LOOKS, gaze_of
-from perception.names import BLENDSHAPES, HIDDEN_BY_A_HAND, Emotion
+from perception.names import BLENDSHAPES, BLINKS, HIDDEN_BY_A_HAND, Emotion
 from workshop.faces.acting import vector
 from workshop.fitting.examples import RESTS, Examples
 from workshop.fitting.network import CORRECTION_UNIT, GAZE_UNIT, Network, Scaling
@@ -21,7 +21,6 @@ _PEOPLE, _REAL_PEOPLE, _PICTURES, _NEUTRALS = 24, 3, 9, 3
 ACTIVE = 0.1
 _NEUTRAL = list(Emotion).index(Emotion.NEUTRAL)
 _STARTLE = vector({"browInnerUp": 1, "browOuterUp": 1, "eyeWide": 1}) > 0
-_BLINKS = [BLENDSHAPES.index(f"eyeBlink{side}") for side in ("Left", "Right")]
 
 
 class Lessons(NamedTuple):
@@ -57,7 +56,7 @@ def lessons_from(examples: Examples, scaling: Scaling) -> Lessons:
 def _targets(examples: Examples) -> dict[str, np.ndarray]:
     covered, weights = examples["covered"], examples["weights"].copy()
     gaze = np.array([gaze_of(row) for row in weights]) / GAZE_UNIT
-    gaze[weights[:, _BLINKS].min(axis=1) > 0.7] = np.nan
+    gaze[weights[:, BLINKS].min(axis=1) > 0.7] = np.nan
     weights[:, LOOKS.ravel()] = np.nan
     effort = np.nanmax(weights, axis=1)
     resting = np.where(examples["emotion"] == _NEUTRAL, np.clip((0.22 - effort) / 0.14, 0, 1), 0)
