@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Final, Self
 
 from perception.classifiers import EMOTION_METHODS, MOUTH_METHODS, VALENCE_METHODS
+from perception.observers import OBSERVERS
 
 
 class _Coded(StrEnum):
@@ -97,7 +98,7 @@ class EventKind(StrEnum):
 NOBODY: Final = 0
 """The emotion code for an empty picture. It is a state, never an event."""
 
-TRACKERS: Final = ("mesh",)
+TRACKERS: Final = tuple(OBSERVERS)
 CLASSIFIERS: Final = tuple(EMOTION_METHODS)
 VALENCE_CLASSIFIERS: Final = tuple(VALENCE_METHODS)
 MOUTH_CLASSIFIERS: Final = tuple(MOUTH_METHODS)

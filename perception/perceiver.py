@@ -3,15 +3,19 @@
 import itertools
 import math
 from dataclasses import replace
+from pkgutil import resolve_name
+from typing import Any
 
 from perception.checks import check_choice, checked_picture
 from perception.classifiers.jury import Methods
 from perception.classifiers.taught import Taught
 from perception.features.estimator import Estimator, Measurement
 from perception.names import MOST_FACES, TRACKERS, EventKind
+from perception.observers import OBSERVERS
+from perception.observers.base import Observer, Sighting
+from perception.observers.mesh import MeshObserver
 from perception.profile import Profile
 from perception.reading import Event, Picture, Reading
-from perception.tracking.mesh import MeshTracker, Sighting
 from perception.visitor import Visitor
 
 _USUAL_FRAME = 1 / 30
@@ -44,13 +48,18 @@ class Perceiver:
         self._methods = Methods(classifier, valence, mouth)
         if max_faces not in range(1, MOST_FACES + 1):
             raise ValueError(f"max_faces must be from 1 to {MOST_FACES}, not {max_faces!r}.")
-        self._tracker = MeshTracker(max_faces)
-        self._estimator = Estimator()
+        self._observer: type[Observer[Any]] = resolve_name(
+            f"perception.observers.{OBSERVERS[tracker]}"
+        )
+        self._observer.check(self._methods)
+        if profile and self._observer is not MeshObserver:
+            raise ValueError(f"The {tracker} tracker cannot use a profile; only mesh can.")
+        self._tracker = self._observer.tracker(max_faces)
         self._profile = profile
-        self._taught = Taught(profile, self._estimator) if profile and profile.lessons else None
+        self._taught = Taught(profile, Estimator()) if profile and profile.lessons else None
         self._expressions = profile.expressions() if profile else ()
         self._visitors: list[Visitor] = []
-        self._owner: Visitor | None = None
+        self._owner: MeshObserver | None = None
         self._ids = itertools.count(1)
         self._time = math.nan
 
@@ -115,14 +124,16 @@ class Perceiver:
         Returns False, and changes nothing, if nobody is in view.
         """
         if main := self._main():
-            self._profile, self._owner = main.profile_now().taught_as(self._profile), main
-            main.introduce(self._profile, self._taught)
+            if isinstance(owner := main.observer, MeshObserver):
+                self._profile, self._owner = owner.profile_now().taught_as(self._profile), owner
+                owner.introduce(self._profile, self._taught)
+            main.take_neutral()
         return main is not None
 
     def measurement(self) -> Measurement | None:
         """The main face in the last frame, as a `Lesson` takes it. None if nobody is in view."""
         main = self._main()
-        return main.measurement() if main else None
+        return main.observer.seen if main and isinstance(main.observer, MeshObserver) else None
 
     def profile(self) -> Profile | None:
         """What to keep of the main face for another run, if anything is known.
@@ -139,9 +150,10 @@ class Perceiver:
         return next((visitor for visitor in self._visitors if not visitor.absent), None)
 
     def _use(self, methods: Methods) -> None:
+        self._observer.check(methods)
         self._methods = methods
         for visitor in self._visitors:
-            visitor.jury.use(methods)
+            visitor.observer.use(methods)
 
     def _identify(self, sightings: list[Sighting]) -> dict[Visitor, Sighting]:
         """Whose face each is: the same track's, else the nearest lost person's, else new."""
@@ -162,10 +174,11 @@ class Perceiver:
         return whose
 
     def _admit(self, seen: Sighting, in_view: dict[Visitor, Sighting]) -> Visitor:
-        visitor = Visitor(next(self._ids), seen, self._estimator, self._methods)
-        if not in_view:
-            self._owner = visitor
+        observer = self._observer(self._methods)
+        visitor = Visitor(next(self._ids), seen, observer)
+        if not in_view and isinstance(observer, MeshObserver):
+            self._owner = observer
             if self._profile:
-                visitor.introduce(self._profile, self._taught)
+                observer.introduce(self._profile, self._taught)
         self._visitors.append(visitor)
         return visitor

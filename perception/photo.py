@@ -13,10 +13,11 @@ from perception.features.cues import Cues, PhotoRest, Rest
 from perception.features.estimator import Estimator, Measurement
 from perception.features.motion import MotionFilter
 from perception.names import Emotion
+from perception.observers.base import Observation, face_of
+from perception.observers.mesh import taught_intensity
 from perception.profile import Lesson, Profile
 from perception.reading import Face, Floats, Picture
 from perception.tracking.mesh import MeshTracker
-from perception.visitor import face_of
 
 _MOST_FACES = 32
 _HEAD_START = np.array([emotion is Emotion.NEUTRAL for emotion in Emotion], np.float32)
@@ -134,7 +135,8 @@ def read_sitters(
             verdict = taught.revise(verdict, sitter.seen, rest.code, cues.estimate, 0)
         size = sitter.picture.shape[1], sitter.picture.shape[0]
         motion = MotionFilter()(sitter.points, cues.aligned, cues.estimate, size, 0)
-        faces.append(face_of(len(faces) + 1, motion, verdict, taught))
+        observation = Observation(motion, verdict)
+        faces.append(face_of(len(faces) + 1, observation, taught_intensity(observation, taught)))
     return faces
 
 

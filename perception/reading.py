@@ -4,6 +4,7 @@ Left is the person's own left. Axes are glTF's, with the camera at the origin lo
 X to the picture's right, Y up, in metres. Angles are degrees.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -47,6 +48,19 @@ class Head(NamedTuple):
     position: tuple[float, float, float]
 
 
+class Workings(NamedTuple):
+    """What a tracker can show of how it sees a face.
+
+    Each of `lines` has a row a point, x and y in the picture's pixels. `support` is a map of any
+    size that covers `area` of the picture: 0 for nothing, 1 for skin, 2 for lips and 3 for the
+    inside of the mouth.
+    """
+
+    lines: tuple[Floats, ...]
+    support: NDArray[np.uint8] | None = None
+    area: Box = Box(0, 0, 0, 0)
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Face:
     """One person in one picture.
@@ -55,7 +69,7 @@ class Face:
     from the camera. In video, `emotion` and `mouth` are settled labels that change only with an
     event, while `emotion_scores` are this frame's probabilities. `intensity` is how fully
     `emotion` is shown, from 0 to 1, and is 0 for neutral. A person's own expressions have scores
-    only while their teaching is in use.
+    only while their teaching is in use. `workings` is for display, and any thread may call it.
     """
 
     id: int
@@ -69,6 +83,7 @@ class Face:
     valence: Valence
     mouth: Mouth
     intensity: float = 0.0
+    workings: Callable[[], Workings] | None = None
 
     @property
     def blend(self) -> tuple[str, ...]:

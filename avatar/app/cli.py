@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = parse_arguments(sys.argv[1:] if arguments is None else arguments)
         # Each command loads only its own libraries, and `--help` none.
-        status: int = import_module(f"avatar.app.{options.command}").run(options)
+        status: int = import_module(f"avatar.app.commands.{options.command}").run(options)
     except MienError as error:
         log.error("%s", " ".join(str(error).splitlines()))
         return error.status

@@ -1,0 +1,1 @@
+"""A file a command, each with `run(options)`, which returns the exit status."""

@@ -1,0 +1,96 @@
+"""What every tracker provides. Identity, settled labels, gestures and events are built on it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from perception.classifiers.intensity import intensity_of
+from perception.classifiers.jury import Methods, Verdict
+from perception.features.motion import Motion
+from perception.names import BLENDSHAPES
+from perception.reading import Face, Picture, Workings
+from perception.tracking.crop import Crop
+
+
+class Sighting(Protocol):
+    """One face in one picture."""
+
+    @property
+    def track(self) -> int:
+        """The same for as long as the face is followed without a break, and never used again."""
+
+    @property
+    def next_crop(self) -> Crop:
+        """The square about the face, `crop.MARGIN` times its height."""
+
+
+Seen = TypeVar("Seen", bound=Sighting)
+
+
+class Tracker(Protocol[Seen]):
+    """Finds and follows faces, knowing nothing of whose they are."""
+
+    def follow(self, picture: Picture, elapsed: float) -> list[Seen]:
+        """The faces in the next picture of a video, `elapsed` seconds after the last."""
+
+
+class Observation(NamedTuple):
+    """One frame of one face: its smoothed motion, and labels that are not yet settled."""
+
+    motion: Motion
+    verdict: Verdict
+    workings: Callable[[], Workings] | None = None
+
+
+class Observer(ABC, Generic[Seen]):
+    """Watches one person from their arrival, and keeps what it learns of them."""
+
+    @abstractmethod
+    def __init__(self, methods: Methods) -> None: ...
+
+    @staticmethod
+    @abstractmethod
+    def tracker(max_faces: int) -> Tracker[Seen]:
+        """A new tracker, of the kind whose sightings this observer reads."""
+
+    @staticmethod
+    def check(methods: Methods) -> None:
+        """Raise ValueError for a method that needs a measurement this tracker cannot take."""
+
+    @abstractmethod
+    def use(self, methods: Methods) -> None:
+        """Classify with these methods from the next frame on."""
+
+    @abstractmethod
+    def observe(
+        self, picture: Picture, sighting: Seen, elapsed: float, steady: bool
+    ) -> Observation:
+        """Read the next frame. Just after a break it is not `steady`, and teaches nothing."""
+
+    @abstractmethod
+    def interrupt(self) -> None:
+        """The face was lost and is found again: forget its motion, but not the person."""
+
+    @abstractmethod
+    def take_neutral(self) -> None:
+        """Take the last frame as the face at rest, looking straight ahead."""
+
+    def intensity(self, observation: Observation) -> float:
+        """How fully the verdict's emotion is shown."""
+        return intensity_of(observation.verdict.emotion, observation.motion.weights)
+
+
+def face_of(id: int, observation: Observation, intensity: float) -> Face:
+    """An observation as the record that users get."""
+    motion = observation.motion
+    return Face(
+        id,
+        motion.box,
+        motion.landmarks,
+        motion.head,
+        motion.gaze,
+        dict(zip(BLENDSHAPES, motion.weights.tolist(), strict=True)),
+        *observation.verdict,
+        intensity,
+        observation.workings,
+    )

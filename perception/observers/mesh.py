@@ -1,0 +1,104 @@
+"""One person as the `mesh` tracker sees them, with their resting face and what they have taught."""
+
+from perception.classifiers.intensity import intensity_of
+from perception.classifiers.jury import Jury, Methods
+from perception.classifiers.taught import ADAPTED, Taught
+from perception.features.cues import Cues, Rest
+from perception.features.estimator import Estimator, Measurement
+from perception.features.motion import MotionFilter, corrected_turn
+from perception.features.neutral import Neutral
+from perception.features.pose import StraightAhead, angles_of, position_of
+from perception.features.talking import Talking
+from perception.observers.base import Observation, Observer
+from perception.profile import Profile
+from perception.reading import Picture
+from perception.tracking.mesh import MeshTracker, Sighting
+
+_TRUSTED = 0.5
+_AT_REST = 0.7
+
+
+class MeshObserver(Observer[Sighting]):
+    """`known` is true while this is taken to be the person of the profile that they were given.
+
+    `seen` is the face in the last frame.
+    """
+
+    seen: Measurement
+
+    def __init__(self, methods: Methods) -> None:
+        self.known = False
+        self._jury, self._estimator = Jury(methods), Estimator()
+        self._neutral = Neutral(self._estimator.code_size)
+        self._ahead: StraightAhead | None = None
+        self._rest, self._motion = Rest(), MotionFilter()
+        self._taught: Taught | None = None
+        self._talking = Talking()
+        self._size = (0, 0)
+
+    @staticmethod
+    def tracker(max_faces: int) -> MeshTracker:
+        # Loaded now, so that the first visitor does not wait for it.
+        Estimator()
+        return MeshTracker(max_faces)
+
+    def use(self, methods: Methods) -> None:
+        self._jury.use(methods)
+
+    def interrupt(self) -> None:
+        self._motion.reset()
+
+    def take_neutral(self) -> None:
+        self.introduce(self.profile_now(), self._taught)
+
+    def introduce(self, profile: Profile, taught: Taught | None) -> None:
+        """Start from a profile. It is dropped again if it turns out to be someone else's."""
+        self._ahead, self._taught, self.known = profile.ahead(), taught, True
+        self._neutral.adopt(profile.resting_face(self._estimator), taken=self._ahead is not None)
+        self._rest = Rest()
+        self._motion.reset()
+
+    def profile_now(self) -> Profile:
+        """A profile with the last frame as the neutral, and its pose as straight ahead."""
+        seen = self.seen
+        turn = corrected_turn(seen.aligned, self._estimator.estimate(seen.code, seen.code, 1))
+        return Profile.of(seen, (angles_of(turn), position_of(seen.aligned, self._size)))
+
+    def profile_learned(self) -> Profile | None:
+        """A profile of the resting face learned so far, if it is well known."""
+        neutral = self._neutral
+        return Profile.of(neutral.example) if neutral.example and neutral.trust > 0.9 else None
+
+    def observe(
+        self, picture: Picture, sighting: Sighting, elapsed: float, steady: bool
+    ) -> Observation:
+        self._size = picture.shape[1], picture.shape[0]
+        seen = self.seen = self._estimator.measure(sighting.points, sighting.appearance)
+        neutral = self._neutral
+        estimate = self._estimator.estimate(seen.code, neutral.code, neutral.trust)
+        estimate = neutral.tempered(seen, estimate)
+        example = neutral.example if neutral.trust > _TRUSTED else None
+        self._rest.follow(example.aligned if example else None)
+        cues = Cues(picture, sighting.points, seen.aligned, estimate, self._rest)
+        verdict = self._jury(cues, elapsed)
+        if self._taught and self.known and self._jury.methods.classifier == ADAPTED:
+            talking = self._talking(estimate.weights, elapsed)
+            verdict = self._taught.revise(verdict, seen, neutral.code, estimate, talking)
+        if steady:
+            self.known &= neutral.watch(seen, estimate, elapsed)
+            if cues.wrinkles_measured and estimate.resting > _AT_REST:
+                self._rest.learn(cues, elapsed)
+        motion = self._motion(
+            sighting.points, seen.aligned, estimate, self._size, elapsed, self._ahead
+        )
+        return Observation(motion, verdict)
+
+    def intensity(self, observation: Observation) -> float:
+        return taught_intensity(observation, self._taught)
+
+
+def taught_intensity(observation: Observation, taught: Taught | None) -> float:
+    """How fully an expression is shown, by the person's own examples if it is one of theirs."""
+    emotion, weights = observation.verdict.emotion, observation.motion.weights
+    own = taught.intensity(emotion, weights) if taught else None
+    return intensity_of(emotion, weights) if own is None else own
