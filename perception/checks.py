@@ -24,3 +24,7 @@ def checked_picture(picture: object, name: str) -> Picture:
     if max(picture.shape) > _LONGEST_SIDE:
         raise ValueError(f"{name} is more than {_LONGEST_SIDE} pixels long.")
     return np.ascontiguousarray(picture)
+
+
+class NeedsColour(ValueError):
+    """The picture is grey, and the tracker finds faces by their colour."""
