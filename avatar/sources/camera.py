@@ -18,7 +18,6 @@ log = logging.getLogger(__name__)
 
 # DirectShow, unlike Media Foundation, lists virtual cameras and honours the request for MJPG.
 _BACKEND = {"win32": cv2.CAP_DSHOW, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
-_WIDTH, _HEIGHT, _RATE = 1280, 720, 30
 # Some cameras fail their first reads while they wake.
 _TRIES, _PAUSE = 10, 0.1
 _SLOW_RATE, _RATE_SECONDS = 12, 3.0
@@ -35,6 +34,25 @@ class Camera(NamedTuple):
         return f"camera {self.number} ({self.name})"
 
 
+class CameraMode(NamedTuple):
+    """A picture's size in pixels, and frames a second."""
+
+    width: int
+    height: int
+    rate: float
+
+    def __str__(self) -> str:
+        return f"{self.width}x{self.height}@{self.rate:g}"
+
+
+USUAL_MODE = CameraMode(1280, 720, 30)
+
+
+def camera_modes(camera: Camera) -> list[CameraMode]:
+    """The modes that the camera offers, smallest first."""
+    return [USUAL_MODE]
+
+
 def list_cameras() -> list[Camera]:
     """The cameras that are plugged in, lowest number first."""
     linux = sys.platform == "linux"
@@ -44,6 +62,8 @@ def list_cameras() -> list[Camera]:
 
 def find_camera(wanted: str, cameras: list[Camera]) -> Camera | None:
     """The camera with this number, device file, name, or part of a name in any case."""
+    if wanted == "camera":
+        return cameras[0] if cameras else None
     if wanted.isdecimal():
         return next((each for each in cameras if str(each.number) == wanted), None)
     folded, device = wanted.casefold(), os.path.realpath(wanted)
@@ -54,7 +74,7 @@ def find_camera(wanted: str, cameras: list[Camera]) -> Camera | None:
     return matches[0] if matches else None
 
 
-def open_camera(camera: Camera) -> Generator[Frame]:
+def open_camera(camera: Camera, mode: CameraMode = USUAL_MODE) -> Generator[Frame]:
     """The camera's frames. Call it on the main thread, where macOS asks the user's leave."""
     if camera.path and not os.access(camera.path, os.R_OK | os.W_OK):
         raise MienError(
@@ -63,13 +83,13 @@ def open_camera(camera: Camera) -> Generator[Frame]:
     capture = cv2.VideoCapture(camera.number, _BACKEND)
     # Raw formats fill USB 2 at a few frames a second. DirectShow forgets the format when the size
     # or the rate changes, so the format comes last.
-    capture.set(cv2.CAP_PROP_FRAME_WIDTH, _WIDTH)
-    capture.set(cv2.CAP_PROP_FRAME_HEIGHT, _HEIGHT)
-    capture.set(cv2.CAP_PROP_FPS, _RATE)
+    capture.set(cv2.CAP_PROP_FRAME_WIDTH, mode.width)
+    capture.set(cv2.CAP_PROP_FRAME_HEIGHT, mode.height)
+    capture.set(cv2.CAP_PROP_FPS, mode.rate)
     capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
     # Video4Linux clamps the rate to what the raw format could do, so it is asked again.
-    if capture.get(cv2.CAP_PROP_FPS) < _RATE and _BACKEND == cv2.CAP_V4L2:
-        capture.set(cv2.CAP_PROP_FPS, _RATE)
+    if capture.get(cv2.CAP_PROP_FPS) < mode.rate and _BACKEND == cv2.CAP_V4L2:
+        capture.set(cv2.CAP_PROP_FPS, mode.rate)
     picture = _next_picture(capture) if capture.isOpened() else None
     if picture is None:
         capture.release()
@@ -108,7 +128,7 @@ def _frames(capture: cv2.VideoCapture, camera: Camera) -> Generator[Frame]:
                 if (rate := count / seconds) < _SLOW_RATE:
                     log.warning("%s: only %.0f fps; try more light or another port", camera, rate)
             count += 1
-            yield Frame(picture, seconds)
+            yield Frame(picture, seconds, arrived=arrived)
     finally:
         capture.release()
     raise MienError(f"{camera}: stopped giving pictures; it may have been unplugged")

@@ -6,10 +6,16 @@ from perception.reading import Picture
 
 
 class Frame(NamedTuple):
-    """An upright picture with square pixels, and its time in seconds from the source's start."""
+    """An upright picture with square pixels, and its time in seconds from the source's start.
+
+    `fault` says why a live source has no picture, and the frame is then a black stand-in.
+    `arrived` is `time.perf_counter()` when a live frame was captured or a paced one released.
+    """
 
     picture: Picture
     seconds: float
+    fault: str | None = None
+    arrived: float = 0.0
 
 
 class Timeline:

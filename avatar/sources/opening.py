@@ -12,7 +12,7 @@ from avatar.errors import MienError, UsageError
 from avatar.mailbox import newest
 from avatar.resources import ASSETS
 from avatar.sources import photo
-from avatar.sources.camera import find_camera, list_cameras, open_camera
+from avatar.sources.camera import CameraMode, find_camera, list_cameras, open_camera
 from avatar.sources.frame import Frame
 from avatar.sources.pacing import Item, paced, played
 from avatar.sources.stream import Stream, is_url
@@ -66,7 +66,14 @@ def read_file(path: Path) -> Generator[Item]:
 
 
 def open_source(
-    wanted: str, stop: threading.Event, *, real_time: bool = False, loop: bool = False
+    wanted: str,
+    stop: threading.Event,
+    *,
+    real_time: bool = False,
+    loop: bool = False,
+    patient: bool = False,
+    rotate: int = 0,
+    mode: CameraMode | None = None,
 ) -> Source:
     """Open a camera's number or name, a URL, a file or the demo. Setting `stop` ends any wait.
 

@@ -34,7 +34,7 @@ def paced(
                 start = on_time
             if stop.wait(max(0.0, start - on_time)):
                 return
-            yield item
+            yield item._replace(arrived=clock()) if isinstance(item, Frame) else item
 
 
 def played(play: Callable[[], Generator[Item]], *, loop: bool) -> Generator[Item]:
