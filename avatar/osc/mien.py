@@ -1,64 +1,118 @@
 """The `mien` profile: each event once, then the whole state, which heals a lost packet."""
 
 from collections.abc import Iterator
+from functools import lru_cache, partial
+from operator import itemgetter
+from pathlib import Path
+from typing import Final
 from urllib.parse import quote
 
-import numpy as np
+from avatar.osc.room import REST, Room, Slot
+from avatar.osc.settings import Encode, OscProfile, Setting, Settings
+from avatar.osc.wire import Template, message
+from perception.names import BLENDSHAPES, NOBODY, Emotion, EventKind, OwnExpression
+from perception.reading import Event, Face, Reading
 
-from avatar.osc.slots import Slots
-from avatar.osc.wire import message
-from perception.names import BLENDSHAPES, NOBODY, Emotion, EventKind, Mouth, Valence
-from perception.reading import Box, Event, Face, Gaze, Head, Reading
+USUAL_GROUPS: Final = ("events", "emotion", "scores", "box", "head", "gaze", "shapes")
+_GROUPS = (*USUAL_GROUPS, "landmarks")
+_NOBODY = "nobody"
+_weights = itemgetter(*BLENDSHAPES)
+_label = lru_cache(maxsize=1024)(message)
 
-_REST = Face(
-    id=-1,
-    box=Box(0, 0, 0, 0),
-    landmarks=np.empty((0, 3), np.float32),
-    head=Head(0, 0, 0, (0, 0, 0)),
-    gaze=Gaze(0, 0),
-    blendshapes=dict.fromkeys(BLENDSHAPES, 0.0),
-    emotion=Emotion.NEUTRAL,
-    emotion_scores=dict.fromkeys(Emotion, 0.0),
-    valence=Valence.NEUTRAL,
-    mouth=Mouth.NEUTRAL,
+_PICTURE = Template(
+    [("/mien/time", "f"), ("/mien/size", "ii"), ("/mien/faces", "i"), ("/mien/main", "i")]
 )
+_END = Template([("/mien/frame", "i")])
 
 
-def encode(reading: Reading, slots: Slots) -> Iterator[bytes]:
+def encode(room: Room, groups: frozenset[str] = frozenset(USUAL_GROUPS)) -> Iterator[bytes]:
     """One frame's messages."""
-    for event in reading.events:
-        yield _event(event, reading)
-    yield message("/mien/time", "f", reading.time)
-    yield message("/mien/faces", "i", len(reading.faces))
-    yield message("/mien/code", "i", reading.faces[0].emotion.code if reading.faces else NOBODY)
-    for slot, face in enumerate(slots):
-        yield from _state(f"/mien/face/{slot}", face or _REST, reading)
+    reading = room.reading
+    if "events" in groups:
+        for event in reading.events:
+            yield _event(event, reading)
+    yield from _PICTURE.fill((reading.time, *reading.size, len(reading.faces), room.main))
+    if "emotion" in groups:
+        yield from _emotion("/mien", room.face)
+        for own in reading.expressions:
+            yield _label("/mien/expression", "is", own.code, own.value)
+    for place, slot in enumerate(room.slots):
+        yield from _slot(f"/mien/face/{place}", slot, reading, groups)
+    yield from _END.fill((room.frame,))
 
 
 def _event(event: Event, reading: Reading) -> bytes:
     if event.kind == EventKind.EMOTION:
         scores = (face.emotion_scores for face in reading.faces if face.id == event.face)
-        confidence = next(scores, _REST.emotion_scores).get(event.name, 0.0)
+        confidence = next(scores, REST.emotion_scores).get(event.name, 0.0)
         return message("/mien/emotion", "iisf", event.face, event.code, event.name, confidence)
     if event.kind == EventKind.MOUTH:
         return message("/mien/mouth", "iis", event.face, event.code, event.name)
     return message(f"/mien/{event.kind}", "i", event.face)
 
 
-def _state(root: str, face: Face, reading: Reading) -> Iterator[bytes]:
-    (x, y, width, height), (across, down), head = face.box, reading.size, face.head
-    yield message(f"{root}/id", "i", face.id)
-    yield message(f"{root}/code", "i", NOBODY if face is _REST else face.emotion.code)
-    yield message(f"{root}/mouth", "i", NOBODY if face is _REST else face.mouth.code)
-    yield message(f"{root}/valence", "s", face.valence)
-    yield message(f"{root}/box", "ffff", x / across, y / down, width / across, height / down)
-    yield message(f"{root}/head", "fff", head.yaw, head.pitch, head.roll)
-    yield message(f"{root}/position", "fff", *head.position)
-    yield message(f"{root}/gaze", "ff", *face.gaze)
-    for emotion in Emotion:
-        yield message(f"{root}/score/{emotion}", "f", face.emotion_scores[emotion])
-    for own in reading.expressions:
+def _emotion(root: str, face: Face) -> Iterator[bytes]:
+    yield _label(f"{root}/code", "i", NOBODY if face is REST else face.emotion.code)
+    yield _label(f"{root}/name", "s", _NOBODY if face is REST else face.emotion.value)
+
+
+def _slot(root: str, slot: Slot, reading: Reading, groups: frozenset[str]) -> Iterator[bytes]:
+    face, (across, down), own = slot.face, reading.size, reading.expressions
+    numbers: list[float] = [face.id, face is not REST, slot.visible]
+    if "emotion" in groups:
+        numbers.append(face.intensity)
+    if "box" in groups:
+        x, y, width, height = face.box
+        numbers += (x / across, y / down, width / across, height / down)
+    if "head" in groups:
+        numbers += (*face.head[:3], *face.head.position)
+    if "gaze" in groups:
+        numbers += face.gaze
+    if "scores" in groups:
+        numbers += [face.emotion_scores.get(each, 0.0) for each in (*Emotion, *own)]
+    if "shapes" in groups:
+        numbers += _weights(face.blendshapes)
+    yield from _numbers(root, groups, own).fill(numbers)
+    if "emotion" in groups:
+        yield from _emotion(root, face)
+        yield _label(f"{root}/mouth", "i", NOBODY if face is REST else face.mouth.code)
+        yield _label(f"{root}/mouthName", "s", _NOBODY if face is REST else face.mouth)
+        yield _label(f"{root}/valence", "s", face.valence)
+    if "landmarks" in groups:
+        shares = (face.landmarks / (across, down, across)).ravel().tolist()
+        yield from _points(root, len(face.landmarks)).fill([len(face.landmarks), *shares])
+
+
+@lru_cache(maxsize=64)
+def _numbers(root: str, groups: frozenset[str], own: tuple[OwnExpression, ...]) -> Template:
+    by_group = {
+        "emotion": [("intensity", "f")],
+        "box": [("box", "ffff")],
+        "head": [("head", "fff"), ("position", "fff")],
+        "gaze": [("gaze", "ff")],
         # An address must be ASCII.
-        yield message(f"{root}/score/{quote(own)}", "f", face.emotion_scores.get(own, 0.0))
-    for shape in BLENDSHAPES:
-        yield message(f"{root}/shape/{shape}", "f", face.blendshapes[shape])
+        "scores": [(f"score/{quote(each)}", "f") for each in (*Emotion, *own)],
+        "shapes": [(f"shape/{each}", "f") for each in BLENDSHAPES],
+    }
+    chosen = [each for group, fields in by_group.items() if group in groups for each in fields]
+    fields = [("id", "i"), ("present", "i"), ("visible", "i"), *chosen]
+    return Template((f"{root}/{name}", tags) for name, tags in fields)
+
+
+@lru_cache(maxsize=32)
+def _points(root: str, count: int) -> Template:
+    each = ((f"{root}/landmark/{number}", "fff") for number in range(count))
+    return Template([(f"{root}/landmarks", "i"), *each])
+
+
+def _encoder(settings: Settings, _avatar: Path | None) -> Encode:
+    named = settings["groups"].split("+")
+    return partial(encode, groups=frozenset(_GROUPS if "all" in named else named))
+
+
+PROFILE: Final = OscProfile(
+    port=9400,
+    settings={"groups": Setting("+".join(USUAL_GROUPS), (*_GROUPS, "all"), several=True)},
+    encoder=_encoder,
+    heartbeat=partial(message, "/mien/heartbeat", "i"),
+)

@@ -1,52 +1,60 @@
-"""The OSC profiles, and how a user names one with its receiver."""
+"""The OSC profiles, and how a user names one with its receiver and its settings."""
 
 import re
-from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Final, NamedTuple
 
 from avatar.errors import UsageError
 from avatar.osc import mien
-from avatar.osc.slots import Slots
-from perception.reading import Reading
-
-
-class OscProfile(NamedTuple):
-    """A vocabulary: the function from a frame to its messages, and its usual port."""
-
-    encode: Callable[[Reading, Slots], Iterable[bytes]]
-    port: int
-
+from avatar.osc.address import parse_address, spelled
+from avatar.osc.settings import Encode
 
 PROFILES: Final = {
-    "mien": OscProfile(mien.encode, 9400),
+    "mien": mien.PROFILE,
 }
 
-_FORM = re.compile(
-    r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<host>(?![0-9]+$)[^\s:@/\[\]]*))(?::(?P<port>[0-9]{1,5}))?"
-)
+# A comma in a file's name starts no setting.
+_NEXT_SETTING = re.compile(r",(?=\w+=)")
 
 
 class Destination(NamedTuple):
-    """Which profile goes where."""
+    """Which profile goes where, with the settings that the user gave."""
 
     profile: str
     host: str
     port: int
+    settings: tuple[tuple[str, str], ...] = ()
 
     def __str__(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{self.profile}@{host}:{self.port}"
+        settings = "".join(f",{name}={value}" for name, value in self.settings)
+        return f"{self.profile}@{spelled(self.host, self.port)}{settings}"
+
+    def encoder(self, avatar: Path | None = None) -> Encode:
+        """The profile's encoder for these settings, and for the user's character if given."""
+        profile = PROFILES[self.profile]
+        defaults = {name: setting.default for name, setting in profile.settings.items()}
+        return profile.encoder(defaults | dict(self.settings), avatar)
 
 
 def parse_destination(text: str) -> Destination:
-    """Read PROFILE[@HOST:PORT], where the host or the port may be left out."""
-    name, _, address = text.partition("@")
-    if name not in PROFILES:
-        raise UsageError(f"--osc {text}: unknown profile; choose from {', '.join(PROFILES)}")
-    parts = _FORM.fullmatch(address)
-    if not parts:
-        raise UsageError(f"--osc {text}: write it as {name}@HOST:PORT, or {name}@:PORT")
-    port = int(parts["port"] or PROFILES[name].port)
-    if not 0 < port < 2**16:
-        raise UsageError(f"--osc {text}: the port must be from 1 to 65535")
-    return Destination(name, parts["ipv6"] or parts["host"] or "127.0.0.1", port)
+    """Read PROFILE[@HOST:PORT][,SETTING=VALUE]..., where the host or the port may be left out."""
+    target, comma, settings = text.partition(",")
+    name, _, address = target.partition("@")
+    try:
+        if name not in PROFILES:
+            raise ValueError(f"unknown profile; choose from {', '.join(PROFILES)}")
+        given = dict(_setting(name, each) for each in _NEXT_SETTING.split(settings) if comma)
+        host, port = parse_address(address, PROFILES[name].port)
+    except ValueError as error:
+        raise UsageError(f"--osc {text}: {error}") from error
+    return Destination(name, host, port, tuple(sorted(given.items())))
+
+
+def _setting(profile: str, text: str) -> tuple[str, str]:
+    known = PROFILES[profile].settings
+    name, _, value = text.partition("=")
+    if name not in known:
+        raise ValueError(f"{profile} has no setting {name!r}; it has {', '.join(known)}")
+    if not known[name].allows(value):
+        raise ValueError(f"{name}= takes {known[name]}")
+    return name, value

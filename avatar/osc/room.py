@@ -1,0 +1,110 @@
+"""Who is there, in fixed slots, so that a patch can listen to one address whoever walks up."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from perception.names import BLENDSHAPES, Emotion, EventKind, Mouth, Valence
+from perception.reading import Box, Event, Face, Gaze, Head, Reading
+
+REST: Final = Face(
+    id=-1,
+    box=Box(0, 0, 0, 0),
+    landmarks=np.empty((0, 3), np.float32),
+    head=Head(0, 0, 0, (0, 0, 0)),
+    gaze=Gaze(0, 0),
+    blendshapes=dict.fromkeys(BLENDSHAPES, 0.0),
+    emotion=Emotion.NEUTRAL,
+    emotion_scores=dict.fromkeys(Emotion, 0.0),
+    valence=Valence.NEUTRAL,
+    mouth=Mouth.NEUTRAL,
+)
+"""What stands for nobody."""
+
+_LONGEST_HOLD = 2.0
+"""Seconds. The tracker's `leave` comes sooner; an edited take may have none."""
+
+
+class Slot(NamedTuple):
+    """A face as it was last seen, and when. It is held through a gap in tracking."""
+
+    face: Face = REST
+    visible: bool = False
+    seen: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    """What the profiles encode: a frame's reading, with its faces in their slots.
+
+    A slot that has been used stays, empty, so that its receivers are told to rest. `main` is the
+    main face's slot, or -1, and `frame` counts from 1.
+    """
+
+    reading: Reading = Reading(0.0, (), (), (1, 1))  # noqa: RUF009 (it is frozen)
+    slots: tuple[Slot, ...] = (Slot(),)
+    main: int = -1
+    frame: int = 0
+    entered: frozenset[int] = frozenset()
+
+    @property
+    def face(self) -> Face:
+        """The main face, or `REST`."""
+        return self.slots[self.main].face if self.main >= 0 else REST
+
+    def after(self, reading: Reading, most: int = 1) -> "Room":
+        """The room at the next frame, when up to `most` faces are followed."""
+        entered = self.entered
+        if reading.events:
+            reading = replace(reading, events=tuple(self._with_rests(reading.events)))
+            for kind, face, *_ in reading.events:
+                if kind == EventKind.ENTER:
+                    entered |= {face}
+                elif kind == EventKind.LEAVE:
+                    entered -= {face}
+        slots = self._seated(reading, entered, most)
+        ids = [slot.face.id for slot in slots]
+        main = reading.faces[0].id if reading.faces else self.face.id
+        place = ids.index(main) if main != REST.id and main in ids else -1
+        return Room(reading, tuple(slots), place, self.frame % (2**31 - 1) + 1, entered)
+
+    def emptied(self) -> "Room":
+        """The room after everyone has left."""
+        leave = EventKind.LEAVE
+        events = tuple(Event(leave, face, 0, leave) for face in sorted(self.entered))
+        return self.after(replace(self.reading, faces=(), events=events))
+
+    def _seated(self, reading: Reading, entered: frozenset[int], most: int) -> list[Slot]:
+        waiting, now, slots = {face.id: face for face in reading.faces}, reading.time, []
+        for before, _, seen in self.slots:
+            if face := waiting.pop(before.id, None):
+                slots.append(Slot(face, True, now))
+            elif before.id in entered and abs(now - seen) < _LONGEST_HOLD:
+                slots.append(Slot(before, False, seen))
+            else:
+                slots.append(Slot())
+        for face in waiting.values():
+            place = _place_for_newcomer(slots, most)
+            slots[place : place + 1] = [Slot(face, True, now)]
+        return slots
+
+    def _with_rests(self, events: Iterable[Event]) -> Iterator[Event]:
+        """A receiver that follows the emotion codes alone must not keep a smile that has left."""
+        neutral = Emotion.NEUTRAL
+        shown: dict[int, str] = {slot.face.id: slot.face.emotion for slot in self.slots}
+        for event in events:
+            if event.kind == EventKind.EMOTION:
+                shown[event.face] = event.name
+            elif event.kind == EventKind.LEAVE and shown.get(event.face, neutral) != neutral:
+                yield Event(EventKind.EMOTION, event.face, neutral.code, neutral)
+            yield event
+
+
+def _place_for_newcomer(slots: list[Slot], most: int) -> int:
+    """The lowest free slot. With one face followed, that face must be in slot 0, held or not."""
+    if free := [place for place, slot in enumerate(slots) if slot.face is REST]:
+        return free[0]
+    held = [(slot.seen, place) for place, slot in enumerate(slots) if not slot.visible]
+    return min(held)[1] if held and len(slots) >= most else len(slots)
