@@ -1,0 +1,48 @@
+"""The options of the commands that compress video."""
+
+import argparse
+import re
+from functools import partial
+
+from avatar.video.coding import CODECS, CRFS, PRESETS, Coding
+
+_BITRATES = (5, 500_000)
+
+
+def add_coding(parser: argparse.ArgumentParser) -> None:
+    """Add the options that `coding_of` reads."""
+    usual, add = Coding(), parser.add_argument
+    amount = parser.add_mutually_exclusive_group()
+    amount.add_argument(
+        "--crf",
+        type=partial(_number, *CRFS),
+        default=usual.crf,
+        metavar="N",
+        help=f"the faces' quality, from {CRFS[0]}, the best, to {CRFS[1]} (default: {usual.crf})",
+    )
+    amount.add_argument(
+        "--bitrate",
+        type=partial(_number, *_BITRATES),
+        metavar="KBPS",
+        help="the video's kilobits a second, without the sound",
+    )
+    add("--codec", choices=CODECS, help="default: h264, and vp9 for .webm")
+    add(
+        "--preset",
+        choices=PRESETS,
+        default=usual.preset,
+        metavar="NAME",
+        help=f"from {PRESETS[0]} to {PRESETS[-1]}, as in x264 (default: {usual.preset})",
+    )
+    add("--uniform", action="store_true", help="a plain encode, which does not favour faces")
+
+
+def coding_of(options: argparse.Namespace) -> Coding:
+    """What the options ask for."""
+    return Coding(*(getattr(options, name) for name in Coding._fields))
+
+
+def _number(least: int, most: int, text: str) -> float:
+    if not (re.fullmatch(r"[0-9]*\.?[0-9]+", text) and least <= float(text) <= most):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from {least} to {most}")
+    return float(text)

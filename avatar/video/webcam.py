@@ -1,0 +1,54 @@
+"""Pictures to a virtual webcam, which OBS and video calls open like any camera."""
+
+import logging
+import sys
+from functools import partial
+
+from avatar.errors import MienError, cause
+from avatar.video.planes import even, fitted, to_yuv
+from avatar.video.worker import Worker
+from perception.reading import Picture
+
+log = logging.getLogger(__name__)
+
+_RATE = 30
+_DRIVERS = {
+    "win32": "install OBS Studio, which brings the OBS Virtual Camera driver",
+    "darwin": "install OBS Studio 30 or later, then start and stop its Virtual Camera once",
+}
+_LINUX_DRIVER = "install v4l2loopback, then run: sudo modprobe v4l2loopback exclusive_caps=1"
+
+
+class Webcam:
+    """A virtual camera of `size`, made even. A picture of another shape is fitted between bars."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        try:
+            import pyvirtualcam
+        except ImportError as error:
+            raise MienError("the virtual webcam needs the extra: install mien[webcam]") from error
+        self._size = even(size)
+        try:
+            # Every driver takes this format, and Linux's takes it without a conversion.
+            self._camera = pyvirtualcam.Camera(
+                *self._size, _RATE, fmt=pyvirtualcam.PixelFormat.I420
+            )
+        except RuntimeError as error:
+            remedy = _DRIVERS.get(sys.platform, _LINUX_DRIVER)
+            raise MienError(f"no virtual webcam is free: {remedy} ({cause(error)})") from error
+        log.info("virtual webcam: %s", self._camera.device)
+        self._worker = Worker("the virtual webcam", self._camera.close, live=True, room=1)
+
+    def write(self, picture: Picture, seconds: float) -> None:
+        """Show an RGBA or a BGR picture now. The caller leaves it unchanged, and never waits."""
+        self._worker.submit(partial(self._send, picture))
+
+    def close(self) -> None:
+        """Give the device back."""
+        self._worker.close()
+
+    def _send(self, picture: Picture) -> None:
+        try:
+            self._camera.send(to_yuv(fitted(picture, self._size)[0]).to_ndarray())
+        except RuntimeError as error:
+            raise MienError(f"the virtual webcam stopped: {cause(error)}") from error
