@@ -1,6 +1,15 @@
-"""What `--listen` can be asked to do."""
+"""What `--listen` can be asked to do, and the messages that ask it."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Final, NamedTuple
+
+from avatar.osc.parsing import Atom, whole
+from perception.names import NOBODY, Emotion
+
+CONTROL: Final = "/mien/control/"
+LONGEST_LINE: Final = 500
+_LONGEST_NAME = 64
+_CODES = {"none": NOBODY} | {each.value: each.code for each in Emotion}
 
 
 class SetEmotion(NamedTuple):
@@ -32,3 +41,46 @@ class TakeNeutral(NamedTuple):
 
 
 Command = SetEmotion | Say | SetCharacter | SetScene | TakeNeutral
+
+
+def parse_command(address: str, values: Sequence[Atom]) -> Command | None:
+    """The command in a message, None for a button's release, or `ValueError`."""
+    if address not in _PARSERS:
+        raise ValueError("no such command")
+    return _PARSERS[address](values)
+
+
+def _emotion(values: Sequence[Atom]) -> SetEmotion:
+    (value,) = values
+    if isinstance(value, str):
+        value = _CODES[value.lower()] if value.lower() in _CODES else int(value)
+    return SetEmotion(whole(value))
+
+
+def _words(values: Sequence[Atom], longest: int) -> str:
+    """Max and Pure Data send each word as a value of its own, and a number as a number."""
+    atoms = (f"{each:g}" if isinstance(each, float) else str(each) for each in values)
+    text = " ".join(" ".join(atoms).split())
+    if not 0 < len(text) <= longest or any(each < " " or "\x7f" <= each <= "\x9f" for each in text):
+        raise ValueError(f"not text of 1 to {longest} characters")
+    return text
+
+
+def _name(values: Sequence[Atom]) -> str:
+    name = _words(values, _LONGEST_NAME)
+    if name.startswith((".", "~")) or set(name) & set("/\\:"):
+        raise ValueError("a path is no name")
+    return name
+
+
+def _neutral(values: Sequence[Atom]) -> TakeNeutral | None:
+    return None if tuple(values) == (0,) else TakeNeutral()
+
+
+_PARSERS: Final[dict[str, Callable[[Sequence[Atom]], Command | None]]] = {
+    f"{CONTROL}emotion": _emotion,
+    f"{CONTROL}say": lambda values: Say(_words(values, LONGEST_LINE)),
+    f"{CONTROL}character": lambda values: SetCharacter(_name(values)),
+    f"{CONTROL}scene": lambda values: SetScene(_name(values)),
+    f"{CONTROL}neutral": _neutral,
+}

@@ -13,6 +13,7 @@ from avatar.osc.wire import Template, message
 from perception.names import BLENDSHAPES, NOBODY, Emotion, EventKind, OwnExpression
 from perception.reading import Event, Face, Reading
 
+HEARTBEAT: Final = "/mien/heartbeat"
 USUAL_GROUPS: Final = ("events", "emotion", "scores", "box", "head", "gaze", "shapes")
 _GROUPS = (*USUAL_GROUPS, "landmarks")
 _NOBODY = "nobody"
@@ -114,5 +115,5 @@ PROFILE: Final = OscProfile(
     port=9400,
     settings={"groups": Setting("+".join(USUAL_GROUPS), (*_GROUPS, "all"), several=True)},
     encoder=_encoder,
-    heartbeat=partial(message, "/mien/heartbeat", "i"),
+    heartbeat=partial(message, HEARTBEAT, "i"),
 )
