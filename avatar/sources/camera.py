@@ -1,34 +1,32 @@
-"""Cameras, by number or name."""
+"""Which cameras there are, and which one the user means. `capture.py` reads them."""
 
-import logging
 import os
 import sys
-import time
-from collections.abc import Generator
-from typing import NamedTuple, cast
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Final, NamedTuple
 
-import cv2
-from cv2_enumerate_cameras import enumerate_cameras
+from avatar.errors import UsageError
+from avatar.sources import modes
 
-from avatar.errors import MienError, UsageError
-from avatar.sources.frame import Frame, Timeline
-from perception.reading import Picture
+if TYPE_CHECKING:
+    from cv2_enumerate_cameras.camera_info import CameraInfo
 
-log = logging.getLogger(__name__)
-
-# DirectShow, unlike Media Foundation, lists virtual cameras and honours the request for MJPG.
-_BACKEND = {"win32": cv2.CAP_DSHOW, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
-# Some cameras fail their first reads while they wake.
-_TRIES, _PAUSE = 10, 0.1
-_SLOW_RATE, _RATE_SECONDS = 12, 3.0
+FIRST_CAMERA: Final = "camera"
 
 
 class Camera(NamedTuple):
-    """A camera that the system lists. `path` is its device file, on Linux."""
+    """A camera that the system lists. `path` is its device file, on Linux.
+
+    The number can change whenever it is plugged in. `hardware` is its maker, model and, on Linux,
+    serial number; `socket` is the system's name for where it is plugged in.
+    """
 
     number: int
     name: str
     path: str | None
+    hardware: str = ""
+    socket: str = ""
 
     def __str__(self) -> str:
         return f"camera {self.number} ({self.name})"
@@ -45,24 +43,39 @@ class CameraMode(NamedTuple):
         return f"{self.width}x{self.height}@{self.rate:g}"
 
 
-USUAL_MODE = CameraMode(1280, 720, 30)
+USUAL_MODE: Final = CameraMode(1280, 720, 30)
 
 
-def camera_modes(camera: Camera) -> list[CameraMode]:
-    """The modes that the camera offers, smallest first."""
-    return [USUAL_MODE]
+def backend() -> int:
+    """OpenCV's number for this system's cameras. It is loaded only when one is wanted."""
+    import cv2
+
+    # DirectShow, unlike Media Foundation, lists virtual cameras and honours the request for MJPG.
+    others = {"win32": cv2.CAP_DSHOW, "darwin": cv2.CAP_AVFOUNDATION}
+    return others.get(sys.platform, cv2.CAP_V4L2)
 
 
 def list_cameras() -> list[Camera]:
     """The cameras that are plugged in, lowest number first."""
-    linux = sys.platform == "linux"
-    found = enumerate_cameras(_BACKEND)
-    return sorted(Camera(each.index, each.name, each.path if linux else None) for each in found)
+    from cv2_enumerate_cameras import enumerate_cameras
+
+    return sorted(map(_described, enumerate_cameras(backend())), key=lambda each: each.number)
+
+
+def camera_modes(camera: Camera) -> list[CameraMode]:
+    """The modes that the camera offers, smallest first; none if the system will not say.
+
+    It does not start the camera, or disturb whoever is using it.
+    """
+    offers = modes.offers(camera.path or camera.socket or camera.name)
+    # Mien asks for motion JPEG, so where there is any the other formats are out of reach.
+    reached = [each for each in offers if each.jpeg] or offers
+    return sorted({CameraMode(each.width, each.height, round(each.rate, 2)) for each in reached})
 
 
 def find_camera(wanted: str, cameras: list[Camera]) -> Camera | None:
     """The camera with this number, device file, name, or part of a name in any case."""
-    if wanted == "camera":
+    if wanted == FIRST_CAMERA:
         return cameras[0] if cameras else None
     if wanted.isdecimal():
         return next((each for each in cameras if str(each.number) == wanted), None)
@@ -74,61 +87,29 @@ def find_camera(wanted: str, cameras: list[Camera]) -> Camera | None:
     return matches[0] if matches else None
 
 
-def open_camera(camera: Camera, mode: CameraMode = USUAL_MODE) -> Generator[Frame]:
-    """The camera's frames. Call it on the main thread, where macOS asks the user's leave."""
-    if camera.path and not os.access(camera.path, os.R_OK | os.W_OK):
-        raise MienError(
-            f"{camera}: forbidden: no permission for {camera.path}; join the group 'video'"
-        )
-    capture = cv2.VideoCapture(camera.number, _BACKEND)
-    # Raw formats fill USB 2 at a few frames a second. DirectShow forgets the format when the size
-    # or the rate changes, so the format comes last.
-    capture.set(cv2.CAP_PROP_FRAME_WIDTH, mode.width)
-    capture.set(cv2.CAP_PROP_FRAME_HEIGHT, mode.height)
-    capture.set(cv2.CAP_PROP_FPS, mode.rate)
-    capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
-    # Video4Linux clamps the rate to what the raw format could do, so it is asked again.
-    if capture.get(cv2.CAP_PROP_FPS) < mode.rate and _BACKEND == cv2.CAP_V4L2:
-        capture.set(cv2.CAP_PROP_FPS, mode.rate)
-    picture = _next_picture(capture) if capture.isOpened() else None
-    if picture is None:
-        capture.release()
-        # Only Linux shows beforehand whether a camera is allowed.
-        privacy = "" if camera.path else ", or forbidden in the system's privacy settings"
-        raise MienError(f"{camera}: busy in another program{privacy}")
-    log.info("%s: %s", camera, _mode(capture, picture))
-    return _frames(capture, camera)
+def find_again(lost: Camera, before: list[Camera], now: list[Camera]) -> Camera | None:
+    """The same camera under whatever number it has `now`. `before` lists those that stood by it.
+
+    Two of one model with no serial number differ only in their sockets.
+    """
+    alike = [each for each in now if (each.name, each.hardware) == (lost.name, lost.hardware)]
+    taken = {each.socket for each in before if each.name == lost.name}
+    stayed = [each for each in alike if each.socket == lost.socket]
+    found = stayed or [each for each in alike if each.socket not in taken]
+    if len(found) > 1:
+        found = [each for each in stayed if each.number == lost.number]
+    return found[0] if found else None
 
 
-def _mode(capture: cv2.VideoCapture, picture: Picture) -> str:
-    code = (int(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little").strip()
-    kind = code.decode() if code.isalnum() else "its own format"
-    rate = capture.get(cv2.CAP_PROP_FPS)
-    return f"{picture.shape[1]}x{picture.shape[0]}, {rate:.3g} fps, {kind}"
-
-
-def _next_picture(capture: cv2.VideoCapture) -> Picture | None:
-    for _ in range(_TRIES):
-        good, picture = capture.read()
-        if good:
-            return cast(Picture, picture)
-        time.sleep(_PAUSE)
-    return None
-
-
-def _frames(capture: cv2.VideoCapture, camera: Camera) -> Generator[Frame]:
-    timeline, arrived, count, judged = Timeline(), time.perf_counter(), 0, False
-    try:
-        while (picture := _next_picture(capture)) is not None:
-            before, arrived = arrived, time.perf_counter()
-            # A driver that has no timestamps gives a constant, and the time of arrival stands in.
-            seconds = timeline.place(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, arrived - before)
-            if not judged and seconds >= _RATE_SECONDS:
-                judged = True
-                if (rate := count / seconds) < _SLOW_RATE:
-                    log.warning("%s: only %.0f fps; try more light or another port", camera, rate)
-            count += 1
-            yield Frame(picture, seconds, arrived=arrived)
-    finally:
-        capture.release()
-    raise MienError(f"{camera}: stopped giving pictures; it may have been unplugged")
+def _described(info: "CameraInfo") -> Camera:
+    hardware = f"{info.vid}:{info.pid}"
+    if sys.platform != "linux":
+        return Camera(info.index, info.name, None, hardware, info.path or "")
+    node = Path(f"/sys/class/video4linux/video{info.index}")
+    socket = (node / "device").resolve()
+    # A colour and an infrared sensor can share a name and a serial number, but not these two.
+    for mark in (socket.parent / "serial", socket / "bInterfaceNumber", node / "index"):
+        with suppress(OSError):
+            hardware += f":{mark.read_text(errors='replace').strip()}"
+    # The name is missing while a camera is being unplugged.
+    return Camera(info.index, info.name or "", info.path, hardware, str(socket))

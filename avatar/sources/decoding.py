@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Generator
+from contextlib import suppress
 from typing import Any, Final, cast
 
 import av
@@ -43,7 +44,9 @@ class Decoder:
         # Up to full HD two threads outrun perception, and each further one only holds more frames.
         codec.thread_count = 2 if codec.width * codec.height <= 1920 * 1080 else 0
         self.step = 1 / float(self.stream.guessed_rate or 30)
-        self._timeline = Timeline()
+        # A sender that starts again may go on from any time, hours ahead included.
+        self._timeline = Timeline(longest_step=10) if live else Timeline()
+        self._live = live
         self._reformatter = VideoReformatter()
         self._matrix: tuple[int, ...] | None = None
 
@@ -56,15 +59,24 @@ class Decoder:
             return
         for frame in frames:
             stamp = None if frame.pts is None else float(frame.pts * (self.stream.time_base or 0))
-            yield Frame(self._upright(frame), self._timeline.place(stamp, self.step))
+            yield Frame(self._upright(frame), self._timeline.place(stamp, self.step), decoded=frame)
 
     def _upright(self, frame: av.VideoFrame) -> Picture:
-        width = max(1, round(frame.width * (self.stream.sample_aspect_ratio or 1)))
+        # A stream's header knows only the pixels' shape at the start, and the decoder the latest.
+        latest = self.stream.codec_context.sample_aspect_ratio if self._live else None
+        width = max(1, round(frame.width * (latest or self.stream.sample_aspect_ratio or 1)))
         _check_size(width, frame.height, self._name)
         bgr = self._reformatter.reformat(frame, width, frame.height, "bgr24", threads=1)
         if self._matrix is None:
-            self._matrix = _display_matrix(frame)
-        return np.ascontiguousarray(_turned(cast(Picture, bgr.to_ndarray()), *self._matrix))
+            self._matrix = display_matrix(frame)
+        return np.ascontiguousarray(turned(cast(Picture, bgr.to_ndarray()), *self._matrix))
+
+
+def packets(container: InputContainer) -> Generator["av.Packet[Any]"]:
+    """The packets of every stream, then an empty one for each."""
+    # PyAV trips at the very end over a stream that began after the header was read.
+    with suppress(IndexError):
+        yield from container.demux()
 
 
 def _main_stream(container: InputContainer, name: str) -> av.VideoStream:
@@ -88,13 +100,14 @@ def _check_size(width: int, height: int, name: str) -> None:
         )
 
 
-def _display_matrix(frame: av.VideoFrame) -> tuple[int, ...]:
+def display_matrix(frame: av.VideoFrame) -> tuple[int, ...]:
     """The a, b, c and d of x' = ax + cy and y' = bx + dy, with which a phone turns its video."""
     matrix = frame.side_data.get(Type.DISPLAYMATRIX)
     return struct.unpack_from("=2i4x2i", bytes(matrix)) if matrix else (1, 0, 0, 1)
 
 
-def _turned(picture: Picture, a: int, b: int, c: int, d: int) -> Picture:
+def turned(picture: Picture, a: int, b: int, c: int, d: int) -> Picture:
+    """The picture as a `display_matrix` says to show it."""
     if abs(b) > abs(a):
         picture, a, d = cast(Picture, cv2.transpose(picture)), c, b
     if a < 0 or d < 0:

@@ -1,28 +1,35 @@
-"""From what the user typed to a source of frames."""
+"""From what the user typed to a source of frames.
+
+Each kind of source imports its libraries when it is opened, so that none waits for another's.
+"""
 
 import os
+import re
 import threading
 from collections.abc import Generator
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count, islice
 from pathlib import Path
-from typing import Final
+from typing import Final, cast
 
 from avatar.errors import MienError, UsageError
-from avatar.mailbox import newest
 from avatar.resources import ASSETS
-from avatar.sources import photo
-from avatar.sources.camera import CameraMode, find_camera, list_cameras, open_camera
+from avatar.sources.camera import FIRST_CAMERA, USUAL_MODE, CameraMode, find_camera, list_cameras
 from avatar.sources.frame import Frame
+from avatar.sources.lasting import lasting
 from avatar.sources.pacing import Item, paced, played
-from avatar.sources.stream import Stream, is_url
-from avatar.sources.video import read_video
-from avatar.takes.reader import read_take
+from avatar.sources.urls import is_url
+from perception.reading import Picture
 
 DEMO: Final = "demo"
 DEMO_CLIP: Final = ASSETS / "demo.mp4"
+ROTATIONS: Final = (0, 90, 180, 270)
 
 _PHOTO_RATE = 30
+# `talk.mp4` has a suffix, and `USB2.0` has none.
+_SUFFIX = re.compile(r"\.(?![0-9]+$)[A-Za-z0-9]{1,5}$")
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,9 @@ def file_of(wanted: str) -> Path:
 
 def is_photo(path: Path) -> bool:
     """Whether the name is a photo's."""
-    return path.suffix.lower() in photo.SUFFIXES
+    from avatar.sources.photo import SUFFIXES
+
+    return path.suffix.lower() in SUFFIXES
 
 
 def is_take(path: Path) -> bool:
@@ -57,11 +66,14 @@ def is_take(path: Path) -> bool:
 def read_file(path: Path) -> Generator[Item]:
     """All that a take or a video holds; or a photo, over and over for a second."""
     if is_take(path):
+        from avatar.takes.reader import read_take
+
         yield from read_take(path)
     elif is_photo(path):
-        picture = photo.load_photo(path)
-        yield from (Frame(picture, n / _PHOTO_RATE) for n in range(_PHOTO_RATE))
+        yield from islice(_held(path), _PHOTO_RATE)
     else:
+        from avatar.sources.video import read_video
+
         yield from read_video(path)
 
 
@@ -77,49 +89,77 @@ def open_source(
 ) -> Source:
     """Open a camera's number or name, a URL, a file or the demo. Setting `stop` ends any wait.
 
-    A file comes as fast as it is read unless `real_time`, and once unless `loop`.
+    A file comes as fast as it is read unless `real_time`, and once unless `loop`. A live source
+    outlasts its faults once it has worked; a `patient` one also waits to start, and never ends.
+    Pictures are turned `rotate` degrees clockwise. `mode` is what a camera is asked for.
     """
     if not wanted.strip():
         raise UsageError("the source's name is empty")
+    if rotate not in ROTATIONS:
+        raise UsageError(f"a picture cannot be turned {rotate} degrees; choose 0, 90, 180 or 270")
     if is_url(wanted):
-        return _open_stream(wanted, stop, real_time)
-    path = file_of(wanted)
-    is_file = os.path.exists(path) and not path.is_char_device()  # noqa: PTH110 (any text may come)
-    if wanted.isdecimal() or not (is_file or wanted == DEMO):
-        return _open_camera(wanted, stop)
+        source = _open_stream(wanted, stop, real_time, patient)
+    elif _is_file(wanted):
+        source = _open_file(file_of(wanted), stop, real_time, loop)
+    else:
+        source = _open_camera(wanted, stop, patient, mode or USUAL_MODE)
+    return replace(source, items=_rotated(source.items, rotate)) if rotate else source
+
+
+def _is_file(wanted: str) -> bool:
+    if wanted.isdecimal() or wanted == FIRST_CAMERA:
+        return False
+    # Unlike Path's, this test takes any text at all.
+    return wanted == DEMO or (os.path.exists(wanted) and not Path(wanted).is_char_device())  # noqa: PTH110
+
+
+def _open_file(path: Path, stop: threading.Event, real_time: bool, loop: bool) -> Source:
+    still = not is_take(path) and is_photo(path)
     # A photo is held and not looped, so that it is decoded once.
-    items = _held(path) if loop and is_photo(path) else played(partial(read_file, path), loop=loop)
-    return Source(_caption(path), paced(items, stop) if real_time else items, still=is_photo(path))
-
-
-def _caption(path: Path) -> str:
-    if path == DEMO_CLIP:
-        return "Demo: a rendered face"
-    return "Photo" if is_photo(path) else "Take" if is_take(path) else "Video"
+    items = _held(path) if loop and still else played(partial(read_file, path), loop=loop)
+    kind = "Photo" if still else "Take" if is_take(path) else "Video"
+    caption = "Demo: a rendered face" if path == DEMO_CLIP else kind
+    return Source(caption, paced(items, stop) if real_time else items, still=still)
 
 
 def _held(path: Path) -> Generator[Item]:
-    frame = Frame(photo.load_photo(path), 0.0)
-    while True:
-        yield frame
-        frame = frame._replace(seconds=frame.seconds + 1 / _PHOTO_RATE)
+    from avatar.sources.photo import load_photo
+
+    picture = load_photo(path)
+    yield from (Frame(picture, n / _PHOTO_RATE) for n in count())
 
 
-def _open_stream(url: str, stop: threading.Event, real_time: bool) -> Source:
-    stream = Stream(url)
-    items: Generator[Item] = stream.frames()
-    if stream.in_bursts if stream.live else real_time:
-        items = paced(items, stop)
-    return Source("Stream", newest(items, stop) if stream.live else items, live=stream.live)
+def _open_stream(url: str, stop: threading.Event, real_time: bool, patient: bool) -> Source:
+    from avatar.sources.stream import Stream, StreamLink
+
+    stream = None if patient else Stream(url)
+    if stream and not stream.live:
+        return Source("Stream", paced(stream.frames(), stop) if real_time else stream.frames())
+    link = StreamLink(url, stop, stream)
+    return Source("Stream", lasting(link, stop, patient=patient, size=USUAL_MODE[:2]), live=True)
 
 
-def _open_camera(wanted: str, stop: threading.Event) -> Source:
-    cameras = list_cameras()
-    if camera := find_camera(wanted, cameras):
-        return Source("Camera", newest(open_camera(camera), stop), live=True)
-    present = f"found {', '.join(map(str, cameras))}" if cameras else "no camera was found"
-    if wanted.isdecimal():
-        raise MienError(f"camera {wanted}: no such camera; {present}")
-    if Path(wanted).suffix:
+def _open_camera(wanted: str, stop: threading.Event, patient: bool, mode: CameraMode) -> Source:
+    from avatar.sources.capture import CameraLink
+
+    if _SUFFIX.search(wanted) and not find_camera(wanted, list_cameras()):
         raise MienError(f"{wanted}: no such file")
-    raise MienError(f"{wanted}: no such file or camera; {present}")
+    if min(mode) <= 0:
+        raise UsageError(f"{mode}: a camera's size and rate must be above zero")
+    frames = lasting(CameraLink(wanted, mode), stop, patient=patient, size=mode[:2])
+    return Source("Camera", frames, live=True)
+
+
+def _rotated(items: Generator[Item], degrees: int) -> Generator[Item]:
+    import cv2
+
+    turn = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+    last: tuple[Picture, Picture] | None = None
+    with closing(items):
+        for item in items:
+            if isinstance(item, Frame):
+                # A photo comes over and over, and is turned once.
+                if last is None or item.picture is not last[0]:
+                    last = item.picture, cast(Picture, cv2.rotate(item.picture, turn[degrees]))
+                item = item._replace(picture=last[1], decoded=None)
+            yield item

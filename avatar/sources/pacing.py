@@ -5,12 +5,15 @@ import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import replace
+from typing import TypeVar, cast
 
 from avatar.sources.frame import Frame, Timeline
 from perception.reading import Reading
 
 Item = Frame | Reading
 """What a source gives: a picture to be read, or a take's reading of one."""
+
+T = TypeVar("T", bound=Item)
 
 _USUAL_STEP = 1 / 30
 # After a longer hold-up than this, in seconds, play goes on from there and does not race.
@@ -23,8 +26,8 @@ def time_of(item: Item) -> float:
 
 
 def paced(
-    items: Generator[Item], stop: threading.Event, clock: Callable[[], float] = time.perf_counter
-) -> Generator[Item]:
+    items: Generator[T], stop: threading.Event, clock: Callable[[], float] = time.perf_counter
+) -> Generator[T]:
     """Every item, each no sooner than its time."""
     start: float | None = None
     with closing(items):
@@ -34,7 +37,7 @@ def paced(
                 start = on_time
             if stop.wait(max(0.0, start - on_time)):
                 return
-            yield item._replace(arrived=clock()) if isinstance(item, Frame) else item
+            yield cast(T, item._replace(arrived=clock())) if isinstance(item, Frame) else item
 
 
 def played(play: Callable[[], Generator[Item]], *, loop: bool) -> Generator[Item]:

@@ -1,32 +1,34 @@
 """Video from a URL: RTSP, RTMP, HTTP, UDP and whatever else FFmpeg speaks."""
 
-import re
+import threading
 import time
 from collections.abc import Generator
+from contextlib import closing
 
 import av
 from av.container import InputContainer
 
-from avatar.errors import MienError, cause
-from avatar.sources.decoding import DECODER_OPTIONS, Decoder
+from avatar.errors import MienError, UsageError, cause
+from avatar.sources.decoding import DECODER_OPTIONS, Decoder, packets
 from avatar.sources.frame import Frame, Timeline
+from avatar.sources.pacing import paced
+from avatar.sources.readers import SILENCE, Absent
+from avatar.sources.urls import is_url as is_url
+from avatar.sources.urls import without_secrets as without_secrets
 from avatar.sources.video import read_whole, stated_length
 
 _PATIENCE = 10.0
-# FFmpeg's default is to study five seconds of a stream before it gives a frame.
-_OPTIONS = {**DECODER_OPTIONS, "analyzeduration": "1000000"}
+_OPTIONS = {
+    **DECODER_OPTIONS,
+    # FFmpeg's default is to study five seconds of a stream, and count twenty frames to learn
+    # their rate, before it gives one.
+    "analyzeduration": "500000",
+    "fpsprobesize": "0",
+    # RTSP's default is UDP, where a lost packet smears the picture until the next key frame.
+    "rtsp_flags": "prefer_tcp",
+}
 # Motion JPEG carries no timestamps, and FFmpeg makes up 25 a second.
 _UNSTAMPED = {"mpjpeg", "mjpeg", "jpeg_pipe"}
-
-
-def is_url(text: str) -> bool:
-    """Whether `text` names a stream. A Windows drive letter is no scheme."""
-    return re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", text) is not None
-
-
-def without_secrets(url: str) -> str:
-    """The URL as it may be shown or saved: with no user, password or query."""
-    return re.sub(r"(?<=://)[^/]*@", "", url).partition("?")[0]
 
 
 class Stream:
@@ -37,13 +39,13 @@ class Stream:
     """
 
     def __init__(self, url: str, patience: float = _PATIENCE) -> None:
-        self.name = without_secrets(url)
+        self.name, self._patience = without_secrets(url), patience
         try:
             self._container: InputContainer = av.open(
                 url, options=dict(_OPTIONS), timeout=patience, metadata_errors="replace"
             )
         except av.FFmpegError as error:
-            raise MienError(f"{self.name}: cannot open the stream: {_cause(error)}") from error
+            raise _kind(error)(f"{self.name}: cannot open the stream: {_cause(error)}") from error
         self.live = stated_length(self._container) is None
         self.in_bursts = self._container.format.name in ("hls", "dash")
 
@@ -56,15 +58,60 @@ class Stream:
         decoder = Decoder(self._container, self.name, live=True)
         unstamped, arrivals = self._container.format.name in _UNSTAMPED, Timeline()
         frame: Frame | None = None
+        latest = time.perf_counter()
         try:
-            for packet in self._container.demux(decoder.stream):
-                for frame in decoder.decode(packet):
-                    arrived = arrivals.place(time.perf_counter(), 1e-3)
-                    yield frame._replace(seconds=arrived) if unstamped else frame
+            # FFmpeg's own time limit never runs out while sound or undecodable packets come.
+            for packet in packets(self._container):
+                if time.perf_counter() - latest >= self._patience:
+                    raise MienError(f"{self.name}: the stream broke off: no picture in time")
+                for frame in decoder.decode(packet) if packet.stream is decoder.stream else ():
+                    now = time.perf_counter()
+                    seconds = arrivals.place(now, 1e-3) if unstamped else frame.seconds
+                    yield frame._replace(seconds=seconds, arrived=now)
+                    latest = time.perf_counter()
         except av.FFmpegError as error:
             raise MienError(f"{self.name}: the stream broke off: {_cause(error)}") from error
         if frame is None:
             raise MienError(f"{self.name}: the stream held no picture that can be decoded")
+
+
+class StreamLink:
+    """The way to a live stream. `opened` is its first connection, if that is already made."""
+
+    # A call to a host that is down gets no answer, even once the host is up again.
+    opening = SILENCE
+
+    def __init__(self, url: str, stop: threading.Event, opened: Stream | None = None) -> None:
+        self.name, self.silence = without_secrets(url), SILENCE
+        self._url, self._stop, self._opened = url, stop, opened
+
+    def connect(self) -> Generator[Frame]:
+        """The frames of one connection, as they fall due."""
+        opened, self._opened = self._opened, None
+        stream = opened or Stream(self._url)
+        if stream.live and not stream.in_bursts:
+            return _after_one(stream.frames()) if opened else stream.frames()
+        self.silence = self.opening = _PATIENCE
+        return paced(_after_one(stream.frames()), self._stop)
+
+
+def _after_one(frames: Generator[Frame]) -> Generator[Frame]:
+    """The same frames, once the first has come: a stream with none fails now and not later."""
+    first = next(frames)
+
+    def all_of_them() -> Generator[Frame]:
+        with closing(frames):
+            yield first
+            yield from frames
+
+    return all_of_them()
+
+
+def _kind(error: av.FFmpegError) -> type[MienError]:
+    # No amount of waiting mends a mistyped scheme.
+    if isinstance(error, av.ProtocolNotFoundError):
+        return UsageError
+    return MienError if isinstance(error, av.HTTPError) else Absent
 
 
 def _cause(error: av.FFmpegError) -> str:

@@ -8,7 +8,7 @@ from av.container import InputContainer
 
 from avatar.errors import MienError, cause
 from avatar.files import check_input
-from avatar.sources.decoding import DECODER_OPTIONS, Decoder
+from avatar.sources.decoding import DECODER_OPTIONS, Decoder, packets
 from avatar.sources.frame import Frame
 
 # How far short of its stated length a whole file may end, in seconds. Muxers disagree about
@@ -49,7 +49,7 @@ def read_whole(container: InputContainer, name: str) -> Generator[Frame]:
     reached, cut = 0.0, False
     try:
         # Every stream is followed, since sound may go on after the last picture.
-        for packet in container.demux():
+        for packet in packets(container):
             if not packet.size:
                 continue
             cut = packet.is_corrupt

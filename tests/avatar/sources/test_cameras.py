@@ -1,87 +1,81 @@
-import logging
+import struct
+import subprocess
+import sys
+import threading
+from contextlib import closing
+from itertools import islice
 
-import cv2
 import numpy as np
 import pytest
 
 from avatar.errors import MienError, UsageError
-from avatar.sources import camera
-from avatar.sources.camera import Camera, find_camera, open_camera
+from avatar.sources import capture, modes
+from avatar.sources.camera import Camera, CameraMode, camera_modes, find_again, find_camera
+from avatar.sources.capture import CameraLink
+from avatar.sources.opening import open_source
+from programs import ROOT
+from stand_ins import MJPG, YUYV
 
 CAMERAS = [Camera(0, "Integrated Webcam", None), Camera(2, "USB2.0 HD Webcam", None)]
-MJPG = cv2.VideoWriter.fourcc(*"MJPG")
+SMALL = CameraMode(64, 48, 30)
 
 
-class Webcam:
-    """A driver that has one size, and reaches 30 fps only when it may compress."""
-
-    def __init__(self, frames=40, compresses=True, stamps=True):
-        self.frames, self.compresses, self.stamps = frames, compresses, stamps
-        self.format, self.given, self.released = cv2.VideoWriter.fourcc(*"YUYV"), 0, False
-
-    def isOpened(self):
-        return True
-
-    def set(self, name, value):
-        if name == cv2.CAP_PROP_FOURCC and self.compresses:
-            self.format = value
-
-    def get(self, name):
-        rate = 30 if self.format == MJPG else 5
-        stamp = 7e6 + 1000 * self.given / rate if self.stamps else 0
-        known = {cv2.CAP_PROP_FOURCC: self.format, cv2.CAP_PROP_FPS: rate}
-        return (known | {cv2.CAP_PROP_POS_MSEC: stamp})[name]
-
-    def read(self):
-        self.given += 1
-        return self.given <= self.frames, np.zeros((48, 64, 3), np.uint8)
-
-    def release(self):
-        self.released = True
+def times_of(bench, **camera):
+    bench.step = 0
+    bench.plug(camera)
+    with closing(CameraLink("brio", SMALL).connect()) as frames:
+        times = [frame.seconds for frame in islice(frames, 40)]
+    assert not bench.captures
+    return times
 
 
-@pytest.fixture
-def watch(monkeypatch, caplog):
-    def times_until_unplugged(webcam, fault="unplugged"):
-        monkeypatch.setattr(cv2, "VideoCapture", lambda *_: webcam)
-        monkeypatch.setattr(camera, "_PAUSE", 0)
-        caplog.set_level(logging.INFO, "avatar")
-        times = []
-        with pytest.raises(MienError, match=f"camera 0 .Integrated Webcam.: .*{fault}"):
-            times.extend(frame.seconds for frame in open_camera(CAMERAS[0]))
-        assert webcam.released
-        return times
-
-    return times_until_unplugged
+def test_it_asks_for_mjpg_in_the_wanted_mode_and_reports_what_it_got(bench, caplog):
+    assert times_of(bench) == pytest.approx(np.arange(40) / 30)
+    assert caplog.messages == ["camera 0 (Brio): 64x48, 30 fps, MJPG"]
 
 
-def test_it_asks_for_mjpg_and_reports_the_mode_that_it_got(watch, caplog):
-    assert watch(Webcam()) == pytest.approx(np.arange(39) / 30)
-    assert caplog.messages == ["camera 0 (Integrated Webcam): 64x48, 30 fps, MJPG"]
-
-
-def test_a_slow_camera_is_reported_once(watch, caplog):
-    watch(Webcam(compresses=False))
+def test_a_slow_camera_is_reported_once(bench, caplog):
+    times_of(bench, raw=True)
     mode, warning = caplog.messages
     assert "YUYV" in mode
     assert "only 5 fps" in warning
 
 
-def test_time_goes_on_without_the_drivers_stamps(watch):
-    assert (np.diff(watch(Webcam(stamps=False))) > 0).all()
+def test_time_goes_on_without_the_drivers_stamps(bench):
+    assert (np.diff(times_of(bench, stamps=False)) > 0).all()
 
 
-def test_a_camera_that_gives_nothing_is_busy(watch):
-    watch(Webcam(frames=0), fault="busy")
+def test_an_empty_jpeg_costs_one_frame(bench):
+    assert len(times_of(bench, empty_jpeg=5)) == 40
 
 
-def test_a_device_without_permission_is_forbidden(monkeypatch):
-    monkeypatch.setattr(camera.os, "access", lambda *_: False)
-    with pytest.raises(MienError, match="forbidden: no permission for /dev/video9"):
-        open_camera(Camera(9, "Locked", "/dev/video9"))
+@pytest.mark.parametrize(
+    ("wanted", "message"),
+    [
+        ("brio", r"camera 0 \(Brio\): busy"),
+        ("camera", r"camera 0 \(Brio\): busy"),
+        ("3", r"camera 3: no such camera; found camera 0 \(Brio\)"),
+        ("USB2.0", "USB2.0: no such file or camera"),
+        ("talk.mp4", "talk.mp4: no such file$"),
+    ],
+)
+def test_a_fault_at_the_start_is_an_error(bench, wanted, message):
+    bench.plug({"state": "busy"})
+    with pytest.raises(MienError, match=message):
+        open_source(wanted, threading.Event())
+    assert not bench.captures
 
 
-@pytest.mark.parametrize(("wanted", "number"), [("2", 2), ("usb2.0", 2), ("INTEGRATED", 0)])
+def test_a_device_without_permission_is_forbidden(monkeypatch, tmp_path):
+    monkeypatch.setattr(capture, "list_cameras", lambda: [Camera(9, "Locked", str(tmp_path))])
+    monkeypatch.setattr(capture.os, "access", lambda *_: False)
+    with pytest.raises(MienError, match="forbidden: no permission for"):
+        open_source("locked", threading.Event())
+
+
+@pytest.mark.parametrize(
+    ("wanted", "number"), [("2", 2), ("usb2.0", 2), ("INTEGRATED", 0), ("camera", 0)]
+)
 def test_a_camera_is_found_by_number_or_name(wanted, number):
     assert find_camera(wanted, CAMERAS).number == number
 
@@ -91,3 +85,69 @@ def test_an_unknown_or_ambiguous_name_picks_nothing():
     assert find_camera("Kinect", CAMERAS) is None
     with pytest.raises(UsageError, match=r"could be camera 0 .* or camera 2"):
         find_camera("webcam", CAMERAS)
+
+
+def test_a_lost_camera_is_never_taken_for_its_twin():
+    ours, twin = Camera(0, "Brio", None, "1:1", "left"), Camera(2, "Brio", None, "1:1", "right")
+    before, renumbered = [ours, twin], twin._replace(number=0)
+    back, moved = ours._replace(number=4), ours._replace(number=4, socket="rear")
+    assert find_again(ours, before, [renumbered]) is None
+    assert find_again(ours, before, [renumbered, back]) == back
+    assert find_again(ours, before, [renumbered, moved]) == moved
+    assert find_again(ours, [ours], [renumbered, moved]) is None
+    assert find_again(ours, before, [ours._replace(hardware="1:1:another serial")]) is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Video4Linux")
+def test_linux_lists_the_modes_of_the_format_that_mien_asks_for(monkeypatch, tmp_path):
+    """The request numbers and the records' layouts are those of the kernel's videodev2.h."""
+    driver = {
+        YUYV: {(640, 480): [(1, 30)], (1920, 1080): [(1, 5)]},
+        MJPG: {(1920, 1080): [(1001, 30000)], (640, 480): [(1, 60), (2, 15)]},
+    }
+
+    def ioctl(_, request, asked):
+        index, form, *size = struct.unpack_from("4I", asked)
+        answer = bytearray(asked)
+        try:
+            if request == 0xC0405602:
+                struct.pack_into("I", answer, 44, list(driver)[index])
+            elif request == 0xC02C564A:
+                struct.pack_into("3I", answer, 8, 1, *list(driver[form])[index])
+            elif request == 0xC034564B:
+                struct.pack_into("3I", answer, 16, 1, *driver[form][tuple(size)][index])
+        except IndexError:
+            raise OSError("invalid argument") from None
+        return bytes(answer)
+
+    camera = Camera(0, "Brio", str(tmp_path))
+    assert camera_modes(camera) == camera_modes(camera._replace(path=f"{tmp_path}/gone")) == []
+    monkeypatch.setattr("fcntl.ioctl", ioctl)
+    assert camera_modes(camera) == [(640, 480, 7.5), (640, 480, 60), (1920, 1080, 29.97)]
+    del driver[MJPG]
+    assert camera_modes(camera) == [(640, 480, 30), (1920, 1080, 5)]
+
+
+def test_directshows_list_is_read():
+    listing = """ Pin "Capture" (alternative pin name "0")
+      pixel_format=yuyv422  min s=640x480 fps=5 max s=640x480 fps=30 (tv, bt470bg/bt709, topleft)
+      vcodec=mjpeg  min s=1280x720 fps=5 max s=1280x720 fps=60.0002
+    """
+    wanted = [(640, 480, 30, False), (1280, 720, 60.0002, True)]
+    assert list(modes.directshow_offers(listing)) == wanted
+
+
+@pytest.mark.parametrize(("wanted", "loaded"), [("take.jsonl", []), ("no such camera", ["cv2"])])
+def test_a_source_loads_only_its_own_libraries(tmp_path, wanted, loaded):
+    (tmp_path / "take.jsonl").write_text("")
+    script = f"""
+import contextlib, sys, threading
+sys.path.insert(0, {str(ROOT)!r})
+from avatar.errors import MienError
+from avatar.sources.opening import open_source
+with contextlib.suppress(MienError):
+    list(open_source({wanted!r}, threading.Event()).items)
+print(*(name for name in ("av", "cv2", "PIL") if name in sys.modules))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert printed.split() == loaded

@@ -1,48 +1,26 @@
 import socket
 import threading
+from contextlib import closing
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-import cv2
 import numpy as np
 import pytest
 
-from avatar.errors import MienError
+from avatar.errors import MienError, UsageError
 from avatar.sources.opening import open_source
-from avatar.sources.stream import Stream, is_url
+from avatar.sources.stream import Stream
+from avatar.sources.urls import is_url, without_secrets
 from programs import ffmpeg
 
 
-class Handler(SimpleHTTPRequestHandler):
-    def do_GET(self):
-        if self.path != "/camera":
-            return super().do_GET()
-        self.send_response(200)
-        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-        self.end_headers()
-        for shade in range(0, 201, 10):
-            jpeg = cv2.imencode(".jpg", np.full((48, 64, 3), shade, np.uint8))[1].tobytes()
-            head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
-            self.wfile.write(head.encode() + jpeg + b"\r\n")
-        return None
-
-
 @pytest.fixture
-def server(tmp_path, monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as running:
+def server(tmp_path):
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as running:
         threading.Thread(target=running.serve_forever, args=(0.02,)).start()
         yield f"127.0.0.1:{running.server_port}"
         running.shutdown()
-
-
-def test_a_network_camera_is_live_and_its_loss_is_told_after_its_last_frame(server):
-    source = open_source(f"http://{server}/camera", threading.Event())
-    assert source.live
-    frames = []
-    with pytest.raises(MienError, match="camera: the stream broke off"):
-        frames.extend(source.items)
-    assert frames[-1].picture.mean() == pytest.approx(200, abs=3)
 
 
 def test_a_file_on_a_server_loses_no_frames(server, tmp_path):
@@ -64,3 +42,36 @@ def test_a_server_that_never_answers_is_given_up():
 
 def test_a_windows_path_is_no_url():
     assert not is_url("C://clips/a.mp4")
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("rtsp://me:hunter2@cam:554/main", "rtsp://cam:554/main"),
+        ("rtsp://me:hun/ter@2@cam/main", "rtsp://cam/main"),
+        ("rtsp://me:hun@ter?2@cam/main", "rtsp://cam/main"),
+        ("http://cam/video?user=me@home&password=hunter2", "http://cam/video"),
+        ("rtsp://cam/user=me&password=hunter2&channel=1", "rtsp://cam/"),
+        ("rtmp://host/live/hunter2", "rtmp://host/live"),
+    ],
+)
+def test_secrets_are_left_out_wherever_they_are_put(url, shown):
+    assert without_secrets(url) == shown
+
+
+def test_a_mistyped_scheme_is_not_waited_for():
+    source = open_source("rtps://127.0.0.1", threading.Event(), patient=True)
+    with pytest.raises(UsageError, match="protocol not found"):
+        list(source.items)
+
+
+def test_a_live_playlist_is_played_at_its_own_pace(server, tmp_path):
+    pattern = ("-f", "lavfi", "-i", "testsrc2=size=64x48:duration=3", "-g", "25")
+    ffmpeg(*pattern, "-hls_time", "1", "-hls_flags", "omit_endlist", tmp_path / "live.m3u8")
+    source = open_source(f"http://{server}/live.m3u8", threading.Event())
+    with closing(source.items):
+        first = next(source.items)
+        later = next(frame for frame in source.items if frame.seconds >= 0.8)
+    assert source.live
+    assert later.fault is None
+    assert later.arrived - first.arrived > 0.4

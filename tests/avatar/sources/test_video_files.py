@@ -29,7 +29,7 @@ def test_an_odd_video_shows_the_reference_scene_at_the_same_times(data, name, co
     frames = list(read_video(data / "odd-formats" / name))
     assert len(frames) == count
     assert frames[-1].seconds == pytest.approx(reference[-1].seconds, abs=0.13)
-    for picture, seconds in frames[::10]:
+    for picture, seconds, *_ in frames[::10]:
         assert picture.shape[1] / picture.shape[0] == pytest.approx(4 / 3, abs=0.01)
         assert difference(picture, reference[round(seconds * 30)].picture) < 4
 

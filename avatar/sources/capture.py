@@ -1,0 +1,159 @@
+"""Reading a camera through OpenCV, and finding it again when it has been away."""
+
+import logging
+import os
+import time
+from collections.abc import Generator
+from contextlib import suppress
+from typing import Final, cast
+
+import cv2
+
+from avatar.errors import MienError
+from avatar.sources.camera import (
+    FIRST_CAMERA,
+    Camera,
+    CameraMode,
+    backend,
+    find_again,
+    find_camera,
+    list_cameras,
+)
+from avatar.sources.frame import Frame, Timeline
+from avatar.sources.readers import SILENCE, Absent
+from avatar.sources.stillness import Freeze
+from perception.reading import Picture
+
+log = logging.getLogger(__name__)
+
+SLOW_RATE: Final = 12
+"""With fewer frames a second than this, blinks are missed."""
+
+_RATE_SECONDS = 3.0
+# Reads fail while a camera wakes, and at a damaged JPEG. The limit is on time, since one failed
+# read takes ten seconds on Linux.
+_RETRY_SECONDS, _PAUSE = 1.0, 0.05
+
+
+class CameraLink:
+    """The camera that `wanted` names when it is first found, and from then on no other."""
+
+    # Drivers take seconds to start, and must not be asked twice at once.
+    opening = 15.0
+
+    def __init__(self, wanted: str, mode: CameraMode) -> None:
+        self.name = f"camera {wanted}" if wanted.isdecimal() else wanted
+        self.silence = max(SILENCE, 3 / mode.rate)
+        self._wanted, self._mode = wanted, mode
+        self._camera: Camera | None = None
+        self._beside: list[Camera] = []
+        self._freeze = Freeze()
+        self._told = ""
+        self._rate_judged = False
+
+    def connect(self) -> Generator[Frame]:
+        """Start the camera, and return its frames."""
+        camera = self._find()
+        capture, picture = _start(camera, self._mode)
+        if (news := f"{camera}: {_mode_of(capture, picture)}") != self._told:
+            self._told = news
+            log.info("%s", news)
+        return self._frames(capture, camera)
+
+    def _find(self) -> Camera:
+        cameras, last = list_cameras(), self._camera
+        if last is None:
+            camera = find_camera(self._wanted, cameras)
+        else:
+            camera = find_again(last, self._beside, cameras)
+        if camera is None:
+            raise Absent(f"{last}: unplugged" if last else self._absence(cameras))
+        if last and camera.socket != last.socket:
+            log.warning("%s: taking %s, the same model in another socket", last, camera)
+        self._camera, self._beside, self.name = camera, cameras, str(camera)
+        return camera
+
+    def _absence(self, cameras: list[Camera]) -> str:
+        present = f"found {', '.join(map(str, cameras))}" if cameras else "no camera was found"
+        if self._wanted == FIRST_CAMERA:
+            return present
+        kind = "camera" if self._wanted.isdecimal() else "file or camera"
+        return f"{self.name}: no such {kind}; {present}"
+
+    def _frames(self, capture: cv2.VideoCapture, camera: Camera) -> Generator[Frame]:
+        timeline, count = Timeline(), 0
+        arrived = opened = time.perf_counter()
+        try:
+            while (picture := _next_picture(capture)) is not None:
+                before, arrived = arrived, time.perf_counter()
+                # A driver with no timestamps gives a constant, and the time of arrival stands in.
+                stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+                seconds = timeline.place(stamp, arrived - before)
+                if not self._rate_judged and seconds >= _RATE_SECONDS:
+                    self._judge_rate(count / seconds)
+                count += 1
+                cause = self._freeze.fault(picture, arrived)
+                fault = cause and f"{camera}: {cause}"
+                if fault and self._freeze.wants_restart(arrived - opened):
+                    raise MienError(fault)
+                yield Frame(picture, seconds, fault, arrived)
+        finally:
+            capture.release()
+        raise MienError(f"{camera}: stopped giving pictures; it may have been unplugged")
+
+    def _judge_rate(self, rate: float) -> None:
+        self._rate_judged = True
+        if rate < min(SLOW_RATE, 0.8 * self._mode.rate):
+            log.warning("%s: only %.0f fps; try more light or another port", self.name, rate)
+
+
+def _start(camera: Camera, mode: CameraMode) -> tuple[cv2.VideoCapture, Picture]:
+    if camera.path and not os.access(camera.path, os.R_OK | os.W_OK):
+        raise MienError(
+            f"{camera}: forbidden: no permission for {camera.path}; join the group 'video'"
+        )
+    capture, picture = cv2.VideoCapture(camera.number, backend()), None
+    with suppress(cv2.error):
+        if capture.isOpened():
+            _ask_for(capture, mode)
+            picture = _next_picture(capture)
+    if picture is None:
+        capture.release()
+        # Only Linux shows beforehand whether a camera is allowed.
+        privacy = "" if camera.path else ", or forbidden in the system's privacy settings"
+        raise MienError(f"{camera}: busy in another program{privacy}")
+    return capture, picture
+
+
+def _ask_for(capture: cv2.VideoCapture, mode: CameraMode) -> None:
+    # OpenCV cuts a rate down to a whole number, which would make 29 of 29.97.
+    rate = max(1, round(mode.rate))
+    # Raw formats fill USB 2 at a few frames a second. DirectShow forgets the format when the size
+    # or the rate changes, so the format comes last.
+    capture.set(cv2.CAP_PROP_FRAME_WIDTH, mode.width)
+    capture.set(cv2.CAP_PROP_FRAME_HEIGHT, mode.height)
+    capture.set(cv2.CAP_PROP_FPS, rate)
+    capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+    # Video4Linux moves the rate to one that the raw format could do, so it is asked again.
+    if backend() == cv2.CAP_V4L2 and capture.get(cv2.CAP_PROP_FPS) != rate:
+        capture.set(cv2.CAP_PROP_FPS, rate)
+
+
+def _mode_of(capture: cv2.VideoCapture, picture: Picture) -> str:
+    code = (int(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little").strip()
+    kind = code.decode() if code.isalnum() else "its own format"
+    rate = capture.get(cv2.CAP_PROP_FPS)
+    return f"{picture.shape[1]}x{picture.shape[0]}, {rate:.3g} fps, {kind}"
+
+
+def _next_picture(capture: cv2.VideoCapture) -> Picture | None:
+    deadline = time.perf_counter() + _RETRY_SECONDS
+    while True:
+        # OpenCV raises when a camera sends an empty JPEG.
+        with suppress(cv2.error):
+            good, picture = capture.read()
+            if good:
+                return cast(Picture, picture)
+        if time.perf_counter() >= deadline:
+            return None
+        time.sleep(_PAUSE)

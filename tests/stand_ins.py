@@ -1,0 +1,186 @@
+"""Live sources that a test can break: cameras behind OpenCV's interface, and a real stream."""
+
+import json
+import socket
+import threading
+import time
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from types import SimpleNamespace
+
+import av
+import cv2
+import numpy as np
+
+MJPG, YUYV = (cv2.VideoWriter.fourcc(*name) for name in ("MJPG", "YUYV"))
+
+
+class Bench:
+    """The cameras that are plugged in, kept in a file so that another process can see them.
+
+    A camera is a dict. `state` is `working`, `busy`, `frozen`, `black` or `hanging`; a hanging
+    camera's reads never return. It shows `picture`, a file, or else a grey of `shade`.
+    """
+
+    def __init__(self, folder):
+        self.path = Path(folder) / "cameras.json"
+        self.captures = set()
+        self.step = 1 / 30
+        self.let_go = threading.Event()
+
+    def plug(self, *cameras):
+        usual = {"number": 0, "name": "Brio", "model": 1, "state": "working", "shade": 100}
+        draft = self.path.with_suffix(".draft")
+        draft.write_text(json.dumps([usual | each for each in cameras]))
+        draft.replace(self.path)
+
+    def cameras(self):
+        return json.loads(self.path.read_text()) if self.path.exists() else []
+
+    def install(self, put=setattr):
+        """Take the place of the system's list of cameras, and of OpenCV's capture."""
+        import cv2_enumerate_cameras
+
+        put(cv2_enumerate_cameras, "enumerate_cameras", self._list)
+        put(cv2, "VideoCapture", type("Capture", (_Capture,), {"bench": self}))
+
+    def _list(self, _):
+        return [
+            SimpleNamespace(index=c["number"], name=c["name"], path=None, vid=1, pid=c["model"])
+            for c in self.cameras()
+        ]
+
+
+class _Capture:
+    """It reaches 30 fps only when it may compress."""
+
+    def __init__(self, number, _):
+        self._number, self._given, self._settings = number, 0, {cv2.CAP_PROP_FOURCC: YUYV}
+        self._camera = self._now()
+        self.bench.captures.add(self)
+
+    def _now(self):
+        return next((each for each in self.bench.cameras() if each["number"] == self._number), None)
+
+    def isOpened(self):
+        return self._camera is not None and self._camera["state"] != "busy"
+
+    def set(self, name, value):
+        if name != cv2.CAP_PROP_FOURCC or not self._camera.get("raw"):
+            self._settings[name] = value
+
+    def get(self, name):
+        rate = 30 if self._settings[cv2.CAP_PROP_FOURCC] == MJPG else 5
+        stamp = 7e6 + 1000 * self._given / rate if self._camera.get("stamps", True) else -1
+        return (self._settings | {cv2.CAP_PROP_FPS: rate, cv2.CAP_PROP_POS_MSEC: stamp})[name]
+
+    def read(self):
+        time.sleep(self.bench.step)
+        camera, self._given = self._now(), self._given + 1
+        if camera is None or camera["model"] != self._camera["model"]:
+            return False, None
+        if camera["state"] == "hanging":
+            self.bench.let_go.wait()
+        if self._given == camera.get("empty_jpeg"):
+            cv2.imdecode(np.zeros(0, np.uint8), cv2.IMREAD_COLOR)
+        if self._given > camera.get("frames", self._given):
+            return False, None
+        return True, self._picture(camera)
+
+    def _picture(self, camera):
+        size = [
+            self._settings[each] for each in (cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FRAME_WIDTH)
+        ]
+        if "picture" in camera:
+            picture = cv2.imread(camera["picture"])
+        else:
+            picture = np.full((*size, 3), camera["shade"], np.uint8)
+        if camera["state"] == "black":
+            picture[:] = 0
+        elif camera["state"] != "frozen":
+            picture[0, 1] = self._given % 256
+        return picture
+
+    def release(self):
+        self.bench.captures.discard(self)
+
+
+class Sender:
+    """Serves `picture` on a loopback port: as motion JPEG over HTTP, or as H.264 over TCP.
+
+    `up` and `down` open and close the port. While `silent`, connections are taken and go dead.
+    """
+
+    def __init__(self, picture, kind="http", frames=None):
+        self.picture, self.silent, self.calls = picture, False, 0
+        self._kind, self._frames, self.port = kind, frames, 0
+        self.up()
+        self.url = f"{kind}://127.0.0.1:{self.port}" + ("/live" if kind == "http" else "")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.down()
+
+    def up(self):
+        self._down = threading.Event()
+        listener = socket.create_server(("127.0.0.1", self.port))
+        listener.settimeout(0.02)
+        self.port = listener.getsockname()[1]
+        self._thread = threading.Thread(target=self._listen, args=(listener,))
+        self._thread.start()
+
+    def down(self):
+        self._down.set()
+        self._thread.join()
+
+    def _listen(self, listener):
+        serving = []
+        with listener:
+            while not self._down.is_set():
+                with suppress(TimeoutError):
+                    thread = threading.Thread(target=self._serve, args=(listener.accept()[0],))
+                    thread.start()
+                    serving = [thread, *(each for each in serving if each.is_alive())]
+                    self.calls += 1
+        for thread in serving:
+            thread.join()
+
+    def _serve(self, connection):
+        with connection, suppress(OSError):
+            for piece in self._jpegs(connection) if self._kind == "http" else self._h264():
+                if self.silent:
+                    self._down.wait()
+                if self._down.wait(0 if self._frames else 1 / 30):
+                    return
+                connection.sendall(piece)
+
+    def _numbers(self):
+        return range(self._frames) if self._frames else count()
+
+    def _jpegs(self, connection):
+        connection.recv(4096)
+        yield b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n"
+        for _ in self._numbers():
+            jpeg = cv2.imencode(".jpg", self.picture)[1].tobytes()
+            head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
+            yield head.encode() + jpeg + b"\r\n"
+
+    def _h264(self):
+        """A new size starts a new encoder, on the same connection, hours later by its stamps."""
+        written, shape, start = bytearray(), None, -(10**6)
+        for number in self._numbers():
+            picture = self.picture
+            if picture.shape != shape:
+                shape, start = picture.shape, start + 10**6
+                sink = SimpleNamespace(write=lambda data: written.extend(data) or len(data))
+                out = av.open(sink, "w", "mpegts", options={"flush_packets": "1"})
+                quick = {"preset": "ultrafast", "tune": "zerolatency", "g": "15"}
+                stream = out.add_stream("libx264", 30, quick, width=shape[1], height=shape[0])
+            frame = av.VideoFrame.from_ndarray(picture, "bgr24")
+            frame.pts = start + number
+            out.mux(stream.encode(frame))
+            yield bytes(written)
+            written.clear()
