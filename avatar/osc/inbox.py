@@ -67,7 +67,7 @@ class Inbox:
         return self._reading is not None
 
     def reading(self, now: float) -> Reading | None:
-        """The newest frame, with all events since the last; an empty one if the sender is silent."""
+        """The newest frame, with all events since the last; an empty one in a silence."""
         if self._reading is None and now - self._heard >= SILENCE:
             self._keep(self._relay.silence(now))
         if self._reading is None:

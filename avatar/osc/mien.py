@@ -8,7 +8,7 @@ from typing import Final
 from urllib.parse import quote
 
 from avatar.osc.room import REST, Room, Slot
-from avatar.osc.settings import Encode, OscProfile, Setting, Settings
+from avatar.osc.settings import Encode, OscProfile, Settings, any_of
 from avatar.osc.wire import Template, message
 from perception.names import BLENDSHAPES, NOBODY, Emotion, EventKind, OwnExpression
 from perception.reading import Event, Face, Reading
@@ -113,7 +113,7 @@ def _encoder(settings: Settings, _avatar: Path | None) -> Encode:
 
 PROFILE: Final = OscProfile(
     port=9400,
-    settings={"groups": Setting("+".join(USUAL_GROUPS), (*_GROUPS, "all"), several=True)},
+    settings={"groups": any_of((*_GROUPS, "all"), default=USUAL_GROUPS)},
     encoder=_encoder,
     heartbeat=partial(message, HEARTBEAT, "i"),
 )

@@ -2,16 +2,15 @@
 
 import re
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Final, NamedTuple
 
 from avatar.errors import UsageError
-from avatar.osc import mien
 from avatar.osc.address import parse_address, spelled
-from avatar.osc.settings import Encode
+from avatar.osc.settings import Encode, OscProfile
 
-PROFILES: Final = {
-    "mien": mien.PROFILE,
-}
+PROFILES: Final = ("mien", "vmc", "faceosc", "vrchat")
+"""Each is a module here with a `PROFILE`, imported only when it is asked for."""
 
 # A comma in a file's name starts no setting.
 _NEXT_SETTING = re.compile(r",(?=\w+=)")
@@ -31,9 +30,15 @@ class Destination(NamedTuple):
 
     def encoder(self, avatar: Path | None = None) -> Encode:
         """The profile's encoder for these settings, and for the user's character if given."""
-        profile = PROFILES[self.profile]
+        profile = profile_named(self.profile)
         defaults = {name: setting.default for name, setting in profile.settings.items()}
         return profile.encoder(defaults | dict(self.settings), avatar)
+
+
+def profile_named(name: str) -> OscProfile:
+    """One of `PROFILES`."""
+    profile: OscProfile = resolve_name(f"avatar.osc.{name}:PROFILE")
+    return profile
 
 
 def parse_destination(text: str) -> Destination:
@@ -44,17 +49,17 @@ def parse_destination(text: str) -> Destination:
         if name not in PROFILES:
             raise ValueError(f"unknown profile; choose from {', '.join(PROFILES)}")
         given = dict(_setting(name, each) for each in _NEXT_SETTING.split(settings) if comma)
-        host, port = parse_address(address, PROFILES[name].port)
+        host, port = parse_address(address, profile_named(name).port)
     except ValueError as error:
         raise UsageError(f"--osc {text}: {error}") from error
     return Destination(name, host, port, tuple(sorted(given.items())))
 
 
 def _setting(profile: str, text: str) -> tuple[str, str]:
-    known = PROFILES[profile].settings
+    known = profile_named(profile).settings
     name, _, value = text.partition("=")
     if name not in known:
         raise ValueError(f"{profile} has no setting {name!r}; it has {', '.join(known)}")
-    if not known[name].allows(value):
-        raise ValueError(f"{name}= takes {known[name]}")
+    if not re.fullmatch(known[name].pattern, value):
+        raise ValueError(f"{name}= takes {known[name].told}")
     return name, value

@@ -1,12 +1,13 @@
 """Who is there, in fixed slots, so that a patch can listen to one address whoever walks up."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Final, NamedTuple
 
 import numpy as np
 
-from perception.names import BLENDSHAPES, Emotion, EventKind, Mouth, Valence
+from perception.names import BLENDSHAPES, Emotion, EventKind, Expression, Mouth, Valence
 from perception.reading import Box, Event, Face, Gaze, Head, Reading
 
 REST: Final = Face(
@@ -28,11 +29,22 @@ _LONGEST_HOLD = 2.0
 
 
 class Slot(NamedTuple):
-    """A face as it was last seen, and when. It is held through a gap in tracking."""
+    """A face as it was last seen, and when. It is held through a gap in tracking.
+
+    `changed` is when its emotion took the place of the `former` one.
+    """
 
     face: Face = REST
     visible: bool = False
     seen: float = 0.0
+    former: Expression = Emotion.NEUTRAL
+    changed: float = -math.inf
+
+    def after(self, face: Face, now: float) -> "Slot":
+        """The slot when its face is seen again."""
+        if face.emotion == self.face.emotion:
+            return Slot(face, True, now, self.former, self.changed)
+        return Slot(face, True, now, self.face.emotion, self.seen)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +52,8 @@ class Room:
     """What the profiles encode: a frame's reading, with its faces in their slots.
 
     A slot that has been used stays, empty, so that its receivers are told to rest. `main` is the
-    main face's slot, or -1, and `frame` counts from 1.
+    main face's slot, or -1, and `frame` counts from 1. `gone` is the frame before's main face if
+    there is none now.
     """
 
     reading: Reading = Reading(0.0, (), (), (1, 1))  # noqa: RUF009 (it is frozen)
@@ -48,11 +61,17 @@ class Room:
     main: int = -1
     frame: int = 0
     entered: frozenset[int] = frozenset()
+    gone: Face = REST
+
+    @property
+    def slot(self) -> Slot:
+        """The main face's slot, or an empty one."""
+        return self.slots[self.main] if self.main >= 0 else Slot()
 
     @property
     def face(self) -> Face:
         """The main face, or `REST`."""
-        return self.slots[self.main].face if self.main >= 0 else REST
+        return self.slot.face
 
     def after(self, reading: Reading, most: int = 1) -> "Room":
         """The room at the next frame, when up to `most` faces are followed."""
@@ -68,7 +87,8 @@ class Room:
         ids = [slot.face.id for slot in slots]
         main = reading.faces[0].id if reading.faces else self.face.id
         place = ids.index(main) if main != REST.id and main in ids else -1
-        return Room(reading, tuple(slots), place, self.frame % (2**31 - 1) + 1, entered)
+        frame, gone = self.frame % (2**31 - 1) + 1, self.face if place < 0 else REST
+        return Room(reading, tuple(slots), place, frame, entered, gone)
 
     def emptied(self) -> "Room":
         """The room after everyone has left."""
@@ -78,11 +98,11 @@ class Room:
 
     def _seated(self, reading: Reading, entered: frozenset[int], most: int) -> list[Slot]:
         waiting, now, slots = {face.id: face for face in reading.faces}, reading.time, []
-        for before, _, seen in self.slots:
-            if face := waiting.pop(before.id, None):
-                slots.append(Slot(face, True, now))
-            elif before.id in entered and abs(now - seen) < _LONGEST_HOLD:
-                slots.append(Slot(before, False, seen))
+        for slot in self.slots:
+            if face := waiting.pop(slot.face.id, None):
+                slots.append(slot.after(face, now))
+            elif slot.face.id in entered and abs(now - slot.seen) < _LONGEST_HOLD:
+                slots.append(slot._replace(visible=False))
             else:
                 slots.append(Slot())
         for face in waiting.values():

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from avatar.osc.link import Link
-from avatar.osc.profiles import PROFILES, Destination
+from avatar.osc.profiles import Destination, profile_named
 from avatar.osc.room import Room
 from avatar.osc.wire import datagrams
 from perception.reading import Reading
@@ -28,7 +28,7 @@ class Sender:
         self._room = Room()
         self._link = Link(f"--osc {destination}", destination.host, destination.port)
         self._closed = threading.Event()
-        if heartbeat := PROFILES[destination.profile].heartbeat:
+        if heartbeat := profile_named(destination.profile).heartbeat:
             threading.Thread(target=self._beat, args=(heartbeat,), daemon=True).start()
 
     @property

@@ -1,6 +1,6 @@
 """What may follow a destination after commas, as in `vmc,shapes=presets`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,25 +13,23 @@ Settings = Mapping[str, str]
 
 
 class Setting(NamedTuple):
-    """A setting's default and its choices, of which `several` may be joined with `+`.
-
-    One with no choices names a file.
-    """
+    """A setting's default, a pattern for what else it takes, and the same in words."""
 
     default: str
-    choices: tuple[str, ...] = ()
-    several: bool = False
+    pattern: str
+    told: str
 
-    def allows(self, value: str) -> bool:
-        parts = value.split("+") if self.several else [value]
-        return set(parts) <= set(self.choices) if self.choices else bool(value)
 
-    def __str__(self) -> str:
-        if not self.choices:
-            return "a file's name"
-        return f"{'any' if self.several else 'one'} of {', '.join(self.choices)}" + (
-            ", joined with +" if self.several else ""
-        )
+def one_of(*choices: str) -> Setting:
+    """A choice, of which the first is the default."""
+    return Setting(choices[0], "|".join(choices), f"one of {', '.join(choices)}")
+
+
+def any_of(choices: Sequence[str], default: Sequence[str]) -> Setting:
+    """Several choices, joined with `+`."""
+    one = f"(?:{'|'.join(choices)})"
+    told = f"any of {', '.join(choices)}, joined with +"
+    return Setting("+".join(default), rf"{one}(?:\+{one})*", told)
 
 
 class OscProfile(NamedTuple):

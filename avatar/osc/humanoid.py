@@ -1,0 +1,127 @@
+"""A humanoid's bones as Unity holds them: each in its parent's space, in left-handed axes."""
+
+import math
+from collections.abc import Mapping
+from typing import Final
+
+import numpy as np
+
+from avatar.rig.character import Character
+from avatar.rig.skeleton import Skeleton
+from avatar.rig.standing import arms_lowered, turned_about
+from perception.reading import Floats
+
+# Metres from each bone's parent, for an adult in a T-pose, with X to their left.
+_TRUNK = {
+    "hips": ("", 0, 0.9, 0),
+    "spine": ("hips", 0, 0.06, 0.01),
+    "chest": ("spine", 0, 0.11, 0),
+    "upperChest": ("chest", 0, 0.11, -0.01),
+    "neck": ("upperChest", 0, 0.13, -0.03),
+    "head": ("neck", 0, 0.075, 0.01),
+}
+_EACH_SIDE = {
+    "Eye": ("head", 0.016, 0.06, 0.025),
+    "Shoulder": ("upperChest", 0.022, 0.1, -0.025),
+    "UpperArm": ("Shoulder", 0.085, -0.012, 0),
+    "LowerArm": ("UpperArm", 0.22, 0, 0),
+    "Hand": ("LowerArm", 0.22, 0, 0),
+    "UpperLeg": ("hips", 0.077, -0.04, 0),
+    "LowerLeg": ("UpperLeg", 0, -0.35, -0.007),
+    "Foot": ("LowerLeg", 0, -0.41, -0.025),
+    "Toes": ("Foot", 0, -0.06, 0.11),
+}
+_FINGERS = [
+    finger + part
+    for finger in ("Thumb", "Index", "Middle", "Ring", "Little")
+    for part in ("Proximal", "Intermediate", "Distal")
+]
+_SIDES: Final = {"left": 1, "right": -1}
+BONES: Final = (
+    *_TRUNK,
+    "jaw",
+    *(side + bone for side in _SIDES for bone in (*_EACH_SIDE, *_FINGERS)),
+)
+"""Unity's, as VRM 0.x spells them."""
+SPINE: Final = (*_TRUNK, "leftEye", "rightEye")
+
+_THUMBS_OF_VRM1 = {"ThumbMetacarpal": "ThumbProximal", "ThumbProximal": "ThumbIntermediate"}
+
+
+class Humanoid:
+    """A VRM's own bones with its arms lowered, or those of an average figure.
+
+    `bones` gives the node of each, parents first, and `turned` names the one that stands in for
+    each bone that a pose turns.
+    """
+
+    def __init__(self, vrm: Character | None = None) -> None:
+        self._skeleton = skeleton = vrm.skeleton if vrm else _average()
+        old = vrm is not None and vrm.format == "VRM 0.x"
+        # Unity's importers reverse Z in the old format, which faces away, and X in the new.
+        self._flip = np.array((1, 1, -1) if old else (-1, 1, 1), np.float32)
+        self._local = turned_about(skeleton).local if old else skeleton.local
+        named = _unity_bones(skeleton, thumbs={} if old else _THUMBS_OF_VRM1)
+        self.bones = {bone: named[bone] for bone in BONES if bone in named}
+        self.turned = {
+            bone: name
+            for name, node in self.bones.items()
+            for bone in ("chest", "neck", "head", "leftEye", "rightEye")
+            if skeleton.bones.get(bone) == node
+        }
+        self._sandwiches = {bone: self._sandwich(node) for bone, node in self.bones.items()}
+
+    def transform(self, bone: str, turn: Floats | None = None) -> list[float]:
+        """Position, then quaternion, with a turn in the axes of a figure that faces +Z."""
+        position, before, after = self._sandwiches[bone]
+        return position + quaternion(before @ after if turn is None else before @ turn @ after)
+
+    def _sandwich(self, node: int) -> tuple[list[float], Floats, Floats]:
+        local, flip = self._local[node], self._flip
+        rest = _unscaled(self._skeleton.rest[node, :3, :3])
+        before = flip[:, None] * (_unscaled(local[:3, :3]) @ rest.T)
+        return (local[:3, 3] * flip + 0).tolist(), before, rest * flip
+
+
+def quaternion(turn: Floats) -> list[float]:
+    """A rotation matrix as x, y, z and w, with w not negative."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = turn.tolist()
+    # Each row is a multiple of the answer, and the one with the largest diagonal is the most exact.
+    rows = (
+        (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+        (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+        (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+        (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
+    )
+    diagonal = [row[place] for place, row in enumerate(rows)]
+    best = rows[diagonal.index(max(diagonal))]
+    length = math.copysign(math.hypot(*best), best[3])
+    return [each / length + 0 for each in best]
+
+
+def _unscaled(matrix: Floats) -> Floats:
+    left, _, right = np.linalg.svd(matrix)
+    return np.asarray(left @ right)
+
+
+def _unity_bones(skeleton: Skeleton, thumbs: Mapping[str, str]) -> dict[str, int]:
+    renamed = {side + old: side + new for side in _SIDES for old, new in thumbs.items()}
+    bones = {renamed.get(name, name): node for name, node in skeleton.bones.items()}
+    # A character's `chest` is the highest bone of its spine, whatever the file calls that.
+    if "upperChest" in bones:
+        bones["chest"] = int(skeleton.parents[bones["upperChest"]])
+    if bones.get("chest") == bones.get("spine"):
+        bones.pop("chest", None)
+    return bones
+
+
+def _average() -> Skeleton:
+    places = dict(_TRUNK)
+    for side, sign in _SIDES.items():
+        for bone, (parent, x, y, z) in _EACH_SIDE.items():
+            places[side + bone] = (parent if parent in _TRUNK else side + parent, sign * x, y, z)
+    nodes = {bone: node for node, bone in enumerate(places)}
+    local = np.tile(np.eye(4, dtype=np.float32), (len(places), 1, 1))
+    local[:, :3, 3] = [offset for _, *offset in places.values()]
+    parents = [nodes.get(parent, -1) for parent, *_ in places.values()]
+    return arms_lowered(Skeleton(parents, local, nodes | {"chest": nodes["upperChest"]}))
