@@ -1,23 +1,48 @@
 """Containers and encoders, with the settings under which each heeds regions."""
 
+from fractions import Fraction
 from pathlib import Path
 from typing import Final, NamedTuple
 
 from avatar.errors import UsageError
-from avatar.sources.stream import without_secrets
+from avatar.sources.urls import without_secrets
 from avatar.video.coding import CODECS, CRFS, PRESETS, Coding
 
 Options = dict[str, str]
 
 
+class Response(NamedTuple):
+    """How an encoder takes regions.
+
+    `span` is how many of H.264's quantiser steps an offset of 1 makes, and `step` the least
+    difference between two regions. One that `masks` adds offsets of its own, by a block's variance.
+    """
+
+    span: int = 51
+    step: float = 0.01
+    masks: bool = False
+
+
 class Format(NamedTuple):
-    """A container and its codec, each with FFmpeg's options, and the codec for sound."""
+    """A container and its codec, each with FFmpeg's options, and the codec for sound.
+
+    Without a `response` no regions are sent.
+    """
 
     container: str
     container_options: Options
     codec: str
     codec_options: Options
     pixels: str = "yuv420p"
+    sound: str = "aac"
+    response: Response | None = None
+
+
+class _Container(NamedTuple):
+    name: str
+    codecs: tuple[str, ...]
+    options: Options
+    live_options: Options
     sound: str = "aac"
 
 
@@ -28,79 +53,95 @@ FRAGMENTS: Final = {
     "flush_packets": "1",
 }
 CLUSTERS: Final = {"cluster_time_limit": "500", "flush_packets": "1"}
+REGIONS_ALONE: Final = {"aq-mode": "1", "aq-strength": "0.001"}
+"""Regions ride on x264's adaptive quantisation, which its fastest preset turns off."""
 
-
-class _Container(NamedTuple):
-    name: str
-    codecs: tuple[str, ...]
-    options: Options
-    sound: str = "aac"
-
-
+_INDEX_FIRST = {"movflags": "faststart"}
+# The header waits for the first fragment, or reordered frames would make the video start late.
+_REORDERED_FRAGMENTS = FRAGMENTS | {"movflags": "hybrid_fragmented+delay_moov"}
 _H26X = CODECS[:2]
-_TRANSPORT = _Container("mpegts", _H26X, {})
-_FLASH = _Container("flv", CODECS[:1], {"flvflags": "no_duration_filesize"})
 FILES: Final = {
-    ".mp4": _Container("mp4", CODECS, FRAGMENTS),
-    ".mov": _Container("mov", _H26X, FRAGMENTS),
-    ".mkv": _Container("matroska", CODECS, CLUSTERS),
-    ".webm": _Container("webm", ("vp9",), CLUSTERS, "libopus"),
-    ".ts": _TRANSPORT,
+    ".mp4": _Container("mp4", CODECS, _INDEX_FIRST, _REORDERED_FRAGMENTS),
+    ".mov": _Container("mov", _H26X, _INDEX_FIRST, _REORDERED_FRAGMENTS),
+    ".mkv": _Container("matroska", CODECS, {}, CLUSTERS),
+    ".webm": _Container("webm", ("vp9",), {}, CLUSTERS, "libopus"),
+    ".ts": _Container("mpegts", _H26X, {}, {"flush_packets": "1"}),
 }
-STREAMS: Final = {
+
+# In microseconds: a receiver's silence is a fault after the first, and the pictures wait for
+# sound no longer than the second.
+_WAIT, _DELAY = "10000000", "500000"
+_SENDING = {"rw_timeout": _WAIT, "max_interleave_delta": _DELAY, "flush_packets": "1"}
+# Receivers expect seven whole transport packets in a datagram.
+_TRANSPORT = _Container("mpegts", _H26X, {}, _SENDING | {"pkt_size": "1316"})
+_FLASH = _Container("flv", CODECS[:1], {}, _SENDING | {"flvflags": "no_duration_filesize"})
+_STREAMS = {
     "rtmp": _FLASH,
-    "rtmps": _FLASH,
-    "rtsp": _Container("rtsp", _H26X, {"rtsp_transport": "tcp"}),
-    "rtp": _Container("rtp_mpegts", _H26X, {}),
+    "rtmps": _FLASH._replace(live_options=_FLASH.live_options | {"tls_verify": "1"}),
+    "rtsp": _Container("rtsp", _H26X, {}, _SENDING | {"rtsp_transport": "tcp", "timeout": _WAIT}),
+    "rtp": _Container("rtp_mpegts", _H26X, {}, _SENDING),
     "udp": _TRANSPORT,
     "tcp": _TRANSPORT,
 }
+_SECONDS_TO_JOIN = 2
 
 
-def choose_format(output: Path | str, coding: Coding, *, live: bool = False) -> Format:
-    """The format for a file or a URL. A `live` one holds no frames back."""
+def choose_format(
+    output: Path | str, coding: Coding, *, live: bool = False, rate: Fraction = Fraction(30)
+) -> Format:
+    """The format for a file, which if `live` can be cut off anywhere, or for a URL."""
+    sent = isinstance(output, str)
     if isinstance(output, Path):
         name, container = str(output), FILES[output.suffix.lower()]
+    elif (scheme := output.partition(":")[0]) in _STREAMS:
+        name, container = without_secrets(output), _STREAMS[scheme]
     else:
-        name, scheme = without_secrets(output), output.partition(":")[0]
-        if scheme not in STREAMS:
-            raise UsageError(f"{name}: cannot send there; use {' or '.join(STREAMS)}")
-        container = STREAMS[scheme]
+        raise UsageError(f"{without_secrets(output)}: cannot send there; use {', '.join(_STREAMS)}")
     codec = coding.codec or container.codecs[0]
     if codec not in container.codecs:
         raise UsageError(f"{name}: cannot hold {codec}; use {' or '.join(container.codecs)}")
-    encoder, options = _ENCODERS[codec](coding, live)
-    options |= _amount(coding, live)
-    return Format(container.name, container.options, encoder, options, sound=container.sound)
+    encoder, options, response = _ENCODERS[codec](coding, sent)
+    if coding.bitrate:
+        options["b"] = bits = str(round(coding.bitrate * 1000))
+        if live or sent:
+            options |= {"minrate": bits, "maxrate": bits, "bufsize": bits}
+    if sent:
+        options["g"] = str(round(_SECONDS_TO_JOIN * rate))
+    return Format(
+        container.name,
+        container.live_options if live or sent else container.options,
+        encoder,
+        options,
+        sound=container.sound,
+        response=None if coding.uniform else response,
+    )
 
 
-def _amount(coding: Coding, live: bool) -> Options:
-    if coding.bitrate is None:
-        return {}
-    bits = str(round(coding.bitrate * 1000))
-    return {"b": bits} | ({"maxrate": bits, "bufsize": bits} if live else {})
+def _x26x(coding: Coding, sent: bool) -> Options:
+    # PyAV's default is threads by slices, which hold no frames back but cost bits.
+    pace = {"tune": "zerolatency"} if sent else {"thread_type": "frame"}
+    quality = {} if coding.bitrate else {"crf": f"{coding.crf:.2f}"}
+    return {"preset": coding.preset} | pace | quality
 
 
-def _x26x(coding: Coding, live: bool) -> Options:
-    options = {"preset": coding.preset} | ({"tune": "zerolatency"} if live else {})
-    return options | ({} if coding.bitrate else {"crf": f"{coding.crf:.2f}"})
+def _x264(coding: Coding, sent: bool) -> tuple[str, Options, Response]:
+    masks = coding.preset != PRESETS[0]
+    return "libx264", _x26x(coding, sent) | ({} if masks else REGIONS_ALONE), Response(masks=masks)
 
 
-def _x264(coding: Coding, live: bool) -> tuple[str, Options]:
-    # Regions ride on adaptive quantisation, which the fastest preset turns off.
-    return "libx264", _x26x(coding, live) | {"aq-mode": "1"}
+def _x265(coding: Coding, sent: bool) -> tuple[str, Options, Response]:
+    # The two fastest presets turn adaptive quantisation off, and regions with it.
+    own = "aq-mode=1:aq-strength=1:qg-size=16:info=0:log-level=none"
+    return "libx265", _x26x(coding, sent) | {"x265-params": own}, Response(masks=True)
 
 
-def _x265(coding: Coding, live: bool) -> tuple[str, Options]:
-    return "libx265", _x26x(coding, live) | {"x265-params": "aq-mode=1:log-level=none"}
-
-
-def _vp9(coding: Coding, live: bool) -> tuple[str, Options]:
+def _vp9(coding: Coding, sent: bool) -> tuple[str, Options, Response]:
     # libvpx heeds regions only in real time, at speed 5 or more, without adaptive quantisation.
     speed = max(5, 8 - PRESETS.index(coding.preset))
     options = {"deadline": "realtime", "cpu-used": str(speed), "aq-mode": "0", "row-mt": "1"}
     quality = {} if coding.bitrate else {"crf": str(round(coding.crf * 63 / CRFS[1])), "b": "0"}
-    return "libvpx-vp9", options | quality | {"lag-in-frames": "0"}
+    # It has room for eight levels.
+    return "libvpx-vp9", options | quality | {"lag-in-frames": "0"}, Response(span=36, step=2)
 
 
 _ENCODERS = dict(zip(CODECS, (_x264, _x265, _vp9), strict=True))

@@ -9,13 +9,28 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 from numpy.typing import NDArray
 
+from avatar.sources.decoding import display_matrix, turned
+from avatar.sources.frame import Frame
 from avatar.video.regions import Focus
 from perception.reading import Box, Picture
+
+
+def size_of(picture: Picture) -> tuple[int, int]:
+    """The width and the height."""
+    return picture.shape[1], picture.shape[0]
 
 
 def even(size: tuple[int, int]) -> tuple[int, int]:
     """The smallest size that holds `size` and that every player takes."""
     return size[0] + size[0] % 2, size[1] + size[1] % 2
+
+
+def extended(picture: Picture, size: tuple[int, int]) -> Picture:
+    """The picture grown to `size` by repeating its last row and column."""
+    below, beside = size[1] - picture.shape[0], size[0] - picture.shape[1]
+    if not (below or beside):
+        return picture
+    return cast(Picture, cv2.copyMakeBorder(picture, 0, below, 0, beside, cv2.BORDER_REPLICATE))
 
 
 def fitted(
@@ -26,8 +41,7 @@ def fitted(
     if (across, down) == size:
         return picture, focus
     if even((across, down)) == size:
-        edged = cv2.copyMakeBorder(picture, 0, down % 2, 0, across % 2, cv2.BORDER_REPLICATE)
-        return cast(Picture, edged), focus
+        return extended(picture, size), focus
     scale = min(width / across, height / down)
     across, down = max(1, round(across * scale)), max(1, round(down * scale))
     left, top = (width - across) // 2, (height - down) // 2
@@ -45,3 +59,38 @@ def to_yuv(picture: Picture) -> av.VideoFrame:
     # OpenCV converts with BT.601, where players would assume BT.709 for a large picture.
     frame.colorspace, frame.color_range = Colorspace.ITU601, ColorRange.MPEG
     return frame
+
+
+def upright(decoded: av.VideoFrame, picture: Picture) -> av.VideoFrame:
+    """A decoder's frame, turned and stretched like the `picture` made of it, in its own colours."""
+    if decoded.format.is_rgb or decoded.format.has_palette:
+        return to_yuv(extended(picture, even(size_of(picture))))
+    matrix = display_matrix(decoded)
+    width, height = size_of(picture)[:: -1 if abs(matrix[1]) > abs(matrix[0]) else 1]
+    source = decoded.reformat(width, height, "yuv420p", interpolation="BICUBIC", threads=1)
+    # A new frame, since an encoder obeys the type that the old one had in its own stream.
+    frame = av.VideoFrame(*even(size_of(picture)), "yuv420p")
+    for plane, copy in zip(planes_of(source), planes_of(frame), strict=True):
+        copy[:] = extended(turned(plane, *matrix), size_of(copy))
+    copy_colours(source, frame)
+    return frame
+
+
+def planes_of(frame: av.VideoFrame) -> list[Picture]:
+    """Views of a frame's Y, U and V."""
+    return [
+        np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)[:, : plane.width]
+        for plane in frame.planes
+    ]
+
+
+def copy_colours(source: av.VideoFrame, target: av.VideoFrame | av.VideoCodecContext) -> None:
+    """Pass on the tags that say what colours the numbers stand for."""
+    for tag in ("colorspace", "color_range", "color_primaries", "color_trc"):
+        setattr(target, tag, getattr(source, tag))
+
+
+def brightness_of(frame: Frame) -> Picture:
+    """The Y plane that an encoder is given for a video's frame."""
+    assert frame.decoded
+    return planes_of(upright(frame.decoded, frame.picture))[0]

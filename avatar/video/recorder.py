@@ -11,7 +11,7 @@ import numpy as np
 from av.container import OutputContainer
 from numpy.typing import NDArray
 
-from avatar.video.formats import CLUSTERS, FRAGMENTS, Format
+from avatar.video.formats import CLUSTERS, FRAGMENTS, REGIONS_ALONE, Format, Response
 from avatar.video.planes import even, fitted, to_yuv
 from avatar.video.reel import Reel
 from avatar.video.regions import Focus
@@ -36,6 +36,11 @@ TRANSPARENT_FORMATS: Final = {
     ".mov": Format("mov", FRAGMENTS, "qtrle", _EITHER, "argb"),
     ".mkv": Format("matroska", CLUSTERS, "libvpx", _VP8_ALPHA, "yuva420p"),
     ".webm": Format("webm", CLUSTERS, "libvpx", _VP8_ALPHA, "yuva420p", "libopus"),
+}
+_PREFERENTIAL = {
+    "libx264": (REGIONS_ALONE, Response()),
+    # VP8 has room for four levels.
+    "libvpx": ({}, Response(step=3.5)),
 }
 RATE: Final = 30
 """The pictures a second that a recording states, and that a window gives it."""
@@ -68,18 +73,17 @@ class Recorder:
         self._transparent = transparent
         self._sound: Soundtrack | None = None
         form = (TRANSPARENT_FORMATS if transparent else FORMATS)[path.suffix.lower()]
-        preferential = preferential and not transparent
-        if preferential and form.codec == "libx264":
-            form = form._replace(codec_options=form.codec_options | {"aq-mode": "1"})
+        if preferential and not transparent:
+            options, response = _PREFERENTIAL[form.codec]
+            form = form._replace(codec_options=form.codec_options | options, response=response)
         self._reel = Reel(
             path,
             form,
             to_yuv(np.zeros((self._size[1], self._size[0], 4), np.uint8)),
             Fraction(RATE),
-            preferential=preferential,
-            sound=partial(self._open_sound, form.sound, sample_rate) if sample_rate else None,
+            partial(self._open_sound, form.sound, sample_rate) if sample_rate else None,
         )
-        self._worker = Worker(path, self._reel.finish, live=live, room=4)
+        self._worker = Worker(path, self._reel.finish, live=live, room=8 if live else 2)
 
     def write(self, rgba: NDArray[np.uint8], seconds: float, focus: Sequence[Focus] = ()) -> None:
         """Add a picture, which the caller leaves unchanged, and where the faces are in it."""

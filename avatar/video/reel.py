@@ -1,7 +1,7 @@
 """One video being written: its container, its pictures and its sound."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Protocol, cast
@@ -10,8 +10,10 @@ import av
 from av.container import OutputContainer
 
 from avatar.errors import MienError, cause
-from avatar.sources.stream import without_secrets
+from avatar.sources.urls import without_secrets
+from avatar.video.disk import DiskFile
 from avatar.video.formats import Format
+from avatar.video.planes import copy_colours
 from avatar.video.preference import Preference
 from avatar.video.regions import Focus
 
@@ -27,11 +29,16 @@ class Sound(Protocol):
     def last_packets(self) -> Iterator["av.Packet[Any]"]: ...
 
 
+def shown(output: Path | str) -> str:
+    """A file's or a URL's name, fit for a message."""
+    return str(output) if isinstance(output, Path) else without_secrets(output)
+
+
 class Reel:
     """Encodes frames like `model` into a file or to a URL, on the thread that calls it.
 
     `rate` is the usual frames a second; each frame has its own time. `sound` adds the sound tracks
-    to the container.
+    to the container. `bits` counts the coded pictures.
     """
 
     def __init__(
@@ -40,25 +47,29 @@ class Reel:
         form: Format,
         model: av.VideoFrame,
         rate: Fraction,
-        *,
-        preferential: bool,
         sound: Callable[[OutputContainer], Sound] | None = None,
     ) -> None:
-        self.name = output if isinstance(output, Path) else without_secrets(output)
+        self.bits = 0
+        self._name = shown(output)
         self._ticks, self._step = -_LEAST_STEP, 1 / rate
-        self._preference = Preference() if preferential else None
-        with self._blaming():
-            address = f"file:{output}" if isinstance(output, Path) else output
-            self._file = av.open(address, "w", form.container, dict(form.container_options))
-            stream = self._file.add_stream(form.codec, rate=rate, options=dict(form.codec_options))
-            self._stream = cast(av.VideoStream, stream)
-            codec = self._stream.codec_context
-            codec.width, codec.height, codec.pix_fmt = model.width, model.height, form.pixels
-            if form.pixels.startswith("yuv"):
-                codec.colorspace, codec.color_range = model.colorspace, model.color_range
-            codec.time_base = self._stream.time_base = _TICK
+        self._preference = form.response and Preference((model.width, model.height), form.response)
+        self._disk: DiskFile | None = None
+        with self._blaming(), ExitStack() as stack:
+            if isinstance(output, Path):
+                self._disk = stack.enter_context(closing(DiskFile(output)))
+            options = dict(form.container_options)
+            self._file = av.open(
+                self._disk or str(output), "w", form.container, container_options=options
+            )
+            self._stream = _add_video(self._file, form, model, rate)
             self._sound = sound(self._file) if sound else None
             self._file.start_encoding()
+            self._opened = stack.pop_all()
+
+    @property
+    def seconds(self) -> float:
+        """When the last picture so far ends."""
+        return float(self._ticks * _TICK + self._step)
 
     def put(self, frame: av.VideoFrame, seconds: float, focus: Sequence[Focus] = ()) -> None:
         """Add a frame, `seconds` from the start."""
@@ -68,26 +79,53 @@ class Reel:
                 frame = self._preference.mark(frame, seconds, focus)
             frame.pts, frame.time_base = self._ticks, _TICK
             if self._sound:
-                self._file.mux([*self._sound.packets(seconds)])
-            self._mux(frame)
+                self._mux(self._sound.packets(seconds))
+            self._mux(self._encoded(frame))
 
     def finish(self) -> None:
         """Write what is held back, and close the output."""
-        with self._blaming(), self._file:
-            self._mux(None)
-            if self._sound:
-                self._file.mux([*self._sound.packets(float(self._ticks * _TICK + self._step))])
-                self._file.mux([*self._sound.last_packets()])
+        with self._blaming(), self._opened:
+            with self._file:
+                self._mux(self._encoded(None))
+                if self._sound:
+                    self._mux(self._sound.packets(self.seconds))
+                    self._mux(self._sound.last_packets())
+            self._check()
 
-    def _mux(self, frame: av.VideoFrame | None) -> None:
+    def _encoded(self, frame: av.VideoFrame | None) -> Iterator["av.Packet[Any]"]:
         for packet in self._stream.encode(frame):
             # Only the last frame's matters: with none, players cut that frame off.
             packet.duration = round(self._step / _TICK)
+            self.bits += 8 * packet.size
+            yield packet
+
+    def _mux(self, packets: Iterable["av.Packet[Any]"]) -> None:
+        for packet in packets:
             self._file.mux(packet)
+            self._check()
+
+    def _check(self) -> None:
+        if self._disk:
+            self._disk.check()
 
     @contextmanager
     def _blaming(self) -> Iterator[None]:
         try:
             yield
-        except av.FFmpegError as error:
-            raise MienError(f"{self.name}: cannot be written: {cause(error)}") from error
+        except (av.FFmpegError, OSError) as error:
+            raise MienError(f"{self._name}: cannot be written: {cause(error)}") from error
+
+
+def _add_video(
+    file: OutputContainer, form: Format, model: av.VideoFrame, rate: Fraction
+) -> av.VideoStream:
+    stream = cast(av.VideoStream, file.add_stream(form.codec, rate, dict(form.codec_options)))
+    codec = stream.codec_context
+    codec.width, codec.height, codec.pix_fmt = model.width, model.height, form.pixels
+    if form.pixels.startswith("yuv"):
+        copy_colours(model, codec)
+    if form.codec == "libx265" and form.container in ("mp4", "mov"):
+        # Apple's players open HEVC only under this name.
+        codec.codec_tag = "hvc1"
+    codec.time_base = stream.time_base = _TICK
+    return stream

@@ -3,12 +3,11 @@
 import threading
 from collections import deque
 from collections.abc import Callable
-from typing import Final
 
 from avatar.errors import MienError
 
-PATIENCE: Final = 3.0
-"""How many seconds a live caller waits for an output to finish."""
+_PATIENCE = 5.0
+"""How many seconds a live caller waits at the end for an output that does nothing."""
 
 Job = Callable[[], object]
 
@@ -16,14 +15,16 @@ Job = Callable[[], object]
 class Worker:
     """Runs jobs in order, with at most `room` waiting, and then `finish`.
 
-    When it is full, a `live` caller's job takes the place of the oldest, and any other caller
-    waits. The first fault ends the work, and is raised once, by `submit` or by `close`.
+    When it is full, a `live` caller's job takes the place of the oldest, which counts as
+    `dropped`, and any other caller waits. The first fault ends the work, and is raised once, by
+    `submit` or by `close`.
     """
 
     def __init__(self, name: object, finish: Job, *, live: bool, room: int) -> None:
         self._name, self._finish, self._live = name, finish, live
         self._jobs: deque[Job] = deque(maxlen=room)
         self._changed = threading.Condition()
+        self.dropped = 0
         self._ended = False
         self._fault: Exception | None = None
         # A daemon, so that a write that never returns cannot keep the program from ending.
@@ -36,6 +37,7 @@ class Worker:
             if not self._live:
                 self._changed.wait_for(lambda: len(self._jobs) != self._jobs.maxlen or self._ended)
             if not self._ended:
+                self.dropped += len(self._jobs) == self._jobs.maxlen
                 self._jobs.append(job)
                 self._changed.notify_all()
         self._raise_fault()
@@ -44,7 +46,10 @@ class Worker:
         """Wait for the jobs and for `finish`."""
         first = not self._ended
         self._end()
-        self._thread.join(PATIENCE if self._live else None)
+        waiting = None
+        while waiting != len(self._jobs):
+            waiting = len(self._jobs)
+            self._thread.join(_PATIENCE if self._live else None)
         self._raise_fault()
         if first and self._thread.is_alive():
             raise MienError(f"{self._name}: takes no more data; gave up waiting for it")

@@ -1,0 +1,153 @@
+"""`mien encode`: a video, a camera or a photo, compressed with the bits spent on faces."""
+
+import logging
+import math
+import os
+import tempfile
+import threading
+from argparse import Namespace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+import perception
+from avatar.app.options.coding import coding_of
+from avatar.app.perceiving import needing_models
+from avatar.app.stopping import stopping_on_signals
+from avatar.errors import MienError, UsageError
+from avatar.files import plan_output
+from avatar.sources.frame import Frame
+from avatar.sources.opening import file_of, is_photo, is_take, open_source
+from avatar.sources.urls import is_url
+from avatar.video import still
+from avatar.video.clip import Clip, Find, usual_rate
+from avatar.video.coder import USUAL_RATE, Coder, plan_destination
+from avatar.video.coding import Coding
+from avatar.video.comparison import Side, compare_clip, compare_photo
+from avatar.video.reel import shown
+from avatar.video.regions import Focus
+from avatar.video.replacing import save_whole
+from perception.names import MOST_FACES, TRACKERS
+
+log = logging.getLogger(__name__)
+
+_BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
+
+
+def run(options: Namespace) -> int:
+    """Ctrl-C is how a camera's or a stream's encode ends, and is a failure for a file's."""
+    path, coding, stop = file_of(options.input), coding_of(options), threading.Event()
+    if is_take(path):
+        raise UsageError(f"{path}: a take holds no pictures; record it with mien mirror --record")
+    if options.compare and coding.uniform:
+        raise UsageError("--compare makes the plain encode itself; leave out --uniform")
+    # Unlike Path's, this test takes any text at all. A number is always a camera.
+    is_file = os.path.isfile(path) and not options.input.isdecimal()  # noqa: PTH113
+    if is_photo(path) and not is_url(options.input):
+        _code_photo(path, coding, options)
+        return 0
+    output = plan_destination(options.output, coding, force=options.force, inputs=[path])
+    with stopping_on_signals(stop), logging_redirect_tqdm():
+        if is_file and isinstance(output, Path):
+            _code_file(path, output, coding, options, stop)
+        else:
+            _code_live(path if is_file else None, output, coding, options, stop)
+    return 0
+
+
+def _code_file(
+    path: Path, output: Path, coding: Coding, options: Namespace, stop: threading.Event
+) -> None:
+    with tempfile.TemporaryFile("w+") as notes:
+        clip = Clip(path, _finder(options), notes, partial(_watched, stop))
+        if options.compare:
+            _report(compare_clip(clip, output, coding))
+            log.info("saved %s", output.resolve())
+        else:
+            bitrate = clip.code(output, coding)
+            log.info("saved %s, at %.0f kbps", output.resolve(), bitrate)
+
+
+def _code_live(
+    file: Path | None, output: Path | str, coding: Coding, options: Namespace, stop: threading.Event
+) -> None:
+    """One pass as the pictures come. A `file` is played at its own pace, with its sound."""
+    find = _finder(options)
+    source = open_source(options.input, stop, real_time=isinstance(output, str))
+    rate = usual_rate(file) if file else USUAL_RATE
+    with closing(source.items):
+        if options.compare:
+            raise UsageError(
+                "--compare reads its input several times, so it goes from file to file"
+            )
+        log.info("coding to %s; Ctrl-C ends it", shown(output))
+        with Coder(output, coding, sound=file, live=source.live, rate=rate) as coder:
+            for frame in source.items:
+                assert isinstance(frame, Frame)
+                coder.write(frame.picture, frame.seconds, find(frame), frame.decoded)
+                if stop.is_set():
+                    break
+    if not coder.bitrate:
+        raise MienError("interrupted before the first picture")
+    done = f"saved {output.resolve()}" if isinstance(output, Path) else f"sent to {shown(output)}"
+    log.info("%s, at %.0f kbps", done, coder.bitrate)
+
+
+def _code_photo(path: Path, coding: Coding, options: Namespace) -> None:
+    if coding.bitrate or coding.codec:
+        raise UsageError("a photo takes neither --bitrate nor --codec; set its quality with --crf")
+    if is_url(options.output):
+        raise UsageError("a photo goes to a .jpg or a .webp file, not to a URL")
+    output = plan_output(options.output, still.FORMATS, force=options.force, inputs=[path])
+    photo, quality = still.Photo(path, output.suffix), still.quality_of(coding.crf)
+    if options.tracker == TRACKERS[0] and not coding.uniform:
+        with needing_models():
+            focus: Sequence[Focus] = [*map(Focus.of, perception.read_photo(photo.picture))]
+    else:
+        focus = _finder(options)(Frame(photo.picture, 0.0))
+    if options.compare:
+        content, sides = compare_photo(photo, quality, focus)
+        _report(sides)
+    else:
+        content = photo.coded(quality, focus)
+    save_whole(output, content)
+    log.info("saved %s, in %.0f kB", output.resolve(), len(content) / 1000)
+
+
+def _finder(options: Namespace) -> Find:
+    if options.uniform:
+        return lambda _: ()
+    with needing_models():
+        perceiver = perception.Perceiver(options.tracker, max_faces=MOST_FACES)
+    return lambda frame: [*map(Focus.of, perceiver.process(frame.picture, frame.seconds).faces)]
+
+
+def _watched(
+    stop: threading.Event, frames: Iterable[Frame], length: float | None
+) -> Iterator[Frame]:
+    with tqdm(total=length, bar_format=_BAR, disable=None if length else True, leave=False) as bar:
+        for frame in frames:
+            yield frame
+            bar.update(min(frame.seconds, length or 0) - bar.n)
+            if stop.is_set():
+                raise MienError("interrupted")
+
+
+def _report(sides: Sequence[Side]) -> None:
+    heading = ("", "size", "face PSNR", "face SSIM", "background PSNR", "background SSIM")
+    rows = [heading, *((side.name, side.size, *_figures(side)) for side in sides)]
+    for name, *cells in rows:
+        print(
+            name.ljust(12), *(c.rjust(len(h) + 7) for c, h in zip(cells, heading[1:], strict=True))
+        )
+
+
+def _figures(side: Side) -> Iterator[str]:
+    for score in (side.quality.face, side.quality.background):
+        yield from (
+            ("-", "-") if math.isnan(score.psnr) else (f"{score.psnr:.2f} dB", f"{score.ssim:.4f}")
+        )

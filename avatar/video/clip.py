@@ -1,0 +1,125 @@
+"""Coding a video file, as often as it takes to land on a bit rate."""
+
+import json
+import logging
+import tempfile
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing, nullcontext
+from fractions import Fraction
+from pathlib import Path
+from typing import IO, Final
+
+from avatar.errors import MienError, blaming
+from avatar.sources.decoding import Decoder
+from avatar.sources.frame import Frame
+from avatar.sources.video import open_video, read_video, stated_length
+from avatar.video.coder import USUAL_RATE, Coder
+from avatar.video.coding import Coding
+from avatar.video.rate import first_crf, miss, next_crf
+from avatar.video.regions import Focus
+from avatar.video.replacing import replacing
+from perception.reading import Box
+
+log = logging.getLogger(__name__)
+
+PROMISED: Final = 0.1
+"""How far from the wanted bit rate a file may land."""
+
+# In this many seconds an encoder's own rate control settles.
+_LONG = 60
+# Some containers state their clock's rate, for want of a frame rate.
+_HIGHEST_RATE = 240
+
+Find = Callable[[Frame], Sequence[Focus]]
+Watch = Callable[[Iterable[Frame], float | None], Iterable[Frame]]
+"""Passes on the frames of one reading of a clip, whose length it is told if that is known."""
+
+
+def unwatched(frames: Iterable[Frame], length: float | None) -> Iterable[Frame]:
+    """The `Watch` that does nothing."""
+    return frames
+
+
+class Clip:
+    """A video file and its faces. They are found once, and kept in `notes` for later readings."""
+
+    def __init__(self, path: Path, find: Find, notes: IO[str], watch: Watch = unwatched) -> None:
+        self.path = path
+        self._find, self._notes, self._watch = find, notes, watch
+        self._noted = False
+        self.rate = usual_rate(path)
+        with open_video(path) as container:
+            stream = Decoder(container, str(path)).stream
+            self.length = stated_length(container)
+            self._pixels_a_second = max(1.0, float(stream.width * stream.height * self.rate))
+
+    def frames(self) -> Generator[tuple[Frame, Sequence[Focus]]]:
+        """Each frame with its faces."""
+        self._notes.seek(0)
+        with closing(read_video(self.path)) as frames:
+            for frame in self._watch(frames, self.length):
+                if self._noted:
+                    yield frame, _parsed(self._notes.readline())
+                else:
+                    focus = self._find(frame)
+                    with blaming("the temporary folder", "cannot be written"):
+                        print(json.dumps(focus, default=float), file=self._notes, flush=True)
+                    yield frame, focus
+        self._noted = True
+
+    def code(self, output: Path, coding: Coding, *, sound: bool = True) -> float:
+        """Write the clip, and return its kilobits a second."""
+        if not (wanted := coding.bitrate):
+            return self._code_once(output, coding, sound)
+        with replacing(output) as draft:
+            reached = self._aim(draft, coding, wanted, sound)
+        if miss(reached, wanted) > PROMISED:
+            log.warning("%s: the nearest to %.0f kbps is %.0f", self.path, wanted, reached)
+        return reached
+
+    def _aim(self, output: Path, coding: Coding, wanted: float, sound: bool) -> float:
+        """Each try that comes closer replaces the last, so that there is always a whole file."""
+        crf: float | None = first_crf(wanted, self._pixels_a_second)
+        best, tried = None, dict[float, float]()
+        if (self.length or 0) > _LONG:
+            best = self._code_once(output, coding, sound)
+            crf = crf if miss(best, wanted) > 0.8 * PROMISED else None
+        while crf is not None:
+            with scratch_beside(output) if best else nullcontext(output.parent) as folder:
+                trial = Path(folder, output.name)
+                tried[crf] = self._code_once(trial, coding._replace(crf=crf, bitrate=None), sound)
+                if best is None or miss(tried[crf], wanted) < miss(best, wanted):
+                    best = tried[crf]
+                    with blaming(output, "cannot be written"):
+                        trial.replace(output)
+            crf = next_crf(tried, wanted)
+        assert best
+        return best
+
+    def _code_once(self, output: Path, coding: Coding, sound: bool) -> float:
+        with Coder(output, coding, sound=self.path if sound else None, rate=self.rate) as coder:
+            for frame, focus in self.frames():
+                coder.write(frame.picture, frame.seconds, focus, frame.decoded)
+        return coder.bitrate
+
+
+def usual_rate(path: Path) -> Fraction:
+    """The frames a second that a video file states."""
+    with open_video(path) as container:
+        rate = Decoder(container, str(path)).stream.guessed_rate
+    return rate if rate and rate <= _HIGHEST_RATE else USUAL_RATE
+
+
+def scratch_beside(output: Path) -> tempfile.TemporaryDirectory[str]:
+    """A temporary folder on the output's disk, which is the one known to have room."""
+    with blaming(output, "cannot be written"):
+        return tempfile.TemporaryDirectory(prefix=".mien-", dir=output.parent)
+
+
+def _parsed(line: str) -> list[Focus]:
+    if not line:
+        raise MienError("the input grew while it was being coded")
+    return [
+        Focus(Box(*box), tuple(Box(*each) for each in features))
+        for box, features in json.loads(line)
+    ]

@@ -1,0 +1,41 @@
+"""Finding the quality at which a clip takes a given number of bits.
+
+An encoder's own rate control needs many seconds to settle, and spends unevenly until it has.
+"""
+
+import math
+from collections.abc import Mapping
+
+from avatar.video.coding import CRFS
+
+_CLOSE = 0.04
+_MOST_TRIES = 7
+# How many points of CRF halve the bits of a typical clip.
+_HALVING = 5.5
+
+
+def miss(bitrate: float, wanted: float) -> float:
+    """How far off a rate is, as a part of the one wanted."""
+    return abs(bitrate / wanted - 1)
+
+
+def first_crf(wanted: float, pixels_a_second: float) -> float:
+    """A guess at the CRF for `wanted` kilobits a second."""
+    typical = 0.0012 * pixels_a_second**0.75
+    return _allowed(23 + _HALVING * math.log2(typical / wanted))
+
+
+def next_crf(tried: Mapping[float, float], wanted: float) -> float | None:
+    """The CRF to try after those `tried`, which gave these rates. None if that is of no use."""
+    best, *others = sorted(tried, key=lambda crf: abs(math.log(tried[crf] / wanted)))
+    if miss(tried[best], wanted) <= _CLOSE or len(tried) >= _MOST_TRIES:
+        return None
+    halving = _HALVING
+    if others and (halvings := math.log2(tried[best] / tried[others[0]])):
+        halving = min(max((others[0] - best) / halvings, 2.0), 30.0)
+    crf = _allowed(best + halving * math.log2(tried[best] / wanted))
+    return None if crf in tried else crf
+
+
+def _allowed(crf: float) -> float:
+    return round(min(max(crf, CRFS[0]), CRFS[1]), 2)
