@@ -92,8 +92,7 @@ class Room:
 
     def emptied(self) -> "Room":
         """The room after everyone has left."""
-        leave = EventKind.LEAVE
-        events = tuple(Event(leave, face, 0, leave) for face in sorted(self.entered))
+        events = tuple(map(_leave, sorted(self.entered)))
         return self.after(replace(self.reading, faces=(), events=events))
 
     def _seated(self, reading: Reading, entered: frozenset[int], most: int) -> list[Slot]:
@@ -111,15 +110,29 @@ class Room:
         return slots
 
     def _with_rests(self, events: Iterable[Event]) -> Iterator[Event]:
-        """A receiver that follows the emotion codes alone must not keep a smile that has left."""
+        """A receiver that follows the events alone must not keep a smile that has left."""
         neutral = Emotion.NEUTRAL
         shown: dict[int, str] = {slot.face.id: slot.face.emotion for slot in self.slots}
-        for event in events:
+        for event in self._with_leaves(events):
             if event.kind == EventKind.EMOTION:
                 shown[event.face] = event.name
             elif event.kind == EventKind.LEAVE and shown.get(event.face, neutral) != neutral:
                 yield Event(EventKind.EMOTION, event.face, neutral.code, neutral)
             yield event
+
+    def _with_leaves(self, events: Iterable[Event]) -> Iterator[Event]:
+        """When a take loops, its faces enter again without having left."""
+        inside = set(self.entered)
+        for event in events:
+            if event.kind == EventKind.LEAVE:
+                inside.discard(event.face)
+            elif event.kind == EventKind.ENTER and event.face in inside:
+                yield _leave(event.face)
+            yield event
+
+
+def _leave(face: int) -> Event:
+    return Event(EventKind.LEAVE, face, 0, EventKind.LEAVE)
 
 
 def _place_for_newcomer(slots: list[Slot], most: int) -> int:

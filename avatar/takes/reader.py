@@ -1,5 +1,7 @@
 """Playing a take back."""
 
+import io
+import json
 from collections.abc import Generator
 from pathlib import Path
 
@@ -22,13 +24,15 @@ def read_take(path: Path) -> Generator[Reading]:
     """Every reading in a take. A bad line raises `MienError` after the good ones before it."""
     check_input(path)
     reading, number = None, 0
-    with blaming(path, "cannot be read"), path.open(encoding="utf-8-sig") as file:
+    with blaming(path, "cannot be read"), path.open("rb") as raw:
+        # Windows PowerShell saves UTF-16.
+        file = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]))
         try:
             while line := file.readline(_LONGEST_LINE):
                 number += 1
                 if not line.isspace():
                     yield (reading := decode_line(line))
-        except UnicodeDecodeError as error:
+        except UnicodeError as error:
             raise MienError(f"{path}: not a take: takes are UTF-8 text") from error
         except ValueError as error:
             raise MienError(f"{path}: line {number}: {error}") from error

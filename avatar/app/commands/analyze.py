@@ -1,83 +1,111 @@
-"""`mien analyze`: photos and videos to a take or a table, as fast as they can be read."""
+"""`mien analyze`: photos and videos to a take, a table or an animation, as fast as it can."""
 
 import logging
 import threading
 from argparse import Namespace
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing, suppress
-from itertools import chain
+from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
+from avatar.app.analysis.inputs import expand
+from avatar.app.analysis.pool import photo_results
+from avatar.app.analysis.reading import Result, results
 from avatar.app.people import known_profile
-from avatar.app.perceiving import Reader
 from avatar.app.stopping import stopping_on_signals
 from avatar.behaviour.mirroring import mirrored
-from avatar.errors import MienError
+from avatar.errors import MienError, UsageError
 from avatar.files import check_input, plan_output
-from avatar.sources.opening import file_of, is_photo, is_take, read_file
-from avatar.sources.video import open_video, stated_length
+from avatar.sources.opening import file_of, is_photo, is_take
 from avatar.takes.writer import FORMATS, TakeWriter
-from perception.reading import Reading
+
+if TYPE_CHECKING:
+    from avatar.takes.animation import AnimationWriter
 
 log = logging.getLogger(__name__)
 
+_ANIMATION = ".glb"
 _BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
 
 
 def run(options: Namespace) -> int:
     """Read every input. One that fails is reported, the rest are read, and the status is 1."""
-    paths = [file_of(name) for name in options.inputs]
-    output = plan_output(options.output, FORMATS, force=options.force, inputs=paths)
-    for path in paths:
-        check_input(path)
-    if options.person is not None:
-        known_profile(options.person)
-
-    stop, writer, failed = threading.Event(), None, False
+    names = list(expand(options.inputs))
+    paths = [file_of(name) for name in names]
+    output = _plan(options, paths)
+    stop, failed, replacing = threading.Event(), False, output.is_file()
     with ExitStack() as stack:
         stack.enter_context(stopping_on_signals(stop))
         stack.enter_context(logging_redirect_tqdm())
+        writer = stack.enter_context(_writer(output, options))
         bar = stack.enter_context(
             tqdm(total=len(paths), bar_format=_BAR, disable=None, leave=False)
         )
-        for done, (name, path) in enumerate(zip(options.inputs, paths, strict=True)):
-            bar.set_description_str(path.name, refresh=False)
-            length = None if bar.disable else _length(path)
-            for reading in _readings(path, options):
-                if reading is None:
-                    failed = True
-                    continue
-                # Opened late, so that a bad input leaves no empty file and replaces no good one.
-                writer = writer or stack.enter_context(
-                    closing(TakeWriter(output, landmarks=options.landmarks))
-                )
-                writer.write(mirrored(reading) if options.mirrored else reading, name)
-                bar.update(done + (min(1, reading.time / length) if length else 0) - bar.n)
-                if stop.is_set():
-                    raise MienError(f"{output}: interrupted; it holds what was read so far")
+        current, length = -1, None
+        for number, result in stack.enter_context(closing(_numbered(paths, options))):
+            if number != current and not bar.disable:
+                current, length = number, _length(paths[number])
+                bar.set_description_str(paths[number].name, refresh=False)
+            if isinstance(result, MienError):
+                log.error("%s", result)
+                failed = True
+                continue
+            writer.write(mirrored(result) if options.mirrored else result, names[number])
+            bar.update(number + (min(1, result.time / length) if length else 0) - bar.n)
+            if stop.is_set():
+                told = "" if replacing else "; it holds what was read so far"
+                raise MienError(f"{output}: interrupted{told}")
     if not failed:
         log.info("saved %s", output.resolve())
     return int(failed)
 
 
-def _readings(path: Path, options: Namespace) -> Generator[Reading | None]:
-    """The file's readings; then None, with the fault logged, if it could not be read to its end."""
-    reader = Reader(options, still=is_photo(path))
-    try:
-        with closing(read_file(path)) as items:
-            first = next(items)
-            reader.prepare(first)
-            yield from map(reader.read, [first] if is_photo(path) else chain([first], items))
-    except MienError as error:
-        log.error("%s", error)
-        yield None
+def _plan(options: Namespace, paths: Sequence[Path]) -> Path:
+    inputs = [*paths, options.avatar] if options.avatar else paths
+    output = plan_output(options.output, [*FORMATS, _ANIMATION], force=options.force, inputs=inputs)
+    if options.avatar is not None and output.suffix.lower() != _ANIMATION:
+        raise UsageError(f"--avatar needs an output that ends in {_ANIMATION}")
+    if options.landmarks and output.suffix.lower() == _ANIMATION:
+        raise UsageError(f"--landmarks needs an output that ends in {' or '.join(FORMATS)}")
+    for path in paths:
+        check_input(path)
+    if options.person is not None:
+        known_profile(options.person)
+    return output
+
+
+def _writer(output: Path, options: Namespace) -> "TakeWriter | AnimationWriter":
+    if output.suffix.lower() != _ANIMATION:
+        return TakeWriter(output, landmarks=options.landmarks)
+    # A take needs none of the libraries that load characters.
+    from avatar.rig.loading import DEFAULT_CHARACTER
+    from avatar.takes.animation import AnimationWriter
+
+    return AnimationWriter(output, options.avatar or DEFAULT_CHARACTER)
+
+
+def _numbered(paths: Sequence[Path], options: Namespace) -> Generator[tuple[int, Result]]:
+    """Every result in order, with the number of its input."""
+    for photos, run in groupby(range(len(paths)), lambda number: is_photo(paths[number])):
+        numbers = list(run)
+        if photos:
+            with closing(photo_results([paths[n] for n in numbers], options)) as found:
+                yield from zip(numbers, found, strict=True)
+            continue
+        for number in numbers:
+            with closing(results(paths[number], options)) as found:
+                yield from ((number, each) for each in found)
 
 
 def _length(path: Path) -> float | None:
     if path.is_file() and not (is_photo(path) or is_take(path)):
+        # Photos need no FFmpeg.
+        from avatar.sources.video import open_video, stated_length
+
         with suppress(MienError), open_video(path) as container:
             return stated_length(container)
     return None

@@ -1,0 +1,72 @@
+"""Many photos, read on every core and given back in order.
+
+The workers are processes, since a third of a photo's time is Python's own.
+"""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from argparse import Namespace
+from collections import deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
+from pathlib import Path
+
+from avatar.app.analysis.reading import Result, results
+from avatar.errors import MienError
+
+WORTH_A_WORKER = 64
+"""Photos. A process takes about as long to start as this many take to read."""
+
+_MOST_WORKERS = 8
+_BATCH = 8
+
+
+def photo_results(paths: Sequence[Path], options: Namespace) -> Generator[Result]:
+    """One result for each photo."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    workers = min(cores or 1, _MOST_WORKERS, len(paths) // WORTH_A_WORKER)
+    if workers < 2:
+        yield from (each for path in paths for each in results(path, options))
+        return
+    # A forked process would inherit locks that other threads hold.
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start)
+    waiting: deque[Future[list[Result]]] = deque()
+    try:
+        for start in range(0, len(paths), _BATCH):
+            waiting.append(pool.submit(_read, paths[start : start + _BATCH], options))
+            if len(waiting) > 3 * workers:
+                yield from waiting.popleft().result()
+        while waiting:
+            yield from waiting.popleft().result()
+    except BrokenProcessPool as error:
+        raise MienError("a process that was reading photos was stopped") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start() -> None:
+    # The command decides what Ctrl-C means, and if it is killed nothing may be left behind.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    logging.getLogger("PIL").setLevel(logging.CRITICAL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _read(paths: Sequence[Path], options: Namespace) -> list[Result]:
+    return [_portable(each) for path in paths for each in results(path, options)]
+
+
+def _portable(result: Result) -> Result:
+    if isinstance(result, MienError):
+        return result
+    return replace(result, faces=tuple(replace(face, workings=None) for face in result.faces))

@@ -1,0 +1,94 @@
+"""The test pattern: a face that moves one channel at a time, for finding swapped sides."""
+
+import math
+from collections.abc import Callable, Generator
+from dataclasses import replace
+from functools import partial
+from typing import Final
+
+import numpy as np
+
+from perception.features.gaze import set_looks
+from perception.names import BLENDSHAPES, EXPRESSIVE, Emotion, EventKind, Mouth, Valence
+from perception.reading import Box, Event, Face, Gaze, Head, Reading
+
+_RATE: Final = 30
+_FRAMES: Final = 45
+_SIZE: Final = (1280, 720)
+_TURN, _LOOK, _STEP = 25.0, 20.0, 0.1
+_PIXELS_A_METRE: Final = 1775
+
+_REST: Final = Face(
+    id=1,
+    box=Box(515.0, 230.0, 250.0, 300.0),
+    landmarks=np.empty((0, 3), np.float32),
+    head=Head(0.0, 0.0, 0.0, (0.0, 0.0, -0.6)),
+    gaze=Gaze(0.0, 0.0),
+    blendshapes=dict.fromkeys(BLENDSHAPES, 0.0),
+    emotion=Emotion.NEUTRAL,
+    emotion_scores={each: float(each is Emotion.NEUTRAL) for each in Emotion},
+    valence=Valence.NEUTRAL,
+    mouth=Mouth.NEUTRAL,
+)
+
+
+def _turned(angle: str, level: float) -> Face:
+    angles = {"yaw": 0.0, "pitch": 0.0, "roll": 0.0, angle: _TURN * level}
+    return replace(_REST, head=Head(position=_REST.head.position, **angles))
+
+
+def _moved(axis: int, level: float) -> Face:
+    x, y, z = (np.eye(3)[axis] * _STEP * level).tolist()
+    box = _REST.box
+    box = box._replace(x=box.x + x * _PIXELS_A_METRE, y=box.y - y * _PIXELS_A_METRE)
+    head = _REST.head._replace(position=(x, y, _REST.head.position[2] + z))
+    return replace(_REST, box=box, head=head)
+
+
+def _looking(yaw: float, pitch: float, level: float) -> Face:
+    gaze, weights = Gaze(yaw * level, pitch * level), np.zeros(len(BLENDSHAPES), np.float32)
+    set_looks(weights, gaze)
+    shapes = dict(zip(BLENDSHAPES, weights.tolist(), strict=True))
+    return replace(_REST, gaze=gaze, blendshapes=shapes)
+
+
+def _shaped(name: str, level: float) -> Face:
+    return replace(_REST, blendshapes=_REST.blendshapes | {name: level})
+
+
+def _showing(emotion: Emotion, level: float) -> Face:
+    scores = _REST.emotion_scores | {Emotion.NEUTRAL: 1 - level, emotion: level}
+    if level < 0.5:
+        return replace(_REST, emotion_scores=scores)
+    return replace(_REST, emotion=emotion, emotion_scores=scores, intensity=level)
+
+
+_CHANNELS: Final[dict[str, Callable[[float], Face]]] = {
+    "yaw: turns to their own left": partial(_turned, "yaw"),
+    "pitch: looks down": partial(_turned, "pitch"),
+    "roll: the crown tips to their own right": partial(_turned, "roll"),
+    "x: moves to their own left": partial(_moved, 0),
+    "y: moves up": partial(_moved, 1),
+    "z: comes nearer": partial(_moved, 2),
+    "gaze yaw: the eyes go to their own left": partial(_looking, _LOOK, 0),
+    "gaze pitch: the eyes go down": partial(_looking, 0, _LOOK),
+    **{name: partial(_shaped, name) for name in BLENDSHAPES},
+    **{f"emotion {each.code}: {each}": partial(_showing, each) for each in EXPRESSIVE},
+}
+
+
+def read_pattern() -> Generator[Reading]:
+    """Each channel in turn goes from rest to full, stays a moment, and comes back."""
+    before, events = _REST, [Event(EventKind.ENTER, _REST.id, 0, EventKind.ENTER)]
+    for turn, move in enumerate(_CHANNELS.values()):
+        for frame in range(_FRAMES):
+            face = move(min(1.0, 1.5 * math.sin(math.pi * frame / _FRAMES) ** 2))
+            if face.emotion != before.emotion:
+                events.append(Event(EventKind.EMOTION, face.id, face.emotion.code, face.emotion))
+            yield Reading((turn * _FRAMES + frame) / _RATE, (face,), tuple(events), _SIZE)
+            before, events = face, []
+
+
+def channel_at(seconds: float) -> str:
+    """The name of what moves at this time, however often the pattern has gone round."""
+    return list(_CHANNELS)[round(seconds * _RATE) // _FRAMES % len(_CHANNELS)]
