@@ -1,5 +1,6 @@
 """The rules for the files that a user names: inputs must be there, and outputs destroy nothing."""
 
+import glob
 import os
 import re
 from collections.abc import Collection, Iterable
@@ -11,6 +12,8 @@ from avatar.errors import MienError, UsageError, blaming
 
 # Only the codes that every system knows, so that a name like `100%.mp4` stays as it is.
 _DATE_CODE = re.compile(r"%[YymdjHMSFaAbB%]")
+_DATE_FORMS = {"": "", "%%": "%", "%Y": r"\d{4}", "%j": r"\d{3}"}
+_DATE_FORMS |= {f"%{code}": r"\d\d" for code in "ymdHMS"}
 
 
 def check_input(path: Path) -> None:
@@ -52,6 +55,39 @@ def plan_output(
         _check_suffix(path, suffixes)
         _check_writable(path, force)
     return path
+
+
+def is_dated(name: str) -> bool:
+    """Whether an output's name holds a date or time code."""
+    return any(code != "%%" for code in _DATE_CODE.findall(name))
+
+
+def made_from(name: str) -> list[Path]:
+    """The files whose names `plan_output` could have made from a dated one, the oldest first."""
+    whole = Path(name.replace("%F", "%Y-%m-%d"))
+    parts = _DATE_CODE.split(str(whole.with_suffix("")))
+    codes = [*_DATE_CODE.findall(str(whole.with_suffix(""))), ""]
+    pairs = zip(parts, codes, strict=True)
+    stem = "".join(re.escape(part) + _DATE_FORMS.get(code, r"[^\W\d]+") for part, code in pairs)
+    form = re.compile(rf"{stem}(-\d+)?{re.escape(whole.suffix)}")
+    found = glob.glob("*".join(map(glob.escape, parts)) + "*")  # noqa: PTH207 (it may be absolute)
+    paths = [Path(each) for each in found if form.fullmatch(each)]
+    return sorted(filter(Path.is_file, paths), key=os.path.getmtime)
+
+
+def replace_file(path: Path, text: str) -> None:
+    """Write a text file in one step, so that a crash leaves the earlier one whole."""
+    path = path.resolve()
+    draft = path.with_suffix(f".{os.getpid()}.tmp")
+    with blaming(path, "cannot be written"):
+        try:
+            with draft.open("wb") as file:
+                file.write(text.encode())
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def check_transparency(path: Path, suffixes: Collection[str]) -> None:

@@ -11,3 +11,11 @@ ASSETS: Final = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parent / "assets
 
 SCENES: Final = (_PACKAGE if _INSTALLED.is_dir() else _PACKAGE.parent) / "scenes"
 """The ready scenes, likewise."""
+
+CHARACTERS: Final = ASSETS / "characters"
+DEFAULT_CHARACTER: Final = "walter"
+
+
+def character_names() -> list[str]:
+    """The characters that ship with Mien."""
+    return sorted(path.stem for path in CHARACTERS.glob("*.glb"))

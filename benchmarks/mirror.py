@@ -40,7 +40,7 @@ def run_counting(report: Path, arguments: list[str]) -> None:
     # Importing the stages loads their libraries, which must first be set as Mien sets them.
     cli.configure_libraries()
     if "--record" in arguments or "--take" in arguments:
-        from avatar.app.view import View as Stage
+        from avatar.app.mirror.view import View as Stage
 
         method = "draw"
     else:

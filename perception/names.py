@@ -27,6 +27,7 @@ class Emotion(_Coded):
     NEUTRAL = "neutral"
 
 
+EXPRESSIVE: Final = tuple(each for each in Emotion if each is not Emotion.NEUTRAL)
 FIRST_OWN_CODE: Final = len(Emotion) + 1
 MOST_OWN: Final = 8
 """How many expressions of their own a person can have at once."""
@@ -103,6 +104,7 @@ CLASSIFIERS: Final = tuple(EMOTION_METHODS)
 VALENCE_CLASSIFIERS: Final = tuple(VALENCE_METHODS)
 MOUTH_CLASSIFIERS: Final = tuple(MOUTH_METHODS)
 MOST_FACES: Final = 8
+MOST_SMOOTHING: Final = 4
 
 BLENDSHAPES: Final = (
     "eyeBlinkLeft", "eyeLookDownLeft", "eyeLookInLeft", "eyeLookOutLeft", "eyeLookUpLeft",

@@ -1,29 +1,22 @@
 """Reading the faces in a video."""
 
-import itertools
 import math
 from dataclasses import replace
-from pkgutil import resolve_name
-from typing import Any
 
 from perception.checks import check_choice, checked_picture
 from perception.classifiers.jury import Methods
 from perception.classifiers.taught import Taught
 from perception.features.estimator import Estimator, Measurement
-from perception.names import MOST_FACES, TRACKERS, EventKind
-from perception.observers import OBSERVERS
-from perception.observers.base import Observer, Sighting
+from perception.names import MOST_FACES, MOST_SMOOTHING, TRACKERS
+from perception.observers.base import Sighting, observer_of
 from perception.observers.mesh import MeshObserver
 from perception.profile import Profile
 from perception.reading import Event, Picture, Reading
+from perception.roster import Roster
+from perception.tracking.wanted import WHOLE, Wanted, Zone
 from perception.visitor import Visitor
 
 _USUAL_FRAME = 1 / 30
-_LEAVE_AFTER = 1.0
-_REACH = 0.6
-"""How far, in crop widths, a lost face may be found again and be the same person."""
-_WALKING = 2.0
-"""How much further for each second that it was lost."""
 
 
 class Perceiver:
@@ -31,7 +24,10 @@ class Perceiver:
 
     `max_faces` is how many are followed at once; each costs as much as the first. `profile` is
     what is already known of the main face. `classifier`, `valence` and `mouth` name the methods
-    that give those labels, and can be assigned to between frames. Call all methods from one thread.
+    that give those labels. `smoothing` runs from 0, raw, to 4, very calm. A face counts only if its
+    centre is in the `zone` (left, top, right and bottom, as shares of the picture) and its height
+    is at least the `smallest` share of the picture's. These six can be assigned to between frames.
+    Call all methods from one thread.
     """
 
     def __init__(
@@ -43,14 +39,17 @@ class Perceiver:
         *,
         valence: str = "default",
         mouth: str = "default",
+        smoothing: float = 1.0,
+        zone: Zone = WHOLE,
+        smallest: float = 0.0,
     ) -> None:
         check_choice("tracker", tracker, TRACKERS)
         self._methods = Methods(classifier, valence, mouth)
         if max_faces not in range(1, MOST_FACES + 1):
             raise ValueError(f"max_faces must be from 1 to {MOST_FACES}, not {max_faces!r}.")
-        self._observer: type[Observer[Any]] = resolve_name(
-            f"perception.observers.{OBSERVERS[tracker]}"
-        )
+        self.smoothing, self.zone, self.smallest = smoothing, zone, smallest
+        self._check_settings()
+        self._max_faces, self._observer = max_faces, observer_of(tracker)
         self._observer.check(self._methods)
         if profile and self._observer is not MeshObserver:
             raise ValueError(f"The {tracker} tracker cannot use a profile; only mesh can.")
@@ -58,9 +57,8 @@ class Perceiver:
         self._profile = profile
         self._taught = Taught(profile, Estimator()) if profile and profile.lessons else None
         self._expressions = profile.expressions() if profile else ()
-        self._visitors: list[Visitor] = []
+        self._roster = Roster()
         self._owner: MeshObserver | None = None
-        self._ids = itertools.count(1)
         self._time = math.nan
 
     @property
@@ -103,19 +101,20 @@ class Perceiver:
         self._time = seconds
         size = picture.shape[1], picture.shape[0]
 
-        sightings = self._identify(self._tracker.follow(picture, elapsed))
-        events: list[Event] = []
-        for visitor in [visitor for visitor in self._visitors if visitor not in sightings]:
-            visitor.absent += elapsed
-            if visitor.absent >= _LEAVE_AFTER:
-                self._visitors.remove(visitor)
-                if visitor.entered:
-                    events.append(Event(EventKind.LEAVE, visitor.id, 0, EventKind.LEAVE))
-        faces = [
-            visitor.see(picture, sightings[visitor], elapsed, events)
-            for visitor in self._visitors
-            if visitor in sightings
+        self._check_settings()
+        # Whoever was there first gets their seat back from someone who walked in front.
+        wanted = self._tracker.wanted = self._wanted(size, self._max_faces + self._roster.missing())
+        sightings = [
+            seen
+            for seen in self._tracker.follow(picture, elapsed)
+            if wanted.admits(seen.next_crop, followed=True)
         ]
+        events: list[Event] = []
+        whose = self._roster.call(picture, sightings, elapsed, self._max_faces, self._admit, events)
+        faces = []
+        for visitor, seen in whose.items():
+            visitor.observer.smoothing = self.smoothing
+            faces.append(visitor.see(picture, seen, elapsed, events))
         return Reading(seconds, tuple(faces), tuple(events), size, self._expressions)
 
     def take_neutral(self) -> bool:
@@ -123,7 +122,7 @@ class Perceiver:
 
         Returns False, and changes nothing, if nobody is in view.
         """
-        if main := self._main():
+        if main := self._roster.main():
             if isinstance(owner := main.observer, MeshObserver):
                 self._profile, self._owner = owner.profile_now().taught_as(self._profile), owner
                 owner.introduce(self._profile, self._taught)
@@ -132,7 +131,7 @@ class Perceiver:
 
     def measurement(self) -> Measurement | None:
         """The main face in the last frame, as a `Lesson` takes it. None if nobody is in view."""
-        main = self._main()
+        main = self._roster.main()
         return main.observer.seen if main and isinstance(main.observer, MeshObserver) else None
 
     def profile(self) -> Profile | None:
@@ -146,39 +145,36 @@ class Perceiver:
         learned = owner.profile_learned()
         return learned.taught_as(given) if learned else given
 
-    def _main(self) -> Visitor | None:
-        return next((visitor for visitor in self._visitors if not visitor.absent), None)
+    def take_over(self, other: "Perceiver") -> None:
+        """Go on from another perceiver: its people leave with the next frame, and no id repeats."""
+        self._roster, self._time = other._roster, other._time
+        self._roster.dismiss()
+
+    def _check_settings(self) -> None:
+        left, top, right, bottom = self.zone
+        if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
+            raise ValueError(f"zone must be left, top, right, bottom from 0 to 1, not {self.zone}.")
+        if not 0 <= self.smallest <= 1:
+            raise ValueError(f"smallest must be from 0 to 1, not {self.smallest}.")
+        if not 0 <= self.smoothing <= MOST_SMOOTHING:
+            raise ValueError(f"smoothing must be from 0 to {MOST_SMOOTHING}, not {self.smoothing}.")
+
+    def _wanted(self, size: tuple[int, int], room: int) -> Wanted:
+        (left, top, right, bottom), (width, height) = self.zone, size
+        bounds = left * width, top * height, right * width, bottom * height
+        return Wanted(room, bounds, self.smallest * height)
 
     def _use(self, methods: Methods) -> None:
         self._observer.check(methods)
         self._methods = methods
-        for visitor in self._visitors:
-            visitor.observer.use(methods)
+        for visitor in self._roster.visitors:
+            if isinstance(visitor.observer, self._observer):
+                visitor.observer.use(methods)
 
-    def _identify(self, sightings: list[Sighting]) -> dict[Visitor, Sighting]:
-        """Whose face each is: the same track's, else the nearest lost person's, else new."""
-        by_track = {visitor.last.track: visitor for visitor in self._visitors}
-        whose = {by_track[seen.track]: seen for seen in sightings if seen.track in by_track}
-        for seen in sightings:
-            if seen.track in by_track:
-                continue
-            gaps = {
-                visitor: visitor.last.next_crop.distance(seen.next_crop) - _WALKING * visitor.absent
-                for visitor in self._visitors
-                if visitor not in whose
-            }
-            nearest = min(gaps, key=gaps.__getitem__, default=None)
-            whose[nearest if nearest and gaps[nearest] < _REACH else self._admit(seen, whose)] = (
-                seen
-            )
-        return whose
-
-    def _admit(self, seen: Sighting, in_view: dict[Visitor, Sighting]) -> Visitor:
+    def _admit(self, id: int, seen: Sighting, alone: bool) -> Visitor:
         observer = self._observer(self._methods)
-        visitor = Visitor(next(self._ids), seen, observer)
-        if not in_view and isinstance(observer, MeshObserver):
+        if alone and isinstance(observer, MeshObserver):
             self._owner = observer
             if self._profile:
                 observer.introduce(self._profile, self._taught)
-        self._visitors.append(visitor)
-        return visitor
+        return Visitor(id, seen, observer)

@@ -4,6 +4,7 @@ from typing import Any
 
 from perception.classifiers.settling import Settler
 from perception.features.gestures import Gestures
+from perception.features.trail import Trail
 from perception.names import Emotion, EventKind, Expression, Mouth, Valence
 from perception.observers.base import Observer, Sighting, face_of
 from perception.reading import Event, Face, Picture
@@ -20,6 +21,7 @@ class Visitor:
         self.id, self.last, self.observer = id, first, observer
         self.entered = False
         self.absent = 0.0
+        self.trail = Trail()
         self._gestures = Gestures()
         self._emotion = Settler[Expression](Emotion.NEUTRAL)
         self._mouth, self._valence = Settler(Mouth.NEUTRAL), Settler(Valence.NEUTRAL)

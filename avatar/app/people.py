@@ -1,6 +1,5 @@
 """The profiles that `--person` names, in the user's data folder."""
 
-import os
 import re
 import unicodedata
 from pathlib import Path
@@ -8,7 +7,9 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from avatar.errors import MienError, UsageError, blaming
-from perception.profile import Profile
+from avatar.files import replace_file
+from perception.names import Emotion
+from perception.profile import VERSION, Lesson, Profile
 
 _NAME = re.compile(r"\w[\w .'-]{0,49}")
 
@@ -42,16 +43,18 @@ def known_profile(name: str) -> Profile:
     return profile
 
 
+def add_lesson(lesson: Lesson, path: Path, *, replacing: bool = False) -> Profile:
+    """Save a lesson with the earlier ones, or `replacing` their examples of its expressions."""
+    # A lesson takes a while, and a mirror may have saved the profile meanwhile.
+    profile = load_profile(path) or Profile(VERSION, lesson.neutral)
+    if replacing:
+        profile = profile.without(set(lesson.names) - {Emotion.NEUTRAL})
+    save_profile(profile := profile.with_lesson(lesson), path)
+    return profile
+
+
 def save_profile(profile: Profile, path: Path) -> None:
     """Replace the file in one step, so that a crash leaves the earlier profile whole."""
-    draft = path.with_suffix(f".{os.getpid()}.tmp")
     with blaming(path, "cannot be written"):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        try:
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(profile.to_json())
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+    replace_file(path, profile.to_json())

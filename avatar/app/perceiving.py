@@ -1,18 +1,24 @@
-"""From a source's items to readings, as the command line's options ask."""
+"""From a source's items to readings, as a scene or the command line's options ask."""
 
 import logging
 import threading
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from queue import SimpleQueue
+
+import numpy as np
 
 import perception
 from avatar.app.people import load_profile, profile_path, save_profile
+from avatar.app.scene.schema import Tracking
+from avatar.app.scene.tracking import USUAL, tracking_of
 from avatar.errors import MienError
+from avatar.sources.frame import Frame
 from avatar.sources.pacing import Item
-from perception.names import CLASSIFIERS, Emotion, EventKind, Mouth
+from perception.checks import NeedsColour
+from perception.features.estimator import Measurement
+from perception.names import Emotion, EventKind, Mouth
 from perception.reading import Event, Face, Picture, Reading
 
 log = logging.getLogger(__name__)
@@ -21,109 +27,164 @@ log = logging.getLogger(__name__)
 class Reader:
     """Reads one source. A take's readings pass through, and a `still` photo is read once.
 
-    Only the `ask_for` methods and `news`, the answers to them, may be used from another thread.
+    Only the `ask_for` methods may be used from another thread. Their answers go to `tell`.
     """
 
-    def __init__(self, options: Namespace, *, still: bool = False) -> None:
-        self.news: SimpleQueue[str] = SimpleQueue()
-        self._options = options
-        self._still = still
+    def __init__(self, tracking: Tracking | Namespace, *, still: bool = False) -> None:
+        self.tell: Callable[[str], None] = lambda _: None
+        self._tracking = tracking if isinstance(tracking, Tracking) else tracking_of(tracking)
+        self._still, self._live = still, False
         self._photo: Reading | None = None
+        self._photo_of: Picture | None = None
         self._perceiver: perception.Perceiver | None = None
-        self._neutral_wanted = threading.Event()
-        self._classifier = self._classifier_wanted = options.classifier
-        self._path = None if options.person is None else profile_path(options.person)
-        self._profile = load_profile(self._path) if self._path else None
+        self._outdated = True
+        self._neutral_wanted, self._profile_wanted = threading.Event(), threading.Event()
+        self._grey = False
+        self._load_person()
 
     def prepare(self, first: Item) -> None:
         """Load what the source will need, so that a fault shows before any output is made."""
         if isinstance(first, Reading):
             return
         with needing_models():
-            if self._still:
-                self._photo = self._read_still(first.picture)
+            if self._reads_once:
+                self._read_still(first.picture)
             else:
-                self._perceiver = perception.Perceiver(
-                    tracker=self._options.tracker,
-                    classifier=self._options.classifier,
-                    max_faces=self._options.faces or 1,
-                    profile=self._profile,
-                    valence=self._options.valence,
-                    mouth=self._options.mouth,
-                )
+                self._start()
+
+    def follow(self, tracking: Tracking, *, still: bool, live: bool) -> None:
+        """Read the next item with these settings, from a source of this kind."""
+        before, self._live = self._tracking, live
+        if tracking is before and still == self._still:
+            return
+        if tracking.person != before.person:
+            self._keep()
+            self._profile_wanted.set()
+        self._tracking, self._still, self._photo_of = tracking, still, None
+        if (tracking.tracker, tracking.faces) != (before.tracker, before.faces):
+            self._outdated = True
+        elif self._perceiver and not self._outdated:
+            _adjust(self._perceiver, tracking)
 
     def read(self, item: Item) -> Reading:
-        """The item's reading. Call `prepare` first."""
-        if self._classifier_wanted != self._classifier:
-            self.news.put(self._change_classifier(item))
+        """The item's reading."""
+        if self._profile_wanted.is_set():
+            self._profile_wanted.clear()
+            self._change_person()
         if isinstance(item, Reading):
             reading = item
-        elif self._photo:
-            reading = replace(self._photo, time=item.seconds)
+        elif self._reads_once:
+            reading = replace(self._read_still(item.picture), time=item.seconds)
             self._photo = replace(reading, events=())
         else:
-            assert self._perceiver
-            reading = self._perceiver.process(item.picture, item.seconds)
+            reading = self._track(item)
         if self._neutral_wanted.is_set():
             self._neutral_wanted.clear()
-            self.news.put(self._take_neutral(reading))
+            self.tell(self._take_neutral(item, reading))
         return reading
+
+    def measurement(self) -> Measurement | None:
+        """The main face in the last frame, as a lesson takes it."""
+        return self._perceiver.measurement() if self._perceiver else None
 
     def ask_for_neutral(self) -> None:
         """Have the main face in the next frame taken as at rest and looking straight ahead."""
         self._neutral_wanted.set()
 
-    def ask_for_next_classifier(self) -> None:
-        """Have the next classifier in the list name the emotions, from the next frame on."""
-        place = CLASSIFIERS.index(self._classifier_wanted) + 1
-        self._classifier_wanted = CLASSIFIERS[place % len(CLASSIFIERS)]
+    def ask_for_profile(self) -> None:
+        """Have the person's file read again before the next frame."""
+        self._profile_wanted.set()
 
     def remember(self) -> None:
-        """Save what is known of the main face, if `--person` asked for that."""
+        """Save what is known of the main face, if a person was named."""
         if self._path and self._perceiver and (profile := self._perceiver.profile()):
             # `mien teach` may have added a lesson since this run began.
             save_profile(profile.taught_as(load_profile(self._path)), self._path)
 
-    def _change_classifier(self, item: Item) -> str:
-        self._classifier = self._classifier_wanted
-        if isinstance(item, Reading):
-            return "A take is classified already"
-        if self._perceiver:
-            self._perceiver.classifier = self._classifier
-        elif self._photo:
-            before = {face.id: face.emotion for face in self._photo.faces}
-            photo = self._read_still(item.picture)
-            changed = [face for face in photo.faces if face.emotion != before.get(face.id)]
-            events = (*self._photo.events, *map(_emotion_event, changed))
-            self._photo = replace(photo, events=events)
-        return f"Classifier: {self._classifier}"
+    @property
+    def _reads_once(self) -> bool:
+        return self._still and self._tracking.tracker == USUAL.tracker
+
+    def _load_person(self) -> None:
+        self._path = self._profile = None
+        if self._tracking.person is not None:
+            path = profile_path(self._tracking.person)
+            self._path, self._profile = path, load_profile(path)
+
+    def _change_person(self) -> None:
+        self._outdated, self._photo_of = True, None
+        try:
+            self._load_person()
+        except MienError as error:
+            log.error("%s", error)
+            self.tell(str(error))
+
+    def _start(self) -> perception.Perceiver:
+        tracking, before = self._tracking, self._perceiver
+        if before and not self._outdated:
+            return before
+        perceiver = perception.Perceiver(
+            tracking.tracker, max_faces=tracking.faces or 1, profile=self._profile
+        )
+        _adjust(perceiver, tracking)
+        if before:
+            perceiver.take_over(before)
+        self._perceiver, self._outdated = perceiver, False
+        return perceiver
+
+    def _track(self, frame: Frame) -> Reading:
+        perceiver = self._start()
+        try:
+            return perceiver.process(frame.picture, frame.seconds)
+        except NeedsColour as error:
+            if not self._live:
+                raise MienError(str(error)) from error
+            # A camera may go over to infrared at night, and back in the morning.
+            if not self._grey:
+                log.error("%s", error)
+                self.tell(str(error))
+            self._grey = True
+            return perceiver.process(np.zeros_like(frame.picture), frame.seconds)
 
     def _read_still(self, picture: Picture) -> Reading:
         """Tracking a photo as video would learn its expression as the face at rest."""
-        options, profile = self._options, self._profile
+        before = self._photo
+        if before and picture is self._photo_of:
+            return before
+        tracking, profile = self._tracking, self._profile
         found = perception.read_photo(
             picture,
-            classifier=self._classifier,
-            valence=options.valence,
-            mouth=options.mouth,
+            classifier=tracking.classifier,
+            valence=tracking.valence,
+            mouth=tracking.mouth,
             profile=profile,
         )
-        faces, size = tuple(found[: options.faces]), (picture.shape[1], picture.shape[0])
-        events = tuple(event for face in faces for event in _arrival(face))
-        return Reading(0.0, faces, events, size, profile.expressions() if profile else ())
+        faces, size = tuple(found[: tracking.faces]), (picture.shape[1], picture.shape[0])
+        known = {face.id: face for face in before.faces} if before else {}
+        events = [*(before.events if before else ())]
+        events += [event for face in faces for event in _news(face, known.pop(face.id, None))]
+        events += [Event(EventKind.LEAVE, id, 0, EventKind.LEAVE) for id in known]
+        own = profile.expressions() if profile else ()
+        self._photo, self._photo_of = Reading(0.0, faces, tuple(events), size, own), picture
+        return self._photo
 
-    def _take_neutral(self, reading: Reading) -> str:
-        if not self._perceiver:
+    def _take_neutral(self, item: Item, reading: Reading) -> str:
+        if isinstance(item, Reading) or self._reads_once:
             return "A photo or a take has no neutral to set"
         if not reading.faces:
             return "No face to take the neutral from"
-        self._perceiver.take_neutral()
+        self._start().take_neutral()
+        if not self._keep():
+            return "Neutral taken, but it could not be saved"
+        return "Neutral taken and saved" if self._path else "Neutral taken"
+
+    def _keep(self) -> bool:
         try:
             self.remember()
         except MienError as error:
             log.error("%s", error)
-            return "Neutral taken, but it could not be saved"
-        return "Neutral taken and saved" if self._path else "Neutral taken"
+            return False
+        return True
 
 
 @contextmanager
@@ -135,13 +196,18 @@ def needing_models() -> Iterator[None]:
         raise MienError(str(error)) from error
 
 
-def _emotion_event(face: Face) -> Event:
-    return Event(EventKind.EMOTION, face.id, face.emotion.code, face.emotion)
+def _adjust(perceiver: "perception.Perceiver", tracking: Tracking) -> None:
+    left, top, right, bottom = tracking.zone
+    perceiver.zone = (1 - right, top, 1 - left, bottom)
+    for key in ("classifier", "valence", "mouth", "smoothing", "smallest"):
+        if getattr(perceiver, key) != getattr(tracking, key):
+            setattr(perceiver, key, getattr(tracking, key))
 
 
-def _arrival(face: Face) -> Iterator[Event]:
-    yield Event(EventKind.ENTER, face.id, 0, EventKind.ENTER)
-    if face.emotion != Emotion.NEUTRAL:
-        yield _emotion_event(face)
-    if face.mouth != Mouth.NEUTRAL:
+def _news(face: Face, before: Face | None) -> Iterator[Event]:
+    if not before:
+        yield Event(EventKind.ENTER, face.id, 0, EventKind.ENTER)
+    if face.emotion != (before.emotion if before else Emotion.NEUTRAL):
+        yield Event(EventKind.EMOTION, face.id, face.emotion.code, face.emotion)
+    if face.mouth != (before.mouth if before else Mouth.NEUTRAL):
         yield Event(EventKind.MOUTH, face.id, face.mouth.code, face.mouth)

@@ -3,9 +3,25 @@
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+_GLANCE = 0.25
+
+
+def stop_with_process(pid: int, stop: threading.Event) -> None:
+    """Set `stop` when another program ends, however that happens."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                if stop.wait(_GLANCE):
+                    return
+        stop.set()
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

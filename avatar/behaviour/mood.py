@@ -3,10 +3,9 @@
 from typing import Final
 
 from avatar.behaviour.easing import approach
-from perception.names import Emotion
+from perception.names import EXPRESSIVE, Emotion
 
 _FAINTEST: Final = 1e-3
-_POSED: Final = tuple(each for each in Emotion if each != Emotion.NEUTRAL)
 
 
 class Mood:
@@ -20,7 +19,7 @@ class Mood:
         """The levels `elapsed` seconds later. A taught expression has no pose, so all fade."""
         step = approach(elapsed, self._time_constant)
         moved = {}
-        for emotion in _POSED:
+        for emotion in EXPRESSIVE:
             now, wanted = self._levels.get(emotion, 0.0), level if emotion == name else 0.0
             moved[emotion] = now + (wanted - now) * step
         self._levels = {emotion: now for emotion, now in moved.items() if now > _FAINTEST}

@@ -10,13 +10,7 @@ from avatar.errors import MienError, cause
 from avatar.render.canvas import Canvas
 from avatar.render.gl import GL, make
 from avatar.render.look import Background, Gradient, Photo, Plain, Transparent
-from avatar.render.program import Program
-
-_WHOLE_CANVAS: Final = """
-void main() {
-    gl_Position = vec4(vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0 - 1.0, 0, 1);
-}
-"""
+from avatar.render.program import WHOLE_CANVAS, Program
 
 _CURTAIN: Final = """
 uniform vec2 size;
@@ -56,7 +50,7 @@ class Backdrop:
     def __init__(self, background: Background, held: ExitStack) -> None:
         self._photo = _open(background) if isinstance(background, Photo) else None
         self._colours = _colours(background)
-        self._program = Program(_WHOLE_CANVAS, _GRADIENT if self._colours else _CURTAIN)
+        self._program = Program(WHOLE_CANVAS, _GRADIENT if self._colours else _CURTAIN)
         held.callback(self._program.release)
         # The core profile draws nothing without a vertex array, even one that holds nothing.
         self._no_vertices = make("VertexArrays", held)

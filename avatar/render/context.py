@@ -32,17 +32,21 @@ def has_display() -> bool:
     return pygame.display.get_init()
 
 
-def open_context(size: tuple[int, int], *, visible: bool, title: str = "Mien") -> None:
-    """Make an OpenGL 3.3 core context current, in a resizable window if `visible`."""
+def open_context(
+    size: tuple[int, int], *, visible: bool, title: str = "Mien", display: int = 1
+) -> None:
+    """Make an OpenGL 3.3 core context current; if `visible`, in a window on a display, from 1."""
     if visible and not has_display():
         raise MienError("There is no display to open a window on. Run with --headless.")
+    if visible and display > (count := pygame.display.get_num_displays()):
+        raise MienError(f"There is no display {display}: this computer has {count}.")
     try:
         _start_video(visible=visible)
         _ask_for_core_profile()
         pygame.display.set_caption(title)
         flags = pygame.OPENGL | pygame.DOUBLEBUF | (pygame.RESIZABLE if visible else pygame.HIDDEN)
         # Pictures are drawn on a canvas, so a window that nobody sees needs no room for them.
-        pygame.display.set_mode(size if visible else (16, 16), flags)
+        pygame.display.set_mode(size if visible else (16, 16), flags, display=display - 1)
     except pygame.error as error:
         close_context()
         raise MienError(f"OpenGL 3.3 is not available ({error}). {REMEDY}") from error

@@ -9,6 +9,13 @@ from perception.reading import Floats
 Uniform = int | float | Sequence[float] | Floats
 Uniforms = Mapping[str, Uniform]
 
+WHOLE_CANVAS = """
+void main() {
+    gl_Position = vec4(vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0 - 1.0, 0, 1);
+}
+"""
+"""The vertex shader for a strip of four vertices that covers the viewport."""
+
 
 class Program:
     """A vertex and a fragment shader, each compiled with the names in `defines` set."""

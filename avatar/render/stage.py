@@ -3,16 +3,15 @@
 from contextlib import ExitStack
 from typing import Final
 
-from avatar.render.backdrop import Backdrop
 from avatar.render.canvas import Canvas
 from avatar.render.figure import Figure
-from avatar.render.framing import camera_matrix
-from avatar.render.gl import GL
-from avatar.render.look import Look, Transparent
-from avatar.render.smoothing import EdgeSmoother
+from avatar.render.framing import camera_matrix, head_box, head_size
+from avatar.render.look import Look
+from avatar.render.scenery import Scenery
 from avatar.rig.character import Character
 from avatar.rig.pose import Pose
 from avatar.rig.puppet import Puppet
+from perception.reading import Box
 
 _OUR_OWN: Final = Look()
 
@@ -23,13 +22,9 @@ class Stage:
     def __init__(self, character: Character, look: Look = _OUR_OWN) -> None:
         self._character, self._look = character, look
         self._puppet = Puppet(character)
-        self._transparent = isinstance(look.background, Transparent)
         with ExitStack() as held:
-            self._backdrop = Backdrop(look.background, held)
+            self._scenery = Scenery(look.background, held)
             self._figure = Figure(character, look, held)
-            self._smoother = EdgeSmoother(held, transparent=self._transparent)
-            self._rough = Canvas((1, 1))
-            held.callback(self._rough.release)
             self._held = held.pop_all()
 
     def draw(self, pose: Pose, canvas: Canvas, seconds: float | None = None) -> None:
@@ -39,13 +34,16 @@ class Stage:
         picture is a still, which owes nothing to those before it.
         """
         stance = self._puppet.stance(pose, seconds)
-        GL.glDisable(GL.GL_BLEND)
-        self._rough.resize(canvas.size)
-        self._backdrop.draw(self._rough)
-        camera = camera_matrix(self._character, canvas.size, self._look)
-        self._figure.draw(stance, camera, seconds)
-        self._smoother.draw(self._rough, canvas)
-        canvas.transparent = self._transparent
+        with self._scenery.around(canvas):
+            camera = camera_matrix(self._character, canvas.size, self._look)
+            self._figure.draw(stance, camera, seconds)
+
+    def face_box(self, size: tuple[int, int]) -> Box:
+        """Where the head rests, in pixels from the top left."""
+        camera = camera_matrix(self._character, size, self._look)
+        x, y, _, w = (camera @ (*self._character.head_bounds.mean(axis=0), 1)).tolist()
+        head = float(camera[1, 1]) * head_size(self._character) / w * size[1] / 2
+        return head_box(self._character, (1 + x / w) * size[0] / 2, (1 - y / w) * size[1] / 2, head)
 
     def release(self) -> None:
         """Free all that OpenGL holds for this stage, which cannot draw again."""

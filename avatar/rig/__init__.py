@@ -1,16 +1,26 @@
 """Characters: what they are made of, how they are loaded, and how a pose moves them."""
 
-from avatar.rig.character import Character
-from avatar.rig.loading import DEFAULT_CHARACTER, character_names, load_character
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from avatar.resources import DEFAULT_CHARACTER, character_names
 from avatar.rig.pose import VOWELS, Pose
-from avatar.rig.report import report
+
+if TYPE_CHECKING:
+    from avatar.rig.character import Character
+    from avatar.rig.loading import load_character
+    from avatar.rig.reporting import report
 
 __all__ = [
-    "DEFAULT_CHARACTER",
-    "VOWELS",
-    "Character",
-    "Pose",
-    "character_names",
-    "load_character",
+    "DEFAULT_CHARACTER", "VOWELS", "Character", "Pose", "character_names", "load_character",
     "report",
-]
+]  # fmt: skip
+
+# These are imported on first use: they would double the start of a run that draws nothing.
+_MODULES = {"Character": "character", "load_character": "loading", "report": "reporting"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'avatar.rig' has no attribute {name!r}")
+    return resolve_name(f"avatar.rig.{_MODULES[name]}:{name}")

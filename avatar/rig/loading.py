@@ -7,15 +7,12 @@ from typing import Final
 import numpy as np
 
 from avatar.errors import MienError, UsageError
-from avatar.resources import ASSETS
+from avatar.resources import CHARACTERS, character_names
 from avatar.rig.character import Character
 from avatar.rig.gltf.document import Document
 from avatar.rig.gltf.faults import BadGltf
 from avatar.rig.gltf.scene import read_character
 
-DEFAULT_CHARACTER: Final = "walter"
-
-_CHARACTERS: Final = ASSETS / "characters"
 # pygltflib does not check fields against the schema, so a wrong one fails where it is first used.
 _MALFORMED: Final = (
     ArithmeticError,
@@ -28,16 +25,11 @@ _MALFORMED: Final = (
 )
 
 
-def character_names() -> list[str]:
-    """The characters that ship with Mien."""
-    return sorted(path.stem for path in _CHARACTERS.glob("*.glb"))
-
-
 def load_character(name_or_path: str | Path) -> Character:
     """One of Mien's own characters by name, or any .vrm, .glb or .gltf file."""
     path = Path(name_or_path)
     if name_or_path in character_names():
-        path = _CHARACTERS / f"{name_or_path}.glb"
+        path = CHARACTERS / f"{name_or_path}.glb"
     try:
         if not path.exists() and not path.suffix and len(path.parts) == 1:
             known = ", ".join(character_names())

@@ -68,6 +68,7 @@ class MotionFilter:
         size: tuple[int, int],
         elapsed: float,
         ahead: StraightAhead | None = None,
+        smoothing: float = 1.0,
     ) -> Motion:
         turn, position = corrected_turn(aligned, estimate), position_of(aligned, size)
         if ahead:
@@ -81,13 +82,13 @@ class MotionFilter:
         raw[:_SHAPES] = estimate.weights
         raw[_BLINKS] = blinks(left, right, aligned)
         raw[_SHAPES:] = (*looking, *self._unbiased(angles_of(turn), estimate), *position)
-        smooth = self._channels(raw, elapsed, self._knees)
+        smooth = self._channels(raw, elapsed, self._knees, smoothing)
         aside, down, yaw, pitch, roll, x, y, z = smooth[_SHAPES:].tolist()
         weights, gaze = smooth[:_SHAPES].copy(), Gaze(aside, down)
         set_looks(weights, gaze)
         self._hide(weights, estimate, elapsed)
 
-        landmarks = self._points(points, elapsed, _POINT_KNEE * aligned.scale).copy()
+        landmarks = self._points(points, elapsed, _POINT_KNEE * aligned.scale, smoothing).copy()
         columns = np.ascontiguousarray(landmarks.T[:2])
         (first, last, *_), (top, bottom, *_) = map(cv2.minMaxLoc, columns)
         box = Box(first, top, last - first, bottom - top)

@@ -17,9 +17,16 @@ class Smoother:
         self._decay = np.asarray(-1 / calm, np.float32)
         self._value: Floats | None = None
 
-    def __call__(self, value: Floats, elapsed: float, knee: Floats | float) -> Floats:
-        """The smoothed value, as a new array that the caller must leave unchanged."""
-        if self._value is not None:
+    def __call__(
+        self, value: Floats, elapsed: float, knee: Floats | float, strength: float = 1.0
+    ) -> Floats:
+        """The smoothed value, as a new array that the caller must leave unchanged.
+
+        `strength` scales both the knee and the calm.
+        """
+        if self._value is not None and strength:
+            if strength != 1:
+                knee, elapsed = knee * strength, elapsed / strength
             change = value - self._value
             held = np.square(change / knee)
             held *= held

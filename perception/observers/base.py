@@ -2,14 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from pkgutil import resolve_name
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from perception.classifiers.intensity import intensity_of
 from perception.classifiers.jury import Methods, Verdict
 from perception.features.motion import Motion
 from perception.names import BLENDSHAPES
+from perception.observers import OBSERVERS
 from perception.reading import Face, Picture, Workings
 from perception.tracking.crop import Crop
+from perception.tracking.wanted import Wanted
 
 
 class Sighting(Protocol):
@@ -28,7 +31,9 @@ Seen = TypeVar("Seen", bound=Sighting)
 
 
 class Tracker(Protocol[Seen]):
-    """Finds and follows faces, knowing nothing of whose they are."""
+    """Finds and follows faces, knowing nothing of whose they are. `wanted` is set each frame."""
+
+    wanted: Wanted
 
     def follow(self, picture: Picture, elapsed: float) -> list[Seen]:
         """The faces in the next picture of a video, `elapsed` seconds after the last."""
@@ -43,7 +48,12 @@ class Observation(NamedTuple):
 
 
 class Observer(ABC, Generic[Seen]):
-    """Watches one person from their arrival, and keeps what it learns of them."""
+    """Watches one person from their arrival, and keeps what it learns of them.
+
+    `smoothing` scales how calm their motion is made, and can change between frames.
+    """
+
+    smoothing = 1.0
 
     @abstractmethod
     def __init__(self, methods: Methods) -> None: ...
@@ -78,6 +88,12 @@ class Observer(ABC, Generic[Seen]):
     def intensity(self, observation: Observation) -> float:
         """How fully the verdict's emotion is shown."""
         return intensity_of(observation.verdict.emotion, observation.motion.weights)
+
+
+def observer_of(tracker: str) -> type[Observer[Any]]:
+    """The observer that goes with a tracker's name."""
+    kind: type[Observer[Any]] = resolve_name(f"{__package__}.{OBSERVERS[tracker]}")
+    return kind
 
 
 def face_of(id: int, observation: Observation, intensity: float) -> Face:

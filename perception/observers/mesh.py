@@ -89,7 +89,13 @@ class MeshObserver(Observer[Sighting]):
             if cues.wrinkles_measured and estimate.resting > _AT_REST:
                 self._rest.learn(cues, elapsed)
         motion = self._motion(
-            sighting.points, seen.aligned, estimate, self._size, elapsed, self._ahead
+            sighting.points,
+            seen.aligned,
+            estimate,
+            self._size,
+            elapsed,
+            self._ahead,
+            self.smoothing,
         )
         return Observation(motion, verdict)
 

@@ -9,6 +9,7 @@ from perception.tracking.crop import Crop
 from perception.tracking.detector import same_face
 from perception.tracking.landmarker import Landmarker
 from perception.tracking.search import Look, Search
+from perception.tracking.wanted import Wanted
 
 # Logits. A new face must convince both networks; a followed one only has to stay plausible.
 _LEAST_DETECTION = -0.4
@@ -42,7 +43,7 @@ class MeshTracker:
     """Follows up to `max_faces` faces. Not for two threads at once."""
 
     def __init__(self, max_faces: int = 1) -> None:
-        self._max_faces = max_faces
+        self.wanted = Wanted(max_faces)
         self._landmarker = Landmarker()
         self._search = Search()
         self._tracks = itertools.count()
@@ -60,12 +61,12 @@ class MeshTracker:
         self._crops = {}
         for track, crop in expected.items():
             sighting = self.measure(picture, crop, track)
-            if sighting and not _among(sighting.next_crop, seen):
+            if sighting and self._stays(sighting, seen):
                 seen.append(sighting)
                 moved = crop.distance(sighting.next_crop) / _STEADY
                 self._crops[track] = crop.towards(sighting.next_crop, min(0.1 + moved**2, 1))
 
-        if len(seen) < self._max_faces:
+        if len(seen) < self.wanted.room:
             looks: Iterable[Look]
             if fresh:
                 looks = self._search.everywhere(width, height)
@@ -96,21 +97,27 @@ class MeshTracker:
             return None
         return Sighting(track, mesh.points, mesh.appearance, mesh.presence, crop)
 
+    def _stays(self, sighting: Sighting, others: list[Sighting]) -> bool:
+        crop = sighting.next_crop
+        return self.wanted.admits(crop, followed=True) and not _among(crop, others)
+
     def _find(
         self, picture: Picture, looks: Iterable[Look], known: list[Sighting]
     ) -> list[Sighting]:
-        room = self._max_faces - len(known)
+        room = self.wanted.room - len(known)
         found: list[Sighting] = []
         for detector, view in looks:
             candidates = detector(picture, view, _LEAST_DETECTION)
             for crop, _ in sorted(candidates, key=lambda candidate: -abs(candidate.crop.edge)):
                 if len(found) == room or _among(crop, known + found):
                     continue
+                if not self.wanted.admits(crop, followed=True):
+                    continue
                 rough = self.measure(picture, crop)
                 sighting = rough and self.measure(picture, rough.next_crop, next(self._tracks))
                 if not sighting or _among(sighting.next_crop, known + found):
                     continue
-                if self._convincing(picture, sighting):
+                if self.wanted.admits(sighting.next_crop) and self._convincing(picture, sighting):
                     found.append(sighting)
             if len(found) == room:
                 break

@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 import pytest
 
-from avatar.app.loudspeaker import Loudspeaker
+from avatar.app.mirror.loudspeaker import Loudspeaker
+from avatar.app.mirror.speaking import Speaking
 from avatar.app.scene.schema import Scene, Speech
-from avatar.app.speaking import Speaking
 from avatar.behaviour import Line
 from avatar.behaviour.rules import Rule
 from avatar.behaviour.speech.articulation import LIP_RATE

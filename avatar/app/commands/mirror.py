@@ -1,7 +1,7 @@
 """`mien mirror`: join a source to the outputs and the picture.
 
-Frames are read and sent on a thread of their own. The main thread only draws, so a slow or
-blocked window holds up nothing else.
+Frames are read and sent on a thread of their own. The main thread only draws and takes up changes,
+so a slow or blocked window holds up nothing else.
 """
 
 import logging
@@ -10,75 +10,109 @@ import threading
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from itertools import chain
+from functools import partial
 
-from avatar.app.codes import CodePrinter
+from avatar.app.logbook import logging_to
+from avatar.app.mirror.codes import CodePrinter
+from avatar.app.mirror.desk import Desk
+from avatar.app.mirror.detached import Detached, Output
+from avatar.app.mirror.feed import Feed
+from avatar.app.mirror.pipeline import Sight, sights
+from avatar.app.mirror.plan import PATTERN, Plan, make_plan
+from avatar.app.mirror.remote import Remote
+from avatar.app.mirror.running import Running
+from avatar.app.mirror.senders import Senders
 from avatar.app.perceiving import Reader
-from avatar.app.pipeline import Output, Sight, sights
-from avatar.app.plan import Plan, make_plan
-from avatar.app.stopping import stopping_on_signals
+from avatar.app.scene.options import chosen_scene
+from avatar.app.scene.reading import scene_path
+from avatar.app.scene.watching import SceneFile
+from avatar.app.stopping import stop_with_process, stopping_on_signals
+from avatar.errors import MienError
 from avatar.mailbox import Mailbox
-from avatar.osc.sender import Sender
-from avatar.sources.opening import Source, open_source
+from avatar.osc.control import ControlPort, parse_listen
+from avatar.takes.pattern import channel_at
 from avatar.takes.writer import TakeWriter
 
 log = logging.getLogger(__name__)
 
-Show = Callable[[Mailbox[Sight]], None]
+_TO_START = 60.0
+"""The seconds that a watchdog allows for starting, on a computer that is itself still starting."""
 
 
 def run(options: Namespace) -> int:
-    """Run until the source ends or the user stops it."""
-    plan, stop = make_plan(options), threading.Event()
+    """Run until the source ends or the user stops it. The status is 1 if a file was cut short."""
+    file = None if options.scene is None else SceneFile(scene_path(options.scene))
+    scene = chosen_scene(options)
     # By default a thread waits 5 ms for its turn, each time it comes back from a library.
     sys.setswitchinterval(0.001)
-    with ExitStack() as stack:
-        source = open_source(plan.source, stop, real_time=plan.real_time, loop=plan.loop)
-        stack.enter_context(closing(source.items))
-        reader = Reader(options, still=source.still)
-        first = next(source.items)
-        reader.prepare(first)
-        stack.enter_context(stopping_on_signals(stop))
-        outputs: list[Output] = [stack.enter_context(closing(Sender(each))) for each in plan.osc]
-        show = _open_show(plan, source, reader, stop, stack)
-        if plan.take:
-            take = TakeWriter(plan.take, landmarks=options.landmarks)
-            outputs.append(stack.enter_context(closing(take)))
-        if not plan.window:
-            outputs.append(CodePrinter())
-        stack.callback(reader.remember)
+    desk, faults = Desk(scene, file), list[MienError]()
+    with logging_to(scene.outputs.log), closing(desk.watchdog), ExitStack() as stack:
+        desk.watchdog.check(scene.watchdog and max(scene.watchdog, _TO_START))
+        plan = make_plan(options, scene)
+        running = _open(plan, desk, stack)
+        if options.parent:
+            stop_with_process(options.parent, running.stop)
+        show, recording = partial(_wait, desk=desk), None
+        if plan.draws:
+            # OpenGL is loaded only when something needs pictures.
+            from avatar.app.mirror.showing import open_show
 
-        # A camera's first frame has grown old while the rest was made ready.
-        items = source.items if source.live else chain([first], source.items)
-        mailbox: Mailbox[Sight] = Mailbox(lossless=not (source.live or plan.window))
-        flow = sights(items, reader.read, outputs, stop, mirror_outputs=plan.scene.outputs.mirrored)
-        thread = mailbox.fill(flow)
-        try:
-            show(mailbox)
-        finally:
-            stop.set()
-            mailbox.close()
-            thread.join()
-    for path in filter(None, (plan.record, plan.take)):
-        log.info("saved %s", path.resolve())
-    return 0
+            show, recording = open_show(plan, running, stack)  # type: ignore[assignment]
+        keepers = _open_keepers(plan, running, faults, stack)
+        stack.callback(running.reader.remember)
+
+        mailbox: Mailbox[Sight] = Mailbox(lossless=not (running.feed.source.live or plan.window))
+        thread = mailbox.fill(
+            sights(running.feed, running.reader, running.senders, keepers, desk, running.stop)
+        )
+        for ending in (thread.join, mailbox.close, running.stop.set):
+            stack.callback(ending)
+        show(mailbox)
+    if plan.take and not faults:
+        log.info("saved %s", plan.take.resolve())
+    return int(bool(faults or (recording and recording.failed)))
 
 
-def _open_show(
-    plan: Plan,
-    source: Source,
-    reader: Reader,
-    stop: threading.Event,
-    stack: ExitStack,
-) -> Show:
-    if not (plan.window or plan.record):
-        return _wait
-    # OpenGL is loaded only when something needs pictures.
-    from avatar.app.showing import open_show
+def _open(plan: Plan, desk: Desk, stack: ExitStack) -> Running:
+    stop, scene, port, remote = threading.Event(), plan.scene, None, None
+    if scene.control.listen is not None:
+        port = stack.enter_context(closing(ControlPort(*parse_listen(str(scene.control.listen)))))
+    feed = stack.enter_context(closing(Feed(plan, desk, port, stop)))
+    reader = Reader(scene.tracking, still=feed.source.still)
+    reader.tell = desk.tell
+    if feed.first:
+        reader.prepare(feed.first)
+    stack.enter_context(stopping_on_signals(stop))
+    if port:
+        remote = stack.enter_context(closing(Remote(port, desk, reader)))
+        desk.chores.append(remote.obey)
+    return Running(desk, feed, reader, stack.enter_context(closing(Senders(desk))), remote, stop)
 
-    return open_show(plan, source, reader, stop, stack)
+
+def _open_keepers(
+    plan: Plan, running: Running, faults: list[MienError], stack: ExitStack
+) -> list[Output]:
+    """The take and the printed codes. While anyone is waiting, neither can hold up the rest."""
+
+    def failed(error: MienError) -> None:
+        faults.append(error)
+        running.desk.complain(error)
+
+    def kept(name: object, output: Output, complain: Callable[[MienError], None]) -> Output:
+        urgent = plan.real_time or running.feed.source.live
+        return stack.enter_context(closing(Detached(name, output, complain) if urgent else output))
+
+    keepers = []
+    if plan.take:
+        keepers.append(kept(plan.take, TakeWriter(plan.take, landmarks=plan.landmarks), failed))
+    if not plan.window:
+        pattern = plan.source == PATTERN
+        printer = CodePrinter(lambda each: channel_at(each.time)) if pattern else CodePrinter()
+        keepers.append(kept("the standard output", printer, running.desk.complain))
+    return keepers
 
 
-def _wait(mailbox: Mailbox[Sight]) -> None:
+def _wait(mailbox: Mailbox[Sight], desk: Desk) -> None:
     while not mailbox.finished:
+        desk.tick()
         mailbox.take()

@@ -5,16 +5,14 @@ from argparse import Namespace
 from pathlib import Path
 
 from avatar.app.labelled.labels import emotion_of, label_of, plain
-from avatar.app.people import known_profile, load_profile, profile_path, save_profile
+from avatar.app.people import add_lesson, known_profile, load_profile, profile_path, save_profile
 from avatar.app.perceiving import needing_models
 from avatar.app.teaching.album import lesson_from_folder
 from avatar.errors import MienError, UsageError
-from perception.names import MOST_OWN, Emotion, Expression, OwnExpression
-from perception.profile import VERSION, Lesson, Profile
+from perception.names import EXPRESSIVE, MOST_OWN, Emotion, Expression, OwnExpression
+from perception.profile import Lesson, Profile
 
 log = logging.getLogger(__name__)
-
-_SIX = [each for each in Emotion if each is not Emotion.NEUTRAL]
 
 
 def run(options: Namespace) -> int:
@@ -23,7 +21,7 @@ def run(options: Namespace) -> int:
     if options.folder is not None and options.source is not None:
         raise UsageError("give a FOLDER or --source, not both")
     if options.forget:
-        profile = _forgetting(options)
+        save_profile(profile := _forgetting(options), path)
     else:
         before = load_profile(path)
         asked = list(dict.fromkeys(map(_expression, options.add)))
@@ -32,12 +30,7 @@ def run(options: Namespace) -> int:
             raise UsageError(f"--add: {MOST_OWN} own expressions is the most; --forget one first")
         with needing_models():
             lesson = _lesson(options, asked, own, before)
-        # A lesson takes a while, and a mirror may have saved the profile meanwhile.
-        profile = load_profile(path) or Profile(VERSION, lesson.neutral)
-        if options.force:
-            profile = profile.without(set(lesson.names) - {Emotion.NEUTRAL})
-        profile = profile.with_lesson(lesson)
-    save_profile(profile, path)
+        profile = add_lesson(lesson, path, replacing=options.force)
     _report(profile)
     log.info("saved %s", path)
     return 0
@@ -64,8 +57,8 @@ def _lesson(
     # OpenGL is loaded only when something needs pictures.
     from avatar.app.teaching.classroom import lesson_in_window
 
-    lesson = lesson_in_window(asked or _SIX, options)
-    if missing := [name for name in asked or _SIX if name not in lesson.names]:
+    lesson = lesson_in_window(asked or EXPRESSIVE, options)
+    if missing := [name for name in asked or EXPRESSIVE if name not in lesson.names]:
         log.warning("left out: %s", ", ".join(missing))
     return lesson
 

@@ -18,7 +18,7 @@ def add_character(parser: argparse.ArgumentParser) -> None:
     add(
         "--scene",
         metavar="NAME|FILE",
-        help="mirror, mimic, companion, stream, or a TOML file; other options override it",
+        help="mirror, mimic, companion, stream, installation or a TOML file; options override it",
     )
     add("--avatar", metavar="NAME|FILE", help="walter (the default), maxine, or a VRM or glTF file")
     add("--background", metavar="WHAT", help="curtain, green, transparent, a colour or a picture")

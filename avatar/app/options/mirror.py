@@ -2,9 +2,12 @@
 
 import argparse
 import re
+from collections.abc import Callable
+from typing import Any
 
 from avatar.app.choices import BEHAVIOURS, MOST_EXAGGERATION
 from avatar.app.options.common import add_character, add_force, add_perception, size
+from perception.names import MOST_SMOOTHING
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -13,15 +16,19 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "source",
         nargs="?",
         metavar="SOURCE",
-        help="a camera's number or name, a video, a stream URL, a photo, a take, or demo "
-        "(default: the first camera)",
+        help="a camera's number or name, a video, a stream URL, a photo, a take, demo, "
+        "pattern, or osc for what --listen receives (default: the first camera)",
     )
+    flag: dict[str, Any] = {"action": "store_true", "default": None}
+    add("--rotate", type=int, choices=(0, 90, 180, 270), help="turn the source clockwise")
+    add("--wait", **flag, help="wait for a camera or a stream that is not there yet")
+    add("--loop", **flag, help="play a file again and again, even if it is sent or saved")
     add_character(parser)
     add("--size", type=size, metavar="WxH", help="default: 1280x720")
     add("--behaviour", choices=BEHAVIOURS, help="what the character does (default: mirror)")
     add(
         "--exaggeration",
-        type=_exaggeration,
+        type=_between(0, MOST_EXAGGERATION),
         metavar="X",
         help=f"how strongly the face is copied, from 0 to {MOST_EXAGGERATION} (default: 1)",
     )
@@ -33,6 +40,15 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         help="send readings, as in --osc mien, which goes to 127.0.0.1:9400 (repeatable)",
     )
     add("--record", metavar="FILE", help="record what is shown, to .mp4, .mov, .mkv or .webm")
+    add("--preferential", **flag, help="spend the recording's bits on the character's face")
+    add("--webcam", **flag, help="show the picture to other programs as a virtual webcam")
+    add(
+        "--listen",
+        nargs="?",
+        const="9401",
+        metavar="[HOST:]PORT",
+        help="take OSC commands (default: port 9401, from this computer only)",
+    )
     add("--take", metavar="FILE", help="save the readings, to .jsonl or .csv")
     add("--no-overlays", action="store_true", help="show the character alone")
     screen = parser.add_mutually_exclusive_group()
@@ -44,11 +60,32 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         screen.add_argument(
             f"--{name}", action="store_const", dest="screen", const=name, help=meaning
         )
+    add("--display", type=_between(1, 64, int), metavar="N", help="which display, from 1")
     add_perception(parser)
+    # A scene's choices stand unless these are given.
+    parser.set_defaults(tracker=None, classifier=None, valence=None, mouth=None)
+    add(
+        "--smoothing",
+        type=_between(0, MOST_SMOOTHING),
+        metavar="X",
+        help=f"from 0, raw, to {MOST_SMOOTHING}, very calm (default: 1)",
+    )
+    add("--log", metavar="FILE", help="also add all messages to this .log file, which rotates")
+    add(
+        "--watchdog",
+        type=_between(2, 3600),
+        metavar="SECONDS",
+        help="exit with an error if Mien hangs for this long",
+    )
+    add("--parent", type=_between(1, 2**31, int), metavar="PID", help="stop when this process ends")
     add_force(parser)
 
 
-def _exaggeration(text: str) -> float:
-    if not (re.fullmatch(r"[0-9]*\.?[0-9]+", text) and float(text) <= MOST_EXAGGERATION):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to {MOST_EXAGGERATION}")
-    return float(text)
+def _between(least: int, most: int, kind: type = float) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        form = r"[0-9]*\.?[0-9]+" if kind is float else r"[0-9]+"
+        if not (re.fullmatch(form, text) and least <= float(text) <= most):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a number from {least} to {most}")
+        return kind(text)
+
+    return number

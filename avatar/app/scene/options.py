@@ -3,11 +3,11 @@
 from argparse import Namespace
 from typing import Any
 
-from msgspec.structs import replace
-
 from avatar.app.scene.dressing import background
-from avatar.app.scene.reading import load_scene
+from avatar.app.scene.editing import changed
+from avatar.app.scene.reading import check_outputs, load_scene
 from avatar.app.scene.schema import Scene
+from avatar.app.scene.tracking import tracking_of
 from avatar.errors import MienError, UsageError
 
 
@@ -25,21 +25,28 @@ def chosen_scene(options: Namespace) -> Scene:
             background(options.background, "--background")
         except MienError as error:
             raise UsageError(str(error)) from error
-    outputs = given("size", "osc", "record", "take", "mirrored")
+    outputs = given("size", "osc", "record", "take", "mirrored", "log")
+    outputs |= given("display", "webcam", "preferential")
     if screen := getattr(options, "screen", None):
         outputs |= {"headless": screen == "headless", "fullscreen": screen == "fullscreen"}
-    scene = replace(
+    scene = changed(
         scene,
-        **given("behaviour", "exaggeration", "background", character="avatar"),
-        outputs=replace(scene.outputs, **outputs),
-        speech=replace(scene.speech, **given("voice")),
+        **given("behaviour", "exaggeration", "background", "watchdog", character="avatar"),
+        camera=given("source", "rotate", "wait", "loop"),
+        tracking=tracking_of(options, scene.tracking),
+        outputs=outputs,
+        speech=given("voice"),
+        control=given("listen"),
     )
+    if getattr(options, "avatar", None) is not None:
+        scene = changed(scene, cast=())
+    check_outputs(scene)
     if getattr(options, "no_overlays", False):
-        return replace(scene, overlays=(), speech=replace(scene.speech, captions="never"))
+        return changed(scene, overlays=(), speech={"captions": "never"})
     return scene
 
 
 def files_read(options: Namespace, scene: Scene) -> list[str]:
     """The names that may be the scene's files, which no output may replace."""
-    names = (options.scene, scene.character, scene.background)
+    names = (options.scene, scene.character, *scene.cast, scene.background)
     return [name for name in names if isinstance(name, str)]

@@ -1,9 +1,10 @@
 """Finding a scene by name or path, and saying in one line what is wrong with it."""
 
+import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
 import msgspec
 from charset_normalizer import from_bytes
@@ -12,12 +13,14 @@ from msgspec.structs import replace
 from avatar.app.scene.dressing import look_of, names_a_picture
 from avatar.app.scene.schema import Scene
 from avatar.app.scene.spelling import check_spelling, not_one_of
+from avatar.app.scene.tracking import check_tracking
 from avatar.behaviour.rules import CUES, TAUGHT
 from avatar.errors import MienError, UsageError, blaming
-from avatar.files import check_input
+from avatar.files import check_input, is_dated
+from avatar.osc.control import parse_listen
 from avatar.osc.profiles import parse_destination
-from avatar.resources import SCENES
-from avatar.rig import character_names
+from avatar.resources import SCENES, character_names
+from perception.names import BLENDSHAPES
 
 _MOST_BYTES: Final = 1_000_000
 _ENCODINGS: Final = ["utf_8", "utf_16", "cp1252"]
@@ -30,33 +33,76 @@ def scene_names() -> list[str]:
     return sorted(path.stem for path in SCENES.glob("*.toml"))
 
 
-def load_scene(name_or_path: str) -> Scene:
-    """One of Mien's scenes by name, or any file. The files that it names are found from there."""
+def scene_path(name_or_path: str) -> Path:
+    """The file of one of Mien's scenes, or of any other."""
     path = Path(name_or_path)
     if name_or_path in scene_names():
-        path = SCENES / f"{name_or_path}.toml"
+        return SCENES / f"{name_or_path}.toml"
     with blaming(path, "cannot be read"):
         if not (_NOT_A_NAME.search(name_or_path) or path.is_file()):
             raise UsageError(str(not_one_of("--scene", name_or_path, scene_names())))
-        check_input(path)
-        with path.open("rb") as file:
-            content = file.read(_MOST_BYTES + 1)
+    return path
+
+
+def load_scene(name_or_path: str) -> Scene:
+    """One of Mien's scenes by name, or any file. The files that it names are found from there."""
+    path = scene_path(name_or_path)
+    text = scene_text(path)
     try:
-        scene = _placed(_parsed(content), path.parent)
-        _check_words(scene)
+        scene = _placed(_parsed(text), path.parent)
+        check_scene(scene)
     except MienError as error:
         raise MienError(f"{path}: {error}") from error
     return scene
 
 
-def _parsed(content: bytes) -> Scene:
+def scene_text(path: Path) -> str:
+    """What the file says, in whichever encoding it was saved."""
+    check_input(path)
+    with blaming(path, "cannot be read"), path.open("rb") as file:
+        content = file.read(_MOST_BYTES + 1)
     if len(content) > _MOST_BYTES:
-        raise MienError("is over 1 MB, which is too large for a scene")
+        raise MienError(f"{path}: is over 1 MB, which is too large for a scene")
     text = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if text is None:
-        raise MienError("is not text; a scene is a TOML file")
+        raise MienError(f"{path}: is not text; a scene is a TOML file")
+    return str(text)
+
+
+def check_scene(scene: Scene) -> None:
+    """Raise `MienError` for the faults that the schema cannot describe."""
+    look_of(scene)
+    check_tracking(scene.tracking)
     try:
-        table = tomllib.loads(str(text))
+        check_outputs(scene)
+    except UsageError as error:
+        words = str(error).replace("--osc ", "outputs.osc ").replace("--listen ", "control.listen ")
+        raise MienError(words) from error
+    for shape in scene.gains.keys() - BLENDSHAPES:
+        raise not_one_of("a key of [gains]", shape, BLENDSHAPES, ["the 52 ARKit shapes"])
+    answered = set()
+    for index, rule in enumerate(scene.rules or ()):
+        if rule.when not in CUES and not rule.when.startswith(TAUGHT):
+            raise not_one_of(f"rules[{index}].when", rule.when, [*CUES, f"{TAUGHT}NAME"])
+        if rule.when in answered:
+            raise MienError(f"rules[{index}].when: an earlier rule answers {rule.when!r}")
+        answered.add(rule.when)
+
+
+def check_outputs(scene: Scene) -> None:
+    """Raise `UsageError` for an address or a recording that is wrongly named."""
+    outputs = scene.outputs
+    for destination in outputs.destinations:
+        parse_destination(destination)
+    if scene.control.listen is not None:
+        parse_listen(str(scene.control.listen))
+    if (outputs.split or outputs.keep) and outputs.record and not is_dated(outputs.record):
+        raise UsageError(f"{outputs.record}: split and keep need a time in the name, as %F-%H%M")
+
+
+def _parsed(text: str) -> Scene:
+    try:
+        table = tomllib.loads(text)
         check_spelling(table, Scene)
         return msgspec.convert(table, Scene)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -74,30 +120,30 @@ def _placed(scene: Scene, folder: Path) -> Scene:
         # Forward slashes work everywhere, so a scene written on Windows does too.
         return str(folder.absolute() / name.replace("\\", "/"))
 
-    character, background, voice = scene.character, scene.background, scene.speech.voice
-    if _NOT_A_NAME.search(character):
-        scene = replace(scene, character=beside(character))
-    elif character not in character_names():
-        raise not_one_of("character", character, character_names())
-    if isinstance(background, str) and names_a_picture(background):
-        scene = replace(scene, background=beside(background))
-    if _NOT_A_NAME.search(voice):
+    def chosen(place: str, name: str, own: list[str]) -> str:
+        if not (_NOT_A_NAME.search(name) or name in own):
+            raise not_one_of(place, name, own)
+        return name if name in own else beside(name)
+
+    def listed(place: str, names: tuple[str, ...] | None, own: list[str]) -> Any:
+        return names and tuple(chosen(place, name, own) for name in names)
+
+    characters, control, camera = character_names(), scene.control, scene.camera
+    scene = replace(
+        scene,
+        character=chosen("character", scene.character, characters),
+        cast=listed("cast", scene.cast, characters),
+        control=replace(
+            control,
+            characters=listed("control.characters", control.characters, characters),
+            scenes=listed("control.scenes", control.scenes, scene_names()),
+        ),
+    )
+    if isinstance(scene.background, str) and names_a_picture(scene.background):
+        scene = replace(scene, background=beside(scene.background))
+    if _NOT_A_NAME.search(voice := scene.speech.voice):
         scene = replace(scene, speech=replace(scene.speech, voice=beside(voice)))
+    # A camera's name may have dots too, so only what is there counts as a file.
+    if isinstance(camera.source, str) and os.path.isfile(file := beside(camera.source)):  # noqa: PTH113
+        scene = replace(scene, camera=replace(camera, source=file))
     return scene
-
-
-def _check_words(scene: Scene) -> None:
-    """The values whose choices the schema cannot list."""
-    look_of(scene)
-    for destination in scene.outputs.destinations:
-        try:
-            parse_destination(destination)
-        except UsageError as error:
-            raise MienError(f"outputs.osc {str(error).removeprefix('--osc ')}") from error
-    answered = set()
-    for index, rule in enumerate(scene.rules or ()):
-        if rule.when not in CUES and not rule.when.startswith(TAUGHT):
-            raise not_one_of(f"rules[{index}].when", rule.when, [*CUES, f"{TAUGHT}NAME"])
-        if rule.when in answered:
-            raise MienError(f"rules[{index}].when: an earlier rule answers {rule.when!r}")
-        answered.add(rule.when)

@@ -34,6 +34,9 @@ def _check(value: object, kind: inspect.Type, place: str, homes: dict[str, str])
         case inspect.VarTupleType(item_type=item), list():
             for index, inner in enumerate(value):
                 _check(inner, item, f"{place}[{index}]", homes)
+        case inspect.DictType(key_type=keys), dict():
+            for key in value:
+                _check(key, keys, f"a key of [{place}]", homes)
         case inspect.UnionType(types=options), _:
             for option in options:
                 _check(value, option, place, homes)

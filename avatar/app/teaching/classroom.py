@@ -81,7 +81,8 @@ def lesson_in_window(expressions: Sequence[Expression], options: Namespace) -> L
 def _looks(items: Iterable[Item], perceiver: Perceiver) -> Generator[_Look]:
     for item in items:
         assert isinstance(item, Frame)
-        yield _Look(perceiver.process(*item), item.picture, perceiver.measurement())
+        reading = perceiver.process(item.picture, item.seconds)
+        yield _Look(reading, item.picture, perceiver.measurement())
 
 
 def _teach(walk: Walk, mailbox: Mailbox[_Look], board: "_Board", stop: threading.Event) -> None:

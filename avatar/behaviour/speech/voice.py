@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Final
@@ -67,6 +68,11 @@ class Voice:
         self._idle, self._closed = threading.Event(), False
         self._idle.set()
 
+    @property
+    def idle(self) -> bool:
+        """Whether no line is being made."""
+        return self._idle.is_set()
+
     def prepare(self, lines: Iterable[Line], *, in_background: bool) -> None:
         """Start making the lines that the cache lacks. In the background it yields the cores."""
         jobs = [
@@ -76,7 +82,8 @@ class Voice:
         ]
         if not jobs:
             return
-        log.info("preparing the voice %s, which is done once for each line", self._name)
+        if not self._process:
+            log.info("preparing the voice %s, which is done once for each line", self._name)
         self._idle.clear()
         self._process = subprocess.Popen(
             [sys.executable, "-m", "avatar.behaviour.speech.synthesis"],
@@ -102,6 +109,11 @@ class Voice:
             return load_utterance(self._path(line))
         except (OSError, EOFError, ValueError, KeyError, BadZipFile):
             return None
+
+    def forget(self, line: Line) -> None:
+        """Take a line out of the cache."""
+        with suppress(OSError):
+            self._path(line).unlink()
 
     def close(self) -> None:
         """Stop making lines."""

@@ -63,6 +63,11 @@ class Card:
         left, top = x * self.scale - mask.shape[1] * align, y * self.scale - mask.shape[0] / 2
         self._stamp(mask, round(left), round(top), colour)
 
+    def ink(self, mask: Bytes, x: float, y: float, colour: Colour) -> None:
+        """Lay on a mask that is in pixels already, with its centre at `x` and `y`."""
+        left, top = x * self.scale - mask.shape[1] / 2, y * self.scale - mask.shape[0] / 2
+        self._stamp(mask, round(left), round(top), colour)
+
     def pill(self, x: float, y: float, width: float, height: float, colour: Colour) -> None:
         """A bar with round ends, from `x` and centred on `y`."""
         down = max(1, round(height * self.scale))
@@ -74,10 +79,12 @@ class Card:
         centre, size = self._fixed((x, y)).tolist(), int(self._fixed(radius))
         cv2.circle(self.pixels, centre, size, _solid(colour), cv2.FILLED, cv2.LINE_AA, _SHIFT)
 
-    def line(self, points: ArrayLike, colour: Colour, *, closed: bool = False) -> None:
-        """A thin line through the points."""
-        path, width = [self._fixed(points)], max(1, round(self.scale))
-        cv2.polylines(self.pixels, path, closed, _solid(colour), width, cv2.LINE_AA, _SHIFT)
+    def line(
+        self, points: ArrayLike, colour: Colour, *, closed: bool = False, width: float = 1
+    ) -> None:
+        """A line through the points."""
+        path, pixels = [self._fixed(points)], max(1, round(width * self.scale))
+        cv2.polylines(self.pixels, path, closed, _solid(colour), pixels, cv2.LINE_AA, _SHIFT)
 
     def area(self, points: ArrayLike, colour: Colour) -> None:
         """A filled polygon."""

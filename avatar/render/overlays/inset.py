@@ -5,16 +5,23 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from avatar.render.overlays.card import DIM, Card, Colour, colour_of
+from avatar.render.overlays.card import DIM, TEXT, Card, Colour, colour_of
 from avatar.render.overlays.emotions import WIDTH
-from perception.reading import Floats, Picture, Reading
+from perception.reading import Floats, Picture, Reading, Workings
+from perception.tracking.wanted import WHOLE, Zone
 
 _TALLEST, _CAPTION = 272, 30
 _POINT_COLOUR = (120, 255, 224)
+# Nothing, skin, lips and the inside of the mouth, as the card's pixels are ordered.
+_SUPPORT_COLOURS = np.array(
+    [(0, 0, 0, 0), (250, 164, 96, 255), (120, 60, 255, 255), (84, 230, 255, 255)], np.uint8
+)
 
 
-def paint_inset(picture: Picture | None, reading: Reading, caption: str, scale: float) -> Card:
-    """The inset. A take has no picture, so its points and boxes go on the bare card."""
+def paint_inset(
+    picture: Picture | None, reading: Reading, caption: str, scale: float, zone: Zone = WHOLE
+) -> Card:
+    """The inset, with the `zone` as a mirror shows it. A take's faces go on the bare card."""
     across, down = reading.size
     zoom = min(WIDTH / across, _TALLEST / down)
     height = max(_CAPTION, down * zoom)
@@ -24,8 +31,13 @@ def paint_inset(picture: Picture | None, reading: Reading, caption: str, scale: 
     if picture is not None:
         _show(card, picture, left, size)
     right = (left + size[0]) / scale
+    if zone != WHOLE:
+        corners = np.array(zone)[[(0, 1), (2, 1), (2, 3), (0, 3)],]
+        card.line((corners * size + (left, 0)) / scale, TEXT, closed=True)
     for face in reading.faces:
-        if len(face.landmarks):
+        if face.workings:
+            _explain(card, face.workings(), zoom, right, height)
+        elif len(face.landmarks):
             points = face.landmarks[:, :2] * (-zoom, zoom) + (right, 0)
             _sprinkle(card, points.astype(np.float32), height, _POINT_COLOUR)
         else:
@@ -33,6 +45,28 @@ def paint_inset(picture: Picture | None, reading: Reading, caption: str, scale: 
             outline = (corners * (-zoom, zoom) + (right, 0)).clip(0, (WIDTH, height))
             card.line(outline, colour_of(face.emotion), closed=True)
     return card
+
+
+def _explain(card: Card, workings: Workings, zoom: float, right: float, height: float) -> None:
+    """A tracker's support map and lines."""
+    under = card.pixels[: round(height * card.scale)]
+    if workings.support is not None:
+        (x, y, width, tall), (rows, columns) = workings.area, workings.support.shape
+        step, scale = zoom * card.scale, card.scale
+        matrix = np.array(
+            [
+                [-step * width / columns, 0, right * scale - step * (x + width / columns / 2)],
+                [0, step * tall / rows, step * (y + tall / rows / 2)],
+            ]
+        )
+        size = under.shape[1], under.shape[0]
+        kinds = cv2.warpAffine(workings.support, matrix, size, flags=cv2.INTER_NEAREST)
+        held = kinds > 0
+        under[held] = under[held] // 2 + _SUPPORT_COLOURS[kinds[held]] // 2
+    for line in workings.lines:
+        card.line(
+            (line[:, :2] * (-zoom, zoom) + (right, 0)).clip(0, (WIDTH, height)), _POINT_COLOUR
+        )
 
 
 @lru_cache(maxsize=2)

@@ -12,6 +12,7 @@ from avatar.render.overlays.messages import paint_keys, paint_notice
 from avatar.render.overlays.prompt import Prompt, paint_prompt
 from perception.names import Emotion, Expression
 from perception.reading import Picture, Reading
+from perception.tracking.wanted import WHOLE
 
 _MARGIN = 20
 # The least width and height that hold the cards beside the character, in a card's units.
@@ -32,8 +33,8 @@ class Overlays:
     """Draws the cards in `shown`. It needs an open context, and lasts as long as that does."""
 
     def __init__(self, shown: set[Overlay], caption: str) -> None:
-        self.shown = shown
-        self._caption = caption
+        self.shown, self.caption = shown, caption
+        self.zone = WHOLE
         self._compositor = Compositor()
         self._scores: dict[Expression, float] = {}
         self._seconds = float("-inf")
@@ -52,7 +53,8 @@ class Overlays:
         mood, scale = face.emotion if face else None, _scale(canvas)
         cards = []
         if Overlay.INSET in self.shown:
-            cards.append((Overlay.INSET, paint_inset(picture, reading, self._caption, scale), 0, 0))
+            inset = paint_inset(picture, reading, self.caption, scale, self.zone)
+            cards.append((Overlay.INSET, inset, 0, 0))
         if Overlay.BARS in self.shown:
             cards.append((Overlay.BARS, paint_bars(self._scores, mood, scale), 1, 0))
         if Overlay.CIRCLE in self.shown:

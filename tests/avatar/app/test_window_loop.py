@@ -11,10 +11,10 @@ import pytest
 
 from avatar.app import speaking, window
 from avatar.app.arguments import parse_arguments
+from avatar.app.mirror.pipeline import Sight
+from avatar.app.mirror.view import View
 from avatar.app.perceiving import Reader
-from avatar.app.pipeline import Sight
 from avatar.app.scene.schema import Outputs, Scene
-from avatar.app.view import View
 from avatar.mailbox import Mailbox
 from avatar.render.context import close_context, open_context
 from avatar.resources import ASSETS

@@ -1,0 +1,1 @@
+"""The parts of a running mirror. Each follows the scene that the desk holds."""

@@ -1,0 +1,84 @@
+"""The mirror's source, which gives way to another when the scene names one."""
+
+import threading
+from collections.abc import Generator
+from itertools import chain
+
+from avatar.app.mirror.desk import Desk
+from avatar.app.mirror.plan import OSC, PATTERN, Plan
+from avatar.app.scene.schema import Camera
+from avatar.errors import MienError, UsageError
+from avatar.osc.control import ControlPort
+from avatar.sources.camera import CameraMode
+from avatar.sources.opening import Source, open_source
+from avatar.sources.pacing import Item, paced, played
+from avatar.takes.pattern import read_pattern
+
+
+class Feed:
+    """`source` is what is open now, `name` what the user calls it, and `camera` its settings.
+
+    `first` is the first item, which has been read already so that a bad source fails early.
+    """
+
+    def __init__(
+        self, plan: Plan, desk: Desk, port: ControlPort | None, stop: threading.Event
+    ) -> None:
+        self._plan, self._desk, self._port, self._stop = plan, desk, port, stop
+        self._asked = desk.scene.camera
+        self._open(self._asked, patient=self._asked.wait)
+
+    def items(self) -> Generator[Item]:
+        """All that the sources give, at times that only grow."""
+        return played(self._items, loop=False)
+
+    def close(self) -> None:
+        """Let go of the source."""
+        self.source.items.close()
+
+    def _items(self) -> Generator[Item]:
+        while True:
+            # A camera's first frame has grown old while the rest was made ready.
+            early = [] if self.source.live or self.first is None else [self.first]
+            for item in chain(early, self.source.items):
+                yield item
+                if self._desk.scene.camera != self._asked:
+                    break
+            else:
+                return
+            self._change()
+
+    def _change(self) -> None:
+        self._asked = self._desk.scene.camera
+        # A camera that is to change its mode must be let go first.
+        self.close()
+        try:
+            self._open(self._asked, patient=self._asked.wait)
+        except MienError as error:
+            self._desk.complain(error)
+            self._open(self.camera, patient=True)
+
+    def _open(self, camera: Camera, *, patient: bool) -> None:
+        name = self._plan.source if camera.source is None else str(camera.source)
+        source = self._source(name, camera, patient=patient)
+        self.first = next(source.items, None)
+        self.source, self.name, self.camera = source, name, camera
+
+    def _source(self, name: str, camera: Camera, *, patient: bool) -> Source:
+        plan, stop = self._plan, self._stop
+        if name == PATTERN:
+            items = played(read_pattern, loop=plan.loop)
+            return Source("Test pattern", paced(items, stop) if plan.real_time else items)
+        if name == OSC:
+            if not self._port:
+                raise UsageError(f"the source {OSC} needs --listen PORT")
+            return Source("OSC", self._port.readings(stop), live=True)
+        return open_source(
+            name,
+            stop,
+            real_time=plan.real_time,
+            loop=plan.loop,
+            patient=patient,
+            rotate=camera.rotate,
+            mode=CameraMode(*camera.mode) if camera.mode else None,
+        )

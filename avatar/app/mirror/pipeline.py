@@ -1,0 +1,72 @@
+"""The one-way flow: source, reading, outputs, and only then the picture."""
+
+import threading
+import time
+from collections.abc import Generator, Sequence
+from typing import NamedTuple
+
+from avatar.app.mirror.desk import Desk
+from avatar.app.mirror.detached import Output
+from avatar.app.mirror.feed import Feed
+from avatar.app.mirror.plan import PATTERN
+from avatar.app.perceiving import Reader
+from avatar.behaviour.gains import gained
+from avatar.behaviour.mirroring import mirrored
+from avatar.sources.frame import Frame
+from avatar.takes.pattern import channel_at
+from perception.features.estimator import Measurement
+from perception.reading import Reading
+
+
+class Sight(NamedTuple):
+    """A reading, with the frame that it came from; a take has none.
+
+    `sent` is when its packets had left, by `time.perf_counter`. `face` is the main face as a
+    lesson takes it, and `channel` names what the test pattern is moving.
+    """
+
+    reading: Reading
+    frame: Frame | None = None
+    source: str = ""
+    sent: float = 0.0
+    face: Measurement | None = None
+    channel: str = ""
+
+
+def sights(
+    feed: Feed,
+    reader: Reader,
+    senders: Output,
+    keepers: Sequence[Output],
+    desk: Desk,
+    stop: threading.Event,
+) -> Generator[Sight]:
+    """Read each item and hand it to the outputs, before giving it to whoever draws.
+
+    `keepers` get it without the scene's gains, which are applied again when a take is played.
+    """
+    for item in feed.items():
+        scene, source = desk.scene, feed.source
+        reader.follow(scene.tracking, still=source.still, live=source.live)
+        reading = reader.read(item)
+        flip = mirrored if scene.outputs.mirrored else _as_it_is
+        shown = gained(reading, scene.gains)
+        senders.write(flip(shown))
+        sent = time.perf_counter()
+        for keeper in keepers:
+            keeper.write(flip(reading))
+        desk.watchdog.feed()
+        yield Sight(
+            shown,
+            item if isinstance(item, Frame) else None,
+            source.caption,
+            sent,
+            reader.measurement(),
+            channel_at(reading.time) if feed.name == PATTERN else "",
+        )
+        if stop.is_set():
+            return
+
+
+def _as_it_is(reading: Reading) -> Reading:
+    return reading

@@ -1,0 +1,70 @@
+"""Doing what the control port asks, within what the operator has made available."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import PurePath
+
+from msgspec.structs import asdict
+
+from avatar.app.mirror.desk import Desk
+from avatar.app.perceiving import Reader
+from avatar.app.scene.reading import load_scene, scene_names
+from avatar.osc.commands import Say, SetCharacter, SetEmotion, SetScene, TakeNeutral
+from avatar.osc.control import ControlPort
+from avatar.resources import character_names
+from perception.names import Emotion
+
+log = logging.getLogger(__name__)
+
+# A sender may change what is seen, but never what is watched, kept or sent.
+_OPERATORS_OWN = {"camera", "tracking", "outputs", "control", "watchdog", "notices", "speech"}
+
+
+class Remote:
+    """The commands of one port. Those that name nothing available count as `dropped`."""
+
+    def __init__(self, port: ControlPort, desk: Desk, reader: Reader) -> None:
+        self._port, self._desk, self._reader = port, desk, reader
+        self._first = desk.scene.characters
+        self._refused = 0
+
+    @property
+    def dropped(self) -> int:
+        """How many packets and commands came to nothing."""
+        return self._port.dropped + self._refused
+
+    def obey(self) -> None:
+        """Carry out what has come since the last call."""
+        desk, control = self._desk, self._desk.scene.control
+        for command in self._port.take():
+            match command:
+                case SetEmotion(code):
+                    desk.emotion = {each.code: each for each in Emotion}.get(code)
+                case Say(text):
+                    desk.lines.append(text)
+                case TakeNeutral():
+                    self._reader.ask_for_neutral()
+                case SetCharacter(name):
+                    offered = (
+                        character_names() if control.characters is None else control.characters
+                    )
+                    if character := self._find("character", name, (*offered, *self._first)):
+                        desk.change(character=character)
+                case SetScene(name):
+                    offered = scene_names() if control.scenes is None else control.scenes
+                    if scene := self._find("scene", name, offered):
+                        keys = asdict(load_scene(scene))
+                        desk.change(**{key: keys[key] for key in keys.keys() - _OPERATORS_OWN})
+
+    def close(self) -> None:
+        """Say how much was dropped."""
+        if self.dropped:
+            log.warning("--listen: dropped %d malformed, unknown or surplus messages", self.dropped)
+
+    def _find(self, kind: str, name: str, offered: Iterable[str]) -> str | None:
+        known = {PurePath(each).stem.casefold(): each for each in offered}
+        if (found := known.get(name.casefold())) is None:
+            if not self._refused:
+                log.warning("--listen: no %s %r; available: %s", kind, name, ", ".join(known))
+            self._refused += 1
+        return found

@@ -1,0 +1,66 @@
+"""The mirror's picture, in a window or straight to a recording."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+
+from avatar.app.avatars import Wardrobe
+from avatar.app.mirror.pipeline import Sight
+from avatar.app.mirror.plan import Plan
+from avatar.app.mirror.recording import Recording
+from avatar.app.mirror.running import Running
+from avatar.app.mirror.speaking import Speaking
+from avatar.app.mirror.view import View
+from avatar.app.mirror.window import Window
+from avatar.behaviour.speech.utterance import SAMPLE_RATE
+from avatar.behaviour.speech.voice import has_piper
+from avatar.mailbox import Mailbox
+from avatar.render.context import close_context, open_context
+
+
+def open_show(
+    plan: Plan, running: Running, stack: ExitStack
+) -> tuple[Callable[[Mailbox[Sight]], None], Recording]:
+    """Open what the picture needs, for `stack` to close, and return the loop that draws it."""
+    desk, scene = running.desk, plan.scene
+    live = plan.real_time or running.feed.source.live
+    wardrobe = Wardrobe(scene.characters)
+    speaking = stack.enter_context(closing(Speaking(scene.speech.voice, aloud=plan.window)))
+    if scene.behaviour == "companion":
+        # With nobody watching or listening, a recording can afford to have every line's sound.
+        speaking.start(scene, wait_unless=None if live else running.stop)
+    display = scene.outputs.display if plan.window else 1
+    open_context(scene.outputs.size, visible=plan.window, title="Mien", display=display)
+    stack.callback(close_context)
+    view = View(desk, wardrobe, speaking)
+    may_speak = speaking.has_voice or (running.remote and has_piper())
+    recording = Recording(
+        desk,
+        view.canvas,
+        SAMPLE_RATE if may_speak else None,
+        live=plan.window or running.feed.source.live,
+    )
+    stack.callback(recording.close)
+    speaking.record = recording.add_sound
+    if plan.record:
+        recording.start(plan.record)
+    if not plan.window:
+        return partial(_record, running=running, view=view, recording=recording), recording
+
+    window = stack.enter_context(closing(Window(running, view, recording)))
+    if scene.outputs.fullscreen:
+        window.toggle_full_screen()
+    if plan.stand_in:
+        desk.tell("No camera was found, so this is the demo. Press ? for the keys")
+    elif scene.overlays and not plan.record:
+        desk.tell("Press P for the panel, and ? for the keys")
+    return window.run, recording
+
+
+def _record(mailbox: Mailbox[Sight], running: Running, view: View, recording: Recording) -> None:
+    """A picture for each reading, at the source's own time."""
+    while not mailbox.finished:
+        running.desk.tick()
+        if (sight := mailbox.take()) and recording.wants_pictures:
+            view.draw(sight, sight.reading.time)
+            recording.write(sight.reading.time, view.faces)

@@ -1,0 +1,64 @@
+"""A lesson in the mirror's own window, which goes on sending meanwhile."""
+
+import pygame
+
+from avatar.app.mirror.desk import Desk
+from avatar.app.mirror.pipeline import Sight
+from avatar.app.people import add_lesson, load_profile, profile_path
+from avatar.app.perceiving import Reader
+from avatar.app.teaching.prompts import prompt_for
+from avatar.app.teaching.walk import Walk
+from avatar.errors import MienError
+from avatar.render.overlays.prompt import Prompt
+from perception.names import EXPRESSIVE, Emotion
+
+
+class Tuition:
+    """`walk` is the lesson in progress, if there is one."""
+
+    def __init__(self, desk: Desk, reader: Reader) -> None:
+        self.walk: Walk | None = None
+        self._desk, self._reader = desk, reader
+        self._person = ""
+        self._last: Sight | None = None
+
+    def begin(self, person: str) -> None:
+        """Teach the six emotions to a profile. A bad name or file raises `MienError` now."""
+        load_profile(profile_path(person))
+        self.walk, self._person, self._last = Walk(EXPRESSIVE), person, None
+
+    def see(self, sight: Sight) -> None:
+        """Take the next frame."""
+        if self.walk:
+            self.walk.see(sight.face, sight.reading.time - (self._last or sight).reading.time)
+            self._last = sight
+            self._go_on(self.walk)
+
+    def handle(self, event: pygame.event.Event) -> None:
+        """The keys that the prompt lists."""
+        if (walk := self.walk) and event.type == pygame.KEYDOWN:
+            if event.key in (pygame.K_ESCAPE, pygame.K_q):
+                self.walk = self._desk.emotion = None
+            elif act := {pygame.K_SPACE: walk.skip, pygame.K_BACKSPACE: walk.back}.get(event.key):
+                act()
+                self._go_on(walk)
+
+    def prompt(self) -> Prompt | None:
+        """What to tell the person now."""
+        return self.walk and prompt_for(self.walk, in_view=bool(self._last and self._last.face))
+
+    def _go_on(self, walk: Walk) -> None:
+        if not walk.finished:
+            self._desk.emotion = Emotion(walk.steps[walk.place])
+            return
+        self.walk = self._desk.emotion = None
+        try:
+            if not (lesson := walk.lesson()):
+                raise MienError("no expression was taken; nothing was saved")
+            add_lesson(lesson, profile_path(self._person))
+        except MienError as error:
+            self._desk.complain(error)
+            return
+        self._desk.change(tracking={"person": self._person})
+        self._reader.ask_for_profile()
+        self._desk.tell(f"Saved what {self._person} has taught")
