@@ -1,6 +1,7 @@
 """Live sources that a test can break: cameras behind OpenCV's interface, and a real stream."""
 
 import json
+import os
 import socket
 import threading
 import time
@@ -64,7 +65,11 @@ class _Capture:
         return next((each for each in self.bench.cameras() if each["number"] == self._number), None)
 
     def isOpened(self):
-        return self._camera is not None and self._camera["state"] != "busy"
+        if self._camera is None or self._camera["state"] == "busy":
+            return False
+        # While the camera hangs, a read that is stuck in it keeps it busy.
+        stuck = self._camera["state"] == "hanging" and len(self.bench.captures) > 1
+        return not stuck or self._camera.get("shared", False)
 
     def set(self, name, value):
         if name != cv2.CAP_PROP_FOURCC or not self._camera.get("raw"):
@@ -184,3 +189,18 @@ class Sender:
             out.mux(stream.encode(frame))
             yield bytes(written)
             written.clear()
+
+
+def on_startup(folder, script):
+    """The environment in which every Python that Mien starts runs `script` first."""
+    hooks = Path(folder) / "hooks"
+    hooks.mkdir()
+    (hooks / "sitecustomize.py").write_text(script)
+    tests = Path(__file__).parent
+    return {"PYTHONPATH": os.pathsep.join(map(str, (hooks, tests, tests.parent)))}
+
+
+def with_bench(folder):
+    """A bench, and the environment in which Mien has its cameras and no others."""
+    script = f"import stand_ins; stand_ins.Bench({str(folder)!r}).install()"
+    return Bench(folder), on_startup(folder, script)

@@ -35,6 +35,10 @@ _RATE_SECONDS = 3.0
 _RETRY_SECONDS, _PAUSE = 1.0, 0.05
 
 
+class Forbidden(MienError):
+    """The user may not open the camera's device file."""
+
+
 class CameraLink:
     """The camera that `wanted` names when it is first found, and from then on no other."""
 
@@ -109,7 +113,7 @@ class CameraLink:
 
 def _start(camera: Camera, mode: CameraMode) -> tuple[cv2.VideoCapture, Picture]:
     if camera.path and not os.access(camera.path, os.R_OK | os.W_OK):
-        raise MienError(
+        raise Forbidden(
             f"{camera}: forbidden: no permission for {camera.path}; join the group 'video'"
         )
     capture, picture = cv2.VideoCapture(camera.number, backend()), None

@@ -21,6 +21,12 @@ def is_black(picture: Picture) -> bool:
     return bool(_sample(picture).max() <= _BLACK_LEVEL)
 
 
+def is_repeat(picture: Picture, last: Picture) -> bool:
+    """Whether the two are the same in every pixel."""
+    # For a working camera the samples settle it.
+    return np.array_equal(_sample(picture), _sample(last)) and np.array_equal(picture, last)
+
+
 class Darkness:
     """Tells when pictures have been black for longer than a hand takes to pass the lens."""
 
@@ -45,9 +51,7 @@ class Freeze:
 
     def fault(self, picture: Picture, seconds: float) -> str | None:
         """What is wrong, if the picture has been the same for seconds."""
-        last = self._picture
-        # The sample settles it for a working camera, at a hundredth of the cost.
-        if not (np.array_equal(_sample(picture), _sample(last)) and np.array_equal(picture, last)):
+        if not is_repeat(picture, self._picture):
             self._picture, self._since = picture, seconds
         if seconds - self._since < _FROZEN_SECONDS:
             return None

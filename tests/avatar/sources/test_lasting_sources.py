@@ -1,9 +1,9 @@
 """Faults seen through `open_source`. tests/end_to_end has them against the running program."""
 
 import gc
+import sys
 import threading
 import time
-import tracemalloc
 from contextlib import closing, contextmanager
 from itertools import pairwise
 
@@ -115,13 +115,12 @@ def test_thousands_of_reconnections_leave_nothing_behind(bench, monkeypatch, cap
     bench.plug({"frames": 3})
     with watching("0") as until:
         until(lambda _: opened[0] > 100)
-        tracemalloc.start()
+        gc.collect()
+        blocks = sys.getallocatedblocks()
         until(lambda _: opened[0] > 2100)
         assert len(bench.captures) <= reader_threads() == 1
     gc.collect()
-    grown, _ = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert grown < 100_000
+    assert sys.getallocatedblocks() - blocks < 1000
     wait_for(lambda: not bench.captures and not reader_threads())
     assert len(caplog.messages) < 10
 
@@ -141,7 +140,7 @@ def test_hundreds_of_real_connections_leave_no_handle_open(monkeypatch):
 def test_reads_that_never_return_cost_a_bounded_number_of_threads(bench, monkeypatch):
     monkeypatch.setattr(capture.CameraLink, "opening", 0)
     monkeypatch.setattr(readers, "_HOPELESS", 0.5)
-    bench.plug({"state": "hanging"})
+    bench.plug({"state": "hanging", "shared": True})
     with watching("0", patient=True) as until:
         with pytest.raises(MienError, match="the driver hangs"):
             until(works)

@@ -1,0 +1,20 @@
+"""Which optional parts are installed. None is imported."""
+
+from collections.abc import Iterator
+from importlib.util import find_spec
+
+from avatar.app.doctor.findings import Finding, Verdict
+from avatar.behaviour.speech.voice import has_piper
+
+
+def check() -> Iterator[Finding]:
+    """A missing extra is only a note, since the mirror needs none."""
+    for extra, purpose, present in (
+        ("speech", "the companion's voice", has_piper()),
+        ("webcam", "the virtual webcam", find_spec("pyvirtualcam")),
+    ):
+        if present:
+            yield Finding(Verdict.OK, f"{extra} is installed, for {purpose}")
+        else:
+            remedy = f"For {purpose}, install Mien again as mien[{extra}]."
+            yield Finding(Verdict.NOTE, f"{extra} is not installed", remedy)

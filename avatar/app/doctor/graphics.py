@@ -1,0 +1,69 @@
+"""The display, the OpenGL driver, and how fast it draws."""
+
+import time
+from collections.abc import Iterator
+from itertools import cycle, islice
+
+from avatar.app.doctor.findings import FULL_RATE, Finding, Verdict
+from avatar.errors import MienError
+
+_SIZE = (1280, 720)
+_MOST_FRAMES, _MOST_SECONDS = 120, 1.0
+_WITHOUT = "Until then, `mien --headless --osc mien` works without OpenGL."
+
+
+def check() -> Iterator[Finding]:
+    """Where there is a display it is that display's driver that draws, in a hidden window."""
+    try:
+        yield from _with_opengl()
+    except MienError as error:
+        fact, _, remedy = str(error).rpartition(". ")
+        yield Finding(Verdict.FAULT, fact or remedy, f"{remedy} {_WITHOUT}" if fact else _WITHOUT)
+
+
+def _with_opengl() -> Iterator[Finding]:
+    # Importing these fails on a computer that has no OpenGL library.
+    from avatar.render.context import close_context, has_display, open_context
+    from avatar.render.gl import GL, REMEDY, is_software
+
+    if has_display():
+        yield Finding(Verdict.OK, "There is a display for the window")
+    else:
+        remedy = "Run Mien from the desktop. --headless and --record work without one."
+        yield Finding(Verdict.WARNING, "No display was found, so no window can open", remedy)
+    open_context(_SIZE, visible=False)
+    try:
+        renderer, version = (GL.glGetString(n).decode() for n in (GL.GL_RENDERER, GL.GL_VERSION))
+        driver = f"OpenGL {version} on {renderer}"
+        if is_software():
+            yield Finding(Verdict.WARNING, f"{driver}, which draws on the processor", REMEDY)
+        else:
+            yield Finding(Verdict.OK, driver)
+        yield _speed()
+    finally:
+        close_context()
+
+
+def _speed() -> Finding:
+    from avatar.behaviour import still_pose
+    from avatar.render.canvas import Canvas
+    from avatar.render.gl import GL
+    from avatar.render.stage import Stage
+    from avatar.rig import DEFAULT_CHARACTER, load_character
+    from perception.names import Emotion
+
+    stage, canvas = Stage(load_character(DEFAULT_CHARACTER)), Canvas(_SIZE)
+    # The clock starts after the first picture, at which the driver compiles its shaders.
+    ends: list[float] = []
+    for pose in islice(cycle([still_pose(each, {}) for each in Emotion]), _MOST_FRAMES):
+        stage.draw(pose, canvas)
+        GL.glFinish()
+        ends.append(time.perf_counter())
+        if ends[-1] - ends[0] > _MOST_SECONDS:
+            break
+    rate = (len(ends) - 1) / (ends[-1] - ends[0])
+    fact = f"Draws the character at {_SIZE[0]}x{_SIZE[1]} at {rate:.0f} fps"
+    if rate < FULL_RATE:
+        remedy = "Use a smaller picture, such as --size 854x480. OSC keeps its rate either way."
+        return Finding(Verdict.WARNING, fact, remedy)
+    return Finding(Verdict.OK, fact)

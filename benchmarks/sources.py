@@ -1,0 +1,91 @@
+"""What decoding costs, and how soon a live source is back: `python -m benchmarks.sources`.
+
+Name `decoding` or `recovery` to run one half. The faults are those of the tests' stand-ins.
+"""
+
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import av
+import numpy as np
+
+from avatar.sources.opening import open_source
+from avatar.sources.video import read_video
+from benchmarks.running import print_table
+from tests.stand_ins import Bench, Sender
+from workshop.data import data_path
+
+_SIZES = {"720p": "1280:720", "1080p": "1920:1080", "4K": "3840:2160"}
+_FRAMES = 50
+# Outages of many lengths, so that one ends just after Mien has tried.
+_OUTAGES = np.linspace(0.1, 1.6, 7)
+
+
+def cost(frames: Iterator[object]) -> str:
+    start = time.process_time()
+    count = sum(1 for _ in frames)
+    return f"{1e3 * (time.process_time() - start) / count:.1f} ms"
+
+
+def decoding(folder: Path) -> None:
+    rows = []
+    for name, size in _SIZES.items():
+        clip, source = folder / f"{name}.mp4", data_path("video/pexels_father_daughter_720p.mp4")
+        scaled = ["-frames:v", str(_FRAMES), "-vf", f"scale={size}", "-preset", "veryfast", "-an"]
+        subprocess.run(["ffmpeg", "-v", "error", "-i", source, *scaled, clip], check=True)
+        with av.open(clip) as container:
+            container.streams.video[0].codec_context.thread_count = 1
+            rows.append((name, cost(read_video(clip)), cost(container.decode(video=0))))
+    print_table(("H.264", "Mien, to a BGR picture", "The decoder alone"), rows)
+
+
+def slowest_return(wanted: str, fail: Callable[[], None], mend: Callable[[], None]) -> str:
+    """From the source being mended to its first picture."""
+    waits = []
+    with closing(open_source(wanted, threading.Event(), patient=True).items) as frames:
+        next(frame for frame in frames if not frame.fault)
+        for outage in _OUTAGES:
+            fail()
+            began = next(frame for frame in frames if frame.fault).arrived
+            next(frame for frame in frames if frame.arrived > began + outage)
+            mended = time.perf_counter()
+            mend()
+            next(frame for frame in frames if not frame.fault)
+            waits.append(time.perf_counter() - mended)
+    return f"{max(waits):.2f} s"
+
+
+def camera_faults(folder: Path) -> Iterator[tuple[str, str]]:
+    for state in ("unplugged", "frozen", "black", "hanging"):
+        bench = Bench(folder)
+        bench.install()
+        bench.plug({})
+        fail = bench.plug if state == "unplugged" else partial(bench.plug, {"state": state})
+        yield f"Camera {state}", slowest_return("camera", fail, partial(bench.plug, {}))
+
+
+def stream_faults() -> Iterator[tuple[str, str]]:
+    for kind, name in (("http", "Motion JPEG over HTTP"), ("tcp", "H.264 over TCP")):
+        with Sender(np.full((360, 640, 3), 100, np.uint8), kind) as sender:
+            yield f"{name}, dropped", slowest_return(sender.url, sender.down, sender.up)
+            silence = (partial(setattr, sender, "silent", each) for each in (True, False))
+            yield f"{name}, gone dead", slowest_return(sender.url, *silence)
+
+
+def recovery(folder: Path) -> None:
+    rows = [*camera_faults(folder), *stream_faults()]
+    print_table(("Fault", f"Back within, at worst of {len(_OUTAGES)}"), rows)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in (decoding, recovery):
+            if part.__name__ in (sys.argv[1:] or [part.__name__]):
+                part(Path(scratch))
