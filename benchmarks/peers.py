@@ -17,6 +17,9 @@ import numpy as np
 from perception.reading import Picture
 from workshop.data import ROOT, data_path
 
+LANDMARKER = "1.5.0"
+"""The version whose Face Landmarker is measured."""
+
 
 class Run(NamedTuple):
     """For each frame: the face, if one was found, and the CPU seconds of all threads."""
@@ -25,31 +28,27 @@ class Run(NamedTuple):
     costs: list[float]
 
 
+def peer_command(version: str, script: str) -> list[str]:
+    """The command that runs a script beside this file with that MediaPipe, and no network."""
+    folder = Path(os.environ.get("MIEN_PEERS", ROOT / "build/peers")) / version
+    python = str(folder / "bin/python")
+    if not any(folder.glob("lib/*/site-packages/mediapipe")):
+        venv.create(folder, with_pip=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", f"mediapipe=={version}"], check=True)
+    offline = ["unshare", "-n", *(["-r"] if os.geteuid() else [])]
+    return [*offline, python, "-I", str(Path(__file__).with_name(script))]
+
+
 class Peer:
     """A running peer. Each call reads one clip from a fresh start."""
 
     def __init__(self, name: str, version: str, *arguments: str) -> None:
         self.name = f"MediaPipe {version} {name}"
-        folder = Path(os.environ.get("MIEN_PEERS", ROOT / "build/peers")) / version
-        python = str(folder / "bin/python")
-        if not any(folder.glob("lib/*/site-packages/mediapipe")):
-            venv.create(folder, with_pip=True)
-            subprocess.run(
-                [python, "-m", "pip", "install", "-q", f"mediapipe=={version}"], check=True
-            )
         self._scratch = tempfile.TemporaryDirectory()
         self._log = Path(self._scratch.name, "log")
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
-                [
-                    "unshare",
-                    "-n",
-                    *(["-r"] if os.geteuid() else []),
-                    python,
-                    "-I",
-                    Path(__file__).with_name("peer_worker.py"),
-                    *arguments,
-                ],
+                [*peer_command(version, "peer_worker.py"), *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -58,7 +57,7 @@ class Peer:
 
     @classmethod
     def face_landmarker(cls) -> Self:
-        return cls("Face Landmarker", "1.5.0", str(data_path("peer/face_landmarker.task")))
+        return cls("Face Landmarker", LANDMARKER, str(data_path("peer/face_landmarker.task")))
 
     @classmethod
     def face_mesh(cls) -> Self:

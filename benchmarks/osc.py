@@ -1,0 +1,82 @@
+"""What sending a frame costs in each OSC profile: `python -m benchmarks.osc`.
+
+The readings are the demo's. The time is this thread's CPU time in `Sender.write`, the system's
+share included, to a loopback port that is emptied between frames. The target is 0.3 ms.
+"""
+
+import json
+import socket
+import statistics
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from avatar.osc.profiles import parse_destination
+from avatar.osc.room import REST
+from avatar.osc.sender import Sender
+from avatar.osc.unified import USUAL
+from avatar.sources.opening import DEMO_CLIP
+from avatar.sources.video import read_video
+from benchmarks.running import print_table
+from perception import Perceiver, Reading
+
+
+def measure(profile: str, readings: Sequence[Reading], settings: str = "") -> list[str]:
+    costs, size = [], 0
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as receiver:
+        receiver.bind(("127.0.0.1", 0))
+        receiver.setblocking(False)
+        destination = parse_destination(f"{profile}@:{receiver.getsockname()[1]}{settings}")
+        with closing(Sender(destination)) as sender:
+            for reading in readings:
+                start = time.thread_time()
+                sender.write(reading)
+                costs.append(1000 * (time.thread_time() - start))
+                with suppress(BlockingIOError):
+                    while True:
+                        size += len(receiver.recv(2048))
+            packets = sender.packets
+    slowest = statistics.quantiles(costs, n=100)[-1]
+    sent = (f"{packets / len(costs):.0f}", f"{size / len(costs):,.0f}")
+    return [f"{statistics.median(costs):.3f}", f"{slowest:.3f}", *sent]
+
+
+def packed_avatar(path: Path) -> Path:
+    """A parameter file in which each of the usual floats has three bits and a sign too."""
+    parts = {"": "Float"} | dict.fromkeys(("1", "2", "4", "Negative"), "Bool")
+    inputs = [
+        {"input": {"address": f"/avatar/parameters/FT/v2/{name}{part}", "type": kind}}
+        for name in USUAL
+        for part, kind in parts.items()
+    ]
+    path.write_text(json.dumps({"parameters": inputs}))
+    return path
+
+
+def main() -> None:
+    perceiver = Perceiver()
+    readings = [perceiver.process(each.picture, each.seconds) for each in read_video(DEMO_CLIP)]
+    readings = [each for each in readings if each.faces]
+    bare = [replace(r, faces=(replace(r.faces[0], landmarks=REST.landmarks),)) for r in readings]
+    crowd = [replace(r, faces=tuple(replace(r.faces[0], id=n) for n in range(8))) for r in readings]
+    with tempfile.TemporaryDirectory() as scratch:
+        packed = f",parameters={packed_avatar(Path(scratch, 'avatar.json'))}"
+        cases = {
+            "`mien`": ("mien", readings),
+            "`mien,groups=all`": ("mien", readings, ",groups=all"),
+            "`mien`, eight faces": ("mien", crowd),
+            "`vmc`": ("vmc", readings),
+            "`faceosc`": ("faceosc", readings),
+            "`faceosc`, no landmarks": ("faceosc", bare),
+            "`vrchat`": ("vrchat", readings),
+            f"`vrchat`, {5 * len(USUAL)} parameters": ("vrchat", readings, packed),
+        }
+        rows = [[name, *measure(*case)] for name, case in cases.items()]
+    print_table(["Profile", "Median ms", "99th percentile", "Datagrams", "Bytes"], rows)
+
+
+if __name__ == "__main__":
+    main()
