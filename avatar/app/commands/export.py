@@ -1,0 +1,57 @@
+"""`mien export`: an engine's example, with the character, in a folder of the user's."""
+
+import logging
+import os
+import shutil
+import sys
+import sysconfig
+from argparse import Namespace
+from pathlib import Path
+
+from avatar.errors import MienError, UsageError, blaming
+from avatar.examples.contents import EXAMPLES, Files
+from avatar.rig import DEFAULT_CHARACTER, character_names
+
+log = logging.getLogger(__name__)
+
+
+def run(options: Namespace) -> int:
+    """Write every file, or none if any is in the way."""
+    character = options.avatar or DEFAULT_CHARACTER
+    if character not in character_names():
+        raise UsageError(
+            f"--avatar {character}: choose {' or '.join(character_names())}; "
+            "import a character of your own in the engine, and give it a MienDriver"
+        )
+    with blaming(options.folder, "cannot be written"):
+        example = EXAMPLES[options.example](options.folder, character, _own_path())
+        for path, content in _changes(example.files, options.force).items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # Writing through a link would change a file outside the folder.
+            path.unlink(missing_ok=True)
+            path.write_bytes(content)
+    log.info("saved %s; %s", options.folder.resolve(), example.next_step)
+    return 0
+
+
+def _changes(files: Files, force: bool) -> Files:
+    changes = {}
+    for path, content in files.items():
+        if path.is_file() and path.read_bytes() == content:
+            continue
+        if path.is_dir():
+            raise MienError(f"{path}: is a folder, not a file")
+        if os.path.lexists(path) and not force:
+            raise MienError(f"{path}: already exists and differs; add --force to replace it")
+        for folder in path.parents:
+            if os.path.lexists(folder) and not folder.is_dir():
+                raise MienError(f"{folder}: is a file, not a folder")
+        changes[path] = content
+    return changes
+
+
+def _own_path() -> str:
+    """The `mien` program of this installation, or "" if it has none."""
+    folders = [str(Path(sys.argv[0]).absolute().parent), sysconfig.get_path("scripts")]
+    found = shutil.which("mien", path=os.pathsep.join(folders))
+    return str(Path(found).absolute()) if found else ""

@@ -1,0 +1,67 @@
+"""What each example consists of, and where its files go."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Final, NamedTuple
+
+from avatar.examples.unity_character import encode_character
+from avatar.resources import ASSETS, SCENES
+from avatar.rig import load_character
+
+Files = dict[Path, bytes]
+
+
+class Example(NamedTuple):
+    """Each file's content by its destination, and what the user should do next."""
+
+    files: Files
+    next_step: str
+
+
+def godot(folder: Path, character: str, program: str) -> Example:
+    """A project; or the add-on and the demo alone, if `folder` is a project already."""
+    files = _shipped("godot", folder)
+    _fill_in(files, folder / "addons/mien/installed.gd", program)
+    glb = ASSETS / "characters" / f"{character}.glb"
+    files[folder / "mien_demo/character.glb"] = glb.read_bytes()
+    if not (folder / "project.godot").exists():
+        return Example(files, "import its project.godot in Godot 4, and press F5")
+    inside = {path: content for path, content in files.items() if path.parent != folder}
+    return Example(inside, "open mien_demo/demo.tscn in Godot, and press F6")
+
+
+def unity(folder: Path, character: str, program: str) -> Example:
+    """A package, which goes among the others if `folder` is a Unity project."""
+    step = "add its package.json from disk"
+    if (folder / "ProjectSettings/ProjectVersion.txt").exists():
+        folder, step = folder / "Packages/org.mien.face", "choose Mien"
+    files = _shipped("unity", folder)
+    _fill_in(files, folder / "Runtime/Core/Installed.cs", program)
+    files[folder / "Samples~/Mirror/Character.bytes"] = encode_character(load_character(character))
+    return Example(files, f"in Unity's Package Manager, {step}, and import the sample Mirror")
+
+
+def puredata(folder: Path, _character: str, _program: str) -> Example:
+    """An abstraction, and its help patch as the example."""
+    return Example(_shipped("puredata", folder), "open mien-help.pd, and run: mien --osc mien")
+
+
+EXAMPLES: Final[dict[str, Callable[[Path, str, str], Example]]] = {
+    each.__name__: each for each in (godot, unity, puredata)
+}
+
+
+def _shipped(name: str, folder: Path) -> Files:
+    # Godot leaves its cache in a checkout whose project has been opened.
+    paths = (path.relative_to(SCENES / name) for path in sorted((SCENES / name).rglob("*")))
+    return {
+        folder / path: (SCENES / name / path).read_bytes()
+        for path in paths
+        if (SCENES / name / path).is_file() and ".godot" not in path.parts
+    }
+
+
+def _fill_in(files: Files, source: Path, program: str) -> None:
+    """JSON's strings are also GDScript's and C#'s."""
+    files[source] = files[source].replace(b'""', json.dumps(program).encode())

@@ -1,0 +1,81 @@
+class_name MienFace
+extends RefCounted
+## The newest reading of one face. Left is the person's own left.
+
+const Names := preload("names.gd")
+const _MOST_SCORES := 32
+
+## The id that signals carry, or -1 while nobody is in this slot.
+var id: int
+## The settled emotion's code, from 1 (joy) to 7 (neutral), or 0 for nobody.
+var code: int
+## Its name, or that of one of the person's own expressions, whose codes start at 8.
+var emotion: String
+## How fully the emotion is shown, from 0 to 1.
+var intensity: float
+## The mouth's code, from 1 (neutral) to 5 (smile_open), or 0 for nobody.
+var mouth_code: int
+var mouth: String
+## "positive", "negative", "neutral" or "doubt".
+var valence: String
+## Where the face is, in shares of the camera's picture.
+var box: Rect2
+## The turn of a head that faces +Z at rest, as a glTF model's does.
+var rotation: Quaternion
+## Metres from the camera, as a Camera3D at the origin sees it.
+var position: Vector3
+## Degrees from the head: x grows to the person's left, and y downwards.
+var gaze: Vector2
+## Each emotion's probability, by name.
+var scores := {}
+## The 52 ARKit shapes, from 0 to 1, by name.
+var shapes := {}
+
+
+func _init() -> void:
+	rest()
+
+
+## Empty the slot.
+func rest() -> void:
+	id = -1
+	code = 0
+	emotion = "nobody"
+	intensity = 0.0
+	mouth_code = 0
+	mouth = "nobody"
+	valence = "neutral"
+	box = Rect2()
+	rotation = Quaternion.IDENTITY
+	position = Vector3.ZERO
+	gaze = Vector2.ZERO
+	for scored in Names.EMOTIONS + scores.keys():
+		scores[scored] = 0.0
+	for shape in Names.shapes():
+		shapes[shape] = 0.0
+
+
+## Take one message of state: `field` and `item` are the parts of its address after the slot.
+func take(field: String, item: String, tags: String, values: Array) -> void:
+	match field + "," + tags:
+		"shape,f" when item in shapes:
+			shapes[item] = clampf(values[0], 0.0, 1.0)
+		"score,f" when item.uri_decode() in scores or scores.size() < _MOST_SCORES:
+			scores[item.uri_decode()] = clampf(values[0], 0.0, 1.0)
+		"id,i", "code,i", "intensity,f", "valence,s":
+			set(field, values[0])
+		"name,s":
+			emotion = values[0]
+		"mouth,i":
+			mouth_code = values[0]
+		"mouthName,s":
+			mouth = values[0]
+		"box,ffff":
+			box = Rect2(values[0], values[1], values[2], values[3])
+		"head,fff":
+			# Godot's default order, YXZ, is Mien's: yaw, then pitch, then roll.
+			rotation = Quaternion.from_euler(Vector3(values[1], values[0], values[2]) * (PI / 180))
+		"position,fff":
+			position = Vector3(values[0], values[1], values[2])
+		"gaze,ff":
+			gaze = Vector2(values[0], values[1])

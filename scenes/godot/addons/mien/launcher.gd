@@ -1,0 +1,90 @@
+class_name MienLauncher
+extends Node
+## Starts Mien with the game and stops it again. If the game crashes, Mien stops by itself.
+
+## Mien has ended without being told to. The status is 0 at the end of a video, and -1 or more
+## than 0 for a failure.
+signal exited(status: int)
+
+const Installed := preload("installed.gd")
+## Seconds. It is long enough to hear a Mien that is already sending.
+const _LISTEN_FIRST := 0.5
+
+@export var receiver: MienReceiver
+## Start Mien with the scene, unless one is sending to the receiver already.
+@export var autostart := true
+## The path of `mien`. If this is empty: the one that exported this add-on, or else the PATH's.
+@export_global_file var program := ""
+## More for `mien mirror`, one argument an item and with no quotes, such as a source.
+@export var arguments: PackedStringArray = []
+
+var _pid := -1
+var _start_at := INF
+
+
+func _init() -> void:
+	process_mode = Node.PROCESS_MODE_ALWAYS
+
+
+func _enter_tree() -> void:
+	_start_at = Time.get_ticks_msec() + 1000 * _LISTEN_FIRST if autostart else INF
+	if not receiver:
+		push_warning("Mien: %s needs a receiver." % name)
+		_start_at = INF
+
+
+func _exit_tree() -> void:
+	stop()
+
+
+func _process(_delta: float) -> void:
+	if Time.get_ticks_msec() >= _start_at and receiver.listening and not receiver.live:
+		start()
+	elif is_running() and not OS.is_process_running(_pid):
+		var status := OS.get_process_exit_code(_pid)
+		_pid = -1
+		_report(status)
+
+
+func is_running() -> bool:
+	return _pid > 0
+
+
+## Start Mien, unless this node has one running.
+func start() -> void:
+	_start_at = INF
+	if is_running():
+		return
+	var parent: PackedStringArray = ["--parent", str(OS.get_process_id())]
+	_pid = OS.create_process(_program(), _arguments() + parent)
+	if _pid < 0:
+		_report(-1)
+
+
+func stop() -> void:
+	_start_at = INF
+	if is_running():
+		if OS.has_feature("windows"):
+			OS.kill(_pid)
+		else:
+			# OS.kill sends SIGKILL, which would leave Mien no time to finish its files.
+			OS.execute("/bin/sh", ["-c", "kill %d" % _pid])
+	_pid = -1
+
+
+func _program() -> String:
+	if program:
+		return program
+	return Installed.PROGRAM if FileAccess.file_exists(Installed.PROGRAM) else "mien"
+
+
+func _arguments() -> PackedStringArray:
+	var destination := "mien@127.0.0.1:%d" % receiver.port
+	return PackedStringArray(["mirror", "--headless", "--osc", destination]) + arguments
+
+
+func _report(status: int) -> void:
+	if status != 0:
+		var command := "%s %s" % [_program(), " ".join(_arguments())]
+		push_warning("Mien failed with status %d. To see why, run: %s" % [status, command])
+	exited.emit(status)

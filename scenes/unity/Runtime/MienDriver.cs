@@ -1,0 +1,146 @@
+using System;
+using System.Collections.Generic;
+using System.Linq;
+using UnityEngine;
+
+namespace Mien
+{
+    /// <summary>Gives a character one face's ARKit blend shapes and the turn of its head.</summary>
+    [AddComponentMenu("Mien/Mien Driver")]
+    public sealed class MienDriver : MonoBehaviour
+    {
+        const float NeckShare = 0.35f;
+        // Seconds. It is slow, so that the face does not snap to rest when someone leaves.
+        const float Relaxing = 0.25f;
+
+        [Serializable]
+        public struct Alias
+        {
+            public string blendShape, arkitName;
+        }
+
+        public MienReceiver receiver;
+        [Tooltip("An object that faces +Z, at or above the character's meshes and bones. If empty, this one.")]
+        public Transform character;
+        [Tooltip("Which face to follow, when Mien runs with --faces N.")]
+        [Range(0, Room.Slots - 1)] public int slot;
+        [Tooltip("Seconds of smoothing, which fills in between the camera's frames.")]
+        [Range(0, 0.5f)] public float smoothing = 0.03f;
+        [Tooltip("More spellings: the name of a blend shape in your mesh, and its ARKit name.")]
+        public Alias[] aliases = { };
+        public bool turnHead = true;
+        [Tooltip("The head's bone. If empty, the usual names are looked for.")]
+        public Transform head;
+
+        readonly List<Target> targets = new List<Target>();
+        readonly Dictionary<string, float> shapes = Names.Shapes.ToDictionary(shape => shape, shape => 0f);
+        Joint skull, neck;
+        Vector3 euler;
+
+        struct Target
+        {
+            public SkinnedMeshRenderer Mesh;
+            public int Index;
+            public string Shape;
+            public float Full;
+        }
+
+        /// <summary>A bone that turns about the character's axes, however its own axes lie.</summary>
+        sealed class Joint
+        {
+            readonly Transform bone;
+            readonly Quaternion rest, axes;
+
+            public Joint(Transform bone, Transform character)
+            {
+                this.bone = bone;
+                rest = bone.localRotation;
+                axes = Quaternion.Inverse(character.rotation) * bone.rotation;
+            }
+
+            public void Turn(Quaternion turn)
+            {
+                if (bone) bone.localRotation = rest * Quaternion.Inverse(axes) * turn * axes;
+            }
+        }
+
+        /// <summary>Find the character's shapes and head. Call it again after changing the character.</summary>
+        public void Bind()
+        {
+            Transform root = character ? character : transform;
+            targets.Clear();
+            foreach (var mesh in root.GetComponentsInChildren<SkinnedMeshRenderer>(true))
+                if (mesh.sharedMesh) BindShapes(mesh);
+            if (targets.Count == 0) Debug.LogWarning($"Mien: {root.name} has no blend shapes with ARKit names.", this);
+            BindHead(root);
+        }
+
+        void Start()
+        {
+            if (!receiver) Debug.LogWarning($"Mien: the driver on {name} needs a receiver.", this);
+            Bind();
+        }
+
+        // After any animation.
+        void LateUpdate()
+        {
+            if (!receiver) return;
+            Face face = receiver.Faces[slot];
+            float seconds = face.Id >= 0 ? smoothing : Relaxing;
+            float share = seconds > 0 ? 1 - Mathf.Exp(-Time.unscaledDeltaTime / seconds) : 1;
+            foreach (string shape in Names.Shapes) shapes[shape] = Mathf.Lerp(shapes[shape], face.Shapes[shape], share);
+            foreach (Target target in targets)
+                if (target.Mesh) target.Mesh.SetBlendShapeWeight(target.Index, target.Full * Shown(target.Shape));
+            euler = Vector3.Lerp(euler, new Vector3(face.Euler.X, face.Euler.Y, face.Euler.Z), share);
+            if (turnHead) Turn(euler);
+        }
+
+        void Turn(Vector3 angles)
+        {
+            Quaternion below = neck == null ? Quaternion.identity : Quaternion.Euler(angles * NeckShare);
+            neck?.Turn(below);
+            skull?.Turn(Quaternion.Inverse(below) * Quaternion.Euler(angles));
+        }
+
+        void BindShapes(SkinnedMeshRenderer renderer)
+        {
+            Mesh mesh = renderer.sharedMesh;
+            // A mesh may hold one shape under two spellings, and both would move the same skin twice.
+            var found = new Dictionary<(string, string), Target>();
+            for (int index = 0; index < mesh.blendShapeCount; index++)
+            {
+                string spelling = mesh.GetBlendShapeName(index);
+                var meant = Names.Meaning(aliases.FirstOrDefault(each => each.blendShape == spelling).arkitName ?? spelling);
+                if (meant.Shape == null || (found.ContainsKey(meant) && spelling != meant.Shape)) continue;
+                // FBX puts a full shape at 100, and some glTF importers at 1.
+                float full = mesh.GetBlendShapeFrameWeight(index, mesh.GetBlendShapeFrameCount(index) - 1);
+                found[meant] = new Target { Mesh = renderer, Index = index, Shape = meant.Shape, Full = full };
+            }
+            targets.AddRange(found.Values);
+        }
+
+        void BindHead(Transform root)
+        {
+            // A turn of ours must not be taken for the pose at rest.
+            if (turnHead) Turn(Vector3.zero);
+            // A mesh is often called Head too.
+            Transform bone = head ? head : root.GetComponentsInChildren<Transform>(true)
+                .Where(each => Names.IsBone(each.name, "head"))
+                .OrderBy(each => (bool)each.GetComponent<Renderer>()).FirstOrDefault();
+            skull = bone ? new Joint(bone, root) : null;
+            neck = bone && bone.parent && Names.IsBone(bone.parent.name, "neck") ? new Joint(bone.parent, root) : null;
+            if (turnHead && !bone) Debug.LogWarning($"Mien: {root.name} has no head to turn. Set Head.", this);
+        }
+
+        // Looking up or down also moves the lid, and would prise a blink open or push it too far.
+        float Shown(string shape)
+        {
+            switch (shape)
+            {
+                case "eyeLookUpLeft": case "eyeLookDownLeft": return shapes[shape] * (1 - shapes["eyeBlinkLeft"]);
+                case "eyeLookUpRight": case "eyeLookDownRight": return shapes[shape] * (1 - shapes["eyeBlinkRight"]);
+                default: return shapes[shape];
+            }
+        }
+    }
+}

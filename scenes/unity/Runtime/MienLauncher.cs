@@ -1,0 +1,77 @@
+using System.ComponentModel;
+using UnityEngine;
+using UnityEngine.Events;
+
+namespace Mien
+{
+    /// <summary>Starts Mien with the game and stops it again. If the game crashes, Mien stops by itself.</summary>
+    [AddComponentMenu("Mien/Mien Launcher"), RequireComponent(typeof(MienReceiver))]
+    public sealed class MienLauncher : MonoBehaviour
+    {
+        // Seconds. It is long enough to hear a Mien that is already sending.
+        const double ListenFirst = 0.5;
+
+        [Tooltip("Start Mien when this is enabled, unless one is sending to the receiver already.")]
+        public bool autostart = true;
+        [Tooltip("The path of mien. If empty: the one that exported this package, or else the PATH's.")]
+        public string program = "";
+        [Tooltip("More for mien mirror, one argument an item and with no quotes, such as a source.")]
+        public string[] arguments = { };
+        [Tooltip("Mien has ended without being told to: its status, which is 0 at the end of a video, and the cause.")]
+        public UnityEvent<int, string> exited = new UnityEvent<int, string>();
+
+        MienReceiver receiver;
+        Child child;
+        double startAt;
+
+        public bool Running => child != null;
+
+        /// <summary>Start Mien, unless this component has one running.</summary>
+        public void StartMien()
+        {
+            startAt = double.PositiveInfinity;
+            if (Running) return;
+            try
+            {
+                child = new Child(program, GetComponent<MienReceiver>().port, arguments);
+            }
+            catch (Win32Exception error)
+            {
+                Report(-1, $"mien: cannot be started; set the launcher's Program ({error.Message})");
+            }
+        }
+
+        public void StopMien()
+        {
+            startAt = double.PositiveInfinity;
+            child?.Dispose();
+            child = null;
+        }
+
+        void OnEnable()
+        {
+            receiver = GetComponent<MienReceiver>();
+            startAt = autostart ? Time.unscaledTimeAsDouble + ListenFirst : double.PositiveInfinity;
+        }
+
+        // This also runs when play mode ends, while the editor's process goes on.
+        void OnDisable() => StopMien();
+
+        void Update()
+        {
+            if (Time.unscaledTimeAsDouble >= startAt && receiver.Listening && !receiver.Live) StartMien();
+            else if (Running && child.HasExited)
+            {
+                Child ended = child;
+                child = null;
+                Report(ended.Status, ended.LastWords);
+            }
+        }
+
+        void Report(int status, string cause)
+        {
+            if (status != 0) Debug.LogWarning(cause, this);
+            exited.Invoke(status, cause);
+        }
+    }
+}
