@@ -30,20 +30,28 @@ _LEAST_VARIANCE = 1e-6
 
 
 class GaussianBayes:
-    """`fit` and `log_likelihoods` take motion units from any tracker."""
+    """`prefix` names the files that were fitted on another tracker's motion units."""
 
     file = "bayes"
 
-    def __init__(self) -> None:
-        fitted = parameters(self.file)
-        self._models = [{name: both[known] for name, both in fitted.items()} for known in (0, 1)]
+    def __init__(self, prefix: str = "") -> None:
+        fitted = parameters(prefix + self.file)
+        self._models = [
+            dict(zip(fitted, row, strict=True)) for row in zip(*fitted.values(), strict=True)
+        ]
         self._recent: deque[tuple[float, list[float]]] = deque(maxlen=64)
         self._now = 0.0
         self._speech = Speech()
 
     def __call__(self, cues: Cues, elapsed: float) -> tuple[Emotion, dict[str, float]]:
-        likelihoods = self.log_likelihoods(cues.motion_units, self._models[cues.personal])
-        likelihoods[SPEECH] += _TALKING * self._speech(cues, elapsed)
+        return self.classify(cues.motion_units, cues.estimate.weights, elapsed, cues.personal)
+
+    def classify(
+        self, units: Floats, weights: Floats, elapsed: float, row: int = 0
+    ) -> tuple[Emotion, dict[str, float]]:
+        """The next frame, by one `row` of the fitted file. The weights only tell of speech."""
+        likelihoods = self.log_likelihoods(units, self._models[row])
+        likelihoods[SPEECH] += _TALKING * self._speech.hear(weights, elapsed)
         chances = softmax(likelihoods.tolist())
         self._now += elapsed
         self._recent.append((self._now, [*chances[:NEUTRAL], min(sum(chances[NEUTRAL:]), 1)]))

@@ -2,6 +2,7 @@
 
 from perception.features.cues import Cues
 from perception.features.talking import Talking
+from perception.reading import Floats
 
 
 class Speech:
@@ -11,5 +12,9 @@ class Speech:
         self._talking = Talking()
 
     def __call__(self, cues: Cues, elapsed: float) -> float:
+        return self.hear(cues.estimate.weights, elapsed)
+
+    def hear(self, weights: Floats, elapsed: float) -> float:
+        """The same from blendshape weights alone."""
         # The onset of an expression looks partly like talk. Cubing keeps it from delaying a code.
-        return self._talking(cues.estimate.weights, elapsed) ** 3
+        return self._talking(weights, elapsed) ** 3

@@ -1,0 +1,69 @@
+"""The first frame, which the paper takes to be neutral. Here a better one may replace it."""
+
+import math
+
+import numpy as np
+
+from perception.features.ramp import ramp
+from perception.features.units import WIREFRAME_UNITS
+from perception.tracking.wireframe.matching import Templates
+from perception.tracking.wireframe.placing import judged
+from perception.tracking.wireframe.state import PITCH, UNITS, YAW, State
+from perception.tracking.wireframe.texture import Texture
+
+_PLAINLY_RESTING = 3.0
+_CLEARLY_BETTER = 1.5
+_TURNED = 0.17
+"""The radians of turn that cost a frame as much merit as one unit of log odds."""
+_STALE, _STALE_IF_TAKEN = 0.55, 0.4
+"""A resting face less like the anchor than this is in another light, or is someone else's."""
+_NEARLY_STILL, _CREEP = 0.7, 3.0
+"""Movement of fewer centimetres than this, in a face that looks at rest, fades in these seconds."""
+_OBVIOUS = np.array(
+    [
+        [sum(gain for part, gain in gains.items() if part in name) for name in WIREFRAME_UNITS]
+        for gains in ({"corner": 0.8}, {"lips_apart": 1.2}, {"blink": 1.1})
+    ]
+)
+"""A smile, an open mouth and shut eyes, each scaled so that nobody rests at 1."""
+
+
+def merit_of(texture: Texture) -> float:
+    """How good a first frame this would be: restful, facing the camera, and with nothing hidden."""
+    judgement, state = judged(texture), texture.state
+    turned = (state[YAW] ** 2 + state[PITCH] ** 2 / 2) / _TURNED**2
+    faults = turned + max(judgement.hidden + 1, 0) + max(2 - judgement.face, 0)
+    return float(min(judgement.resting, _PLAINLY_RESTING) - faults)
+
+
+class Anchor:
+    """The templates that each frame is matched against, and the units of the face at `rest`.
+
+    One that was `taken` by the user stands however it looks.
+    """
+
+    def __init__(self, texture: Texture, *, taken: bool = False) -> None:
+        self.templates, self.taken = Templates(texture), taken
+        self._merit = merit_of(texture)
+        units = texture.state[UNITS]
+        # Some people rest with a frown, so only what is obvious counts before they have relaxed.
+        shown = ramp(float((_OBVIOUS @ units).max()), 0.5, 1) * ramp(judged(texture).resting, 0, -2)
+        self.rest: State = units * (1 if taken else 1 - shown)
+        self._outdone = 0
+
+    def yields_to(self, fit: Texture) -> bool:
+        """Whether a fresh fit should be the anchor instead. It takes two in a row."""
+        merit, likeness = merit_of(fit), fit.likeness(self.templates.texture)
+        if self.taken:
+            better = merit > 0 and likeness < _STALE_IF_TAKEN
+        else:
+            stale = likeness < _STALE and merit > min(self._merit - _CLEARLY_BETTER, 0)
+            better = stale or merit > self._merit + _CLEARLY_BETTER
+        self._outdone = self._outdone + 1 if better else 0
+        return self._outdone >= 2
+
+    def creep(self, fit: Texture, units: State, elapsed: float) -> None:
+        """Take out the small bias that slow changes of light and posture leave in the units."""
+        moved = units - self.rest
+        if merit_of(fit) > self._merit - _CLEARLY_BETTER and math.hypot(*moved) < _NEARLY_STILL:
+            self.rest = self.rest - moved * math.expm1(-elapsed / _CREEP)

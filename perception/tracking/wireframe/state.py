@@ -1,0 +1,83 @@
+"""A wireframe's state, as one vector, and steps from one state to another.
+
+It holds pitch, yaw and roll in radians, applied in that order about the camera's axes; the pixel
+between the eyes; the log of the pixels in a centimetre; WIREFRAME_UNITS in centimetres; and the
+person's proportions, in deviations. A step has the same layout, except that it shifts the face in
+centimetres, along and above the line of the eyes. It may leave off the end.
+"""
+
+import cmath
+import math
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perception.features.pose import Matrix
+from perception.features.units import WIREFRAME_UNITS
+from perception.tracking.crop import MARGIN, Crop
+
+State = NDArray[np.float64]
+
+YAW, PITCH, ROLL, X, Y, SCALE = range(6)
+POSE: Final = slice(6)
+UNITS: Final = slice(POSE.stop, POSE.stop + len(WIREFRAME_UNITS))
+MOVING: Final = UNITS.stop
+"""How many of the numbers change from frame to frame."""
+PROPORTIONS: Final = slice(MOVING, MOVING + 12)
+SHAPE: Final = slice(UNITS.start, PROPORTIONS.stop)
+
+HEIGHT: Final = 16.6
+"""Centimetres from mid-forehead to chin."""
+_MIDDLE = 2.9j
+_DEPTH = 2.5
+"""The middle of the face's outline is this far behind the point between the eyes."""
+
+
+def origin_of(state: State) -> complex:
+    return complex(state[X], state[Y])
+
+
+def level_of(state: State) -> complex:
+    """One centimetre along the line of the eyes, in pixels, were the head not turned."""
+    return cmath.exp(complex(state[SCALE], -state[ROLL]))
+
+
+def turn_of(state: State, *, levelled: bool = False) -> Matrix:
+    """The head's rotation, or that rotation without its roll."""
+    yaw, pitch, roll = state[:3].tolist()
+    (cy, sy), (cp, sp) = (math.cos(yaw), math.sin(yaw)), (math.cos(pitch), math.sin(pitch))
+    turn = np.array([[cy, sy * sp, sy * cp], [0, cp, -sp], [-sy, cy * sp, cy * cp]])
+    if not levelled:
+        cr, sr = math.cos(roll), math.sin(roll)
+        turn[:2] = np.array([[cr, -sr], [sr, cr]]) @ turn[:2]
+    return turn
+
+
+def stepped(state: State, step: NDArray[np.floating]) -> State:
+    after = state.copy()
+    after[: len(step)] += step
+    origin = origin_of(state) + level_of(state) * complex(step[X], -step[Y])
+    after[X], after[Y] = origin.real, origin.imag
+    return after
+
+
+def step_between(start: State, end: State) -> State:
+    step = end - start
+    shift = complex(step[X], step[Y]) / level_of(start)
+    step[X], step[Y] = shift.real, -shift.imag
+    return step
+
+
+def crop_of(state: State) -> Crop:
+    level = level_of(state)
+    middle = _MIDDLE - _DEPTH * math.sin(state[YAW])
+    return Crop(origin_of(state) + level * middle, MARGIN * HEIGHT * level)
+
+
+def state_in(crop: Crop, yaw: float = 0.0) -> State:
+    """The mean face at rest, placed in a crop."""
+    state, level = np.zeros(SHAPE.stop), crop.edge / (MARGIN * HEIGHT)
+    origin = crop.centre - level * (_MIDDLE - _DEPTH * math.sin(yaw))
+    state[POSE] = yaw, 0, -cmath.phase(level), origin.real, origin.imag, math.log(abs(level))
+    return state

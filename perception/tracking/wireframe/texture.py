@@ -1,0 +1,107 @@
+"""The picture under the wireframe, laid flat. If the state is right, this shows the face at rest
+and from the front, so templates need no turning or scaling."""
+
+from functools import cached_property
+from typing import Final
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from perception.reading import Floats, Picture
+from perception.tracking.wireframe.model import Places, shipped_model
+from perception.tracking.wireframe.state import State, crop_of, level_of
+from perception.tracking.wireframe.volumes import BANDS, HALF_WIDTH, NODES
+
+Grey = NDArray[np.uint8]
+
+COLUMNS, ROWS = 80, 96
+DENSITY: Final = COLUMNS / (2 * HALF_WIDTH)
+"""The texture's pixels in a centimetre."""
+
+_SHARPEST = 1.9 * DENSITY
+_NODE_GAP = float(NODES[0, 1, 0] - NODES[0, 0, 0])
+_AROUND = 0.7
+"""How far from its middle a face is cut out, in crop widths: enough for any one frame's move."""
+_NEIGHBOURHOOD = 17, 17
+_ACROSS, _DOWN = np.meshgrid(np.arange(COLUMNS) + 0.5, np.arange(ROWS) + 0.5)
+_GRID = np.dstack([_ACROSS / DENSITY - HALF_WIDTH, BANDS[0] - _DOWN / DENSITY])
+_PIXELS = Places(_GRID)
+_WITHIN = (np.hypot(_GRID[..., 0] / 5.8, (_GRID[..., 1] + 3) / 8) < 1).astype(np.uint8)
+_DIRECTIONS = np.array([[1, 0], [0.7, 0.7], [0, 1], [-0.7, 0.7]], np.float32)
+
+
+def pixels_of(places: Floats) -> Floats:
+    """Where places on the face are in a texture."""
+    return (((places - (-HALF_WIDTH, BANDS[0])) * (DENSITY, -DENSITY)) - 0.5).astype(np.float32)
+
+
+class Patch:
+    """The part of a picture about a face, in grey, and no finer than a texture can use."""
+
+    def __init__(self, picture: Picture, state: State) -> None:
+        crop, (height, width) = crop_of(state), picture.shape[:2]
+        reach = _AROUND * abs(crop.edge)
+        left, top = (
+            int(min(max(middle - reach, 0), length - 1))
+            for middle, length in ((crop.centre.real, width), (crop.centre.imag, height))
+        )
+        bottom, right = int(crop.centre.imag + reach), int(crop.centre.real + reach)
+        part = picture[top : max(bottom, top + 1), left : max(right, left + 1)]
+        grey = cv2.cvtColor(part, cv2.COLOR_BGR2GRAY)
+        self.zoom = 1.0
+        while abs(level_of(state)) * self.zoom > _SHARPEST:
+            grey, self.zoom = cv2.pyrDown(grey), self.zoom / 2
+        self.grey = np.asarray(grey, np.uint8)
+        self.corner = complex(left + 0.5, top + 0.5)
+        """The centre of the patch's first pixel, in the picture."""
+
+    def texture(self, state: State) -> "Texture":
+        nodes = shipped_model().nodes(state)
+        plane = (nodes[..., :2].view(np.complex64)[..., 0] - self.corner) * self.zoom
+        widths = (np.diff(plane) / (self.zoom * level_of(state) * _NODE_GAP)).real
+        facing = np.minimum(np.maximum(widths * 3 - 0.3, 0), 1)
+        where = _PIXELS(plane[..., None].view(np.float32))
+        flat = cv2.remap(self.grey, where, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        return Texture(flat, np.asarray(cv2.resize(facing, (COLUMNS, ROWS))), state)
+
+
+class Texture:
+    """What lay under the wireframe in one `state`. Local brightness and contrast are taken out.
+
+    `facing` falls from 1 to 0 where the surface turns away from the camera, and fades the texture.
+    """
+
+    def __init__(self, flat: Grey, facing: Floats, state: State) -> None:
+        self.state = state
+        soft = cv2.GaussianBlur(flat.astype(np.float32), (3, 3), 0.6)
+        detail = cv2.subtract(soft, cv2.blur(soft, _NEIGHBOURHOOD))
+        contrast = cv2.blur(np.abs(detail), _NEIGHBOURHOOD)
+        # Without a floor, the noise on plain skin would look as strong as an eye.
+        contrast += 0.6 * cv2.mean(contrast, _WITHIN)[0] + 0.3
+        self.levels: Floats = np.asarray(cv2.divide(detail, contrast)) * facing
+
+    @cached_property
+    def grey(self) -> Grey:
+        return np.asarray(cv2.addWeighted(self.levels, 50, self.levels, 0, 128, dtype=cv2.CV_8U))
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """The gradient across and down."""
+        return np.asarray(
+            cv2.merge([cv2.Sobel(self.levels, -1, *order, ksize=1) for order in ((1, 0), (0, 1))])
+        )
+
+    @cached_property
+    def summary(self) -> Floats:
+        """The brightness, and the strength of edges in four directions, on a coarse grid."""
+        edges = np.abs(self.slopes.reshape(-1, 2) @ _DIRECTIONS.T).reshape(ROWS, COLUMNS, -1)
+        halved = cv2.resize(edges, (COLUMNS // 2, ROWS // 2), interpolation=cv2.INTER_AREA)
+        pooled = cv2.resize(cv2.pyrDown(halved), (COLUMNS // 8, ROWS // 4))
+        brightness = cv2.pyrDown(cv2.pyrDown(self.levels))
+        return np.concatenate([2 * np.sqrt(pooled).ravel(), 0.7 * brightness.ravel()])
+
+    def likeness(self, other: "Texture") -> float:
+        """The correlation of two textures within the face."""
+        ours, theirs = self.levels * _WITHIN, other.levels * _WITHIN
+        return float(np.vdot(ours, theirs) / (cv2.norm(ours) * cv2.norm(theirs) + 1e-6))

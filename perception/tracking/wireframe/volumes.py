@@ -1,0 +1,72 @@
+"""Section 2, after Tao and Huang: 16 patches of surface, each inside a Bézier volume.
+
+The volumes are eight bands down each side of the face. Moving their control points deforms the
+surface, and neighbours share those on a common wall, so it stays whole. Only the lips may part.
+
+A place is an X and a Y on the resting mean face, in centimetres from the point between the eyes:
+X to the person's left, Y up. The surface is kept as a grid of nodes.
+"""
+
+import math
+from typing import Final
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from perception.reading import Floats
+
+HALF_WIDTH: Final = 7.15
+SEAM: Final = -6.75
+"""Where the lips meet."""
+BANDS: Final = (5.6, 2.1, 0.65, -0.35, -2.6, -4.6, SEAM, -8.4, -11.56)
+"""The edges of the forehead, lid, eye, cheek, nose, upper lip, lower lip and chin."""
+
+_ACROSS, _DOWN = 7, 2
+"""A volume's degrees. In depth it is linear."""
+_STEPS_ACROSS, _STEPS_DOWN = 12, 3
+_ABOVE_SEAM = BANDS.index(SEAM)
+
+
+def _chain(pieces: int, degree: int, steps: int) -> NDArray[np.float64]:
+    """Bernstein weights of control points, a row a node, for curves that are joined end to end."""
+    t, i = np.linspace(0, 1, steps + 1)[:, None], np.arange(degree + 1)
+    piece = [math.comb(degree, each) for each in i] * t**i * (1 - t) ** (degree - i)
+    weights = np.zeros((pieces * steps + 1, pieces * degree + 1))
+    for k in range(pieces):
+        weights[k * steps : (k + 1) * steps + 1, k * degree : (k + 1) * degree + 1] = piece
+    return weights
+
+
+def _heights(edges: tuple[float, ...]) -> NDArray[np.float64]:
+    bands = len(edges) - 1
+    return _chain(bands, 1, _STEPS_DOWN) @ edges
+
+
+_UPPER, _LOWER = _heights(BANDS[: _ABOVE_SEAM + 1]), _heights(BANDS[_ABOVE_SEAM:])
+UPPER_ROWS: Final = len(_UPPER)
+"""The rows of nodes down to the seam. The next row is on the seam too, and is the lower lip's."""
+NODES: Final = np.stack(
+    np.meshgrid(np.linspace(-HALF_WIDTH, HALF_WIDTH, 2 * _STEPS_ACROSS + 1), [*_UPPER, *_LOWER]), -1
+).astype(np.float32)
+"""Each node's place, by row and column."""
+
+
+def control_weights(depths: Floats) -> NDArray[np.float64]:
+    """How each node follows each control point, given the nodes' resting Z by row and column."""
+    upper, lower = (
+        _chain(bands, _DOWN, _STEPS_DOWN) for bands in (_ABOVE_SEAM, len(BANDS) - 1 - _ABOVE_SEAM)
+    )
+    down = np.zeros(np.add(upper.shape, lower.shape))
+    down[:UPPER_ROWS, : upper.shape[1]], down[UPPER_ROWS:, upper.shape[1] :] = upper, lower
+    forwards = (depths - depths.min()) / np.ptp(depths)
+    deep = np.stack([1 - forwards, forwards], axis=-1)
+    weights = np.einsum("ri,cj,rck->rcijk", down, _chain(2, _ACROSS, _STEPS_ACROSS), deep)
+    return np.asarray(weights.reshape(depths.size, -1))
+
+
+def among_nodes(places: ArrayLike) -> Floats:
+    """The fractional column and row of places, as `cv2.remap` takes them."""
+    x, y = np.moveaxis(np.asarray(places), -1, 0)
+    upper, lower = (np.interp(-y, -rows, np.arange(len(rows))) for rows in (_UPPER, _LOWER))
+    column = (x / HALF_WIDTH + 1) * _STEPS_ACROSS
+    return np.stack([column, np.where(y >= SEAM, upper, UPPER_ROWS + lower)], -1, dtype=np.float32)

@@ -1,0 +1,104 @@
+"""Emotions, mouth shapes and blendshapes, fitted on the units that the tracker itself measures."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from perception.classifiers.bayes import GaussianBayes
+from perception.classifiers.cauchy import CauchyBayes
+from perception.classifiers.scores import NEUTRAL, SPEECH
+from perception.classifiers.tan import TreeAugmentedBayes
+from perception.features.units import MOTION_UNITS
+from perception.names import BLENDSHAPES, Mouth, other_side
+from perception.observers.wireframe import FILES
+from perception.reading import Floats
+from perception.tracking.wireframe.follower import Follower
+from perception.tracking.wireframe.matching import Templates
+from perception.tracking.wireframe.readout import terms_of
+from perception.tracking.wireframe.state import SHAPE, UNITS, State, step_between, stepped
+from workshop.faces import acting
+from workshop.fitting.examples import Examples
+from workshop.fitting.sittings import UNKNOWN
+from workshop.fitting.wireframe_sittings import COVERED, FREE, POSED, TALKING
+from workshop.fitting.wireframe_steps import TWINS, Shots
+
+_ROUNDS = 3
+_POOLING = 0.5
+_NOISE = 0.04
+"""Centimetres. Strangers are measured less well than the people whom the tracker was fitted on."""
+_SHOWN_WELL = 0.7
+"""The correlation with the truth that a blendshape needs, to be reported at all."""
+_OTHER_SIDES = [BLENDSHAPES.index(other_side(name)) for name in BLENDSHAPES]
+
+
+def measured_units(shots: Shots, fits: list[State], count: int) -> Floats:
+    """The first `count` shots' units, each tracked from halfway there against the resting face."""
+    units = []
+    for index, first in enumerate(shots.firsts[:count]):
+        if index == first:
+            templates = Templates(shots.patches[first].texture(fits[first]))
+        start = stepped(shots.truths[index], step_between(shots.truths[first], fits[first]))
+        start[SHAPE] = (start[SHAPE] + fits[first][SHAPE]) / 2
+        follower = Follower(shots.patches[index], templates.texture)
+        for _ in range(_ROUNDS):
+            follower.settle(start, templates, rounds=1)
+            start = follower.state
+        units.append((start - fits[first])[UNITS])
+    return np.array(units, np.float32)
+
+
+def fit_labels(
+    rng: np.random.Generator, sittings: Examples, units: Floats
+) -> dict[str, dict[str, np.ndarray]]:
+    """The arrays of each file, by its stem. Each shot counts twice, once in a mirror."""
+    compared = np.diff(sittings["person"], prepend=np.inf) == 0
+    used = compared & (sittings["purpose"] != COVERED)
+    purposes, emotions = (np.tile(sittings[name][used], 2) for name in ("purpose", "emotion"))
+    weights = np.concatenate(
+        [sittings["weights"][used], sittings["weights"][used][:, _OTHER_SIDES]]
+    )
+    units = np.concatenate([units[used], units[used][:, TWINS]])
+    units += rng.normal(0, _NOISE, units.shape)
+
+    still = np.abs(np.where([name.startswith("eye") for name in BLENDSHAPES], 0, weights)).max(1)
+    classes = np.select(
+        [purposes == POSED, purposes == TALKING, (purposes == FREE) & (still == 0)],
+        [emotions, SPEECH, NEUTRAL],
+        UNKNOWN,
+    )
+    known, papers = classes != UNKNOWN, units[:, : len(MOTION_UNITS)]
+    files = {
+        FILES + method.file: {
+            name: array[None]
+            for name, array in method.fit(papers[known], classes[known], _POOLING).items()
+        }
+        for method in (GaussianBayes, CauchyBayes, TreeAugmentedBayes)
+    }
+    rendered = ~np.isnan(weights[:, 0])
+    terms, weights = terms_of(units[rendered]), weights[rendered]
+    shapes = np.array([_shape(terms, wanted) for wanted in weights.T])
+    shapes[[name.startswith("eyeLook") for name in BLENDSHAPES]] = 0
+    return files | {FILES + "readout": {"shapes": shapes, "mouths": _mouths(terms, weights)}}
+
+
+def _shape(terms: Floats, wanted: Floats) -> Floats:
+    """Least squares, in which overshooting 0 or 1 costs nothing, and rest gives at most 0."""
+    counted = np.ones(len(wanted), bool)
+    for _ in range(12):
+        rows = terms[counted]
+        ridge = np.diag([3.0] * (rows.shape[1] - 1) + [0])
+        row = np.linalg.solve(rows.T @ rows + ridge, rows.T @ wanted[counted])
+        told = terms @ row
+        counted = ((wanted > 0.01) | (told > 0)) & ((wanted < 0.99) | (told < 1))
+    row[-1] = min(row[-1], 0)
+    return row * (np.corrcoef(told.clip(0, 1), wanted)[0, 1] >= _SHOWN_WELL)
+
+
+def _mouths(terms: Floats, weights: Floats) -> Floats:
+    shapes = [acting.mouth_shape(each) for each in weights]
+    clear = [shape is not None for shape in shapes]
+    labels = [list(Mouth).index(shape) for shape in shapes if shape]
+    # Halfway to equal priors: most mouths are neutral, but the others must not be drowned.
+    shares = dict(enumerate((np.bincount(labels) / len(labels)) ** -0.5))
+    fitted = LogisticRegression(C=0.3, class_weight=shares, max_iter=500)
+    fitted.fit(terms[clear, :-1], labels)
+    return np.column_stack([fitted.coef_, fitted.intercept_])
