@@ -25,7 +25,7 @@ namespace Mien
             string parent = Process.GetCurrentProcess().Id.ToString();
             string[] own = { "mirror", "--headless", "--osc", "mien@127.0.0.1:" + port, "--parent", parent };
             ProcessStartInfo start = Command(program, own.Concat(arguments));
-            start.RedirectStandardError = true;
+            start.RedirectStandardOutput = start.RedirectStandardError = true;
             start.StandardErrorEncoding = Encoding.UTF8;
             start.EnvironmentVariables["PYTHONIOENCODING"] = "utf-8";
             process = Process.Start(start);
@@ -35,6 +35,8 @@ namespace Mien
                 else lastWords = line.Data;
             };
             process.BeginErrorReadLine();
+            // A game has no console for the codes that Mien prints, and a full pipe would stall it.
+            process.BeginOutputReadLine();
         }
 
         public bool HasExited => silent && process.HasExited;

@@ -1,0 +1,172 @@
+extends Node
+## Plays the demo scene a frame at a time, at a test's request.
+
+var _callback := JavaScriptBridge.create_callback(_on_request)
+var _window := JavaScriptBridge.get_interface("window")
+var _imported := {}
+var _demo: Node
+var _receiver: MienReceiver
+var _driver: MienDriver
+var _wire := StreamPeerBuffer.new()
+var _events := []
+var _now := 0.0
+
+
+func _ready() -> void:
+	RenderingServer.render_loop_enabled = false
+	_window.ask = _callback
+
+
+func play(character: String) -> Dictionary:
+	if _demo:
+		_demo.free()
+	_import(character).take_over_path("res://mien_demo/character.glb")
+	var scene := ResourceLoader.load(
+		"res://mien_demo/demo.tscn", "", ResourceLoader.CACHE_MODE_IGNORE
+	)
+	_demo = scene.instantiate()
+	_receiver = _demo.get_node("MienReceiver")
+	_driver = _demo.get_node("MienDriver")
+	add_child(_demo)
+	for node in _demo.get_children():
+		node.set_process(false)
+	# A browser has no UDP, so the packets come through another kind of PacketPeer.
+	var peer := PacketPeerStream.new()
+	peer.input_buffer_max_size = 1 << 22
+	peer.stream_peer = _wire
+	_receiver._peer = peer
+	_receiver.listening = true
+	for each in _receiver.get_script().get_script_signal_list():
+		_receiver.connect(each.name, _note.bind(each.name))
+	_events = []
+	return {}
+
+
+## Replace the character with a turned figure whose one mesh has these shapes, and whose head has
+## axes of its own.
+func figure(head_name: String, shapes: String, alias: String, meant: String) -> Dictionary:
+	var mesh := MeshInstance3D.new()
+	mesh.name = "face"
+	var shaped := ArrayMesh.new()
+	var arrays := []
+	arrays.resize(Mesh.ARRAY_MAX)
+	arrays[Mesh.ARRAY_VERTEX] = PackedVector3Array([Vector3.ZERO, Vector3.UP, Vector3.RIGHT])
+	var targets: Array[Array] = []
+	for shape in shapes.split(","):
+		shaped.add_blend_shape(shape)
+		targets.append(arrays)
+	shaped.add_surface_from_arrays(Mesh.PRIMITIVE_TRIANGLES, arrays, targets)
+	mesh.mesh = shaped
+	var head := Node3D.new()
+	head.name = head_name
+	head.rotation = Vector3(1, 2, 3)
+	head.add_child(mesh)
+	mesh.basis = head.basis.inverse()
+	_driver.character = Node3D.new()
+	_driver.character.rotation.y = 1
+	_driver.character.add_child(head)
+	_demo.add_child(_driver.character)
+	_driver.aliases = {alias: meant}
+	_driver.bind()
+	return {}
+
+
+func face_negative_z() -> Dictionary:
+	_driver.faces_negative_z = true
+	_driver.bind()
+	return {}
+
+
+func follow(slot: String) -> Dictionary:
+	_driver.slot = int(slot)
+	return {}
+
+
+func receive(datagrams: String) -> Dictionary:
+	_wire.clear()
+	for datagram in datagrams.split(","):
+		_wire.put_u32(datagram.length() >> 1)
+		_wire.put_data(datagram.hex_decode())
+	_wire.seek(0)
+	return {}
+
+
+func frame(seconds: String) -> Dictionary:
+	_now += float(seconds)
+	_receiver._poll(_now)
+	_driver._process(float(seconds))
+	var face := _receiver.faces[_driver.slot]
+	var answer := {"events": _events, "shapes": _shapes(), "head": _head(), "live": _receiver.live}
+	answer.caption = _demo.get_node("Caption").text
+	answer.face = {"id": face.id, "emotion": face.emotion, "scores": face.scores}
+	answer.face.box = [face.box.position.x, face.box.position.y, face.box.size.x, face.box.size.y]
+	answer.face.position = [face.position.x, face.position.y, face.position.z]
+	answer.face.gaze = [face.gaze.x, face.gaze.y]
+	_events = []
+	return answer
+
+
+## Run the launcher as if its time to listen were over, or as if Mien had failed.
+func launch(how: String) -> Dictionary:
+	var launcher: MienLauncher = _demo.get_node("MienLauncher")
+	if how == "failed":
+		launcher._report(1)
+	else:
+		launcher._start_at = 0
+		launcher._process(0)
+	return {"program": launcher._program()}
+
+
+func picture() -> Dictionary:
+	for label: Label in _demo.find_children("*", "Label"):
+		label.hide()
+	for node: Node3D in _demo.find_children("*", "Node3D", true, false):
+		node.force_update_transform()
+		if node is Skeleton3D:
+			node.notification(Skeleton3D.NOTIFICATION_UPDATE_SKELETON)
+	RenderingServer.force_draw()
+	var png := get_viewport().get_texture().get_image().save_png_to_buffer()
+	return {"png": Marshalls.raw_to_base64(png)}
+
+
+func _on_request(arguments: Array) -> void:
+	var words := String(arguments[0]).split("\t")
+	_window.answer = JSON.stringify(callv(words[0], words.slice(1)))
+
+
+func _note(first = null, second = null, third = null, fourth = null) -> void:
+	var values := [first, second, third, fourth].filter(func(each): return each != null)
+	_events.append([values.pop_back()] + values)
+
+
+## This build has no editor, whose importer reads a GLB with the same GLTFDocument.
+func _import(character: String) -> PackedScene:
+	if character not in _imported:
+		var document := GLTFDocument.new()
+		var state := GLTFState.new()
+		document.append_from_file("res://%s.glb" % character, state)
+		var root := document.generate_scene(state)
+		_imported[character] = PackedScene.new()
+		_imported[character].pack(root)
+		root.free()
+	return _imported[character]
+
+
+func _shapes() -> Dictionary:
+	var shapes := {}
+	for mesh: MeshInstance3D in _driver.character.find_children("*", "MeshInstance3D", true, false):
+		for index in mesh.get_blend_shape_count():
+			var key := "%s/%s" % [mesh.name, mesh.mesh.get_blend_shape_name(index)]
+			shapes[key] = mesh.get_blend_shape_value(index)
+	return shapes
+
+
+## The turn of the head's skin within the character, by rows.
+func _head() -> Array:
+	var turn: Basis = _driver.character.global_basis.inverse()
+	var skeletons := _driver.character.find_children("*", "Skeleton3D", true, false)
+	if skeletons:
+		turn *= skeletons[0].get_bone_global_pose(skeletons[0].find_bone("head")).basis
+	else:
+		turn *= _driver.character.find_child("face", true, false).global_basis
+	return range(3).map(func(row): return [turn.x[row], turn.y[row], turn.z[row]])
