@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing, nullcontext
 from fractions import Fraction
 from pathlib import Path
-from typing import IO, Final
+from typing import IO
 
 from avatar.errors import MienError, blaming
 from avatar.sources.decoding import Decoder
@@ -15,16 +15,15 @@ from avatar.sources.frame import Frame
 from avatar.sources.video import open_video, read_video, stated_length
 from avatar.video.coder import USUAL_RATE, Coder
 from avatar.video.coding import Coding
-from avatar.video.rate import first_crf, miss, next_crf
+from avatar.video.rate import allowing_for_index, first_crf, miss, next_crf
 from avatar.video.regions import Focus
 from avatar.video.replacing import replacing
 from perception.reading import Box
 
 log = logging.getLogger(__name__)
 
-PROMISED: Final = 0.1
+_PROMISED = 0.1
 """How far from the wanted bit rate a file may land."""
-
 # In this many seconds an encoder's own rate control settles.
 _LONG = 60
 # Some containers state their clock's rate, for want of a frame rate.
@@ -68,22 +67,26 @@ class Clip:
         self._noted = True
 
     def code(self, output: Path, coding: Coding, *, sound: bool = True) -> float:
-        """Write the clip, and return its kilobits a second."""
+        """Write the clip, and return its pictures' kilobits a second."""
         if not (wanted := coding.bitrate):
             return self._code_once(output, coding, sound)
+        aim = allowing_for_index(wanted, self.length or _LONG, float(self.rate))
         with replacing(output) as draft:
-            reached = self._aim(draft, coding, wanted, sound)
-        if miss(reached, wanted) > PROMISED:
-            log.warning("%s: the nearest to %.0f kbps is %.0f", self.path, wanted, reached)
+            reached = self.match(draft, coding, aim, sound=sound)
+        if miss(reached, wanted) > _PROMISED:
+            log.warning("%s: %.0f kbps is out of the encoder's reach", self.path, wanted)
         return reached
 
-    def _aim(self, output: Path, coding: Coding, wanted: float, sound: bool) -> float:
-        """Each try that comes closer replaces the last, so that there is always a whole file."""
+    def match(self, output: Path, coding: Coding, wanted: float, *, sound: bool) -> float:
+        """Write a new file whose pictures take close to `wanted` kilobits a second.
+
+        Each try that comes closer replaces the last, so that there is always a whole file.
+        """
         crf: float | None = first_crf(wanted, self._pixels_a_second)
         best, tried = None, dict[float, float]()
         if (self.length or 0) > _LONG:
-            best = self._code_once(output, coding, sound)
-            crf = crf if miss(best, wanted) > 0.8 * PROMISED else None
+            best = self._code_once(output, coding._replace(bitrate=wanted), sound)
+            crf = crf if miss(best, wanted) > _PROMISED / 2 else None
         while crf is not None:
             with scratch_beside(output) if best else nullcontext(output.parent) as folder:
                 trial = Path(folder, output.name)

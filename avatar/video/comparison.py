@@ -38,7 +38,7 @@ def compare_clip(clip: Clip, output: Path, coding: Coding) -> list[Side]:
     with scratch_beside(output) as folder:
         plain, favoured = (Path(folder, name + output.suffix) for name in _NAMES)
         rate = clip.code(favoured, coding, sound=False)
-        rates = clip.code(plain, coding._replace(uniform=True, bitrate=rate), sound=False), rate
+        rates = clip.match(plain, coding._replace(uniform=True), rate, sound=False), rate
         sides = [Side(n, f"{r:.0f} kbps", Quality()) for n, r in zip(_NAMES, rates, strict=True)]
         faithful = Coding(coding.codec, crf=_FAITHFUL_CRF, uniform=True)
         with (
@@ -63,11 +63,18 @@ def compare_photo(photo: Photo, quality: int, focus: Sequence[Focus]) -> tuple[b
     plain = _nearest_in_size(photo, len(favoured), quality)
     sides, pictures = [], []
     for name, content in zip(_NAMES, (plain, favoured), strict=True):
-        sides.append(Side(name, f"{len(content) / 1000:.1f} kB", Quality()))
         pictures.append(picture := opened(content))
-        sides[-1].quality.add(_grey(photo.picture), _grey(picture), focus)
+        size = f"{len(content) / 1000:.1f} kB"
+        sides.append(Side(name, size, photo_quality(photo, picture, focus)))
         _label(picture, name)
     return photo.saved(np.hstack(pictures), BEST), sides
+
+
+def photo_quality(photo: Photo, coded: Picture, focus: Sequence[Focus]) -> Quality:
+    """How like the photo a coded picture of it is."""
+    quality = Quality()
+    quality.add(_grey(photo.picture), _grey(coded), focus)
+    return quality
 
 
 def _nearest_in_size(photo: Photo, size: int, highest: int) -> bytes:

@@ -14,11 +14,11 @@ Options = dict[str, str]
 class Response(NamedTuple):
     """How an encoder takes regions.
 
-    `span` is how many of H.264's quantiser steps an offset of 1 makes, and `step` the least
-    difference between two regions. One that `masks` adds offsets of its own, by a block's variance.
+    Offsets are multiplied by `gain` to do what they do in x264, after rounding to `step`. An
+    encoder that `masks` adds offsets of its own, by each block's variance.
     """
 
-    span: int = 51
+    gain: float = 1
     step: float = 0.01
     masks: bool = False
 
@@ -105,6 +105,9 @@ def choose_format(
         options["b"] = bits = str(round(coding.bitrate * 1000))
         if live or sent:
             options |= {"minrate": bits, "maxrate": bits, "bufsize": bits}
+        elif encoder == "libx264":
+            # By default its rate control starts low, and takes a minute to catch up.
+            options["x264-params"] = "ratetol=0.1"
     if sent:
         options["g"] = str(round(_SECONDS_TO_JOIN * rate))
     return Format(
@@ -131,8 +134,8 @@ def _x264(coding: Coding, sent: bool) -> tuple[str, Options, Response]:
 
 def _x265(coding: Coding, sent: bool) -> tuple[str, Options, Response]:
     # The two fastest presets turn adaptive quantisation off, and regions with it.
-    own = "aq-mode=1:aq-strength=1:qg-size=16:info=0:log-level=none"
-    return "libx265", _x26x(coding, sent) | {"x265-params": own}, Response(masks=True)
+    own = "aq-mode=2:aq-strength=1:info=0:log-level=none"
+    return "libx265", _x26x(coding, sent) | {"x265-params": own}, Response(gain=1.4)
 
 
 def _vp9(coding: Coding, sent: bool) -> tuple[str, Options, Response]:
@@ -141,7 +144,7 @@ def _vp9(coding: Coding, sent: bool) -> tuple[str, Options, Response]:
     options = {"deadline": "realtime", "cpu-used": str(speed), "aq-mode": "0", "row-mt": "1"}
     quality = {} if coding.bitrate else {"crf": str(round(coding.crf * 63 / CRFS[1])), "b": "0"}
     # It has room for eight levels.
-    return "libvpx-vp9", options | quality | {"lag-in-frames": "0"}, Response(span=36, step=2)
+    return "libvpx-vp9", options | quality | {"lag-in-frames": "0"}, Response(gain=2.2, step=2)
 
 
 _ENCODERS = dict(zip(CODECS, (_x264, _x265, _vp9), strict=True))

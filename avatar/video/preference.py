@@ -22,9 +22,10 @@ _BLOCK = 16
 _MOST_REGIONS = 9000
 # An AVRegionOfInterest is seven integers: its size, top, bottom, left, right and a fraction.
 _FIELDS, _NUMERATOR, _DENOMINATOR = 7, 5, 6
-_HUNDREDTHS = 100
-# x264 and x265 code busy blocks coarsely, and so the eyes and the mouth. The rest of that habit
-# is left, since it keeps bands out of flat walls.
+# An offset of 1 is all of the quantiser's steps.
+_STEPS, _HUNDREDTHS = 51, 100
+# x264 codes busy blocks coarsely, and so the eyes and the mouth. This much of that is undone;
+# the rest keeps bands out of flat walls.
 _UNDONE = 0.8
 
 
@@ -41,7 +42,7 @@ class Preference:
         self._regions = _regions_of(self._frame).reshape(rows, columns, _FIELDS)
         top, left = np.indices(self._shape) * side
         self._regions[..., 1:_NUMERATOR] = np.dstack([top, top + side, left, left + side])
-        self._regions[..., _DENOMINATOR] = response.span * _HUNDREDTHS
+        self._regions[..., _DENOMINATOR] = _STEPS * _HUNDREDTHS
 
     def mark(self, frame: av.VideoFrame, seconds: float, focus: Sequence[Focus]) -> av.VideoFrame:
         """A copy of the frame with its regions, which is good until the next call.
@@ -50,17 +51,17 @@ class Preference:
         with the last that they were given.
         """
         offsets, strength = self._importance.follow(focus, seconds)
-        planes = planes_of(frame)
-        if strength and self._response.masks:
-            offsets = offsets - _UNDONE * self._masking(planes)
-        step = self._response.step
-        self._regions[..., _NUMERATOR] = np.rint(offsets * strength / step) * (step * _HUNDREDTHS)
+        planes, (gain, step, masks) = planes_of(frame), self._response
+        offsets = np.rint(offsets * strength / step) * step * gain
+        if strength and masks:
+            offsets -= strength * _UNDONE * self._masking(planes)
+        self._regions[..., _NUMERATOR] = np.rint(offsets * _HUNDREDTHS)
         for plane, copy in zip(planes, planes_of(self._frame), strict=True):
             copy[:] = plane
         return self._frame
 
     def _masking(self, planes: Sequence[Picture]) -> Floats:
-        """The offsets that adaptive quantisation will add: the log of each block's variance."""
+        """The offsets that x264 itself will add: the log of each block's variance."""
         rows, columns = (count * self._blocks for count in self._shape)
         energy = np.zeros((rows, columns), np.float32)
         for plane, side in zip(planes, (_BLOCK, _BLOCK // 2, _BLOCK // 2), strict=True):

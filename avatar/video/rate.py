@@ -11,12 +11,18 @@ from avatar.video.coding import CRFS
 _CLOSE = 0.04
 _MOST_TRIES = 7
 # How many points of CRF halve the bits of a typical clip.
-_HALVING = 5.5
+_HALVING = 6.0
 
 
 def miss(bitrate: float, wanted: float) -> float:
     """How far off a rate is, as a part of the one wanted."""
     return abs(bitrate / wanted - 1)
+
+
+def allowing_for_index(wanted: float, length: float, frame_rate: float) -> float:
+    """A rate at which the pictures alone, and the file with its index, are both near `wanted`."""
+    index = 8 * (1000 / length + 13 * frame_rate) / 1000
+    return wanted - min(index / 2, 0.05 * wanted)
 
 
 def first_crf(wanted: float, pixels_a_second: float) -> float:
