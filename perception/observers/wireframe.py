@@ -38,6 +38,7 @@ _UNCLASSIFIED = Verdict(
     Valence.NEUTRAL,
     Mouth.NEUTRAL,
 )
+_LEGIBLE = 0.7
 _IN_VIEW = ~np.isin(BLENDSHAPES, HIDDEN_BY_A_HAND)
 
 # The size of change that stands out from the noise in each number of a state, with the origin's
@@ -97,11 +98,12 @@ class WireframeObserver(Observer[Sighting]):
     ) -> Observation:
         self._last, self._size = sighting, (picture.shape[1], picture.shape[0])
         self.units = sighting.units.astype(np.float32)
-        weights = weights_of(self.units) * sighting.sure
+        weights = weights_of(self.units) * sighting.legible
         if sighting.hidden:
             weights *= _IN_VIEW
+        if sighting.hidden or sighting.legible < _LEGIBLE:
             self._verdict = _UNCLASSIFIED
-        elif steady and sighting.sure:
+        elif steady:
             units = self.units[: len(MOTION_UNITS)]
             emotion, scores = self._classifier.classify(units, weights, elapsed)
             valence = likeliest_valence(scores.values())

@@ -76,7 +76,7 @@ def fit_labels(
     rendered = ~np.isnan(weights[:, 0])
     terms, weights = terms_of(units[rendered]), weights[rendered]
     shapes = np.array([_shape(terms, wanted) for wanted in weights.T])
-    shapes[[name.startswith("eyeLook") for name in BLENDSHAPES]] = 0
+    shapes[[name.startswith(("eyeLook", "eyeBlink")) for name in BLENDSHAPES]] = 0
     return files | {FILES + "readout": {"shapes": shapes, "mouths": _mouths(terms, weights)}}
 
 

@@ -102,7 +102,7 @@ def fit_placing(rng: np.random.Generator, shots: Shots) -> tuple[Floats, list[St
         stages.append(_regression(looks, steps))
         taken = looks @ stages[-1].T
         if len(stages) < _STAGES:
-            # Strangers are left further off than the people fitted on, and the next stage must cope.
+            # Strangers are left further off than these people, and the next stage must cope.
             taken += _STRANGENESS * rng.permutation(steps - taken)
         states = [*map(stepped, states, taken)]
     return np.array(stages), [states[i] for i in np.cumsum(counts) - 1]

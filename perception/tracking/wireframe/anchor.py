@@ -12,9 +12,11 @@ from perception.tracking.wireframe.state import PITCH, UNITS, YAW, State
 from perception.tracking.wireframe.texture import Texture
 
 _PLAINLY_RESTING = 3.0
-_CLEARLY_BETTER = 1.5
+_CLEARLY_BETTER, _FAR_BETTER = 1.5, 8.0
 _TURNED = 0.17
 """The radians of turn that cost a frame as much merit as one unit of log odds."""
+_ILLEGIBLE, _LEEWAY = (0.65, 0.45), 0.15
+"""Radians. A later frame may be turned further than the first, by the leeway."""
 _STALE, _STALE_IF_TAKEN = 0.55, 0.4
 """A resting face less like the anchor than this is in another light, or is someone else's."""
 _NEARLY_STILL, _CREEP = 0.7, 3.0
@@ -28,10 +30,14 @@ _OBVIOUS = np.array(
 """A smile, an open mouth and shut eyes, each scaled so that nobody rests at 1."""
 
 
+def _turn(state: State) -> float:
+    return math.hypot(state[YAW], 0.7 * state[PITCH])
+
+
 def merit_of(texture: Texture) -> float:
     """How good a first frame this would be: restful, facing the camera, and with nothing hidden."""
     judgement, state = judged(texture), texture.state
-    turned = (state[YAW] ** 2 + state[PITCH] ** 2 / 2) / _TURNED**2
+    turned = (_turn(state) / _TURNED) ** 2
     faults = turned + max(judgement.hidden + 1, 0) + max(2 - judgement.face, 0)
     return float(min(judgement.resting, _PLAINLY_RESTING) - faults)
 
@@ -51,8 +57,14 @@ class Anchor:
         self.rest: State = units * (1 if taken else 1 - shown)
         self._outdone = 0
 
+    def legibility(self, state: State) -> float:
+        """From 1 to 0, as either this frame or the first is turned too far for units to be read."""
+        first = self.templates.texture.state
+        turned, apart = _turn(first) * (not self.taken), _turn(state - first)
+        return ramp(max(turned, _turn(state) - _LEEWAY, apart - _LEEWAY), *_ILLEGIBLE)
+
     def yields_to(self, fit: Texture) -> bool:
-        """Whether a fresh fit should be the anchor instead. It takes two in a row."""
+        """Whether a fresh fit should replace this. Unless it is far better, it takes two."""
         merit, likeness = merit_of(fit), fit.likeness(self.templates.texture)
         if self.taken:
             better = merit > 0 and likeness < _STALE_IF_TAKEN
@@ -60,7 +72,7 @@ class Anchor:
             stale = likeness < _STALE and merit > min(self._merit - _CLEARLY_BETTER, 0)
             better = stale or merit > self._merit + _CLEARLY_BETTER
         self._outdone = self._outdone + 1 if better else 0
-        return self._outdone >= 2
+        return self._outdone > (merit < self._merit + _FAR_BETTER or self.taken)
 
     def creep(self, fit: Texture, units: State, elapsed: float) -> None:
         """Take out the small bias that slow changes of light and posture leave in the units."""

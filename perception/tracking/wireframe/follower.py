@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from perception.features.pose import Matrix
+from perception.features.units import WIREFRAME_UNITS
 from perception.reading import Picture
 from perception.resources import parameters
 from perception.tracking.wireframe.leaps import after_leap
@@ -13,15 +14,22 @@ from perception.tracking.wireframe.placing import change_of
 from perception.tracking.wireframe.state import MOVING, POSE, UNITS, State, step_between, stepped
 from perception.tracking.wireframe.texture import Patch, Texture
 
+_MOUTH = [
+    place
+    for place, name in enumerate(WIREFRAME_UNITS, UNITS.start)
+    if not ("brow" in name or "blink" in name)
+]
 _HEAD_MOVES = np.array([0.08, 0.06, 0.05, 0.8, 0.8, 0.03])
-_FACE_MOVES = 0.5
+_FACE_MOVES = 0.55
 """The usual step from one frame to the next: of the head, and of the units, in their deviations."""
 _ALIKE = 0.7
 """A texture less like the last one than this may have leapt."""
-_PREVIOUS, _FIRST, _FITTED = 1.0, 0.5, 0.5
+_PREVIOUS, _FIRST, _FITTED = 1.0, 0.5, 0.65
 """The weight of each kind of evidence."""
 _CARRIED = 0.1
-_SETTLED = 60.0
+"""How firmly, against the fitted matrix, the result of matching the previous frame is kept."""
+_SETTLED = 70.0
+"""A correction larger than this, in that matrix's squared errors, is made again."""
 
 
 class Follower:
@@ -31,9 +39,12 @@ class Follower:
         self.patch, self.texture, self.state = patch, texture, texture.state
         self._previous = Templates(texture)
 
-    def follow(self, picture: Picture, first: Templates) -> None:
+    def follow(self, picture: Picture, first: Templates, *, mouth: bool = True) -> None:
+        """A `mouth` that is not followed starts from the first frame's, so no hand drags it off."""
         patch = Patch(picture, self.state)
         state = self._from_previous(patch)
+        if not mouth:
+            state[_MOUTH] = first.texture.state[_MOUTH]
         self.patch = patch
         self.settle(state, first)
 

@@ -1,4 +1,4 @@
-"""The coarsest level of matching: the whole face as one template, for moves too big for the rest."""
+"""The coarsest level of matching: the whole face as one template, for the largest moves."""
 
 import cv2
 import numpy as np

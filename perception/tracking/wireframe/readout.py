@@ -1,12 +1,16 @@
-"""The blendshapes and the mouth shape that the units show. Each is one fitted matrix."""
+"""The blendshapes and the mouth shape that the units show."""
 
 import numpy as np
 
-from perception.names import Mouth
+from perception.features.units import MOTION_UNITS
+from perception.names import BLINKS, Mouth
 from perception.reading import Floats
 from perception.resources import parameters
 
 _MOUTHS = tuple(Mouth)
+_LIDS = [MOTION_UNITS.index(f"{side}_blink") for side in ("left", "right")]
+_NARROWED, _SHUT = 0.22, 0.66
+"""Centimetres. A fit would credit the squint with most of the blink of someone who smiles."""
 
 
 def terms_of(units: Floats) -> Floats:
@@ -18,6 +22,7 @@ def terms_of(units: Floats) -> Floats:
 def weights_of(units: Floats) -> Floats:
     """A shape that the units do not show well has a row of zeros, and stays at rest."""
     weights = parameters("wireframe_readout")["shapes"] @ terms_of(units)
+    weights[BLINKS] = (units[_LIDS] - _NARROWED) / (_SHUT - _NARROWED)
     return np.minimum(np.maximum(weights, 0), 1)
 
 

@@ -19,6 +19,9 @@ COLUMNS, ROWS = 80, 96
 DENSITY: Final = COLUMNS / (2 * HALF_WIDTH)
 """The texture's pixels in a centimetre."""
 
+MOUTH: Final = slice(round((BANDS[0] + 4) * DENSITY), round((BANDS[0] + 9.5) * DENSITY))
+"""The rows from the nostrils to the chin."""
+
 _SHARPEST = 1.9 * DENSITY
 _NODE_GAP = float(NODES[0, 1, 0] - NODES[0, 0, 0])
 _AROUND = 0.7
@@ -101,7 +104,7 @@ class Texture:
         brightness = cv2.pyrDown(cv2.pyrDown(self.levels))
         return np.concatenate([2 * np.sqrt(pooled).ravel(), 0.7 * brightness.ravel()])
 
-    def likeness(self, other: "Texture") -> float:
+    def likeness(self, other: "Texture", rows: slice = slice(None)) -> float:
         """The correlation of two textures within the face."""
-        ours, theirs = self.levels * _WITHIN, other.levels * _WITHIN
+        ours, theirs = self.levels[rows] * _WITHIN[rows], other.levels[rows] * _WITHIN[rows]
         return float(np.vdot(ours, theirs) / (cv2.norm(ours) * cv2.norm(theirs) + 1e-6))

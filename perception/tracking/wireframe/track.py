@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from perception.reading import Picture
 from perception.tracking.crop import Crop
 from perception.tracking.wireframe.anchor import Anchor
@@ -18,30 +20,35 @@ from perception.tracking.wireframe.state import (
     crop_of,
     level_of,
 )
-from perception.tracking.wireframe.texture import Patch, Texture
+from perception.tracking.wireframe.texture import MOUTH, Patch, Texture
 
 _REVIEW = 0.3
 """Seconds between fresh fits, which find a slipped wireframe and a better first frame."""
 _LAST_STAGES = slice(-3, None)
 _A_FACE, _SURELY_A_FACE = -1.0, 3.0
-_THE_SAME, _NOTHING_LIKE = 0.35, 0.15
+"""Log odds."""
+_THE_SAME, _NOTHING_LIKE, _ANOTHER_MOUTH = 0.35, 0.15, 0.42
+"""Likenesses to the first frame."""
 _PATIENCE = 0.25
 """Seconds of doubt after which the face is lost."""
-_SLIPPED = 0.07
+_SLIPPED, _SLIPPED_UNIT = 0.07, 1.2
+"""How far a fresh fit may be from the wireframe: in crop widths, and in a unit's centimetres."""
 _MOST_TURN, _LEAST_SCALE = 1.35, 1.8
+"""Radians, and pixels a centimetre."""
 
 
 class Sighting(NamedTuple):
     """One face in one picture. `units` are WIREFRAME_UNITS from its rest, in centimetres.
 
-    While it is not `sure`, the wireframe may be slipping off. `hidden` is said of the mouth.
+    `legible` falls from 1 to 0 as the head turns too far for those, and is 0 while the wireframe
+    may be slipping off. `hidden` is said of the mouth.
     """
 
     track: int
     next_crop: Crop
     state: State
     units: State
-    sure: bool
+    legible: float
     hidden: bool
     take_neutral: Callable[[], None]
 
@@ -51,9 +58,7 @@ class Track:
 
     def __init__(self, number: int, patch: Patch, fit: Texture, known: Anchor | None = None):
         self.number, self.anchor = number, known or Anchor(fit)
-        self._follower = Follower(patch, fit)
-        if known:
-            self._restart(fit)
+        self._follower = self._restarted(patch, fit) if known else Follower(patch, fit)
         self._doubt = self._unreviewed = 0.0
         self._look()
 
@@ -63,7 +68,7 @@ class Track:
 
     def follow(self, picture: Picture, elapsed: float) -> bool:
         """False if the face is lost."""
-        self._follower.follow(picture, self.anchor.templates)
+        self._follower.follow(picture, self.anchor.templates, mouth=not self._hidden)
         state, (height, width) = self.state, picture.shape[:2]
         centre = crop_of(state).centre
         within = 0 <= centre.real <= width and 0 <= centre.imag <= height
@@ -80,37 +85,48 @@ class Track:
     def sighting(self) -> Sighting:
         state = self.state
         units = state[UNITS] - self.anchor.rest
+        legible = self.anchor.legibility(state) * self._sure
         return Sighting(
-            self.number, crop_of(state), state, units, self._sure, self._hidden, self._take_neutral
+            self.number, crop_of(state), state, units, legible, self._hidden, self._take_neutral
         )
 
     def _take_neutral(self) -> None:
         self.anchor = Anchor(self._follower.patch.texture(self.state), taken=True)
 
     def _look(self) -> None:
-        texture = self._follower.texture
-        judgement = judged(texture)
-        self.likeness = texture.likeness(self.anchor.templates.texture)
+        texture, first = self._follower.texture, self.anchor.templates.texture
+        judgement, self.likeness = judged(texture), texture.likeness(first)
         self._sure = judgement.face > _A_FACE or self.likeness > _THE_SAME
-        self._hidden = judgement.hidden > 0
+        unlike = texture.likeness(first, MOUTH) < min(_ANOTHER_MOUTH, self.likeness - 0.1)
+        self._hidden = judgement.hidden > 0 or unlike
 
     def _review(self) -> None:
-        patch, state = self._follower.patch, self.state
-        fit = placed(patch, state, _LAST_STAGES)
+        """Fit afresh, from the head's pose alone, and keep whichever wireframe matches better."""
+        followed, start = self._follower, self.state.copy()
+        start[UNITS] = self.anchor.rest
+        fit = placed(followed.patch, start, _LAST_STAGES)
         elapsed, self._unreviewed = self._unreviewed, 0
         if judged(fit).face < _SURELY_A_FACE:
             return
         if self.anchor.yields_to(fit):
-            self.anchor, self._follower = Anchor(fit), Follower(patch, fit)
-        elif not self._sure or crop_of(state).distance(crop_of(fit.state)) > _SLIPPED:
-            self._restart(fit)
+            self.anchor, self._follower = Anchor(fit), Follower(followed.patch, fit)
+        elif self._hidden or not self._sure or _slipped(followed.state, fit.state):
+            fresh = self._restarted(followed.patch, fit)
+            if fresh.texture.likeness(self.anchor.templates.texture) > self.likeness:
+                self._follower = fresh
         else:
-            self.anchor.creep(fit, state[UNITS], elapsed)
-            return
+            self.anchor.creep(fit, followed.state[UNITS], elapsed)
         self._look()
 
-    def _restart(self, fit: Texture) -> None:
-        """Go on from a fresh fit, with the anchor's proportions."""
+    def _restarted(self, patch: Patch, fit: Texture) -> Follower:
+        """A follower that goes on from a fresh fit, with the anchor's proportions."""
         first, state = self.anchor.templates, fit.state.copy()
         state[PROPORTIONS] = first.texture.state[PROPORTIONS]
-        self._follower.settle(state, first, rounds=4)
+        follower = Follower(patch, fit)
+        follower.settle(state, first, rounds=4)
+        return follower
+
+
+def _slipped(state: State, fit: State) -> bool:
+    apart = np.abs(state[UNITS] - fit[UNITS]).max()
+    return bool(apart > _SLIPPED_UNIT or crop_of(state).distance(crop_of(fit)) > _SLIPPED)

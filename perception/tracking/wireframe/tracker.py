@@ -8,16 +8,17 @@ from perception.names import MOST_FACES
 from perception.reading import Picture
 from perception.tracking.detector import same_face
 from perception.tracking.wanted import Wanted
-from perception.tracking.wireframe.haar import Haar, Scene
+from perception.tracking.wireframe.haar import Detection, Haar
 from perception.tracking.wireframe.placing import judged, placed
-from perception.tracking.wireframe.search import LONGEST, Search
+from perception.tracking.wireframe.scene import Scene
+from perception.tracking.wireframe.search import Search
 from perception.tracking.wireframe.state import State, crop_of
 from perception.tracking.wireframe.texture import Patch
 from perception.tracking.wireframe.track import Sighting, Track
 
 _MOST_VOTES = 4
-_CONVINCING = 6.0
-"""What a new face must score: the log odds of its fit, plus one for each of the detector's votes."""
+_CONVINCING = 3.0
+"""What a new face must score: the log odds of its fit, plus the detector's votes."""
 _NEARBY = 1.0
 """Seconds for which a lost face is sought where it was, and for which it is expected there."""
 _REMEMBERED = 10.0
@@ -46,7 +47,7 @@ class WireframeTracker:
 
     def follow(self, picture: Picture, elapsed: float) -> list[Sighting]:
         """The faces in the next picture of a video, `elapsed` seconds after the last."""
-        scene = Scene(picture, LONGEST)
+        scene = Scene(picture)
         followed, self._tracks = self._tracks, []
         resized, self._size = scene.size != self._size, scene.size
         if resized:
@@ -68,7 +69,7 @@ class WireframeTracker:
                     break
         return [track.sighting() for track in self._tracks]
 
-    def _detections(self, scene: Scene, elapsed: float) -> Iterator[tuple[int, State]]:
+    def _detections(self, scene: Scene, elapsed: float) -> Iterator[Detection]:
         for lost in [each for each in self._lost if each.seconds < _NEARBY]:
             yield from self._search.around(scene, lost.last)
         yield from self._search.anywhere(scene, elapsed, company=bool(self._tracks))
