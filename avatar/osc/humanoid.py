@@ -6,13 +6,13 @@ from typing import Final
 
 import numpy as np
 
-from avatar.rig.character import Character
+from avatar import rig
 from avatar.rig.skeleton import Skeleton
 from avatar.rig.standing import arms_lowered, turned_about
 from perception.reading import Floats
 
 # Metres from each bone's parent, for an adult in a T-pose, with X to their left.
-_TRUNK = {
+_TRUNK: dict[str, tuple[str, float, float, float]] = {
     "hips": ("", 0, 0.9, 0),
     "spine": ("hips", 0, 0.06, 0.01),
     "chest": ("spine", 0, 0.11, 0),
@@ -55,7 +55,7 @@ class Humanoid:
     each bone that a pose turns.
     """
 
-    def __init__(self, vrm: Character | None = None) -> None:
+    def __init__(self, vrm: "rig.Character | None" = None) -> None:
         self._skeleton = skeleton = vrm.skeleton if vrm else _average()
         old = vrm is not None and vrm.format == "VRM 0.x"
         # Unity's importers reverse Z in the old format, which faces away, and X in the new.

@@ -16,9 +16,9 @@ MOST_COMMANDS: Final = 32
 SILENCE: Final = 1.0
 """Seconds with no frame after which the other Mien is taken to be gone."""
 
-# Work is counted in values read, which take about a microsecond each.
-_WORK_A_SECOND = 250_000
-_MOST_SAVED = 50_000
+# Work is counted in values read, which take under a microsecond each.
+_WORK_A_SECOND = 500_000
+_MOST_SAVED = 100_000
 _WORK_A_DATAGRAM, _WORK_A_MESSAGE, _WORK_A_FACE = 20, 3, 200
 _HELD = 0.25
 """Seconds within which the same command again is a held control, which some tools keep sending."""

@@ -64,7 +64,7 @@ def outline(face: Face) -> Floats:
     """The points in pixels: the face mesh's own, or else a mean face that plays the shapes."""
     if len(face.landmarks) not in (MESH_POINTS, POINTS):
         return _played(face)
-    points = face.landmarks[_MESH]
+    points: Floats = face.landmarks[_MESH]
     (x0, y0, _), (x1, y1, _), (x2, y2, _) = points[[*EYE_CORNERS, _CHIN]].tolist()
     # A mirrored reading keeps its rows, which then run round the face the other way.
     return points if (x1 - x0) * (y2 - y0) >= (y1 - y0) * (x2 - x0) else points[_TWINS]

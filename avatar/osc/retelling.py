@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Final
 
 from perception.names import Emotion, EventKind, Expression, Mouth
@@ -41,13 +42,15 @@ class Reteller:
         """The events of a frame, given the ids of all who have a slot in it."""
         for id in present:
             self._told.setdefault(id, _Told(reading.time))
-        claims = [*self._heard, *self._implied(reading, present)]
-        self._heard.clear()
-        return tuple(
+        claims = chain(self._heard, self._implied(reading, present))
+        events = tuple(
             Event(kind, face, label.code if label else 0, label or kind)
             for kind, face, label in claims
-            if self._is_news(kind, face, label)
+            if self._is_news(kind, face, label, reading.time)
         )
+        self._heard.clear()
+        self._told = {id: self._told[id] for id in present}
+        return events
 
     def _implied(
         self, reading: Reading, present: Collection[int]
@@ -61,11 +64,12 @@ class Reteller:
                 yield EventKind.EMOTION, face.id, face.emotion
                 yield EventKind.MOUTH, face.id, face.mouth
 
-    def _is_news(self, kind: EventKind, face: int, label: Label | None) -> bool:
+    def _is_news(self, kind: EventKind, face: int, label: Label | None, now: float) -> bool:
         if (told := self._told.get(face)) is None:
             return False
         if kind == EventKind.LEAVE:
-            return self._told.pop(face).entered
+            self._told[face] = _Told(now)
+            return told.entered
         if kind == EventKind.ENTER:
             before, told.entered = told.entered, True
             return not before

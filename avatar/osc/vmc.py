@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
+from avatar import rig
 from avatar.osc.humanoid import SPINE, Humanoid
 from avatar.osc.presets import PRESETS, preset_weights
 from avatar.osc.room import REST, Room
 from avatar.osc.settings import Encode, OscProfile, Settings, one_of
 from avatar.osc.wire import Template, message
-from avatar.rig.character import Character
 from avatar.rig.gaze import LookAt, Range
-from avatar.rig.loading import load_character
 from avatar.rig.pose import Pose
 from avatar.rig.posing import FULL_LOOK, rotation, spine_turns
 from perception.names import BLENDSHAPES
@@ -26,7 +25,7 @@ _USUAL_LOOKS = LookAt(False, *[Range(FULL_LOOK, 1.0)] * 4)
 class Encoder:
     """A frame's messages in the order of the protocol's sample, for one model or for any."""
 
-    def __init__(self, settings: Settings, vrm: Character | None = None) -> None:
+    def __init__(self, settings: Settings, vrm: "rig.Character | None" = None) -> None:
         self._body = body = Humanoid(vrm)
         look_at = (vrm and vrm.look_at) or _USUAL_EYES
         self._eyes = look_at if look_at.by_bones else LookAt(True, *[Range(90, 0)] * 4)
@@ -77,7 +76,7 @@ def _capital(name: str) -> str:
 
 
 def _encoder(settings: Settings, avatar: Path | None) -> Encode:
-    character = load_character(avatar) if avatar and avatar.suffix else None
+    character = rig.load_character(avatar) if avatar and avatar.suffix else None
     # The receiver shows a VRM, so the bones of any other kind of character would not fit it.
     is_vrm = character and character.format.startswith("VRM") and "hips" in character.skeleton.bones
     return Encoder(settings, character if is_vrm else None)

@@ -10,9 +10,9 @@ import numpy as np
 from avatar.behaviour.mirror import Mirror
 from avatar.behaviour.mirroring import mirrored
 from avatar.errors import blaming
-from avatar.resources import ASSETS
+from avatar.resources import CHARACTERS, character_names
 from avatar.rig.gltf.nodes import local_matrix, node_parents
-from avatar.rig.loading import character_names, load_character
+from avatar.rig.loading import load_character
 from avatar.rig.pose import Pose
 from avatar.sources.frame import Timeline
 from avatar.takes.channels import Channel, Channels, split
@@ -35,7 +35,7 @@ class AnimationWriter:
         self.path = path
         character = load_character(avatar)
         own = avatar in character_names()
-        self._glb = Glb(ASSETS / f"characters/{avatar}.glb" if own else Path(avatar))
+        self._glb = Glb(CHARACTERS / f"{avatar}.glb" if own else Path(avatar))
         records = self._glb.document.gltf.nodes
         order = self._numbers = list(node_parents(records))
         # glTF ignores the place of a skinned mesh, and its validator objects to moving one.

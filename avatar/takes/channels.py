@@ -1,8 +1,9 @@
 """What an animation moves in one character, and the numbers for each pose."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from avatar.rig.character import Character
@@ -57,7 +58,7 @@ class Channels:
         worlds, weights = [], []
         for pose in poses:
             world, morphs, _ = self._puppet.stance(pose)
-            worlds.append(world[[self.nodes, self._parents]].reshape(2, -1, 4, 4))
+            worlds.append((world[self.nodes], world[self._parents]))
             weights.append(np.concatenate([[], *(morphs[p] for p in self._morphed.values())]))
         own, above = np.array(worlds, float).swapaxes(0, 1)
         above[:, self._parents < 0] = np.eye(4)
@@ -69,7 +70,7 @@ class Channels:
         return np.hstack(columns).astype(np.float32)
 
 
-def split(matrices: Floats) -> tuple[Floats, Floats, Floats]:
+def split(matrices: Floats) -> tuple[NDArray[Any], ...]:
     """The translations, quaternions and scales of 4x4 matrices. A reflection is put in X."""
     axes = matrices[:, :3, :3].astype(float)
     scales = np.linalg.norm(axes, axis=1)

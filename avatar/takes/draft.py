@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -26,6 +27,15 @@ class Draft:
                 names = (real.with_stem(f"{real.stem}.unfinished{n or ''}") for n in count())
                 self.place = next(name for name in names if not os.path.lexists(name))
             self._file = self.place.open("wb", buffering=0)
+        if self.place != path:
+            # A private file stays private, on a disk that has permissions.
+            with suppress(OSError):
+                shutil.copymode(path, self.place)
+
+    @property
+    def closed(self) -> bool:
+        """Whether it has been finished, set aside or discarded."""
+        return self._file.closed
 
     def add(self, piece: bytes | memoryview) -> None:
         """Hand a piece to the system at once. If it does not all fit, none of it stays."""

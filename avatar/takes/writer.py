@@ -58,6 +58,8 @@ class TakeWriter:
 
     def close(self) -> None:
         """Let go of the file. With no reading in it, none is left."""
+        if self._draft.closed:
+            return
         if self._failed:
             self._draft.set_aside()
         else:

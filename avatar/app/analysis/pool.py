@@ -1,6 +1,6 @@
 """Many photos, read on every core and given back in order.
 
-The workers are processes, since a third of a photo's time is Python's own.
+The workers are processes, since much of a photo's time is Python's own.
 """
 
 import logging
@@ -16,7 +16,8 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
 from pathlib import Path
 
-from avatar.app.analysis.reading import Result, results
+from avatar.app.analysis.reading import Result, photo_result
+from avatar.app.perceiving import Reader
 from avatar.errors import MienError
 
 WORTH_A_WORKER = 64
@@ -24,21 +25,24 @@ WORTH_A_WORKER = 64
 
 _MOST_WORKERS = 8
 _BATCH = 8
+_readers: list[Reader] = []
+"""In a worker, its one reader."""
 
 
 def photo_results(paths: Sequence[Path], options: Namespace) -> Generator[Result]:
     """One result for each photo."""
+    reader = Reader(options, still=True)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     workers = min(cores or 1, _MOST_WORKERS, len(paths) // WORTH_A_WORKER)
     if workers < 2:
-        yield from (each for path in paths for each in results(path, options))
+        yield from (photo_result(path, reader) for path in paths)
         return
     # A forked process would inherit locks that other threads hold.
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, (options,))
     waiting: deque[Future[list[Result]]] = deque()
     try:
         for start in range(0, len(paths), _BATCH):
-            waiting.append(pool.submit(_read, paths[start : start + _BATCH], options))
+            waiting.append(pool.submit(_read, paths[start : start + _BATCH]))
             if len(waiting) > 3 * workers:
                 yield from waiting.popleft().result()
         while waiting:
@@ -49,7 +53,8 @@ def photo_results(paths: Sequence[Path], options: Namespace) -> Generator[Result
         pool.shutdown(cancel_futures=True)
 
 
-def _start() -> None:
+def _start(options: Namespace) -> None:
+    _readers.append(Reader(options, still=True))
     # The command decides what Ctrl-C means, and if it is killed nothing may be left behind.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logging.getLogger("PIL").setLevel(logging.CRITICAL)
@@ -62,8 +67,8 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _read(paths: Sequence[Path], options: Namespace) -> list[Result]:
-    return [_portable(each) for path in paths for each in results(path, options)]
+def _read(paths: Sequence[Path]) -> list[Result]:
+    return [_portable(photo_result(path, _readers[0])) for path in paths]
 
 
 def _portable(result: Result) -> Result:

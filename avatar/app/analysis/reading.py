@@ -3,32 +3,44 @@
 from argparse import Namespace
 from collections.abc import Generator
 from contextlib import closing
+from copy import copy
+from itertools import chain
 from pathlib import Path
 
 from avatar.app.perceiving import Reader
 from avatar.errors import MienError
 from avatar.mailbox import Mailbox
-from avatar.sources.opening import is_photo, is_take, read_file
+from avatar.sources.frame import Frame
+from avatar.sources.opening import is_take, read_file
 from avatar.sources.pacing import Item
+from avatar.sources.photo import load_photo
 from perception.reading import Reading
 
 Result = Reading | MienError
 """A fault is a value, since the inputs after it are still to be read."""
 
 
-def results(path: Path, options: Namespace) -> Generator[Result]:
-    """The file's readings; then its fault, if it could not be read to its end."""
-    reader, still = Reader(options, still=is_photo(path)), is_photo(path)
+def timed_results(path: Path, options: Namespace) -> Generator[Result]:
+    """A video's or a take's readings; then its fault, if it could not be read to its end."""
+    reader = Reader(options)
     try:
-        with closing(
-            read_file(path) if still or is_take(path) else _ahead(read_file(path))
-        ) as items:
+        with closing(read_file(path) if is_take(path) else _ahead(read_file(path))) as items:
             first = next(items)
             reader.prepare(first)
-            yield reader.read(first)
-            yield from () if still else map(reader.read, items)
+            yield from map(reader.read, chain([first], items))
     except MienError as error:
         yield error
+
+
+def photo_result(path: Path, unused: Reader) -> Result:
+    """A photo's reading, by a copy of a still reader: a new one would load the profile again."""
+    reader = copy(unused)
+    try:
+        frame = Frame(load_photo(path), 0.0)
+        reader.prepare(frame)
+        return reader.read(frame)
+    except MienError as error:
+        return error
 
 
 def _ahead(items: Generator[Item]) -> Generator[Item]:

@@ -14,12 +14,13 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from avatar.app.analysis.inputs import expand
 from avatar.app.analysis.pool import photo_results
-from avatar.app.analysis.reading import Result, results
+from avatar.app.analysis.reading import Result, timed_results
 from avatar.app.people import known_profile
 from avatar.app.stopping import stopping_on_signals
 from avatar.behaviour.mirroring import mirrored
 from avatar.errors import MienError, UsageError
 from avatar.files import check_input, plan_output
+from avatar.resources import DEFAULT_CHARACTER
 from avatar.sources.opening import file_of, is_photo, is_take
 from avatar.takes.writer import FORMATS, TakeWriter
 
@@ -41,7 +42,8 @@ def run(options: Namespace) -> int:
     with ExitStack() as stack:
         stack.enter_context(stopping_on_signals(stop))
         stack.enter_context(logging_redirect_tqdm())
-        writer = stack.enter_context(_writer(output, options))
+        writer = _writer(output, options)
+        stack.push(writer)
         bar = stack.enter_context(
             tqdm(total=len(paths), bar_format=_BAR, disable=None, leave=False)
         )
@@ -82,7 +84,6 @@ def _writer(output: Path, options: Namespace) -> "TakeWriter | AnimationWriter":
     if output.suffix.lower() != _ANIMATION:
         return TakeWriter(output, landmarks=options.landmarks)
     # A take needs none of the libraries that load characters.
-    from avatar.rig.loading import DEFAULT_CHARACTER
     from avatar.takes.animation import AnimationWriter
 
     return AnimationWriter(output, options.avatar or DEFAULT_CHARACTER)
@@ -97,7 +98,7 @@ def _numbered(paths: Sequence[Path], options: Namespace) -> Generator[tuple[int,
                 yield from zip(numbers, found, strict=True)
             continue
         for number in numbers:
-            with closing(results(paths[number], options)) as found:
+            with closing(timed_results(paths[number], options)) as found:
                 yield from ((number, each) for each in found)
 
 

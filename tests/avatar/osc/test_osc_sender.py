@@ -1,13 +1,12 @@
 import errno
 import socket
-import subprocess
+import threading
 from contextlib import closing
 
-import psutil
-
+from avatar.osc import link
 from avatar.osc.profiles import parse_destination
 from avatar.osc.sender import Sender
-from programs import Receiver, need, wait_for
+from programs import Receiver, wait_for
 from readings import ENTER, JOY, a_face, a_reading
 
 
@@ -34,17 +33,36 @@ def test_a_network_that_is_down_is_told_once_and_outlived(monkeypatch, caplog):
     assert len(caplog.messages) == 1
 
 
-def test_liblo_understands_every_message():
-    need("oscdump")
-    with Receiver() as spare:
-        port = spare.port
-    with subprocess.Popen(["oscdump", "-L", str(port)], stdout=subprocess.PIPE, text=True) as dump:
-        try:
-            wait_for(psutil.Process(dump.pid).net_connections)
-            with closing(Sender(parse_destination(f"mien@:{port}"))) as sender:
-                sender.write(a_reading(a_face(), events=[JOY]))
-            lines = [dump.stdout.readline().split(maxsplit=1)[1].strip() for _ in range(71)]
-        finally:
-            dump.kill()
-    assert lines[0] == '/mien/emotion iisf 3 1 "joy" 0.625000'
-    assert lines[-1] == "/mien/face/0/shape/tongueOut f 0.000000"
+def test_the_heartbeat_goes_on_with_no_frames_and_packets_are_counted(monkeypatch):
+    monkeypatch.setattr("avatar.osc.sender._BEAT", 0.01)
+    with Receiver() as receiver, closing(Sender(parse_destination(receiver.option))) as sender:
+        wait_for(lambda: len(receiver.values("/mien/heartbeat")) > 2)
+    assert receiver.values("/mien/heartbeat")[:3] == [[1], [2], [3]]
+    assert sender.packets == len(receiver.datagrams)
+
+
+def test_a_name_that_hangs_and_then_fails_stalls_nothing_and_is_tried_again(monkeypatch, caplog):
+    real, answer, asked = socket.getaddrinfo, threading.Event(), []
+
+    def resolver(_host, port, type, flags):
+        if flags & socket.AI_NUMERICHOST:
+            raise socket.gaierror(socket.EAI_NONAME, "Not a number")
+        asked.append(threading.current_thread())
+        answer.wait()
+        if len(asked) < 3:
+            raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure")
+        return real("127.0.0.1", port, type=type, flags=socket.AI_NUMERICHOST)
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolver)
+    monkeypatch.setattr(link, "_RETRY", 0.01)
+    with Receiver() as receiver:
+        destination = parse_destination(f"mien@stage.invalid:{receiver.port}")
+        with closing(Sender(destination)) as sender:
+            sender.write(a_reading(a_face(), events=[ENTER]))
+            assert sender.packets == 0
+            answer.set()
+            wait_for(lambda: sender.write(a_reading(a_face())) or receiver.values("/mien/code"))
+    assert receiver.values("/mien/code")[0] == [1]
+    assert threading.current_thread() not in asked
+    (told,) = caplog.messages
+    assert "cannot find stage.invalid" in told

@@ -1,19 +1,26 @@
 import csv
 import json
+import threading
+import time
 from contextlib import closing
+from itertools import islice
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from avatar.errors import MienError
-from avatar.osc import mien
+from avatar.osc.profiles import PROFILES, parse_destination
+from avatar.osc.room import Room
+from avatar.sources.opening import open_source
 from avatar.takes.lines import encode_line
 from avatar.takes.reader import decode_line, read_take
 from avatar.takes.writer import TakeWriter
+from osc_frames import packets
 from readings import ENTER, JOY, LEAVE, a_face, a_reading
 
 SMILE = a_reading(a_face(), events=[ENTER, JOY])
+ENCODERS = [parse_destination(each).encoder() for each in PROFILES]
 LINE = encode_line(SMILE).decode()
 
 
@@ -41,7 +48,7 @@ def test_a_line_has_the_public_names_and_no_landmarks():
 
 def test_a_take_plays_back_as_it_was_written(tmp_path):
     (played,) = read_take(saved(tmp_path / "a.jsonl", SMILE, landmarks=True))
-    assert list(mien.encode(played, played.faces)) == list(mien.encode(SMILE, SMILE.faces))
+    assert packets("mien", played) == packets("mien", SMILE)
     assert played.faces[0].landmarks == pytest.approx(SMILE.faces[0].landmarks, abs=0.006)
 
 
@@ -51,8 +58,9 @@ def test_a_reading_is_in_the_file_before_it_is_closed(tmp_path):
         assert writer.path.read_text() == LINE
 
 
-def test_a_take_saved_by_notepad_plays(tmp_path):
-    (tmp_path / "a.jsonl").write_text(f"{LINE}\n{LINE}".strip(), "utf-8-sig", newline="\r\n")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_take_saved_on_windows_plays(tmp_path, encoding):
+    (tmp_path / "a.jsonl").write_text(f"{LINE}\n{LINE}".strip(), encoding, newline="\r\n")
     assert len(list(read_take(tmp_path / "a.jsonl"))) == 2
 
 
@@ -87,7 +95,8 @@ def test_any_edit_is_refused_or_can_be_sent(data, value):
         reading = decode_line(json.dumps(line))
     except ValueError:
         return
-    assert all(len(each) % 4 == 0 for each in mien.encode(reading, reading.faces))
+    room = Room().after(reading)
+    assert all(len(each) % 4 == 0 for encode in ENCODERS for each in encode(room))
 
 
 def test_a_table_has_a_row_a_face_and_one_for_nobody(tmp_path):
@@ -113,3 +122,17 @@ def test_a_table_has_a_row_a_face_and_one_for_nobody(tmp_path):
 )
 def test_a_files_name_stays_text(tmp_path, name, cell):
     assert rows_of(saved(tmp_path / "a.csv", SMILE, source=name))[0]["source"] == cell
+
+
+def test_a_take_loops_in_real_time_with_times_that_only_grow(tmp_path):
+    path = saved(tmp_path / "a.jsonl", *(a_reading(a_face(n), time=9 + n / 50) for n in range(3)))
+    source = open_source(str(path), threading.Event(), real_time=True, loop=True)
+    with closing(source.items) as items:
+        start = time.perf_counter()
+        played = list(islice(items, 7))
+    assert [each.faces[0].id for each in played] == [0, 1, 2, 0, 1, 2, 0]
+    times = [each.time for each in played]
+    assert times == sorted(set(times))
+    assert times[:3] == pytest.approx([0, 0.02, 0.04])
+    # A loaded computer can only make it later.
+    assert time.perf_counter() - start > 0.9 * times[-1]

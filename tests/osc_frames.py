@@ -1,0 +1,24 @@
+"""A profile's frames as bytes, and as python-osc reads them."""
+
+from pythonosc.osc_bundle import OscBundle
+
+from avatar.osc.profiles import parse_destination
+from avatar.osc.room import Room
+from avatar.osc.wire import datagrams
+
+
+def packets(profile, *readings, avatar=None):
+    """The datagrams of the last reading."""
+    room = Room()
+    for reading in readings:
+        room = room.after(reading)
+    return datagrams(parse_destination(profile).encoder(avatar)(room))
+
+
+def messages(profile, *readings, avatar=None):
+    sent = packets(profile, *readings, avatar=avatar)
+    return [each for datagram in sent for each in OscBundle(datagram)]
+
+
+def state(profile, *readings):
+    return {each.address: each.params for each in messages(profile, *readings)}
