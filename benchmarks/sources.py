@@ -72,7 +72,8 @@ def camera_faults(folder: Path) -> Iterator[tuple[str, str]]:
 
 
 def stream_faults() -> Iterator[tuple[str, str]]:
-    for kind, name in (("http", "Motion JPEG over HTTP"), ("tcp", "H.264 over TCP")):
+    kinds = {"http": "Motion JPEG over HTTP", "tcp": "MPEG-TS over TCP", "rtsp": "RTSP"}
+    for kind, name in kinds.items():
         with Sender(np.full((360, 640, 3), 100, np.uint8), kind) as sender:
             yield f"{name}, dropped", slowest_return(sender.url, sender.down, sender.up)
             silence = (partial(setattr, sender, "silent", each) for each in (True, False))

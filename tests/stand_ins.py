@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import socket
+import struct
 import threading
 import time
 from contextlib import suppress
@@ -15,6 +17,7 @@ import cv2
 import numpy as np
 
 MJPG, YUYV = (cv2.VideoWriter.fourcc(*name) for name in ("MJPG", "YUYV"))
+QUICK = {"preset": "ultrafast", "tune": "zerolatency", "g": "15"}
 
 
 class Bench:
@@ -27,7 +30,7 @@ class Bench:
     def __init__(self, folder):
         self.path = Path(folder) / "cameras.json"
         self.captures = set()
-        self.step = 1 / 30
+        self.step, self.noise = 1 / 30, count()
         self.let_go = threading.Event()
 
     def plug(self, *cameras):
@@ -104,7 +107,7 @@ class _Capture:
         if camera["state"] == "black":
             picture[:] = 0
         elif camera["state"] != "frozen":
-            picture[0, 1] = self._given % 256
+            picture[0, 1] = (*divmod(next(self.bench.noise) % 65536, 256), 0)
         return picture
 
     def release(self):
@@ -112,7 +115,7 @@ class _Capture:
 
 
 class Sender:
-    """Serves `picture` on a loopback port: as motion JPEG over HTTP, or as H.264 over TCP.
+    """Serves `picture` on a loopback port: motion JPEG over HTTP, or H.264 over TCP or RTSP.
 
     `up` and `down` open and close the port. While `silent`, connections are taken and go dead.
     """
@@ -121,7 +124,7 @@ class Sender:
         self.picture, self.silent, self.calls = picture, False, 0
         self._kind, self._frames, self.port = kind, frames, 0
         self.up()
-        self.url = f"{kind}://127.0.0.1:{self.port}" + ("/live" if kind == "http" else "")
+        self.url = f"{kind}://127.0.0.1:{self.port}" + ("" if kind == "tcp" else "/live")
 
     def __enter__(self):
         return self
@@ -155,7 +158,7 @@ class Sender:
 
     def _serve(self, connection):
         with connection, suppress(OSError):
-            for piece in self._jpegs(connection) if self._kind == "http" else self._h264():
+            for piece in getattr(self, f"_{self._kind}")(connection):
                 if self.silent:
                     self._down.wait()
                 if self._down.wait(0 if self._frames else 1 / 30):
@@ -165,7 +168,7 @@ class Sender:
     def _numbers(self):
         return range(self._frames) if self._frames else count()
 
-    def _jpegs(self, connection):
+    def _http(self, connection):
         connection.recv(4096)
         yield b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n"
         for _ in self._numbers():
@@ -173,7 +176,7 @@ class Sender:
             head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
             yield head.encode() + jpeg + b"\r\n"
 
-    def _h264(self):
+    def _tcp(self, _):
         """A new size starts a new encoder, on the same connection, hours later by its stamps."""
         written, shape, start = bytearray(), None, -(10**6)
         for number in self._numbers():
@@ -182,13 +185,38 @@ class Sender:
                 shape, start = picture.shape, start + 10**6
                 sink = SimpleNamespace(write=lambda data: written.extend(data) or len(data))
                 out = av.open(sink, "w", "mpegts", options={"flush_packets": "1"})
-                quick = {"preset": "ultrafast", "tune": "zerolatency", "g": "15"}
-                stream = out.add_stream("libx264", 30, quick, width=shape[1], height=shape[0])
+                stream = out.add_stream("libx264", 30, dict(QUICK), width=shape[1], height=shape[0])
             frame = av.VideoFrame.from_ndarray(picture, "bgr24")
             frame.pts = start + number
             out.mux(stream.encode(frame))
             yield bytes(written)
             written.clear()
+
+    def _rtsp(self, connection):
+        """RFC 2326 with interleaved RTP, and a unit of H.264 in each packet."""
+        request = ""
+        while not request.startswith("PLAY"):
+            if not (request := connection.recv(4096).decode()):
+                return
+            media = "v=0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\n"
+            body = media if request.startswith("DESCRIBE") else ""
+            head = (
+                "RTSP/1.0 200 OK", re.search(r"CSeq: \d+", request)[0], "Session: 1",
+                "Transport: RTP/AVP/TCP;unicast;interleaved=0-1", f"Content-Length: {len(body)}",
+            )  # fmt: skip
+            yield "\r\n".join([*head, "", body]).encode()
+        coder, serial = av.CodecContext.create("libx264", "w"), count()
+        coder.height, coder.width = self.picture.shape[:2]
+        coder.pix_fmt, coder.options = "yuv420p", dict(QUICK)
+        for number in self._numbers():
+            (coded,) = coder.encode(av.VideoFrame.from_ndarray(self.picture, "bgr24"))
+            yield b"".join(
+                struct.pack(
+                    "!cxHBBHII", b"$", 12 + len(unit), 128, 96, next(serial), 3000 * number, 1
+                )
+                + unit
+                for unit in re.split(b"\0?\0\0\1", bytes(coded))[1:]
+            )
 
 
 def on_startup(folder, script):

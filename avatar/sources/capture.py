@@ -19,7 +19,7 @@ from avatar.sources.camera import (
     find_camera,
     list_cameras,
 )
-from avatar.sources.frame import Frame, Timeline
+from avatar.sources.frame import Frame, Timeline, keep_room_for
 from avatar.sources.readers import SILENCE, Absent
 from avatar.sources.stillness import Freeze
 from perception.reading import Picture
@@ -59,6 +59,7 @@ class CameraLink:
         """Start the camera, and return its frames."""
         camera = self._find()
         capture, picture = _start(camera, self._mode)
+        keep_room_for(*picture.shape[:2])
         if (news := f"{camera}: {_mode_of(capture, picture)}") != self._told:
             self._told = news
             log.info("%s", news)

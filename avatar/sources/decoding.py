@@ -13,7 +13,7 @@ from av.sidedata.sidedata import Type
 from av.video.reformatter import VideoReformatter
 
 from avatar.errors import MienError
-from avatar.sources.frame import Frame, Timeline
+from avatar.sources.frame import Frame, Timeline, keep_room_for
 from perception.reading import Picture
 
 LARGEST: Final = (8192, 4320)
@@ -43,6 +43,7 @@ class Decoder:
         codec.thread_type = "SLICE" if live else "AUTO"
         # Up to full HD two threads outrun perception, and each further one only holds more frames.
         codec.thread_count = 2 if codec.width * codec.height <= 1920 * 1080 else 0
+        keep_room_for(codec.width, codec.height)
         self.step = 1 / float(self.stream.guessed_rate or 30)
         # A sender that starts again may go on from any time, hours ahead included.
         self._timeline = Timeline(longest_step=10) if live else Timeline()

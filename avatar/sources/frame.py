@@ -3,6 +3,8 @@
 import math
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from perception.reading import Picture
 
 if TYPE_CHECKING:
@@ -22,6 +24,15 @@ class Frame(NamedTuple):
     fault: str | None = None
     arrived: float = 0.0
     decoded: "VideoFrame | None" = None
+
+
+def keep_room_for(width: int, height: int) -> None:
+    """Have the allocator reuse the memory of pictures of this size.
+
+    Otherwise glibc hands each one back to the kernel, and faulting the next one in adds a third to
+    the cost of decoding. It keeps up to twice the largest block under 32 MB that it has seen freed.
+    """
+    np.empty(min(3 * width * height * 3, 31 * 2**20), np.uint8)
 
 
 class Timeline:

@@ -9,7 +9,7 @@ from contextlib import closing
 import numpy as np
 
 from avatar.sources.frame import Frame, Timeline
-from avatar.sources.readers import Link, Readers
+from avatar.sources.readers import ENDED, Link, Readers
 from avatar.sources.stillness import BLACK, Darkness
 
 log = logging.getLogger(__name__)
@@ -49,6 +49,7 @@ def _filled(
                 if fault is None:
                     yield frame
             elif ended:
+                log.info("%s: %s", link.name, ENDED)
                 return
             else:
                 fault = news.fault or fault

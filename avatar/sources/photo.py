@@ -10,6 +10,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from avatar.errors import MienError, cause
 from avatar.files import check_input
+from avatar.sources.frame import keep_room_for
 from perception.reading import Picture
 
 SUFFIXES: Final = (
@@ -31,6 +32,7 @@ def load_photo(path: str | Path) -> Picture:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > MOST_PIXELS:
                 raise MienError(f"{path}: too large at {image.width}x{image.height}; {_LIMIT}")
+            keep_room_for(*image.size)
             ImageOps.exif_transpose(image, in_place=True)
             return cast(Picture, cv2.cvtColor(np.asarray(_as_rgb(image)), cv2.COLOR_RGB2BGR))
     except Image.DecompressionBombError as error:

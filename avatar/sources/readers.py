@@ -17,6 +17,7 @@ SILENCE: Final = 1.5
 """Seconds without a picture that make a fault, for all but slow sources."""
 
 MOST_READERS: Final = 10
+ENDED: Final = "the sender ended the stream"
 
 _RETRY = 0.25
 # With every reader hung for this many seconds, only a new process can free the device.
@@ -128,7 +129,7 @@ class Readers:
         except MienError as error:
             # A traceback would keep the connection's buffers until the next collection.
             return type(error)(str(error))
-        return Absent(f"{self._link.name}: the sender ended the stream") if self._patient else None
+        return Absent(f"{self._link.name}: {ENDED}") if self._patient else None
 
     def _post(self, frame: Frame) -> bool:
         with self._changed:

@@ -13,8 +13,7 @@ from avatar.sources.decoding import DECODER_OPTIONS, Decoder, packets
 from avatar.sources.frame import Frame, Timeline
 from avatar.sources.pacing import paced
 from avatar.sources.readers import SILENCE, Absent
-from avatar.sources.urls import is_url as is_url
-from avatar.sources.urls import without_secrets as without_secrets
+from avatar.sources.urls import without_secrets
 from avatar.sources.video import read_whole, stated_length
 
 _PATIENCE = 10.0
@@ -24,9 +23,10 @@ _OPTIONS = {
     # their rate, before it gives one.
     "analyzeduration": "500000",
     "fpsprobesize": "0",
-    # RTSP's default is UDP, where a lost packet smears the picture until the next key frame.
-    "rtsp_flags": "prefer_tcp",
 }
+# RTSP describes its streams beforehand. Its default is UDP, where a lost packet smears the picture
+# until the next key frame.
+_RTSP_OPTIONS = {**_OPTIONS, "analyzeduration": "1", "rtsp_flags": "prefer_tcp"}
 # Motion JPEG carries no timestamps, and FFmpeg makes up 25 a second.
 _UNSTAMPED = {"mpjpeg", "mjpeg", "jpeg_pipe"}
 
@@ -40,9 +40,10 @@ class Stream:
 
     def __init__(self, url: str, patience: float = _PATIENCE) -> None:
         self.name, self._patience = without_secrets(url), patience
+        options = _RTSP_OPTIONS if url.startswith("rtsp") else _OPTIONS
         try:
             self._container: InputContainer = av.open(
-                url, options=dict(_OPTIONS), timeout=patience, metadata_errors="replace"
+                url, options=dict(options), timeout=patience, metadata_errors="replace"
             )
         except av.FFmpegError as error:
             raise _kind(error)(f"{self.name}: cannot open the stream: {_cause(error)}") from error
@@ -73,13 +74,16 @@ class Stream:
             raise MienError(f"{self.name}: the stream broke off: {_cause(error)}") from error
         if frame is None:
             raise MienError(f"{self.name}: the stream held no picture that can be decoded")
+        # FFmpeg takes a lost RTSP connection for the end, and a camera's stream has none.
+        if self._container.format.name == "rtsp":
+            raise MienError(f"{self.name}: the stream broke off")
 
 
 class StreamLink:
     """The way to a live stream. `opened` is its first connection, if that is already made."""
 
     # A call to a host that is down gets no answer, even once the host is up again.
-    opening = SILENCE
+    opening = 1.25
 
     def __init__(self, url: str, stop: threading.Event, opened: Stream | None = None) -> None:
         self.name, self.silence = without_secrets(url), SILENCE
@@ -90,7 +94,7 @@ class StreamLink:
         opened, self._opened = self._opened, None
         stream = opened or Stream(self._url)
         if stream.live and not stream.in_bursts:
-            return _after_one(stream.frames()) if opened else stream.frames()
+            return _after_one(stream.frames())
         self.silence = self.opening = _PATIENCE
         return paced(_after_one(stream.frames()), self._stop)
 

@@ -94,19 +94,18 @@ def test_a_camera_that_is_late_then_unplugged_and_renumbered(tmp_path, camera):
     assert [mirror.count(words) for words in told] == [1, 1, 2, 1]
 
 
-@pytest.mark.parametrize(
-    ("state", "cause"), [("frozen", "frozen"), ("black", "is black"), ("hanging", "no picture")]
-)
-def test_a_camera_that_stays_plugged_in_but_fails(tmp_path, camera, state, cause):
+def test_a_camera_that_freezes_goes_black_and_hangs_for_ever(tmp_path, camera):
     bench, env = with_bench(tmp_path)
     bench.plug(camera)
+    causes = {"frozen": "frozen", "black": "is black", "hanging": "no picture"}
     with running(tmp_path, "brio", **env) as mirror:
         mirror.sees(1)
-        bench.plug(camera | {"state": state})
-        mirror.idles(cause)
-        bench.plug(camera)
-        mirror.is_back()
-    assert mirror.count(cause) == mirror.count("back after") == 1
+        for state, cause in causes.items():
+            bench.plug(camera | {"state": state})
+            mirror.idles(cause)
+            bench.plug(camera)
+            mirror.is_back()
+    assert [mirror.count(words) for words in (*causes.values(), "back after")] == [1, 1, 1, 3]
 
 
 def test_a_stream_that_drops_and_then_goes_silent(tmp_path, face):

@@ -84,6 +84,7 @@ def test_a_camera_in_a_window_reaches_only_the_screen_and_the_receiver(tmp_path,
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             number = server.stdout.readline().strip()
+            # On a desktop SDL would also ask the session to keep the screen awake.
             env |= {"DISPLAY": f":{number}", "DBUS_SESSION_BUS_ADDRESS": "disabled:"}
             with Receiver() as receiver:
                 options = ("--osc", receiver.option, "--size", "320x180")

@@ -15,7 +15,7 @@ from avatar.sources.frame import Frame
 from avatar.sources.opening import open_source
 from avatar.sources.stillness import is_black, is_repeat
 
-_WATCH_SECONDS = 1.5
+_WATCH_SECONDS = 1.0
 _REPLUG = "Plug it in again, straight into the computer and not through a hub."
 _FREE = "Close the program that is using it, which may be Mien."
 _ALLOW = " Allow cameras for your terminal in the system's privacy settings."
@@ -47,16 +47,16 @@ def _tried(camera: Camera) -> Finding:
 
 
 def _judged(camera: Camera, frames: Iterator[Frame]) -> Finding:
-    first = last = next(frames)
-    count = 0
+    last, count, frozen = next(frames), 0, True
     for frame in frames:
+        frozen = frozen and is_repeat(frame.picture, last.picture)
         last, count = frame, count + 1
     if is_black(last.picture) and not last.fault:
         remedy = "Uncover the lens, open its shutter, or put on a light."
         return Finding(Verdict.WARNING, f"{camera}: the picture is black", remedy)
-    if last.fault or is_repeat(last.picture, first.picture):
+    if last.fault or (frozen and count):
         return Finding(Verdict.WARNING, last.fault or f"{camera}: the picture is frozen", _REPLUG)
-    rate, (height, width) = count / last.seconds, last.picture.shape[:2]
+    rate, (height, width) = count and count / last.seconds, last.picture.shape[:2]
     fact = f"{camera} gives {width}x{height} at {rate:.0f} fps"
     if rate < SLOW_RATE:
         remedy = f"Add light, since cameras slow down in the dark. {_REPLUG}"

@@ -75,6 +75,16 @@ def test_a_senders_leap_in_time_is_not_followed():
         assert until(lambda frame: len(frame.picture) == 96).seconds < 1000
 
 
+def test_an_rtsp_camera_that_hangs_up_is_called_again():
+    with Sender(GREY, "rtsp") as sender, watching(sender.url) as until:
+        until(works)
+        sender.down()
+        assert "broke off" in until(fails).fault
+        sender.picture = GREY + 50
+        sender.up()
+        assert until(works).picture.mean() == pytest.approx(150, abs=3)
+
+
 def test_a_slow_consumer_gets_the_newest_frame(bench):
     bench.plug({})
     with watching("0") as until:
