@@ -12,6 +12,7 @@ LARGEST_INPUT: Final = 16384
 """Bytes. Other programs' bundles may be larger than Mien's."""
 
 _DEEPEST = 4
+_MOST_VALUES = 512
 _NUMBERS = {tag: struct.Struct(f">{form}") for tag, form in zip("ifhd", "ifqd", strict=True)}
 _TRUTHS = {"T": 1, "F": 0}
 _NOTHINGS = "NI"
@@ -38,7 +39,7 @@ def _message(packet: bytes) -> Message:
     address, start = _string(packet, 0)
     # Early senders leave the tags out of a message with no values.
     tags, start = _string(packet, start) if start < len(packet) else (",", start)
-    if address[:1] != "/" or tags[:1] != ",":
+    if address[:1] != "/" or tags[:1] != "," or len(tags) > _MOST_VALUES:
         raise ValueError("not a message")
     values: list[Atom] = []
     for tag in tags[1:]:

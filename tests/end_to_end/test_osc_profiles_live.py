@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from avatar.takes.lines import encode_line
-from programs import Receiver, mien, need, wait_for
+from programs import Receiver, mien, need, started, wait_for
 from readings import ENTER, JOY, a_face, a_reading
 
 # For each profile: a line while the face smiles, and one of the rest pose at the exit.
@@ -53,3 +53,17 @@ def test_liblo_receives_every_profile_at_once_from_a_mien_that_loads_no_opengl(t
         lines = [line.partition(" ")[2].strip() for line in path.read_text().splitlines()]
         assert all(line.startswith("/") for line in lines if line)
         assert lines.index(smiling) < lines.index(resting)
+
+
+def test_one_mien_passes_on_the_face_that_another_plays(tmp_path, long_take):
+    with Receiver() as spare:
+        port = spare.port
+    with Receiver() as last:
+        relay = ("mirror", "osc", "--headless", "--listen", port, "--osc", last.option)
+        with started(tmp_path, *relay):
+            wait_for(lambda: last.values("/mien/code"))
+            with started(tmp_path, "mirror", long_take, "--headless", "--osc", f"mien@:{port}"):
+                wait_for(lambda: last.values("/mien/enter"))
+            wait_for(lambda: last.values("/mien/leave"))
+    assert [0.75] in last.values("/mien/face/0/shape/mouthSmileLeft")
+    assert last.values("/mien/emotion")[0][:3] == [3, 1, "joy"]
