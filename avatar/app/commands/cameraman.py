@@ -1,0 +1,144 @@
+"""`mien cameraman`: keep the faces framed, by cropping or with a PTZ camera.
+
+The controller, the tracker and the window have a thread each, so a stalled source or a held
+window cannot leave a camera moving.
+"""
+
+import logging
+import threading
+from argparse import Namespace
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from itertools import chain
+from pathlib import Path
+from typing import cast
+
+from tqdm import tqdm
+
+from avatar.app.filming.motors import check_motors, open_ptz
+from avatar.app.filming.shooting import Shot, shots, usual_size
+from avatar.app.filming.threads import posted
+from avatar.app.options.coding import coding_of
+from avatar.app.perceiving import Reader
+from avatar.app.scene.schema import Tracking
+from avatar.app.stopping import stopping_on_signals
+from avatar.camera.base import Camera
+from avatar.camera.cameraman import CameraMan
+from avatar.camera.crop import Crop, Size
+from avatar.camera.style import MOST_CROP_ZOOM, Style
+from avatar.camera.ticking import ticking
+from avatar.errors import MienError, UsageError
+from avatar.mailbox import Mailbox
+from avatar.sources.frame import Frame
+from avatar.sources.opening import Source, file_of, is_take, open_source
+from avatar.video.clip import usual_rate
+from avatar.video.coder import USUAL_RATE, Coder, plan_destination
+from avatar.video.planes import size_of
+from avatar.video.webcam import Webcam
+
+log = logging.getLogger(__name__)
+
+Write = Callable[[Shot], None]
+
+
+def run(options: Namespace) -> int:
+    """Run until the source ends or the user stops it."""
+    output, stop = _checked_output(options), threading.Event()
+    unwatched = isinstance(output, Path) and not (options.ptz or options.webcam)
+    with stopping_on_signals(stop), ExitStack() as stack:
+        source = open_source(options.source, stop, real_time=not unwatched, loop=_loops(options))
+        frames = cast(Iterator[Frame], stack.enter_context(closing(source.items)))
+        if (first := next(frames, None)) is None:
+            raise MienError("interrupted")
+        converting = unwatched and not source.live
+        size = options.size or usual_size(size_of(first.picture), options.aspect)
+        # The tracker's own smoothing would be delay, inside a loop that is tuned to have none.
+        reader = Reader(Tracking(options.tracker, faces=options.faces, smoothing=0))
+        reader.prepare(first)
+        writers = _open_outputs(options, output, source, size, stack)
+
+        camera: Camera = Crop(size_of(first.picture), size, options.max_zoom or MOST_CROP_ZOOM)
+        if options.ptz:
+            camera = open_ptz(options, frames if source.live else None, stop, stack)
+        show = _wait if converting else _open_preview(options, size, stop, stack)
+        style = Style(*(getattr(options, name) for name in Style._fields))
+        man = CameraMan(camera, size, size_of(first.picture), style)
+        if live := source.live or bool(options.ptz):
+            stack.enter_context(ticking(man.controller.tick, stop))
+        # A camera's first frame has grown old while the rest was made ready.
+        taken = shots(
+            frames if source.live else chain([first], frames), reader.read, man, live=live
+        )
+        if converting:
+            taken = iter(tqdm(taken, unit=" frames", disable=None, leave=False))
+        show(posted(_written(taken, writers, stop), stop, stack))
+        if converting and stop.is_set():
+            raise MienError("interrupted")
+    if isinstance(output, Path):
+        log.info("saved %s", output.resolve())
+    return 0
+
+
+def _checked_output(options: Namespace) -> Path | str | None:
+    check_motors(options)
+    if is_take(path := file_of(options.source)):
+        raise UsageError(f"{path}: a take holds no pictures to frame")
+    if options.output is not None:
+        return plan_destination(
+            options.output, coding_of(options), force=options.force, inputs=[path]
+        )
+    if options.headless and not (options.ptz or options.webcam):
+        raise UsageError("--headless needs somewhere for the picture to go: -o, --webcam or --ptz")
+    return None
+
+
+def _loops(options: Namespace) -> bool:
+    return not (options.headless or options.output or options.ptz)
+
+
+def _open_outputs(
+    options: Namespace, output: Path | str | None, source: Source, size: Size, stack: ExitStack
+) -> list[Write]:
+    writers: list[Write] = []
+    if options.webcam:
+        webcam = stack.enter_context(closing(Webcam(size)))
+        writers.append(lambda shot: webcam.write(shot.picture, shot.seconds))
+    if output is not None:
+        path = file_of(options.source)
+        file = path if not (source.live or source.still) and path.is_file() else None
+        rate = usual_rate(file) if file else USUAL_RATE
+        coder = Coder(output, coding_of(options), sound=file, live=source.live, rate=rate)
+        stack.enter_context(coder)
+        writers.append(lambda shot: coder.write(*shot))
+    return writers
+
+
+def _written(taken: Iterable[Shot], writers: list[Write], stop: threading.Event) -> Generator[Shot]:
+    for shot in taken:
+        for write in writers:
+            write(shot)
+        yield shot
+        if stop.is_set():
+            return
+
+
+def _open_preview(
+    options: Namespace, size: Size, stop: threading.Event, stack: ExitStack
+) -> Callable[[Mailbox[Shot]], None]:
+    if options.headless:
+        return _wait
+    # OpenGL is loaded only when there is something to show.
+    from avatar.app.filming.preview import Preview
+    from avatar.render.context import has_display
+
+    if has_display():
+        return Preview(size, options.fullscreen, stop, stack).run
+    if not (options.output or options.ptz or options.webcam):
+        raise MienError("no display was found; send the picture elsewhere with -o or --webcam")
+    log.warning("no display was found, so no window opens")
+    return _wait
+
+
+def _wait(mailbox: Mailbox[Shot]) -> None:
+    while not mailbox.finished:
+        mailbox.take()

@@ -1,0 +1,118 @@
+"""`mien window`: the viewer's head sets the view of a room or a panorama, or steers a camera."""
+
+import logging
+import threading
+from argparse import Namespace
+from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack, closing
+from itertools import chain
+from pathlib import Path
+from typing import Final
+
+from avatar.app.filming.motors import check_motors, open_ptz
+from avatar.app.filming.mounting import Mounting
+from avatar.app.filming.threads import posted
+from avatar.app.filming.views import View
+from avatar.app.perceiving import Reader
+from avatar.app.scene.schema import Tracking
+from avatar.app.stopping import stopping_on_signals
+from avatar.camera.controller import Controller
+from avatar.camera.steering import aim_through
+from avatar.camera.ticking import clock, ticking
+from avatar.errors import MienError, UsageError
+from avatar.files import plan_output
+from avatar.sources.frame import Frame
+from avatar.sources.opening import file_of, open_source
+from avatar.sources.pacing import Item, paced
+from avatar.video.recorder import FORMATS
+from perception.reading import Reading
+
+log = logging.getLogger(__name__)
+
+_DEAD_ZONE: Final = 0.03
+
+Steer = Callable[[Reading], None]
+
+
+def run(options: Namespace) -> int:
+    """Run until the source ends or the user stops it."""
+    record, stop = _checked_record(options), threading.Event()
+    with stopping_on_signals(stop), ExitStack() as stack:
+        view = None if options.view is None else View(options.view, stop, stack)
+        drawn = view or not options.ptz
+        source = open_source(options.source, stop, loop=bool(drawn) and _loops(options))
+        items = stack.enter_context(closing(source.items))
+        if (first := next(items, None)) is None:
+            raise MienError("interrupted")
+        reader = Reader(Tracking(options.tracker), still=source.still)
+        reader.prepare(first)
+        attended = not options.headless or options.ptz or options.webcam or (view and view.live)
+        real_time = bool(attended or source.live)
+
+        steer = _open_steering(options, view, stop, stack) if options.ptz else lambda _: None
+        glazing = None
+        if drawn:
+            # OpenGL is loaded only when there is something to draw.
+            from avatar.app.filming.glazing import Glazing
+
+            glazing = Glazing(options, view.picture if view else None, stop, stack)
+            if record:
+                glazing.record(record, real_time, stack)
+        if view and real_time:
+            view.play(stack)
+        if not source.live:
+            items = (item for item in chain([first], items))
+            items = paced(items, stop) if real_time else items
+        mailbox = posted(_readings(items, reader, steer, stop), stop, stack, lossless=not real_time)
+        if glazing:
+            glazing.run(mailbox)
+        while not (mailbox.finished or stop.is_set()):
+            mailbox.take()
+    if record:
+        log.info("saved %s", record.resolve())
+    return 0
+
+
+def _checked_record(options: Namespace) -> Path | None:
+    check_motors(options)
+    pictured = options.record is not None or options.webcam
+    if options.span and (options.view is None or options.ptz):
+        raise UsageError("--span is the width of a panorama; name one with --view")
+    if options.ptz and options.view is None and (pictured or options.avatar or options.fullscreen):
+        raise UsageError("with --ptz the picture is the distant camera's; name it with --view")
+    if options.headless and not (pictured or options.ptz):
+        raise UsageError("--headless needs something to do: --record, --webcam or --ptz")
+    if options.record is None:
+        return None
+    inputs = [file_of(each) for each in (options.source, options.view, options.avatar) if each]
+    return plan_output(options.record, FORMATS, force=options.force, inputs=inputs)
+
+
+def _loops(options: Namespace) -> bool:
+    return not (options.headless or options.record)
+
+
+def _open_steering(
+    options: Namespace, view: View | None, stop: threading.Event, stack: ExitStack
+) -> Steer:
+    camera = open_ptz(options, view.frames if view and view.live else None, stop, stack)
+    controller, viewer = Controller(camera, _DEAD_ZONE), Mounting(options, options.size).viewer
+    stack.enter_context(ticking(controller.tick, stop))
+
+    def steer(reading: Reading) -> None:
+        now = clock()
+        controller.aim_for(aim_through(viewer.follow(reading, now), viewer.home), now)
+
+    return steer
+
+
+def _readings(
+    items: Iterable[Item], reader: Reader, steer: Steer, stop: threading.Event
+) -> Generator[Reading]:
+    for item in items:
+        reading = reader.read(item)
+        if not (isinstance(item, Frame) and item.fault):
+            steer(reading)
+        yield reading
+        if stop.is_set():
+            return

@@ -1,0 +1,101 @@
+"""Drawing the virtual window, on a screen or for a recording."""
+
+import threading
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Final
+
+import pygame
+
+from avatar.app.cadence import Cadence
+from avatar.app.filming.mounting import Mounting
+from avatar.app.filming.outlooks import Pictures, open_outlook
+from avatar.app.filming.screen import Screen
+from avatar.camera.ticking import clock
+from avatar.mailbox import Mailbox
+from avatar.render.canvas import Canvas
+from avatar.render.context import close_context, open_context
+from avatar.video.recorder import RATE, Recorder
+from avatar.video.webcam import Webcam
+from perception.reading import Picture, Reading
+
+# For a display that does not state its rate, as a virtual one may not.
+_USUAL_REFRESH_RATE: Final = 60
+_STALE_SECONDS: Final = 1.0
+
+
+class Glazing:
+    """Opens the context, which lasts until `stack` closes. With no window, the picture stands for
+    the whole screen. `mounting` is the screen that it found."""
+
+    def __init__(
+        self, options: Namespace, pictures: Pictures | None, stop: threading.Event, stack: ExitStack
+    ) -> None:
+        self._stop, self._size = stop, options.size
+        self._screen: Screen | None = None
+        if options.headless:
+            open_context(options.size, visible=False)
+            stack.callback(close_context)
+            self._canvas, self.mounting = Canvas(options.size), Mounting(options, options.size)
+        else:
+            self._screen = Screen(options.size, options.fullscreen, stop, stack)
+            self._canvas = self._screen.canvas
+            self.mounting = Mounting(options, pygame.display.get_desktop_sizes()[0])
+            self._screen.keys[pygame.K_c] = self.mounting.viewer.centre
+        self._outlook = open_outlook(options, pictures, stack)
+        self._writers: list[Callable[[Picture, float], None]] = []
+        if options.webcam:
+            self._writers.append(stack.enter_context(closing(Webcam(options.size))).write)
+
+    def record(self, path: Path, live: bool, stack: ExitStack) -> None:
+        recorder = stack.enter_context(closing(Recorder(path, self._size, live=live)))
+        self._writers.append(recorder.write)
+
+    def run(self, mailbox: Mailbox[Reading]) -> None:
+        """In a window, draw at the display's rate. Otherwise draw each reading, at its own time."""
+        if self._screen:
+            self._show(self._screen, mailbox)
+        while not (mailbox.finished or self._stop.is_set()):
+            if reading := mailbox.take():
+                self._draw(reading, reading.time, (0, 0))
+                self._keep(reading.time)
+
+    def _show(self, screen: Screen, mailbox: Mailbox[Reading]) -> None:
+        reading, seen, start = None, 0.0, clock()
+        drawing = Cadence(pygame.display.get_current_refresh_rate() or _USUAL_REFRESH_RATE)
+        keeping = Cadence(RATE)
+        while not (mailbox.finished or self._stop.is_set()):
+            time.sleep(drawing.wait(clock() - start))
+            fresh, seconds = mailbox.take(0), clock() - start
+            drawing.beat(seconds)
+            reading, seen = (fresh, seconds) if fresh else (reading, seen)
+            width, height = pygame.display.get_window_size()
+            self._canvas.resize((max(1, width), max(1, height)))
+            self._draw(reading if seconds - seen < _STALE_SECONDS else None, seconds, _corner())
+            if keeping.wait(seconds) < drawing.period / 2:
+                keeping.beat(seconds)
+                self._keep(seconds)
+            screen.show()
+
+    def _draw(self, reading: Reading | None, seconds: float, corner: tuple[int, int]) -> None:
+        eye = self.mounting.viewer.follow(reading, seconds)
+        eye = self.mounting.from_glass(eye, corner, self._canvas.size)
+        self._outlook(eye, reading, seconds, self._canvas)
+
+    def _keep(self, seconds: float) -> None:
+        if self._writers:
+            picture = self._canvas.read_rgba()
+            for write in self._writers:
+                write(picture, seconds)
+
+
+def _corner() -> tuple[int, int]:
+    """Where the window is on the first display. On another, it is taken to be in the middle."""
+    (x, y), (width, height) = pygame.display.get_window_position(), pygame.display.get_window_size()
+    across, down = pygame.display.get_desktop_sizes()[0]
+    if 0 < x + width / 2 < across and 0 < y + height / 2 < down:
+        return x, y
+    return (across - width) // 2, (down - height) // 2

@@ -1,0 +1,49 @@
+"""From a source's frames to the camera man's picture."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Final, NamedTuple
+
+from avatar.camera.cameraman import CameraMan
+from avatar.camera.crop import Size, widest
+from avatar.camera.ticking import Arrivals, clock
+from avatar.sources.frame import Frame
+from avatar.video.planes import fitted
+from avatar.video.regions import Focus
+from perception.reading import Picture, Reading
+
+_LARGEST: Final = 1080
+
+
+class Shot(NamedTuple):
+    """A framed picture, its time in the source, and the faces in it."""
+
+    picture: Picture
+    seconds: float
+    focus: list[Focus]
+
+
+def usual_size(source: Size, aspect: float | None) -> Size:
+    """As many pixels as the source has for that shape, up to 1080p."""
+    shape = widest(source, (round(aspect * 10_000), 10_000) if aspect else source)
+    scale = min(source[1], _LARGEST / min(shape))
+    width, height = (max(2, round(side * scale / 2) * 2) for side in shape)
+    return width, height
+
+
+def shots(
+    frames: Iterable[Frame], read: Callable[[Frame], Reading], man: CameraMan, *, live: bool
+) -> Iterator[Shot]:
+    """A `live` camera man is ticked by another thread. Any other goes by the frames' times."""
+    arrivals = Arrivals()
+    for frame in frames:
+        # A camera may come back from an unplugging in another mode.
+        frame = frame._replace(picture=fitted(frame.picture, man.source)[0])
+        seconds = arrivals.place(frame.seconds, frame.arrived or clock()) if live else frame.seconds
+        if not live:
+            man.catch_up(seconds)
+        reading = read(frame)
+        if not frame.fault:
+            man.see(reading, seconds)
+        cut = man.cut(seconds)
+        focus = [Focus.of(face).within(cut.box, man.output) for face in reading.faces]
+        yield Shot(cut.picture(frame.picture), frame.seconds, focus)

@@ -1,0 +1,1 @@
+"""Camera moves out: the camera man, PTZ cameras and the virtual window's geometry."""

@@ -1,0 +1,76 @@
+"""A camera with no motors: a part of a larger picture."""
+
+import math
+
+import cv2
+import numpy as np
+
+from avatar.camera.base import PAN, TILT, ZOOM, Aim, Numbers, field_of
+from perception.reading import Box, Picture
+
+Size = tuple[int, int]
+
+
+def widest(source: Size, output: Size) -> tuple[float, float]:
+    """The largest part of the source with the output's shape, in heights of the source."""
+    aspect = output[0] / output[1]
+    height = min(1.0, source[0] / source[1] / aspect)
+    return height * aspect, height
+
+
+class Crop:
+    """A `Camera` that never leaves the source's picture, nor magnifies it over `most_zoom`."""
+
+    lead = 0.0
+    known = True
+
+    def __init__(self, source: Size, output: Size, most_zoom: float) -> None:
+        self._whole = np.array([source[0] / source[1], 1.0])
+        self._shape = np.array(widest(source, output))
+        self._most_zoom = math.log(most_zoom)
+        self.cut_to(np.zeros(3))
+
+    def cut_to(self, aim: Aim) -> None:
+        """Be there at once."""
+        # One value, so that another thread never sees half of a change.
+        self._motion = self.within_limits(aim), np.zeros(3), 0.0
+
+    def locate(self, boxes: Numbers, seconds: float) -> Numbers:
+        return boxes.copy()
+
+    def within_limits(self, aim: Aim) -> Aim:
+        zoom = min(self._most_zoom, max(0.0, aim[ZOOM]))
+        slack = np.maximum(0, self._whole - self._shape * math.exp(-zoom)) / 2
+        return np.array([*aim[:ZOOM].clip(-slack, slack), zoom])
+
+    def heading(self, now: float) -> Aim:
+        aim, speeds, since = self._motion
+        return self.within_limits(aim + speeds * (now - since))
+
+    def drive(self, speeds: Aim, now: float) -> None:
+        self._motion = self.heading(now), speeds, now
+
+
+class Cut:
+    """The `box` of a `source` picture that an aim shows, brought to the `output` size."""
+
+    def __init__(self, aim: Aim, source: Size, output: Size) -> None:
+        self._output = output
+        self._scale = output[1] / (widest(source, output)[1] * field_of(aim) * source[1])
+        middle = np.divide(source, 2) + np.array([aim[PAN], -aim[TILT]]) * source[1]
+        self._corner = middle - np.divide(output, 2 * self._scale)
+        self.box = Box(*self._corner.tolist(), output[0] / self._scale, output[1] / self._scale)
+
+    def picture(self, picture: Picture) -> Picture:
+        """It is placed to a fraction of a pixel, so that a slow move does not step."""
+        corner, scale = self._corner, self._scale
+        part: cv2.typing.MatLike = picture
+        # Interpolation skips pixels when it shrinks by much, and fine detail would shimmer.
+        while scale < 0.6 and min(part.shape[:2]) > 1:
+            even = part[: part.shape[0] // 2 * 2, : part.shape[1] // 2 * 2]
+            part = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            corner, scale = corner / 2, scale * 2
+        # OpenCV counts from the middle of a pixel.
+        move = np.column_stack([np.eye(2) * scale, (0.5 - corner) * scale - 0.5])
+        cut = cv2.warpAffine(part, move, self._output, borderMode=cv2.BORDER_REPLICATE)
+        return np.asarray(cut, np.uint8)

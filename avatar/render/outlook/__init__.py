@@ -1,0 +1,1 @@
+"""What is seen through the virtual window: a room, or a panorama."""

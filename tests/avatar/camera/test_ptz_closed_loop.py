@@ -1,0 +1,132 @@
+"""The camera man with a simulated VISCA camera, which it knows only by measuring it."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+from scripted_faces import NoisyEyes
+
+from avatar.camera.calibration import Calibration
+from avatar.camera.cameraman import CameraMan
+from avatar.camera.director import WAIT
+from avatar.camera.logbook import Unmeasurable
+from avatar.camera.ptz import Ptz
+from avatar.camera.specs import GUESS
+from avatar.camera.style import Style
+from avatar.sources.frame import Frame
+from benchmarks import cameraman as trials
+from benchmarks.ptz_simulator import MODELS, Simulator
+from benchmarks.ptz_studio import SIZE, Eyes, Lens, Rig, Set, shoot_with_motors
+
+# It hangs upside down, and is four times as fast at some codes as Mien would guess.
+MODEL = "EVI-D100"
+
+
+@pytest.fixture(scope="module")
+def stage(data):
+    return Set(data / "video")
+
+
+@pytest.fixture(scope="module")
+def specs(stage):
+    with closing(Rig(Simulator(MODELS[MODEL], seed=1))) as rig:
+        return rig.calibrate(stage, trials.SEAT, rate=20)
+
+
+def camera(specs, make_eyes=NoisyEyes, style="sony"):
+    return trials.motorised(make_eyes, lambda: Simulator(MODELS[MODEL], style), specs)
+
+
+def test_measuring_finds_the_delay_the_mounting_the_speeds_and_the_lens(specs, make_rig):
+    rig, model = make_rig(MODEL), MODELS[MODEL]
+    degree = np.radians(rig.lens(0).focal)
+    assert specs.ways == (-1, -1, 1)
+    assert specs.delay == pytest.approx(model.picture_delay + model.network_delay, abs=0.02)
+    assert np.divide(specs.speeds[0], degree)[:12] == pytest.approx(model.pan[:12], rel=0.15)
+    for zoom in (0.2, 0.5, 0.8):
+        assert 1 / specs.lens.field(zoom) == pytest.approx(rig.simulator.magnification(zoom), 0.05)
+
+
+def test_a_real_face_is_followed_through_a_step(stage, specs):
+    seconds, overshoot = trials.step(camera(specs, lambda: Eyes(stage)), trials.STEPS["right"])
+    assert seconds < 1 and overshoot < 0.05
+
+
+def test_a_real_sitter_who_smiles_moves_nothing(data, specs):
+    stage = Set(data / "video", as_filmed=True)
+    assert trials.stillness(camera(specs, lambda: Eyes(stage)), seconds=2.5) < 1e-9
+
+
+@pytest.mark.parametrize(("axis", "style"), [(0, "sony"), (1, "udp"), (2, "tcp")])
+def test_steps_and_cyclic_motions_are_followed_over_each_wire(specs, axis, style):
+    seconds, overshoot = trials.step(camera(specs, style=style), [*trials.STEPS.values()][axis])
+    assert seconds < 1 and overshoot < 0.05
+    worst = abs(trials.cycle(camera(specs, style=style), axis)).max(axis=0)
+    assert (worst < (0.02, 0.02, 0.03)).all()
+
+
+def test_the_gain_follows_the_zoom(specs, make_rig):
+    def path(t):
+        return 0.15 * (t > 5), 0, 5
+
+    times, faces, _ = shoot_with_motors(make_rig(MODEL), specs, NoisyEyes(), path, 8, Style())
+    assert faces[-1, 2] == pytest.approx(0.3, rel=0.05)
+    assert abs(faces[times > 6, 0]).max() < 0.03
+
+
+def test_it_stops_when_the_face_is_lost_and_later_goes_home_and_wide(specs, make_rig):
+    rig = make_rig(MODEL)
+
+    def path(t):
+        return (0.2 * t, 0, 1.5) if t < 3 else None
+
+    times, _, aims = shoot_with_motors(rig, specs, NoisyEyes(), path, 9, Style())
+    assert aims[times > 2.5][0, 0] < aims[times > 2.9][0, 0] - 1
+    assert np.ptp(aims[(times > 4.2) & (times < 2.9 + WAIT)], axis=0).max() < 0.01
+    assert (abs(rig.simulator.pose) < (0.7, 0.7, 0.02)).all()
+    assert not rig.simulator.wanted.any()
+
+
+def test_it_stops_when_the_source_stalls(make_rig):
+    rig = make_rig()
+    man = CameraMan(Ptz(rig.link, GUESS, (2, 1)), SIZE, SIZE, Style())
+    man.see(NoisyEyes()(rig.lens(0), (0.7, 0.3, 1.5), 0, SIZE), 0)
+    rig.run(man.controller.tick, 0.3)
+    assert rig.simulator.wanted.all()
+    rig.run(man.controller.tick, 0.7)
+    assert not rig.simulator.wanted.any()
+
+
+def test_a_picture_that_never_moves_cannot_send_it_past_its_limits(make_rig):
+    rig, eyes = make_rig(), NoisyEyes()
+    man = CameraMan(Ptz(rig.link, GUESS, (0.4, 0.1), most_zoom=2), SIZE, SIZE, Style())
+    for now in rig.frame_times(man.controller.tick):
+        man.see(eyes(Lens(0, 0, 1.3), (1.5, 0.8, 3), now, SIZE), now)
+        if now > 12:
+            break
+    assert np.max(rig.simulator.poses, axis=0) == pytest.approx((14.8, 3.7, 0.39), rel=0.15)
+    assert not rig.simulator.wanted.any()
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("mute", [False, True])
+def test_a_camera_that_was_not_measured_still_settles_on_the_face(make_rig, name, mute):
+    rig = make_rig(name, mute=mute, upside_down=False)
+    times, faces, aims = shoot_with_motors(
+        rig, GUESS, NoisyEyes(), lambda _: (0.4, 0.1, 1.8), 10, Style()
+    )
+    assert abs(faces[-1, :2]).max() < 0.08 and faces[-1, 2] == pytest.approx(0.3, rel=0.15)
+    assert np.ptp(aims[times > 8], axis=0).max() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("mute", "reason"), [(True, "does not report"), (False, "did not move with it")]
+)
+def test_measuring_gives_up_on_a_mute_camera_or_anothers_picture(make_rig, mute, reason):
+    rig = make_rig(mute=mute)
+    picture = np.random.default_rng(0).integers(0, 255, (45, 80, 3), np.uint8)
+    times = rig.frame_times(lambda now: calibration.tick(now), rate=10)
+    calibration = Calibration(rig.link, (Frame(picture, now) for now in times))
+    with pytest.raises(Unmeasurable, match=reason):
+        calibration.measure()
+    assert not rig.simulator.wanted.any() and abs(rig.simulator.pose).max() < 2
