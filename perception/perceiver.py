@@ -110,7 +110,7 @@ class Perceiver:
             if wanted.admits(seen.next_crop, followed=True)
         ]
         events: list[Event] = []
-        whose = self._roster.call(picture, sightings, elapsed, self._max_faces, self._admit, events)
+        whose = self._roster.call(sightings, elapsed, self._max_faces, self._admit, events)
         faces = []
         for visitor, seen in whose.items():
             visitor.observer.smoothing = self.smoothing

@@ -1,17 +1,22 @@
 """One person in front of the camera, from their arrival until they have plainly gone."""
 
+import math
 from typing import Any
 
 from perception.classifiers.settling import Settler
 from perception.features.gestures import Gestures
-from perception.features.trail import Trail
 from perception.names import Emotion, EventKind, Expression, Mouth, Valence
 from perception.observers.base import Observer, Sighting, face_of
 from perception.reading import Event, Face, Picture
+from perception.tracking.crop import Crop
 
 _ENTER_AFTER = 0.15
 _REFINDING = 0.1
 """Seconds after a break in tracking during which nothing is classified."""
+_PACE = 0.25
+"""Seconds over which their speed is averaged."""
+_STOPPING = 0.2
+"""How much less likely it is, as a distance, that someone stops just when they are hidden."""
 
 
 class Visitor:
@@ -21,11 +26,17 @@ class Visitor:
         self.id, self.last, self.observer = id, first, observer
         self.entered = False
         self.absent = 0.0
-        self.trail = Trail()
+        self._velocity = 0j
         self._gestures = Gestures()
         self._emotion = Settler[Expression](Emotion.NEUTRAL)
         self._mouth, self._valence = Settler(Mouth.NEUTRAL), Settler(Valence.NEUTRAL)
         self._present = self._refinding = 0.0
+
+    def distance(self, sighting: Sighting, elapsed: float) -> float:
+        """How far a face is, in crop widths, from where they would be if they went on or stood."""
+        last, crop = self.last.next_crop, sighting.next_crop
+        onward = Crop(last.centre + self._velocity * (self.absent + elapsed), last.edge)
+        return min(onward.distance(crop), _STOPPING + last.distance(crop))
 
     def take_neutral(self) -> None:
         """The jump in pose that this makes is no nod."""
@@ -42,6 +53,9 @@ class Visitor:
             self._gestures = Gestures()
             for settler in (self._emotion, self._mouth, self._valence):
                 settler.interrupt()
+        else:
+            speed = (sighting.next_crop.centre - self.last.next_crop.centre) / elapsed
+            self._velocity -= (speed - self._velocity) * math.expm1(-elapsed / _PACE)
         self.last, self.absent = sighting, 0.0
         self._present += elapsed
         if not self.entered and self._present > max(_ENTER_AFTER, elapsed):

@@ -34,9 +34,9 @@ def environment(folder, **extra):
 
 
 @contextmanager
-def started(folder, *arguments, **env):
+def started(folder, *arguments, program=MIEN, **env):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    command = [*MIEN, *map(str, arguments)]
+    command = [*program, *map(str, arguments)]
     with subprocess.Popen(command, cwd=folder, env=environment(folder, **env), **pipes) as process:
         try:
             yield process

@@ -85,6 +85,10 @@ class Observer(ABC, Generic[Seen]):
     def take_neutral(self) -> None:
         """Take the last frame as the face at rest, looking straight ahead."""
 
+    def doubt(self, sighting: Seen) -> float | None:
+        """The probability that this is somebody else, or None if the tracker cannot tell."""
+        return None
+
     def intensity(self, observation: Observation) -> float:
         """How fully the verdict's emotion is shown."""
         return intensity_of(observation.verdict.emotion, observation.motion.weights)

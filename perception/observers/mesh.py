@@ -1,5 +1,9 @@
 """One person as the `mesh` tracker sees them, with their resting face and what they have taught."""
 
+from typing import NamedTuple
+
+import cv2
+
 from perception.classifiers.intensity import intensity_of
 from perception.classifiers.jury import Jury, Methods
 from perception.classifiers.taught import ADAPTED, Taught
@@ -11,14 +15,42 @@ from perception.features.pose import StraightAhead, angles_of, position_of
 from perception.features.talking import Talking
 from perception.observers.base import Observation, Observer
 from perception.profile import Profile
-from perception.reading import Picture
-from perception.tracking.mesh import MeshTracker, Sighting
+from perception.reading import Floats, Picture
+from perception.tracking.crop import Crop
+from perception.tracking.mesh import MeshTracker
+from perception.tracking.wanted import Wanted
 
 _TRUSTED = 0.5
 _AT_REST = 0.7
+_RESTFUL = 0.25
+_ALIKE = 10.0
+"""Codes this close are one person's."""
+_THE_SAME = 0.1
 
 
-class MeshObserver(Observer[Sighting]):
+class Measured(NamedTuple):
+    """A sighting with its code, by which people are told apart."""
+
+    track: int
+    next_crop: Crop
+    points: Floats
+    seen: Measurement
+
+
+class _Measuring:
+    def __init__(self, max_faces: int) -> None:
+        self.wanted = Wanted(max_faces)
+        self._tracker, self._measure = MeshTracker(max_faces), Estimator().measure
+
+    def follow(self, picture: Picture, elapsed: float) -> list[Measured]:
+        self._tracker.wanted = self.wanted
+        return [
+            Measured(track, crop, points, self._measure(points, appearance))
+            for track, points, appearance, _, crop in self._tracker.follow(picture, elapsed)
+        ]
+
+
+class MeshObserver(Observer[Measured]):
     """`known` is true while this is taken to be the person of the profile that they were given.
 
     `seen` is the face in the last frame.
@@ -35,12 +67,30 @@ class MeshObserver(Observer[Sighting]):
         self._taught: Taught | None = None
         self._talking = Talking()
         self._size = (0, 0)
+        self._passed: Floats | None = None
+        self._passing: Floats | None = None
 
     @staticmethod
-    def tracker(max_faces: int) -> MeshTracker:
-        # Loaded now, so that the first visitor does not wait for it.
-        Estimator()
-        return MeshTracker(max_faces)
+    def tracker(max_faces: int) -> _Measuring:
+        return _Measuring(max_faces)
+
+    def doubt(self, sighting: Measured) -> float | None:
+        """The network compares a face with a resting one, so it cannot judge two grimaces.
+
+        Most frames are so like the last that passed that it is not asked at all.
+        """
+        code, passed, neutral = sighting.seen.code, self._passed, self._neutral
+        if passed is None or cv2.norm(code, passed) < _ALIKE:
+            return 0.0
+        ask, doubts, restful = self._estimator.estimate, [], neutral.trust > _TRUSTED
+        for face, rest in (*[(code, neutral.code)] * restful, (code, passed), (passed, code)):
+            estimate = ask(face, rest, 1)
+            if estimate.stranger < _THE_SAME:
+                self._passing = code
+                return estimate.stranger
+            doubts.append(estimate.stranger)
+            restful |= estimate.looks_resting > _RESTFUL
+        return min(doubts) if restful else None
 
     def use(self, methods: Methods) -> None:
         self._jury.use(methods)
@@ -70,10 +120,12 @@ class MeshObserver(Observer[Sighting]):
         return Profile.of(neutral.example) if neutral.example and neutral.trust > 0.9 else None
 
     def observe(
-        self, picture: Picture, sighting: Sighting, elapsed: float, steady: bool
+        self, picture: Picture, sighting: Measured, elapsed: float, steady: bool
     ) -> Observation:
         self._size = picture.shape[1], picture.shape[0]
-        seen = self.seen = self._estimator.measure(sighting.points, sighting.appearance)
+        seen = self.seen = sighting.seen
+        if self._passed is None or self._passing is seen.code:
+            self._passed = seen.code
         neutral = self._neutral
         estimate = self._estimator.estimate(seen.code, neutral.code, neutral.trust)
         estimate = neutral.tempered(seen, estimate)

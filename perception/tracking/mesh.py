@@ -73,7 +73,7 @@ class MeshTracker:
             elif lost := [crop for track, crop in expected.items() if track not in self._crops]:
                 looks = self._search.after_loss(width, height, lost)
             else:
-                looks = self._search.in_turn(width, height, elapsed, company=bool(seen))
+                looks = self._search.in_turn(picture, elapsed, company=bool(seen))
             for sighting in self._find(picture, looks, seen):
                 seen.append(sighting)
                 self._crops[sighting.track] = sighting.next_crop

@@ -4,13 +4,22 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import cv2
+import numpy as np
+
+from perception.reading import Picture
 from perception.tracking.crop import Crop
 from perception.tracking.detector import Detector
 
+# Seconds between looks at one view: where most people stand while nobody does, elsewhere, and
+# where nothing has changed.
+_EAGER, _USUAL, _IDLE = 0.1, 0.36, 3.0
 _LOOKS_A_SECOND = 20
-_LOOKS_A_SECOND_WITH_COMPANY = 10
 _TILE = 700
 """Pictures wider than this are also searched in parts, for faces too small to show in the whole."""
+_CELLS, _SAMPLES = 40, 3
+_STIR = 12
+"""The change of level in one cell that is more than a camera's noise."""
 
 
 class Look(NamedTuple):
@@ -20,12 +29,26 @@ class Look(NamedTuple):
     view: Crop
 
 
+class _Turn:
+    """A look, the seconds since it was taken, and the picture's cells as they were then."""
+
+    def __init__(self, look: Look, width: int, height: int) -> None:
+        self.look, self.age = look, 0.0
+        self.cells: Picture | None = None
+        centre, half = look.view.centre, abs(look.view.edge) / 2
+        self.part = tuple(
+            slice(max(0, int((at - half) / side * _CELLS)), math.ceil((at + half) / side * _CELLS))
+            for at, side in ((centre.imag, height), (centre.real, width))
+        )
+
+
 class Search:
     """Hands out looks: all at once for a first picture, and in turn after that."""
 
     def __init__(self) -> None:
         self.near, self._far = Detector.near(), Detector.far()
-        self._turn = 0
+        self._turns: list[_Turn] = []
+        self._size = (0, 0)
         self._owed = 0.0
 
     def everywhere(self, width: int, height: int) -> list[Look]:
@@ -46,17 +69,35 @@ class Search:
     def after_loss(self, width: int, height: int, lost: list[Crop]) -> list[Look]:
         """Where faces were a moment ago, then the whole picture in case of a cut."""
         around = [Look(self.near, Crop(crop.centre, 2 * abs(crop.edge))) for crop in lost]
+        for turn in self._turns:
+            turn.cells = None
         return [*around, self.everywhere(width, height)[0]]
 
-    def in_turn(self, width: int, height: int, elapsed: float, company: bool) -> Iterator[Look]:
-        """The looks that fall due in `elapsed` seconds; fewer while someone is already tracked."""
-        near, *others = self.everywhere(width, height)
-        # Most people stand near, so that look comes round every other time.
-        round_ = [look for other in others for look in (near, other)]
-        rate = _LOOKS_A_SECOND_WITH_COMPANY if company else _LOOKS_A_SECOND
-        self._owed = min(self._owed + elapsed * rate, len(round_))
-        due = math.floor(self._owed + 0.5)
-        self._owed -= due
-        for _ in range(due):
-            self._turn += 1
-            yield round_[self._turn % len(round_)]
+    def in_turn(self, picture: Picture, elapsed: float, company: bool) -> Iterator[Look]:
+        """The looks that fall due in `elapsed` seconds. A view in which nothing stirs can wait."""
+        if (size := picture.shape[1::-1]) != self._size:
+            self._size, self._turns = size, [_Turn(each, *size) for each in self.everywhere(*size)]
+        due = []
+        for place, turn in enumerate(self._turns):
+            turn.age += elapsed
+            if (late := turn.age - (_USUAL if place or company else _EAGER)) > -1e-3:
+                due.append((late, place))
+        self._owed = min(self._owed + elapsed * _LOOKS_A_SECOND, 1 + elapsed * _LOOKS_A_SECOND / 2)
+        if not due or self._owed < 1:
+            return
+        cells = _cells(picture)
+        for _, place in sorted(due, reverse=True):
+            turn = self._turns[place]
+            before, now = turn.cells, cells[turn.part]
+            stirred = before is None or cv2.norm(before, now, cv2.NORM_INF) > _STIR
+            if self._owed >= 1 and (stirred or turn.age > _IDLE):
+                # Someone who has just come to rest gets a second look.
+                turn.cells = None if stirred and before is not None else now
+                turn.age, self._owed = 0.0, self._owed - 1
+                yield turn.look
+
+
+def _cells(picture: Picture) -> Picture:
+    side = _CELLS * _SAMPLES
+    samples = cv2.resize(picture, (side, side), interpolation=cv2.INTER_NEAREST)
+    return np.asarray(cv2.resize(samples, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA), np.uint8)

@@ -1,7 +1,13 @@
 import pytest
 
 from avatar.takes.lines import encode_line
+from desktop import open_desktop
 from readings import ENTER, JOY, a_face, a_reading
+
+
+@pytest.fixture
+def desktop(tmp_path):
+    yield from open_desktop(tmp_path)
 
 
 @pytest.fixture

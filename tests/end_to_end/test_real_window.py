@@ -1,82 +1,15 @@
 """A real window on a virtual X server, with a window manager, driven by key presses."""
 
-import os
 import signal
-import subprocess
-from contextlib import contextmanager
 
 import cv2
 import numpy as np
-import pytest
-from PIL import ImageGrab
 
-from programs import Receiver, environment, frame_times, lines_of, mien, need, started, wait_for
+from programs import Receiver, frame_times, lines_of, mien, wait_for
 
 # Where each card lies in a 640 by 360 window, as rows and columns.
 INSET, BARS = np.s_[20:80, 20:130], np.s_[20:120, 505:620]
 CIRCLE = np.s_[220:340, 505:620]
-
-
-class Desktop:
-    def __init__(self, server, name, folder):
-        self.server, self.name, self.folder = server, name, folder
-        self.window = None
-
-    def xdotool(self, *arguments):
-        env = os.environ | {"DISPLAY": self.name}
-        command = ["xdotool", *map(str, arguments)]
-        return subprocess.run(command, env=env, capture_output=True, text=True, timeout=60).stdout
-
-    @contextmanager
-    def mirror(self, *arguments):
-        with started(
-            self.folder, "mirror", *arguments, "--size", "640x360", DISPLAY=self.name
-        ) as run:
-            # SDL replaces its first window while it sets OpenGL up, so wait for a picture.
-            wait_for(lambda: run.poll() is not None or self.screen()[300, 480].any())
-            assert run.poll() is None, run.stderr.read()
-            self.window = wait_for(lambda: self.xdotool("getactivewindow").strip())
-            assert self.xdotool("getwindowname", self.window) == "Mien\n"
-            yield run
-
-    def screen(self):
-        return np.asarray(ImageGrab.grab(xdisplay=self.name)).astype(int)
-
-    def snapshot(self):
-        def saved():
-            path = next(self.folder.glob("mien-*.png"), None)
-            return path if path and path.read_bytes().endswith(b"IEND\xaeB`\x82") else None
-
-        self.xdotool("key", "s")
-        path = wait_for(saved)
-        picture = cv2.imread(str(path))
-        path.unlink()
-        return picture
-
-
-@pytest.fixture
-def desktop(tmp_path):
-    need("Xvfb", "xdotool", "openbox")
-    command = [
-        "Xvfb",
-        "-displayfd",
-        "1",
-        "-screen",
-        "0",
-        "960x600x24",
-        "-nolisten",
-        "tcp",
-        "-noreset",
-    ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        made = Desktop(server, f":{server.stdout.readline().strip()}", tmp_path)
-        with subprocess.Popen(["openbox"], env=environment(tmp_path, DISPLAY=made.name)) as manager:
-            try:
-                wait_for(lambda: made.xdotool("get_num_desktops"))
-                yield made
-            finally:
-                manager.kill()
-                server.terminate()
 
 
 def changed(one, other, place):

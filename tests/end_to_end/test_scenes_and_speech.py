@@ -115,10 +115,10 @@ def test_the_lips_keep_time_with_the_sound(voice):
 def test_a_line_is_captioned_only_if_there_is_no_device(voice, model, monkeypatch, driver, caption):
     monkeypatch.setenv("SDL_AUDIODRIVER", driver)
     scene = Scene(speech=Speech(model), rules=(Rule("joy", say=WORDS, tone=Emotion.SADNESS),))
-    with closing(Speaking(scene, aloud=True)) as speaking:
-        speaking.start()
+    with closing(Speaking(model, aloud=True)) as speaking:
+        speaking.start(scene)
         poses = [speaking.speaker.update(Pose(), None if n else LOW, n / 10) for n in range(9)]
-        assert speaking.caption == caption
+        assert speaking.caption(scene.speech) == caption
     assert max(sum(pose.vowels.values()) for pose in poses) > 0.4
 
 

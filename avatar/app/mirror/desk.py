@@ -31,7 +31,6 @@ class Notice(NamedTuple):
 
     words: str
     when: float
-    fault: bool
 
 
 class Desk:
@@ -39,14 +38,16 @@ class Desk:
 
     A change is made whole or not at all. `fitting` gets the picture ready for one: it returns
     False while it needs more time, and raises `MienError` if it cannot. `emotion` is what the
-    character has been told to show, and `lines` what it has been told to say.
+    character has been told to show, and `lines` what it has been told to say. `notice` is the
+    last thing that the operator was told, and `fault` the last that was a complaint.
     """
 
     def __init__(self, scene: Scene, file: SceneFile | None = None) -> None:
         self.scene, self.file = scene, file
         self.emotion: Emotion | None = None
         self.lines: deque[str] = deque(maxlen=4)
-        self.notices: deque[Notice] = deque(maxlen=8)
+        self.notice: Notice | None = None
+        self.fault: Notice | None = None
         self.fitting: Callable[[Scene], bool] = lambda _: True
         self.chores: list[Callable[[], None]] = []
         self.watchdog = Watchdog()
@@ -67,13 +68,13 @@ class Desk:
 
     def tell(self, words: str) -> None:
         """Show a notice for a moment. Any thread may."""
-        self.notices.append(Notice(words, time.perf_counter(), fault=False))
+        self.notice = Notice(words, time.perf_counter())
 
     def complain(self, error: MienError) -> None:
         """Report a fault that the mirror outlives. Any thread may."""
         words = " ".join(str(error).splitlines())
         log.error("%s", words)
-        self.notices.append(Notice(words, time.perf_counter(), fault=True))
+        self.notice = self.fault = Notice(words, time.perf_counter())
 
     def tick(self) -> None:
         """Take up what has been asked for. The main loop calls it several times a second."""

@@ -21,13 +21,15 @@ from perception.reading import Reading
 class Sight(NamedTuple):
     """A reading, with the frame that it came from; a take has none.
 
-    `sent` is when its packets had left, by `time.perf_counter`. `face` is the main face as a
-    lesson takes it, and `channel` names what the test pattern is moving.
+    `number` counts the readings, and `sent` is when its packets had left, by `time.perf_counter`.
+    `face` is the main face as a lesson takes it, and
+    `channel` names what the test pattern is moving.
     """
 
     reading: Reading
     frame: Frame | None = None
     source: str = ""
+    number: int = 0
     sent: float = 0.0
     face: Measurement | None = None
     channel: str = ""
@@ -45,7 +47,7 @@ def sights(
 
     `keepers` get it without the scene's gains, which are applied again when a take is played.
     """
-    for item in feed.items():
+    for number, item in enumerate(feed.items()):
         scene, source = desk.scene, feed.source
         reader.follow(scene.tracking, still=source.still, live=source.live)
         reading = reader.read(item)
@@ -60,6 +62,7 @@ def sights(
             shown,
             item if isinstance(item, Frame) else None,
             source.caption,
+            number,
             sent,
             reader.measurement(),
             channel_at(reading.time) if feed.name == PATTERN else "",

@@ -114,19 +114,21 @@ class Window:
             self._save_snapshot()
         if self._listing_keys:
             overlays.draw_keys(tuple(key[:2] for key in self._keys), canvas)
-        if prompt := self._tuition.prompt():
+        prompt = self._tuition.prompt()
+        panel = self._panel if self._panel_open and not prompt else None
+        if prompt:
             overlays.draw_prompt(prompt, canvas)
-        elif notice := self._notice():
+        elif not panel and (notice := self._notice()):
             overlays.draw_notice(notice, canvas)
-        canvas.present(canvas.size)
-        if self._panel and self._panel_open and not prompt and not self._panel.draw(sight):
+        canvas.present(panel.room() if panel else canvas.size)
+        if panel and not panel.draw(sight):
             self._toggle_panel()
         pygame.display.flip()
 
     def _notice(self) -> str:
-        if not (self._desk.notices and self._desk.scene.notices):
+        if not (self._desk.notice and self._desk.scene.notices):
             return ""
-        words, when, fault = self._desk.notices[-1]
+        (words, when), fault = self._desk.notice, self._desk.notice is self._desk.fault
         if time.perf_counter() > when + (_FAULT_SECONDS if fault else _NOTICE_SECONDS):
             return ""
         if len(words) > _NOTICE_LETTERS:

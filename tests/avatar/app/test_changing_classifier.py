@@ -2,6 +2,8 @@ import pytest
 
 from avatar.app.arguments import parse_arguments
 from avatar.app.perceiving import Reader
+from avatar.app.scene.editing import changed
+from avatar.app.scene.tracking import tracking_of
 from avatar.sources.frame import Frame
 from faces import demo
 from perception import read_photo
@@ -9,14 +11,14 @@ from perception.names import CLASSIFIERS
 
 
 @pytest.mark.parametrize("still", [False, True])
-def test_each_classifier_comes_in_turn_and_is_named(still):
+def test_each_classifier_can_take_over_in_mid_run(still):
     options = parse_arguments(["mirror", "--valence", "ghanem", "--mouth", "hmm"])
-    reader, picture = Reader(options, still=still), demo("sadness")
+    tracking = tracking_of(options)
+    reader, picture = Reader(tracking, still=still), demo("sadness")
     reader.prepare(Frame(picture, 0))
     for number, name in enumerate([*CLASSIFIERS[1:], CLASSIFIERS[0]]):
-        reader.ask_for_next_classifier()
+        reader.follow(changed(tracking, classifier=name), still=still, live=False)
         face = reader.read(Frame(picture, number / 30)).faces[0]
-        assert reader.news.get_nowait() == f"Classifier: {name}"
         if still:
             expected = read_photo(picture, None, name, valence="ghanem", mouth="hmm")[0]
             assert face.emotion_scores == expected.emotion_scores

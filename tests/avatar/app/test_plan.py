@@ -1,7 +1,8 @@
 import pytest
 
-from avatar.app import plan
 from avatar.app.arguments import parse_arguments
+from avatar.app.mirror import plan
+from avatar.app.scene.options import chosen_scene
 from avatar.errors import MienError
 from avatar.sources.camera import Camera
 
@@ -12,13 +13,14 @@ def planned(monkeypatch, tmp_path):
         monkeypatch.chdir(tmp_path)
         monkeypatch.setattr(plan, "list_cameras", lambda: cameras)
         monkeypatch.setattr(plan, "_has_display", lambda: display)
-        return plan.make_plan(parse_arguments(line.split()))
+        options = parse_arguments(line.split())
+        return plan.make_plan(options, chosen_scene(options))
 
     return make
 
 
 def test_plain_mien_uses_the_first_camera(planned):
-    assert planned("", cameras=[Camera(2, "Webcam", None)]).source == "2"
+    assert planned("", cameras=[Camera(2, "Webcam", None)]).source == "camera"
 
 
 def test_with_no_camera_it_says_so_and_plays_the_demo(planned, caplog):
@@ -38,11 +40,22 @@ def test_a_camera_is_never_recorded_unasked(planned):
 
 
 @pytest.mark.parametrize(
-    "line", ["--osc mien", "--record a.mp4", "--take a.jsonl", "--person Al", "--scene mirror"]
+    "line",
+    ["--osc mien", "--record a.mp4", "--take a.jsonl", "--person Al", "--scene mirror", "--webcam"],
 )
 def test_the_demo_never_stands_in_where_an_output_is_named(planned, line):
     with pytest.raises(MienError, match="no camera"):
         planned(line)
+
+
+def test_an_installation_waits_for_its_camera_and_insists_on_a_screen(planned):
+    assert planned("--scene installation").source == "camera"
+    with pytest.raises(MienError, match="no display"):
+        planned("--scene installation", display=False)
+
+
+def test_with_no_camera_a_listener_shows_the_face_that_it_is_sent(planned):
+    assert planned("--listen").source == "osc"
 
 
 def test_an_mp4_cannot_be_transparent(planned):

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from avatar.render.canvas import Canvas
+from avatar.render.crowd import Crowd
+from avatar.render.look import Look, Transparent
+from avatar.render.overlays.lettering import ink_of
+from avatar.rig import Pose, load_character
+from avatar.rig.placing import Role, Spot
+
+pytestmark = pytest.mark.usefixtures("context")
+
+
+@pytest.mark.parametrize("size", [(480, 270), (270, 480)])
+def test_each_bust_stands_at_its_spot_and_the_larger_is_in_front(size):
+    crowd = Crowd([load_character("walter"), load_character("maxine")], Look(Transparent()))
+    canvas = Canvas(size)
+
+    def drawn(*roles):
+        crowd.draw(roles, canvas)
+        return canvas.read_rgba().astype(int)
+
+    near, far = Role(1, 0, Pose(), Spot(0.4, 0.4, 0.3)), Role(2, 1, Pose(), Spot(0.5, 0.35, 0.16))
+    alone = drawn(near)
+    x, y = round(0.4 * size[0]), round(0.4 * size[1])
+    assert np.nonzero(alone[y, :, 3])[0].mean() == pytest.approx(x, abs=2)
+    hem = alone[y + 60 : y + 110, x, 3]
+    assert (hem[0], hem[-1]) == (255, 0)
+    assert np.abs(np.diff(hem)).max() < 30
+    both = drawn(near, far)
+    assert (both[y - 9 : y + 9, x - 9 : x + 9] == alone[y - 9 : y + 9, x - 9 : x + 9]).all()
+    assert both[..., 3].sum() > alone[..., 3].sum()
+    assert drawn(near._replace(presence=0.5))[y, x, 3] == pytest.approx(128, abs=2)
+
+
+@pytest.mark.parametrize("pair", ["ab", "жы", "אב", "بم", "कख", "กข"])
+def test_letters_of_any_script_are_not_empty_boxes(pair):
+    one, other = (ink_of(letter, 30, 200) for letter in pair)
+    assert one.any()
+    assert not np.array_equal(one, other)
+
+
+def test_arabic_is_joined_and_a_right_to_left_line_ends_on_the_left():
+    assert ink_of("سسس", 40, 900).shape[1] < ink_of("س\u200cس\u200cس", 40, 900).shape[1] - 10
+    ink = ink_of("שלום ___", 40, 900)
+    left, right = (np.count_nonzero(part.any(axis=1)) for part in (ink[:, :40], ink[:, -40:]))
+    assert left < 8 < right
+
+
+def test_a_long_line_is_broken_to_fit():
+    assert ink_of("word " * 40, 20, 300).shape[1] <= 310

@@ -1,0 +1,46 @@
+"""Runs Mien, and writes to panel.json where the panel's controls are and what it says."""
+
+import json
+import sys
+from pathlib import Path
+
+from avatar.app import cli
+
+cli.configure_libraries()
+
+from imgui_bundle import imgui  # noqa: E402
+
+places, said, frames = {}, [], 0
+
+
+def spy_on(name):
+    real = getattr(imgui, name)
+
+    def spy(label, *arguments):
+        result = real(label, *arguments)
+        if name.startswith("text"):
+            said.append(label)
+        elif imgui.is_item_visible():
+            places[label] = [*imgui.get_item_rect_min(), *imgui.get_item_rect_max()]
+        return result
+
+    setattr(imgui, name, spy)
+
+
+def render(real=imgui.render):
+    global frames
+    frames += 1
+    Path("panel.new").write_text(json.dumps({"places": places, "said": said, "frames": frames}))
+    Path("panel.new").replace("panel.json")
+    places.clear()
+    said.clear()
+    real()
+
+
+for widget in (
+    *("button", "begin_combo", "selectable", "slider_float", "input_text_with_hint", "checkbox"),
+    *("begin_tab_item", "text", "text_unformatted"),
+):
+    spy_on(widget)
+imgui.render = render
+sys.exit(cli.main())

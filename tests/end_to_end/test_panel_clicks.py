@@ -1,0 +1,107 @@
+"""The panel in a real window, worked with the pointer and the keyboard."""
+
+import json
+import re
+import sys
+import tomllib
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+
+from faces import demo, placed
+from programs import Receiver, frame_times, wait_for
+
+SPY = [sys.executable, Path(__file__).with_name("panel_spy.py")]
+
+
+class Operator:
+    def __init__(self, desktop):
+        self._desktop = desktop
+
+    def _state(self):
+        path = self._desktop.folder / "panel.json"
+        return json.loads(wait_for(lambda: path.exists() and path.read_text()))
+
+    def _send(self, *arguments):
+        """Dear ImGui takes one change of a button a frame."""
+        self._desktop.xdotool(*arguments)
+        frames = self._state()["frames"]
+        wait_for(lambda: self._state()["frames"] > frames + 2)
+
+    def click(self, label, across=0.3, last=False):
+        left, top, right, bottom = wait_for(lambda: self._state()["places"].get(label))
+        x, y = round(left + across * (right - left)), round((top + bottom) / 2)
+        self._send("mousemove", "--window", self._desktop.window, x, y)
+        (self._desktop.xdotool if last else self._send)("click", 1)
+
+    def choose(self, label, name):
+        self.click(label)
+        self.click(name)
+
+    def type(self, label, text):
+        self.click(label)
+        self._send("key", "ctrl+a")
+        self._send("type", "--delay", 0, text)
+        self._send("key", "End")
+
+    def reads(self, pattern):
+        return wait_for(lambda: re.search(pattern, "\n".join(self._state()["said"])))
+
+
+@contextmanager
+def operating(desktop, *arguments):
+    with desktop.mirror(*arguments, size="640x560", program=SPY) as run:
+        desktop.xdotool("key", "p")
+        yield Operator(desktop)
+        desktop.xdotool("key", "alt+F4")
+        assert run.wait(60) == 0, run.stderr.read()
+
+
+def test_changes_take_effect_and_are_saved_with_the_files_comments(desktop, long_take):
+    scene = desktop.folder / "hall.toml"
+    scene.write_text('# The east hall\nbackground = "navy"  # as the wall\n')
+    with Receiver() as receiver, operating(desktop, long_take, "--scene", scene) as operator:
+        operator.choose("Character", "maxine")
+        operator.choose("Behaviour", "mimic")
+        operator.click("Exaggeration", 0.5)
+        operator.click("Face")
+        operator.choose("Classifier", "tan")
+        operator.click("Smoothing", 0.4)
+        operator.click("Outputs")
+        # The q in it must not quit.
+        operator.type("##Add", "qq")
+        operator.click("Add")
+        operator.reads("unknown profile")
+        operator.type("##Add", receiver.option)
+        operator.click("Add")
+        operator.reads(r"[1-9]\d* packets a second")
+        operator.click("Record")
+        operator.click("Shapes")
+        operator.click("##eyeBlinkLeft", 0.99)
+        wait_for(lambda: receiver.values("/mien/code")[-1:] == [[1]])
+        operator.click("Save scene")
+        operator.reads("Saved")
+        operator.click("Outputs")
+        operator.click("Stop recording")
+        operator.click("Remove##0")
+        wait_for(lambda: receiver.values("/mien/code")[-1:] == [[0]])
+    saved = tomllib.loads(scene.read_text())
+    assert scene.read_text().startswith('# The east hall\nbackground = "navy"  # as the wall\n')
+    assert (saved["character"], saved["behaviour"]) == ("maxine", "mimic")
+    assert min(saved["exaggeration"], saved["tracking"]["smoothing"]) > 1.5
+    assert (saved["tracking"]["classifier"], saved["gains"]) == ("tan", {"eyeBlinkLeft": 4})
+    assert saved["outputs"] == {"size": [640, 560], "osc": [receiver.option]}
+    (recording,) = desktop.folder.glob("mien-*.mp4")
+    assert len(frame_times(recording)) > 3
+
+
+def test_it_warns_of_a_dark_picture_and_a_small_face_and_changes_the_source(desktop):
+    cv2.imwrite(desktop.folder / "far.png", placed(demo("rest"), 150, (320, 180), (640, 360)) // 5)
+    with operating(desktop, "far.png") as operator:
+        operator.reads(r"only \d+ pixels wide(.|\n)*too dark")
+        operator.reads(r"Reading [1-9]\d* fps, drawing [1-9]\d* fps\nDelay: \d+ ms")
+        operator.choose("Rotation", "90 degrees")
+        operator.reads("Pictures are 360 by 640")
+        operator.choose("Source", "pattern")
+        operator.reads("Pictures are 1280 by 720")
