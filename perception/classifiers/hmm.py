@@ -6,11 +6,11 @@ between, as a laugh follows a smile; features are changes from rest; and a photo
 history, goes to the state that explains it best.
 """
 
-from typing import Final
+from typing import Final, Protocol
 
 import numpy as np
 
-from perception.features.cues import Cues
+from perception.classifiers.scores import softmax
 from perception.names import Mouth
 from perception.reading import Floats
 from perception.resources import parameters
@@ -20,6 +20,7 @@ STEP: Final = 1 / 30
 """The seconds between observations, for which the transitions are fitted."""
 
 _OWNERS = [shape for shape, count in STATES.items() for _ in range(count)]
+_FIRSTS = np.array([_OWNERS.index(shape) for shape in STATES])
 _MOST_STEPS = 8
 _PRIORS = np.array([1.0 * (shape is Mouth.NEUTRAL) for shape in _OWNERS], np.float32)
 """Log odds. Mouths are neutral more often than anything else."""
@@ -39,14 +40,28 @@ def viterbi_step(paths: Floats, log_transitions: Floats, emissions: Floats) -> F
     return np.asarray(paths - paths.max())
 
 
+class MouthCues(Protocol):
+    """The part of `Cues` that the models read."""
+
+    @property
+    def mouth(self) -> Floats:
+        """The features' changes from rest."""
+
+    @property
+    def personal(self) -> bool:
+        """Whether that rest is the person's own."""
+
+
 class MouthModels:
-    def __init__(self) -> None:
-        fitted = parameters("hmm")
+    """Each tracker measures the mouth in its own way, and so has its own `file`."""
+
+    def __init__(self, file: str = "hmm") -> None:
+        fitted = parameters(file)
         self._models = [{name: both[known] for name, both in fitted.items()} for known in (0, 1)]
         self._paths: Floats | None = None
         self._owed = 0.0
 
-    def __call__(self, cues: Cues, elapsed: float) -> Mouth:
+    def __call__(self, cues: MouthCues, elapsed: float) -> Mouth:
         model = self._models[cues.personal]
         emissions = log_emissions(cues.mouth, model) + _PRIORS
         if self._paths is None:
@@ -58,3 +73,10 @@ class MouthModels:
             for _ in range(min(int(steps), _MOST_STEPS)):
                 self._paths = viterbi_step(self._paths, model["log_transitions"], emissions)
         return _OWNERS[self._paths.argmax()]
+
+    def chances(self) -> dict[Mouth, float]:
+        """After the last call, each shape's probability, by the best path into it."""
+        assert self._paths is not None
+        return dict(
+            zip(STATES, softmax(np.maximum.reduceat(self._paths, _FIRSTS).tolist()), strict=True)
+        )

@@ -40,10 +40,37 @@ def add_hand(rng: np.random.Generator, room: Picture, at: complex, centimetre: f
     draw_cover(rng, room, at, centimetre, skin_colour(rng))
 
 
+def clutter(rng: np.random.Generator, size: tuple[int, int]) -> Picture:
+    """A room with nobody in it, but with shapes of every size on one another, words and hands."""
+    room, contrast = random_room(rng, size), rng.uniform(10, 70)
+    base = skin_colour(rng)
+    for _ in range(int(np.exp(rng.uniform(1.5, 6.5)))):
+        sides = 3 / rng.uniform(0.03, 1) * np.exp(rng.normal(0, 0.7, 2))
+        shape = (
+            (rng.random(2) * size).tolist(),
+            sides.tolist(),
+            rng.choice([0, rng.uniform(0, 180)]),
+        )
+        paint = (base + rng.normal(-15, contrast) + rng.normal(0, 6, 3)).tolist()
+        if rng.random() < 0.5:
+            cv2.ellipse(room, shape, paint, -1, cv2.LINE_AA)
+        else:
+            cv2.fillConvexPoly(room, cv2.boxPoints(shape).astype(np.int32), paint, cv2.LINE_AA)
+    for _ in range(max(rng.integers(-3, 6), 0)):
+        word = "".join(map(chr, rng.integers(48, 123, 9)))
+        at, paint = (rng.uniform(-0.1, 0.9, 2) * size).astype(int), base + rng.normal(0, 90)
+        style = int(rng.integers(8)), rng.uniform(0.3, 2), paint.tolist(), int(rng.integers(1, 5))
+        cv2.putText(room, word, at.tolist(), *style, cv2.LINE_AA)
+    for _ in range(rng.integers(3)):
+        add_hand(rng, room, complex(*rng.random(2) * size), rng.uniform(2, 6))
+    shade = sum(rng.uniform(0, 0.12) * mottle(rng, size, (n, n)) for n in (5, 14, 40))
+    return cv2.convertScaleAbs(room * (1 + shade)[..., None])
+
+
 def cut_out(photo: Picture) -> Picture:
-    """A London photo with a fourth channel, which is clear where the studio's wall shows."""
-    studio = np.median(photo[:40], axis=(0, 1))
-    differs = cv2.absdiff(cv2.blur(photo, (3, 3)), (*studio, 0)).max(axis=2) > 28
+    """A London photo with a fourth channel, which is clear but for the head and neck."""
+    blue, green, red = cv2.split(cv2.blur(photo, (3, 3)).astype(np.float32))
+    differs = (red - blue > np.median((red - blue)[:40]) + 14) | (green < 150)
     person = cv2.morphologyEx(differs.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((9, 9), np.uint8))
     return np.dstack([photo, cv2.blur(255 * binary_fill_holes(person).astype(np.uint8), (3, 3))])
 

@@ -1,0 +1,102 @@
+"""Whether a blob has a face's light and shade, and how far off its frame is. Not in the paper.
+
+Each answer is a weighted sum of histograms of gradients, fitted by least squares or by logistic
+regression.
+"""
+
+from functools import cache
+from typing import Final, NamedTuple
+
+import cv2
+import numpy as np
+
+from perception.reading import Floats, Picture
+from perception.resources import parameters
+from perception.tracking.blobs.colour import colours
+from perception.tracking.blobs.frame import Frame, Window
+from perception.tracking.crop import MARGIN, Crop
+
+SCAN: Final = Window(3j, 21, 24)
+ROUGH: Final = Window(2.5j, 18, 40)
+FINE: Final = Window(2.5j, 17, 48)
+_HEAD, _FEATURES, _TINTS = Window(2j, 22, 40), Window(3j, 12, 36), Window(3j, 17, 14)
+CELLS: Final = {24: 4, 36: 4, 40: 5, 48: 6}
+"""The side of a histogram's cell, for a window of so many samples."""
+
+_SETTLED = 1.0
+"""A correction of fewer centimetres than this needs no second look."""
+
+
+class Layout(NamedTuple):
+    """`likeness` is the log odds of a face. The rest are in centimetres, in `frame`."""
+
+    frame: Frame
+    likeness: float
+    middle: complex
+    size: complex
+    mouth: complex
+
+    @property
+    def crop(self) -> Crop:
+        edge = MARGIN * self.size.imag * self.frame.centimetre
+        return Crop(self.frame.pixel(self.middle), edge)
+
+
+def descriptor(samples: int) -> cv2.HOGDescriptor:
+    side, cell = (samples, samples), (CELLS[samples],) * 2
+    block = (2 * cell[0], 2 * cell[1])
+    return cv2.HOGDescriptor(side, block, cell, cell, 8, 1, -1, 0, 0.2, True, 1, True)
+
+
+_shared_descriptor = cache(descriptor)
+
+
+def gradients(patch: Picture) -> Floats:
+    grey = cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)
+    return np.asarray(_shared_descriptor(len(patch)).compute(grey))
+
+
+def evidence(picture: Picture, frame: Frame) -> Floats:
+    """All that is weighed before a thing is called a face: its shading at three sizes, and where
+    it is redder, greener and brighter than its mean."""
+    tints = colours(_TINTS.cut(picture, frame))
+    tints -= tints.mean(axis=1, keepdims=True)
+    tints /= 8 * (tints.std(axis=1, keepdims=True) + 0.05)
+    shading = [gradients(window.cut(picture, frame)) for window in (_HEAD, FINE, _FEATURES)]
+    return np.concatenate([*shading, tints.ravel()])
+
+
+def certainty(picture: Picture, frame: Frame) -> float:
+    """The log odds of a face. It is surer than a `Layout`'s likeness, and three times as slow."""
+    weights = parameters("blobs_layout")["certainty"]
+    return float(weights[:-1] @ evidence(picture, frame) + weights[-1])
+
+
+class Fitter:
+    """`model` has a matrix for each window, with a row an answer and the constant last."""
+
+    def __init__(self, model: dict[str, Floats] | None = None) -> None:
+        model = model or parameters("blobs_layout")
+        self._rough, self._fine = (
+            (np.ascontiguousarray(model[name][:, :-1]), model[name][:, -1].copy())
+            for name in ("rough", "fine")
+        )
+
+    def from_afar(self, picture: Picture, frame: Frame) -> Layout:
+        """From up to a sixth of a face away."""
+        weights, constants = self._rough
+        for _ in range(2):
+            step = weights @ gradients(ROUGH.cut(picture, frame)) + constants
+            frame = frame.moved(*step.tolist())
+        return self.from_near(picture, frame)
+
+    def from_near(self, picture: Picture, frame: Frame) -> Layout:
+        """From up to a centimetre or two away."""
+        weights, constants = self._fine
+        for _ in range(3):
+            answers = (weights @ gradients(FINE.cut(picture, frame)) + constants).tolist()
+            x, y, growth, turn, *pairs, likeness = answers
+            frame = frame.moved(x, y, growth, turn)
+            if abs(complex(x, y)) + 6 * abs(complex(growth, turn)) < _SETTLED:
+                break
+        return Layout(frame, likeness, *map(complex, pairs[::2], pairs[1::2]))

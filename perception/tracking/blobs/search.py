@@ -1,0 +1,102 @@
+"""Where in a whole picture a face might be: sections 2.2 and 3.1."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import cv2
+import numpy as np
+
+from perception.reading import Floats, Picture
+from perception.resources import parameters
+from perception.tracking.blobs.colour import BRIGHTNESS, GREENNESS, REDNESS, colours, prior
+from perception.tracking.blobs.frame import Frame, Window
+from perception.tracking.blobs.growing import Blob, grow
+from perception.tracking.blobs.mixture import Mixture, products
+from perception.tracking.blobs.scan import Scanner
+from perception.tracking.blobs.skin import AROUND, USUAL_SIZE
+
+_SIDE, _COARSER = 288, 3
+"""The search sees this many pixels along the picture, and this many times fewer of its colour."""
+_POSSIBLE = -7.5
+"""The least log likelihood of skin."""
+_LEVELS = (0.6, 1.1, 1.6, 2.3, 3.2)
+"""Of ruddiness. The level that parts one face from a beige room is seldom right for the next."""
+_MIDDLE = Window(3j, 9, 8)
+_LEAST_AREA = 20
+_MOST_BLOBS, _MOST_HITS = 4, 3
+_SCAN_ODDS = -2.0
+
+
+@cache
+def _skin_colour() -> Mixture:
+    return prior("skin").marginal([REDNESS, GREENNESS])
+
+
+def _ruddiness(picture: Picture) -> Floats:
+    """How far each pixel is from grey towards red, or -inf if it cannot be skin."""
+    seen = colours(picture)
+    seen[BRIGHTNESS] = 1
+    possible = _skin_colour().log_density(products(seen)) > _POSSIBLE
+    ruddiness = np.where(possible, seen[REDNESS] - seen[GREENNESS] / 2, -np.inf)
+    return ruddiness.reshape(picture.shape[:2])
+
+
+def skin_share(picture: Picture, frame: Frame) -> float:
+    """How much of a face's middle could be skin."""
+    return float(np.isfinite(_ruddiness(_MIDDLE.cut(picture, frame))).mean())
+
+
+def _unlikeness(blob: Blob) -> float:
+    """How far a blob is from an upright, filled ellipse, as long as a face with some neck."""
+    length = abs(blob.long)
+    filled = blob.area / (np.pi * length * blob.short)
+    return float(
+        abs(np.log(length / blob.short / 1.5))
+        + 4 * (1 - filled)
+        + (blob.long.real / length) ** 2 / 2
+    )
+
+
+def _frame_on(blob: Blob, scale: float) -> Frame:
+    """A face as wide as the blob, at its upper end: the lower may be neck."""
+    length = abs(blob.long)
+    down = blob.long / length * np.sign(blob.long.imag or 1) if length > 1.2 * blob.short else 1j
+    centimetre = complex(-2j * down * blob.short / USUAL_SIZE.real)
+    middle = blob.centre + 0.5 + 0.5j - complex(down) * max(length - 1.35 * blob.short, 0)
+    return Frame(scale * (middle - AROUND.centre * centimetre), scale * centimetre)
+
+
+class Search:
+    """One picture, made small, and how like skin each part of it is."""
+
+    def __init__(self, picture: Picture) -> None:
+        self._scale = max(picture.shape) / _SIDE
+        size = [
+            max(round(side / self._scale / _COARSER), 1) * _COARSER for side in picture.shape[1::-1]
+        ]
+        twice = cv2.resize(picture, (2 * size[0], 2 * size[1]))
+        self.small = np.asarray(cv2.resize(twice, size, interpolation=cv2.INTER_AREA))
+        coarse = cv2.resize(self.small, None, None, *(1 / _COARSER,) * 2, cv2.INTER_AREA)
+        self._skin = _ruddiness(np.asarray(coarse))
+
+    def face_shaped(self) -> list[Frame]:
+        """The paper's way: the skin blobs that are nearest to a face in size and shape."""
+        supports = ((self._skin > level).view(np.uint8) for level in _LEVELS)
+        blobs = [blob for support in supports for blob in grow(support, 1, _LEAST_AREA)]
+        fitting = [blob for blob in blobs if blob.short > 1 and _unlikeness(blob) < 1]
+        fitting.sort(key=lambda blob: _unlikeness(blob) - np.log(blob.area) / 4)
+        return [_frame_on(blob, self._scale * _COARSER) for blob in fitting[:_MOST_BLOBS]]
+
+    def scanned(self, *, anywhere: bool = False) -> Iterator[list[Frame]]:
+        """Size by size, the most face-like places within skin of any shape, or else `anywhere`."""
+        skin = (np.isfinite(self._skin) | anywhere).view(np.uint8)
+        if not cv2.erode(skin, np.ones((3, 3), np.uint8)).any():
+            return
+        grey = np.asarray(cv2.cvtColor(self.small, cv2.COLOR_BGR2GRAY))
+        for hits in Scanner(parameters("blobs_layout")["scan"]).levels(grey, _SCAN_ODDS):
+            frames = []
+            for _, frame in sorted(hits, key=lambda hit: -hit[0]):
+                nose = frame.pixel(AROUND.centre) / _COARSER
+                if skin[int(nose.imag), int(nose.real)]:
+                    frames.append(Frame(self._scale * frame.origin, self._scale * frame.centimetre))
+            yield frames[:_MOST_HITS]

@@ -1,0 +1,86 @@
+"""Fitting the mouth's linear readout for `blobs`, and the mouth-shape HMMs on what it measures."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from perception.names import Mouth
+from perception.tracking.blobs.layout import Fitter, gradients
+from perception.tracking.blobs.lips import MOUTH, MouthFinder, Prediction, mouth_frame
+from perception.tracking.blobs.shape import SHAPES, change_from
+from workshop.faces import acting
+from workshop.fitting import sittings
+from workshop.fitting.blobs_layout import linear, shots_of
+from workshop.fitting.blobs_shots import ACT, COVERED, REST, ROOMS
+from workshop.fitting.examples import Examples
+from workshop.fitting.hmm import fit_hmm
+
+_FOLDS = 3
+_OWN_REST = 0.7
+"""The share of a person's resting look that is taken off, as their own rest will be in use."""
+
+
+def _mouths(rng: np.random.Generator, shots: Examples) -> Examples:
+    """Each shot's mouth as the tracker cuts it. Its mirror image counts as another person's."""
+    fitter, rows = Fitter(), []
+    finders: dict[int, MouthFinder] = {}
+    for index, shot in enumerate(shots_of(shots)):
+        for side, (picture, frame, _) in enumerate((shot, shot.mirrored())):
+            near = frame.moved(*rng.normal(0, (0.3, 0.3, 0.02, 0.03)))
+            frame = mouth_frame(fitter.from_near(picture, near))
+            patch, person = MOUTH.cut(picture, frame), 2 * int(shots["person"][index]) + side
+            if person not in finders:
+                finders[person] = MouthFinder(patch)
+            finders[person].prediction = Prediction()
+            blob = finders[person].find(patch, frame, elapsed=1)
+            rows.append((index, person, gradients(patch), blob.features()))
+    index, person, seen, blobs = map(np.array, zip(*rows, strict=True))
+    # A sitter is in one fold, whatever their room.
+    sitter = np.where(shots["person"] < 0, (-1 - shots["person"]) // ROOMS, shots["person"])
+    columns = {name: shots[name][index] for name in ("purpose", "weights")}
+    return columns | {"person": person, "seen": seen, "blob": blobs, "fold": sitter[index] % _FOLDS}
+
+
+def _shapes(weights: np.ndarray) -> np.ndarray:
+    members = np.array([acting.vector({name: 1}) for name in SHAPES])
+    members /= members.sum(axis=1, keepdims=True)
+    members[SHAPES.index("jawOpen")] -= acting.vector({"mouthClose": 1})
+    return weights @ members.T
+
+
+def fit_mouth(rng: np.random.Generator, shots: Examples) -> dict[str, dict[str, np.ndarray]]:
+    """The HMMs learn from readouts of people whom that readout was not fitted on."""
+    mouths = _mouths(rng, shots)
+    seen, purpose, shapes = mouths["seen"], mouths["purpose"], _shapes(mouths["weights"])
+    _, firsts, whose = np.unique(mouths["person"], return_index=True, return_inverse=True)
+    first = firsts[whose]
+    usable = (purpose != COVERED) & (purpose[first] == REST)
+    own = seen - _OWN_REST * (seen[first] - seen[purpose == REST].mean(axis=0))
+
+    def readout(rows: np.ndarray) -> Ridge:
+        return Ridge(30).fit(own[rows], shapes[rows])
+
+    read = np.zeros_like(shapes)
+    for fold in (mouths["fold"] == number for number in range(_FOLDS)):
+        read[fold] = readout(usable & ~fold).predict(seen[fold])
+    features = np.hstack([mouths["blob"], read])
+    rest = np.nanmean(features[purpose == REST], axis=0)
+    hidden = LogisticRegression(C=0.3, tol=1e-3).fit(seen, purpose == COVERED)
+
+    chosen = usable & np.isin(purpose, (REST, ACT)) & (first != np.arange(len(first)))
+    labels = [acting.mouth_shape(weights) for weights in mouths["weights"][chosen]]
+    resting = purpose[chosen] == REST
+    examples = {
+        "mouth": np.array([list(Mouth).index(label) if label else -1 for label in labels]),
+        "purpose": np.where(resting, sittings.REST, sittings.MOUTH),
+    }
+    models = [
+        fit_hmm(rng, examples | {"mouth_features": change_from(each, features)[chosen]})
+        for each in (rest, features[first])
+    ]
+    return {
+        "blobs_mouth": {
+            "readout": np.vstack([linear(readout(usable)), linear(hidden)]),
+            "rest": rest,
+        },
+        "blobs_hmm": {name: np.float32([each[name] for each in models]) for name in models[0]},
+    }

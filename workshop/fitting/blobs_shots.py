@@ -1,0 +1,142 @@
+"""Pictures for fitting the `blobs` tracker, each labelled by `mesh` before it is spoiled."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
+
+import cv2
+import numpy as np
+
+from perception import read_photo
+from perception.features.pose import Aligner
+from perception.names import Mouth
+from perception.reading import Floats, Picture
+from perception.resources import parameters
+from perception.tracking.blobs.frame import Frame
+from perception.tracking.crop import Crop, plane_of
+from perception.tracking.mesh import MeshTracker
+from perception.tracking.points import LEFT_EYE_OUTER, RIGHT_EYE_OUTER
+from workshop.faces import acting, photography
+from workshop.faces.casting import Cast, cast_member
+from workshop.faces.hands import draw_cover
+from workshop.faces.photography import Camera
+from workshop.faces.studio import View, open_studio
+from workshop.fitting import blobs_rooms
+from workshop.fitting.examples import Examples, gather
+from workshop.fitting.sittings import act_with_mouth
+from workshop.london import sitters
+
+REST, ACT, COVERED, TURNED = range(4)
+"""What a picture was taken for: the values of the column `purpose`."""
+SIZE = 192
+ROOMS = 5
+"""How many a London sitter is put in."""
+
+_SPAN = 34
+_COLUMNS = ("person", "purpose", "picture", "points", "origin", "centimetre", "weights")
+_POSES = {
+    "mouthSmile": ("cheekSquint", "jawOpen", "mouthUpperUp", "mouthLowerDown", "mouthDimple"),
+    "mouthFrown": ("mouthShrugLower", "mouthShrugUpper", "mouthPress"),
+    "jawOpen": ("mouthFunnel", "mouthLowerDown", "mouthUpperUp"),
+}
+"""What leads a posed mouth, and what may go with it."""
+
+
+@cache
+def _tracker() -> MeshTracker:
+    cv2.setNumThreads(1)
+    return MeshTracker()
+
+
+def _labels(picture: Picture, crop: Crop) -> tuple[np.ndarray, complex, complex] | None:
+    """The landmarks, as complex numbers, and the two parts of the `Frame`."""
+    rough = _tracker().measure(picture, crop)
+    if not (seen := rough and _tracker().measure(picture, rough.next_crop)):
+        return None
+    aligned, points = Aligner(parameters("mean_face")["shape"])(seen.points), plane_of(seen.points)
+    level = complex(points[LEFT_EYE_OUTER] - points[RIGHT_EYE_OUTER])
+    return points.copy(), aligned.origin, aligned.scale * level / abs(level)
+
+
+def _camera(rng: np.random.Generator) -> Camera:
+    blur = rng.uniform(0, 0.5) if rng.random() < 0.7 else rng.uniform(0.5, 1.3)
+    return replace(Camera.random(rng), scale=1, blur=blur, colour=rng.uniform(0.55, 1.2))
+
+
+def _posed(rng: np.random.Generator, lead: str) -> Floats:
+    shapes = {name: rng.uniform(0, 0.5) * (rng.random() < 0.45) for name in _POSES[lead]}
+    return acting.vector(shapes | {lead: rng.uniform(0.5, 1) * (0.7 if lead == "jawOpen" else 1)})
+
+
+def _acts(rng: np.random.Generator) -> Iterator[tuple[Floats, int]]:
+    yield from [(acting.vector({}), REST)] * 2
+    yield from ((acting.speech(rng), ACT) for _ in range(2))
+    yield from ((act_with_mouth(rng, shape).weights, ACT) for shape in Mouth)
+    yield from ((_posed(rng, lead), ACT) for lead in (*_POSES, "mouthSmile", "mouthFrown"))
+    yield from ((acting.random_act(rng).weights, each) for each in (COVERED, TURNED, TURNED))
+
+
+def rendered_person(cast: Cast, number: int) -> Examples:
+    """In one light and before one camera, so that their mouth can be compared with its rest."""
+    person, rng = cast_member(cast, number)
+    studio = open_studio((SIZE, SIZE))
+    studio.seat(person)
+    light, camera, rows = photography.random_lighting(rng), _camera(rng), []
+    usual, distance = rng.normal(0, (5, 6, 0)), 40 + rng.exponential(40)
+    for weights, purpose in _acts(rng):
+        spread = (32, 16, 5) if purpose == TURNED else (6, 4, 3)
+        view = View((0, 0, -distance), tuple((usual + rng.normal(0, spread)).clip(-62, 62)), _SPAN)
+        weights = acting.looking(weights, acting.random_gaze(rng))
+        room = blobs_rooms.random_room(rng, studio.size)
+        scene = photography.portrait(studio, weights, view, light, room)
+        if labels := _labels(scene, Crop(studio.locate((0, 0.5, 7), view), 0.76 * SIZE)):
+            if purpose == COVERED:
+                photography.cover_mouth(rng, scene, studio, view)
+            rows.append((number, purpose, camera.shoot(rng, scene), *labels, weights))
+    return _table(rows)
+
+
+def london_person(number: int) -> Examples:
+    """At rest and smiling, in several rooms and lights. A smile's weights are as `mesh` reads them."""
+    rng, rows = np.random.default_rng((len(Cast), number, 1)), []
+    photos = []
+    for smiling in (False, True):
+        photo = sitters()[number].photo(smiling=smiling)
+        photos.append((photo, _labels(photo, _tracker().survey(photo)[0].next_crop)))
+    cuttings = [blobs_rooms.cut_out(photo) for photo, _ in photos]
+    shapes = read_photo(photos[1][0], photos[0][0])[0].blendshapes
+    weights = {REST: acting.vector({}), ACT: acting.vector(shapes), COVERED: acting.vector(shapes)}
+    for take in range(ROOMS):
+        camera = _camera(rng) if take else Camera()
+        shade = 1 + 0.2 * bool(take) * blobs_rooms.mottle(rng, (SIZE, SIZE), (3, 4))[..., None]
+        for purpose, cutting, (_, labels) in zip((REST, ACT), cuttings, photos, strict=True):
+            points, origin, centimetre = labels
+            scale = SIZE / _SPAN / abs(centimetre)
+            shift = SIZE * (0.5 + 0.5j) - scale * origin
+            small = cv2.resize(cutting, None, None, scale, scale, cv2.INTER_AREA)
+            matrix = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
+            scene = blobs_rooms.pasted(blobs_rooms.random_room(rng, (SIZE, SIZE)), small, matrix)
+            frame = Frame(SIZE * (0.5 + 0.5j), scale * centimetre)
+            if covered := take == ROOMS - 1 and purpose == ACT:
+                skin = scene[SIZE // 2 + 8, SIZE // 2].astype(np.float32)
+                draw_cover(rng, scene, frame.pixel(7j), abs(frame.centimetre), skin)
+            picture = camera.shoot(rng, cv2.convertScaleAbs(scene * shade))
+            person, purpose = -1 - ROOMS * number - take, COVERED if covered else purpose
+            rows.append(
+                (person, purpose, picture, scale * points + shift, *frame, weights[purpose])
+            )
+    return _table(rows)
+
+
+def _table(rows: list[tuple]) -> Examples:
+    return dict(zip(_COLUMNS, map(np.array, zip(*rows, strict=True)), strict=False))
+
+
+def rendered(cast: Cast, count: int) -> Examples:
+    return gather(partial(rendered_person, cast), range(count), "rendered for blobs")
+
+
+def london() -> Examples:
+    """Their `person` is negative, and differs from room to room."""
+    numbers = [index for index, sitter in enumerate(sitters()) if not sitter.held_out]
+    return gather(london_person, numbers, "london for blobs")
