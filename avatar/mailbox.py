@@ -70,19 +70,3 @@ class Mailbox(Generic[T]):
             self._value = value
             self._changed.notify_all()
             return True
-
-
-def newest(values: Generator[T], stop: threading.Event) -> Generator[T]:
-    """Read `values` as they come, and give only the latest to a consumer that falls behind.
-
-    It ends when `stop` is set, even if the source has hung.
-    """
-    mailbox: Mailbox[T] = Mailbox()
-    thread = mailbox.fill(values)
-    try:
-        while not (mailbox.finished or stop.is_set()):
-            if (value := mailbox.take()) is not None:
-                yield value
-    finally:
-        mailbox.close()
-        thread.join(timeout=1)

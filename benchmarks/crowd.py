@@ -1,4 +1,4 @@
-"""Identity, far faces and cost in a crowd: `PYTHONPATH=tests python -m benchmarks.crowd`.
+"""Identity, far faces and cost in a crowd: `python -m benchmarks.crowd`.
 
 The rooms are collages of the London set's held-out people, with a camera's noise added.
 """
@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 import cv2
 import numpy as np
 
+from benchmarks.rooms import Standing, nearest, room
 from benchmarks.running import print_table
-from crowds import Standing, nearest, room
 from perception import Perceiver, Reading
 
 _RATE, _PEOPLE, _TRIALS = 30, 26, 20

@@ -85,6 +85,8 @@ class Game:
         self._faces = tuple(script.faces)
         # The welcome also gives the time to learn each player's resting face.
         self._lengths = dict(zip(_Step, (_JOINING, 3.5, script.seconds, 1.5, 6.0), strict=True))
+        self._team: set[int] = set()
+        self._points: list[int] = []
         self._restart()
 
     def update(self, reading: Reading | None, elapsed: float) -> Board | None:
@@ -106,9 +108,7 @@ class Game:
         return self._board()
 
     def _restart(self) -> None:
-        self._team: set[int] = set()
-        self._points: list[int] = []
-        self._deserted = 0.0
+        self._team, self._points, self._deserted = set(), [], 0.0
         self._go(_Step.JOINING)
 
     def _go(self, step: _Step) -> None:

@@ -1,14 +1,19 @@
 """From a pose to one character's morph weights and node matrices."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 import numpy as np
 
-from avatar.rig.character import Character
 from avatar.rig.pose import Pose
 from perception.reading import Floats
+
+if TYPE_CHECKING:
+    # It loads SciPy, which OSC does without.
+    from avatar.rig.character import Character
 
 FULL_LOOK: Final = 30.0
 """The degrees of gaze that an `eyeLook` shape stands for at full weight."""

@@ -1,8 +1,6 @@
-import threading
-
 import pytest
 
-from avatar.mailbox import Mailbox, newest
+from avatar.mailbox import Mailbox
 
 
 def test_a_slow_consumer_gets_only_the_newest():
@@ -23,17 +21,3 @@ def test_a_lossless_mailbox_gives_everything_and_then_the_error():
         while not mailbox.finished:
             taken.append(mailbox.take(timeout=60))
     assert taken == list(range(200))
-
-
-def test_stopping_does_not_wait_for_a_source_that_has_hung():
-    stop, release = threading.Event(), threading.Event()
-
-    def hanging():
-        yield 1
-        release.wait()
-
-    values = newest(hanging(), stop)
-    assert next(values) == 1
-    stop.set()
-    assert list(values) == []
-    release.set()

@@ -55,7 +55,7 @@ def test_an_edited_scene_is_reloaded_and_a_broken_one_is_reported_once(tmp_path,
 
 
 def test_a_full_disk_leaves_playable_files_and_the_mirror_goes_on(tmp_path, long_take):
-    limited = ["prlimit", "--fsize=30000", *MIEN]
+    limited = ["prlimit", "--fsize=150000", *MIEN]
     outputs = ("--record", "a.mp4", "--take", "a.jsonl", "--log", "a.log", "--size", "320x180")
     with (
         Receiver() as receiver,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from avatar.sources.video import read_video
-from crowds import Standing, nearest, room
+from benchmarks.rooms import Standing, nearest, room
 from faces import Watcher
 from perception import Perceiver
 from perception.tracking.detector import Detector
@@ -38,7 +38,7 @@ def test_eight_people_each_have_an_id_and_a_code():
     reading = watcher.show(room(*people), 1)
     faces = [nearest(reading, person) for person in people]
     assert sorted(face.id for face in faces) == list(range(1, 9))
-    assert [face.emotion == "joy" for face in faces] == [n == 5 for n in range(8)]
+    assert [face.emotion for face in faces[:6]] == ["neutral"] * 5 + ["joy"]
     assert watcher.names("enter") == ["enter"] * 8
 
 

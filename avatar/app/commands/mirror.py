@@ -100,7 +100,9 @@ def _open_keepers(
 
     def kept(name: object, output: Output, complain: Callable[[MienError], None]) -> Output:
         urgent = plan.real_time or running.feed.source.live
-        return stack.enter_context(closing(Detached(name, output, complain) if urgent else output))
+        output = Detached(name, output, complain) if urgent else output
+        stack.push(output.__exit__)
+        return output
 
     keepers = []
     if plan.take:

@@ -33,5 +33,5 @@ class CodePrinter:
             with suppress(OSError):
                 self._out.write(f"{reading.time:8.2f} s  {self._words}\n".encode())
 
-    def close(self) -> None:
+    def __exit__(self, *_: object) -> None:
         """Nothing is held back."""

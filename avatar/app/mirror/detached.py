@@ -14,11 +14,11 @@ _PATIENCE: Final = 3.0
 
 
 class Output(Protocol):
-    """Whatever wants every reading."""
+    """Whatever wants every reading. It is finished as a `with` block is."""
 
     def write(self, reading: Reading) -> None: ...
 
-    def close(self) -> None: ...
+    def __exit__(self, fault: type[BaseException] | None, /, *_: object) -> None: ...
 
 
 class Detached:
@@ -31,6 +31,7 @@ class Detached:
         self._name, self._output, self._complain = name, output, complain
         self._waiting: queue.SimpleQueue[Reading | None] = queue.SimpleQueue()
         self._behind = False
+        self._fault: type[BaseException] | None = None
         self._thread = threading.Thread(target=self._write_all, daemon=True)
         self._thread.start()
 
@@ -42,8 +43,9 @@ class Detached:
             self._behind = True
             self._complain(MienError(f"{self._name}: is not keeping up, so readings are dropped"))
 
-    def close(self) -> None:
+    def __exit__(self, fault: type[BaseException] | None, /, *_: object) -> None:
         """Write what is waiting, unless that takes too long."""
+        self._fault = fault
         self._waiting.put(None)
         self._thread.join(_PATIENCE)
         if self._thread.is_alive():
@@ -53,8 +55,8 @@ class Detached:
         try:
             for reading in iter(self._waiting.get, None):
                 self._output.write(reading)
-            self._output.close()
+            self._output.__exit__(self._fault)
         except MienError as error:
             self._complain(error)
             with suppress(MienError):
-                self._output.close()
+                self._output.__exit__(MienError)

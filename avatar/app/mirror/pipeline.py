@@ -9,6 +9,7 @@ from avatar.app.mirror.desk import Desk
 from avatar.app.mirror.detached import Output
 from avatar.app.mirror.feed import Feed
 from avatar.app.mirror.plan import PATTERN
+from avatar.app.mirror.senders import Senders
 from avatar.app.perceiving import Reader
 from avatar.behaviour.gains import gained
 from avatar.behaviour.mirroring import mirrored
@@ -38,7 +39,7 @@ class Sight(NamedTuple):
 def sights(
     feed: Feed,
     reader: Reader,
-    senders: Output,
+    senders: Senders,
     keepers: Sequence[Output],
     desk: Desk,
     stop: threading.Event,

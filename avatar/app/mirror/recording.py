@@ -14,7 +14,7 @@ from avatar.render.canvas import Canvas
 from avatar.video.recorder import FORMATS, Recorder
 from avatar.video.regions import Focus
 from avatar.video.webcam import Webcam
-from perception.reading import Box
+from perception.reading import Box, Picture
 
 log = logging.getLogger(__name__)
 
@@ -24,13 +24,23 @@ _USUAL_NAME: Final = "mien-%Y%m%d-%H%M%S"
 class Recording:
     """`path` is the file that is being written, and `failed` whether any was cut short.
 
-    Unless it is `live`, it waits for the encoder, and a fault is raised and not merely reported.
+    Unless it is `live` it waits for the encoder. If it is `vital`, being all that the run is for,
+    a fault is raised and not merely reported.
     """
 
-    def __init__(self, desk: Desk, canvas: Canvas, sample_rate: int | None, *, live: bool) -> None:
+    def __init__(
+        self,
+        desk: Desk,
+        canvas: Canvas,
+        sample_rate: int | None,
+        *,
+        live: bool,
+        vital: bool = False,
+    ) -> None:
         self.path: Path | None = None
         self.failed = False
         self._desk, self._canvas, self._sample_rate, self._live = desk, canvas, sample_rate, live
+        self._vital = vital
         self._outputs = desk.scene.outputs
         self._webcam = Webcam(self._outputs.size) if self._outputs.webcam else None
         self._recorder: Recorder | None = None
@@ -79,9 +89,8 @@ class Recording:
             self._since = seconds
         rgba, recorder, webcam = self._canvas.read_rgba(), self._recorder, self._webcam
         focus = [Focus(box) for box in faces()] if self._outputs.preferential else []
-        if recorder and not self._survived(lambda: recorder.write(rgba, seconds, focus)):
-            self._recorder = self.path = None
-            recorder.close()
+        if recorder:
+            self._survived(lambda: self._put(recorder, rgba, seconds, focus))
         if webcam:
             self._survived(lambda: webcam.write(rgba, seconds))
 
@@ -95,11 +104,19 @@ class Recording:
         if self._webcam:
             self._survived(self._webcam.close)
 
+    def _put(self, recorder: Recorder, rgba: Picture, seconds: float, focus: list[Focus]) -> None:
+        try:
+            recorder.write(rgba, seconds, focus)
+        except MienError:
+            self._recorder = self.path = None
+            recorder.close()
+            raise
+
     def _survived(self, act: Callable[[], None]) -> bool:
         try:
             act()
         except MienError as error:
-            if not self._live:
+            if self._vital:
                 raise
             self.failed = True
             self._desk.complain(error)

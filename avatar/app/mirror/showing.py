@@ -39,6 +39,7 @@ def open_show(
         view.canvas,
         SAMPLE_RATE if may_speak else None,
         live=plan.window or running.feed.source.live,
+        vital=not live,
     )
     stack.callback(recording.close)
     speaking.record = recording.add_sound

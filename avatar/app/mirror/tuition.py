@@ -45,7 +45,8 @@ class Tuition:
 
     def prompt(self) -> Prompt | None:
         """What to tell the person now."""
-        return self.walk and prompt_for(self.walk, in_view=bool(self._last and self._last.face))
+        in_view = bool(self._last and self._last.face)
+        return prompt_for(self.walk, in_view=in_view) if self.walk else None
 
     def _go_on(self, walk: Walk) -> None:
         if not walk.finished:

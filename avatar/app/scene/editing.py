@@ -12,6 +12,8 @@ from avatar.app.scene.schema import Scene
 from avatar.errors import MienError
 from avatar.files import plan_output, replace_file
 
+_HEADING = "# A scene for Mien. Run it with: mien --scene FILE\n"
+
 _Table = TypeVar("_Table", bound=msgspec.Struct)
 
 
@@ -47,7 +49,7 @@ def save_scene(scene: Scene, name: str, running: Path | None) -> Path:
         raise MienError(f"{path}: already exists; choose another name")
     before = load_scene(str(path)) if own else Scene()
     kept = {"record": before.outputs.record, "take": before.outputs.take}
-    document = tomlkit.parse(scene_text(path) if own else "")
+    document = tomlkit.parse(scene_text(path) if own else _HEADING)
     _enter(differences(before, changed(scene, outputs=kept)), document, path.absolute().parent)
     replace_file(path, tomlkit.dumps(document))
     return path

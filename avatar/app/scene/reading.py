@@ -143,6 +143,12 @@ def _placed(scene: Scene, folder: Path) -> Scene:
         scene = replace(scene, background=beside(scene.background))
     if _NOT_A_NAME.search(voice := scene.speech.voice):
         scene = replace(scene, speech=replace(scene.speech, voice=beside(voice)))
+    destinations = [
+        re.sub(r"(?<=,parameters=).+?(?=,\w+=|$)", lambda found: beside(found[0]), each)
+        for each in scene.outputs.destinations
+    ]
+    if destinations != list(scene.outputs.destinations):
+        scene = replace(scene, outputs=replace(scene.outputs, osc=tuple(destinations)))
     # A camera's name may have dots too, so only what is there counts as a file.
     if isinstance(camera.source, str) and os.path.isfile(file := beside(camera.source)):  # noqa: PTH113
         scene = replace(scene, camera=replace(camera, source=file))

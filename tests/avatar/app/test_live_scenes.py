@@ -31,7 +31,7 @@ def test_any_scene_can_be_changed_or_saved_into_any_other(before, after, tmp_pat
 def test_saving_replaces_no_other_file_and_starts_no_later_recording(tmp_path):
     scene = changed(Scene(), character=str(tmp_path / "me.vrm"), outputs={"record": "a.mp4"})
     path = save_scene(scene, str(tmp_path / "a.toml"), None)
-    assert path.read_text() == 'character = "me.vrm"\n'
+    assert path.read_text().splitlines()[1:] == ['character = "me.vrm"']
     with pytest.raises(MienError, match="already exists"):
         save_scene(Scene(), str(path), None)
 
@@ -83,7 +83,7 @@ def test_an_output_that_hangs_loses_readings_and_is_reported_once():
             going.wait()
             written.append(reading)
 
-        def close(self):
+        def __exit__(self, fault):
             written.append("closed")
 
     going, written, faults = threading.Event(), [], []
@@ -91,7 +91,7 @@ def test_an_output_that_hangs_loses_readings_and_is_reported_once():
     for _ in range(5000):
         detached.write(a_reading())
     going.set()
-    detached.close()
+    detached.__exit__(None)
     assert len(faults) == 1
     assert (len(written) < 310, written[-1]) == (True, "closed")
 

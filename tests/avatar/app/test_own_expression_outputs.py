@@ -3,10 +3,8 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from pythonosc.osc_message import OscMessage
 
 from avatar.behaviour import Mimic, Mirror
-from avatar.osc.mien import encode
 from avatar.render.overlays.emotions import paint_bars, paint_circle
 from avatar.render.overlays.inset import paint_inset
 from avatar.takes.lines import encode_line
@@ -19,16 +17,6 @@ OWN = OwnExpression("clin_d_œil", 9)
 FACE = replace(a_face(emotion=OWN), emotion_scores=a_face(emotion=OWN).emotion_scores | {OWN: 0.5})
 SHOWN = replace(a_reading(FACE, events=[Event(EventKind.EMOTION, 3, 9, OWN)]), expressions=(OWN,))
 EMPTY = replace(a_reading(), expressions=(OWN,))
-
-
-def test_osc_has_its_code_and_an_ascii_address_that_returns_to_zero():
-    def sent(reading):
-        messages = map(OscMessage, encode(reading, reading.faces or (None,)))
-        return {each.address: each.params for each in messages}
-
-    score = "/mien/face/0/score/clin_d_%C5%93il"
-    assert sent(SHOWN)["/mien/emotion"] == [3, 9, "clin_d_œil", 0.5]
-    assert (sent(SHOWN)["/mien/code"], sent(SHOWN)[score], sent(EMPTY)[score]) == ([9], [0.5], [0])
 
 
 def test_a_take_plays_it_back_and_refuses_a_formula_for_a_name():

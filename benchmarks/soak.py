@@ -1,0 +1,92 @@
+"""A long run of the installation: `xvfb-run python -m benchmarks.soak [FRAMES VISITORS]`.
+
+The real command runs in a small window, with OSC and rotating recordings. Its camera is replaced by
+one that gives frames as fast as they are read, in which pairs of the London set's people come and
+go. The last line is JSON: the process's levels after a quarter of the run, and at its end.
+"""
+
+import itertools
+import json
+import socket
+import sys
+import tempfile
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import psutil
+
+from avatar.app import cli
+
+cli.configure_libraries()
+
+from avatar.app.mirror import feed, view  # noqa: E402
+from avatar.render.gl import GL  # noqa: E402
+from avatar.resources import SCENES  # noqa: E402
+from avatar.sources.frame import Frame  # noqa: E402
+from avatar.sources.opening import Source  # noqa: E402
+from benchmarks.rooms import Standing, room  # noqa: E402
+from perception.roster import Roster  # noqa: E402
+
+_SIZE, _STAY, _RATE, _PAIRS = (640, 360), 30, 15, 6
+_KINDS = ("Texture", "Buffer", "Framebuffer", "Renderbuffer", "VertexArray", "Program", "Shader")
+
+
+def levels() -> dict[str, float]:
+    """Call it on the thread that draws. OpenGL numbers its objects from 1."""
+    process = psutil.Process()
+    return {
+        "megabytes": round(process.memory_info().rss / 1e6, 1),
+        "handles": process.num_fds(),
+        "threads": process.num_threads(),
+        "gl_objects": sum(bool(getattr(GL, f"glIs{k}")(n)) for k in _KINDS for n in range(1, 4000)),
+    }
+
+
+def main(frames: int = 1_000_000, visitors: int = 2000) -> None:
+    period, measured, entered = frames // (visitors // 2), [], set()
+    pairs = [
+        room(Standing(n, 190, 170, 90), Standing(n + _PAIRS, 450, 180, 110, n % 2 == 1), size=_SIZE)
+        for n in range(_PAIRS)
+    ]
+    empty = room(size=_SIZE)
+
+    def camera() -> Generator[Frame]:
+        for number in itertools.takewhile(lambda _: len(measured) < 2, itertools.count()):
+            turn, frame = divmod(number, period)
+            here = frame < _STAY and number < frames
+            yield Frame(pairs[turn % _PAIRS] if here else empty, number / _RATE)
+
+    def draw(self: view.View, sight: Any, seconds: float, real: Any = view.View.draw) -> None:
+        real(self, sight, seconds)
+        if sight and sight.number >= (frames // 4, frames, sys.maxsize)[len(measured)]:
+            measured.append(levels())
+
+    def call(self: Roster, *arguments: Any, real: Any = Roster.call) -> Any:
+        entered.update(each.id for each in self.visitors if each.entered)
+        return real(self, *arguments)
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socket.socket(type=socket.SOCK_DGRAM) as receiver,
+        patch.object(feed, "open_source", lambda *_, **__: Source("Camera", camera())),
+        patch.object(view.View, "draw", draw),
+        patch.object(Roster, "call", call),
+    ):
+        receiver.bind(("127.0.0.1", 0))
+        scene = Path(folder, "soak.toml")
+        rotating = (
+            f"[outputs]\nrecord = '{folder}/%H%M%S.mp4'\nsplit = {frames / 1e6 + 0.02}\nkeep = 2"
+        )
+        scene.write_text((SCENES / "installation.toml").read_text().replace("[outputs]", rotating))
+        osc = f"mien@:{receiver.getsockname()[1]}"
+        if status := cli.main(
+            ["--scene", str(scene), "--windowed", "--size", "160x90", "--osc", osc]
+        ):
+            raise SystemExit(status)
+    print(json.dumps({"visitors": len(entered), "warm": measured[0], "end": measured[1]}))
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
