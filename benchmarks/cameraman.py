@@ -1,16 +1,14 @@
-"""The camera man's steps, stillness and LAFTER's cyclic motions: `python -m benchmarks.cameraman`.
+"""The camera man's steps, stillness and cyclic motions: `python -m benchmarks.cameraman`."""
 
-Name cameras (crop, or a simulated model) to run only those.
-"""
-
+import argparse
 import math
-import sys
 from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
 
+from avatar.behaviour.easing import ease
 from avatar.camera.specs import Specs
 from avatar.camera.style import Style
 from benchmarks.ptz_simulator import MODELS, Simulator
@@ -57,6 +55,13 @@ def step(camera: Camera, move: Place) -> Step:
     return Step(settled - BEGIN, max(0.0, -left.min()))
 
 
+def lunge(camera: Camera) -> float:
+    """How far the camera overshoots a sitter who takes a second to shift 30 cm sideways."""
+    times, _, aims = camera(lambda t: (0.3 * ease(t - BEGIN), *SEAT[1:]), BEGIN + 3)
+    pans = aims[times > BEGIN, 0]
+    return float((pans.max() - pans[-1]) / (pans[-1] - pans[0]))
+
+
 def cycle(camera: Camera, axis: int, period: float = PERIOD) -> np.ndarray:
     """The errors across, up and in size, over one cycle that follows half of another.
 
@@ -97,29 +102,35 @@ def _camera(name: str, stage: Set, specs: Specs | None) -> Camera:
     return motorised(lambda: Eyes(stage), lambda: Simulator(MODELS[name]), specs)
 
 
-def _row(name: str, stage: Set, as_filmed: Set) -> list[str]:
+def _row(name: str, stage: Set, as_filmed: Set, period: float) -> list[str]:
     specs = None
     if name != "crop":
         with closing(Rig(Simulator(MODELS[name], seed=1))) as rig:
             specs = rig.calibrate(stage, SEAT)
     camera = _camera(name, stage, specs)
     steps = [step(camera, move) for move in STEPS.values()]
-    worst = [abs(cycle(camera, axis)).max(axis=0) for axis in range(3)]
+    worst = [abs(cycle(camera, axis, period)).max(axis=0) for axis in range(3)]
     return [
         name,
         *(f"{seconds:.2f} s, {overshoot:.1%}" for seconds, overshoot in steps),
+        f"{lunge(camera):.1%}",
         f"{stillness(_camera(name, as_filmed, specs)):.2g}",
         *(f"{errors[:2].max():.1%}, {errors[2]:.1%}" for errors in worst),
     ]
 
 
-def main(names: list[str]) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--camera", action="append", choices=["crop", *MODELS], help="default: all")
+    parser.add_argument("--period", type=float, default=PERIOD, help="of a cycle, in seconds")
+    options = parser.parse_args()
     stage, as_filmed = Set(data_path("video")), Set(data_path("video"), as_filmed=True)
-    steps = [f"Step {name}: settled, overshoot" for name in STEPS]
-    cycles = [f"{name} cycle: worst place, size" for name in RANGES]
-    rows = (_row(name, stage, as_filmed) for name in names or ["crop", *MODELS])
-    print_table(["Camera", *steps, "Still sitter", *cycles], rows)
+    steps = [f"Step {name}" for name in STEPS]
+    cycles = [f"{name} cycle" for name in RANGES]
+    names = options.camera or ["crop", *MODELS]
+    rows = (_row(name, stage, as_filmed, options.period) for name in names)
+    print_table(["Camera", *steps, "Lunge", "Still", *cycles], rows)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -53,5 +53,8 @@ class Camera(Protocol):
     def heading(self, now: float) -> Aim:
         """Where it would come to rest if it were stopped now."""
 
+    def slowest(self, now: float) -> Aim:
+        """The least speeds that it has, short of a stop."""
+
     def drive(self, speeds: Aim, now: float) -> None:
         """Move at these speeds, a second."""

@@ -22,15 +22,20 @@ PATIENCE: Final = 0.35
 _PROPORTIONAL: Final = 170.0
 _DERIVATIVE: Final = 30.0
 # A camera that has not been measured may be five times faster than is thought.
-_GUESSING_PACE: Final = 0.2
+_GUESSING_PACE: Final = 0.12
 # In pictures a second.
 _TOP_SPEED: Final = np.array([3.0, 2.0, 2.0])
-_SLOW: Final = 0.05
+_SLOW: Final = 0.01
 # A change of size is noticed less than a shift.
 _ZONE_SHAPE: Final = np.array([1.0, 1.0, 1.6])
-_ARRIVED: Final = 0.2
+# Shares of the dead zone.
+_NOTICED: Final = 0.2
 _STILL: Final = 0.5
-_LONGEST_GUESS: Final = 0.15
+_LONGEST_GUESS: Final = 0.25
+# A motor creeps to its goal if that takes this many seconds. For less it would overshoot.
+_WORTH_CREEPING: Final = 0.2
+
+Flags = NDArray[np.bool_]
 
 
 class Controller:
@@ -62,11 +67,11 @@ class Controller:
             self._time = now
             if now - self._course.seconds > PATIENCE:
                 self._speeds = np.zeros(3)
+                self._camera.drive(self._speeds, now)
             else:
-                self._speeds = self._next_speeds(now, elapsed)
-            self._camera.drive(self._speeds, now)
+                self._camera.drive(self._steer(now, elapsed), now)
 
-    def _next_speeds(self, now: float, elapsed: float) -> Aim:
+    def _steer(self, now: float, elapsed: float) -> Aim:
         heading = self._camera.heading(now)
         # The lens's polynomial: every gain below acts on the picture, whatever the zoom.
         units = picture_units(heading)
@@ -74,7 +79,11 @@ class Controller:
         error, change = (goal - heading) / units, (goal_speed - self._speeds) / units
         push = self._pace * _PROPORTIONAL * error + _DERIVATIVE * change
         speeds = (self._speeds / units + push * elapsed).clip(-_TOP_SPEED, _TOP_SPEED)
-        return np.where(self._mind_dead_zone(abs(error), units), speeds * units, 0.0)
+        slowest = self._camera.slowest(now) / units
+        moving = self._mind_dead_zone(abs(error), abs(speeds) < _SLOW + slowest / 2, units)
+        self._speeds = speeds * units * moving
+        creeping = (abs(speeds) < slowest) & (error * np.sign(speeds) > _WORTH_CREEPING * slowest)
+        return np.where(creeping, np.sign(speeds) * slowest, speeds) * units * moving
 
     def _goal(self, now: float) -> tuple[Aim, Aim]:
         camera, age = self._camera, now - self._course.seconds
@@ -86,15 +95,14 @@ class Controller:
         trusted = (held == goal) & (age < _LONGEST_GUESS)
         return held, speed * trusted * self._pace
 
-    def _mind_dead_zone(self, error: Numbers, units: Numbers) -> NDArray[np.bool_]:
+    def _mind_dead_zone(self, error: Numbers, slow: Flags, units: Numbers) -> Flags:
         """Which axes may move."""
-        arrived = error < _ARRIVED * self._zone
         still = self._course.wander < _STILL * self._zone * units
-        done = arrived & still & (abs(self._speeds) < _SLOW * units)
+        done = slow & still & (error < _STILL * self._zone)
         following = (error > self._zone) | (self._following & ~done)
         # A small zoom goes unnoticed during a turn.
         if following[:ZOOM].any():
-            following[ZOOM] = self._following[ZOOM] or not arrived[ZOOM]
+            following[ZOOM] = self._following[ZOOM] or error[ZOOM] > _NOTICED * self._zone[ZOOM]
         self._following = following
         # Pan and tilt go together, and a zoom would magnify whatever error they had left.
         return np.array([following.any(), following.any(), following[ZOOM]])

@@ -9,7 +9,7 @@ from avatar.camera.base import Aim, Numbers, picture_units
 
 # A face's size is read less exactly than its place.
 _FITTED_SECONDS: Final = (0.7, 0.7, 0.9)
-_LEAST_FITTED: Final = 6
+_LEAST_FITTED: Final = 4
 _CALM_SECONDS: Final = 0.2
 _WANDER_SECONDS: Final = 1.5
 _RHYTHM_SECONDS: Final = 3.0
@@ -22,8 +22,11 @@ _RHYTHMS: Final = (0.01, 2.5)
 _JUMP: Final = np.array([0.05, 0.04, 0.06])
 # A move is not believed until it has gone this far, and fully when it has gone twice as far.
 _FIDGET: Final = np.array([0.02, 0.015, 0.02])
-# A speed is believed only as fast as this, a second: a lunge is over before a camera can join it.
-_BELIEF_GROWTH: Final = np.array([2.0, 1.2, 1.0])
+# A fit is trusted while it misses the aims by less than this and this share of the way that it
+# covers, and not at all at twice that. A lunge fits badly, and is over before a camera can join it.
+_NOISE: Final = np.array([0.0015, 0.0015, 0.005])
+_MISFIT: Final = 0.006
+_TRUSTING_SECONDS: Final = 1.2
 
 
 class Course:
@@ -38,20 +41,24 @@ class Course:
 
     def __init__(self) -> None:
         self._since = self.seconds = -np.inf
+        self._count = 0
         self.wander: Numbers = np.zeros(3)
         self._seen: deque[tuple[float, Aim]] = deque()
         self._fit: Numbers = np.zeros((3, 3))
         self._rhythm: Numbers = np.full(3, _RHYTHMS[0])
         self._calm: Aim = np.zeros(3)
         self._moving: Numbers = np.zeros(3)
-        self._believed: Numbers = np.zeros(3)
+        self._trust: Numbers = np.zeros(3)
 
     def add(self, aim: Aim, seconds: float) -> None:
         """Note the aim that was wanted at `seconds`."""
         elapsed, units = min(seconds - self.seconds, _LONGEST_GAP), picture_units(aim)
         surprise = abs(aim - (_terms(elapsed, self._rhythm) * self._fit).sum(axis=0))
-        if elapsed == _LONGEST_GAP or (surprise > _JUMP * units).any():
-            self._since, self._believed = seconds, np.zeros(3)
+        # Until there is a fit, a run would look like one jump after another.
+        jumped = self._count >= _LEAST_FITTED and (surprise > _JUMP * units).any()
+        if jumped or elapsed == _LONGEST_GAP:
+            self._since, self._count, self._trust = seconds, 0, np.zeros(3)
+        self._count += 1
         self.seconds = seconds
         self._seen.append((seconds, aim))
         while self._seen[0][0] < seconds - _RHYTHM_SECONDS:
@@ -61,19 +68,20 @@ class Course:
         self.wander = np.ptp(aims[lately], axis=0)
         gone = np.ptp(aims[lately & (times >= min(seconds, self._since + _DOUBT_SECONDS))], axis=0)
         self._moving = (gone / (_FIDGET * units) - 1).clip(0, 1)
-        self._refit(times[since] - seconds, aims[since])
-        needed = abs(self._fit[1]) + abs(self._fit[2]) + _FIDGET * units
-        self._believed = np.minimum(needed, self._believed + _BELIEF_GROWTH * units * elapsed)
+        doubt = self._refit(times[since] - seconds, aims[since], _NOISE * units)
+        self._trust = np.minimum((2 - doubt).clip(0, 1), self._trust + elapsed / _TRUSTING_SECONDS)
 
     def ahead(self, seconds: float) -> tuple[Aim, Aim]:
         """The aim and its speed, `seconds` after the last that was seen."""
-        (aim, speed, change), most = self._fit, self._believed
+        (aim, speed, change), weight = self._fit, self._moving * self._trust
         _, sine, versine = _terms(seconds, self._rhythm)
-        way = (speed * sine + change * versine).clip(-most * abs(seconds), most * abs(seconds))
-        final = (speed * np.cos(self._rhythm * seconds) + change * sine).clip(-most, most)
-        return self._calm + (aim + way - self._calm) * self._moving, final * self._moving
+        later = aim + speed * sine + change * versine
+        final = speed * np.cos(self._rhythm * seconds) + change * sine
+        return self._calm + (later - self._calm) * weight, final * weight
 
-    def _refit(self, times: Numbers, aims: Numbers) -> None:
+    def _refit(self, times: Numbers, aims: Numbers, noise: Numbers) -> Numbers:
+        """Returns how badly it fits: 1 is the worst that is fully trusted."""
+        doubt = np.full(3, np.inf)
         self._calm = aims[times > -_CALM_SECONDS].mean(axis=0)
         self._fit = np.array([aims[-1], np.zeros(3), np.zeros(3)])
         self._rhythm = _rhythm(times, aims)
@@ -81,6 +89,9 @@ class Course:
             if (recent := times >= -seconds).sum() >= _LEAST_FITTED:
                 terms = _terms(times[recent], self._rhythm[axis])
                 self._fit[:, axis] = np.linalg.lstsq(terms.T, aims[recent, axis])[0]
+                miss = np.std(self._fit[:, axis] @ terms - aims[recent, axis])
+                doubt[axis] = miss / (noise[axis] + _MISFIT * np.ptp(aims[recent, axis]))
+        return doubt
 
 
 def _terms(times: Numbers | float, rhythm: Numbers | float) -> Numbers:

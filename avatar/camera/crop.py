@@ -47,6 +47,9 @@ class Crop:
         aim, speeds, since = self._motion
         return self.within_limits(aim + speeds * (now - since))
 
+    def slowest(self, now: float) -> Aim:
+        return np.zeros(3)
+
     def drive(self, speeds: Aim, now: float) -> None:
         self._motion = self.heading(now), speeds, now
 
@@ -59,7 +62,7 @@ class Cut:
         self._scale = output[1] / (widest(source, output)[1] * field_of(aim) * source[1])
         middle = np.divide(source, 2) + np.array([aim[PAN], -aim[TILT]]) * source[1]
         self._corner = middle - np.divide(output, 2 * self._scale)
-        self.box = Box(*self._corner.tolist(), output[0] / self._scale, output[1] / self._scale)
+        self.box = Box(*np.append(self._corner, np.divide(output, self._scale)).tolist())
 
     def picture(self, picture: Picture) -> Picture:
         """It is placed to a fraction of a pixel, so that a slow move does not step."""

@@ -52,11 +52,13 @@ class Ptz:
         pan, tilt, position = (each.heading(now) for each in self._odometers)
         return np.array([pan, tilt, -math.log(self._specs.lens.field(position))])
 
+    def slowest(self, now: float) -> Aim:
+        return np.asarray([speeds[1] for speeds in self._speeds] * self._rates(now))
+
     def drive(self, speeds: Aim, now: float) -> None:
         heading = self.heading(now)
         beyond = np.where(speeds > 0, heading >= self._highest, heading <= self._lowest)
-        wanted = np.where(beyond, 0, speeds)
-        wanted[ZOOM] /= self._specs.lens.zoom_rate(self._odometers[ZOOM].heading(now))
+        wanted = np.where(beyond, 0, speeds) / self._rates(now)
         pan, tilt, zoom = (self._code(axis, wanted[axis]) for axis in (PAN, TILT, ZOOM))
         self._link.move((pan, tilt, zoom), now)
         reports = self._link.poll(now)
@@ -67,6 +69,10 @@ class Ptz:
             for axis, seconds, position in reports:
                 away = position - self._home.setdefault(axis, position)
                 self._odometers[axis].reported(away * self._specs.steps[axis], seconds)
+
+    def _rates(self, now: float) -> Numbers:
+        """How far the aim goes for a unit of each motor."""
+        return np.array([1, 1, self._specs.lens.zoom_rate(self._odometers[ZOOM].heading(now))])
 
     def _code(self, axis: int, speed: float) -> int:
         nearest = int(abs(self._speeds[axis] - abs(speed)).argmin())

@@ -31,7 +31,7 @@ def ticking(tick: Callable[[float], None], stop: threading.Event) -> Iterator[No
 
     with ThreadPoolExecutor(1, "camera") as pool:
         running = pool.submit(run)
-        running.add_done_callback(lambda done: done.exception() and stop.set())
+        running.add_done_callback(lambda done: stop.set() if done.exception() else None)
         try:
             yield
         finally:

@@ -4,6 +4,7 @@ import socket
 import struct
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Final, Protocol
 
@@ -33,8 +34,9 @@ class Wire(Protocol):
 
 def open_wire(address: Address) -> Wire:
     """The caller closes its `socket`."""
+    kinds: dict[str, Callable[[Address], Wire]] = {"sony": SonyWire, "udp": UdpWire, "tcp": TcpWire}
     with blaming(address, "cannot reach the camera"):
-        return {"sony": SonyWire, "udp": UdpWire, "tcp": TcpWire}[address.style](address)
+        return kinds[address.style](address)
 
 
 class UdpWire:
@@ -114,6 +116,8 @@ class SonyWire(UdpWire):
 
 class TcpWire:
     """Bare packets in a stream. A broken one is dialled again, since a stop must get through."""
+
+    _unread: bytes
 
     def __init__(self, address: Address) -> None:
         self.socket = socket.create_connection((address.host, address.port), _CONNECT_SECONDS)

@@ -19,4 +19,5 @@ class Flat:
 
     def draw(self, picture: Picture, canvas: Canvas) -> None:
         shape = np.divide(picture.shape[1::-1], canvas.size)
-        self._slide.draw(picture, np.diag(np.float32([*shape / shape.max(), 1, 1])), canvas)
+        camera = np.diag(np.array([*shape / shape.max(), 1, 1], np.float32))
+        self._slide.draw(picture, camera, canvas)

@@ -26,7 +26,7 @@ class Patch(NamedTuple):
 
 
 def rgb(digits: str) -> Numbers:
-    return np.array(list(bytes.fromhex(digits))) / 255
+    return np.array([byte / 255 for byte in bytes.fromhex(digits)])
 
 
 def sheet(corner: Triple, across: Triple, up: Triple, colour: str, cell: float = 9.0) -> Patch:

@@ -47,4 +47,4 @@ def grid_triangles(rows: int, columns: int) -> NDArray[np.intp]:
     """For a grid of points, anticlockwise when its columns run right and its rows up."""
     corners = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
     steps = np.array([0, 1, columns + 1, 0, columns + 1, columns])
-    return (corners + steps).reshape(-1, 3)
+    return np.asarray(corners + steps).reshape(-1, 3)

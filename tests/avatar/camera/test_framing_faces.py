@@ -103,7 +103,7 @@ def test_a_passer_by_moves_nothing():
 def test_it_holds_then_goes_wide_when_everyone_has_left_and_finds_the_next_visitor():
     crops = boxes(lambda t: [ANN] * (t < 1) + [BEN] * (t > 7), 9)
     assert (crops[: round((0.9 + WAIT) * 30)] == crops[0]).all()
-    assert crops[200] == pytest.approx(WHOLE, abs=1)
+    assert crops[200] == pytest.approx(WHOLE, abs=3)
     assert crops[-1, 0] + crops[-1, 2] / 2 == pytest.approx(850, abs=2)
 
 

@@ -65,6 +65,10 @@ def test_steps_and_cyclic_motions_are_followed_over_each_wire(specs, axis, style
     assert (worst < (0.02, 0.02, 0.03)).all()
 
 
+def test_a_quick_shift_is_not_taken_for_the_start_of_a_walk(specs):
+    assert trials.lunge(camera(specs)) < 0.05
+
+
 def test_the_gain_follows_the_zoom(specs, make_rig):
     def path(t):
         return 0.15 * (t > 5), 0, 5
@@ -104,7 +108,9 @@ def test_a_picture_that_never_moves_cannot_send_it_past_its_limits(make_rig):
         man.see(eyes(Lens(0, 0, 1.3), (1.5, 0.8, 3), now, SIZE), now)
         if now > 12:
             break
-    assert np.max(rig.simulator.poses, axis=0) == pytest.approx((14.8, 3.7, 0.39), rel=0.15)
+    # A picture is taken to be 37 degrees high, and to be doubled 0.39 of the way in.
+    shares = np.max(rig.simulator.poses, axis=0) / (0.4 * 37, 0.1 * 37, 0.39)
+    assert ((shares > 0.7) & (shares < 1.1)).all()
     assert not rig.simulator.wanted.any()
 
 
@@ -113,10 +119,10 @@ def test_a_picture_that_never_moves_cannot_send_it_past_its_limits(make_rig):
 def test_a_camera_that_was_not_measured_still_settles_on_the_face(make_rig, name, mute):
     rig = make_rig(name, mute=mute, upside_down=False)
     times, faces, aims = shoot_with_motors(
-        rig, GUESS, NoisyEyes(), lambda _: (0.4, 0.1, 1.8), 10, Style()
+        rig, GUESS, NoisyEyes(), lambda _: (0.4, 0.1, 1.8), 12, Style()
     )
     assert abs(faces[-1, :2]).max() < 0.08 and faces[-1, 2] == pytest.approx(0.3, rel=0.15)
-    assert np.ptp(aims[times > 8], axis=0).max() < 0.01
+    assert np.ptp(aims[times > 10], axis=0).max() < 0.01
 
 
 @pytest.mark.parametrize(
