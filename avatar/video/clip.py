@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import tempfile
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing, nullcontext
@@ -15,7 +16,7 @@ from avatar.sources.frame import Frame
 from avatar.sources.video import open_video, read_video, stated_length
 from avatar.video.coder import USUAL_RATE, Coder
 from avatar.video.coding import Coding
-from avatar.video.rate import allowing_for_index, first_crf, miss, next_crf
+from avatar.video.rate import Aim, aim_for, first_crf, next_crf
 from avatar.video.regions import Focus
 from avatar.video.replacing import replacing
 from perception.reading import Box
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 _PROMISED = 0.1
 """How far from the wanted bit rate a file may land."""
 # In this many seconds an encoder's own rate control settles.
-_LONG = 60
+_LONG = 30
 # Some containers state their clock's rate, for want of a frame rate.
 _HIGHEST_RATE = 240
 
@@ -70,32 +71,35 @@ class Clip:
         """Write the clip, and return its pictures' kilobits a second."""
         if not (wanted := coding.bitrate):
             return self._code_once(output, coding, sound)
-        aim = allowing_for_index(wanted, self.length or _LONG, float(self.rate))
+        aim = aim_for(wanted, self.length or math.inf, float(self.rate))
         with replacing(output) as draft:
             reached = self.match(draft, coding, aim, sound=sound)
-        if miss(reached, wanted) > _PROMISED:
+        if not Aim(wanted, _PROMISED).allows(reached):
             log.warning("%s: %.0f kbps is out of the encoder's reach", self.path, wanted)
         return reached
 
-    def match(self, output: Path, coding: Coding, wanted: float, *, sound: bool) -> float:
-        """Write a new file whose pictures take close to `wanted` kilobits a second.
+    def match(self, output: Path, coding: Coding, aim: Aim, *, sound: bool) -> float:
+        """Write a new file whose pictures take a rate that the `aim` allows.
 
-        Each try that comes closer replaces the last, so that there is always a whole file.
+        The search starts from the coding's CRF, unless it has a bit rate. Each try that comes
+        closer replaces the last, so that there is always a whole file.
         """
-        crf: float | None = first_crf(wanted, self._pixels_a_second)
+        crf: float | None = (
+            first_crf(aim.bitrate, self._pixels_a_second) if coding.bitrate else coding.crf
+        )
         best, tried = None, dict[float, float]()
-        if (self.length or 0) > _LONG:
-            best = self._code_once(output, coding._replace(bitrate=wanted), sound)
-            crf = crf if miss(best, wanted) > _PROMISED / 2 else None
+        if coding.bitrate and (self.length or 0) > _LONG:
+            best = self._code_once(output, coding._replace(bitrate=aim.bitrate), sound)
+            crf = None if aim.allows(best) else crf
         while crf is not None:
             with scratch_beside(output) if best else nullcontext(output.parent) as folder:
                 trial = Path(folder, output.name)
                 tried[crf] = self._code_once(trial, coding._replace(crf=crf, bitrate=None), sound)
-                if best is None or miss(tried[crf], wanted) < miss(best, wanted):
+                if best is None or aim.miss(tried[crf]) < aim.miss(best):
                     best = tried[crf]
                     with blaming(output, "cannot be written"):
                         trial.replace(output)
-            crf = next_crf(tried, wanted)
+            crf = next_crf(tried, aim)
         assert best
         return best
 

@@ -57,7 +57,7 @@ class Coder:
         self._output, self._rate = output, rate
         self._live = live or isinstance(output, str)
         self._form = choose_format(output, coding, live=live, rate=rate)
-        self._sound = sound and partial(CarriedSound, codec=self._form.sound, source=sound)
+        self._sound = partial(CarriedSound, codec=self._form.sound, source=sound) if sound else None
         self._size: tuple[int, int] | None = None
         self._reel: Reel | None = None
         self._stack = ExitStack()

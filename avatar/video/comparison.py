@@ -16,6 +16,7 @@ from avatar.video.coder import Coder
 from avatar.video.coding import Coding
 from avatar.video.planes import brightness_of, copy_colours, planes_of, upright
 from avatar.video.quality import Quality
+from avatar.video.rate import Aim
 from avatar.video.regions import Focus
 from avatar.video.still import BEST, Photo, opened
 from perception.reading import Picture
@@ -38,7 +39,7 @@ def compare_clip(clip: Clip, output: Path, coding: Coding) -> list[Side]:
     with scratch_beside(output) as folder:
         plain, favoured = (Path(folder, name + output.suffix) for name in _NAMES)
         rate = clip.code(favoured, coding, sound=False)
-        rates = clip.match(plain, coding._replace(uniform=True), rate, sound=False), rate
+        rates = clip.match(plain, coding._replace(uniform=True), Aim(rate), sound=False), rate
         sides = [Side(n, f"{r:.0f} kbps", Quality()) for n, r in zip(_NAMES, rates, strict=True)]
         faithful = Coding(coding.codec, crf=_FAITHFUL_CRF, uniform=True)
         with (

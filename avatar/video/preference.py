@@ -50,9 +50,9 @@ class Preference:
         With nobody in view every offset is zero. The regions stay, or x265 and libvpx would go on
         with the last that they were given.
         """
-        offsets, strength = self._importance.follow(focus, seconds)
+        graded, strength = self._importance.follow(focus, seconds)
         planes, (gain, step, masks) = planes_of(frame), self._response
-        offsets = np.rint(offsets * strength / step) * step * gain
+        offsets = np.rint(graded * strength / step) * step * gain
         if strength and masks:
             offsets -= strength * _UNDONE * self._masking(planes)
         self._regions[..., _NUMERATOR] = np.rint(offsets * _HUNDREDTHS)
@@ -92,4 +92,5 @@ def _with_regions(size: tuple[int, int], rows: int, columns: int) -> av.VideoFra
 def _regions_of(frame: av.VideoFrame) -> NDArray[np.int32]:
     """A view that can be written, as PyAV's own cannot. It lasts as long as the frame."""
     data = frame.side_data[Type.REGIONS_OF_INTEREST]
-    return np.frombuffer((ctypes.c_char * data.buffer_size).from_address(data.buffer_ptr), np.int32)
+    memory = (ctypes.c_char * data.buffer_size).from_address(data.buffer_ptr)
+    return np.frombuffer(memoryview(memory), np.int32)

@@ -78,7 +78,8 @@ def _ssim(first: Picture, second: Picture) -> Floats:
     a, b = (each[: rows * _CELL, : columns * _CELL].astype(np.float32) for each in (first, second))
     mean_a, mean_b, squares, products = map(_windows, (a, b, a * a + b * b, a * b))
     both, apart = 2 * mean_a * mean_b, mean_a**2 + mean_b**2
-    return (both + _C1) * (2 * products - both + _C2) / ((apart + _C1) * (squares - apart + _C2))
+    brightness = (both + _C1) / (apart + _C1)
+    return cast(Floats, brightness * (2 * products - both + _C2) / (squares - apart + _C2))
 
 
 def _windows(values: Floats) -> Floats:

@@ -5,24 +5,35 @@ An encoder's own rate control needs many seconds to settle, and spends unevenly 
 
 import math
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from avatar.video.coding import CRFS
 
-_CLOSE = 0.04
 _MOST_TRIES = 7
 # How many points of CRF halve the bits of a typical clip.
 _HALVING = 6.0
 
 
-def miss(bitrate: float, wanted: float) -> float:
-    """How far off a rate is, as a part of the one wanted."""
-    return abs(bitrate / wanted - 1)
+class Aim(NamedTuple):
+    """Kilobits a second, and the part of that by which a result may miss."""
+
+    bitrate: float
+    slack: float = 0.03
+
+    def miss(self, bitrate: float) -> float:
+        """How far off a rate is, as a part of this one."""
+        return abs(bitrate / self.bitrate - 1)
+
+    def allows(self, bitrate: float) -> bool:
+        """Whether a rate is close enough."""
+        return self.miss(bitrate) <= self.slack
 
 
-def allowing_for_index(wanted: float, length: float, frame_rate: float) -> float:
-    """A rate at which the pictures alone, and the file with its index, are both near `wanted`."""
+def aim_for(wanted: float, length: float, frame_rate: float) -> Aim:
+    """An aim that leaves the pictures alone, and the file with its index, both near `wanted`."""
     index = 8 * (1000 / length + 13 * frame_rate) / 1000
-    return wanted - min(index / 2, 0.05 * wanted)
+    allowance = min(index / wanted / 2, 0.05)
+    return Aim(wanted * (1 - allowance), 0.08 - allowance)
 
 
 def first_crf(wanted: float, pixels_a_second: float) -> float:
@@ -31,15 +42,15 @@ def first_crf(wanted: float, pixels_a_second: float) -> float:
     return _allowed(23 + _HALVING * math.log2(typical / wanted))
 
 
-def next_crf(tried: Mapping[float, float], wanted: float) -> float | None:
+def next_crf(tried: Mapping[float, float], aim: Aim) -> float | None:
     """The CRF to try after those `tried`, which gave these rates. None if that is of no use."""
-    best, *others = sorted(tried, key=lambda crf: abs(math.log(tried[crf] / wanted)))
-    if miss(tried[best], wanted) <= _CLOSE or len(tried) >= _MOST_TRIES:
+    best, *others = sorted(tried, key=lambda crf: abs(math.log(tried[crf] / aim.bitrate)))
+    if aim.allows(tried[best]) or len(tried) >= _MOST_TRIES:
         return None
     halving = _HALVING
     if others and (halvings := math.log2(tried[best] / tried[others[0]])):
         halving = min(max((others[0] - best) / halvings, 2.0), 30.0)
-    crf = _allowed(best + halving * math.log2(tried[best] / wanted))
+    crf = _allowed(best + halving * math.log2(tried[best] / aim.bitrate))
     return None if crf in tried else crf
 
 

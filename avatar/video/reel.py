@@ -54,9 +54,12 @@ class Reel:
         self._ticks, self._step = -_LEAST_STEP, 1 / rate
         self._preference = form.response and Preference((model.width, model.height), form.response)
         self._disk: DiskFile | None = None
-        with self._blaming(), ExitStack() as stack:
+        self._opened = ExitStack()
+        with self._blaming(), ExitStack() as undo:
             if isinstance(output, Path):
-                self._disk = stack.enter_context(closing(DiskFile(output)))
+                self._disk = self._opened.enter_context(closing(DiskFile(output)))
+                undo.callback(output.unlink)
+                undo.callback(self._disk.close)
             options = dict(form.container_options)
             self._file = av.open(
                 self._disk or str(output), "w", form.container, container_options=options
@@ -64,7 +67,7 @@ class Reel:
             self._stream = _add_video(self._file, form, model, rate)
             self._sound = sound(self._file) if sound else None
             self._file.start_encoding()
-            self._opened = stack.pop_all()
+            undo.pop_all()
 
     @property
     def seconds(self) -> float:
@@ -128,4 +131,9 @@ def _add_video(
         # Apple's players open HEVC only under this name.
         codec.codec_tag = "hvc1"
     codec.time_base = stream.time_base = _TICK
+    try:
+        codec.open()
+    except av.FFmpegError as error:
+        size = f"{model.width}x{model.height}"
+        raise MienError(f"{form.codec} cannot code pictures of {size}: {cause(error)}") from error
     return stream

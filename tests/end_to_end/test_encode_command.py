@@ -13,6 +13,7 @@ from PIL import Image, ImageCms
 from avatar.app.cli import main
 from avatar.sources.photo import load_photo
 from avatar.sources.video import read_video
+from perception.names import TRACKERS
 from programs import decoded, ffmpeg, frame_times, need, started, wait_for
 
 
@@ -50,6 +51,17 @@ def test_at_one_size_the_face_is_better_and_the_figures_agree_with_the_picture(
     shown = [cv2.PSNR(source[middle].copy(), half[middle].copy()) for half in np.dsplit(both, 2)]
     assert shown == pytest.approx(face, abs=1.2)
     assert [each.name for each in tmp_path.iterdir()] == ["both.mp4"]
+
+
+@pytest.mark.parametrize("tracker", TRACKERS)
+def test_each_tracker_finds_the_face_to_favour(talk, tmp_path, tracker):
+    ours, plain = tmp_path / "ours.mp4", tmp_path / "plain.mp4"
+    assert encode(talk, "-o", ours, "--tracker", tracker) == 0
+    assert encode(talk, "-o", plain, "--uniform") == 0
+    face = ("-f", "rawvideo", "-vf", "extractplanes=y,crop=110:150:260:120")
+    kept, usual = (cv2.PSNR(decoded(talk, *face), decoded(path, *face)) for path in (ours, plain))
+    assert kept > usual - 0.3
+    assert ours.stat().st_size < 0.8 * plain.stat().st_size
 
 
 @pytest.mark.parametrize(("name", "kbps"), [("a.mp4", 80), ("a.webm", 300)])
@@ -176,6 +188,27 @@ def test_ctrl_c_leaves_a_file_that_plays(talk, tmp_path):
         assert process.communicate(timeout=60)[1].startswith("mien: interrupted")
     assert process.returncode == 1
     assert decoded(tmp_path / "a.mp4", "-xerror", "-f", "rawvideo").size
+
+
+def test_ctrl_c_is_how_a_live_source_ends(talk, tmp_path):
+    need("ffmpeg")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"tcp://127.0.0.1:{server.getsockname()[1]}"
+        send = ["ffmpeg", "-v", "quiet", "-re", "-stream_loop", "-1", "-i", talk, "-an"]
+        send += ["-c", "copy", "-f", "mpegts", "-"]
+        with (
+            started(tmp_path, "encode", url, "-o", "a.mp4") as process,
+            server.accept()[0] as peer,
+            subprocess.Popen(send, stdin=subprocess.DEVNULL, stdout=peer) as sender,
+        ):
+            try:
+                wait_for(lambda: (path := tmp_path / "a.mp4").exists() and path.stat().st_size)
+                process.send_signal(signal.SIGINT)
+                assert "saved" in process.communicate(timeout=60)[1]
+            finally:
+                sender.kill()
+    assert process.returncode == 0
+    assert frame_times(tmp_path / "a.mp4")[0] == 0
 
 
 @pytest.mark.parametrize(

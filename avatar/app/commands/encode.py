@@ -84,7 +84,10 @@ def _code_live(
             raise UsageError(
                 "--compare reads its input several times, so it goes from file to file"
             )
-        log.info("coding to %s; Ctrl-C ends it", shown(output))
+        if source.live or isinstance(output, str):
+            log.info("coding to %s; Ctrl-C ends it", shown(output))
+        if is_url(options.input):
+            log.warning("only a file's sound is carried over, so this will have none")
         with Coder(output, coding, sound=file, live=source.live, rate=rate) as coder:
             for frame in source.items:
                 assert isinstance(frame, Frame)

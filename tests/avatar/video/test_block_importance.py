@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from avatar.video.importance import BACKGROUND, FEATURES, Importance, coverage
 from avatar.video.planes import fitted
 from avatar.video.quality import Quality
-from avatar.video.rate import first_crf, miss, next_crf
+from avatar.video.rate import Aim, first_crf, next_crf
 from avatar.video.regions import Focus
 from perception.reading import Box
 
@@ -69,13 +69,13 @@ def test_the_search_lands_on_a_rate(halving, answer):
     tried, crf = {}, first_crf(300, 640 * 360 * 30)
     while crf is not None:
         tried[crf] = 300 * 2 ** ((answer - crf) / halving)
-        crf = next_crf(tried, 300)
-    assert min(miss(rate, 300) for rate in tried.values()) <= 0.04
+        crf = next_crf(tried, Aim(300))
+    assert min(abs(rate - 300) for rate in tried.values()) <= 9
     assert len(tried) <= 3
 
 
 def test_the_search_gives_up_on_a_rate_out_of_reach():
-    assert next_crf({51: 40.0}, 5) is None
+    assert next_crf({51: 40.0}, Aim(5)) is None
 
 
 def test_quality_is_measured_apart_inside_and_outside_the_box():
