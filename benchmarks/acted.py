@@ -22,7 +22,7 @@ TALK, TURN = "talk", "turn"
 
 _SIZE = (320, 320)
 _TALKING = 15.0
-_POSED_MOUTHS = {
+POSED_MOUTHS = {
     Mouth.SMILE: {"mouthSmile": 0.9, "cheekSquint": 0.4},
     Mouth.SAD: {"mouthFrown": 1, "mouthShrugLower": 0.4},
     Mouth.OPEN: {"jawOpen": 0.6},
@@ -60,7 +60,7 @@ def performance(cast: Cast, number: int) -> tuple[list[Scene], Iterator[Picture]
     for emotion in list(Emotion)[:-1]:
         act = Act(acting.emotion(rng, emotion, 1), emotion, 1)
         script += [(None, Cue(REST, 0.8)), (emotion, Cue(act, 0.9))]
-    for shape, weights in _POSED_MOUTHS.items():
+    for shape, weights in POSED_MOUTHS.items():
         act = Act(acting.vector(weights) * np.float32(rng.uniform(0.7, 1.1)), None, 0)
         script += [(None, Cue(REST, 0.4)), (Mouth.NEUTRAL, Cue(REST, 0.4)), (shape, Cue(act, 0.8))]
     script += [

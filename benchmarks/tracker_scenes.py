@@ -10,7 +10,7 @@ from typing import Final
 import cv2
 import numpy as np
 
-from benchmarks.acted import _POSED_MOUTHS
+from benchmarks.acted import POSED_MOUTHS
 from perception import Mouth
 from perception.features.pose import FIELD_OF_VIEW
 from perception.reading import Box, Picture
@@ -38,7 +38,7 @@ SWEEPS: Final = {
 
 _PAUSE, _HOLD = 0.6, 0.8
 MOUTH_ENDS: Final = {Mouth.NEUTRAL: 1.0 + 2 * _PAUSE + _HOLD} | {
-    shape: 1.0 + (index + 1) * (_PAUSE + _HOLD) for index, shape in enumerate(_POSED_MOUTHS)
+    shape: 1.0 + (index + 1) * (_PAUSE + _HOLD) for index, shape in enumerate(POSED_MOUTHS)
 }
 """When each shape has been held longest, in seconds. Neutral is the pause after the first."""
 
@@ -77,7 +77,7 @@ def mouth_video(number: int, cast: Cast = Cast.UNSEEN_PEOPLE) -> list[Picture]:
         person, rng = cast_member(cast, number)
         studio, cues = open_studio((320, 320)), [Cue(REST, 1.0)]
         studio.seat(person)
-        for shapes in _POSED_MOUTHS.values():
+        for shapes in POSED_MOUTHS.values():
             weights = acting.vector(shapes) * np.float32(rng.uniform(0.7, 1.1))
             cues += [Cue(REST, _PAUSE), Cue(acting.Act(weights, None, 0), _HOLD)]
         return film(rng, studio, perform(rng, cues, MOUTH_RATE), Setting.webcam(rng, studio.size))
