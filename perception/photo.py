@@ -57,8 +57,9 @@ def read_photo(
     valence: str = "default",
     mouth: str = "default",
     profile: Profile | None = None,
+    max_faces: int | None = None,
 ) -> list[Face]:
-    """The faces in a photo, the largest first, with ids from 1.
+    """The faces in a photo, the largest first, with ids from 1. `max_faces` shortens the search.
 
     `neutral` is a photo of the same person at rest, which makes the reading more exact. ValueError
     is raised if it shows no face. `profile` gives what they have taught, and their resting face if
@@ -66,10 +67,12 @@ def read_photo(
     `classifier`, `valence` and `mouth` name the methods that give those labels.
     """
     methods = Methods(classifier, valence, mouth)
-    sitters = sitters_in(checked_picture(bgr, "bgr"))
+    if max_faces is not None and max_faces < 1:
+        raise ValueError(f"max_faces must be at least 1, not {max_faces!r}.")
+    sitters = sitters_in(checked_picture(bgr, "bgr"), max_faces)
     rest = None
     if neutral is not None:
-        rest = next(iter(sitters_in(checked_picture(neutral, "neutral"))), None)
+        rest = next(iter(sitters_in(checked_picture(neutral, "neutral"), 1)), None)
         if rest is None:
             raise ValueError("No face was found in the neutral photo.")
     return read_sitters(sitters, rest, methods, profile)
@@ -93,13 +96,13 @@ def teach(examples: Iterable[tuple[str, Picture]], profile: Profile | None = Non
     return (profile or Profile.of(rest)).with_lesson(lesson)
 
 
-def sitters_in(picture: Picture) -> list[Sitter]:
+def sitters_in(picture: Picture, most: int | None = None) -> list[Sitter]:
     """The faces in a photo, the largest first."""
     tracker = _tools.tracker = _tools.tracker or MeshTracker(_MOST_FACES)
     measure = Estimator().measure
     return [
         Sitter(picture, each.points, measure(each.points, each.appearance))
-        for each in tracker.survey(picture)
+        for each in tracker.survey(picture, most)
     ]
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,7 +11,7 @@ import numpy as np
 import perception
 from avatar.app.people import load_profile, profile_path, save_profile
 from avatar.app.scene.schema import Tracking
-from avatar.app.scene.tracking import USUAL, tracking_of
+from avatar.app.scene.tracking import USUAL
 from avatar.errors import MienError
 from avatar.sources.frame import Frame
 from avatar.sources.pacing import Item
@@ -30,9 +29,9 @@ class Reader:
     Only the `ask_for` methods may be used from another thread. Their answers go to `tell`.
     """
 
-    def __init__(self, tracking: Tracking | Namespace, *, still: bool = False) -> None:
+    def __init__(self, tracking: Tracking, *, still: bool = False) -> None:
         self.tell: Callable[[str], None] = lambda _: None
-        self._tracking = tracking if isinstance(tracking, Tracking) else tracking_of(tracking)
+        self._tracking = tracking
         self._still, self._live = still, False
         self._photo: Reading | None = None
         self._photo_of: Picture | None = None
@@ -158,8 +157,9 @@ class Reader:
             valence=tracking.valence,
             mouth=tracking.mouth,
             profile=profile,
+            max_faces=tracking.faces,
         )
-        faces, size = tuple(found[: tracking.faces]), (picture.shape[1], picture.shape[0])
+        faces, size = tuple(found), (picture.shape[1], picture.shape[0])
         known = {face.id: face for face in before.faces} if before else {}
         events = [*(before.events if before else ())]
         events += [event for face in faces for event in _news(face, known.pop(face.id, None))]

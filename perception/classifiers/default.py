@@ -1,6 +1,7 @@
 """The `default` methods: the emotion and mouth outputs of the fitted network."""
 
 from perception.classifiers.scores import likeliest, softmax
+from perception.classifiers.valence import likeliest_valence
 from perception.features.cues import Cues
 from perception.features.ramp import ramp
 from perception.features.talking import Talking, beyond_speech
@@ -28,20 +29,10 @@ class DefaultEmotion:
 
 
 class DefaultValence:
-    """The valence that holds most of the network's probability, whichever method names the emotion.
-
-    Surprise may be of any valence, and so is doubt.
-    """
+    """The valence that holds most of the network's probability, whichever method names the emotion."""
 
     def __call__(self, cues: Cues, elapsed: float) -> Valence:
-        joy, surprise, *unpleasant, neutral = softmax(cues.estimate.emotion.tolist())
-        shares = {
-            Valence.POSITIVE: joy,
-            Valence.NEGATIVE: sum(unpleasant),
-            Valence.NEUTRAL: neutral,
-            Valence.DOUBT: surprise,
-        }
-        return max(shares, key=shares.__getitem__)
+        return likeliest_valence(softmax(cues.estimate.emotion.tolist()))
 
 
 class DefaultMouth:

@@ -23,6 +23,8 @@ _OFF_CENTRE = 0.08
 _STEADY = 0.02
 """Below this many crop widths the crop follows lazily, so that its own noise is not fed back."""
 _SMALLEST_CROP = 24
+_NEAR = 0.33
+"""The share of its view from which the near detector finds a face's crop reliably."""
 
 
 class Sighting(NamedTuple):
@@ -79,9 +81,15 @@ class MeshTracker:
                 self._crops[sighting.track] = sighting.next_crop
         return seen
 
-    def survey(self, picture: Picture) -> list[Sighting]:
-        """The faces in a lone picture, the largest first."""
-        return self._find(picture, self._search.everywhere(*picture.shape[1::-1]), [])
+    def survey(self, picture: Picture, most: int | None = None) -> list[Sighting]:
+        """The faces in a lone picture, or the `most` largest, the largest first."""
+        near, far, filling, *parts = self._search.everywhere(*picture.shape[1::-1])
+        found = self._find(picture, [near], [])
+        # The near look would have found any face that is larger than these.
+        large = sum(abs(each.next_crop.edge) > _NEAR * abs(near.view.edge) for each in found)
+        if most is None or large < most:
+            found += self._find(picture, [far, *([] if large else [filling]), *parts], found)
+        return sorted(found, key=lambda sighting: -abs(sighting.next_crop.edge))[:most]
 
     def measure(self, picture: Picture, crop: Crop, track: int = 0) -> Sighting | None:
         """The face in or near a crop, if there is one."""

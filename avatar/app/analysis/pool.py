@@ -18,6 +18,7 @@ from pathlib import Path
 
 from avatar.app.analysis.reading import Result, photo_result
 from avatar.app.perceiving import Reader
+from avatar.app.scene.tracking import tracking_of
 from avatar.errors import MienError
 
 WORTH_A_WORKER = 64
@@ -31,7 +32,7 @@ _readers: list[Reader] = []
 
 def photo_results(paths: Sequence[Path], options: Namespace) -> Generator[Result]:
     """One result for each photo."""
-    reader = Reader(options, still=True)
+    reader = Reader(tracking_of(options), still=True)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     workers = min(cores or 1, _MOST_WORKERS, len(paths) // WORTH_A_WORKER)
     if workers < 2:
@@ -54,7 +55,7 @@ def photo_results(paths: Sequence[Path], options: Namespace) -> Generator[Result
 
 
 def _start(options: Namespace) -> None:
-    _readers.append(Reader(options, still=True))
+    _readers.append(Reader(tracking_of(options), still=True))
     # The command decides what Ctrl-C means, and if it is killed nothing may be left behind.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logging.getLogger("PIL").setLevel(logging.CRITICAL)

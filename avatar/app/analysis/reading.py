@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from avatar.app.perceiving import Reader
+from avatar.app.scene.tracking import tracking_of
 from avatar.errors import MienError
 from avatar.mailbox import Mailbox
 from avatar.sources.frame import Frame
@@ -22,7 +23,7 @@ Result = Reading | MienError
 
 def timed_results(path: Path, options: Namespace) -> Generator[Result]:
     """A video's or a take's readings; then its fault, if it could not be read to its end."""
-    reader = Reader(options)
+    reader = Reader(tracking_of(options))
     try:
         with closing(read_file(path) if is_take(path) else _ahead(read_file(path))) as items:
             first = next(items)

@@ -1,0 +1,118 @@
+"""How long users wait: `xvfb-run -s "-screen 0 1280x720x24" python -m benchmarks.delays`.
+
+Starts are the real command's, as the median of five after one that fills the caches.
+"""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks.mirror import prepare
+from benchmarks.running import print_table, run_mien
+from benchmarks.speed import frames_of
+from workshop.data import data_path
+
+_MIEN = [sys.executable, "-m", "avatar"]
+_CLIP = "pexels_woman_crying_hand.mp4"
+_SPYING = "from avatar.app import cli; cli.configure_libraries()\n{}\ncli.main()"
+_FIRST_PICTURE = """
+import importlib.util, os, sys
+class Finder:
+    def find_spec(self, name, *_):
+        if name == "avatar.app.mirror.tuition":
+            sys.modules["pygame"].display.flip = lambda: os._exit(0)
+sys.meta_path.insert(0, Finder())
+"""
+_LATENCY = """
+import atexit, json, perception
+from time import perf_counter
+from avatar.app.commands import mirror
+delays, costs, sights, process = [], [], mirror.sights, perception.Perceiver.process
+def timed(*given):
+    start, reading = perf_counter(), process(*given)
+    costs.append(perf_counter() - start)
+    return reading
+def noted(*given):
+    for sight in sights(*given):
+        delays.append(sight.sent - sight.frame.arrived)
+        yield sight
+mirror.sights, perception.Perceiver.process = noted, timed
+atexit.register(lambda: print(json.dumps([delays[30:], costs[30:]])))
+"""
+
+
+def typical(wait: Callable[[], object]) -> str:
+    times = []
+    for _ in range(6):
+        start = time.perf_counter()
+        wait()
+        times.append(time.perf_counter() - start)
+    return f"{np.median(times[1:]):.2f} s"
+
+
+def run(*command: object) -> str:
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
+    return done.stdout
+
+
+def first_packet(*options: object) -> None:
+    with socket.socket(type=socket.SOCK_DGRAM) as receiver:
+        receiver.bind(("127.0.0.1", 0))
+        command = [*_MIEN, "mirror", *options, "--osc", f"mien@:{receiver.getsockname()[1]}"]
+        with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as mien:
+            while b"/mien/frame" not in receiver.recv(2000):
+                pass
+            mien.kill()
+
+
+def latency(*options: object) -> str:
+    with socket.socket(type=socket.SOCK_DGRAM) as receiver:
+        receiver.bind(("127.0.0.1", 0))
+        osc = ("--osc", f"mien@:{receiver.getsockname()[1]}")
+        said = run(sys.executable, "-c", _SPYING.format(_LATENCY), "mirror", *options, *osc)
+    delays, costs = (1e3 * np.array(each) for each in json.loads(said.splitlines()[-1]))
+    return f"{np.percentile(delays, 99):.1f} ms; `process` takes {np.median(costs):.1f} ms"
+
+
+def by_size() -> str:
+    frames = frames_of("pexels_father_daughter_720p.mp4")[:60]
+
+    def cost(size: tuple[int, int]) -> float:
+        return float(np.mean(run_mien((cv2.resize(each, size) for each in frames), 25).costs))
+
+    sizes = (1280, 720), (1920, 1080), (3840, 2160)
+    usual, *larger = np.median([[cost(size) for size in sizes] for _ in range(3)], axis=0)
+    return "; ".join(f"{each / usual - 1:+.0%}" for each in larger)
+
+
+def rows(clip: Path) -> Iterator[tuple[str, str, str]]:
+    window = (sys.executable, "-c", _SPYING.format(_FIRST_PICTURE), "mirror", clip)
+    bound = "Twice `process`, plus 1 ms"
+    yield "`mien --help`", "0.2 s", typical(lambda: run(*_MIEN, "--help"))
+    yield "First picture in the window", "1.5 s", typical(lambda: run(*window))
+    yield "First packet, headless", "1 s", typical(lambda: first_packet(clip, "--headless"))
+    yield "First packet, with the window", "1 s", typical(lambda: first_packet(clip))
+    yield "Frame to packets, 99th percentile, headless", bound, latency(clip, "--headless")
+    yield "The same with the window", bound, latency(clip, "--take", clip.with_suffix(".jsonl"))
+    yield "`process` at 1080p and 4K, against 720p", "+20%", by_size()
+
+
+def main() -> None:
+    if not os.environ.get("DISPLAY"):
+        sys.exit("This needs a display: run it under xvfb-run.")
+    with tempfile.TemporaryDirectory() as scratch:
+        prepare(data_path(f"video/{_CLIP}"), clip := Path(scratch, "clip.mp4"), 20)
+        print_table(("What", "Target", "Measured"), rows(clip))
+
+
+if __name__ == "__main__":
+    main()
