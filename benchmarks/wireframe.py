@@ -1,51 +1,162 @@
-"""The `wireframe` tracker's motion units and emotions on rendered people, beside `mesh`'s."""
+"""The `wireframe` tracker's motion units and emotions, beside `mesh`'s.
 
+`rows` goes into the table of `benchmarks.trackers`. `python -m benchmarks.wireframe` gives the same
+for each unit and each classifier.
+"""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
 import numpy as np
 
-from perception import Emotion
-from perception.features.units import MOTION_UNITS
+from benchmarks import posed
+from benchmarks.emotion import cells, recalls
+from benchmarks.posed import Trial
+from benchmarks.running import print_table
+from benchmarks.tracker_scenes import _kept
+from perception import Emotion, Perceiver
+from perception.features.frontal import frontal
+from perception.features.pose import Aligner
+from perception.features.units import MOTION_UNITS, unit_positions
+from perception.reading import Floats, Picture
+from perception.resources import parameters
+from perception.tracking.mesh import MeshTracker
+from perception.tracking.wireframe.tracker import WireframeTracker
 from workshop.faces import acting
 from workshop.faces.acting import Act
 from workshop.faces.casting import Cast, cast_member
 from workshop.faces.sequences import REST, Cue, Setting, film, perform
 from workshop.faces.studio import open_studio
-from workshop.fitting.examples import Examples
 from workshop.fitting.wireframe_shape import true_units
 
-_RATE = 15
-_SIZE = (256, 256)
-_SPAN = 34
-_HOLD = 11 / _RATE
-_EMOTIONS = list(Emotion)
+_PEOPLE = 20
+_RATE, _HELD = 15, 11
+"""Frames a second, and frames an act."""
+_SIZE, _SPAN = (256, 256), 34
+_CLASSIFIERS = "bayes", "cauchy", "tan"
 
 
-def filmed(cast: Cast, number: int) -> Examples:
-    """Rest, each emotion with rest after it, speech, and two pulled faces with the head turned.
+class Video(NamedTuple):
+    """`asked` has the last frame of each emotion, and of each rest between two."""
 
-    `asked` is the emotion's index in the last frame that shows it, and otherwise -1.
-    """
-    person, rng = cast_member(cast, number)
-    cues = [Cue(REST, _HOLD)]
-    for index in rng.permutation(6):
-        emotion, strength = _EMOTIONS[index], rng.uniform(0.7, 1)
+    pictures: list[Picture]
+    asked: dict[int, str]
+    units: Floats | None = None
+
+
+@cache
+def rendered(number: int) -> Video:
+    """Rest, each emotion with rest after it, speech, and two pulled faces with the head turned."""
+    person, rng = cast_member(Cast.UNSEEN_PEOPLE, number)
+    hold = _HELD / _RATE
+    cues = [Cue(REST, hold)]
+    for index in rng.permutation(len(Emotion) - 1):
+        emotion, strength = list(Emotion)[index], rng.uniform(0.7, 1)
         act = Act(acting.emotion(rng, emotion, strength), emotion, strength)
-        cues += [Cue(act, _HOLD), Cue(REST, _HOLD)]
-    labelled = cues[1:]
+        cues += [Cue(act, hold), Cue(REST, hold)]
+    asked = {place * _HELD - 1: cue.act.emotion for place, cue in enumerate(cues[1:], 2)}
     cues.append(Cue(REST, 1, talking=True))
     for _ in range(2):
-        cues.append(Cue(acting.play(rng), _HOLD, angles=tuple(rng.uniform(-1, 1, 3) * (25, 12, 8))))
+        cues.append(Cue(acting.play(rng), hold, angles=tuple(rng.uniform(-1, 1, 3) * (25, 12, 8))))
     moments = perform(rng, cues, _RATE)
-    asked = np.full(len(moments), -1)
-    for place, cue in enumerate(labelled, 2):
-        asked[round(place * _HOLD * _RATE) - 1] = _EMOTIONS.index(cue.act.emotion)
 
-    studio = open_studio(_SIZE)
-    studio.seat(person)
-    setting = Setting.webcam(rng, _SIZE)._replace(span=_SPAN)
-    units = [true_units(person.posed(moment.weights) - person.vertices) for moment in moments]
-    return {
-        "pictures": np.array([list(film(rng, studio, moments, setting))]),
-        "units": np.array([units])[..., : len(MOTION_UNITS)],
-        "angles": np.array([[moment.angles for moment in moments]]),
-        "asked": asked[None],
-    }
+    def render() -> Iterator[Picture]:
+        studio = open_studio(_SIZE)
+        studio.seat(person)
+        return film(rng, studio, moments, Setting.webcam(rng, _SIZE)._replace(span=_SPAN))
+
+    units = np.array([true_units(person.posed(each.weights) - person.vertices) for each in moments])
+    return Video(_kept(f"units-{number}", render), asked, units[:, : len(MOTION_UNITS)])
+
+
+def cut_to(trial: Trial) -> Video:
+    """The neutral photo, then a cut to the other. Tight crops are given a margin."""
+    rest, shown = (
+        cv2.copyMakeBorder(photo, *[len(photo) // 4] * 4, cv2.BORDER_REPLICATE)
+        for photo in (trial.neutral, trial.picture)
+    )
+    return Video([rest] * 2 + [shown] * 9, {10: trial.truth})
+
+
+def wireframe_units(pictures: Sequence[Picture]) -> Floats:
+    """A frame without a face counts as rest."""
+    tracker, units = WireframeTracker(), np.zeros((len(pictures), len(MOTION_UNITS)), np.float32)
+    for row, picture in zip(units, pictures, strict=True):
+        for seen in tracker.follow(picture, 1 / _RATE):
+            row[:] = seen.units[: len(row)]
+    return units
+
+
+def mesh_units(pictures: Sequence[Picture]) -> Floats:
+    """Against the first frame, as the paper has it."""
+    tracker, align = MeshTracker(), Aligner(parameters("mean_face")["shape"])
+    units, drift = [], parameters("population")["drift"]
+    for picture in pictures:
+        faces = [align(seen.points) for seen in tracker.follow(picture, 1 / _RATE)]
+        units.append([unit_positions(frontal(face.shape, face.turn, drift)) for face in faces])
+    first = next(filter(None, units))
+    return np.concatenate([each or first for each in units]) - first
+
+
+_UNITS = {"mesh": mesh_units, "wireframe": wireframe_units}
+
+
+def correlations(tracker: str, videos: Sequence[Video]) -> list[float]:
+    """Each unit's, over every frame of everyone."""
+    told = np.concatenate([_UNITS[tracker](video.pictures) for video in videos])
+    truth = np.concatenate([video.units for video in videos])
+    return [np.corrcoef(pair)[0, 1] for pair in zip(told.T, truth.T, strict=True)]
+
+
+def emotion_recalls(tracker: str, classifier: str, videos: Sequence[Video]) -> list[float]:
+    """Of the settled label. A frame without a face counts as wrong."""
+    truths, told = [], []
+    for video in videos:
+        perceiver = Perceiver(tracker, classifier)
+        for index, picture in enumerate(video.pictures[: max(video.asked) + 1]):
+            faces = perceiver.process(picture, index / _RATE).faces
+            if index in video.asked:
+                truths.append(video.asked[index])
+                told.append(faces[0].emotion if faces else None)
+    return recalls(truths, told, Emotion)
+
+
+def rows() -> list[tuple[str, dict[str, str]]]:
+    videos = [rendered(number) for number in range(_PEOPLE)]
+    units = {tracker: correlations(tracker, videos) for tracker in _UNITS}
+    return [
+        (
+            f"Motion units of {_PEOPLE} unseen rendered people: mean correlation (worst unit)",
+            {name: f"{np.mean(each):.2f} ({min(each):.2f})" for name, each in units.items()},
+        ),
+        (
+            "Their emotions with `bayes`: mean recall",
+            {name: f"{np.mean(emotion_recalls(name, 'bayes', videos)):.1f}%" for name in _UNITS},
+        ),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ck", type=Path, metavar="FOLDER", help="CK+, instead of rendered people")
+    if folder := parser.parse_args().ck:
+        title, videos = "CK+", [cut_to(trial) for trial in posed.ck_plus(folder)]
+    else:
+        title, videos = "Rendered", [rendered(number) for number in range(_PEOPLE)]
+        columns = ([f"{each:.2f}" for each in correlations(name, videos)] for name in _UNITS)
+        print_table(("Correlation", *_UNITS), zip(MOTION_UNITS, *columns, strict=True))
+    print_table(
+        (title, "Mean recall", *Emotion),
+        (
+            [f"`{name}`", *cells(emotion_recalls("wireframe", name, videos))]
+            for name in _CLASSIFIERS
+        ),
+    )
+
+
+if __name__ == "__main__":
+    main()

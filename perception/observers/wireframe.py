@@ -13,11 +13,13 @@ from perception.classifiers.valence import likeliest_valence
 from perception.features.motion import Motion
 from perception.features.pose import Aligned, Matrix, StraightAhead, Triple, angles_of, position_of
 from perception.features.smoothing import Smoother
-from perception.features.units import MOTION_UNITS, WIREFRAME_UNITS
+from perception.features.units import MOTION_UNITS
 from perception.names import BLENDSHAPES, HIDDEN_BY_A_HAND, Emotion, Mouth, Valence
 from perception.observers.base import Observation, Observer
-from perception.reading import Floats, Gaze, Head, Picture
+from perception.reading import Gaze, Head, Picture
+from perception.resources import parameters
 from perception.tracking.wireframe.lines import box_of, points_of, workings_of
+from perception.tracking.wireframe.model import shipped_model
 from perception.tracking.wireframe.readout import mouth_of, weights_of
 from perception.tracking.wireframe.state import SHAPE, State, X, Y, level_of, origin_of, turn_of
 from perception.tracking.wireframe.track import Sighting
@@ -51,13 +53,12 @@ _CALMS = np.array([_HEAD_CALM] * SHAPE.start + [_FACE_CALM] * _SHAPE, np.float32
 
 
 class WireframeObserver(Observer[Sighting]):
-    """`units` are the last frame's WIREFRAME_UNITS from rest, in centimetres."""
+    """The resting face is the tracker's, because it is what each frame is matched against."""
 
     _last: Sighting
     _size: tuple[int, int]
 
     def __init__(self, methods: Methods) -> None:
-        self.units: Floats = np.zeros(len(WIREFRAME_UNITS), np.float32)
         self._state, self._weights = Smoother(_CALMS), Smoother(_FACE_CALM)
         self._ahead: StraightAhead | None = None
         self._verdict = _UNCLASSIFIED
@@ -65,6 +66,8 @@ class WireframeObserver(Observer[Sighting]):
 
     @staticmethod
     def tracker(max_faces: int) -> WireframeTracker:
+        # Loaded now, so that the first visitor does not wait for them.
+        shipped_model(), parameters(FILES + "fit")
         return WireframeTracker(max_faces)
 
     @staticmethod
@@ -97,17 +100,18 @@ class WireframeObserver(Observer[Sighting]):
         self, picture: Picture, sighting: Sighting, elapsed: float, steady: bool
     ) -> Observation:
         self._last, self._size = sighting, (picture.shape[1], picture.shape[0])
-        self.units = sighting.units.astype(np.float32)
-        weights = weights_of(self.units) * sighting.legible
+        units = sighting.units.astype(np.float32)
+        weights = weights_of(units) * sighting.legible
         if sighting.hidden:
             weights *= _IN_VIEW
         if sighting.hidden or sighting.legible < _LEGIBLE:
             self._verdict = _UNCLASSIFIED
         elif steady:
-            units = self.units[: len(MOTION_UNITS)]
-            emotion, scores = self._classifier.classify(units, weights, elapsed)
+            emotion, scores = self._classifier.classify(
+                units[: len(MOTION_UNITS)], weights, elapsed
+            )
             valence = likeliest_valence(scores.values())
-            self._verdict = Verdict(emotion, scores, valence, mouth_of(self.units))
+            self._verdict = Verdict(emotion, scores, valence, mouth_of(units))
 
         knees = _KNEES.copy()
         knees[X : Y + 1] *= abs(level_of(sighting.state))

@@ -7,7 +7,7 @@ import numpy as np
 
 from workshop.faces.casting import Cast
 from workshop.fitting.examples import Examples, gather, joined
-from workshop.fitting.wireframe_labels import fit_labels, measured_units
+from workshop.fitting.wireframe_labels import fit_labels, fit_stranger, measured
 from workshop.fitting.wireframe_shape import fit_shape
 from workshop.fitting.wireframe_sittings import london_sitting, rendered_sitting
 from workshop.fitting.wireframe_steps import Shots, fit_following, fit_judges, fit_placing
@@ -35,5 +35,7 @@ def fit_to(rendered: Examples, london: Examples) -> Files:
     stages, fits = fit_placing(rng, shots)
     judges = fit_judges(rng, shots, fits, stages)
     yield "wireframe_fit", {"stages": stages, "judges": judges, **fit_following(rng, shots, fits)}
-    units = measured_units(shots, fits, len(sittings["grey"]))
-    yield from fit_labels(rng, sittings, units).items()
+    units, own = measured(shots, fits, enumerate(shots.firsts[: len(sittings["grey"])]))
+    files = fit_labels(rng, sittings, units)
+    files["wireframe_readout"]["stranger"] = fit_stranger(rng, shots, fits, own)
+    yield from files.items()

@@ -1,4 +1,6 @@
-"""Emotions, mouth shapes and blendshapes, fitted on the units that the tracker itself measures."""
+"""Emotions, mouth shapes, blendshapes and strangers, fitted on what the tracker itself measures."""
+
+from collections.abc import Iterable
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -13,15 +15,19 @@ from perception.observers.wireframe import FILES
 from perception.reading import Floats
 from perception.tracking.wireframe.follower import Follower
 from perception.tracking.wireframe.matching import Templates
+from perception.tracking.wireframe.placing import unlikeness_of
 from perception.tracking.wireframe.readout import terms_of
-from perception.tracking.wireframe.state import SHAPE, UNITS, State, step_between, stepped
+from perception.tracking.wireframe.state import PROPORTIONS, UNITS, State, step_between, stepped
 from workshop.faces import acting
 from workshop.fitting.examples import Examples
 from workshop.fitting.sittings import UNKNOWN
 from workshop.fitting.wireframe_sittings import COVERED, FREE, POSED, TALKING
-from workshop.fitting.wireframe_steps import TWINS, Shots
+from workshop.fitting.wireframe_steps import TWINS, Shots, logistic
+
+Pairs = Iterable[tuple[int, int]]
 
 _ROUNDS = 3
+_STRANGERS = 900
 _POOLING = 0.5
 _NOISE = 0.04
 """Centimetres. Strangers are measured less well than the people whom the tracker was fitted on."""
@@ -30,20 +36,43 @@ _SHOWN_WELL = 0.7
 _OTHER_SIDES = [BLENDSHAPES.index(other_side(name)) for name in BLENDSHAPES]
 
 
-def measured_units(shots: Shots, fits: list[State], count: int) -> Floats:
-    """The first `count` shots' units, each tracked from halfway there against the resting face."""
-    units = []
-    for index, first in enumerate(shots.firsts[:count]):
-        if index == first:
-            templates = Templates(shots.patches[first].texture(fits[first]))
-        start = stepped(shots.truths[index], step_between(shots.truths[first], fits[first]))
-        start[SHAPE] = (start[SHAPE] + fits[first][SHAPE]) / 2
-        follower = Follower(shots.patches[index], templates.texture)
-        for _ in range(_ROUNDS):
-            follower.settle(start, templates, rounds=1)
-            start = follower.state
-        units.append((start - fits[first])[UNITS])
-    return np.array(units, np.float32)
+def _tracked(shots: Shots, fits: list[State], index: int, first: int) -> Follower:
+    """A shot, tracked from halfway there against another as its first frame."""
+    templates = Templates(shots.patches[first].texture(fits[first]))
+    state = stepped(shots.truths[index], step_between(shots.truths[first], fits[first]))
+    state[UNITS] = (state[UNITS] + fits[first][UNITS]) / 2
+    state[PROPORTIONS] = fits[first][PROPORTIONS]
+    follower = Follower(shots.patches[index], templates.texture)
+    for _ in range(_ROUNDS):
+        follower.settle(state, templates, rounds=1)
+        state = follower.state
+    return follower
+
+
+def measured(shots: Shots, fits: list[State], pairs: Pairs) -> tuple[Floats, Floats]:
+    """The units and the unlikeness of some shots, each against a first frame."""
+    units, unlikenesses = [], []
+    for index, first in pairs:
+        follower = _tracked(shots, fits, index, first)
+        units.append((follower.state - fits[first])[UNITS])
+        first_texture = shots.patches[first].texture(fits[first])
+        unlikenesses.append(unlikeness_of(follower.texture, first_texture))
+    return np.array(units, np.float32), np.array(unlikenesses)
+
+
+def fit_stranger(rng: np.random.Generator, shots: Shots, fits: list[State], own: Floats) -> Floats:
+    """`own` has the unlikeness of each unmirrored shot to that person's resting face."""
+    everyone = np.arange(len(own))
+    pairs = []
+    for real in (False, True):
+        group = everyone[shots.real[everyone] == real]
+        for index, first in rng.choice(group, (_STRANGERS, 2)):
+            if shots.firsts[index] != shots.firsts[first]:
+                pairs.append((index, shots.firsts[first]))
+    others = everyone[shots.firsts[everyone] != everyone]
+    same = own[others.repeat(np.where(shots.real[others], 6, 1))]
+    looks = np.concatenate([same, measured(shots, fits, pairs)[1]])
+    return logistic(looks, np.arange(len(looks)) >= len(same))
 
 
 def fit_labels(

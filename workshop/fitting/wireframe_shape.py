@@ -11,7 +11,7 @@ from perception.reading import Floats
 from perception.resources import parameters
 from perception.tracking import points as named
 from perception.tracking.wireframe.state import PROPORTIONS
-from perception.tracking.wireframe.volumes import NODES, SEAM, UPPER_ROWS, control_weights
+from perception.tracking.wireframe.volumes import LATTICE, NODES, SEAM, UPPER_ROWS, deformed
 from workshop.faces import acting, chart
 from workshop.faces.ict import ict
 from workshop.faces.rig import Part
@@ -105,5 +105,6 @@ def fit_shape(rng: np.random.Generator, differences: Floats) -> dict[str, np.nda
 
     depths = mean_nodes()[:, 2].reshape(grid[:2])
     wanted = np.concatenate([movements, proportions]).reshape(-1, depths.size, 3)
-    controls = np.linalg.pinv(control_weights(depths), 0.02) @ wanted
+    each_alone = deformed(depths, np.eye(np.prod(LATTICE))).reshape(-1, depths.size)
+    controls = np.linalg.pinv(each_alone.T, 0.02) @ wanted
     return {"depths": depths, "controls": controls, "covariance": units.T @ units / _ACTS}

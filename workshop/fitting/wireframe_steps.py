@@ -173,14 +173,14 @@ def fit_judges(rng: np.random.Generator, shots: Shots, fits: list[State], stages
     plain = plain.repeat(np.where(shots.real[plain], 3, 1))
     return np.array(
         [
-            _logistic(looks, np.arange(len(looks)) < on.sum()),
-            _logistic(hidden, np.tile(shots.covered, 2)),
-            _logistic(faces[plain], resting[plain]),
+            logistic(looks, np.arange(len(looks)) < on.sum()),
+            logistic(hidden, np.tile(shots.covered, 2)),
+            logistic(faces[plain], resting[plain]),
         ]
     )
 
 
-def _logistic(looks: Floats, labels: np.ndarray) -> Floats:
+def logistic(looks: Floats, labels: np.ndarray) -> Floats:
     """The last of a look's numbers is always 1, and takes the intercept."""
     mean = looks.mean(axis=0)
     fitted = LogisticRegression(C=0.05, max_iter=300, tol=3e-4).fit(looks - mean, labels)

@@ -52,13 +52,11 @@ class Follower:
         """Correct a state by the first frame, which keeps errors from adding up."""
         fitted = parameters("wireframe_fit")
         information = _FITTED * fitted["follow_information"].astype(float)
+        staying = _usual_step().joined(Belief.about(np.zeros(MOVING), _CARRIED * information))
         for _ in range(rounds):
             texture = self.patch.texture(state)
             belief = Belief.about(fitted["follow"] @ change_of(texture, first.texture), information)
-            belief = belief.joined(_usual_step()).joined(
-                Belief.about(np.zeros(MOVING), _CARRIED * information)
-            )
-            step = first.step_to(texture, belief, 2, _FIRST).step()
+            step = first.step_to(texture, belief.joined(staying), 2, _FIRST)
             state = stepped(state, step)
             if step @ information @ step < _SETTLED:
                 break
@@ -70,7 +68,7 @@ class Follower:
         if (likeness := texture.likeness(before)) < _ALIKE:
             leapt = patch.texture(after_leap(self.patch, patch, before.state))
             texture = leapt if leapt.likeness(before) > likeness else texture
-        step = self._previous.step_to(texture, _usual_step(), 3, _PREVIOUS).step()
+        step = self._previous.step_to(texture, _usual_step(), 3, _PREVIOUS)
         return stepped(stepped(texture.state, step), step_between(before.state, self.state))
 
 

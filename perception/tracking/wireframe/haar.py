@@ -3,7 +3,7 @@
 import cmath
 import math
 from pathlib import Path
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import cv2
 import numpy as np
@@ -29,19 +29,19 @@ class Kind(NamedTuple):
     below: float
 
 
-_FRONTAL, _PROFILE = Kind("frontalface_default", 24, 1.44, 0.07), Kind("profileface", 20, 1.36, 0.1)
+FRONTAL: Final = Kind("frontalface_default", 24, 1.44, 0.07)
+LIENHARTS: Final = Kind("frontalface_alt2", 20, 1.46, 0.07)
+"""Another frontal cascade, which misses different faces."""
+PROFILE: Final = Kind("profileface", 20, 1.36, 0.1)
 
 
 class Pose(NamedTuple):
-    """What to look for. `turn` is 0 for a frontal face, 1 for one turned to its left and -1 for
-    one turned to its right. `roll` is in radians."""
+    """What to look for. A profile's `turn` is 1 to its own left and -1 to its right, and `roll`
+    is in radians."""
 
+    kind: Kind = FRONTAL
     turn: int = 0
     roll: float = 0.0
-
-    @property
-    def kind(self) -> Kind:
-        return _PROFILE if self.turn else _FRONTAL
 
 
 class Detection(NamedTuple):
@@ -55,7 +55,7 @@ class Haar:
     """Not for two threads at once."""
 
     def __init__(self) -> None:
-        self._cascades = {kind: _cascade(kind.name) for kind in (_FRONTAL, _PROFILE)}
+        self._cascades = {kind: _cascade(kind.name) for kind in (FRONTAL, LIENHARTS, PROFILE)}
 
     def __call__(
         self, scene: Scene, centre: complex, extent: complex, side: float, pose: Pose, sizes: int

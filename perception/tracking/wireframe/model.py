@@ -8,7 +8,7 @@ import numpy as np
 from perception.reading import Floats
 from perception.resources import parameters
 from perception.tracking.wireframe.state import SHAPE, State, level_of, origin_of, turn_of
-from perception.tracking.wireframe.volumes import NODES, among_nodes, control_weights
+from perception.tracking.wireframe.volumes import NODES, among_nodes, deformed
 
 _DISTANCE = 75.0
 """Centimetres. The slight perspective within a face is taken to be that of this distance."""
@@ -19,8 +19,7 @@ class Model:
 
     def __init__(self, depths: Floats, controls: Floats) -> None:
         self.rest = np.dstack([NODES, depths]).astype(np.float32)
-        modes = control_weights(depths) @ controls
-        self.modes = modes.reshape(-1, *self.rest.shape).astype(np.float32)
+        self.modes = deformed(depths, controls)
         self._flat = self.modes.reshape(len(controls), -1)
 
     def nodes(self, state: State) -> Floats:

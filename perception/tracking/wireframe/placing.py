@@ -41,11 +41,21 @@ def change_of(texture: Texture, first: Texture) -> Floats:
     return np.concatenate(parts, dtype=np.float32)
 
 
+def unlikeness_of(texture: Texture, first: Texture) -> Floats:
+    """What tells two people apart. Laid flat, all faces are too alike for a correlation to."""
+    return np.concatenate([np.abs(texture.summary - first.summary), _ONE])
+
+
 def placed(patch: Patch, state: State, stages: slice = slice(None)) -> Texture:
     """The texture of the best fit near a state. Later stages take smaller steps."""
     for stage in parameters("wireframe_fit")["stages"][stages]:
         state = stepped(state, stage @ look_of(patch.texture(state)))
     return patch.texture(state)
+
+
+def strangeness(texture: Texture, first: Texture) -> float:
+    """The log odds that a texture is of someone other than the first frame's person."""
+    return float(parameters("wireframe_readout")["stranger"] @ unlikeness_of(texture, first))
 
 
 def judged(texture: Texture) -> Judgement:

@@ -7,14 +7,20 @@ from dataclasses import dataclass
 
 import cv2
 
-from perception.tracking.wireframe.haar import Detection, Haar, Pose
+from perception.tracking.wireframe.haar import FRONTAL, LIENHARTS, PROFILE, Detection, Haar, Pose
 from perception.tracking.wireframe.scene import LONGEST, Scene
 from perception.tracking.wireframe.state import ROLL, YAW, State, crop_of
 from perception.tracking.wireframe.texture import Grey
 
 _SMALLEST = 40
 """The side of the smallest face, in pixels, that has enough detail to be tracked."""
-_OTHER_POSES = Pose(1), Pose(-1), Pose(0, 0.45), Pose(0, -0.45)
+_OTHER_POSES = (
+    Pose(LIENHARTS),
+    Pose(PROFILE, 1),
+    Pose(PROFILE, -1),
+    Pose(roll=0.45),
+    Pose(roll=-0.45),
+)
 _SELDOM = 5.0
 """How much longer a look at one of the other poses waits. Nor do these seek the smallest faces."""
 _ALLOWANCE, _SAVINGS = 320e3, 150e3
@@ -46,7 +52,7 @@ class Search:
 
     def __init__(self, haar: Haar, size: tuple[int, int]) -> None:
         self._haar, self._extent = haar, complex(*size)
-        smallest = max(_SMALLEST, Pose().kind.window * max(size) / LONGEST, min(size) / 14)
+        smallest = max(_SMALLEST, FRONTAL.window * max(size) / LONGEST, min(size) / 14)
         self._looks: list[_Look] = []
         for pose in (Pose(), *_OTHER_POSES):
             side, seldom = min(size) / 1.35, pose in _OTHER_POSES
@@ -87,5 +93,5 @@ class Search:
         """The faces near where one was lost, upright or tilted as it was."""
         crop = crop_of(lost)
         side, sideways = 0.5 * abs(crop.edge), 1 if lost[YAW] > 0 else -1
-        for pose in (Pose(0, lost[ROLL]), Pose(), Pose(sideways)):
+        for pose in (Pose(roll=lost[ROLL]), Pose(LIENHARTS), Pose(PROFILE, sideways)):
             yield from self._haar(scene, crop.centre, 3 * side * (1 + 1j), side, pose, 4)

@@ -1,7 +1,7 @@
 """A wireframe's state, as one vector, and steps from one state to another.
 
-It holds pitch, yaw and roll in radians, applied in that order about the camera's axes; the pixel
-between the eyes; the log of the pixels in a centimetre; WIREFRAME_UNITS in centimetres; and the
+It holds yaw, pitch and roll in radians, with the roll about the camera's axis; the pixel between
+the eyes; the log of the pixels in a centimetre; WIREFRAME_UNITS in centimetres; and the
 person's proportions, in deviations. A step has the same layout, except that it shifts the face in
 centimetres, along and above the line of the eyes. It may leave off the end.
 """
@@ -43,15 +43,11 @@ def level_of(state: State) -> complex:
     return cmath.exp(complex(state[SCALE], -state[ROLL]))
 
 
-def turn_of(state: State, *, levelled: bool = False) -> Matrix:
-    """The head's rotation, or that rotation without its roll."""
-    yaw, pitch, roll = state[:3].tolist()
-    (cy, sy), (cp, sp) = (math.cos(yaw), math.sin(yaw)), (math.cos(pitch), math.sin(pitch))
-    turn = np.array([[cy, sy * sp, sy * cp], [0, cp, -sp], [-sy, cy * sp, cy * cp]])
-    if not levelled:
-        cr, sr = math.cos(roll), math.sin(roll)
-        turn[:2] = np.array([[cr, -sr], [sr, cr]]) @ turn[:2]
-    return turn
+def turn_of(state: State) -> Matrix:
+    """The head's rotation."""
+    (cy, sy), (cp, sp), (cr, sr) = ((math.cos(each), math.sin(each)) for each in state[:3].tolist())
+    levelled = np.array([[cy, sy * sp, sy * cp], [0, cp, -sp], [-sy, cy * sp, cy * cp]])
+    return np.array([[cr, -sr, 0], [sr, cr, 0], [0, 0, 1]]) @ levelled
 
 
 def stepped(state: State, step: NDArray[np.floating]) -> State:

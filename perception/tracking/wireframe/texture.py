@@ -1,6 +1,7 @@
 """The picture under the wireframe, laid flat. If the state is right, this shows the face at rest
 and from the front, so templates need no turning or scaling."""
 
+import math
 from functools import cached_property
 from typing import Final
 
@@ -19,12 +20,14 @@ COLUMNS, ROWS = 80, 96
 DENSITY: Final = COLUMNS / (2 * HALF_WIDTH)
 """The texture's pixels in a centimetre."""
 
+GREY_LEVELS: Final = 50
+"""How many of them make one of a texture's own levels."""
 MOUTH: Final = slice(round((BANDS[0] + 4) * DENSITY), round((BANDS[0] + 9.5) * DENSITY))
 """The rows from the nostrils to the chin."""
 
 _SHARPEST = 1.9 * DENSITY
 _NODE_GAP = float(NODES[0, 1, 0] - NODES[0, 0, 0])
-_AROUND = 0.7
+_AROUND = 0.6
 """How far from its middle a face is cut out, in crop widths: enough for any one frame's move."""
 _NEIGHBOURHOOD = 17, 17
 _ACROSS, _DOWN = np.meshgrid(np.arange(COLUMNS) + 0.5, np.arange(ROWS) + 0.5)
@@ -86,7 +89,9 @@ class Texture:
 
     @cached_property
     def grey(self) -> Grey:
-        return np.asarray(cv2.addWeighted(self.levels, 50, self.levels, 0, 128, dtype=cv2.CV_8U))
+        return np.asarray(
+            cv2.addWeighted(self.levels, GREY_LEVELS, self.levels, 0, 128, dtype=cv2.CV_8U)
+        )
 
     @cached_property
     def slopes(self) -> Floats:
@@ -106,5 +111,9 @@ class Texture:
 
     def likeness(self, other: "Texture", rows: slice = slice(None)) -> float:
         """The correlation of two textures within the face."""
-        ours, theirs = self.levels[rows] * _WITHIN[rows], other.levels[rows] * _WITHIN[rows]
-        return float(np.vdot(ours, theirs) / (cv2.norm(ours) * cv2.norm(theirs) + 1e-6))
+        ours, theirs = self._within[rows].ravel(), other._within[rows].ravel()
+        return float(ours @ theirs) / (math.sqrt((ours @ ours) * (theirs @ theirs)) + 1e-6)
+
+    @cached_property
+    def _within(self) -> Floats:
+        return self.levels * _WITHIN

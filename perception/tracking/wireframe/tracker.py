@@ -17,13 +17,12 @@ from perception.tracking.wireframe.texture import Patch
 from perception.tracking.wireframe.track import Sighting, Track
 
 _MOST_VOTES = 4
-_CONVINCING = 3.0
+_CONVINCING = 2.5
 """What a new face must score: the log odds of its fit, plus the detector's votes."""
-_NEARBY = 1.0
-"""Seconds for which a lost face is sought where it was, and for which it is expected there."""
-_REMEMBERED = 10.0
-_LIKE_IF_NEARBY, _LIKE = 0.3, 0.65
-"""How like a lost face's anchor a new face must be to inherit it."""
+_REMEMBERED = 2.0
+"""Seconds for which a lost face is sought where it was, and its first frame is kept."""
+_REACH, _ALIKE = 2.0, 0.3
+"""How many crop widths from a lost face, and how like it, a new one must be to inherit that."""
 
 
 @dataclass(eq=False)
@@ -70,7 +69,7 @@ class WireframeTracker:
         return [track.sighting() for track in self._tracks]
 
     def _detections(self, scene: Scene, elapsed: float) -> Iterator[Detection]:
-        for lost in [each for each in self._lost if each.seconds < _NEARBY]:
+        for lost in list(self._lost):
             yield from self._search.around(scene, lost.last)
         yield from self._search.anywhere(scene, elapsed, company=bool(self._tracks))
 
@@ -92,8 +91,7 @@ class WireframeTracker:
         number, crop = next(self._numbers), crop_of(fit.state)
         for lost in sorted(self._lost, key=lambda each: crop.distance(crop_of(each.last))):
             track = Track(number, patch, fit, lost.track.anchor)
-            nearby = lost.seconds < _NEARBY and crop.distance(crop_of(lost.last)) < 1
-            if track.likeness > (_LIKE_IF_NEARBY if nearby else _LIKE):
+            if crop.distance(crop_of(lost.last)) < _REACH and track.likeness > _ALIKE:
                 self._lost.remove(lost)
                 break
         else:

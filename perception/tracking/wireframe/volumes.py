@@ -51,17 +51,31 @@ NODES: Final = np.stack(
 """Each node's place, by row and column."""
 
 
-def control_weights(depths: Floats) -> NDArray[np.float64]:
-    """How each node follows each control point, given the nodes' resting Z by row and column."""
+def _weights_down() -> NDArray[np.float64]:
+    """Two chains that share nothing, so that the lips can part."""
     upper, lower = (
         _chain(bands, _DOWN, _STEPS_DOWN) for bands in (_ABOVE_SEAM, len(BANDS) - 1 - _ABOVE_SEAM)
     )
     down = np.zeros(np.add(upper.shape, lower.shape))
     down[:UPPER_ROWS, : upper.shape[1]], down[UPPER_ROWS:, upper.shape[1] :] = upper, lower
+    return down
+
+
+_WEIGHTS_DOWN, _WEIGHTS_ACROSS = _weights_down(), _chain(2, _ACROSS, _STEPS_ACROSS)
+LATTICE: Final = _WEIGHTS_DOWN.shape[1], _WEIGHTS_ACROSS.shape[1], 2
+"""How many control points there are down, across, and from back to front."""
+
+
+def deformed(depths: Floats, controls: Floats) -> Floats:
+    """How the nodes move when the control points do, given the nodes' resting Z.
+
+    `controls` is a list of movements, each with a vector for every point of the LATTICE.
+    """
+    lattices = controls.reshape(len(controls), *LATTICE, -1)
+    rows = np.einsum("ri,mijkd->mrjkd", _WEIGHTS_DOWN, lattices)
+    back, front = np.einsum("cj,mrjkd->kmrcd", _WEIGHTS_ACROSS, rows)
     forwards = (depths - depths.min()) / np.ptp(depths)
-    deep = np.stack([1 - forwards, forwards], axis=-1)
-    weights = np.einsum("ri,cj,rck->rcijk", down, _chain(2, _ACROSS, _STEPS_ACROSS), deep)
-    return np.asarray(weights.reshape(depths.size, -1))
+    return np.ascontiguousarray(back + forwards[..., None] * (front - back), np.float32)
 
 
 def among_nodes(places: ArrayLike) -> Floats:
