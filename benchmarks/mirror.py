@@ -19,6 +19,8 @@ CASES = {
     "window": "mirror {clip} --take {out}.jsonl",
     "window, recording": "mirror {clip} --record {out}.mp4",
     "headless, recording": "mirror {clip} --headless --record {out}.mp4",
+    "headless, recording, Maxine": "mirror {clip} --headless --record {out}.mp4 --avatar maxine",
+    "headless, recording, VRM": "mirror {clip} --headless --record {out}.mp4 --avatar {out}.vrm",
     "headless, no picture": "mirror {clip} --headless",
     "analyze": "analyze {clip} -o {out}.jsonl",
 }
@@ -76,6 +78,7 @@ def measure(arguments: list[str], report: Path) -> tuple[float, float, float]:
 
 def main() -> None:
     from avatar.resources import ASSETS
+    from benchmarks.vroid_like import write_vroid_like
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clip", nargs="?", type=Path, default=ASSETS / "demo.mp4")
@@ -85,12 +88,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         clip, out = Path(scratch, "clip.mp4"), Path(scratch, "out")
         prepare(options.clip, clip, options.seconds)
-        print(f"{'':22}{'fps':>7}{'CPU ms':>9}{'peak MB':>9}")
+        write_vroid_like(out.with_suffix(".vrm"))
+        print(f"{'':28}{'fps':>7}{'CPU ms':>9}{'peak MB':>9}")
         for name, line in CASES.items():
             if not (options.headless and name.startswith("window")):
                 arguments = [word.format(clip=clip, out=out) for word in line.split()]
                 fps, cpu, peak = measure([*arguments, "--force"], Path(scratch, "clocks.json"))
-                print(f"{name:22}{fps:7.1f}{cpu:9.1f}{peak:9.0f}", flush=True)
+                print(f"{name:28}{fps:7.1f}{cpu:9.1f}{peak:9.0f}", flush=True)
 
 
 if __name__ == "__main__":

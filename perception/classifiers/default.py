@@ -29,7 +29,7 @@ class DefaultEmotion:
 
 
 class DefaultValence:
-    """The valence that holds most of the network's probability, whichever method names the emotion."""
+    """From the network's probabilities, whichever method names the emotion."""
 
     def __call__(self, cues: Cues, elapsed: float) -> Valence:
         return likeliest_valence(softmax(cues.estimate.emotion.tolist()))

@@ -11,6 +11,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
+from typing import TYPE_CHECKING
 
 from avatar.app.logbook import logging_to
 from avatar.app.mirror.codes import CodePrinter
@@ -33,6 +34,9 @@ from avatar.osc.control import ControlPort, parse_listen
 from avatar.takes.pattern import channel_at
 from avatar.takes.writer import TakeWriter
 
+if TYPE_CHECKING:
+    from avatar.app.mirror.showing import Show
+
 log = logging.getLogger(__name__)
 
 _TO_START = 60.0
@@ -52,22 +56,10 @@ def run(options: Namespace) -> int:
         running = _open(plan, desk, stack)
         if options.parent:
             stop_with_process(options.parent, running.stop)
-        show, recording = partial(_wait, desk=desk), None
-        if plan.draws:
-            # OpenGL is loaded only when something needs pictures.
-            from avatar.app.mirror.showing import open_show
-
-            show, recording = open_show(plan, running, stack)  # type: ignore[assignment]
-        keepers = _open_keepers(plan, running, faults, stack)
-        stack.callback(running.reader.remember)
-
-        mailbox: Mailbox[Sight] = Mailbox(lossless=not (running.feed.source.live or plan.window))
-        thread = mailbox.fill(
-            sights(running.feed, running.reader, running.senders, keepers, desk, running.stop)
-        )
-        for ending in (thread.join, mailbox.close, running.stop.set):
-            stack.callback(ending)
-        show(mailbox)
+        # Packets need not wait for the picture, but a file must have the source from its start.
+        early = None if plan.record or plan.take else _flow(plan, running, faults, stack)
+        show, recording = _open_show(plan, running, stack)
+        show(early or _flow(plan, running, faults, stack))
     if plan.take and not faults:
         log.info("saved %s", plan.take.resolve())
     return int(bool(faults or (recording and recording.failed)))
@@ -87,6 +79,30 @@ def _open(plan: Plan, desk: Desk, stack: ExitStack) -> Running:
         remote = stack.enter_context(closing(Remote(port, desk, reader)))
         desk.chores.append(remote.obey)
     return Running(desk, feed, reader, stack.enter_context(closing(Senders(desk))), remote, stop)
+
+
+def _open_show(plan: Plan, running: Running, stack: ExitStack) -> "Show":
+    if not plan.draws:
+        return partial(_wait, desk=running.desk), None
+    # OpenGL is loaded only when something needs pictures.
+    from avatar.app.mirror.showing import open_show
+
+    return open_show(plan, running, stack)
+
+
+def _flow(
+    plan: Plan, running: Running, faults: list[MienError], stack: ExitStack
+) -> Mailbox[Sight]:
+    """Start reading and sending."""
+    desk, feed, reader, senders, _, stop = running
+    keepers = _open_keepers(plan, running, faults, stack)
+    stack.callback(reader.remember)
+    lossless = plan.record is not None and not (feed.source.live or plan.window)
+    mailbox: Mailbox[Sight] = Mailbox(lossless=lossless)
+    thread = mailbox.fill(sights(feed, reader, senders, keepers, desk, stop))
+    for ending in (thread.join, mailbox.close, stop.set):
+        stack.callback(ending)
+    return mailbox
 
 
 def _open_keepers(

@@ -17,10 +17,10 @@ from avatar.behaviour.speech.voice import has_piper
 from avatar.mailbox import Mailbox
 from avatar.render.context import close_context, open_context
 
+Show = tuple[Callable[[Mailbox[Sight]], None], Recording | None]
 
-def open_show(
-    plan: Plan, running: Running, stack: ExitStack
-) -> tuple[Callable[[Mailbox[Sight]], None], Recording]:
+
+def open_show(plan: Plan, running: Running, stack: ExitStack) -> Show:
     """Open what the picture needs, for `stack` to close, and return the loop that draws it."""
     desk, scene = running.desk, plan.scene
     live = plan.real_time or running.feed.source.live
