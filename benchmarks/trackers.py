@@ -14,10 +14,13 @@ import numpy as np
 from avatar.sources.video import read_video
 from benchmarks import tracker_scenes as scenes
 from benchmarks.peers import Peer, Run
+from benchmarks.posed import mouth_frames
 from benchmarks.running import print_table
 from perception import Face, Perceiver, read_photo
 from perception.names import TRACKERS
 from perception.reading import Box, Picture
+from perception.tracking.blobs.search import Search
+from perception.tracking.blobs.skin import AROUND, USUAL_SIZE
 from workshop.data import data_path
 from workshop.london import sitters
 
@@ -117,6 +120,43 @@ def close_up_rows(trackers: Sequence[str], folder: Path) -> Iterator[Row]:
     )
 
 
+def real_mouth_rows(trackers: Sequence[str], folder: Path) -> Iterator[Row]:
+    """Each labelled frame is held for a while, after its clip's frame at rest."""
+    right = {name: defaultdict(list) for name in trackers}
+    for trial in mouth_frames(folder):
+        for name in trackers:
+            face = run(name, [trial.neutral] * 6 + [trial.picture] * 6, 10).faces[-1]
+            right[name][trial.truth].append(bool(face) and face.mouth == trial.truth)
+    yield (
+        "Mouth shapes in the close-ups, model-labelled: mean recall",
+        {name: f"{np.mean([*map(np.mean, each.values())]):.1%}" for name, each in right.items()},
+    )
+
+
+def colour_rows(trackers: Sequence[str]) -> Iterator[Row]:
+    """What the paper's search would do alone, with nothing to check or correct its choice."""
+    if "blobs" not in trackers:
+        return
+    hits = []
+    for name in SINGLE_CLIPS:
+        frames = read_clip(data_path(f"video/{name}"), 100)[0][::5]
+        boxes = [_best_blob(frame) for frame in frames]
+        pairs = zip(boxes, mesh_boxes((frames, 6)), strict=True)
+        hits.append(np.mean([bool(a) and overlap(a, b) >= _OVERLAP for a, b in pairs if b]))
+    yield (
+        "On the face by colour, size and shape alone: mean of the clips",
+        {"blobs": f"{np.mean(hits):.0%}"},
+    )
+
+
+def _best_blob(picture: Picture) -> Box | None:
+    for frame in Search(picture).face_shaped():
+        size = USUAL_SIZE * abs(frame.centimetre)
+        corner = frame.pixel(AROUND.centre) - size / 2
+        return Box(corner.real, corner.imag, size.real, size.imag)
+    return None
+
+
 def sweep_rows(trackers: Sequence[str]) -> Iterator[Row]:
     def seen_at(places: np.ndarray) -> np.ndarray:
         return scenes.FOCAL * places[..., :2] / -places[..., 2:] / scenes.SIZE
@@ -211,6 +251,7 @@ def unit_rows(trackers: Sequence[str]) -> list[Row]:
 
 PARTS: dict[str, Callable[[Sequence[str]], Iterable[Row]]] = {
     "clips": clip_rows,
+    "colour": colour_rows,
     "sweeps": sweep_rows,
     "light": light_rows,
     "london": london_rows,
@@ -230,6 +271,7 @@ def main() -> None:
     parts = [PARTS[part](trackers) for part in arguments.only]
     if arguments.close_ups:
         parts.insert(0, close_up_rows(trackers, arguments.close_ups))
+        parts.append(real_mouth_rows(trackers, arguments.close_ups))
     print_table(
         ("What", *(f"`{name}`" for name in trackers)),
         (

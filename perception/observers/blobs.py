@@ -38,6 +38,8 @@ _LEADS = {
 }
 _NOISE = np.array([0.08, 0.15, 0.04, 0.1], np.float32)
 """How much of each of SHAPES a resting mouth may seem to show."""
+_FACING, _PROFILE = 1.5, 3.0
+"""Turned past the first, a mouth teaches nothing of its rest. Past the second it is not read."""
 _GAIN = 1.25
 """Least squares reads every shape a little short."""
 
@@ -90,14 +92,13 @@ class BlobObserver(Observer[Sighting]):
         self, picture: Picture, sighting: Sighting, elapsed: float, steady: bool
     ) -> Observation:
         layout, frame = sighting.layout, mouth_frame(sighting.layout)
-        measured = (
-            self._reader(MOUTH.cut(picture, frame), frame, elapsed) if sighting.clear else None
-        )
+        legible = sighting.clear and layout.turned < _PROFILE
+        measured = self._reader(MOUTH.cut(picture, frame), frame, elapsed) if legible else None
         self._measured, shapes = measured, [0.0] * len(SHAPES)
         mouth, chances = Mouth.NEUTRAL, {Mouth.NEUTRAL: 1.0}
         if measured:
             changes = self._rest.changes(measured.features)
-            if steady:
+            if steady and layout.turned < _FACING:
                 self._rest.learn(measured.features, changes, elapsed)
             mouth, chances = self._models(changes, elapsed), self._models.chances()
             shapes = (_GAIN * (changes.mouth[OF_SHAPES] - _NOISE)).clip(0, 1).tolist()

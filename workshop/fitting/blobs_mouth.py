@@ -4,14 +4,17 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from perception.names import Mouth
+from perception.reading import Picture
+from perception.tracking.blobs.frame import Frame
 from perception.tracking.blobs.layout import Fitter, gradients
 from perception.tracking.blobs.lips import MOUTH, MouthFinder, Prediction, mouth_frame
 from perception.tracking.blobs.shape import SHAPES, change_from
 from workshop.faces import acting
 from workshop.fitting import sittings
-from workshop.fitting.blobs_layout import linear, shots_of
-from workshop.fitting.blobs_shots import ACT, COVERED, REST, ROOMS
-from workshop.fitting.examples import Examples
+from workshop.fitting.blobs_layout import Shot, linear, shots_of
+from workshop.fitting.blobs_shots import COVERED, REST, ROOMS
+from workshop.fitting.changes import rows
+from workshop.fitting.examples import Examples, joined
 from workshop.fitting.hmm import fit_hmm
 
 _FOLDS = 3
@@ -19,25 +22,42 @@ _OWN_REST = 0.7
 """The share of a person's resting look that is taken off, as their own rest will be in use."""
 
 
+def _cut(rng: np.random.Generator, shot: Shot) -> tuple[Picture, Frame]:
+    """The mouth as the tracker cuts it."""
+    near = shot.frame.moved(*rng.normal(0, (0.3, 0.3, 0.02, 0.03)))
+    frame = mouth_frame(Fitter().from_near(shot.picture, near))
+    return MOUTH.cut(shot.picture, frame), frame
+
+
+def _strangers(rng: np.random.Generator, shots: Examples) -> Examples:
+    """More views of the real people, for a readout that must also serve before a rest is known."""
+    real = rows(shots, (shots["person"] < 0) & (shots["purpose"] != COVERED))
+    varied = [shot.varied(rng) for shot in [*shots_of(real)] * 2]
+    seen = [gradients(_cut(rng, shot)[0]) for shot in varied + [s.mirrored() for s in varied]]
+    weights, folds = np.tile(real["weights"], (4, 1)), np.tile(_folds(real), 4)
+    return {"seen": np.array(seen), "shapes": _shapes(weights), "fold": folds}
+
+
+def _folds(shots: Examples) -> np.ndarray:
+    """A sitter is in one fold, whatever their room."""
+    return np.where(shots["person"] < 0, (-1 - shots["person"]) // ROOMS, shots["person"]) % _FOLDS
+
+
 def _mouths(rng: np.random.Generator, shots: Examples) -> Examples:
-    """Each shot's mouth as the tracker cuts it. Its mirror image counts as another person's."""
-    fitter, rows = Fitter(), []
+    """Each shot's mouth, measured. Its mirror image counts as another person's."""
+    measured = []
     finders: dict[int, MouthFinder] = {}
     for index, shot in enumerate(shots_of(shots)):
-        for side, (picture, frame, _) in enumerate((shot, shot.mirrored())):
-            near = frame.moved(*rng.normal(0, (0.3, 0.3, 0.02, 0.03)))
-            frame = mouth_frame(fitter.from_near(picture, near))
-            patch, person = MOUTH.cut(picture, frame), 2 * int(shots["person"][index]) + side
+        for side, view in enumerate((shot, shot.mirrored())):
+            (patch, frame), person = _cut(rng, view), 2 * int(shots["person"][index]) + side
             if person not in finders:
                 finders[person] = MouthFinder(patch)
             finders[person].prediction = Prediction()
             blob = finders[person].find(patch, frame, elapsed=1)
-            rows.append((index, person, gradients(patch), blob.features()))
-    index, person, seen, blobs = map(np.array, zip(*rows, strict=True))
-    # A sitter is in one fold, whatever their room.
-    sitter = np.where(shots["person"] < 0, (-1 - shots["person"]) // ROOMS, shots["person"])
+            measured.append((index, person, gradients(patch), blob.features()))
+    index, person, seen, blobs = map(np.array, zip(*measured, strict=True))
     columns = {name: shots[name][index] for name in ("purpose", "weights")}
-    return columns | {"person": person, "seen": seen, "blob": blobs, "fold": sitter[index] % _FOLDS}
+    return columns | {"person": person, "seen": seen, "blob": blobs, "fold": _folds(shots)[index]}
 
 
 def _shapes(weights: np.ndarray) -> np.ndarray:
@@ -56,17 +76,23 @@ def fit_mouth(rng: np.random.Generator, shots: Examples) -> dict[str, dict[str, 
     usable = (purpose != COVERED) & (purpose[first] == REST)
     own = seen - _OWN_REST * (seen[first] - seen[purpose == REST].mean(axis=0))
 
-    def readout(rows: np.ndarray) -> Ridge:
-        return Ridge(30).fit(own[rows], shapes[rows])
+    known = rows({"seen": own, "shapes": shapes, "fold": mouths["fold"]}, usable)
+    lessons = joined([known, _strangers(rng, shots)])
+
+    def readout(but: int = -1) -> Ridge:
+        kept = lessons["fold"] != but
+        return Ridge(30).fit(lessons["seen"][kept], lessons["shapes"][kept])
 
     read = np.zeros_like(shapes)
-    for fold in (mouths["fold"] == number for number in range(_FOLDS)):
-        read[fold] = readout(usable & ~fold).predict(seen[fold])
+    for fold in range(_FOLDS):
+        read[mouths["fold"] == fold] = readout(but=fold).predict(seen[mouths["fold"] == fold])
     features = np.hstack([mouths["blob"], read])
     rest = np.nanmean(features[purpose == REST], axis=0)
-    hidden = LogisticRegression(C=0.3, tol=1e-3).fit(seen, purpose == COVERED)
+    hidden = LogisticRegression(C=0.1, tol=1e-3, class_weight="balanced").fit(
+        seen, purpose == COVERED
+    )
 
-    chosen = usable & np.isin(purpose, (REST, ACT)) & (first != np.arange(len(first)))
+    chosen = usable & (first != np.arange(len(first)))
     labels = [acting.mouth_shape(weights) for weights in mouths["weights"][chosen]]
     resting = purpose[chosen] == REST
     examples = {
@@ -79,7 +105,7 @@ def fit_mouth(rng: np.random.Generator, shots: Examples) -> dict[str, dict[str, 
     ]
     return {
         "blobs_mouth": {
-            "readout": np.vstack([linear(readout(usable)), linear(hidden)]),
+            "readout": np.vstack([linear(readout()), linear(hidden)]),
             "rest": rest,
         },
         "blobs_hmm": {name: np.float32([each[name] for each in models]) for name in models[0]},

@@ -97,7 +97,7 @@ def rendered_person(cast: Cast, number: int) -> Examples:
 
 
 def london_person(number: int) -> Examples:
-    """At rest and smiling, in several rooms and lights. A smile's weights are as `mesh` reads them."""
+    """At rest and smiling, in several rooms. A smile's weights are as `mesh` reads them."""
     rng, rows = np.random.default_rng((len(Cast), number, 1)), []
     photos = []
     for smiling in (False, True):

@@ -49,7 +49,7 @@ def _neighbourhood(radius: int) -> np.ndarray:
 
 
 def grow(support: Support, radius: int, least: float) -> list[Blob]:
-    """The blobs of at least `least` pixels, largest first. Gaps up to twice `radius` are crossed."""
+    """The blobs of at least `least` pixels, largest first. `radius` bridges gaps."""
     joined = cv2.morphologyEx(support, cv2.MORPH_CLOSE, _neighbourhood(radius))
     outlines = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     blobs = [Blob.inside(outline) for outline in outlines if cv2.contourArea(outline) >= least]

@@ -37,6 +37,11 @@ class Layout(NamedTuple):
     mouth: complex
 
     @property
+    def turned(self) -> float:
+        """How far the eyes are to one side of the face's middle: about 2 for 30 degrees of yaw."""
+        return abs(self.middle.real)
+
+    @property
     def crop(self) -> Crop:
         edge = MARGIN * self.size.imag * self.frame.centimetre
         return Crop(self.frame.pixel(self.middle), edge)

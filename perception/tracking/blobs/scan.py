@@ -14,6 +14,18 @@ _STRIDE = (CELLS[SCAN.samples],) * 2
 _BORDER = (4, 4)
 
 
+def _pyramid(grey: Picture) -> list[Picture]:
+    """Down to the window's size, and no further: OpenCV crashes on a picture that it overhangs."""
+    levels: list[Picture] = []
+    size = np.array(grey.shape[::-1], float)
+    while size.min() >= SCAN.samples - _BORDER[0] / 2:
+        # Each is made from one about twice its size, so that it is neither soft nor jagged.
+        source = levels[-3] if len(levels) >= 3 else grey
+        levels.append(np.asarray(cv2.resize(source, size.round().astype(int).tolist())))
+        size /= _SIZE_STEP
+    return levels
+
+
 class Scanner:
     """Slides the SCAN window over a grey picture. `weights` end with the constant."""
 
@@ -23,14 +35,7 @@ class Scanner:
 
     def levels(self, grey: Picture, least: float) -> Iterator[list[tuple[float, Frame]]]:
         """For each size of face, largest first: the places whose log odds pass `least`."""
-        pyramid = [grey]
-        while min(pyramid[-1].shape) >= 0.9 * _SIZE_STEP * SCAN.samples:
-            size = np.round(np.divide(grey.shape[::-1], _SIZE_STEP ** len(pyramid))).astype(int)
-            source = pyramid[max(len(pyramid) - 3, 0)]
-            pyramid.append(
-                np.asarray(cv2.resize(source, size.tolist(), interpolation=cv2.INTER_LINEAR))
-            )
-        for level in reversed(pyramid):
+        for level in reversed(_pyramid(grey)):
             across, down = np.divide(grey.shape[::-1], level.shape[::-1]).tolist()
             centimetre = across / SCAN.step
             corners, odds = self._descriptor.detect(level, least, _STRIDE, _BORDER)

@@ -21,7 +21,7 @@ _POSSIBLE = -7.5
 """The least log likelihood of skin."""
 _LEVELS = (0.6, 1.1, 1.6, 2.3, 3.2)
 """Of ruddiness. The level that parts one face from a beige room is seldom right for the next."""
-_MIDDLE = Window(3j, 9, 8)
+_MIDDLE = Window(3j, 9, 8).places()
 _LEAST_AREA = 20
 _MOST_BLOBS, _MOST_HITS = 4, 3
 _SCAN_ODDS = -2.0
@@ -33,17 +33,19 @@ def _skin_colour() -> Mixture:
 
 
 def _ruddiness(picture: Picture) -> Floats:
-    """How far each pixel is from grey towards red, or -inf if it cannot be skin."""
+    """How far each pixel is from grey towards red, or -inf if it cannot be skin.
+
+    In case the lamp is coloured, a pixel may also pass once the picture's mean colour is taken off.
+    """
     seen = colours(picture)
     seen[BRIGHTNESS] = 1
-    possible = _skin_colour().log_density(products(seen)) > _POSSIBLE
-    ruddiness = np.where(possible, seen[REDNESS] - seen[GREENNESS] / 2, -np.inf)
+    balanced = seen.copy()
+    balanced[:BRIGHTNESS] -= seen[:BRIGHTNESS].mean(axis=1, keepdims=True)
+    likelihood = np.maximum(
+        *(_skin_colour().log_density(products(each)) for each in (seen, balanced))
+    )
+    ruddiness = np.where(likelihood > _POSSIBLE, seen[REDNESS] - seen[GREENNESS] / 2, -np.inf)
     return ruddiness.reshape(picture.shape[:2])
-
-
-def skin_share(picture: Picture, frame: Frame) -> float:
-    """How much of a face's middle could be skin."""
-    return float(np.isfinite(_ruddiness(_MIDDLE.cut(picture, frame))).mean())
 
 
 def _unlikeness(blob: Blob) -> float:
@@ -86,6 +88,16 @@ class Search:
         fitting = [blob for blob in blobs if blob.short > 1 and _unlikeness(blob) < 1]
         fitting.sort(key=lambda blob: _unlikeness(blob) - np.log(blob.area) / 4)
         return [_frame_on(blob, self._scale * _COARSER) for blob in fitting[:_MOST_BLOBS]]
+
+    def skin_share(self, frame: Frame) -> float:
+        """How much of a face's middle could be skin."""
+        pixels = (frame.origin + _MIDDLE * frame.centimetre) / (self._scale * _COARSER)
+        places = pixels.imag.astype(int), pixels.real.astype(int)
+        return float(
+            np.isfinite(
+                self._skin.flat[np.ravel_multi_index(places, self._skin.shape, "clip")]
+            ).mean()
+        )
 
     def scanned(self, *, anywhere: bool = False) -> Iterator[list[Frame]]:
         """Size by size, the most face-like places within skin of any shape, or else `anywhere`."""

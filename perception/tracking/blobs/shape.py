@@ -23,6 +23,7 @@ OF_SHAPES: Final = slice(len(MOUTH_FEATURES), None)
 _MOST_AT_REST = np.array([0.45, 0.55, 0.25, 0.6], np.float32)
 """How far anyone's resting mouth may seem to show each shape."""
 _STIRRING = np.array([0.2, 0.2, 0.1, 0.3], np.float32)
+_FURTHEST = 1.2
 _OPEN_MIND = 0.03
 """The weight of a mouth that could be at rest, but differs from the rest that is known."""
 _GUESS, _KNOWN, _MEMORY = 0.02, 0.25, 8.0
@@ -61,9 +62,10 @@ class MouthReader:
 
 
 def change_from(rest: Floats, features: Floats) -> Floats:
+    """The blob's are limited, since one that has spread over the chin must not outvote the rest."""
     change = features - rest
     change[np.isnan(change)] = 0
-    return change
+    return np.clip(change, -_FURTHEST, _FURTHEST)
 
 
 class RestingMouth:
@@ -77,7 +79,7 @@ class RestingMouth:
 
     def take(self, features: Floats) -> None:
         """This is the rest, for good."""
-        self._rest, self._seconds = self._rest + change_from(self._rest, features), math.inf
+        self._rest, self._seconds = np.where(np.isnan(features), self._rest, features), math.inf
 
     def learn(self, features: Floats, changes: Changes, elapsed: float) -> None:
         shown = np.maximum(features[OF_SHAPES], 0) / _MOST_AT_REST

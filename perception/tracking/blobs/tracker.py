@@ -11,7 +11,7 @@ from perception.tracking.blobs.colour import has_colour
 from perception.tracking.blobs.follower import Follower, Sighting, possible
 from perception.tracking.blobs.frame import Frame
 from perception.tracking.blobs.layout import Fitter, Layout, certainty
-from perception.tracking.blobs.search import Search, skin_share
+from perception.tracking.blobs.search import Search
 from perception.tracking.wanted import Wanted
 
 _WORTH_WEIGHING = -2.0
@@ -107,7 +107,7 @@ class BlobTracker:
         found: list[Find] = []
         for frames in itertools.chain([search.face_shaped()], search.scanned()):
             for new in self._faces(picture, frames):
-                if skin_share(picture, new.layout.frame) >= _LEAST_SKIN:
+                if search.skin_share(new.layout.frame) >= _LEAST_SKIN:
                     rivals = [each for each in found if _same(new.layout, each.layout)]
                     found = [each for each in found if each not in rivals]
                     found.append(max([new, *rivals], key=lambda each: each.certainty))
