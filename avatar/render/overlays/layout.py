@@ -1,6 +1,8 @@
 """Which overlays are shown, and where."""
 
+from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
 
 from avatar.behaviour.easing import approach
 from avatar.render.canvas import Canvas
@@ -37,6 +39,7 @@ class Overlays:
         self.zone = WHOLE
         self._compositor = Compositor()
         self._scores: dict[Expression, float] = {}
+        self._cards: dict[Overlay, tuple[object, Card]] = {}
         self._seconds = float("-inf")
 
     def draw(
@@ -51,16 +54,14 @@ class Overlays:
             name: before.get(name, 0) * (1 - step) + now.get(name, 0) * step for name in names
         }
         mood, scale = face.emotion if face else None, _scale(canvas)
-        cards = []
+        scores = {name: round(score, 2) for name, score in self._scores.items()}
         if Overlay.INSET in self.shown:
-            inset = paint_inset(picture, reading, self.caption, scale, self.zone)
-            cards.append((Overlay.INSET, inset, 0, 0))
-        if Overlay.BARS in self.shown:
-            cards.append((Overlay.BARS, paint_bars(self._scores, mood, scale), 1, 0))
-        if Overlay.CIRCLE in self.shown:
-            cards.append((Overlay.CIRCLE, paint_circle(self._scores, mood, scale), 1, 1))
-        for name, card, across, down in cards:
-            self._place(name, card, across, down, canvas)
+            inset = partial(paint_inset, picture)
+            card = self._painted(Overlay.INSET, inset, reading, self.caption, scale, self.zone)
+            self._place(Overlay.INSET, card, 0, 0, canvas)
+        for name, paint, down in ((Overlay.BARS, paint_bars, 0), (Overlay.CIRCLE, paint_circle, 1)):
+            if name in self.shown:
+                self._place(name, self._painted(name, paint, scores, mood, scale), 1, down, canvas)
 
     def draw_keys(self, keys: tuple[tuple[str, str], ...], canvas: Canvas) -> None:
         """List keys and what they do."""
@@ -73,6 +74,12 @@ class Overlays:
     def draw_prompt(self, prompt: Prompt, canvas: Canvas) -> None:
         """Show a step of a lesson."""
         self._place("prompt", paint_prompt(prompt, _scale(canvas)), 0.5, 1, canvas)
+
+    def _painted(self, name: Overlay, paint: Callable[..., Card], *what: object) -> Card:
+        """A display is often faster than the camera, and scores often stand still."""
+        if name not in self._cards or self._cards[name][0] != what:
+            self._cards[name] = what, paint(*what)
+        return self._cards[name][1]
 
     def _place(self, name: str, card: Card, across: float, down: float, canvas: Canvas) -> None:
         """`across` and `down` run from 0 at the top left margin to 1 at the bottom right."""
