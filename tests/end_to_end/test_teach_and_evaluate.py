@@ -4,7 +4,6 @@ import re
 import av
 import cv2
 import numpy as np
-from test_real_window import desktop  # noqa: F401 (a fixture)
 
 from avatar.app.teaching.walk import HOLD, SETTLE
 from faces import demo
