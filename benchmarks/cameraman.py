@@ -96,25 +96,25 @@ def motorised(make_eyes: Callable[[], Eyes], make: Callable[[], Simulator], spec
     return camera
 
 
-def _camera(name: str, stage: Set, specs: Specs | None) -> Camera:
+def _camera(name: str, stage: Set, specs: Specs | None, seed: int) -> Camera:
     if specs is None:
         return cropping(lambda: Eyes(stage))
-    return motorised(lambda: Eyes(stage), lambda: Simulator(MODELS[name]), specs)
+    return motorised(lambda: Eyes(stage), lambda: Simulator(MODELS[name], seed=seed), specs)
 
 
-def _row(name: str, stage: Set, as_filmed: Set, period: float) -> list[str]:
+def _row(name: str, stage: Set, as_filmed: Set, period: float, seed: int) -> list[str]:
     specs = None
     if name != "crop":
-        with closing(Rig(Simulator(MODELS[name], seed=1))) as rig:
+        with closing(Rig(Simulator(MODELS[name], seed=seed + 1))) as rig:
             specs = rig.calibrate(stage, SEAT)
-    camera = _camera(name, stage, specs)
+    camera = _camera(name, stage, specs, seed)
     steps = [step(camera, move) for move in STEPS.values()]
     worst = [abs(cycle(camera, axis, period)).max(axis=0) for axis in range(3)]
     return [
         name,
         *(f"{seconds:.2f} s, {overshoot:.1%}" for seconds, overshoot in steps),
         f"{lunge(camera):.1%}",
-        f"{stillness(_camera(name, as_filmed, specs)):.2g}",
+        f"{stillness(_camera(name, as_filmed, specs, seed)):.2g}",
         *(f"{errors[:2].max():.1%}, {errors[2]:.1%}" for errors in worst),
     ]
 
@@ -123,12 +123,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--camera", action="append", choices=["crop", *MODELS], help="default: all")
     parser.add_argument("--period", type=float, default=PERIOD, help="of a cycle, in seconds")
+    parser.add_argument("--seed", type=int, default=7, help="for the packets' delay and loss")
     options = parser.parse_args()
     stage, as_filmed = Set(data_path("video")), Set(data_path("video"), as_filmed=True)
     steps = [f"Step {name}" for name in STEPS]
     cycles = [f"{name} cycle" for name in RANGES]
     names = options.camera or ["crop", *MODELS]
-    rows = (_row(name, stage, as_filmed, options.period) for name in names)
+    rows = (_row(name, stage, as_filmed, options.period, options.seed) for name in names)
     print_table(["Camera", *steps, "Lunge", "Still", *cycles], rows)
 
 

@@ -28,6 +28,7 @@ class Model(NamedTuple):
     network_delay: float = 0.015
     loss: float = 0.05
     upside_down: bool = False
+    zoom_units: int = 0x4000
 
 
 def _table(text: str) -> list[float]:
@@ -47,7 +48,9 @@ MODELS = {
         0.15,
     ),
     "EVI-D100": Model(_D100, _D100[:20], 13.3, 65, 10, 0.10, upside_down=True),
-    "EVI-D30": Model(np.arange(1, 25) * 10 / 3, np.arange(1, 21) * 2.5, 8.8, 49, 12, 0.07),
+    "EVI-D30": Model(
+        np.arange(1, 25) * 10 / 3, np.arange(1, 21) * 2.5, 8.8, 49, 12, 0.07, zoom_units=1023
+    ),
 }
 
 _ZOOM_SECONDS = (24, 16, 11, 8, 6, 4.5, 3.3, 2.4)
@@ -177,7 +180,7 @@ class Simulator:
             case [0x81, 9, 6, 0x12, 0xFF]:
                 return [_position(*(self.pose[:2] * way * model.units_a_degree))]
             case [0x81, 9, 4, 0x47, 0xFF]:
-                return [_position(self.pose[2] * 0x4000)]
+                return [_position(self.pose[2] * model.zoom_units)]
             case [0x81, 1, 6, 1, pan, tilt, across, up, 0xFF]:
                 assert 1 <= pan <= 0x18 and 1 <= tilt <= 0x14
                 self.wanted[0] = model.pan[pan - 1] * {1: -1, 2: 1, 3: 0}[across] * way

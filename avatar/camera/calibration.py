@@ -15,6 +15,7 @@ _RUN_SECONDS: Final = 0.65
 _PAUSE_SECONDS: Final = 0.3
 _LONGEST_DELAY: Final = 1.0
 _LONGEST_ZOOM: Final = 10.0
+_NEARLY_OUT, _NEARLY_IN = 16, 0.9 * FULL_ZOOM
 _SLOW_CODE: Final = 6
 # In pictures a second. Faster codes are not needed, and trying them might reach an end stop.
 _FAST_ENOUGH: Final = (1.0, 0.5)
@@ -52,9 +53,11 @@ class Calibration:
         delay, steps = book.fit_turns()
         for code in (1, 2, 4, 6, 8):
             self._run((0, 0, code))
-        self._hold((0, 0, 6), _LONGEST_ZOOM, until=lambda: book.latest(ZOOM) > 0.9 * FULL_ZOOM)
+        self._hold((0, 0, 6), _LONGEST_ZOOM, until=lambda: book.latest(ZOOM) > _NEARLY_IN)
+        # Older cameras count only to 1023, and have met their end stop by now.
+        full = FULL_ZOOM if book.latest(ZOOM) > _NEARLY_IN else max(1, book.latest(ZOOM))
         self._zoom_out()
-        return book.specs(delay, (*steps, 1 / FULL_ZOOM))
+        return book.specs(delay, (*steps, 1 / full))
 
     def _try_turning_speeds(self, steps: tuple[float, float]) -> None:
         book, axes = self._book, {PAN, TILT}
@@ -76,7 +79,7 @@ class Calibration:
         return -1 if away > 0 else 1
 
     def _zoom_out(self) -> None:
-        self._hold((0, 0, -8), _LONGEST_ZOOM, until=lambda: self._book.latest(ZOOM) < 50)
+        self._hold((0, 0, -8), _LONGEST_ZOOM, until=lambda: self._book.latest(ZOOM) < _NEARLY_OUT)
         self._hold(STOP, _PAUSE_SECONDS)
 
     def _run(self, codes: Codes) -> Run:

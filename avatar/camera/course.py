@@ -7,8 +7,8 @@ import numpy as np
 
 from avatar.camera.base import Aim, Numbers, picture_units
 
-# A face's size is read less exactly than its place.
-_FITTED_SECONDS: Final = (0.7, 0.7, 0.9)
+# Longer is less noisy, and slower to see a change of pace.
+_FITTED_SECONDS: Final = (0.8, 0.85, 0.65)
 _LEAST_FITTED: Final = 4
 _CALM_SECONDS: Final = 0.2
 _WANDER_SECONDS: Final = 1.5
@@ -24,7 +24,7 @@ _JUMP: Final = np.array([0.05, 0.04, 0.06])
 _FIDGET: Final = np.array([0.02, 0.015, 0.02])
 # A fit is trusted while it misses the aims by less than this and this share of the way that it
 # covers, and not at all at twice that. A lunge fits badly, and is over before a camera can join it.
-_NOISE: Final = np.array([0.0015, 0.0015, 0.005])
+_NOISE: Final = np.array([0.002, 0.0025, 0.006])
 _MISFIT: Final = 0.006
 _TRUSTING_SECONDS: Final = 1.2
 

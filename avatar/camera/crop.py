@@ -66,6 +66,8 @@ class Cut:
 
     def picture(self, picture: Picture) -> Picture:
         """It is placed to a fraction of a pixel, so that a slow move does not step."""
+        if self.box == (0, 0, *self._output) and picture.shape[1::-1] == self._output:
+            return picture
         corner, scale = self._corner, self._scale
         part: cv2.typing.MatLike = picture
         # Interpolation skips pixels when it shrinks by much, and fine detail would shimmer.

@@ -20,6 +20,8 @@ class Lens(NamedTuple):
     square: float
 
     def field(self, position: float) -> float:
+        # Beyond 1 lies digital zoom, where the parabola would rise again.
+        position = min(position, 1)
         return max(_NARROWEST, 1 + position * (self.linear + position * self.square))
 
     def zoom_rate(self, position: float) -> float:

@@ -7,9 +7,8 @@ import numpy as np
 
 from avatar.camera.base import PAN, TILT, ZOOM, Aim, Numbers
 from avatar.camera.lens import Lens
-from avatar.camera.specs import GUESS, Specs
+from avatar.camera.specs import GUESS, Specs, Way
 from avatar.camera.visca.link import Codes, Report
-from avatar.camera.visca.messages import FULL_ZOOM
 
 _DELAYS: Final = np.arange(-0.05, 1.0, 0.005)
 _SPEEDING_UP: Final = 0.3
@@ -82,10 +81,11 @@ class Logbook:
     def specs(self, delay: float, steps: tuple[float, float, float]) -> Specs:
         axes = PAN, TILT, ZOOM
         pan, tilt, zoom = (self._speeds(axis, abs(steps[axis])) for axis in axes)
-        ways = [self.counting(axis) * (1 if steps[axis] > 0 else -1) for axis in axes]
+        ways: list[Way] = [1 if self.counting(axis) * steps[axis] > 0 else -1 for axis in axes]
         lags = [self.line(run, axis)[1] for run in self.runs for axis in axes if run.codes[axis]]
         lag = float(np.nanmedian(lags).clip(0, _SPEEDING_UP))
-        return Specs(steps, (ways[0], ways[1], 1), (pan, tilt, zoom), self._lens(delay), lag, delay)
+        lens = self._lens(delay, steps[ZOOM])
+        return Specs(steps, (ways[0], ways[1], 1), (pan, tilt, zoom), lens, lag, delay)
 
     def _track(self, axis: int) -> Numbers:
         return np.array(self._reports[axis].copy()).T
@@ -109,11 +109,11 @@ class Logbook:
         logs = np.maximum.accumulate(np.log([tried[code] * step for code in codes]))
         return tuple(np.exp(np.interp(range(1, codes[-1] + 1), codes, logs)).tolist())
 
-    def _lens(self, delay: float) -> Lens:
+    def _lens(self, delay: float, step: float) -> Lens:
         """Fitted as far as the picture could be followed: zoomed in, it may be a blank wall."""
         start = next(run.start for run in self.runs if run.codes[ZOOM])
         times, _, _, steps = np.array([each for each in self._pictures if each[0] > start]).T
-        positions = np.interp(times - delay, *self._track(ZOOM)) / FULL_ZOOM
+        positions = np.interp(times - delay, *self._track(ZOOM)) * step
         fields = np.exp(-np.cumsum(steps))
         seen = np.isfinite(fields) & (np.arange(len(times)) <= positions.argmax())
         positions, fields = positions[seen], fields[seen]

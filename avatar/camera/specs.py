@@ -1,6 +1,6 @@
 """What differs from one PTZ camera to the next. VISCA's numbers have no fixed meaning."""
 
-from typing import Annotated, Final
+from typing import Annotated, Final, Literal
 
 import msgspec
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from avatar.camera.lens import Lens
 from avatar.camera.visca.messages import FULL_ZOOM, TOP_CODES
 
+Way = Literal[-1, 1]
 _Speeds = Annotated[tuple[Annotated[float, msgspec.Meta(gt=0)], ...], msgspec.Meta(min_length=1)]
 _Seconds = Annotated[float, msgspec.Meta(ge=-1, le=3)]
 
@@ -23,7 +24,7 @@ class Specs(msgspec.Struct, frozen=True):
     """
 
     steps: tuple[float, float, float]
-    ways: tuple[int, int, int]
+    ways: tuple[Way, Way, Way]
     speeds: tuple[_Speeds, _Speeds, _Speeds]
     lens: Lens
     lag: _Seconds

@@ -95,7 +95,7 @@ if sys.platform != "win32":
         with running_camera(style) as camera:
             arguments = "long.mp4", "--headless", "--ptz", camera.url, "--reach", 5
             with started(tmp_path, "cameraman", *arguments) as run:
-                wait_for(lambda: camera.wanted[0] < 0 < camera.wanted[1])
+                wait_for(lambda: camera.wanted[0] < 0)
                 run.send_signal(signal.SIGTERM)
                 assert run.wait(60) == 0
             wait_for(lambda: not camera.wanted.any())

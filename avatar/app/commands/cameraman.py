@@ -59,7 +59,9 @@ def run(options: Namespace) -> int:
 
         camera: Camera = Crop(size_of(first.picture), size, options.max_zoom or MOST_CROP_ZOOM)
         if options.ptz:
-            camera = open_ptz(options, frames if source.live else None, stop, stack)
+            camera = open_ptz(
+                options, frames if source.live else None, stop, stack, options.max_zoom
+            )
         show = _wait if converting else _open_preview(options, size, stop, stack)
         style = Style(*(getattr(options, name) for name in Style._fields))
         man = CameraMan(camera, size, size_of(first.picture), style)

@@ -43,7 +43,11 @@ def check_motors(options: Namespace) -> None:
 
 
 def open_ptz(
-    options: Namespace, frames: Iterable[Frame] | None, stop: threading.Event, stack: ExitStack
+    options: Namespace,
+    frames: Iterable[Frame] | None,
+    stop: threading.Event,
+    stack: ExitStack,
+    most_zoom: float | None = None,
 ) -> Ptz:
     """The camera that `--ptz` names, which is stopped when `stack` closes.
 
@@ -65,7 +69,7 @@ def open_ptz(
     elif specs is None:
         log.warning("%s: not measured without its live picture, so it will move gently", address)
     reach = options.reach * _USUAL_ASPECT, options.reach
-    return Ptz(link, specs or GUESS, reach, getattr(options, "max_zoom", None) or math.inf, home)
+    return Ptz(link, specs or GUESS, reach, most_zoom or math.inf, home)
 
 
 def on_the_clock(frames: Iterable[Frame]) -> Iterator[Frame]:

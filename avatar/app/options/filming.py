@@ -1,10 +1,8 @@
 """The options that `mien cameraman` and `mien window` share."""
 
 import argparse
-import re
-from collections.abc import Callable
 
-from avatar.app.options.common import add_force, add_tracker
+from avatar.app.options.common import add_force, add_tracker, between
 from avatar.camera.visca.address import Address, camera_address
 
 
@@ -38,17 +36,6 @@ def add_filming(parser: argparse.ArgumentParser, sources: str) -> None:
     screen.add_argument("--headless", action="store_true", help="open no window")
     add_tracker(parser)
     add_force(parser)
-
-
-def between(least: float, most: float) -> Callable[[str], float]:
-    """The type of an option that is a number in this range."""
-
-    def number(text: str) -> float:
-        if not (re.fullmatch(r"-?[0-9]*\.?[0-9]+", text) and least <= float(text) <= most):
-            raise argparse.ArgumentTypeError(f"{text!r} is not a number from {least} to {most}")
-        return float(text)
-
-    return number
 
 
 def _address(text: str) -> Address:
