@@ -9,6 +9,7 @@ import pygame
 
 from avatar.errors import MienError
 from avatar.render.gl import GL, REMEDY
+from avatar.resources import ASSETS
 
 _ALWAYS_HAS_A_DESKTOP = sys.platform in ("win32", "darwin")
 _DRIVER = "SDL_VIDEODRIVER"
@@ -44,6 +45,7 @@ def open_context(
         _start_video(visible=visible)
         _ask_for_core_profile()
         pygame.display.set_caption(title)
+        pygame.display.set_icon(pygame.image.load(ASSETS / "icon.png"))
         flags = pygame.OPENGL | pygame.DOUBLEBUF | (pygame.RESIZABLE if visible else pygame.HIDDEN)
         # Pictures are drawn on a canvas, so a window that nobody sees needs no room for them.
         pygame.display.set_mode(size if visible else (16, 16), flags, display=display - 1)

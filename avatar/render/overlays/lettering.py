@@ -13,6 +13,8 @@ import pygame
 import skia
 from numpy.typing import NDArray
 
+from avatar.chatter import without_lines
+
 # Between these marks a line takes its direction from its own first letter.
 _ISOLATE, _END = "\u2068", "\u2069"
 _USUAL_FONTS = ("Noto Sans", "Segoe UI", "Helvetica Neue", "DejaVu Sans", "sans-serif")
@@ -45,7 +47,9 @@ def ink_of(words: str, size: float, widest: float, font: str | None = None) -> N
 @cache
 def _fonts() -> skia.textlayout.FontCollection:
     fonts = skia.textlayout.FontCollection()
-    installed = skia.FontMgr()
+    # Skia's own Fontconfig is older than the system's settings, and warns of each new word there.
+    with without_lines(b"Fontconfig warning"):
+        installed = skia.FontMgr()
     # A bare Linux has no fonts at all, but pygame brings one.
     spare = str(Path(pygame.__file__).parent)
     fonts.setDefaultFontManager(
