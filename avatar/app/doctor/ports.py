@@ -31,10 +31,10 @@ def of_receiver(profile: str, port: int) -> Finding:
 def of_control(port: int) -> Finding:
     """Whether Mien could listen for commands."""
     if refusal := _refusal(port):
-        remedy = "Close the program that has it, perhaps another Mien, or use --control PORT."
-        fact = f"{port} (--control) cannot be opened: {cause(refusal)}"
+        remedy = "Close the program that has it, perhaps another Mien, or use --listen PORT."
+        fact = f"{port} (--listen) cannot be opened: {cause(refusal)}"
         return Finding(Verdict.WARNING, fact, remedy)
-    return Finding(Verdict.OK, f"{port} (--control) is free for Mien to listen on")
+    return Finding(Verdict.OK, f"{port} (--listen) is free for Mien to listen on")
 
 
 def _refusal(port: int) -> OSError | None:

@@ -1,9 +1,8 @@
 """The options of the commands that compress video."""
 
 import argparse
-import re
-from functools import partial
 
+from avatar.app.options.common import between
 from avatar.video.coding import CODECS, CRFS, PRESETS, Coding
 
 _BITRATES = (5, 500_000)
@@ -15,14 +14,14 @@ def add_coding(parser: argparse.ArgumentParser) -> None:
     amount = parser.add_mutually_exclusive_group()
     amount.add_argument(
         "--crf",
-        type=partial(_number, *CRFS),
+        type=between(*CRFS),
         default=usual.crf,
         metavar="N",
         help=f"the faces' quality, from {CRFS[0]}, the best, to {CRFS[1]} (default: {usual.crf})",
     )
     amount.add_argument(
         "--bitrate",
-        type=partial(_number, *_BITRATES),
+        type=between(*_BITRATES),
         metavar="KBPS",
         help="the video's kilobits a second, without the sound",
     )
@@ -40,9 +39,3 @@ def add_coding(parser: argparse.ArgumentParser) -> None:
 def coding_of(options: argparse.Namespace) -> Coding:
     """What the options ask for."""
     return Coding(*(getattr(options, name) for name in Coding._fields))
-
-
-def _number(least: int, most: int, text: str) -> float:
-    if not (re.fullmatch(r"[0-9]*\.?[0-9]+", text) and least <= float(text) <= most):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number from {least} to {most}")
-    return float(text)

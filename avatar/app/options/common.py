@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Callable
 
 from avatar.app.choices import SIDES
 from perception.names import (
@@ -28,9 +29,12 @@ def add_perception(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--person", metavar="NAME", help="use this person's saved neutral and taught expressions")
     add_tracker(parser)
-    add("--classifier", choices=CLASSIFIERS, default=CLASSIFIERS[0])
-    add("--valence", choices=VALENCE_CLASSIFIERS, default=VALENCE_CLASSIFIERS[0])
-    add("--mouth", choices=MOUTH_CLASSIFIERS, default=MOUTH_CLASSIFIERS[0])
+    for name, methods, label in (
+        ("classifier", CLASSIFIERS, "emotion"),
+        ("valence", VALENCE_CLASSIFIERS, "valence"),
+        ("mouth", MOUTH_CLASSIFIERS, "mouth's shape"),
+    ):
+        add(f"--{name}", choices=methods, default=methods[0], help=f"how the {label} is read")
     add(
         "--faces",
         type=int,
@@ -54,6 +58,18 @@ def add_tracker(parser: argparse.ArgumentParser) -> None:
 
 def add_force(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="replace an existing output")
+
+
+def between(least: float, most: float, kind: type[float] = float) -> Callable[[str], float]:
+    """The type of an option that is a number in this range, and a whole one if `kind` is `int`."""
+    form = r"-?[0-9]+" if kind is int else r"-?[0-9]*\.?[0-9]+"
+
+    def number(text: str) -> float:
+        if not (re.fullmatch(form, text) and least <= float(text) <= most):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a number from {least} to {most}")
+        return kind(text)
+
+    return number
 
 
 def size(text: str) -> tuple[int, int]:

@@ -1,12 +1,10 @@
 """The options of `mien mirror`."""
 
 import argparse
-import re
-from collections.abc import Callable
 from typing import Any
 
 from avatar.app.choices import BEHAVIOURS, MOST_EXAGGERATION
-from avatar.app.options.common import add_character, add_force, add_perception, size
+from avatar.app.options.common import add_character, add_force, add_perception, between, size
 from perception.names import MOST_SMOOTHING
 
 
@@ -28,7 +26,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--behaviour", choices=BEHAVIOURS, help="what the character does (default: mirror)")
     add(
         "--exaggeration",
-        type=_between(0, MOST_EXAGGERATION),
+        type=between(0, MOST_EXAGGERATION),
         metavar="X",
         help=f"how strongly the face is copied, from 0 to {MOST_EXAGGERATION} (default: 1)",
     )
@@ -37,7 +35,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--osc",
         action="append",
         metavar="PROFILE[@HOST:PORT]",
-        help="send readings, as in --osc mien, which goes to 127.0.0.1:9400 (repeatable)",
+        help="send readings as mien, vmc, faceosc or vrchat; "
+        "--osc mien goes to 127.0.0.1:9400 (repeatable)",
     )
     add("--record", metavar="FILE", help="record what is shown, to .mp4, .mov, .mkv or .webm")
     add("--preferential", **flag, help="spend the recording's bits on the character's face")
@@ -60,32 +59,22 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         screen.add_argument(
             f"--{name}", action="store_const", dest="screen", const=name, help=meaning
         )
-    add("--display", type=_between(1, 64, int), metavar="N", help="which display, from 1")
+    add("--display", type=between(1, 64, int), metavar="N", help="which display, from 1")
     add_perception(parser)
     # A scene's choices stand unless these are given.
     parser.set_defaults(tracker=None, classifier=None, valence=None, mouth=None)
     add(
         "--smoothing",
-        type=_between(0, MOST_SMOOTHING),
+        type=between(0, MOST_SMOOTHING),
         metavar="X",
         help=f"from 0, raw, to {MOST_SMOOTHING}, very calm (default: 1)",
     )
     add("--log", metavar="FILE", help="also add all messages to this .log file, which rotates")
     add(
         "--watchdog",
-        type=_between(2, 3600),
+        type=between(2, 3600),
         metavar="SECONDS",
         help="exit with an error if Mien hangs for this long",
     )
-    add("--parent", type=_between(1, 2**31, int), metavar="PID", help="stop when this process ends")
+    add("--parent", type=between(1, 2**31, int), metavar="PID", help="stop when this process ends")
     add_force(parser)
-
-
-def _between(least: int, most: int, kind: type = float) -> Callable[[str], Any]:
-    def number(text: str) -> Any:
-        form = r"[0-9]*\.?[0-9]+" if kind is float else r"[0-9]+"
-        if not (re.fullmatch(form, text) and least <= float(text) <= most):
-            raise argparse.ArgumentTypeError(f"{text!r} is not a number from {least} to {most}")
-        return kind(text)
-
-    return number
