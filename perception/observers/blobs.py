@@ -26,16 +26,10 @@ from perception.tracking.blobs.lips import MOUTH, mouth_frame
 from perception.tracking.blobs.shape import OF_SHAPES, SHAPES, Measured, MouthReader, RestingMouth
 from perception.tracking.blobs.tracker import BlobTracker
 
-# An open mouth is as often speech as surprise, and the brows that would tell are not seen.
-_SHOWS = {Mouth.SMILE: Emotion.JOY, Mouth.SMILE_OPEN: Emotion.JOY, Mouth.SAD: Emotion.SADNESS}
-_VALENCES = {Emotion.JOY: Valence.POSITIVE, Emotion.SADNESS: Valence.NEGATIVE}
 _SPREAD = np.array(
     [[sideless(name) == shape for shape in SHAPES] for name in BLENDSHAPES], np.float32
 )
-_LEADS = {
-    Emotion.JOY: BLENDSHAPES.index("mouthSmileLeft"),
-    Emotion.SADNESS: BLENDSHAPES.index("mouthFrownLeft"),
-}
+_SMILE = BLENDSHAPES.index("mouthSmileLeft")
 _NOISE = np.array([0.08, 0.15, 0.04, 0.1], np.float32)
 """How much of each of SHAPES a resting mouth may seem to show."""
 _FACING, _PROFILE = 1.5, 3.0
@@ -108,8 +102,8 @@ class BlobObserver(Observer[Sighting]):
         return Observation(motion, _verdict(mouth, chances), workings)
 
     def intensity(self, observation: Observation) -> float:
-        leads = (lead for emotion, lead in _LEADS.items() if emotion == observation.verdict.emotion)
-        return max((float(observation.motion.weights[lead]) for lead in leads), default=0.0)
+        joyful = observation.verdict.emotion is Emotion.JOY
+        return joyful * float(observation.motion.weights[_SMILE])
 
     def _motion(
         self, layout: Layout, shapes: list[float], size: tuple[int, int], elapsed: float
@@ -144,11 +138,13 @@ class BlobObserver(Observer[Sighting]):
 
 
 def _verdict(mouth: Mouth, chances: dict[Mouth, float]) -> Verdict:
-    shares = dict.fromkeys(EMOTIONS, 0.0)
-    for shape, chance in chances.items():
-        shares[_SHOWS.get(shape, Emotion.NEUTRAL)] += chance
-    emotion, scores = likeliest(list(shares.values()))
-    return Verdict(emotion, scores, _VALENCES.get(emotion, Valence.NEUTRAL), mouth)
+    """A smile is joy. An open mouth is as often speech as surprise, and a real resting mouth is
+    too often read as sad; the brows that would tell are not seen."""
+    joy = chances.get(Mouth.SMILE, 0.0) + chances.get(Mouth.SMILE_OPEN, 0.0)
+    shares = {Emotion.JOY: min(joy, 1.0), Emotion.NEUTRAL: max(1 - joy, 0.0)}
+    emotion, scores = likeliest([shares.get(each, 0.0) for each in EMOTIONS])
+    valence = Valence.POSITIVE if emotion is Emotion.JOY else Valence.NEUTRAL
+    return Verdict(emotion, scores, valence, mouth)
 
 
 def _ends(middle: complex, sides: complex) -> list[complex]:

@@ -45,7 +45,7 @@ def test_roll_is_followed_and_the_mouth_is_read_level():
     ("shown", "shape", "mouth", "emotion", "valence"),
     [
         ("joy", "mouthSmileLeft", "smile", "joy", "positive"),
-        ("sadness", "mouthFrownRight", "sad", "sadness", "negative"),
+        ("sadness", "mouthFrownRight", "sad", "neutral", "neutral"),
         ("surprise", "jawOpen", "open", "neutral", "neutral"),
     ],
 )
