@@ -43,7 +43,7 @@ MOUTH_ENDS: Final = {Mouth.NEUTRAL: 1.0 + 2 * _PAUSE + _HOLD} | {
 """When each shape has been held longest, in seconds. Neutral is the pause after the first."""
 
 
-def _kept(name: str, render: Callable[[], Iterable[Picture]]) -> list[Picture]:
+def kept(name: str, render: Callable[[], Iterable[Picture]]) -> list[Picture]:
     path = KEPT / f"{name}.npz"
     if not path.exists():
         files = [cv2.imencode(".jpg", picture)[1] for picture in render()]
@@ -67,7 +67,7 @@ def sweep(axis: str, number: int) -> list[Picture]:
             scene = photography.portrait(studio, moment.weights, view, setting.lighting, room)
             yield setting.camera.shoot(rng, scene)
 
-    return _kept(f"sweep-{axis}-{number}", render)
+    return kept(f"sweep-{axis}-{number}", render)
 
 
 def mouth_video(number: int, cast: Cast = Cast.UNSEEN_PEOPLE) -> list[Picture]:
@@ -82,7 +82,7 @@ def mouth_video(number: int, cast: Cast = Cast.UNSEEN_PEOPLE) -> list[Picture]:
             cues += [Cue(REST, _PAUSE), Cue(acting.Act(weights, None, 0), _HOLD)]
         return film(rng, studio, perform(rng, cues, MOUTH_RATE), Setting.webcam(rng, studio.size))
 
-    return _kept(f"mouth-{cast.name.lower()}-{number}", render)
+    return kept(f"mouth-{cast.name.lower()}-{number}", render)
 
 
 def london_video(sitter: Sitter, seen: Box) -> tuple[list[Picture], list[Box]]:

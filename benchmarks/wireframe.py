@@ -17,7 +17,7 @@ from benchmarks import posed
 from benchmarks.emotion import cells, recalls
 from benchmarks.posed import Trial
 from benchmarks.running import print_table
-from benchmarks.tracker_scenes import _kept
+from benchmarks.tracker_scenes import kept
 from perception import Emotion, Perceiver
 from perception.features.frontal import frontal
 from perception.features.pose import Aligner
@@ -70,7 +70,7 @@ def rendered(number: int) -> Video:
         return film(rng, studio, moments, Setting.webcam(rng, _SIZE)._replace(span=_SPAN))
 
     units = np.array([true_units(person.posed(each.weights) - person.vertices) for each in moments])
-    return Video(_kept(f"units-{number}", render), asked, units[:, : len(MOTION_UNITS)])
+    return Video(kept(f"units-{number}", render), asked, units[:, : len(MOTION_UNITS)])
 
 
 def cut_to(trial: Trial) -> Video:

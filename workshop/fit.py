@@ -36,12 +36,16 @@ def main() -> None:
     fitting = _kept(keep, "fitting", lambda: examples.rendered(Cast.FITTING, _PEOPLE))
 
     # These are imported late, so that the processes that render do not each load PyTorch.
+    from workshop.fitting.blobs import fit_blobs
     from workshop.fitting.estimator import fit_estimator
     from workshop.fitting.papers import fit_papers
+    from workshop.fitting.wireframe import fit_wireframe
 
     _save("estimator", fit_estimator(examples.joined([fitting, london]), choosing))
-    for name, arrays in fit_papers().items():
-        _save(name, arrays)
+    # Each stage reads the files that were saved before it.
+    for stage in (lambda: fit_papers().items(), fit_blobs, fit_wireframe):
+        for name, arrays in stage():
+            _save(name, arrays)
     print(f"Done in {(time.monotonic() - start) / 60:.0f} minutes.")
 
 
