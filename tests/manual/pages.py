@@ -1,0 +1,58 @@
+"""The manual's pages, and the examples, links and headings in them."""
+
+import re
+import shlex
+from typing import NamedTuple
+
+from programs import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+_FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+class Block(NamedTuple):
+    place: str
+    language: str
+    text: str
+
+    def __str__(self):
+        return self.place
+
+    def lines(self):
+        """Each command of a shell block as its words, with `make run` spelled as `mien`."""
+        for line in self.text.splitlines():
+            words = shlex.split(line, comments=True)
+            if words[:2] == ["make", "run"]:
+                words = ["mien", *shlex.split("".join(words[2:]).removeprefix("ARGS="))]
+            yield words
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def prose(page):
+    return _FENCED.sub("", text_of(page))
+
+
+def blocks(*languages):
+    """The fenced blocks in these languages, or in all."""
+    found = []
+    for page in PAGES:
+        for fence in _FENCED.finditer(text := text_of(page)):
+            line = text.count("\n", 0, fence.start()) + 1
+            found.append(Block(f"{page.name}:{line}", *fence.groups()))
+    return [each for each in found if each.language in languages or not languages]
+
+
+def anchors(page):
+    """As GitHub makes them of headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def links(page):
+    """The file and the anchor of each relative link."""
+    for target in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page)):
+        name, _, anchor = target.partition("#")
+        yield (page.parent / name).resolve() if name else page, anchor
