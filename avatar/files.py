@@ -1,19 +1,18 @@
 """The rules for the files that a user names: inputs must be there, and outputs destroy nothing."""
 
-import glob
+import logging
 import os
-import re
-from collections.abc import Collection, Iterable
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 
+from avatar.dated import filled, is_dated
 from avatar.errors import MienError, UsageError, blaming
 
-# Only the codes that every system knows, so that a name like `100%.mp4` stays as it is.
-_DATE_CODE = re.compile(r"%[YymdjHMSFaAbB%]")
-_DATE_FORMS = {"": "", "%%": "%", "%Y": r"\d{4}", "%j": r"\d{3}"}
-_DATE_FORMS |= {f"%{code}": r"\d\d" for code in "ymdHMS"}
+log = logging.getLogger(__name__)
 
 
 def check_input(path: Path) -> None:
@@ -42,11 +41,9 @@ def plan_output(
     Date and time codes are filled in. A name that has them asks for a new file each time, so it
     is numbered if it is taken, and its folders are made.
     """
-    moment = now or datetime.now()
-    filled = _DATE_CODE.sub(lambda code: moment.strftime(code[0]), name)
-    path = Path(filled)
+    path = filled(name, now or datetime.now())
     with blaming(path, "cannot be written"):
-        if filled != name.replace("%%", "%"):
+        if is_dated(name):
             _check_suffix(path, suffixes)
             path.parent.mkdir(parents=True, exist_ok=True)
             path = path if force else _unused(path)
@@ -57,35 +54,58 @@ def plan_output(
     return path
 
 
-def is_dated(name: str) -> bool:
-    """Whether an output's name holds a date or time code."""
-    return any(code != "%%" for code in _DATE_CODE.findall(name))
+def draft_for(path: Path) -> Path:
+    """A free name beside a file for its successor: `NAME.unfinished.SUFFIX`."""
+    real = path.resolve()
+    return _first_free(real.with_stem(f"{real.stem}.unfinished{n or ''}") for n in count())
 
 
-def made_from(name: str) -> list[Path]:
-    """The files whose names `plan_output` could have made from a dated one, the oldest first."""
-    whole = Path(name.replace("%F", "%Y-%m-%d"))
-    parts = _DATE_CODE.split(str(whole.with_suffix("")))
-    codes = [*_DATE_CODE.findall(str(whole.with_suffix(""))), ""]
-    pairs = zip(parts, codes, strict=True)
-    stem = "".join(re.escape(part) + _DATE_FORMS.get(code, r"[^\W\d]+") for part, code in pairs)
-    form = re.compile(rf"{stem}(-\d+)?{re.escape(whole.suffix)}")
-    found = glob.glob("*".join(map(glob.escape, parts)) + "*")  # noqa: PTH207 (it may be absolute)
-    paths = [Path(each) for each in found if form.fullmatch(each)]
-    return sorted(filter(Path.is_file, paths), key=os.path.getmtime)
+def lend_permissions(path: Path, draft: Path) -> None:
+    """A private file stays private, on a disk that has permissions."""
+    with suppress(OSError):
+        shutil.copymode(path, draft)
 
 
-def replace_file(path: Path, text: str) -> None:
-    """Write a text file in one step, so that a crash leaves the earlier one whole."""
-    path = path.resolve()
-    draft = path.with_suffix(f".{os.getpid()}.tmp")
+def put_in_place(draft: Path, path: Path) -> None:
+    """Replace `path` in one step, once the draft is on the disk."""
+    with draft.open("rb+") as file:
+        os.fsync(file.fileno())
+    lend_permissions(path, draft)
+    draft.replace(path.resolve())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Where to write `path`: there if it is new, and else beside it until the block ends well."""
+    if not path.is_file():
+        yield path
+        return
+    draft = draft_for(path)
+    try:
+        yield draft
+    except BaseException:
+        if draft.exists():
+            log.warning("%s is unchanged; what was written is in %s", path, draft)
+        raise
+    if draft.exists():
+        with blaming(path, "cannot be written"):
+            put_in_place(draft, path)
+
+
+def replace_file(path: Path, content: str | bytes) -> None:
+    """Write all of it or nothing, so that a crash or a full disk leaves the earlier file whole."""
+    data = content.encode() if isinstance(content, str) else content
     with blaming(path, "cannot be written"):
+        if path.exists() and not path.is_file():
+            # A pipe or a device must stay what it is.
+            path.write_bytes(data)
+            return
+        draft = draft_for(path)
+        # Only a draft of our own may be removed.
+        draft.touch(exist_ok=False)
         try:
-            with draft.open("wb") as file:
-                file.write(text.encode())
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+            draft.write_bytes(data)
+            put_in_place(draft, path)
         finally:
             draft.unlink(missing_ok=True)
 
@@ -117,5 +137,8 @@ def _same_file(path: Path, other: str | Path) -> bool:
 
 
 def _unused(path: Path) -> Path:
-    names = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
+    return _first_free(path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
+
+
+def _first_free(names: Iterable[Path]) -> Path:
     return next(name for name in names if not os.path.lexists(name))

@@ -2,14 +2,19 @@
 
 import logging
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
+from avatar.errors import MienError
 from avatar.mailbox import Mailbox
 from avatar.rig import Character, character_names, load_character, report
 
 log = logging.getLogger(__name__)
 
-_Version = tuple[str, float]
+
+class _Outfit(NamedTuple):
+    saved: float | None
+    character: Character
 
 
 def load_reporting(name_or_path: str) -> Character:
@@ -24,38 +29,52 @@ class Wardrobe:
     """Holds a cast, and loads the next on another thread so that the picture goes on meanwhile."""
 
     def __init__(self, names: Sequence[str]) -> None:
-        self._held = {each: load_reporting(each[0]) for each in map(_version, names)}
-        self._loading: Mailbox[dict[_Version, Character]] | None = None
+        self._held = {name: _load(name) for name in names}
+        self._loading: Mailbox[_Outfit] | None = None
+        self._awaited = ""
 
     @property
     def worn(self) -> list[Character]:
         """The cast that was last asked for."""
-        return list(self._held.values())
+        return [each.character for each in self._held.values()]
 
     def cast(self, names: Sequence[str]) -> list[Character] | None:
         """The characters, or None until they are loaded. A broken one raises its `MienError`."""
-        if self._loading:
-            loading, self._loading = self._loading, None
-            if (loaded := loading.take(0)) is None:
-                self._loading = loading
-                return None
-            self._held |= loaded
-        wanted = [_version(name) for name in names]
-        if missing := [each for each in wanted if each not in self._held]:
-            self._loading = Mailbox()
-            self._loading.fill(_loaded(missing))
+        if self._loading and not self._collect(self._loading, names):
             return None
-        self._held = {each: self._held[each] for each in wanted}
+        for name in names:
+            # One that has been saved again is loaded again, and one whose file has gone stays.
+            if name not in self._held or _saved(name) not in (None, self._held[name].saved):
+                self._loading, self._awaited = Mailbox(), name
+                self._loading.fill(_load(each) for each in [name])
+                return None
+        self._held = {name: self._held[name] for name in names}
         return self.worn
 
+    def _collect(self, loading: Mailbox[_Outfit], names: Sequence[str]) -> bool:
+        """Whether the loading is over."""
+        name = self._awaited
+        try:
+            if not (outfit := loading.take(0)):
+                return False
+            self._held[name] = outfit
+        except MienError:
+            self._loading = None
+            if name in self._held:
+                # A file that was saved broken must not refuse every later change.
+                self._held[name] = self._held[name]._replace(saved=_saved(name))
+            if name in names:
+                raise
+        self._loading = None
+        return True
 
-def _version(name: str) -> _Version:
-    """A file that has been saved again is loaded again."""
+
+def _saved(name: str) -> float | None:
     try:
-        return name, os.path.getmtime(name)  # noqa: PTH204 (any text may come)
+        return os.path.getmtime(name)  # noqa: PTH204 (any text may come)
     except (OSError, ValueError):
-        return name, 0.0
+        return None
 
 
-def _loaded(versions: list[_Version]) -> Generator[dict[_Version, Character]]:
-    yield {each: load_reporting(each[0]) for each in versions}
+def _load(name: str) -> _Outfit:
+    return _Outfit(_saved(name), load_reporting(name))

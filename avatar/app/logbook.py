@@ -1,6 +1,7 @@
 """A log file that cannot fill the disk."""
 
 import logging
+import traceback
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from logging.handlers import RotatingFileHandler
@@ -32,12 +33,12 @@ def logging_to(name: str | None) -> Iterator[None]:
     with closing(handler):
         logging.root.addHandler(handler)
         note("started")
+        ending = "stopped"
         try:
             yield
-        except MienError as error:
-            note(f"failed: {error}")
+        except Exception as error:
+            ending = f"failed: {error if isinstance(error, MienError) else traceback.format_exc()}"
             raise
-        else:
-            note("stopped")
         finally:
+            note(ending)
             logging.root.removeHandler(handler)

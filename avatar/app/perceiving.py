@@ -12,75 +12,79 @@ import perception
 from avatar.app.people import load_profile, profile_path, save_profile
 from avatar.app.scene.schema import Tracking
 from avatar.app.scene.tracking import USUAL
+from avatar.app.stills import Still
 from avatar.errors import MienError
+from avatar.nobody import leave
 from avatar.sources.frame import Frame
 from avatar.sources.pacing import Item
 from perception.checks import NeedsColour
 from perception.features.estimator import Measurement
-from perception.names import Emotion, EventKind, Mouth
-from perception.reading import Event, Face, Picture, Reading
+from perception.names import EventKind
+from perception.reading import Event, Reading
 
 log = logging.getLogger(__name__)
 
 
 class Reader:
-    """Reads one source. A take's readings pass through, and a `still` photo is read once.
+    """Reads a source. A take's readings pass through, and a `still` photo is read once.
 
     Only the `ask_for` methods may be used from another thread. Their answers go to `tell`.
     """
 
     def __init__(self, tracking: Tracking, *, still: bool = False) -> None:
         self.tell: Callable[[str], None] = lambda _: None
-        self._tracking = tracking
-        self._still, self._live = still, False
-        self._photo: Reading | None = None
-        self._photo_of: Picture | None = None
+        self._tracking, self._still = tracking, still
+        self._photo = Still()
         self._perceiver: perception.Perceiver | None = None
         self._outdated = True
         self._neutral_wanted, self._profile_wanted = threading.Event(), threading.Event()
-        self._grey = False
+        self._lenient = self._grey = False
+        self._entered: set[int] = set()
+        self._leaving: tuple[Event, ...] = ()
         self._load_person()
 
     def prepare(self, first: Item) -> None:
         """Load what the source will need, so that a fault shows before any output is made."""
-        if isinstance(first, Reading):
-            return
-        with needing_models():
-            if self._reads_once:
-                self._read_still(first.picture)
-            else:
-                self._start()
+        if isinstance(first, Frame) and self._reads_once:
+            self._look(first)
+        elif isinstance(first, Frame):
+            self._start()
 
     def follow(self, tracking: Tracking, *, still: bool, live: bool) -> None:
         """Read the next item with these settings, from a source of this kind."""
-        before, self._live = self._tracking, live
-        if tracking is before and still == self._still:
+        before, self._tracking, self._still = self._tracking, tracking, still
+        self._lenient |= live or tracking is not before
+        if tracking is before:
             return
-        if tracking.person != before.person:
+        if _make(tracking) != _make(before):
             self._keep()
-            self._profile_wanted.set()
-        self._tracking, self._still, self._photo_of = tracking, still, None
-        if (tracking.tracker, tracking.faces) != (before.tracker, before.faces):
-            self._outdated = True
+            self._renew()
         elif self._perceiver and not self._outdated:
             _adjust(self._perceiver, tracking)
+
+    def begin_again(self) -> None:
+        """Another source gives the next item, with which everyone in the last one leaves."""
+        self._keep()
+        self._renew()
+        self._perceiver, self._photo, self._lenient = None, Still(), True
+        self._leaving = tuple(map(leave, sorted(self._entered)))
 
     def read(self, item: Item) -> Reading:
         """The item's reading."""
         if self._profile_wanted.is_set():
             self._profile_wanted.clear()
-            self._change_person()
+            self._renew()
         if isinstance(item, Reading):
             reading = item
         elif self._reads_once:
-            reading = replace(self._read_still(item.picture), time=item.seconds)
-            self._photo = replace(reading, events=())
+            self._look(item)
+            reading = self._photo.reading(item.seconds)
         else:
             reading = self._track(item)
         if self._neutral_wanted.is_set():
             self._neutral_wanted.clear()
             self.tell(self._take_neutral(item, reading))
-        return reading
+        return self._counted(reading)
 
     def measurement(self) -> Measurement | None:
         """The main face in the last frame, as a lesson takes it."""
@@ -96,7 +100,9 @@ class Reader:
 
     def remember(self) -> None:
         """Save what is known of the main face, if a person was named."""
-        if self._path and self._perceiver and (profile := self._perceiver.profile()):
+        # An outdated perceiver may have watched someone else.
+        profile = self._perceiver.profile() if self._perceiver and not self._outdated else None
+        if self._path and profile and profile is not self._profile:
             # `mien teach` may have added a lesson since this run began.
             save_profile(profile.taught_as(load_profile(self._path)), self._path)
 
@@ -110,8 +116,9 @@ class Reader:
             path = profile_path(self._tracking.person)
             self._path, self._profile = path, load_profile(path)
 
-    def _change_person(self) -> None:
-        self._outdated, self._photo_of = True, None
+    def _renew(self) -> None:
+        """The next perceiver starts from the person's file as it is now."""
+        self._outdated = True
         try:
             self._load_person()
         except MienError as error:
@@ -122,9 +129,10 @@ class Reader:
         tracking, before = self._tracking, self._perceiver
         if before and not self._outdated:
             return before
-        perceiver = perception.Perceiver(
-            tracking.tracker, max_faces=tracking.faces or 1, profile=self._profile
-        )
+        with needing_models():
+            perceiver = perception.Perceiver(
+                tracking.tracker, max_faces=tracking.faces or 1, profile=self._profile
+            )
         _adjust(perceiver, tracking)
         if before:
             perceiver.take_over(before)
@@ -136,37 +144,28 @@ class Reader:
         try:
             return perceiver.process(frame.picture, frame.seconds)
         except NeedsColour as error:
-            if not self._live:
+            if not self._lenient:
                 raise MienError(str(error)) from error
-            # A camera may go over to infrared at night, and back in the morning.
+            # A camera may go over to infrared at night, and an operator may choose again.
             if not self._grey:
                 log.error("%s", error)
                 self.tell(str(error))
             self._grey = True
             return perceiver.process(np.zeros_like(frame.picture), frame.seconds)
 
-    def _read_still(self, picture: Picture) -> Reading:
-        """Tracking a photo as video would learn its expression as the face at rest."""
-        before = self._photo
-        if before and picture is self._photo_of:
-            return before
-        tracking, profile = self._tracking, self._profile
-        found = perception.read_photo(
-            picture,
-            classifier=tracking.classifier,
-            valence=tracking.valence,
-            mouth=tracking.mouth,
-            profile=profile,
-            max_faces=tracking.faces,
-        )
-        faces, size = tuple(found), (picture.shape[1], picture.shape[0])
-        known = {face.id: face for face in before.faces} if before else {}
-        events = [*(before.events if before else ())]
-        events += [event for face in faces for event in _news(face, known.pop(face.id, None))]
-        events += [Event(EventKind.LEAVE, id, 0, EventKind.LEAVE) for id in known]
-        own = profile.expressions() if profile else ()
-        self._photo, self._photo_of = Reading(0.0, faces, tuple(events), size, own), picture
-        return self._photo
+    def _look(self, photo: Frame) -> None:
+        with needing_models():
+            self._photo.look(photo.picture, self._tracking, self._profile)
+
+    def _counted(self, reading: Reading) -> Reading:
+        if self._leaving:
+            reading, self._leaving = replace(reading, events=self._leaving + reading.events), ()
+        for event in reading.events:
+            if event.kind == EventKind.ENTER:
+                self._entered.add(event.face)
+            elif event.kind == EventKind.LEAVE:
+                self._entered.discard(event.face)
+        return reading
 
     def _take_neutral(self, item: Item, reading: Reading) -> str:
         if isinstance(item, Reading) or self._reads_once:
@@ -196,18 +195,14 @@ def needing_models() -> Iterator[None]:
         raise MienError(str(error)) from error
 
 
+def _make(tracking: Tracking) -> object:
+    """What a perceiver cannot change once it is made."""
+    return tracking.tracker, tracking.faces, tracking.person
+
+
 def _adjust(perceiver: "perception.Perceiver", tracking: Tracking) -> None:
     left, top, right, bottom = tracking.zone
     perceiver.zone = (1 - right, top, 1 - left, bottom)
     for key in ("classifier", "valence", "mouth", "smoothing", "smallest"):
         if getattr(perceiver, key) != getattr(tracking, key):
             setattr(perceiver, key, getattr(tracking, key))
-
-
-def _news(face: Face, before: Face | None) -> Iterator[Event]:
-    if not before:
-        yield Event(EventKind.ENTER, face.id, 0, EventKind.ENTER)
-    if face.emotion != (before.emotion if before else Emotion.NEUTRAL):
-        yield Event(EventKind.EMOTION, face.id, face.emotion.code, face.emotion)
-    if face.mouth != (before.mouth if before else Mouth.NEUTRAL):
-        yield Event(EventKind.MOUTH, face.id, face.mouth.code, face.mouth)

@@ -8,8 +8,9 @@ from typing import Final
 
 import numpy as np
 
+from avatar.nobody import REST
 from avatar.osc.outline import EYE_CORNERS, EYE_SPAN, outline, picture_turn
-from avatar.osc.room import REST, Room
+from avatar.osc.room import Room
 from avatar.osc.settings import Encode, OscProfile, Settings, one_of
 from avatar.osc.wire import Template, message
 from perception.reading import Face

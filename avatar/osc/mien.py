@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Final
 from urllib.parse import quote
 
-from avatar.osc.room import REST, Room, Slot
+from avatar.nobody import REST
+from avatar.osc.room import Room, Slot
 from avatar.osc.settings import Encode, OscProfile, Settings, any_of
 from avatar.osc.wire import Template, message
 from perception.names import BLENDSHAPES, NOBODY, Emotion, EventKind, OwnExpression

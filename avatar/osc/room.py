@@ -3,26 +3,11 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from perception.names import BLENDSHAPES, Emotion, EventKind, Expression, Mouth, Valence
-from perception.reading import Box, Event, Face, Gaze, Head, Reading
-
-REST: Final = Face(
-    id=-1,
-    box=Box(0, 0, 0, 0),
-    landmarks=np.empty((0, 3), np.float32),
-    head=Head(0, 0, 0, (0, 0, 0)),
-    gaze=Gaze(0, 0),
-    blendshapes=dict.fromkeys(BLENDSHAPES, 0.0),
-    emotion=Emotion.NEUTRAL,
-    emotion_scores=dict.fromkeys(Emotion, 0.0),
-    valence=Valence.NEUTRAL,
-    mouth=Mouth.NEUTRAL,
-)
-"""What stands for nobody."""
+from avatar.nobody import REST, leave
+from perception.names import Emotion, EventKind, Expression
+from perception.reading import Event, Face, Reading
 
 _LONGEST_HOLD = 2.0
 """Seconds. The tracker's `leave` comes sooner; an edited take may have none."""
@@ -92,7 +77,7 @@ class Room:
 
     def emptied(self) -> "Room":
         """The room after everyone has left."""
-        events = tuple(map(_leave, sorted(self.entered)))
+        events = tuple(map(leave, sorted(self.entered)))
         return self.after(replace(self.reading, faces=(), events=events))
 
     def _seated(self, reading: Reading, entered: frozenset[int], most: int) -> list[Slot]:
@@ -127,12 +112,8 @@ class Room:
             if event.kind == EventKind.LEAVE:
                 inside.discard(event.face)
             elif event.kind == EventKind.ENTER and event.face in inside:
-                yield _leave(event.face)
+                yield leave(event.face)
             yield event
-
-
-def _leave(face: int) -> Event:
-    return Event(EventKind.LEAVE, face, 0, EventKind.LEAVE)
 
 
 def _place_for_newcomer(slots: list[Slot], most: int) -> int:

@@ -24,7 +24,7 @@ class Sender:
         self, destination: Destination, avatar: Path | None = None, faces: int = 1
     ) -> None:
         self._encode = destination.encoder(avatar)
-        self._faces = faces
+        self.faces = faces
         self._room = Room()
         self._link = Link(f"--osc {destination}", destination.host, destination.port)
         self._closed = threading.Event()
@@ -38,7 +38,7 @@ class Sender:
 
     def write(self, reading: Reading) -> None:
         """Send a frame. What cannot be sent now is dropped, since the next frame replaces it."""
-        self._send(self._room.after(reading, self._faces))
+        self._send(self._room.after(reading, self.faces))
 
     def close(self) -> None:
         """Tell the receiver that everyone has left, so that it does not freeze in mid-smile."""

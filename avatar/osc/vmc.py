@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import Final
 
 from avatar import rig
+from avatar.nobody import REST
 from avatar.osc.humanoid import SPINE, Humanoid
 from avatar.osc.presets import PRESETS, preset_weights
-from avatar.osc.room import REST, Room
+from avatar.osc.room import Room
 from avatar.osc.settings import Encode, OscProfile, Settings, one_of
 from avatar.osc.wire import Template, message
 from avatar.rig.gaze import LookAt, Range
 from avatar.rig.pose import Pose
-from avatar.rig.posing import FULL_LOOK, rotation, spine_turns
+from avatar.rig.posing import rotation, spine_turns
+from perception.features.gaze import FULL_LOOK
 from perception.names import BLENDSHAPES
 
 _BONE, _TRANSFORM = "/VMC/Ext/Bone/Pos", "sfffffff"

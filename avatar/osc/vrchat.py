@@ -9,8 +9,9 @@ from typing import Final
 
 import numpy as np
 
+from avatar.nobody import REST
 from avatar.osc.parameters import Parameter, read_parameters, usual_parameters
-from avatar.osc.room import REST, Room
+from avatar.osc.room import Room
 from avatar.osc.settings import Encode, OscProfile, Setting, Settings
 from avatar.osc.unified import UNIFIED, Sum, inputs
 from avatar.osc.wire import Template, message

@@ -1,13 +1,11 @@
 """A file that is being written, and that costs no earlier one until it is finished."""
 
 import logging
-import os
-import shutil
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from avatar.errors import blaming
+from avatar.files import draft_for, lend_permissions, put_in_place
 
 log = logging.getLogger(__name__)
 
@@ -23,14 +21,10 @@ class Draft:
         self._length = 0
         with blaming(path, "cannot be written"):
             if path.is_file():
-                real = path.resolve()
-                names = (real.with_stem(f"{real.stem}.unfinished{n or ''}") for n in count())
-                self.place = next(name for name in names if not os.path.lexists(name))
+                self.place = draft_for(path)
             self._file = self.place.open("wb", buffering=0)
         if self.place != path:
-            # A private file stays private, on a disk that has permissions.
-            with suppress(OSError):
-                shutil.copymode(path, self.place)
+            lend_permissions(path, self.place)
 
     @property
     def closed(self) -> bool:
@@ -57,11 +51,9 @@ class Draft:
             self.discard()
             return
         with blaming(self._path, "cannot be written"):
-            with self._file:
-                if self.place != self._path:
-                    os.fsync(self._file.fileno())
+            self._file.close()
             if self.place != self._path:
-                self.place.replace(self._path.resolve())
+                put_in_place(self.place, self._path)
                 self.place = self._path
 
     def set_aside(self) -> None:

@@ -8,8 +8,9 @@ from typing import Final
 
 import numpy as np
 
+from avatar.nobody import REST
 from perception.features.gaze import set_looks
-from perception.names import BLENDSHAPES, EXPRESSIVE, Emotion, EventKind, Mouth, Valence
+from perception.names import BLENDSHAPES, EXPRESSIVE, Emotion, EventKind
 from perception.reading import Box, Event, Face, Gaze, Head, Reading
 
 _RATE: Final = 30
@@ -18,17 +19,12 @@ _SIZE: Final = (1280, 720)
 _TURN, _LOOK, _STEP = 25.0, 20.0, 0.1
 _PIXELS_A_METRE: Final = 1775
 
-_REST: Final = Face(
+_REST: Final = replace(
+    REST,
     id=1,
     box=Box(515.0, 230.0, 250.0, 300.0),
-    landmarks=np.empty((0, 3), np.float32),
-    head=Head(0.0, 0.0, 0.0, (0.0, 0.0, -0.6)),
-    gaze=Gaze(0.0, 0.0),
-    blendshapes=dict.fromkeys(BLENDSHAPES, 0.0),
-    emotion=Emotion.NEUTRAL,
-    emotion_scores={each: float(each is Emotion.NEUTRAL) for each in Emotion},
-    valence=Valence.NEUTRAL,
-    mouth=Mouth.NEUTRAL,
+    head=REST.head._replace(position=(0.0, 0.0, -0.6)),
+    emotion_scores=REST.emotion_scores | {Emotion.NEUTRAL: 1.0},
 )
 
 

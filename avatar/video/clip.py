@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from avatar.errors import MienError, blaming
+from avatar.files import replacing
 from avatar.sources.decoding import Decoder
 from avatar.sources.frame import Frame
 from avatar.sources.video import open_video, read_video, stated_length
@@ -18,7 +19,6 @@ from avatar.video.coder import USUAL_RATE, Coder
 from avatar.video.coding import Coding
 from avatar.video.rate import Aim, aim_for, first_crf, next_crf
 from avatar.video.regions import Focus
-from avatar.video.replacing import replacing
 from perception.reading import Box
 
 log = logging.getLogger(__name__)

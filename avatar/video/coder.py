@@ -10,7 +10,7 @@ from typing import Any, Final, Self
 
 import av
 
-from avatar.files import plan_output
+from avatar.files import plan_output, replacing
 from avatar.sources.urls import is_url
 from avatar.video.carried import CarriedSound
 from avatar.video.coding import Coding
@@ -18,8 +18,7 @@ from avatar.video.formats import FILES, choose_format
 from avatar.video.planes import even, fitted, size_of, to_yuv, upright
 from avatar.video.reel import Reel, shown
 from avatar.video.regions import Focus
-from avatar.video.replacing import replacing
-from avatar.video.worker import Worker
+from avatar.worker import Worker
 from perception.reading import Picture
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from avatar.video.planes import even, fitted, to_yuv
 from avatar.video.reel import Reel
 from avatar.video.regions import Focus
 from avatar.video.soundtrack import Soundtrack
-from avatar.video.worker import Worker
+from avatar.worker import Worker
 
 _EITHER = {"g": "60", "threads": "1"}
 # The fastest preset, with no frames held back: the mirror needs the cores, and a kill loses less.

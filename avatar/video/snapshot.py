@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.errors import blaming
+from avatar.files import replace_file
 from perception.reading import Picture
 
 SUFFIXES: Final = (".png", ".jpg", ".jpeg", ".webp")
@@ -24,5 +24,4 @@ def save_picture(picture: Picture, path: Path) -> None:
     """Write a BGR or BGRA picture in the format of the path's suffix."""
     # OpenCV's own writer gives no reason when it fails, nor takes every name on Windows.
     _, content = cv2.imencode(path.suffix, picture)
-    with blaming(path, "cannot be written"):
-        path.write_bytes(content.tobytes())
+    replace_file(path, content.tobytes())

@@ -6,7 +6,7 @@ from functools import partial
 
 from avatar.errors import MienError, cause
 from avatar.video.planes import even, fitted, to_yuv
-from avatar.video.worker import Worker
+from avatar.worker import Worker
 from perception.reading import Picture
 
 log = logging.getLogger(__name__)

@@ -49,10 +49,10 @@ def test_a_folder_is_taught_and_a_second_lesson_keeps_the_first(tmp_path):
     assert told == [(6, "fear"), (8, "wink")]
 
 
-def test_the_window_takes_a_lesson(desktop, tmp_path):  # noqa: F811
+def test_the_window_takes_a_lesson(desktop, tmp_path):
     with av.open(tmp_path / "ann.mp4", "w") as clip:
         stream = clip.add_stream("libx264", 5, {"preset": "ultrafast"}, width=640, height=480)
-        for frame in range(300):
+        for frame in range(100):
             picture = demo("rest" if frame / 5 < SETTLE + HOLD + 1.5 else "wink")
             clip.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
         clip.mux(stream.encode())

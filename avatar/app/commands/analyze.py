@@ -9,13 +9,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tqdm import tqdm
-from tqdm.contrib.logging import logging_redirect_tqdm
-
 from avatar.app.analysis.inputs import expand
 from avatar.app.analysis.pool import photo_results
 from avatar.app.analysis.reading import Result, timed_results
 from avatar.app.people import known_profile
+from avatar.app.progress import progress
 from avatar.app.stopping import stopping_on_signals
 from avatar.behaviour.mirroring import mirrored
 from avatar.errors import MienError, UsageError
@@ -30,7 +28,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _ANIMATION = ".glb"
-_BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
 
 
 def run(options: Namespace) -> int:
@@ -41,12 +38,9 @@ def run(options: Namespace) -> int:
     stop, failed, replacing = threading.Event(), False, output.is_file()
     with ExitStack() as stack:
         stack.enter_context(stopping_on_signals(stop))
-        stack.enter_context(logging_redirect_tqdm())
         writer = _writer(output, options)
         stack.push(writer)
-        bar = stack.enter_context(
-            tqdm(total=len(paths), bar_format=_BAR, disable=None, leave=False)
-        )
+        bar = stack.enter_context(progress(len(paths)))
         current, length = -1, None
         for number, result in stack.enter_context(closing(_numbered(paths, options))):
             if number != current and not bar.disable:

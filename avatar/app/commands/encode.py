@@ -11,15 +11,13 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from tqdm import tqdm
-from tqdm.contrib.logging import logging_redirect_tqdm
-
 import perception
 from avatar.app.options.coding import coding_of
 from avatar.app.perceiving import needing_models
+from avatar.app.progress import progress
 from avatar.app.stopping import stopping_on_signals
 from avatar.errors import MienError, UsageError
-from avatar.files import plan_output
+from avatar.files import plan_output, replace_file
 from avatar.sources.frame import Frame
 from avatar.sources.opening import file_of, is_photo, is_take, open_source
 from avatar.sources.urls import is_url
@@ -30,12 +28,9 @@ from avatar.video.coding import Coding
 from avatar.video.comparison import Side, compare_clip, compare_photo
 from avatar.video.reel import shown
 from avatar.video.regions import Focus
-from avatar.video.replacing import save_whole
 from perception.names import MOST_FACES, TRACKERS
 
 log = logging.getLogger(__name__)
-
-_BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
 
 
 def run(options: Namespace) -> int:
@@ -51,7 +46,7 @@ def run(options: Namespace) -> int:
         _code_photo(path, coding, options)
         return 0
     output = plan_destination(options.output, coding, force=options.force, inputs=[path])
-    with stopping_on_signals(stop), logging_redirect_tqdm():
+    with stopping_on_signals(stop):
         if is_file and isinstance(output, Path):
             _code_file(path, output, coding, options, stop)
         else:
@@ -117,7 +112,7 @@ def _code_photo(path: Path, coding: Coding, options: Namespace) -> None:
         _report(sides)
     else:
         content = photo.coded(quality, focus)
-    save_whole(output, content)
+    replace_file(output, content)
     log.info("saved %s, in %.0f kB", output.resolve(), len(content) / 1000)
 
 
@@ -132,7 +127,7 @@ def _finder(options: Namespace) -> Find:
 def _watched(
     stop: threading.Event, frames: Iterable[Frame], length: float | None
 ) -> Iterator[Frame]:
-    with tqdm(total=length, bar_format=_BAR, disable=None if length else True, leave=False) as bar:
+    with progress(length) as bar:
         for frame in frames:
             yield frame
             bar.update(min(frame.seconds, length or 0) - bar.n)

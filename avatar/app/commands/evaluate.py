@@ -6,13 +6,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from tqdm import tqdm
-from tqdm.contrib.logging import logging_redirect_tqdm
-
 from avatar.app.labelled.labels import Labelled
 from avatar.app.labelled.opening import read_labelled
 from avatar.app.people import known_profile
 from avatar.app.perceiving import needing_models
+from avatar.app.progress import counting
 from avatar.app.scoring.chart import draw_chart
 from avatar.app.scoring.confusion import Confusion
 from avatar.app.scoring.folds import cross_validated
@@ -46,8 +44,7 @@ def run(options: Namespace) -> int:
         pictures = _of_classes(pictures, {*Emotion, *own}, folder)
 
     trials = Trials(pictures, neutrals=not options.no_neutral)
-    with logging_redirect_tqdm(), needing_models():
-        shown = tqdm(trials, total=len(pictures), unit=" pictures", disable=None, leave=False)
+    with counting(trials, "pictures", len(pictures)) as shown, needing_models():
         if folds:
             pairs = _fitted(shown, options.classifier, folds)
         else:

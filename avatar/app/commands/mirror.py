@@ -14,12 +14,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from avatar.app.logbook import logging_to
-from avatar.app.mirror.codes import CodePrinter
+from avatar.app.mirror.codes import CodePrinter, code_of
 from avatar.app.mirror.desk import Desk
 from avatar.app.mirror.detached import Detached, Output
 from avatar.app.mirror.feed import Feed
 from avatar.app.mirror.pipeline import Sight, sights
-from avatar.app.mirror.plan import PATTERN, Plan, make_plan
+from avatar.app.mirror.plan import Plan, make_plan
 from avatar.app.mirror.remote import Remote
 from avatar.app.mirror.running import Running
 from avatar.app.mirror.senders import Senders
@@ -27,11 +27,10 @@ from avatar.app.perceiving import Reader
 from avatar.app.scene.options import chosen_scene
 from avatar.app.scene.reading import scene_path
 from avatar.app.scene.watching import SceneFile
-from avatar.app.stopping import stop_with_process, stopping_on_signals
+from avatar.app.stopping import exiting_on_signals, stop_with_process, stopping_on_signals
 from avatar.errors import MienError
 from avatar.mailbox import Mailbox
 from avatar.osc.control import ControlPort, parse_listen
-from avatar.takes.pattern import channel_at
 from avatar.takes.writer import TakeWriter
 
 if TYPE_CHECKING:
@@ -39,37 +38,51 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_TO_START = 60.0
-"""The seconds that a watchdog allows for starting, on a computer that is itself still starting."""
-
 
 def run(options: Namespace) -> int:
     """Run until the source ends or the user stops it. The status is 1 if a file was cut short."""
-    file = None if options.scene is None else SceneFile(scene_path(options.scene))
-    scene = chosen_scene(options)
     # By default a thread waits 5 ms for its turn, each time it comes back from a library.
     sys.setswitchinterval(0.001)
-    desk, faults = Desk(scene, file), list[MienError]()
-    with logging_to(scene.outputs.log), closing(desk.watchdog), ExitStack() as stack:
-        desk.watchdog.check(scene.watchdog and max(scene.watchdog, _TO_START))
-        plan = make_plan(options, scene)
-        running = _open(plan, desk, stack)
+    faults, stop = list[MienError](), threading.Event()
+    with exiting_on_signals(stop), ExitStack() as stack:
+        desk = _open_desk(options, stack)
+        plan = make_plan(options, desk.scene)
+        running = _open(plan, desk, stop, stack)
         if options.parent:
             stop_with_process(options.parent, running.stop)
         # Packets need not wait for the picture, but a file must have the source from its start.
         early = None if plan.record or plan.take else _flow(plan, running, faults, stack)
         show, recording = _open_show(plan, running, stack)
-        show(early or _flow(plan, running, faults, stack))
+        mailbox = early or _flow(plan, running, faults, stack)
+        stack.callback(lambda: desk.watchdog.allow(desk.scene.watchdog))
+        show(mailbox)
     if plan.take and not faults:
         log.info("saved %s", plan.take.resolve())
     return int(bool(faults or (recording and recording.failed)))
 
 
-def _open(plan: Plan, desk: Desk, stack: ExitStack) -> Running:
-    stop, scene, port, remote = threading.Event(), plan.scene, None, None
+def _open_desk(options: Namespace, stack: ExitStack) -> Desk:
+    # A scene that is broken at boot must be in the log too.
+    stack.enter_context(logging_to(options.log))
+    file = None if options.scene is None else SceneFile(scene_path(options.scene))
+    desk = Desk(chosen_scene(options), file)
+    if options.log is None:
+        stack.enter_context(logging_to(desk.scene.outputs.log))
+    stack.enter_context(closing(desk.watchdog)).allow(desk.scene.watchdog)
+    return desk
+
+
+def _open(plan: Plan, desk: Desk, stop: threading.Event, stack: ExitStack) -> Running:
+    scene, port, remote = plan.scene, None, None
     if scene.control.listen is not None:
         port = stack.enter_context(closing(ControlPort(*parse_listen(str(scene.control.listen)))))
-    feed = stack.enter_context(closing(Feed(plan, desk, port, stop)))
+    try:
+        feed = stack.enter_context(closing(Feed(plan, desk, port, stop)))
+    except MienError:
+        # FFmpeg takes a signal for a fault of the stream that it is opening.
+        if stop.is_set():
+            sys.exit()
+        raise
     reader = Reader(scene.tracking, still=feed.source.still)
     reader.tell = desk.tell
     if feed.first:
@@ -97,10 +110,11 @@ def _flow(
     desk, feed, reader, senders, _, stop = running
     keepers = _open_keepers(plan, running, faults, stack)
     stack.callback(reader.remember)
-    lossless = plan.record is not None and not (feed.source.live or plan.window)
+    lossless = plan.record is not None and not feed.urgent
     mailbox: Mailbox[Sight] = Mailbox(lossless=lossless)
     thread = mailbox.fill(sights(feed, reader, senders, keepers, desk, stop))
-    for ending in (thread.join, mailbox.close, stop.set):
+    # These run from the last to the first. Receivers rest before any file is waited for.
+    for ending in (senders.close, thread.join, mailbox.close, stop.set):
         stack.callback(ending)
     return mailbox
 
@@ -115,8 +129,7 @@ def _open_keepers(
         running.desk.complain(error)
 
     def kept(name: object, output: Output, complain: Callable[[MienError], None]) -> Output:
-        urgent = plan.real_time or running.feed.source.live
-        output = Detached(name, output, complain) if urgent else output
+        output = Detached(name, output, complain) if running.feed.urgent else output
         stack.push(output.__exit__)
         return output
 
@@ -124,8 +137,7 @@ def _open_keepers(
     if plan.take:
         keepers.append(kept(plan.take, TakeWriter(plan.take, landmarks=plan.landmarks), failed))
     if not plan.window:
-        pattern = plan.source == PATTERN
-        printer = CodePrinter(lambda each: channel_at(each.time)) if pattern else CodePrinter()
+        printer = CodePrinter(lambda each: running.feed.channel_at(each.time) or code_of(each))
         keepers.append(kept("the standard output", printer, running.desk.complain))
     return keepers
 

@@ -18,7 +18,7 @@ def code_of(reading: Reading) -> str:
 class CodePrinter:
     """Prints a line, with the time, whenever `describe` has something new to say of a reading."""
 
-    def __init__(self, describe: Callable[[Reading], str] = code_of) -> None:
+    def __init__(self, describe: Callable[[Reading], str]) -> None:
         self._describe, self._words = describe, ""
         # Python would wait at its exit for a buffer that nobody reads.
         self._out: io.RawIOBase | None = None

@@ -91,6 +91,9 @@ class Desk:
         self._pending = scene
 
     def _reload(self) -> None:
+        if self._edited:
+            # An edit is told from the last that was accepted, so it waits for the one before it.
+            return
         try:
             if self.file and (edits := self.file.edits(time.perf_counter())):
                 self._propose(edits)

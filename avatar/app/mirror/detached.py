@@ -1,16 +1,14 @@
 """An output that may hang, kept from holding up the others."""
 
-import queue
-import threading
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from typing import Final, Protocol
 
 from avatar.errors import MienError
+from avatar.worker import Job, Worker
 from perception.reading import Reading
 
 _MOST_WAITING: Final = 300
-_PATIENCE: Final = 3.0
 
 
 class Output(Protocol):
@@ -29,34 +27,25 @@ class Detached:
 
     def __init__(self, name: object, output: Output, complain: Callable[[MienError], None]) -> None:
         self._name, self._output, self._complain = name, output, complain
-        self._waiting: queue.SimpleQueue[Reading | None] = queue.SimpleQueue()
-        self._behind = False
         self._fault: type[BaseException] | None = None
-        self._thread = threading.Thread(target=self._write_all, daemon=True)
-        self._thread.start()
+        self._worker = Worker(
+            name, lambda: output.__exit__(self._fault), live=True, room=_MOST_WAITING
+        )
 
     def write(self, reading: Reading) -> None:
         """It never waits."""
-        if self._waiting.qsize() < _MOST_WAITING:
-            self._waiting.put(reading)
-        elif not self._behind and self._thread.is_alive():
-            self._behind = True
+        behind = self._worker.dropped
+        self._survive(partial(self._worker.submit, partial(self._output.write, reading)))
+        if self._worker.dropped and not behind:
             self._complain(MienError(f"{self._name}: is not keeping up, so readings are dropped"))
 
     def __exit__(self, fault: type[BaseException] | None, /, *_: object) -> None:
         """Write what is waiting, unless that takes too long."""
         self._fault = fault
-        self._waiting.put(None)
-        self._thread.join(_PATIENCE)
-        if self._thread.is_alive():
-            self._complain(MienError(f"{self._name}: has hung, and is left unfinished"))
+        self._survive(self._worker.close)
 
-    def _write_all(self) -> None:
+    def _survive(self, act: Job) -> None:
         try:
-            for reading in iter(self._waiting.get, None):
-                self._output.write(reading)
-            self._output.__exit__(self._fault)
+            act()
         except MienError as error:
             self._complain(error)
-            with suppress(MienError):
-                self._output.__exit__(MienError)

@@ -1,16 +1,10 @@
 """The sound device."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-
 import pygame
 
 from avatar.behaviour.speech.utterance import SAMPLE_RATE, Sound
+from avatar.chatter import without_lines
 from avatar.errors import MienError
-
-_STDERR = 2
 
 
 class Loudspeaker:
@@ -18,7 +12,8 @@ class Loudspeaker:
 
     def __init__(self) -> None:
         try:
-            with _hushed():
+            # With no card, ALSA writes a page about it straight to standard error.
+            with without_lines(b"ALSA"):
                 pygame.mixer.init(SAMPLE_RATE, size=-16, channels=1, allowedchanges=0)
         except pygame.error as error:
             raise MienError("no sound device was found") from error
@@ -30,16 +25,3 @@ class Loudspeaker:
     def close(self) -> None:
         """Let go of the device."""
         pygame.mixer.quit()
-
-
-@contextmanager
-def _hushed() -> Iterator[None]:
-    """With no card, ALSA writes a page about it straight to standard error."""
-    kept = os.dup(_STDERR)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), _STDERR)
-        yield
-    finally:
-        os.dup2(kept, _STDERR)
-        os.close(kept)

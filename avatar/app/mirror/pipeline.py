@@ -8,13 +8,11 @@ from typing import NamedTuple
 from avatar.app.mirror.desk import Desk
 from avatar.app.mirror.detached import Output
 from avatar.app.mirror.feed import Feed
-from avatar.app.mirror.plan import PATTERN
 from avatar.app.mirror.senders import Senders
 from avatar.app.perceiving import Reader
 from avatar.behaviour.gains import gained
 from avatar.behaviour.mirroring import mirrored
 from avatar.sources.frame import Frame
-from avatar.takes.pattern import channel_at
 from perception.features.estimator import Measurement
 from perception.reading import Reading
 
@@ -23,8 +21,7 @@ class Sight(NamedTuple):
     """A reading, with the frame that it came from; a take has none.
 
     `number` counts the readings, and `sent` is when its packets had left, by `time.perf_counter`.
-    `face` is the main face as a lesson takes it, and
-    `channel` names what the test pattern is moving.
+    `face` is the main face as a lesson takes it, and `channel` is what the test pattern moves.
     """
 
     reading: Reading
@@ -48,7 +45,10 @@ def sights(
 
     `keepers` get it without the scene's gains, which are applied again when a take is played.
     """
+    source = feed.source
     for number, item in enumerate(feed.items()):
+        if feed.source is not source:
+            reader.begin_again()
         scene, source = desk.scene, feed.source
         reader.follow(scene.tracking, still=source.still, live=source.live)
         reading = reader.read(item)
@@ -66,7 +66,7 @@ def sights(
             number,
             sent,
             reader.measurement(),
-            channel_at(reading.time) if feed.name == PATTERN else "",
+            feed.channel_at(reading.time),
         )
         if stop.is_set():
             return

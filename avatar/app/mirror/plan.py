@@ -51,8 +51,8 @@ class Plan:
 
     @property
     def loop(self) -> bool:
-        """Whether a file plays again and again. One that is being saved plays once."""
-        return self.scene.camera.loop or (self.window and not (self.record or self.take))
+        """Whether a file plays again and again unasked. One that is being saved plays once."""
+        return self.window and not (self.record or self.take)
 
 
 def make_plan(options: Namespace, scene: Scene) -> Plan:

@@ -1,6 +1,7 @@
 """The mirror's picture to files and to a virtual webcam, neither of which can stop the mirror."""
 
 import logging
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -8,10 +9,11 @@ from typing import Final
 
 from avatar.app.mirror.desk import Desk
 from avatar.behaviour.speech.utterance import Sound
+from avatar.dated import is_dated, made_from
 from avatar.errors import MienError
-from avatar.files import is_dated, made_from, plan_output
+from avatar.files import plan_output
 from avatar.render.canvas import Canvas
-from avatar.video.recorder import FORMATS, Recorder
+from avatar.video.recorder import FORMATS, TRANSPARENT_FORMATS, Recorder
 from avatar.video.regions import Focus
 from avatar.video.webcam import Webcam
 from perception.reading import Box, Picture
@@ -24,23 +26,14 @@ _USUAL_NAME: Final = "mien-%Y%m%d-%H%M%S"
 class Recording:
     """`path` is the file that is being written, and `failed` whether any was cut short.
 
-    Unless it is `live` it waits for the encoder. If it is `vital`, being all that the run is for,
-    a fault is raised and not merely reported.
+    Unless it is `live` it is all that the run is for: it waits for the encoder, and a fault is
+    raised and not merely reported.
     """
 
-    def __init__(
-        self,
-        desk: Desk,
-        canvas: Canvas,
-        sample_rate: int | None,
-        *,
-        live: bool,
-        vital: bool = False,
-    ) -> None:
+    def __init__(self, desk: Desk, canvas: Canvas, sample_rate: int | None, *, live: bool) -> None:
         self.path: Path | None = None
         self.failed = False
         self._desk, self._canvas, self._sample_rate, self._live = desk, canvas, sample_rate, live
-        self._vital = vital
         self._outputs = desk.scene.outputs
         self._webcam = Webcam(self._outputs.size) if self._outputs.webcam else None
         self._recorder: Recorder | None = None
@@ -60,14 +53,13 @@ class Recording:
             name, self._rotating = outputs.record, outputs.split is not None
         self._since = None
         if outputs.keep and name == outputs.record:
-            for old in made_from(name)[::-1][outputs.keep - 1 :]:
-                with suppress(OSError):
-                    old.unlink()
+            self._clear_out(name, outputs.keep - 1)
         path = path or plan_output(name, FORMATS)
         self._recorder = Recorder(
             path,
             outputs.size,
-            transparent=transparent,
+            # The background may have changed since the name was checked.
+            transparent=transparent and path.suffix.lower() in TRANSPARENT_FORMATS,
             sample_rate=self._sample_rate,
             preferential=outputs.preferential,
             live=self._live,
@@ -104,6 +96,14 @@ class Recording:
         if self._webcam:
             self._survived(self._webcam.close)
 
+    def _clear_out(self, name: str, kept: int) -> None:
+        """An old recording may be what is playing."""
+        playing = os.path.realpath(str(self._desk.scene.camera.source))
+        for old in made_from(name)[::-1][kept:]:
+            with suppress(OSError):
+                if os.path.realpath(old) != playing:
+                    old.unlink()
+
     def _put(self, recorder: Recorder, rgba: Picture, seconds: float, focus: list[Focus]) -> None:
         try:
             recorder.write(rgba, seconds, focus)
@@ -116,7 +116,7 @@ class Recording:
         try:
             act()
         except MienError as error:
-            if self._vital:
+            if not self._live:
                 raise
             self.failed = True
             self._desk.complain(error)

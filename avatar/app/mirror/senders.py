@@ -10,15 +10,15 @@ from avatar.osc.sender import Sender
 from avatar.resources import character_names
 from perception.reading import Reading
 
-_Key = tuple[Destination, Path | None, int]
+_Key = tuple[Destination, Path | None]
 
 
 class Senders:
     """Sends each reading to all of them. One that is taken away gets its rest pose."""
 
     def __init__(self, desk: Desk) -> None:
-        self._desk, self._scene = desk, desk.scene
-        self._senders = {key: Sender(*key) for key in _wanted(desk.scene)}
+        self._desk, self._scene, self._wanted = desk, desk.scene, _wanted(desk.scene)
+        self._senders = {key: Sender(*key, desk.scene.tracking.faces or 1) for key in self._wanted}
 
     def packets(self) -> dict[Destination, int]:
         """How many datagrams each has been sent. Any thread may ask."""
@@ -33,26 +33,30 @@ class Senders:
 
     def close(self) -> None:
         """Put every receiver at rest."""
-        for sender in self._senders.values():
-            sender.close()
+        self._keep_only([])
 
     def _follow(self, scene: Scene) -> None:
-        self._scene, wanted, senders = scene, _wanted(scene), {}
-        for key in self._senders.keys() - wanted:
-            self._senders[key].close()
-        for key in wanted:
+        before, self._wanted, self._scene = self._wanted, _wanted(scene), scene
+        self._keep_only(self._wanted)
+        # One that failed is not tried again at each move of a slider.
+        for key in [each for each in self._wanted if each not in before]:
             try:
-                senders[key] = self._senders.get(key) or Sender(*key)
+                self._senders = self._senders | {key: Sender(*key)}
             except MienError as error:
                 self._desk.complain(error)
-        self._senders = senders
+        for sender in self._senders.values():
+            sender.faces = scene.tracking.faces or 1
+
+    def _keep_only(self, keys: list[_Key]) -> None:
+        """The dictionary is replaced and never changed, since the panel's thread reads it."""
+        before = self._senders
+        self._senders = {key: sender for key, sender in before.items() if key in keys}
+        for key in before.keys() - keys:
+            before[key].close()
 
 
 def _wanted(scene: Scene) -> list[_Key]:
     avatar = None if scene.character in character_names() else Path(scene.character)
     destinations = dict.fromkeys(map(parse_destination, scene.outputs.destinations))
     # Only VMC takes anything from the character, and the others must not start afresh with it.
-    return [
-        (each, avatar if each.profile == "vmc" else None, scene.tracking.faces or 1)
-        for each in destinations
-    ]
+    return [(each, avatar if each.profile == "vmc" else None) for each in destinations]

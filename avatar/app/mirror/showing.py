@@ -23,7 +23,7 @@ Show = tuple[Callable[[Mailbox[Sight]], None], Recording | None]
 def open_show(plan: Plan, running: Running, stack: ExitStack) -> Show:
     """Open what the picture needs, for `stack` to close, and return the loop that draws it."""
     desk, scene = running.desk, plan.scene
-    live = plan.real_time or running.feed.source.live
+    live = running.feed.urgent
     wardrobe = Wardrobe(scene.characters)
     speaking = stack.enter_context(closing(Speaking(scene.speech.voice, aloud=plan.window)))
     if scene.behaviour == "companion":
@@ -34,16 +34,10 @@ def open_show(plan: Plan, running: Running, stack: ExitStack) -> Show:
     stack.callback(close_context)
     view = View(desk, wardrobe, speaking)
     may_speak = speaking.has_voice or (running.remote and has_piper())
-    recording = Recording(
-        desk,
-        view.canvas,
-        SAMPLE_RATE if may_speak else None,
-        live=plan.window or running.feed.source.live,
-        vital=not live,
-    )
+    recording = Recording(desk, view.canvas, SAMPLE_RATE if may_speak else None, live=live)
     stack.callback(recording.close)
     speaking.record = recording.add_sound
-    if plan.record:
+    if plan.record and not running.stop.is_set():
         recording.start(plan.record)
     if not plan.window:
         return partial(_record, running=running, view=view, recording=recording), recording

@@ -76,8 +76,11 @@ class Speaking:
             return line
         elif asked and not self._making:
             self._making = Line(asked.popleft(), tone or Emotion.NEUTRAL)
-            if voice := self._opened_voice():
-                voice.prepare([self._making], in_background=False)
+            try:
+                if voice := self._opened_voice():
+                    voice.prepare([self._making], in_background=False)
+            except MienError as error:
+                log.warning("%s, so lines are silent", error)
         return None
 
     def close(self) -> None:

@@ -6,6 +6,7 @@ from avatar.app.mirror.desk import Desk
 from avatar.app.mirror.pipeline import Sight
 from avatar.app.people import add_lesson, load_profile, profile_path
 from avatar.app.perceiving import Reader
+from avatar.app.teaching.keys import goes_on_after
 from avatar.app.teaching.prompts import prompt_for
 from avatar.app.teaching.walk import Walk
 from avatar.errors import MienError
@@ -36,12 +37,10 @@ class Tuition:
 
     def handle(self, event: pygame.event.Event) -> None:
         """The keys that the prompt lists."""
-        if (walk := self.walk) and event.type == pygame.KEYDOWN:
-            if event.key in (pygame.K_ESCAPE, pygame.K_q):
-                self.walk = self._desk.emotion = None
-            elif act := {pygame.K_SPACE: walk.skip, pygame.K_BACKSPACE: walk.back}.get(event.key):
-                act()
-                self._go_on(walk)
+        if self.walk and goes_on_after(event, self.walk):
+            self._go_on(self.walk)
+        else:
+            self.walk = self._desk.emotion = None
 
     def prompt(self) -> Prompt | None:
         """What to tell the person now."""

@@ -5,6 +5,8 @@ import sys
 import time
 
 _PERIOD = 0.5
+_TO_START_OR_END = 60.0
+"""Seconds, for a computer that is itself still starting, or for an output that has hung."""
 
 
 class Watchdog:
@@ -27,11 +29,18 @@ class Watchdog:
         if not self._fed or (now := time.perf_counter()) < self._due:
             return
         self._fed, self._due = False, now + _PERIOD
-        if patience is None:
-            self.close()
-        else:
-            faulthandler.dump_traceback_later(patience, exit=True, file=sys.stderr or 2)
+        self._arm(patience)
+
+    def allow(self, patience: float | None) -> None:
+        """The run is starting or ending, which may take longer than a frame may."""
+        self._arm(patience and max(patience, _TO_START_OR_END))
 
     def close(self) -> None:
         """Stop watching."""
-        faulthandler.cancel_dump_traceback_later()
+        self._arm(None)
+
+    def _arm(self, patience: float | None) -> None:
+        if patience is None:
+            faulthandler.cancel_dump_traceback_later()
+        else:
+            faulthandler.dump_traceback_later(patience, exit=True, file=sys.stderr or 2)

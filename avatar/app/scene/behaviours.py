@@ -1,6 +1,7 @@
 """The behaviours that a scene can name."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Final
 
 from avatar.app.choices import BehaviourName
@@ -12,7 +13,12 @@ from avatar.behaviour.rules import Rule
 
 def rules_of(scene: Scene) -> tuple[Rule, ...]:
     """The scene's own rules, or else those of the companion that Mien ships."""
-    return (load_scene("companion").rules or ()) if scene.rules is None else scene.rules
+    return _usual_rules() if scene.rules is None else scene.rules
+
+
+@cache
+def _usual_rules() -> tuple[Rule, ...]:
+    return load_scene("companion").rules or ()
 
 
 MAKERS: Final[dict[BehaviourName, Callable[[Scene], Behaviour]]] = {

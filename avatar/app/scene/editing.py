@@ -7,12 +7,16 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import asdict, replace
 
-from avatar.app.scene.reading import load_scene, scene_text
+from avatar.app.scene.reading import is_path, load_scene, scene_text
 from avatar.app.scene.schema import Scene
 from avatar.errors import MienError
 from avatar.files import plan_output, replace_file
 
 _HEADING = "# A scene for Mien. Run it with: mien --scene FILE\n"
+_WHOLE = ("attract", "game")
+"""The tables that a scene may lack, so that no single key of theirs can be laid over it."""
+_READ = ("character", "cast", "background", "source", "voice", "characters", "scenes")
+"""The keys whose files are found from the scene's folder."""
 
 _Table = TypeVar("_Table", bound=msgspec.Struct)
 
@@ -29,10 +33,15 @@ def differences(before: _Table, after: _Table) -> dict[str, Any]:
     """What `changed` needs to make one from the other."""
     pairs = ((key, getattr(before, key), new) for key, new in asdict(after).items())
     return {
-        key: differences(old, new) if isinstance(old, msgspec.Struct) and new else new
+        key: differences(old, new) if isinstance(old, msgspec.Struct) and key not in _WHOLE else new
         for key, old, new in pairs
-        if new != old
+        if differ(old, new)
     }
+
+
+def differ(one: object, other: object) -> bool:
+    """Unlike `!=`, it sees the order of a table, in which a game asks for its faces."""
+    return one is not other and repr(one) != repr(other)
 
 
 def save_scene(scene: Scene, name: str, running: Path | None) -> Path:
@@ -59,18 +68,26 @@ def _enter(keys: dict[str, Any], table: Any, folder: Path) -> None:
     for key, value in keys.items():
         if value is None:
             table.pop(key, None)
-        elif isinstance(value, dict) and key in table and key not in ("gains", "faces"):
+        elif isinstance(value, dict) and key in table and key != "gains":
             _enter(value, table[key], folder)
         else:
-            table[key] = _plain(msgspec.to_builtins(value), folder)
+            table[key] = _plain(key, msgspec.to_builtins(value), folder)
 
 
-def _plain(value: Any, folder: Path) -> Any:
-    """TOML has no null, and a scene that names its neighbours by their names can be moved."""
+def _plain(key: str, value: Any, folder: Path) -> Any:
+    """TOML has no null."""
     if isinstance(value, dict):
-        return {key: _plain(each, folder) for key, each in value.items() if each is not None}
+        return {name: _plain(name, v, folder) for name, v in value.items() if v is not None}
     if isinstance(value, list | tuple):
-        return [_plain(each, folder) for each in value]
-    if isinstance(value, str) and Path(value).is_relative_to(folder):
-        return Path(value).relative_to(folder).as_posix()
-    return value
+        return [_plain(key, each, folder) for each in value]
+    return _from(folder, value) if key in _READ and isinstance(value, str) else value
+
+
+def _from(folder: Path, name: str) -> str:
+    """An option names a file from the current folder. A scene beside its files can be moved."""
+    if is_path(name) and os.path.exists(name):  # noqa: PTH110 (it may be a long URL)
+        name = os.path.abspath(name)  # noqa: PTH100 (it must lose any `..`)
+    if not Path(name).is_relative_to(folder):
+        return name
+    near = Path(name).relative_to(folder).as_posix()
+    return near if is_path(near) else f"./{near}"

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Final, NamedTuple
 
 from avatar.app.scene.behaviours import MAKERS
+from avatar.app.scene.editing import differ
 from avatar.app.scene.schema import Scene
 from avatar.behaviour.base import Behaviour, Line
 from avatar.behaviour.cue import Cue
@@ -56,7 +57,7 @@ class Performance:
             self._troupe.change_behaviour(_maker(scene))
         if (scene.characters, scene.cast) != (before.characters, before.cast):
             self._troupe = _troupe(scene)
-        if scene.game != before.game:
+        if differ(scene.game, before.game):
             self._game = Game(scene.game) if scene.game else None
 
     def update(self, reading: Reading | None, told: Emotion | None, seconds: float) -> Show:

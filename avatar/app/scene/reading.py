@@ -15,8 +15,9 @@ from avatar.app.scene.schema import Scene
 from avatar.app.scene.spelling import check_spelling, not_one_of
 from avatar.app.scene.tracking import check_tracking
 from avatar.behaviour.rules import CUES, TAUGHT
+from avatar.dated import is_dated
 from avatar.errors import MienError, UsageError, blaming
-from avatar.files import check_input, is_dated
+from avatar.files import check_input
 from avatar.osc.control import parse_listen
 from avatar.osc.profiles import parse_destination
 from avatar.resources import SCENES, character_names
@@ -25,7 +26,11 @@ from perception.names import BLENDSHAPES
 _MOST_BYTES: Final = 1_000_000
 _ENCODINGS: Final = ["utf_8", "utf_16", "cp1252"]
 _BACKSLASHES: Final = r"write a path that has backslashes in single quotes, as in 'C:\me.vrm'"
-_NOT_A_NAME: Final = re.compile(r"[./\\]")
+
+
+def is_path(name: str) -> bool:
+    """Whether it cannot be the name of something that ships with Mien."""
+    return any(sign in name for sign in "./\\")
 
 
 def scene_names() -> list[str]:
@@ -39,7 +44,7 @@ def scene_path(name_or_path: str) -> Path:
     if name_or_path in scene_names():
         return SCENES / f"{name_or_path}.toml"
     with blaming(path, "cannot be read"):
-        if not (_NOT_A_NAME.search(name_or_path) or path.is_file()):
+        if not (is_path(name_or_path) or path.is_file()):
             raise UsageError(str(not_one_of("--scene", name_or_path, scene_names())))
     return path
 
@@ -121,7 +126,7 @@ def _placed(scene: Scene, folder: Path) -> Scene:
         return str(folder.absolute() / name.replace("\\", "/"))
 
     def chosen(place: str, name: str, own: list[str]) -> str:
-        if not (_NOT_A_NAME.search(name) or name in own):
+        if not (is_path(name) or name in own):
             raise not_one_of(place, name, own)
         return name if name in own else beside(name)
 
@@ -141,7 +146,7 @@ def _placed(scene: Scene, folder: Path) -> Scene:
     )
     if isinstance(scene.background, str) and names_a_picture(scene.background):
         scene = replace(scene, background=beside(scene.background))
-    if _NOT_A_NAME.search(voice := scene.speech.voice):
+    if is_path(voice := scene.speech.voice):
         scene = replace(scene, speech=replace(scene.speech, voice=beside(voice)))
     destinations = [
         re.sub(r"(?<=,parameters=).+?(?=,\w+=|$)", lambda found: beside(found[0]), each)

@@ -6,11 +6,10 @@ from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
-from tqdm.contrib.logging import logging_redirect_tqdm
 
 from avatar.app.labelled.labels import Labelled, plain
 from avatar.app.labelled.opening import read_labelled
+from avatar.app.progress import counting
 from avatar.errors import MienError
 from avatar.sources.photo import load_photo
 from perception.features.estimator import Estimator, Measurement
@@ -42,8 +41,7 @@ def lesson_from_folder(
             paths[label] = [all_of_them[n * count // _MOST_OF_EACH] for n in range(_MOST_OF_EACH)]
 
     listed = [(label, path) for label in paths for path in paths[label]]
-    with logging_redirect_tqdm():
-        shown = tqdm(listed, unit=" pictures", disable=None, leave=False)
+    with counting(listed, "pictures") as shown:
         faces = [(label, face) for label, path in shown if (face := _face_in(path))]
     rests = [face for label, face in faces if label == Emotion.NEUTRAL]
     if len(rests) == len(faces):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import pygame
 
 from avatar.app.stopping import stopping_on_signals
+from avatar.app.teaching.keys import goes_on_after
 from avatar.app.teaching.prompts import prompt_for
 from avatar.app.teaching.walk import Walk
 from avatar.behaviour import Mirror, still_pose
@@ -86,8 +87,6 @@ def _looks(items: Iterable[Item], perceiver: Perceiver) -> Generator[_Look]:
 
 
 def _teach(walk: Walk, mailbox: Mailbox[_Look], board: "_Board", stop: threading.Event) -> None:
-    keys = {pygame.K_SPACE: walk.skip, pygame.K_BACKSPACE: walk.back}
-    keys |= dict.fromkeys((pygame.K_ESCAPE, pygame.K_q), stop.set)
     look = None
     while not (walk.finished or mailbox.finished or stop.is_set()):
         board.draw(walk, look)
@@ -95,10 +94,8 @@ def _teach(walk: Walk, mailbox: Mailbox[_Look], board: "_Board", stop: threading
             walk.see(fresh.face, fresh.reading.time - (look or fresh).reading.time)
             look = fresh
         for event in pygame.event.get():
-            if event.type == pygame.QUIT:
+            if event.type == pygame.QUIT or not goes_on_after(event, walk):
                 stop.set()
-            elif event.type == pygame.KEYDOWN and event.key in keys:
-                keys[event.key]()
 
 
 class _Board:

@@ -11,8 +11,9 @@ from avatar.app.scene.editing import changed, differences, save_scene
 from avatar.app.scene.reading import load_scene, scene_names
 from avatar.app.scene.schema import Scene
 from avatar.app.scene.watching import SceneFile
+from avatar.dated import made_from
 from avatar.errors import MienError
-from avatar.files import made_from, plan_output
+from avatar.files import plan_output
 from avatar.takes.pattern import channel_at, read_pattern
 from perception.names import BLENDSHAPES
 from readings import a_reading

@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from avatar.behaviour.mirroring import mirrored
-from avatar.osc.room import REST
+from avatar.nobody import REST
 from faces import Watcher, demo
 from osc_frames import messages, packets, state
 from perception.reading import Head

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
+from avatar import worker
 from avatar.errors import MienError
-from avatar.video import worker
 from avatar.video.coder import Coder
 from avatar.video.coding import Coding
 from avatar.video.recorder import Recorder

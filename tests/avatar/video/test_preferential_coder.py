@@ -148,7 +148,7 @@ def test_a_failure_keeps_the_earlier_file_and_what_was_written(tmp_path):
     with pytest.raises(MienError, match="unplugged"), Coder(path, Coding()) as coder:
         coder.write(next(textures(1)), 0)
         raise MienError("unplugged")
-    (draft,) = tmp_path.glob("a-unfinished-*.mp4")
+    (draft,) = tmp_path.glob("a.unfinished.mp4")
     assert (path.read_bytes(), len(frame_times(draft))) == (b"earlier", 1)
     assert len(frame_times(code(path, Coding(), [[]] * 2))) == 2
 

@@ -1,0 +1,35 @@
+"""Progress bars, which appear only on a terminal and leave nothing behind."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NoReturn, TypeVar
+
+from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+_Item = TypeVar("_Item")
+
+_SHARE = "{l_bar}{bar}| {elapsed}<{remaining}"
+
+
+@contextmanager
+def progress(total: float | None) -> Iterator["tqdm[NoReturn]"]:
+    """A bar for the caller to move towards `total`. With no total it is not shown."""
+    hidden = None if total else True
+    with (
+        logging_redirect_tqdm(),
+        tqdm(total=total, bar_format=_SHARE, disable=hidden, leave=False) as bar,
+    ):
+        yield bar
+
+
+@contextmanager
+def counting(
+    items: Iterable[_Item], what: str, total: int | None = None
+) -> Iterator[Iterable[_Item]]:
+    """The items, counted as they are taken."""
+    with (
+        logging_redirect_tqdm(),
+        tqdm(items, total=total, unit=f" {what}", disable=None, leave=False) as bar,
+    ):
+        yield bar

@@ -1,0 +1,45 @@
+"""Outputs' names that hold the date and time."""
+
+import calendar
+import glob
+import os
+import re
+from datetime import datetime
+from pathlib import Path
+
+# Only the codes that every system knows, so that a name like `100%.mp4` stays as it is.
+_CODE = re.compile(r"%[YymdjHMSFaAbB%]")
+_FORMS = {"": "", "%%": "%", "%Y": r"\d{4}", "%j": r"[0-3]\d\d", "%y": r"\d\d"}
+_FORMS |= {"%m": "0[1-9]|1[0-2]", "%d": r"[0-2]\d|3[01]", "%H": r"[01]\d|2[0-3]"}
+_FORMS |= dict.fromkeys(("%M", "%S"), r"[0-5]\d")
+_WORDS = {"%a": calendar.day_abbr, "%A": calendar.day_name}
+_WORDS |= {"%b": calendar.month_abbr, "%B": calendar.month_name}
+
+
+def is_dated(name: str) -> bool:
+    """Whether a name holds a date or time code."""
+    return any(code != "%%" for code in _CODE.findall(name))
+
+
+def filled(name: str, moment: datetime) -> Path:
+    """The name for this moment."""
+    return Path(_CODE.sub(lambda code: moment.strftime(code[0]), name))
+
+
+def made_from(name: str) -> list[Path]:
+    """The files whose names `plan_output` could have made from a dated one, the oldest first."""
+    whole = Path(name.replace("%F", "%Y-%m-%d"))
+    parts = _CODE.split(str(whole.with_suffix("")))
+    codes = [*_CODE.findall(str(whole.with_suffix(""))), ""]
+    pairs = zip(parts, codes, strict=True)
+    stem = "".join(f"{re.escape(part)}({_form(code)})" for part, code in pairs)
+    form = re.compile(rf"{stem}(-\d+)?{re.escape(whole.suffix)}")
+    found = glob.glob("*".join(map(glob.escape, parts)) + "*")  # noqa: PTH207 (it may be absolute)
+    paths = [Path(each) for each in found if form.fullmatch(each)]
+    return sorted(filter(Path.is_file, paths), key=os.path.getmtime)
+
+
+def _form(code: str) -> str:
+    if code in _WORDS:
+        return "|".join(re.escape(word) for word in _WORDS[code][:] if word)
+    return _FORMS[code]
