@@ -120,10 +120,11 @@ def test_gdscript_parses(block):
 @each("csharp")
 def test_csharp_compiles(block, tmp_path):
     need("mcs")
-    lacking = (
-        "class Light { public float intensity; } class Debug { public static void Log(object o) {}}"
-    )
-    source = f"using UnityEngine; {lacking} class Example : MonoBehaviour {{\n{block.text}}}"
+    # These two are Unity's, and the stand-in for Unity has no use for them.
+    source = f"""class Example : UnityEngine.MonoBehaviour {{
+        class Light {{ public float intensity; }}
+        class Debug {{ public static void Log(object message) {{}} }}
+        {block.text} }}"""
     (tmp_path / "a.cs").write_text(source)
     rest = *ROOT.glob("scenes/unity/Runtime/**/*.cs"), ROOT / "tests/engines/unity/StandIn.cs"
     command = ["mcs", "-target:library", "-r:System.Numerics", "a.cs", *rest]
