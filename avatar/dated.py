@@ -12,8 +12,9 @@ _CODE = re.compile(r"%[YymdjHMSFaAbB%]")
 _FORMS = {"": "", "%%": "%", "%Y": r"\d{4}", "%j": r"[0-3]\d\d", "%y": r"\d\d"}
 _FORMS |= {"%m": "0[1-9]|1[0-2]", "%d": r"[0-2]\d|3[01]", "%H": r"[01]\d|2[0-3]"}
 _FORMS |= dict.fromkeys(("%M", "%S"), r"[0-5]\d")
-_WORDS = {"%a": calendar.day_abbr, "%A": calendar.day_name}
-_WORDS |= {"%b": calendar.month_abbr, "%B": calendar.month_name}
+_WORDS = {"%a": calendar.day_abbr[:], "%A": calendar.day_name[:]}
+_WORDS |= {"%b": calendar.month_abbr[1:], "%B": calendar.month_name[1:]}
+_FORMS |= {code: "|".join(map(re.escape, words)) for code, words in _WORDS.items()}
 
 
 def is_dated(name: str) -> bool:
@@ -32,14 +33,8 @@ def made_from(name: str) -> list[Path]:
     parts = _CODE.split(str(whole.with_suffix("")))
     codes = [*_CODE.findall(str(whole.with_suffix(""))), ""]
     pairs = zip(parts, codes, strict=True)
-    stem = "".join(f"{re.escape(part)}({_form(code)})" for part, code in pairs)
+    stem = "".join(f"{re.escape(part)}({_FORMS[code]})" for part, code in pairs)
     form = re.compile(rf"{stem}(-\d+)?{re.escape(whole.suffix)}")
     found = glob.glob("*".join(map(glob.escape, parts)) + "*")  # noqa: PTH207 (it may be absolute)
     paths = [Path(each) for each in found if form.fullmatch(each)]
     return sorted(filter(Path.is_file, paths), key=os.path.getmtime)
-
-
-def _form(code: str) -> str:
-    if code in _WORDS:
-        return "|".join(re.escape(word) for word in _WORDS[code][:] if word)
-    return _FORMS[code]

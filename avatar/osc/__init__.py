@@ -1,1 +1,1 @@
-"""Readings out over OSC: pure encoders, one a profile, and the sender that owns the socket."""
+"""OSC out, with a pure encoder for each profile, and in, at the control port."""

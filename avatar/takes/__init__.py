@@ -1,1 +1,1 @@
-"""Readings in files: takes (JSON Lines), which play back, and tables (CSV)."""
+"""Readings in files: takes (JSON Lines), which play back, tables (CSV) and animations."""

@@ -1,1 +1,1 @@
-"""Pictures out: recordings and snapshots."""
+"""Pictures out: recordings, snapshots, the virtual webcam and preferential coding."""

@@ -10,15 +10,13 @@ import signal
 import threading
 from argparse import Namespace
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
 from pathlib import Path
 
-from avatar.app.analysis.reading import Result, photo_result
-from avatar.app.perceiving import Reader
-from avatar.app.scene.tracking import tracking_of
+from avatar.app.analysis.reading import Result, photo_reader
 from avatar.errors import MienError
 
 WORTH_A_WORKER = 64
@@ -26,17 +24,17 @@ WORTH_A_WORKER = 64
 
 _MOST_WORKERS = 8
 _BATCH = 8
-_readers: list[Reader] = []
+_readers: list[Callable[[Path], Result]] = []
 """In a worker, its one reader."""
 
 
 def photo_results(paths: Sequence[Path], options: Namespace) -> Generator[Result]:
     """One result for each photo."""
-    reader = Reader(tracking_of(options), still=True)
+    read = photo_reader(options)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     workers = min(cores or 1, _MOST_WORKERS, len(paths) // WORTH_A_WORKER)
     if workers < 2:
-        yield from (photo_result(path, reader) for path in paths)
+        yield from map(read, paths)
         return
     # A forked process would inherit locks that other threads hold.
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, (options,))
@@ -55,7 +53,7 @@ def photo_results(paths: Sequence[Path], options: Namespace) -> Generator[Result
 
 
 def _start(options: Namespace) -> None:
-    _readers.append(Reader(tracking_of(options), still=True))
+    _readers.append(photo_reader(options))
     # The command decides what Ctrl-C means, and if it is killed nothing may be left behind.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logging.getLogger("PIL").setLevel(logging.CRITICAL)
@@ -69,7 +67,7 @@ def _end_with_parent() -> None:
 
 
 def _read(paths: Sequence[Path]) -> list[Result]:
-    return [_portable(photo_result(path, _readers[0])) for path in paths]
+    return [_portable(_readers[0](path)) for path in paths]
 
 
 def _portable(result: Result) -> Result:

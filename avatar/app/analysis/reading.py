@@ -1,14 +1,15 @@
 """One input's readings."""
 
 from argparse import Namespace
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
-from copy import copy
 from itertools import chain
 from pathlib import Path
 
-from avatar.app.perceiving import Reader
-from avatar.app.scene.tracking import tracking_of
+from avatar.app.people import known_profile
+from avatar.app.perceiving import Reader, needing_models
+from avatar.app.scene.tracking import USUAL, tracking_of
+from avatar.app.stills import Still
 from avatar.errors import MienError
 from avatar.mailbox import Mailbox
 from avatar.sources.frame import Frame
@@ -33,15 +34,23 @@ def timed_results(path: Path, options: Namespace) -> Generator[Result]:
         yield error
 
 
-def photo_result(path: Path, unused: Reader) -> Result:
-    """A photo's reading, by a copy of a still reader: a new one would load the profile again."""
-    reader = copy(unused)
-    try:
-        frame = Frame(load_photo(path), 0.0)
-        reader.prepare(frame)
-        return reader.read(frame)
-    except MienError as error:
-        return error
+def photo_reader(options: Namespace) -> Callable[[Path], Result]:
+    """What reads each photo, as if there were no other."""
+    tracking = tracking_of(options)
+    profile = None if tracking.person is None else known_profile(tracking.person)
+
+    def result(path: Path) -> Result:
+        try:
+            frame = Frame(load_photo(path), 0.0)
+            if tracking.tracker != USUAL.tracker:
+                return Reader(tracking).read(frame)
+            with needing_models():
+                (still := Still()).look(frame.picture, tracking, profile)
+            return still.reading(frame.seconds)
+        except MienError as error:
+            return error
+
+    return result
 
 
 def _ahead(items: Generator[Item]) -> Generator[Item]:

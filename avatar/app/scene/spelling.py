@@ -40,6 +40,8 @@ def _check(value: object, kind: inspect.Type, place: str, homes: dict[str, str])
         case inspect.UnionType(types=options), _:
             for option in options:
                 _check(value, option, place, homes)
+        case inspect.LiteralType(values=(int(), *_)), str():
+            raise MienError(f"{place} is a number, and takes no quotes")
         case inspect.LiteralType(values=words), _ if value not in words:
             raise not_one_of(place, value, list(map(str, words)))
         case inspect.EnumType(cls=names), _ if value not in list(names):

@@ -58,6 +58,7 @@ def test_a_file_that_is_half_written_is_left_until_it_has_settled(tmp_path):
         ("[outputs]\nrecord = 'a.mp4'\nkeep = 3", "need a time in the name"),
         ("cast = ['maxin']", "try 'maxine'"),
         ("[camera]\nrotate = 45", "camera.rotate"),
+        ("[camera]\nrotate = '90'", "takes no quotes"),
     ],
 )
 def test_a_wrong_value_is_named(tmp_path, text, words):
