@@ -1,11 +1,14 @@
 """The commands and their options. Nothing heavy is imported here, so that help is instant."""
 
 import argparse
+import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from importlib import import_module
 from typing import Any, NoReturn
 
 from avatar.errors import UsageError
+from avatar.sources.urls import without_secrets
 
 _COMMANDS = {
     "mirror": "show a character that copies the face in a camera or a video",
@@ -28,6 +31,7 @@ class _Parser(argparse.ArgumentParser):
         super().__init__(allow_abbrev=False, **settings)
 
     def error(self, message: str) -> NoReturn:
+        message = re.sub(r"\w+://[^\s']+", lambda url: without_secrets(url[0]), message)
         raise UsageError(f"{message} (see {self.prog} --help)")
 
 
@@ -54,4 +58,12 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     first = arguments[0] if arguments else "-"
     if first.startswith("-") and first not in ("-h", "--help", "--version"):
         arguments = ["mirror", *arguments]
-    return parser.parse_args(arguments)
+    elif not first.startswith("-") and first not in _COMMANDS:
+        near = get_close_matches(first, _COMMANDS, 1, cutoff=0.75)
+        advice = f"try {near[0]}" if near else "a source goes after one, as in: mien mirror demo"
+        parser.error(f"{first!r} is not a command; {advice}")
+    options, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        # The top parser would point to its own help, which lists no command's options.
+        commands.choices[options.command].error(f"unrecognized arguments: {' '.join(unknown)}")
+    return options

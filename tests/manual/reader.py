@@ -1,5 +1,6 @@
 """Someone who types the manual's commands, on a computer where every address is the test's own."""
 
+import re
 import socket
 import subprocess
 import tempfile
@@ -19,6 +20,7 @@ from stand_ins import Sender
 
 _SIZE = "160x120"
 _OUTPUTS = ("-o", "--record", "--take", "--log")
+_UNSEEN_ADDRESS = re.compile(r"--(osc|ptz|listen)=|--listen$")
 _LIVE = ("mirror", "window", "cameraman", "encode", "teach")
 
 
@@ -46,6 +48,7 @@ class Reader:
 
     def mien(self, *words):
         """Run a line to its end, or if it has none, until all its outputs are seen to work."""
+        assert not _UNSEEN_ADDRESS.search(" ".join(words))
         options, pairs = parse_arguments(words), list(zip(("", *words), words, strict=False))
         self.supply(" ".join(word for before, word in pairs if before not in _OUTPUTS))
         made = [word for before, word in pairs if before in _OUTPUTS and "://" not in word]

@@ -1,5 +1,6 @@
 """Which optional parts are installed. None is imported."""
 
+import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
 
@@ -16,5 +17,6 @@ def check() -> Iterator[Finding]:
         if present:
             yield Finding(Verdict.OK, f"{extra} is installed, for {purpose}")
         else:
-            remedy = f"For {purpose}, install Mien again as mien[{extra}]."
+            # Mien is installed for this Python, so its pip fetches only what the extra adds.
+            remedy = f'For {purpose}, run: {sys.executable} -m pip install "mien[{extra}]"'
             yield Finding(Verdict.NOTE, f"{extra} is not installed", remedy)

@@ -24,7 +24,7 @@ def check() -> Iterator[Finding]:
 def _with_opengl() -> Iterator[Finding]:
     # Importing these fails on a computer that has no OpenGL library.
     from avatar.render.context import close_context, has_display, open_context
-    from avatar.render.gl import GL, REMEDY, is_software
+    from avatar.render.gl import GL, is_software
 
     if has_display():
         yield Finding(Verdict.OK, "There is a display for the window")
@@ -36,7 +36,8 @@ def _with_opengl() -> Iterator[Finding]:
         renderer, version = (GL.glGetString(n).decode() for n in (GL.GL_RENDERER, GL.GL_VERSION))
         driver = f"OpenGL {version} on {renderer}"
         if is_software():
-            yield Finding(Verdict.WARNING, f"{driver}, which draws on the processor", REMEDY)
+            remedy = "That works. If there is a graphics card, install its driver for more speed."
+            yield Finding(Verdict.WARNING, f"{driver}, which draws on the processor", remedy)
         else:
             yield Finding(Verdict.OK, driver)
         yield _speed()
