@@ -14,8 +14,8 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from avatar.nobody import REST
 from avatar.osc.profiles import parse_destination
-from avatar.osc.room import REST
 from avatar.osc.sender import Sender
 from avatar.osc.unified import USUAL
 from avatar.sources.opening import DEMO_CLIP

@@ -15,8 +15,9 @@ from avatar.rig.controls import find_controls
 from avatar.rig.expressions import BLINKS, LOOKS, MOODS, Expression, resolve
 from avatar.rig.gaze import LookAt, Range
 from avatar.rig.pose import VOWELS, Pose
-from avatar.rig.posing import FULL_LOOK, rotation, shape_weights
+from avatar.rig.posing import rotation, shape_weights
 from avatar.rig.visemes import OPENNESS, as_shapes, as_vowels
+from perception.features.gaze import FULL_LOOK
 from perception.names import Emotion
 from perception.reading import Floats
 

@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING, Final
 import numpy as np
 
 from avatar.rig.pose import Pose
+from perception.features.gaze import FULL_LOOK
 from perception.reading import Floats
 
 if TYPE_CHECKING:
     # It loads SciPy, which OSC does without.
     from avatar.rig.character import Character
-
-FULL_LOOK: Final = 30.0
-"""The degrees of gaze that an `eyeLook` shape stands for at full weight."""
 
 _HUMAN_HEAD: Final = 0.24
 _SHARE_OF_TURN: Final = {"chest": 0.07, "neck": 0.35, "head": 1.0}

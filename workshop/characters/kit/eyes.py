@@ -5,7 +5,8 @@ from typing import Final
 
 import numpy as np
 
-from avatar.rig.posing import FULL_LOOK, rotation
+from avatar.rig.posing import rotation
+from perception.features.gaze import FULL_LOOK
 from workshop.characters.kit.clay import Clay
 from workshop.characters.kit.curves import Array, along, colour, mix, ramp, unit
 from workshop.characters.kit.mesh import Mesh, joined
