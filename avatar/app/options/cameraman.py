@@ -3,8 +3,8 @@
 import argparse
 
 from avatar.app.options.coding import add_coding
-from avatar.app.options.common import size
-from avatar.app.options.filming import add_filming, between
+from avatar.app.options.common import between, size
+from avatar.app.options.filming import add_filming
 from avatar.camera.style import MOST_CROP_ZOOM, Style
 from perception.names import MOST_FACES
 

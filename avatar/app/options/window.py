@@ -2,8 +2,8 @@
 
 import argparse
 
-from avatar.app.options.common import size
-from avatar.app.options.filming import add_filming, between
+from avatar.app.options.common import between, size
+from avatar.app.options.filming import add_filming
 
 _PLACES = ("top", "bottom", "left", "right", "middle")
 
