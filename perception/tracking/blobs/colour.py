@@ -27,7 +27,7 @@ _LEAST_COLOUR = 4
 
 def colours(picture: Picture) -> Floats:
     """The first three features, a row each, of every pixel."""
-    rows: Floats = _MIXING @ picture.reshape(-1, 3).T.astype(np.float32)
+    rows = np.asarray(_MIXING @ picture.reshape(-1, 3).T.astype(np.float32), np.float32)
     rows[BRIGHTNESS] += _DARK
     rows[:BRIGHTNESS] /= rows[BRIGHTNESS]
     np.log(rows[BRIGHTNESS], out=rows[BRIGHTNESS])

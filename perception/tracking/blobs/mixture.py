@@ -61,7 +61,7 @@ class Mixture:
 
     @property
     def means(self) -> np.ndarray:
-        return self._moments[:, :-1, -1]
+        return np.asarray(self._moments[:, :-1, -1])
 
     @property
     def covariances(self) -> np.ndarray:

@@ -104,7 +104,7 @@ class Search:
         skin = (np.isfinite(self._skin) | anywhere).view(np.uint8)
         if not cv2.erode(skin, np.ones((3, 3), np.uint8)).any():
             return
-        grey = np.asarray(cv2.cvtColor(self.small, cv2.COLOR_BGR2GRAY))
+        grey = np.asarray(cv2.cvtColor(self.small, cv2.COLOR_BGR2GRAY), np.uint8)
         for hits in Scanner(parameters("blobs_layout")["scan"]).levels(grey, _SCAN_ODDS):
             frames = []
             for _, frame in sorted(hits, key=lambda hit: -hit[0]):

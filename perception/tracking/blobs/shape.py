@@ -65,7 +65,7 @@ def change_from(rest: Floats, features: Floats) -> Floats:
     """The blob's are limited, since one that has spread over the chin must not outvote the rest."""
     change = features - rest
     change[np.isnan(change)] = 0
-    return np.clip(change, -_FURTHEST, _FURTHEST)
+    return np.asarray(np.clip(change, -_FURTHEST, _FURTHEST))
 
 
 class RestingMouth:

@@ -55,7 +55,8 @@ class Follower:
         staying = _usual_step().joined(Belief.about(np.zeros(MOVING), _CARRIED * information))
         for _ in range(rounds):
             texture = self.patch.texture(state)
-            belief = Belief.about(fitted["follow"] @ change_of(texture, first.texture), information)
+            step = np.asarray(fitted["follow"] @ change_of(texture, first.texture), float)
+            belief = Belief.about(step, information)
             step = first.step_to(texture, belief.joined(staying), 2, _FIRST)
             state = stepped(state, step)
             if step @ information @ step < _SETTLED:
@@ -78,4 +79,4 @@ def _usual_step() -> Belief:
     spread[POSE, POSE] = np.diag(_HEAD_MOVES**2)
     units = parameters("wireframe_shape")["covariance"]
     spread[UNITS, UNITS] = _FACE_MOVES**2 * (units + 0.1 * np.diag(units.diagonal()))
-    return Belief.about(np.zeros(MOVING), np.linalg.inv(spread))
+    return Belief.about(np.zeros(MOVING), np.asarray(np.linalg.inv(spread), float))

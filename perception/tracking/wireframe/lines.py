@@ -28,7 +28,8 @@ _ENDS = np.cumsum([_GRID.size // 2, *map(len, _FEATURES)])[:-1]
 def points_of(state: State) -> Floats:
     """A grid of 13 rows by 9 from the forehead down, the eyes, the brows and the lips. The
     person's right comes first."""
-    return _POINTS(shipped_model().nodes(state))[0]
+    points: Floats = _POINTS(shipped_model().nodes(state))[0]
+    return points
 
 
 def box_of(points: Floats) -> Box:

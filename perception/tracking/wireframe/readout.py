@@ -23,7 +23,7 @@ def weights_of(units: Floats) -> Floats:
     """A shape that the units do not show well has a row of zeros, and stays at rest."""
     weights = parameters("wireframe_readout")["shapes"] @ terms_of(units)
     weights[BLINKS] = (units[_LIDS] - _NARROWED) / (_SHUT - _NARROWED)
-    return np.minimum(np.maximum(weights, 0), 1)
+    return np.asarray(np.minimum(np.maximum(weights, 0), 1))
 
 
 def mouth_of(units: Floats) -> Mouth:

@@ -47,7 +47,7 @@ def turn_of(state: State) -> Matrix:
     """The head's rotation."""
     (cy, sy), (cp, sp), (cr, sr) = ((math.cos(each), math.sin(each)) for each in state[:3].tolist())
     levelled = np.array([[cy, sy * sp, sy * cp], [0, cp, -sp], [-sy, cy * sp, cy * cp]])
-    return np.array([[cr, -sr, 0], [sr, cr, 0], [0, 0, 1]]) @ levelled
+    return np.asarray(np.array([[cr, -sr, 0], [sr, cr, 0], [0, 0, 1]]) @ levelled)
 
 
 def stepped(state: State, step: NDArray[np.floating]) -> State:

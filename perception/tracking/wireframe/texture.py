@@ -82,7 +82,7 @@ class Texture:
         self.state = state
         soft = cv2.GaussianBlur(flat.astype(np.float32), (3, 3), 0.6)
         detail = cv2.subtract(soft, cv2.blur(soft, _NEIGHBOURHOOD))
-        contrast = cv2.blur(np.abs(detail), _NEIGHBOURHOOD)
+        contrast = np.asarray(cv2.blur(np.abs(detail), _NEIGHBOURHOOD), np.float32)
         # Without a floor, the noise on plain skin would look as strong as an eye.
         contrast += 0.6 * cv2.mean(contrast, _WITHIN)[0] + 0.3
         self.levels: Floats = np.asarray(cv2.divide(detail, contrast)) * facing
@@ -116,4 +116,4 @@ class Texture:
 
     @cached_property
     def _within(self) -> Floats:
-        return self.levels * _WITHIN
+        return np.asarray(self.levels * _WITHIN)
