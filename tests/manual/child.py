@@ -50,15 +50,18 @@ def run_python(source):
 
 
 def run_mien(arguments):
-    """With a stand-in camera and virtual webcam, and no voice to download."""
+    """With a stand-in camera and webcam, no voice to fetch, and no PTZ camera to measure."""
     from pyvirtualcam.camera import BACKENDS
 
     from avatar.app.cli import main
+    from avatar.app.filming import motors
+    from avatar.camera.specs import GUESS
     from stand_ins import Bench
 
     Bench(os.environ["BENCH"]).install()
     BACKENDS.clear()
     BACKENDS["stand-in"] = _WebcamDriver
+    motors._saved = lambda _: GUESS
     sys.modules["piper"] = None
     sys.exit(main(arguments))
 

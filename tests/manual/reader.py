@@ -4,12 +4,14 @@ import re
 import socket
 import subprocess
 import tempfile
+import threading
 from contextlib import ExitStack, closing
 from urllib.parse import urlsplit
 
 import psutil
 
 from avatar.app.arguments import parse_arguments
+from avatar.camera.ticking import clock, ticking
 from avatar.osc.control import ControlPort, parse_listen
 from avatar.osc.profiles import parse_destination
 from benchmarks.ptz_simulator import MODELS, Simulator
@@ -116,16 +118,19 @@ def _redirected(option, word, signs, stack):
         parse_listen(word)
         return str(_free_port(socket.SOCK_DGRAM))
     if option == "--ptz":
-        # One that answers would be measured for half a minute.
-        style = urlsplit(word).scheme
-        camera = stack.enter_context(closing(Simulator(MODELS["4035UHS"], style, mute=True)))
-        signs.append(lambda: camera.listen() or camera.advance(camera.now + 0.1) or camera.obeyed)
-        return camera.url
+        return _ptz_camera(urlsplit(word).scheme, signs, stack)
     if "://" not in word:
         return word
     if option in _OUTPUTS:
         return _stream_server(urlsplit(word), signs, stack)
     return stack.enter_context(Sender(picture(), urlsplit(word).scheme)).url
+
+
+def _ptz_camera(style, signs, stack):
+    camera, start = stack.enter_context(closing(Simulator(MODELS["4035UHS"], style))), clock()
+    stack.enter_context(ticking(lambda now: camera.advance(now - start), threading.Event()))
+    signs.append(lambda: camera.obeyed)
+    return camera.url
 
 
 def _stream_server(url, signs, stack):
