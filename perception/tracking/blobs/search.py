@@ -77,7 +77,7 @@ class Search:
             max(round(side / self._scale / _COARSER), 1) * _COARSER for side in picture.shape[1::-1]
         ]
         twice = cv2.resize(picture, (2 * size[0], 2 * size[1]))
-        self.small = np.asarray(cv2.resize(twice, size, interpolation=cv2.INTER_AREA))
+        self.small = np.asarray(cv2.resize(twice, size, interpolation=cv2.INTER_AREA), np.uint8)
         coarse = cv2.resize(self.small, None, None, *(1 / _COARSER,) * 2, cv2.INTER_AREA)
         self._skin = _ruddiness(np.asarray(coarse))
 

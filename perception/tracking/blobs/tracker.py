@@ -95,7 +95,7 @@ class BlobTracker:
     def _search(self, picture: Picture) -> list[Find]:
         """New faces: the sure ones largest first, and then the others likeliest first."""
         search = Search(picture)
-        if not has_colour(np.asarray(search.small, np.uint8)):
+        if not has_colour(search.small):
             guesses = itertools.chain.from_iterable(search.scanned(anywhere=True))
             if self._since_colour > _GREY_SPELL and any(self._faces(picture, guesses)):
                 raise NeedsColour(
