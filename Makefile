@@ -2,6 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Many tests wait for clips that play in real time, so three run at once even on two cores.
+JOBS ?= 3
 
 .PHONY: run test lint assets benchmark clean
 
@@ -9,7 +11,7 @@ run: $(VENV)/has-mien
 	$(BIN)/mien $(ARGS)
 
 test: $(VENV)/has-test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=$(JOBS) --dist=loadfile $(ARGS)
 
 lint: $(VENV)/has-test
 	$(BIN)/ruff check .

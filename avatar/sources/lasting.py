@@ -68,7 +68,7 @@ def _told(frames: Generator[Frame], link: Link) -> Generator[Frame]:
                 began, latest = began if causes else frame.arrived, frame.arrived
                 if frame.fault not in causes:
                     causes.add(frame.fault)
-                    log.warning("%s", frame.fault)
+                    log.warning("%s; waiting for a picture", frame.fault)
             elif causes and frame.arrived - latest >= _STEADY:
                 causes.clear()
                 log.info("%s: back after %.0f s", link.name, max(1.0, latest - began))
