@@ -38,7 +38,7 @@ class Desktop:
 
     def snapshot(self):
         def saved():
-            path = next(self.folder.glob("mien-*.png"), None)
+            path = next(self.folder.glob("mien-*[0-9].png"), None)
             return path if path and path.read_bytes().endswith(b"IEND\xaeB`\x82") else None
 
         self.xdotool("key", "s")

@@ -17,7 +17,9 @@ def test_a_real_smile_puts_joy_and_then_neutral_on_the_wire(tmp_path, smile):
     assert [sent[1:3] for sent in one.values("/mien/emotion")] == [[1, "joy"], [7, "neutral"]]
     assert len(one.values("/mien/code")) == 72 + 30 + 1
     assert one.values("/mien/code")[-1] == [0]
-    assert one.datagrams == two.datagrams
+    # Heartbeats go by the clock, between any two frames.
+    frames = [[each for each in to.datagrams if b"heartbeat" not in each] for to in (one, two)]
+    assert frames[0] == frames[1]
     assert "1 joy" in done.stdout
     assert "avatar.osc.sender" in done.stderr
     assert "OpenGL" not in done.stderr
