@@ -1,8 +1,6 @@
 import json
 import sys
 
-import pytest
-
 from programs import mien
 
 
@@ -12,7 +10,7 @@ def test_a_short_soak_leaks_nothing(desktop, data):
     report = json.loads(done.stdout.splitlines()[-1])
     warm, end = report["warm"], report["end"]
     assert report["visitors"] == 40
-    assert end["megabytes"] == pytest.approx(warm["megabytes"], rel=0.05)
+    assert end["megabytes"] < 1.05 * warm["megabytes"]
     assert end["gl_objects"] == warm["gl_objects"] > 50
     # A recording may be between two files.
     assert end["handles"] <= warm["handles"] + 1
