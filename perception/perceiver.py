@@ -162,7 +162,7 @@ class Perceiver:
     def _wanted(self, size: tuple[int, int], room: int) -> Wanted:
         (left, top, right, bottom), (width, height) = self.zone, size
         bounds = left * width, top * height, right * width, bottom * height
-        return Wanted(room, bounds, self.smallest * height)
+        return Wanted(room, bounds, self.smallest * height, self._roster.surplus)
 
     def _use(self, methods: Methods) -> None:
         self._observer.check(methods)

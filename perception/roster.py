@@ -22,10 +22,14 @@ _BY_DISTANCE, _BY_TRACK, _BY_SENIORITY = 0.15, 0.1, 0.3
 
 
 class Roster:
-    """The `visitors`, the longest there first, including those who are briefly lost."""
+    """The `visitors`, the longest there first, including those who are briefly lost.
+
+    `surplus` are the tracks that had no seat in the last frame.
+    """
 
     def __init__(self) -> None:
         self.visitors: list[Visitor] = []
+        self.surplus: list[int] = []
         self._ids = itertools.count(1)
 
     def main(self) -> Visitor | None:
@@ -39,6 +43,7 @@ class Roster:
 
     def dismiss(self) -> None:
         """Everyone leaves with the next frame."""
+        self.surplus = []
         for visitor in self.visitors:
             visitor.absent = _LEAVE_AFTER
 
@@ -60,6 +65,8 @@ class Roster:
                 self.visitors.append(admit(next(self._ids), seen, not whose))
                 whose[self.visitors[-1]] = place
         seated = [visitor for visitor in self.visitors if visitor in whose][:seats]
+        places = [whose[visitor] for visitor in seated]
+        self.surplus = [seen.track for place, seen in enumerate(sightings) if place not in places]
         for visitor in [visitor for visitor in self.visitors if visitor not in seated]:
             visitor.absent += elapsed
             if visitor.absent >= _LEAVE_AFTER:

@@ -58,6 +58,8 @@ class MeshTracker:
         fresh = picture.shape != self._shape
         self._shape = picture.shape
         expected = {} if fresh else self._crops
+        for track in self.wanted.surplus:
+            expected.pop(track, None)
 
         seen: list[Sighting] = []
         self._crops = {}

@@ -1,5 +1,6 @@
 """Which faces a tracker is to spend its time on."""
 
+from collections.abc import Collection
 from typing import Final, NamedTuple
 
 from perception.tracking.crop import MARGIN, Crop
@@ -14,11 +15,15 @@ _GRACE, _SHRINKING = 0.25, 0.8
 
 
 class Wanted(NamedTuple):
-    """Up to `room` faces, centred within `bounds` and at least `smallest` high, both in pixels."""
+    """Up to `room` faces, centred within `bounds` and at least `smallest` high, both in pixels.
+
+    `surplus` are the tracks whose faces found no seat, and are to be let go.
+    """
 
     room: int
     bounds: Zone = (0.0, 0.0, float("inf"), float("inf"))
     smallest: float = 0.0
+    surplus: Collection[int] = ()
 
     def admits(self, crop: Crop, *, followed: bool = False) -> bool:
         """Whether the face in this crop counts. One that is `followed` already has some grace."""

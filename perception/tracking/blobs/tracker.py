@@ -51,7 +51,10 @@ class BlobTracker:
         """The faces in the next picture of a video, `elapsed` seconds after the last."""
         if picture.shape != self._shape:
             self._shape, self._seen, self._since_search = picture.shape, {}, math.inf
-        followers, self._seen = list(self._seen), {}
+        followers = [
+            key for key, seen in self._seen.items() if seen.track not in self.wanted.surplus
+        ]
+        self._seen = {}
         for follower in followers:
             self._keep(follower, picture, elapsed)
 

@@ -47,7 +47,8 @@ class WireframeTracker:
     def follow(self, picture: Picture, elapsed: float) -> list[Sighting]:
         """The faces in the next picture of a video, `elapsed` seconds after the last."""
         scene = Scene(picture)
-        followed, self._tracks = self._tracks, []
+        followed = [each for each in self._tracks if each.number not in self.wanted.surplus]
+        self._tracks = []
         resized, self._size = scene.size != self._size, scene.size
         if resized:
             self._search = Search(self._haar, scene.size)
