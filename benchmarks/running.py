@@ -8,9 +8,9 @@ from perception import Perceiver
 from perception.reading import Picture
 
 
-def run_mien(frames: Iterable[Picture], rate: float) -> Run:
-    """Read a clip from a fresh start, with every setting at its default."""
-    perceiver, run = Perceiver(), Run([], [])
+def run_mien(frames: Iterable[Picture], rate: float, tracker: str = "mesh") -> Run:
+    """Read a clip from a fresh start, with every other setting at its default."""
+    perceiver, run = Perceiver(tracker), Run([], [])
     for index, frame in enumerate(frames):
         # Like the peers, Mien gets a frame that has just been written, as a decoder's is.
         frame = frame.copy()

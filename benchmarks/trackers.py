@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,10 +12,10 @@ import numpy as np
 
 from avatar.sources.video import read_video
 from benchmarks import tracker_scenes as scenes
-from benchmarks.peers import Peer, Run
+from benchmarks.peers import Peer
 from benchmarks.posed import mouth_frames
-from benchmarks.running import print_table
-from perception import Face, Perceiver, read_photo
+from benchmarks.running import print_table, run_mien
+from perception import Face, read_photo
 from perception.names import TRACKERS
 from perception.reading import Box, Picture
 from perception.tracking.blobs.search import Search
@@ -55,18 +54,6 @@ def read_clip(path: Path, most: int | None = None) -> Clip:
     return [frame.picture for frame in frames], rate
 
 
-def run(tracker: str, frames: Iterable[Picture], rate: float) -> Run:
-    """Read a clip from a fresh start."""
-    perceiver, result = Perceiver(tracker), Run([], [])
-    for index, frame in enumerate(frames):
-        frame = frame.copy()
-        start = time.process_time()
-        faces = perceiver.process(frame, index / rate).faces
-        result.costs.append(time.process_time() - start)
-        result.faces.append(faces[0] if faces else None)
-    return result
-
-
 def overlap(one: Box, other: Box) -> float:
     """Intersection over union."""
     low = np.maximum(one[:2], other[:2])
@@ -82,7 +69,7 @@ def on_face(faces: Sequence[Face | None], truth: Sequence[Box | None]) -> list[b
 
 
 def mesh_boxes(clip: Clip) -> list[Box | None]:
-    return [face and face.box for face in run("mesh", *clip).faces]
+    return [face and face.box for face in run_mien(*clip).faces]
 
 
 def shares_on_face(trackers: Sequence[str], path: Path) -> dict[str, float]:
@@ -92,7 +79,7 @@ def shares_on_face(trackers: Sequence[str], path: Path) -> dict[str, float]:
     return {
         name: np.mean([bool(box) for box in truth])
         if name == "mesh"
-        else np.mean(on_face(run(name, *clip).faces, truth))
+        else np.mean(on_face(run_mien(*clip, name).faces, truth))
         for name in trackers
     }
 
@@ -105,7 +92,7 @@ def clip_rows(trackers: Sequence[str]) -> Iterator[Row]:
     yield (
         f"Frames with a face, of {sum(_EMPTY_CLIPS.values())} with nobody",
         {
-            name: str(sum(bool(face) for clip in empty for face in run(name, *clip).faces))
+            name: str(sum(bool(face) for clip in empty for face in run_mien(*clip, name).faces))
             for name in trackers
         },
     )
@@ -125,7 +112,7 @@ def real_mouth_rows(trackers: Sequence[str], folder: Path) -> Iterator[Row]:
     right = {name: defaultdict(list) for name in trackers}
     for trial in mouth_frames(folder):
         for name in trackers:
-            face = run(name, [trial.neutral] * 6 + [trial.picture] * 6, 10).faces[-1]
+            face = run_mien([trial.neutral] * 6 + [trial.picture] * 6, 10, name).faces[-1]
             right[name][trial.truth].append(bool(face) and face.mouth == trial.truth)
     yield (
         "Mouth shapes in the close-ups, model-labelled: mean recall",
@@ -166,7 +153,7 @@ def sweep_rows(trackers: Sequence[str]) -> Iterator[Row]:
         for number in range(_SWEEPERS):
             frames = scenes.sweep(axis, number)
             for name in trackers:
-                faces = run(name, frames, scenes.RATE).faces
+                faces = run_mien(frames, scenes.RATE, name).faces
                 found[name].append([f.head.position if f else [np.nan] * 3 for f in faces])
         figures = {}
         for name in trackers:
@@ -185,7 +172,7 @@ def light_rows(trackers: Sequence[str]) -> Iterator[Row]:
         for gains in _LIGHTS:
             lit = frames[:change] + [cv2.transform(f, np.diag(gains)) for f in frames[change:]]
             for name in trackers:
-                hits = on_face(run(name, lit, rate).faces[change:], truth)
+                hits = on_face(run_mien(lit, rate, name).faces[change:], truth)
                 last_miss = np.flatnonzero(~np.array([False, *hits]))[-1]
                 waits[name].append(last_miss / rate if hits[-1] else np.inf)
     yield (
@@ -199,7 +186,10 @@ def london_rows(trackers: Sequence[str]) -> Iterator[Row]:
     for sitter in (each for each in sitters() if each.held_out):
         frames, truth = scenes.london_video(sitter, read_photo(sitter.photo(smiling=False))[0].box)
         groups[sitter.group].append(
-            {name: all(on_face(run(name, frames, scenes.RATE).faces, truth)) for name in trackers}
+            {
+                name: all(on_face(run_mien(frames, scenes.RATE, name).faces, truth))
+                for name in trackers
+            }
         )
     for group, people in groups.items():
         yield (
@@ -213,7 +203,7 @@ def mouth_rows(trackers: Sequence[str]) -> Iterator[Row]:
     for number in range(_POSERS):
         frames = scenes.mouth_video(number)
         for name in trackers:
-            faces = run(name, frames, scenes.MOUTH_RATE).faces
+            faces = run_mien(frames, scenes.MOUTH_RATE, name).faces
             for shape, end in scenes.MOUTH_ENDS.items():
                 face = faces[round(end * scenes.MOUTH_RATE) - 1]
                 right[name].append(bool(face) and face.mouth == shape)
@@ -233,7 +223,10 @@ def speed_rows(trackers: Sequence[str]) -> Iterator[Row]:
             ]
             frames = [np.ascontiguousarray(frame[:, -640:]) for frame in frames]
             rounds = [
-                [peer(frames, rate).costs, *(run(name, frames, rate).costs for name in trackers)]
+                [
+                    peer(frames, rate).costs,
+                    *(run_mien(frames, rate, name).costs for name in trackers),
+                ]
                 for _ in range(3)
             ]
             for name, each in zip(("peer", *trackers), np.median(rounds, axis=0), strict=True):

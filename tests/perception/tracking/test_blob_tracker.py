@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from avatar.sources.video import read_video
-from benchmarks.trackers import on_face, overlap, read_clip, run
+from benchmarks.running import run_mien
+from benchmarks.trackers import on_face, overlap, read_clip
 from faces import Watcher, demo, placed
 from perception import Perceiver
 from perception.checks import NeedsColour
@@ -181,11 +182,11 @@ def test_odd_pictures_have_no_face(shape):
 )
 def test_it_stays_on_real_faces(data, name):
     clip = read_clip(data / "video" / name)
-    truth = [face.box for face in run("mesh", *clip).faces]
-    assert np.mean(on_face(run("blobs", *clip).faces, truth)) >= 0.97
+    truth = [face.box for face in run_mien(*clip, "mesh").faces]
+    assert np.mean(on_face(run_mien(*clip, "blobs").faces, truth)) >= 0.97
 
 
 @pytest.mark.parametrize("name", ["pyfeat_no_face.mp4", "intel_people_from_behind.mp4"])
 def test_real_clips_with_nobody_give_no_face(data, name):
     frames = itertools.islice(read_video(data / "video" / name), 0, 90, 3)
-    assert not any(run("blobs", (frame.picture for frame in frames), 5).faces)
+    assert not any(run_mien((frame.picture for frame in frames), 5, "blobs").faces)
