@@ -52,12 +52,14 @@ def sights(
         scene, source = desk.scene, feed.source
         reader.follow(scene.tracking, still=source.still, live=source.live)
         reading = reader.read(item)
-        flip = mirrored if scene.outputs.mirrored else _as_it_is
         shown = gained(reading, scene.gains)
-        senders.write(flip(shown))
+        outgoing = mirrored(shown) if scene.outputs.mirrored else shown
+        senders.write(outgoing)
         sent = time.perf_counter()
+        if scene.gains:
+            outgoing = mirrored(reading) if scene.outputs.mirrored else reading
         for keeper in keepers:
-            keeper.write(flip(reading))
+            keeper.write(outgoing)
         desk.watchdog.feed()
         yield Sight(
             shown,
@@ -70,7 +72,3 @@ def sights(
         )
         if stop.is_set():
             return
-
-
-def _as_it_is(reading: Reading) -> Reading:
-    return reading
