@@ -41,7 +41,9 @@ class Operator:
 
     def type(self, label, text):
         self.click(label)
-        self._send("key", "ctrl+a")
+        # As a quick hand selects all: Ctrl comes up as A goes down.
+        self._send("keydown", "ctrl")
+        self._send("keydown", "--delay", 0, "a", "keyup", "--delay", 0, "ctrl", "a")
         self._send("type", "--delay", 0, text)
         self._send("key", "End")
 

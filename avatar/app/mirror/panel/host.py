@@ -48,6 +48,8 @@ class Panel:
         if event.type == pygame.TEXTINPUT:
             imgui.get_io().add_input_characters_utf8(event.text)
         elif event.type in _KEYS:
+            if event.type == pygame.KEYUP and event.key in self._renderer.modifier_map:
+                self._end_shortcut()
             self._renderer.process_event(pygame.event.Event(event.type, key=event.key, unicode=""))
         elif event.type != pygame.VIDEORESIZE:
             self._renderer.process_event(event)
@@ -82,6 +84,15 @@ class Panel:
         """Free what it holds in OpenGL."""
         self._renderer.shutdown()
         imgui.destroy_context(self._context)
+
+    def _end_shortcut(self) -> None:
+        """Dear ImGui misses a shortcut whose Ctrl comes up in the frame that its letter goes down.
+
+        It takes one change of a key a frame, so lifting the letter first holds Ctrl until the next.
+        """
+        for key, known in self._renderer.key_map.items():
+            if key not in self._renderer.modifier_map:
+                imgui.get_io().add_key_event(known, False)
 
     def _contents(self, sight: Sight | None) -> None:
         """Whatever comes and goes is at the foot, so that no control moves under the pointer."""
