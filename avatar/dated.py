@@ -15,6 +15,8 @@ _FORMS |= dict.fromkeys(("%M", "%S"), r"[0-5]\d")
 _WORDS = {"%a": calendar.day_abbr[:], "%A": calendar.day_name[:]}
 _WORDS |= {"%b": calendar.month_abbr[1:], "%B": calendar.month_name[1:]}
 _FORMS |= {code: "|".join(map(re.escape, words)) for code, words in _WORDS.items()}
+_STUB = 0.1
+"""The share of the largest file's size under which a file is a stub."""
 
 
 def is_dated(name: str) -> bool:
@@ -38,3 +40,15 @@ def made_from(name: str) -> list[Path]:
     found = glob.glob("*".join(map(glob.escape, parts)) + "*")  # noqa: PTH207 (it may be absolute)
     paths = [Path(each) for each in found if form.fullmatch(each)]
     return sorted(filter(Path.is_file, paths), key=os.path.getmtime)
+
+
+def surplus(name: str, kept: int) -> list[Path]:
+    """Those of a dated name's files that are not among the newest `kept`.
+
+    Stubs are counted apart, so that a run of restarts cannot push out whole recordings.
+    """
+    sizes = {path: path.stat().st_size for path in reversed(made_from(name))}
+    least = _STUB * max(sizes.values(), default=0)
+    whole = [path for path, size in sizes.items() if size >= least]
+    stubs = [path for path, size in sizes.items() if size < least]
+    return whole[kept:] + stubs[kept:]

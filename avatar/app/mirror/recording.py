@@ -9,7 +9,7 @@ from typing import Final
 
 from avatar.app.mirror.desk import Desk
 from avatar.behaviour.speech.utterance import Sound
-from avatar.dated import is_dated, made_from
+from avatar.dated import is_dated, surplus
 from avatar.errors import MienError
 from avatar.files import plan_output
 from avatar.render.canvas import Canvas
@@ -99,7 +99,7 @@ class Recording:
     def _clear_out(self, name: str, kept: int) -> None:
         """An old recording may be what is playing."""
         playing = os.path.realpath(str(self._desk.scene.camera.source))
-        for old in made_from(name)[::-1][kept:]:
+        for old in surplus(name, kept):
             with suppress(OSError):
                 if os.path.realpath(old) != playing:
                     old.unlink()

@@ -186,6 +186,21 @@ def test_rotation_spares_the_recording_that_is_playing(tmp_path):
     assert [each.name for each in tmp_path.glob("200*")] == ["2001.mp4"]
 
 
+def test_a_run_of_restarts_does_not_rotate_whole_recordings_away(tmp_path):
+    for year in (2001, 2002, 2003):
+        (path := tmp_path / f"{year}-0101.mp4").write_bytes(bytes(100_000))
+        os.utime(path, (year, year))
+    outputs = {"record": "%Y-%M%S.mp4", "split": 60, "keep": 3, "size": (64, 64)}
+    canvas = SimpleNamespace(transparent=False, read_rgba=lambda: np.zeros((64, 64, 4), np.uint8))
+    for _ in range(6):
+        recording = Recording(Desk(changed(Scene(), outputs=outputs)), canvas, None, live=False)
+        recording.start()
+        recording.write(0, list)
+        recording.close()
+    names = sorted(each.name for each in tmp_path.glob("*.mp4"))
+    assert (names[:2], len(names)) == (["2002-0101.mp4", "2003-0101.mp4"], 5)
+
+
 def test_senders_are_neither_tried_again_nor_restarted_by_other_changes(caplog):
     with Receiver() as receiver:
         desk = Desk(changed(Scene(), outputs={"osc": receiver.option}))
