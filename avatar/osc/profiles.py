@@ -47,7 +47,8 @@ def parse_destination(text: str) -> Destination:
     name, _, address = target.partition("@")
     try:
         if name not in PROFILES:
-            raise ValueError(f"unknown profile; choose from {', '.join(PROFILES)}")
+            names = ", ".join(PROFILES)
+            raise ValueError(f"unknown profile; choose from {names}, as in mien@127.0.0.1:9400")
         given = dict(_setting(name, each) for each in _NEXT_SETTING.split(settings) if comma)
         host, port = parse_address(address, profile_named(name).port)
     except ValueError as error:
