@@ -50,7 +50,8 @@ class View:
             picture = sight.frame.picture if sight.frame else None
             self.overlays.draw(sight.reading, picture, seconds, self.canvas)
         caption = speaking.caption(desk.scene.speech) or (sight.channel if sight else "")
-        self._words.draw(show.board, caption, desk.scene.font, self.canvas)
+        player = self.faces()[0] if show.board else None
+        self._words.draw(show.board, caption, desk.scene.font, self.canvas, player)
 
     def faces(self) -> list[Box]:
         """Where the characters' faces were in the last picture."""

@@ -3,10 +3,13 @@
 from avatar.behaviour.game import Board
 from avatar.render.canvas import Canvas
 from avatar.render.overlays.compositor import Compositor
+from perception.reading import Box
 
 _ROOM = (760, 720)
 # A caption stays above a notice.
 _UNDER_A_CAPTION, _UNDER_A_BANNER, _GAP = 72, 28, 10
+_SLACK = 60
+"""How far a face must be clear of the foot before the board goes back there."""
 
 
 class Words:
@@ -14,9 +17,12 @@ class Words:
 
     def __init__(self) -> None:
         self._compositor = Compositor()
+        self._raised = False
 
-    def draw(self, board: Board | None, caption: str, font: str | None, canvas: Canvas) -> None:
-        """The board, and the caption above it."""
+    def draw(
+        self, board: Board | None, caption: str, font: str | None, canvas: Canvas, face: Box | None
+    ) -> None:
+        """The board, and the caption above it. They go to the top if they would hide `face`."""
         if not (board or caption):
             return
         # Fonts are slow to load, and many scenes have no words.
@@ -28,8 +34,15 @@ class Words:
         cards = {"banner": paint_banner(board, scale, font)} if board else {}
         if caption:
             cards["caption"] = paint_caption(caption, scale, font)
-        foot = height - round((_UNDER_A_BANNER if board else _UNDER_A_CAPTION) * scale)
+        edge = round((_UNDER_A_BANNER if board else _UNDER_A_CAPTION) * scale)
+        if board and face:
+            depth = edge + len(cards["banner"].pixels)
+            at_foot = face.y + face.height - (height - depth) + self._raised * _SLACK * scale
+            self._raised = at_foot > max(0, depth - face.y)
+        else:
+            self._raised = False
         for name, card in cards.items():
             down, across = card.pixels.shape[:2]
-            self._compositor.draw(name, card, (width - across) // 2, foot - down, canvas)
-            foot -= down + round(_GAP * scale)
+            top = edge if self._raised else height - edge - down
+            self._compositor.draw(name, card, (width - across) // 2, top, canvas)
+            edge += down + round(_GAP * scale)

@@ -1,12 +1,17 @@
 import numpy as np
 import pytest
 
+from avatar.behaviour.game import Board
 from avatar.render.canvas import Canvas
 from avatar.render.crowd import Crowd
+from avatar.render.gl import GL
 from avatar.render.look import Look, Transparent
 from avatar.render.overlays.lettering import ink_of
+from avatar.render.overlays.words import Words
 from avatar.rig import Pose, load_character
 from avatar.rig.placing import Role, Spot
+from perception.names import Emotion
+from perception.reading import Box
 
 pytestmark = pytest.mark.usefixtures("context")
 
@@ -49,3 +54,19 @@ def test_arabic_is_joined_and_a_right_to_left_line_ends_on_the_left():
 
 def test_a_long_line_is_broken_to_fit():
     assert ink_of("word " * 40, 20, 300).shape[1] <= 310
+
+
+def test_the_board_leaves_a_low_face_in_view_and_does_not_hop():
+    words, canvas = Words(), Canvas((1280, 720))
+
+    def is_at_the_top(chin):
+        canvas.bind()
+        GL.glClearColor(0, 0, 0, 0)
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT)
+        words.draw(Board("Smile", Emotion.JOY), "", None, canvas, Box(540, chin - 250, 200, 250))
+        rows = np.nonzero(canvas.read_rgba()[..., 3])[0]
+        assert not ((chin - 250 < rows) & (rows < chin)).any()
+        return rows.max() < 360
+
+    chins = (500, 600, 700, 600, 500)
+    assert [is_at_the_top(chin) for chin in chins] == [False, False, True, True, False]
