@@ -68,10 +68,7 @@ class Backdrop:
 
     def _paint(self) -> None:
         if self._photo:
-            fitted = ImageOps.flip(ImageOps.fit(self._photo, self._size)).convert("RGBA")
-            layout = GL.GL_RGBA, GL.GL_UNSIGNED_BYTE
-            GL.glBindTexture(GL.GL_TEXTURE_2D, self._painted.texture)
-            GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, 0, 0, *self._size, *layout, np.array(fitted))
+            self._painted.fill(np.array(ImageOps.fit(self._photo, self._size).convert("RGBA")))
         else:
             self._painted.bind()
             self._program.use(size=self._size, **self._colours)

@@ -5,10 +5,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avatar.errors import MienError
-from avatar.render.gl import GL
+from avatar.render.gl import GL, is_software
 from perception.reading import Picture
 
-_PACK_INVERT_MESA = 0x8758
+_PACK_INVERT_MESA, _FRAMEBUFFER_FLIP_Y_MESA = 0x8758, 0x8BBB
 
 
 class Canvas:
@@ -17,6 +17,9 @@ class Canvas:
     It needs an open context. As everywhere in OpenGL, its first row is the bottom one; what is
     read from it has the top row first. Its colours are premultiplied by alpha, which is 1
     everywhere unless whoever drew on it has set `transparent`.
+
+    Software OpenGL redraws every pixel on its way to a window, unless both are stored alike. So it
+    is stored blue first, and there from the top down; `mapping` hides that from a shader.
     """
 
     def __init__(self, size: tuple[int, int]) -> None:
@@ -26,6 +29,7 @@ class Canvas:
         self._depth = int(GL.glGenRenderbuffers(1))
         self._framebuffer = int(GL.glGenFramebuffers(1))
         self._driver_flips = _has_extension(b"GL_MESA_pack_invert")
+        self._top_first = is_software() and _has_extension(b"GL_MESA_framebuffer_flip_y")
         self.resize(size)
 
     def resize(self, size: tuple[int, int]) -> None:
@@ -38,7 +42,7 @@ class Canvas:
             raise MienError(f"Cannot draw {width}x{height}: each side must be from 1 to {most}.")
         GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
         GL.glTexImage2D(
-            GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, *size, 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, None
+            GL.GL_TEXTURE_2D, 0, GL.GL_RGBA, *size, 0, GL.GL_BGRA, GL.GL_UNSIGNED_BYTE, None
         )
         for name, value in (
             (GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR),
@@ -57,9 +61,24 @@ class Canvas:
         GL.glFramebufferRenderbuffer(
             GL.GL_FRAMEBUFFER, GL.GL_DEPTH_ATTACHMENT, GL.GL_RENDERBUFFER, self._depth
         )
+        if self._top_first:
+            GL.glFramebufferParameteri(GL.GL_FRAMEBUFFER, _FRAMEBUFFER_FLIP_Y_MESA, 1)
         if GL.glCheckFramebufferStatus(GL.GL_FRAMEBUFFER) != GL.GL_FRAMEBUFFER_COMPLETE:
             raise MienError(f"Cannot draw {width}x{height}: the graphics driver has no room.")
         self.size = (width, height)
+
+    @property
+    def mapping(self) -> tuple[float, float, float, float]:
+        """The scale, then the shift, from a place in pixels to its place in `texture`."""
+        width, height = self.size
+        return (1 / width, -1 / height, 0, 1) if self._top_first else (1 / width, 1 / height, 0, 0)
+
+    def fill(self, rgba: NDArray[np.uint8]) -> None:
+        """Cover it with a picture of its size, whose top row is first."""
+        rows = np.ascontiguousarray(rgba if self._top_first else rgba[::-1])
+        GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
+        layout = GL.GL_RGBA, GL.GL_UNSIGNED_BYTE
+        GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, 0, 0, *self.size, *layout, rows)
 
     def release(self) -> None:
         """Free it."""
@@ -74,11 +93,12 @@ class Canvas:
 
     def read(self) -> Picture:
         """A copy in blue, green, red order, over black."""
-        return np.asarray(cv2.cvtColor(self._pixels(), cv2.COLOR_RGBA2BGR), np.uint8)
+        return np.asarray(cv2.cvtColor(self._pixels(), cv2.COLOR_BGRA2BGR), np.uint8)
 
     def read_rgba(self) -> NDArray[np.uint8]:
-        """A contiguous copy in the canvas's own channel order, with straight alpha, as in PNG."""
+        """A contiguous copy in red, green, blue order, with straight alpha, as in PNG."""
         pixels = self._pixels()
+        cv2.cvtColor(pixels, cv2.COLOR_BGRA2RGBA, pixels)
         if self.transparent:
             return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_mRGBA2RGBA), np.uint8)
         return pixels
@@ -89,7 +109,7 @@ class Canvas:
         GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, self._framebuffer)
         if self._driver_flips:
             GL.glPixelStorei(_PACK_INVERT_MESA, 1)
-        GL.glReadPixels(0, 0, width, height, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels)
+        GL.glReadPixels(0, 0, width, height, GL.GL_BGRA, GL.GL_UNSIGNED_BYTE, pixels)
         if self._driver_flips:
             GL.glPixelStorei(_PACK_INVERT_MESA, 0)
         else:

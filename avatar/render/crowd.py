@@ -25,12 +25,14 @@ _FADING: Final = 0.3
 
 _VEIL: Final = """
 uniform sampler2D behind;
+uniform vec4 mapping;
 uniform vec3 fade;
 layout(location = 0, index = 0) out vec4 pixel;
 layout(location = 0, index = 1) out vec4 share;
 
 void main() {
-    pixel = texelFetch(behind, ivec2(gl_FragCoord.xy), 0);
+    vec2 place = gl_FragCoord.xy * mapping.xy + mapping.zw;
+    pixel = texelFetch(behind, ivec2(place * textureSize(behind, 0)), 0);
     share = vec4(1.0 - fade.z * smoothstep(fade.x, fade.y, gl_FragCoord.y));
 }
 """
@@ -100,7 +102,8 @@ class Crowd:
 
         GL.glScissor(*veiled)
         GL.glBindTexture(GL.GL_TEXTURE_2D, self._behind.texture)
-        self._veil.use(behind=0, fade=(bottom, bottom + hem, role.presence))
+        fade = bottom, bottom + hem, role.presence
+        self._veil.use(behind=0, mapping=self._behind.mapping, fade=fade)
         GL.glEnable(GL.GL_BLEND)
         GL.glBlendFunc(GL.GL_SRC1_ALPHA, GL.GL_ONE_MINUS_SRC1_ALPHA)
         GL.glBindVertexArray(self._no_vertices)

@@ -17,11 +17,11 @@ _TILE: Final = 8
 _SHARED: Final = f"""
 const int TILE = {_TILE};
 uniform sampler2D picture;
-uniform vec2 texel;
+uniform vec4 mapping;
 
 // At the corner between four pixels, this is their mean.
 vec4 at(vec2 place) {{
-    return textureLod(picture, place * texel, 0.0);
+    return textureLod(picture, place * mapping.xy + mapping.zw, 0.0);
 }}
 
 float tone(vec2 place) {{
@@ -45,6 +45,7 @@ vec4 row(vec2 start) {
 }
 
 void main() {
+    vec2 texel = abs(mapping.xy);
     vec2 corner = vec2(gl_VertexID % columns, gl_VertexID / columns) * float(TILE);
     // A point whose centre is off the canvas would be dropped whole.
     corner = min(corner, 1.0 / texel - float(TILE));
@@ -92,7 +93,7 @@ class EdgeSmoother:
         columns, rows = -(-width // _TILE), -(-height // _TILE)
         rough.copy_to(canvas)
         GL.glBindTexture(GL.GL_TEXTURE_2D, rough.texture)
-        self._program.use(texel=(1 / width, 1 / height), columns=columns)
+        self._program.use(mapping=rough.mapping, columns=columns)
         GL.glPointSize(_TILE)
         GL.glBindVertexArray(self._no_vertices)
         GL.glDrawArrays(GL.GL_POINTS, 0, columns * rows)

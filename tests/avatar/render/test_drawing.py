@@ -3,14 +3,19 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from cards import BLUE, RED, card, draw
 
 from avatar.errors import MienError
 from avatar.render.canvas import Canvas
+from avatar.render.crowd import Crowd
 from avatar.render.gl import GL
+from avatar.render.look import Look, Photo
+from avatar.rig import Pose
 from avatar.rig.material import Texture
+from avatar.rig.placing import Role, Spot
 
 pytestmark = pytest.mark.usefixtures("context")
 
@@ -54,6 +59,21 @@ def test_slanting_edges_are_smoothed_out_to_the_borders():
     crossed = [line for line in (*red, *red.T) if line.max() > 250 and line.min() < 70]
     assert len(crossed) > 80
     assert np.mean([((line > 70) & (line < 240)).any() for line in crossed]) > 0.9
+
+
+def test_a_driver_without_mesas_extensions_draws_the_same(walter, tmp_path, monkeypatch):
+    cv2.imwrite(wall := tmp_path / "wall.png", np.arange(200, dtype=np.uint8).reshape(20, 10))
+    role = Role(1, 0, Pose(yaw=10), Spot(0.4, 0.3, 0.3), 0.7)
+
+    def drawn():
+        canvas = Canvas((320, 200))
+        Crowd([walter], Look(Photo(wall))).draw([role], canvas)
+        return canvas.read().astype(int)
+
+    usual = drawn()
+    monkeypatch.setattr("avatar.render.canvas._has_extension", lambda _: False)
+    assert np.abs(drawn() - usual).mean() < 0.2
+    assert usual[0, 0, 0] < 50 < usual[-1, 0, 0]
 
 
 @pytest.mark.parametrize("driver_flips", [True, False])
