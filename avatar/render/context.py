@@ -55,6 +55,14 @@ def open_context(
     GL.glPixelStorei(GL.GL_UNPACK_ALIGNMENT, 1)
 
 
+def take_events() -> list[pygame.event.Event]:
+    """What has happened to the window since the last call."""
+    # Windows holds the event pump while a title bar is dragged. Of pygame's ways to pump, only
+    # `wait` lets other threads run meanwhile, and it sleeps unless it finds an event.
+    pygame.event.post(pygame.event.Event(pygame.USEREVENT))
+    return [pygame.event.wait(1), *pygame.event.get(pump=False)]
+
+
 def close_context() -> None:
     """Close the window and free everything that was made in its context."""
     pygame.display.quit()

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pygame
 
 from avatar.render.canvas import Canvas
-from avatar.render.context import close_context, open_context
+from avatar.render.context import close_context, open_context, take_events
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +38,7 @@ class Screen:
         """Show the canvas, and act on the keys."""
         self.canvas.present(pygame.display.get_window_size())
         pygame.display.flip()
-        # Of pygame's ways to pump, only `wait` lets the other threads run while Windows holds it.
-        for event in (pygame.event.wait(1), *pygame.event.get(pump=False)):
+        for event in take_events():
             if event.type == pygame.QUIT:
                 self._stop.set()
             elif event.type == pygame.KEYDOWN and event.key in self.keys:

@@ -19,6 +19,7 @@ from avatar.app.scene.tracking import usable
 from avatar.errors import MienError
 from avatar.files import plan_output
 from avatar.mailbox import Mailbox
+from avatar.render.context import take_events
 from avatar.render.overlays.layout import Overlay
 from avatar.video import snapshot
 from avatar.video.recorder import RATE
@@ -137,9 +138,7 @@ class Window:
         return words
 
     def _handle_events(self) -> None:
-        # Windows holds the event pump while a title bar is dragged. Of pygame's ways to pump,
-        # only `wait` lets the perceiving thread run meanwhile.
-        for event in (pygame.event.wait(1), *pygame.event.get(pump=False)):
+        for event in take_events():
             if event.type == pygame.QUIT:
                 self._running.stop.set()
             elif event.type == pygame.DROPFILE:
