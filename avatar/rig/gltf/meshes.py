@@ -142,7 +142,7 @@ class Meshes:
         # Files leave normals out of targets to save room, and a smile lit as a still face is flat.
         if "NORMAL" not in attributes and triangles is not None and moves.any():
             moves[:, NORMAL] = normal_changes(vertices[:, POSITION], moves[:, POSITION], triangles)
-        rows = np.flatnonzero(moves).astype(np.int32)
+        rows = np.flatnonzero(moves != 0).astype(np.int32)
         self._morph_values_left -= len(rows)
         if self._morph_values_left < 0:
             raise BadGltf(f"its morph targets hold more than {MOST_MORPH_VALUES:,} values")
