@@ -109,6 +109,8 @@ def rows(clip: Path) -> Iterator[tuple[str, str, str]]:
 def main() -> None:
     if not os.environ.get("DISPLAY"):
         sys.exit("This needs a display: run it under xvfb-run.")
+    # An installed Mien has its bytecode.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as scratch:
         prepare(data_path(f"video/{_CLIP}"), clip := Path(scratch, "clip.mp4"), 20)
         print_table(("What", "Target", "Measured"), rows(clip))

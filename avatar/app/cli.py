@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from avatar.app.arguments import parse_arguments
+from avatar.app.starting import loading
 from avatar.errors import MienError
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = parse_arguments(sys.argv[1:] if arguments is None else arguments)
         # Each command loads only its own libraries, and `--help` none.
-        status: int = import_module(f"avatar.app.commands.{options.command}").run(options)
+        with loading():
+            command = import_module(f"avatar.app.commands.{options.command}")
+        status: int = command.run(options)
     except MienError as error:
         log.error("%s", " ".join(str(error).splitlines()))
         return error.status

@@ -27,6 +27,7 @@ from avatar.app.perceiving import Reader
 from avatar.app.scene.options import chosen_scene
 from avatar.app.scene.reading import scene_path
 from avatar.app.scene.watching import SceneFile
+from avatar.app.starting import loading
 from avatar.app.stopping import exiting_on_signals, stop_with_process, stopping_on_signals
 from avatar.errors import MienError
 from avatar.mailbox import Mailbox
@@ -46,13 +47,14 @@ def run(options: Namespace) -> int:
     faults, stop = list[MienError](), threading.Event()
     with exiting_on_signals(stop), ExitStack() as stack:
         desk = _open_desk(options, stack)
-        plan = make_plan(options, desk.scene)
-        running = _open(plan, desk, stop, stack)
-        if options.parent:
-            stop_with_process(options.parent, running.stop)
-        # Packets need not wait for the picture, but a file must have the source from its start.
-        early = None if plan.record or plan.take else _flow(plan, running, faults, stack)
-        show, recording = _open_show(plan, running, stack)
+        with loading():
+            plan = make_plan(options, desk.scene)
+            running = _open(plan, desk, stop, stack)
+            if options.parent:
+                stop_with_process(options.parent, running.stop)
+            # Packets need not wait for the picture, but a file must have the source from its start.
+            early = None if plan.record or plan.take else _flow(plan, running, faults, stack)
+            show, recording = _open_show(plan, running, stack)
         mailbox = early or _flow(plan, running, faults, stack)
         stack.callback(lambda: desk.watchdog.allow(desk.scene.watchdog))
         show(mailbox)
