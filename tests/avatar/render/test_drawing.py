@@ -62,7 +62,7 @@ def test_slanting_edges_are_smoothed_out_to_the_borders():
 
 
 def test_a_driver_without_mesas_extensions_draws_the_same(walter, tmp_path, monkeypatch):
-    cv2.imwrite(wall := tmp_path / "wall.png", np.arange(200, dtype=np.uint8).reshape(20, 10))
+    cv2.imwrite(wall := tmp_path / "wall.png", np.arange(200, dtype=np.uint8).reshape(10, 20))
     role = Role(1, 0, Pose(yaw=10), Spot(0.4, 0.3, 0.3), 0.7)
 
     def drawn():
