@@ -100,7 +100,7 @@ def test_colour_tags_are_kept_and_the_pixels_not_converted(tmp_path):
     with av.open(tmp_path / "out.mp4") as file:
         frame = next(file.decode(video=0))
     assert (frame.colorspace, frame.color_primaries, frame.color_trc) == (1, 9, 18)
-    assert frame.to_ndarray()[[0, -1], 0] == pytest.approx([250, 240], abs=1)
+    assert frame.to_ndarray()[[0, -1], 0].tolist() == pytest.approx([250, 240], abs=1)
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".webp"])

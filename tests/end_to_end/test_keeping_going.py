@@ -66,7 +66,7 @@ def test_an_edited_scene_is_reloaded_and_a_broken_one_is_reported_once(tmp_path,
     pictures = decoded(tmp_path / "a.mp4", "-f", "rawvideo", "-pix_fmt", "rgb24")
     corners = pictures.reshape(-1, 72 * 128, 3)[:, 0]
     assert corners[0].max() < 60
-    assert corners[-1] == pytest.approx((0, 255, 0), abs=9)
+    assert corners[-1].tolist() == pytest.approx((0, 255, 0), abs=9)
 
 
 def test_a_full_disk_leaves_playable_files_and_the_mirror_goes_on(tmp_path, long_take):
@@ -300,9 +300,8 @@ def test_one_mien_shows_anothers_face_and_obeys_only_what_is_offered(tmp_path, l
         logged(tmp_path, "no scene 'stream'")
         goes_on(echo, 20)
         assert "dropped 2" in finish(run)
-    assert decoded(tmp_path / "a.mp4", "-f", "rawvideo", "-pix_fmt", "rgb24")[-3:] == pytest.approx(
-        (255, 0, 0), abs=9
-    )
+    corner = decoded(tmp_path / "a.mp4", "-f", "rawvideo", "-pix_fmt", "rgb24")[-3:]
+    assert corner.tolist() == pytest.approx((255, 0, 0), abs=9)
     assert not (tmp_path / "leak.mp4").exists()
 
 
