@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from avatar.examples.unity_character import encode_character
-from avatar.resources import ASSETS, SCENES
+from avatar.resources import CHARACTERS, SCENES
 from avatar.rig import load_character
 
 Files = dict[Path, bytes]
@@ -23,7 +23,7 @@ def godot(folder: Path, character: str, program: str) -> Example:
     """A project; or the add-on and the demo alone, if `folder` is a project already."""
     files = _shipped("godot", folder)
     _fill_in(files, folder / "addons/mien/installed.gd", program)
-    glb = ASSETS / "characters" / f"{character}.glb"
+    glb = CHARACTERS / f"{character}.glb"
     files[folder / "mien_demo/character.glb"] = glb.read_bytes()
     if not (folder / "project.godot").exists():
         return Example(files, "import its project.godot in Godot 4, and press F5")

@@ -12,6 +12,8 @@ from avatar.render.gl import GL, REMEDY
 from avatar.resources import ASSETS
 
 _ALWAYS_HAS_A_DESKTOP = sys.platform in ("win32", "darwin")
+# For a display that does not state its rate, as a virtual one may not.
+_USUAL_REFRESH_RATE = 60
 _DRIVER = "SDL_VIDEODRIVER"
 _BLIND_DRIVERS = ("offscreen", "dummy", "evdev")
 _DESKTOP_DRIVERS = {"DISPLAY": "x11", "WAYLAND_DISPLAY": "wayland"}
@@ -53,6 +55,11 @@ def open_context(
         close_context()
         raise MienError(f"OpenGL 3.3 is not available ({error}). {REMEDY}") from error
     GL.glPixelStorei(GL.GL_UNPACK_ALIGNMENT, 1)
+
+
+def refresh_rate() -> int:
+    """How many pictures a second the window's display shows."""
+    return pygame.display.get_current_refresh_rate() or _USUAL_REFRESH_RATE
 
 
 def take_events() -> list[pygame.event.Event]:

@@ -10,6 +10,7 @@ from avatar.errors import MienError, blaming
 from avatar.rig.gltf.compression import EXTENSIONS
 from avatar.rig.gltf.document import Document
 from avatar.rig.gltf.faults import BadGltf
+from avatar.rig.gltf.parsing import unpack
 
 _FLOAT: Final = 5126
 _LARGEST = 2**32 - 1
@@ -26,7 +27,7 @@ class Glb:
         try:
             with blaming(path, "cannot be read"):
                 self.document = Document(path)
-                self.fields = _description(path.read_bytes())
+                self.fields: dict[str, Any] = json.loads(unpack(path.read_bytes())[0], strict=False)
                 self._take_in_data()
                 self._make_plain()
         except BadGltf as error:
@@ -84,11 +85,3 @@ class Glb:
         self._pieces += (pieces, [padding])
         self._length += size + len(padding)
         return {"buffer": 0, "byteOffset": start, "byteLength": size}
-
-
-def _description(data: bytes) -> dict[str, Any]:
-    if data.startswith(b"glTF"):
-        data = data[20 : 20 + int.from_bytes(data[12:16], "little")]
-    text = data.decode("utf-8-sig", "replace").strip("\0 \t\r\n")
-    fields: dict[str, Any] = json.loads(text, strict=False)
-    return fields

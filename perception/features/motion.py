@@ -46,6 +46,13 @@ def corrected_turn(aligned: Aligned, estimate: Estimate) -> Matrix:
     return np.asarray(aligned.turn @ cv2.Rodrigues(estimate.correction)[0])
 
 
+def box_of(points: Floats) -> Box:
+    """The bounds of points in the picture."""
+    columns = np.ascontiguousarray(points.T[:2])
+    (first, last, *_), (top, bottom, *_) = map(cv2.minMaxLoc, columns)
+    return Box(first, top, last - first, bottom - top)
+
+
 class MotionFilter:
     """One face's smoothing. The first frame passes through as it is."""
 
@@ -89,10 +96,8 @@ class MotionFilter:
         self._hide(weights, estimate, elapsed)
 
         landmarks = self._points(points, elapsed, _POINT_KNEE * aligned.scale, smoothing).copy()
-        columns = np.ascontiguousarray(landmarks.T[:2])
-        (first, last, *_), (top, bottom, *_) = map(cv2.minMaxLoc, columns)
-        box = Box(first, top, last - first, bottom - top)
-        return Motion(landmarks, box, Head(yaw, pitch, roll, (x, y, z)), gaze, weights)
+        head = Head(yaw, pitch, roll, (x, y, z))
+        return Motion(landmarks, box_of(landmarks), head, gaze, weights)
 
     def _unbiased(self, angles: Triple, estimate: Estimate) -> Triple:
         """A hand shifts the landmarks. The jump that it makes is taken off while it stays."""

@@ -10,7 +10,7 @@ from perception.classifiers.jury import Methods, Verdict
 from perception.classifiers.scores import EMOTIONS, named
 from perception.classifiers.tan import TreeAugmentedBayes
 from perception.classifiers.valence import likeliest_valence
-from perception.features.motion import Motion
+from perception.features.motion import Motion, box_of
 from perception.features.pose import Aligned, Matrix, StraightAhead, Triple, angles_of, position_of
 from perception.features.smoothing import Smoother
 from perception.features.units import MOTION_UNITS
@@ -18,7 +18,7 @@ from perception.names import BLENDSHAPES, HIDDEN_BY_A_HAND, Emotion, Mouth, Vale
 from perception.observers.base import Observation, Observer
 from perception.reading import Gaze, Head, Picture
 from perception.resources import parameters
-from perception.tracking.wireframe.lines import box_of, points_of, workings_of
+from perception.tracking.wireframe.lines import points_of, workings_of
 from perception.tracking.wireframe.model import shipped_model
 from perception.tracking.wireframe.readout import mouth_of, weights_of
 from perception.tracking.wireframe.state import SHAPE, State, X, Y, level_of, origin_of, turn_of

@@ -13,15 +13,14 @@ from itertools import chain
 from pathlib import Path
 from typing import cast
 
-from tqdm import tqdm
-
 from avatar.app.filming.motors import check_motors, open_ptz
 from avatar.app.filming.shooting import Shot, shots, usual_size
-from avatar.app.filming.threads import posted
 from avatar.app.options.coding import coding_of
 from avatar.app.perceiving import Reader
+from avatar.app.progress import counting
 from avatar.app.scene.schema import Tracking
 from avatar.app.stopping import stopping_on_signals
+from avatar.app.threads import posted
 from avatar.camera.base import Camera
 from avatar.camera.cameraman import CameraMan
 from avatar.camera.crop import Crop, Size
@@ -72,7 +71,7 @@ def run(options: Namespace) -> int:
             frames if source.live else chain([first], frames), reader.read, man, live=live
         )
         if converting:
-            taken = iter(tqdm(taken, unit=" frames", disable=None, leave=False))
+            taken = iter(stack.enter_context(counting(taken, "frames")))
         show(posted(_written(taken, writers, stop), stop, stack))
         if converting and stop.is_set():
             raise MienError("interrupted")

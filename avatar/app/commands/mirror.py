@@ -29,6 +29,7 @@ from avatar.app.scene.reading import scene_path
 from avatar.app.scene.watching import SceneFile
 from avatar.app.starting import loading
 from avatar.app.stopping import exiting_on_signals, stop_with_process, stopping_on_signals
+from avatar.app.threads import posted
 from avatar.errors import MienError
 from avatar.mailbox import Mailbox
 from avatar.osc.control import ControlPort, parse_listen
@@ -42,8 +43,6 @@ log = logging.getLogger(__name__)
 
 def run(options: Namespace) -> int:
     """Run until the source ends or the user stops it. The status is 1 if a file was cut short."""
-    # By default a thread waits 5 ms for its turn, each time it comes back from a library.
-    sys.setswitchinterval(0.001)
     faults, stop = list[MienError](), threading.Event()
     with exiting_on_signals(stop), ExitStack() as stack:
         desk = _open_desk(options, stack)
@@ -112,13 +111,10 @@ def _flow(
     desk, feed, reader, senders, _, stop = running
     keepers = _open_keepers(plan, running, faults, stack)
     stack.callback(reader.remember)
-    lossless = plan.record is not None and not feed.urgent
-    mailbox: Mailbox[Sight] = Mailbox(lossless=lossless)
-    thread = mailbox.fill(sights(feed, reader, senders, keepers, desk, stop))
-    # These run from the last to the first. Receivers rest before any file is waited for.
-    for ending in (senders.close, thread.join, mailbox.close, stop.set):
-        stack.callback(ending)
-    return mailbox
+    # The stack closes from the last to the first. Receivers rest before any file is waited for.
+    stack.callback(senders.close)
+    seen = sights(feed, reader, senders, keepers, desk, stop)
+    return posted(seen, stop, stack, lossless=plan.record is not None and not feed.urgent)
 
 
 def _open_keepers(

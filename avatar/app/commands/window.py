@@ -11,11 +11,11 @@ from typing import Final
 
 from avatar.app.filming.motors import check_motors, open_ptz
 from avatar.app.filming.mounting import Mounting
-from avatar.app.filming.threads import posted
 from avatar.app.filming.views import View
 from avatar.app.perceiving import Reader
 from avatar.app.scene.schema import Tracking
 from avatar.app.stopping import stopping_on_signals
+from avatar.app.threads import posted
 from avatar.camera.controller import Controller
 from avatar.camera.steering import aim_through
 from avatar.camera.ticking import clock, ticking

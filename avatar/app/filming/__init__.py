@@ -1,1 +1,1 @@
-"""What `mien cameraman` and `mien window` are made of: sockets, files, threads and the screen."""
+"""What `mien cameraman` and `mien window` are made of: sockets, files and the screen."""

@@ -17,13 +17,11 @@ from avatar.app.filming.screen import Screen
 from avatar.camera.ticking import clock
 from avatar.mailbox import Mailbox
 from avatar.render.canvas import Canvas
-from avatar.render.context import close_context, open_context
+from avatar.render.context import close_context, open_context, refresh_rate
 from avatar.video.recorder import RATE, Recorder
 from avatar.video.webcam import Webcam
 from perception.reading import Picture, Reading
 
-# For a display that does not state its rate, as a virtual one may not.
-_USUAL_REFRESH_RATE: Final = 60
 _STALE_SECONDS: Final = 1.0
 
 
@@ -65,7 +63,7 @@ class Glazing:
 
     def _show(self, screen: Screen, mailbox: Mailbox[Reading]) -> None:
         reading, seen, start = None, 0.0, clock()
-        drawing = Cadence(pygame.display.get_current_refresh_rate() or _USUAL_REFRESH_RATE)
+        drawing = Cadence(refresh_rate())
         keeping = Cadence(RATE)
         while not (mailbox.finished or self._stop.is_set()):
             time.sleep(drawing.wait(clock() - start))

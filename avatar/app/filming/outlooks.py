@@ -14,6 +14,7 @@ from avatar.render.canvas import Canvas
 from avatar.render.outlook.flat import Flat
 from avatar.render.outlook.panorama import Panorama
 from avatar.render.outlook.room import Room
+from avatar.resources import DEFAULT_CHARACTER
 from avatar.rig.pose import Pose
 from perception.reading import Gaze, Picture, Reading
 
@@ -29,7 +30,7 @@ _MOST_BEARING: Final = 50.0
 def open_outlook(options: Namespace, pictures: Pictures | None, stack: ExitStack) -> Outlook:
     """It needs an open context, and lasts until `stack` closes."""
     if pictures is None:
-        return _room(options.avatar or "walter", stack)
+        return _room(options.avatar or DEFAULT_CHARACTER, stack)
     if options.ptz:
         flat = Flat(stack)
         return lambda _, __, seconds, canvas: flat.draw(pictures(seconds), canvas)

@@ -5,7 +5,7 @@ from collections.abc import Generator
 from contextlib import ExitStack, closing
 from typing import cast
 
-from avatar.app.filming.threads import posted
+from avatar.app.threads import posted
 from avatar.errors import MienError, UsageError
 from avatar.mailbox import Mailbox
 from avatar.sources.frame import Frame

@@ -19,7 +19,7 @@ from avatar.app.scene.tracking import usable
 from avatar.errors import MienError
 from avatar.files import plan_output
 from avatar.mailbox import Mailbox
-from avatar.render.context import take_events
+from avatar.render.context import refresh_rate, take_events
 from avatar.render.overlays.layout import Overlay
 from avatar.video import snapshot
 from avatar.video.recorder import RATE
@@ -32,8 +32,6 @@ log = logging.getLogger(__name__)
 _SNAPSHOT = "mien-%Y%m%d-%H%M%S.png"
 _NOTICE_SECONDS, _FAULT_SECONDS = 3.0, 8.0
 _NOTICE_LETTERS = 115
-# For a display that does not state its rate, as a virtual one may not.
-_USUAL_REFRESH_RATE = 60
 # After this long with no reading the source has stalled, and the character goes to rest.
 _STALE_SECONDS = 2.0
 
@@ -74,7 +72,7 @@ class Window:
     def run(self, mailbox: Mailbox[Sight]) -> None:
         """Draw at the display's rate, until the source ends or the user stops it."""
         sight, seen, start = None, 0.0, time.perf_counter()
-        drawing = Cadence(pygame.display.get_current_refresh_rate() or _USUAL_REFRESH_RATE)
+        drawing = Cadence(refresh_rate())
         keeping = Cadence(RATE)
         while not (mailbox.finished or self._running.stop.is_set()):
             self._handle_events()

@@ -14,12 +14,13 @@ from avatar.app.stopping import stopping_on_signals
 from avatar.app.teaching.keys import goes_on_after
 from avatar.app.teaching.prompts import prompt_for
 from avatar.app.teaching.walk import Walk
+from avatar.app.threads import posted
 from avatar.behaviour import Mirror, still_pose
 from avatar.behaviour.easing import approach
 from avatar.errors import MienError
 from avatar.mailbox import Mailbox
 from avatar.render.canvas import Canvas
-from avatar.render.context import close_context, has_display, open_context
+from avatar.render.context import close_context, has_display, open_context, take_events
 from avatar.render.overlays.layout import Overlay, Overlays
 from avatar.render.stage import Stage
 from avatar.rig import DEFAULT_CHARACTER, Character, Pose, load_character
@@ -64,13 +65,9 @@ def lesson_in_window(expressions: Sequence[Expression], options: Namespace) -> L
         open_context(options.size, visible=True, title="Mien")
         stack.callback(close_context)
         board = _Board(character, options.size, source.caption)
-        mailbox: Mailbox[_Look] = Mailbox()
         # A camera's first frame has grown old while the rest was made ready.
         items = source.items if source.live else chain([first], source.items)
-        thread = mailbox.fill(_looks(items, Perceiver()))
-        for ending in (thread.join, mailbox.close, stop.set):
-            stack.callback(ending)
-        _teach(walk, mailbox, board, stop)
+        _teach(walk, posted(_looks(items, Perceiver()), stop, stack), board, stop)
         if not walk.finished:
             cause = "stopped" if stop.is_set() else f"{name}: ended"
             raise MienError(f"{cause} before the lesson was over; nothing was saved")
@@ -93,7 +90,7 @@ def _teach(walk: Walk, mailbox: Mailbox[_Look], board: "_Board", stop: threading
         if fresh := mailbox.take(_LONGEST_WAIT):
             walk.see(fresh.face, fresh.reading.time - (look or fresh).reading.time)
             look = fresh
-        for event in pygame.event.get():
+        for event in take_events():
             if event.type == pygame.QUIT or not goes_on_after(event, walk):
                 stop.set()
 

@@ -11,6 +11,7 @@ from typing import Final, Protocol
 from avatar.camera.visca.address import Address
 from avatar.camera.visca.messages import END, Kind, Reply, is_inquiry, parse
 from avatar.errors import blaming
+from avatar.osc.link import look_up
 
 _CONNECT_SECONDS: Final = 3.0
 _REDIAL_SECONDS: Final = 0.5
@@ -43,13 +44,11 @@ class UdpWire:
     """Bare packets in datagrams."""
 
     def __init__(self, address: Address) -> None:
-        found = socket.getaddrinfo(address.host, address.port, type=socket.SOCK_DGRAM)
-        # Most cameras have only IPv4, and a datagram cannot tell that it went astray.
-        family, kind, _, _, peer = min(found, key=lambda each: each[0] != socket.AF_INET)
-        with socket.socket(family, kind) as probe:
+        family, peer = look_up(address.host, address.port)
+        with socket.socket(family, socket.SOCK_DGRAM) as probe:
             probe.connect(peer)
             here = probe.getsockname()[0]
-        self.socket = socket.socket(family, kind)
+        self.socket = socket.socket(family, socket.SOCK_DGRAM)
         # Some cameras answer to their own port's number, whichever port asked.
         if here != peer[0]:
             with suppress(OSError):

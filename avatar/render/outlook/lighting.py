@@ -10,6 +10,7 @@ from avatar.camera.base import Numbers
 from avatar.render.outlook.furniture import BACK, CEILING, FLOOR, PENDANTS, SIDE
 from avatar.render.outlook.solids import Patch
 from avatar.render.outlook.surface import grid_triangles
+from avatar.rig.normals import vertex_normals
 
 _WARM, _DUSK = np.array([1.0, 0.78, 0.52]), np.array([0.9, 0.62, 0.6])
 _AMBIENT: Final = np.array([0.2, 0.21, 0.26])
@@ -33,17 +34,10 @@ def baked(patches: Sequence[Patch]) -> tuple[Numbers, NDArray[np.intp]]:
     paints = [np.broadcast_to(patch.colour, patch.points.shape).reshape(-1, 3) for patch in patches]
     colours, lit = np.concatenate(paints), np.repeat([not p.glows for p in patches], counts)
     boxes = [patch.shade for patch in patches if patch.shade is not None]
-    light = _light(points[lit], _normals(points, triangles)[lit], boxes)
+    light = _light(points[lit], vertex_normals(points, triangles)[lit].astype(float), boxes)
     # Bright spots roll off, as on film.
     colours[lit] = (-np.expm1(-1.25 * light * colours[lit] ** _GAMMA)) ** (1 / _GAMMA)
     return np.column_stack([points, colours]), triangles
-
-
-def _normals(points: Numbers, triangles: NDArray[np.intp]) -> Numbers:
-    a, b, c = points[triangles.T]
-    normals = np.zeros_like(points)
-    np.add.at(normals, triangles, np.cross(b - a, c - a)[:, None])
-    return np.asarray(normals / np.linalg.norm(normals, axis=1, keepdims=True))
 
 
 def _light(points: Numbers, normals: Numbers, boxes: Sequence[Numbers]) -> Numbers:

@@ -19,12 +19,18 @@ _UNUSED: Final = ("animations", "cameras")
 _CHUNK: Final = struct.Struct("<I4s")
 
 
-def parse(data: bytes) -> tuple[Any, memoryview]:
-    """The description in a GLB or a JSON file, and the binary data that a GLB has after it."""
+def unpack(data: bytes) -> tuple[str, memoryview]:
+    """The JSON in a GLB or a JSON file, and the binary data that a GLB has after it."""
     if not data:
         raise BadGltf("it is empty")
     chunks = _chunks(data) if data.startswith(b"glTF") else {b"JSON": memoryview(data)}
     text = str(chunks.get(b"JSON", b""), "utf-8-sig", "replace").strip("\0 \t\r\n")
+    return text, chunks.get(b"BIN\0", memoryview(b""))
+
+
+def parse(data: bytes) -> tuple[Any, memoryview]:
+    """As `unpack`, with the JSON as a checked description."""
+    text, binary = unpack(data)
     if not text.startswith("{"):
         raise BadGltf("it is not a glTF, GLB or VRM file")
     if text.count("{") > MOST_JSON_OBJECTS:
@@ -47,7 +53,7 @@ def parse(data: bytes) -> tuple[Any, memoryview]:
         gltf = msgspec.convert(used, GLTF2, strict=False, dec_hook=lambda kind, item: kind(**item))
     except msgspec.ValidationError as error:
         raise BadGltf(f"it is not valid glTF ({error!s:.160})") from None
-    return gltf, chunks.get(b"BIN\0", memoryview(b""))
+    return gltf, binary
 
 
 def _chunks(data: bytes) -> dict[bytes, memoryview]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from perception.reading import Box, Floats, Workings
+from perception.reading import Floats, Workings
 from perception.tracking.wireframe.model import Places, shipped_model
 from perception.tracking.wireframe.state import State
 from perception.tracking.wireframe.volumes import BANDS, SEAM
@@ -30,12 +30,6 @@ def points_of(state: State) -> Floats:
     person's right comes first."""
     points: Floats = _POINTS(shipped_model().nodes(state))[0]
     return points
-
-
-def box_of(points: Floats) -> Box:
-    columns = np.ascontiguousarray(points.T[:2])
-    (left, top), (right, bottom) = columns.min(axis=1).tolist(), columns.max(axis=1).tolist()
-    return Box(left, top, right - left, bottom - top)
 
 
 def workings_of(state: State) -> Workings:
