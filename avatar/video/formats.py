@@ -107,7 +107,7 @@ def choose_format(
             options |= {"minrate": bits, "maxrate": bits, "bufsize": bits}
         elif encoder == "libx264":
             # By default its rate control starts low, and takes a minute to catch up.
-            options["x264-params"] = "ratetol=0.1"
+            options["x264-params"] += ":ratetol=0.1"
     if sent:
         options["g"] = str(round(_SECONDS_TO_JOIN * rate))
     return Format(
@@ -129,7 +129,9 @@ def _x26x(coding: Coding, sent: bool) -> Options:
 
 def _x264(coding: Coding, sent: bool) -> tuple[str, Options, Response]:
     masks = coding.preset != PRESETS[0]
-    return "libx264", _x26x(coding, sent) | ({} if masks else REGIONS_ALONE), Response(masks=masks)
+    # Its look-ahead for AVX-512 reads memory that it has not written, so two runs would differ.
+    options = _x26x(coding, sent) | {"x264-params": "cpu-independent=1"}
+    return "libx264", options | ({} if masks else REGIONS_ALONE), Response(masks=masks)
 
 
 def _x265(coding: Coding, sent: bool) -> tuple[str, Options, Response]:

@@ -56,8 +56,9 @@ def running_camera(style):
 
 
 def test_a_file_becomes_a_portrait_with_its_sound_and_times_and_the_same_each_time(talk, tmp_path):
-    for name in ("a.mp4", "b.mp4"):
-        mien(tmp_path, "cameraman", talk, "-o", name, "--aspect", "9:16")
+    # glibc fills new memory with this litter, which must not reach the pictures.
+    for name, litter in (("a.mp4", "1"), ("b.mp4", "127")):
+        mien(tmp_path, "cameraman", talk, "-o", name, "--aspect", "9:16", MALLOC_PERTURB_=litter)
     first, second = tmp_path / "a.mp4", tmp_path / "b.mp4"
     assert np.array_equal(*(decoded(each, "-f", "rawvideo") for each in (first, second)))
     ours, theirs = ([frame.seconds for frame in read_video(each)] for each in (first, talk))
