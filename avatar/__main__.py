@@ -1,7 +1,5 @@
 """`python -m avatar` is the `mien` command."""
 
-import sys
+from avatar.app.cli import launch
 
-from avatar.app.cli import main
-
-sys.exit(main())
+launch()

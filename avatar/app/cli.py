@@ -3,12 +3,16 @@
 import logging
 import os
 import sys
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
+from typing import NoReturn
 
 from avatar.app.arguments import parse_arguments
 from avatar.app.starting import loading
 from avatar.errors import MienError
+from avatar.sources import READER_THREAD
 
 log = logging.getLogger(__name__)
 
@@ -49,3 +53,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         log.error("interrupted")
         return 1
     return status
+
+
+def launch() -> NoReturn:
+    """The program: `main`, and then the end of the process."""
+    status = main()
+    if any(thread.name == READER_THREAD for thread in threading.enumerate()):
+        # A read that hangs keeps calling back into Python, and crashes once that has shut down.
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            with suppress(OSError):
+                stream.flush()
+        os._exit(status)
+    sys.exit(status)

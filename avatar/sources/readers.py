@@ -11,6 +11,7 @@ from contextlib import closing
 from typing import Final, NamedTuple, Protocol
 
 from avatar.errors import MienError, UsageError
+from avatar.sources import READER_THREAD
 from avatar.sources.frame import Frame
 
 SILENCE: Final = 1.5
@@ -102,7 +103,9 @@ class Readers:
                 raise MienError(f"{self._link.name}: the driver hangs; start Mien again")
 
     def _start(self, frames: Generator[Frame] | None) -> None:
-        thread = threading.Thread(target=self._read, args=(frames,), name="source", daemon=True)
+        thread = threading.Thread(
+            target=self._read, args=(frames,), name=READER_THREAD, daemon=True
+        )
         self._threads.append(thread)
         self._rivals.append(thread)
         self._hung_at = time.perf_counter() + self._link.opening

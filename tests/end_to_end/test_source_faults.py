@@ -1,5 +1,6 @@
 """Each fault of a live source, against the running program and as a receiver sees it."""
 
+import sys
 import threading
 from contextlib import contextmanager
 
@@ -121,6 +122,20 @@ def test_a_stream_that_drops_and_then_goes_silent(tmp_path, face):
         mirror.is_back()
     told = ("broke off", "no picture", "back after", "cannot open", "hunter2")
     assert [mirror.count(words) for words in told] == [1, 1, 2, 0, 0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it slows the exit through glibc")
+def test_a_slow_exit_is_clean_while_a_dead_connection_is_still_being_read(tmp_path, face):
+    slowly = (
+        "import ctypes, runpy; c = ctypes.CDLL(None); c.__cxa_atexit(c.usleep, 500_000, None); "
+        "runpy.run_module('avatar', run_name='__main__')"
+    )
+    program = [sys.executable, "-c", slowly]
+    with Sender(face) as sender, running(tmp_path, sender.url, program=program) as mirror:
+        mirror.sees(1)
+        sender.silent = True
+        mirror.idles("no picture")
+    assert mirror.count("saved") == 1
 
 
 def test_a_stream_that_is_late_changes_size_and_is_ended_by_its_sender(tmp_path, face):
