@@ -7,6 +7,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from perception.native import LibraryMissing, naming_missing_libraries
+
 if TYPE_CHECKING:
     from perception.names import BLENDSHAPES, Emotion, EventKind, Mouth, OwnExpression, Valence
     from perception.perceiver import Perceiver
@@ -16,8 +18,9 @@ if TYPE_CHECKING:
     from perception.resources import ModelsMissing
 
 __all__ = [
-    "BLENDSHAPES", "Box", "Emotion", "Event", "EventKind", "Face", "Gaze", "Head", "ModelsMissing",
-    "Mouth", "OwnExpression", "Perceiver", "Profile", "Reading", "Valence", "read_photo", "teach",
+    "BLENDSHAPES", "Box", "Emotion", "Event", "EventKind", "Face", "Gaze", "Head",
+    "LibraryMissing", "ModelsMissing", "Mouth", "OwnExpression", "Perceiver", "Profile", "Reading",
+    "Valence", "read_photo", "teach",
 ]  # fmt: skip
 
 # Lightest first: a name is imported on first use, so that `mien --help` loads no network.
@@ -28,4 +31,5 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'perception' has no attribute {name!r}")
     modules = (import_module(f"perception.{module}") for module in _MODULES)
-    return next(getattr(module, name) for module in modules if hasattr(module, name))
+    with naming_missing_libraries():
+        return next(getattr(module, name) for module in modules if hasattr(module, name))

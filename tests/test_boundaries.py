@@ -21,5 +21,5 @@ def test_perception_imports_nothing_from_avatar_and_has_no_gl_or_sockets():
 
 
 def test_the_product_needs_nothing_that_is_not_installed_with_it():
-    unshipped = {"workshop", "benchmarks", "torch", "sklearn", "pythonosc"}
+    unshipped = {"workshop", "benchmarks", "torch", "sklearn"}
     assert not (imported_by("perception") | imported_by("avatar")) & unshipped

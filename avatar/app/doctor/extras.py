@@ -1,10 +1,9 @@
 """Which optional parts are installed. None is imported."""
 
-import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
 
-from avatar.app.doctor.findings import Finding, Verdict
+from avatar.app.doctor.findings import Finding, Verdict, pip
 from avatar.behaviour.speech.voice import has_piper
 
 
@@ -18,5 +17,7 @@ def check() -> Iterator[Finding]:
             yield Finding(Verdict.OK, f"{extra} is installed, for {purpose}")
         else:
             # Mien is installed for this Python, so its pip fetches only what the extra adds.
-            remedy = f'For {purpose}, run: {sys.executable} -m pip install "mien[{extra}]"'
-            yield Finding(Verdict.NOTE, f"{extra} is not installed", remedy)
+            command = pip(f'install "mien[{extra}]"')
+            yield Finding(
+                Verdict.NOTE, f"{extra} is not installed", f"For {purpose}, run:", [command]
+            )

@@ -1,6 +1,10 @@
 """What a check finds, and how it is printed."""
 
+import shlex
+import subprocess
+import sys
 import textwrap
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Final, NamedTuple
 
@@ -18,16 +22,33 @@ class Verdict(StrEnum):
 
 
 class Finding(NamedTuple):
-    """One fact about this computer, and what to do about it."""
+    """One fact about this computer, and what to do about it. `commands` are to be typed in turn."""
 
     verdict: Verdict
     fact: str
     remedy: str = ""
+    commands: Sequence[str] = ()
 
     def __str__(self) -> str:
         margin = " " * 11
         lines = _wrapped(self.fact, f"  {self.verdict:<9}", margin)
-        return "\n".join(lines + _wrapped(self.remedy, margin + "-> ", margin + "   "))
+        lines += _wrapped(self.remedy, margin + "-> ", margin + "   ")
+        return "\n".join(lines + [f"{margin}   {command}" for command in self.commands])
+
+
+def fault_of(error: Exception) -> Finding:
+    """The fault in an error whose last sentence is its remedy, perhaps ending "run: COMMAND"."""
+    fact, _, remedy = str(error).rpartition(". ")
+    if not fact:
+        return Finding(Verdict.FAULT, remedy)
+    advice, run, command = remedy.partition("run: ")
+    return Finding(Verdict.FAULT, fact, advice + run, [command] if run else ())
+
+
+def pip(arguments: str) -> str:
+    """The command that runs the pip of the Python that Mien is installed for."""
+    quoted = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return f"{quoted([sys.executable])} -m pip {arguments}"
 
 
 def _wrapped(text: str, first: str, later: str) -> list[str]:

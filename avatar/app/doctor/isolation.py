@@ -3,10 +3,13 @@
 import json
 import subprocess
 import sys
+from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
-from avatar.app.doctor.findings import Finding, Verdict
+from avatar.app.doctor.findings import Finding, Verdict, fault_of
+from avatar.app.starting import guarded_imports
+from avatar.errors import MienError
 
 _PATIENCE = 60.0
 _IMPORT_ROOT = Path(__file__).parents[3]
@@ -31,9 +34,17 @@ def examine(check: str, remedy: str, patience: float = _PATIENCE) -> list[Findin
 
 def _parsed(output: bytes) -> list[Finding]:
     rows = [json.loads(line.partition(_MARK)[2]) for line in output.splitlines() if _MARK in line]
-    return [Finding(Verdict(verdict), fact, remedy) for verdict, fact, remedy in rows]
+    return [Finding(Verdict(verdict), *rest) for verdict, *rest in rows]
+
+
+def _findings(check: str) -> Iterator[Finding]:
+    try:
+        with guarded_imports():
+            yield from import_module(f"avatar.app.doctor.{check}").check()
+    except MienError as error:
+        yield fault_of(error)
 
 
 if __name__ == "__main__":
-    for finding in import_module(f"avatar.app.doctor.{sys.argv[1]}").check():
+    for finding in _findings(sys.argv[1]):
         print(_MARK.decode() + json.dumps(finding), flush=True)

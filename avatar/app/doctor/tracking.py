@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from avatar.app.doctor.findings import FULL_RATE, Finding, Verdict
+from avatar.app.options.doctor import REINSTALL
 from avatar.sources.opening import DEMO_CLIP
 from avatar.sources.video import read_video
 from perception import ModelsMissing, Perceiver
@@ -22,7 +23,7 @@ def check() -> Iterator[Finding]:
         return
     fact = f"The face models find the demo's face in {found} of {len(seconds)} frames"
     if found < len(seconds) / 2:
-        yield Finding(Verdict.FAULT, fact, "Install Mien again, in a new environment.")
+        yield Finding(Verdict.FAULT, fact, REINSTALL)
         return
     yield Finding(Verdict.OK, fact)
     # The first frame also wakes the networks.

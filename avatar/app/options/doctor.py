@@ -3,14 +3,15 @@
 import argparse
 from typing import Final
 
-_REINSTALL = "Install Mien again, in a new environment."
+REINSTALL: Final = "Install Mien again, in a new environment."
 
 CHECKS: Final = {
+    "libraries": REINSTALL,
     "cameras": "Unplug the cameras, and plug them in one at a time to find the one at fault.",
     "graphics": "Update the graphics driver.",
-    "tracking": _REINSTALL,
-    "ports": _REINSTALL,
-    "extras": _REINSTALL,
+    "tracking": REINSTALL,
+    "ports": REINSTALL,
+    "extras": REINSTALL,
 }
 """The modules of `avatar.app.doctor`, each with the remedy for its crashing or hanging."""
 
