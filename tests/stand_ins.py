@@ -24,13 +24,15 @@ class Bench:
     """The cameras that are plugged in, kept in a file so that another process can see them.
 
     A camera is a dict. `state` is `working`, `busy`, `frozen`, `black` or `hanging`; a hanging
-    camera's reads never return. It shows `picture`, a file, or else a grey of `shade`.
+    camera's reads never return. One that is `taken` is busy as DirectShow shows it, and so is any
+    for its first `waking` reads. It shows `picture`, a file, or else a grey of `shade`; in one
+    channel if `grey`. `path` and `vid` are what the system lists.
     """
 
     def __init__(self, folder):
         self.path = Path(folder) / "cameras.json"
         self.captures = set()
-        self.step, self.noise = 1 / 30, count()
+        self.step, self.timeout, self.noise = 1 / 30, 1.0, count()
         self.let_go = threading.Event()
 
     def plug(self, *cameras):
@@ -51,7 +53,13 @@ class Bench:
 
     def _list(self, _):
         return [
-            SimpleNamespace(index=c["number"], name=c["name"], path=None, vid=1, pid=c["model"])
+            SimpleNamespace(
+                index=c["number"],
+                name=c["name"],
+                path=c.get("path"),
+                vid=c.get("vid", 1),
+                pid=c["model"],
+            )
             for c in self.cameras()
         ]
 
@@ -94,7 +102,11 @@ class _Capture:
             cv2.imdecode(np.zeros(0, np.uint8), cv2.IMREAD_COLOR)
         if self._given > camera.get("frames", self._given):
             return False, None
-        return True, self._picture(camera)
+        if camera["state"] == "taken" or self._given <= camera.get("waking", 0):
+            time.sleep(self.bench.timeout)
+            return True, np.zeros_like(self._picture(camera))
+        picture = self._picture(camera)
+        return True, picture[..., 1].copy() if camera.get("grey") else picture
 
     def _picture(self, camera):
         size = [

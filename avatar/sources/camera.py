@@ -1,8 +1,11 @@
 """Which cameras there are, and which one the user means. `capture.py` reads them."""
 
 import os
+import re
 import sys
 from contextlib import suppress
+from enum import IntEnum, auto
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Final, NamedTuple
 
@@ -13,6 +16,29 @@ if TYPE_CHECKING:
     from cv2_enumerate_cameras.camera_info import CameraInfo
 
 FIRST_CAMERA: Final = "camera"
+
+# The drivers that `--webcam` writes to, by the names that they have unless the user changes them.
+_LOOPBACK_NAME = re.compile(r"(?i)\bobs\b.*cam|unity video capture|dummy video|loopback")
+_VIRTUAL_NAME = re.compile(
+    r"(?i)virtual|\bvcam|\bndi\b|snap camera|manycam|droidcam|iriun|\bcamo\b|mmhmm|nvidia broadcast"
+)
+_PHONE_NAME = re.compile(r"(?i)iphone|ipad|desk view")
+_VIDEO4LINUX = Path("/sys/class/video4linux")
+_OBS_ON_MACOS = "7626645E-4425-469E-9D8B-97E0FA59AC75"
+_VIRTUAL_TRANSPORT = int.from_bytes(b"virt")
+
+
+class Kind(IntEnum):
+    """What a camera is, from the best default to the worst."""
+
+    PHYSICAL = auto()
+    PHONE = auto()
+    """A Continuity Camera, which a Mac lists whenever its owner's phone is near."""
+    VIRTUAL = auto()
+    SUSPENDED = auto()
+    """A laptop's own, with the lid shut."""
+    LOOPBACK = auto()
+    """A virtual camera that Mien's own output can go to. It is never the default."""
 
 
 class Camera(NamedTuple):
@@ -27,6 +53,7 @@ class Camera(NamedTuple):
     path: str | None
     hardware: str = ""
     socket: str = ""
+    kind: Kind = Kind.PHYSICAL
 
     def __str__(self) -> str:
         return f"camera {self.number} ({self.name})"
@@ -74,9 +101,13 @@ def camera_modes(camera: Camera) -> list[CameraMode]:
 
 
 def find_camera(wanted: str, cameras: list[Camera]) -> Camera | None:
-    """The camera with this number, device file, name, or part of a name in any case."""
+    """The camera with this number, device file, name, or part of a name in any case.
+
+    `FIRST_CAMERA` is the first of the best `Kind`.
+    """
     if wanted == FIRST_CAMERA:
-        return cameras[0] if cameras else None
+        eligible = (each for each in cameras if each.kind != Kind.LOOPBACK)
+        return min(eligible, key=lambda each: each.kind, default=None)
     if wanted.isdecimal():
         return next((each for each in cameras if str(each.number) == wanted), None)
     folded, device = wanted.casefold(), os.path.realpath(wanted)
@@ -102,14 +133,41 @@ def find_again(lost: Camera, before: list[Camera], now: list[Camera]) -> Camera 
 
 
 def _described(info: "CameraInfo") -> Camera:
-    hardware = f"{info.vid}:{info.pid}"
+    # The name is missing while a camera is being unplugged.
+    name, hardware = info.name or "", f"{info.vid}:{info.pid}"
+    kind = _kind_by_name(name)
     if sys.platform != "linux":
-        return Camera(info.index, info.name, None, hardware, info.path or "")
-    node = Path(f"/sys/class/video4linux/video{info.index}")
+        told = _macos_kind(info.path) if sys.platform == "darwin" else _windows_kind(info)
+        return Camera(info.index, name, None, hardware, info.path or "", max(kind, told))
+    node = _VIDEO4LINUX / f"video{info.index}"
     socket = (node / "device").resolve()
     # A colour and an infrared sensor can share a name and a serial number, but not these two.
     for mark in (socket.parent / "serial", socket / "bInterfaceNumber", node / "index"):
         with suppress(OSError):
             hardware += f":{mark.read_text(errors='replace').strip()}"
-    # The name is missing while a camera is being unplugged.
-    return Camera(info.index, info.name or "", info.path, hardware, str(socket))
+    # v4l2loopback's devices are on no bus, and take any name.
+    if node.resolve().match("devices/virtual/*/*"):
+        kind = Kind.LOOPBACK
+    return Camera(info.index, name, info.path, hardware, str(socket), kind)
+
+
+def _kind_by_name(name: str) -> Kind:
+    names = {Kind.LOOPBACK: _LOOPBACK_NAME, Kind.VIRTUAL: _VIRTUAL_NAME, Kind.PHONE: _PHONE_NAME}
+    return next((kind for kind, pattern in names.items() if pattern.search(name)), Kind.PHYSICAL)
+
+
+def _macos_kind(identity: str) -> Kind:
+    if identity == _OBS_ON_MACOS:
+        return Kind.LOOPBACK
+    device = import_module("AVFoundation").AVCaptureDevice.deviceWithUniqueID_(identity)
+    if device is None or device.isSuspended():
+        return Kind.SUSPENDED
+    if device.isContinuityCamera():
+        return Kind.PHONE
+    return Kind.VIRTUAL if device.transportType() == _VIRTUAL_TRANSPORT else Kind.PHYSICAL
+
+
+def _windows_kind(info: "CameraInfo") -> Kind:
+    # A DirectShow filter that is only software has no device path, and these two buses no wires.
+    on_a_bus = info.path and not re.match(r"(?i)\W+(root|swd)#", info.path)
+    return Kind.PHYSICAL if on_a_bus or info.vid else Kind.VIRTUAL

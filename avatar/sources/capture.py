@@ -1,9 +1,9 @@
 """Reading a camera through OpenCV, and finding it again when it has been away."""
 
 import logging
-import os
+import sys
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import Final, cast
 
@@ -20,6 +20,7 @@ from avatar.sources.camera import (
     list_cameras,
 )
 from avatar.sources.frame import Frame, Timeline, keep_room_for
+from avatar.sources.permission import Permission
 from avatar.sources.readers import SILENCE, Absent
 from avatar.sources.stillness import Freeze
 from perception.reading import Picture
@@ -33,10 +34,9 @@ _RATE_SECONDS = 3.0
 # Reads fail while a camera wakes, and at a damaged JPEG. The limit is on time, since one failed
 # read takes ten seconds on Linux.
 _RETRY_SECONDS, _PAUSE = 1.0, 0.05
-
-
-class Forbidden(MienError):
-    """The user may not open the camera's device file."""
+# When DirectShow has waited a second for a frame, OpenCV reports success and gives an unfilled one.
+# A waking camera does that once or twice, and one that another program has does it for ever.
+_TIMED_OUT, _MOST_TIMEOUTS = 0.9, 5
 
 
 class CameraLink:
@@ -51,13 +51,14 @@ class CameraLink:
         self._wanted, self._mode = wanted, mode
         self._camera: Camera | None = None
         self._beside: list[Camera] = []
-        self._freeze = Freeze()
+        self._freeze, self._permission = Freeze(), Permission()
         self._told = ""
         self._rate_judged = False
 
     def connect(self) -> Generator[Frame]:
         """Start the camera, and return its frames."""
         camera = self._find()
+        self._permission.check(camera)
         capture, picture = _start(camera, self._mode)
         keep_room_for(*picture.shape[:2])
         if (news := f"{camera}: {_mode_of(capture, picture)}") != self._told:
@@ -80,6 +81,8 @@ class CameraLink:
 
     def _absence(self, cameras: list[Camera]) -> str:
         present = f"found {', '.join(map(str, cameras))}" if cameras else "no camera was found"
+        if self._wanted == FIRST_CAMERA and cameras:
+            return f"no physical camera was found; to read {cameras[0]}, name it"
         if self._wanted == FIRST_CAMERA:
             return present
         kind = "camera" if self._wanted.isdecimal() else "file or camera"
@@ -89,8 +92,12 @@ class CameraLink:
         timeline, count = Timeline(), 0
         arrived = opened = time.perf_counter()
         try:
-            while (picture := _next_picture(capture)) is not None:
+            for picture, filled in _reads(capture):
                 before, arrived = arrived, time.perf_counter()
+                if not filled:
+                    seconds = timeline.place(None, arrived - before)
+                    yield Frame(picture, seconds, f"{camera}: no picture is coming", arrived)
+                    continue
                 # A driver with no timestamps gives a constant, and the time of arrival stands in.
                 stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
                 seconds = timeline.place(stamp, arrived - before)
@@ -113,19 +120,15 @@ class CameraLink:
 
 
 def _start(camera: Camera, mode: CameraMode) -> tuple[cv2.VideoCapture, Picture]:
-    if camera.path and not os.access(camera.path, os.R_OK | os.W_OK):
-        raise Forbidden(
-            f"{camera}: forbidden: no permission for {camera.path}; join the group 'video'"
-        )
     capture, picture = cv2.VideoCapture(camera.number, backend()), None
     with suppress(cv2.error):
         if capture.isOpened():
             _ask_for(capture, mode)
-            picture = _next_picture(capture)
+            picture = next((each for each, filled in _reads(capture) if filled), None)
     if picture is None:
         capture.release()
-        # Only Linux shows beforehand whether a camera is allowed.
-        privacy = "" if camera.path else ", or forbidden in the system's privacy settings"
+        # Only Windows does not show beforehand whether a camera is allowed.
+        privacy = ", or forbidden in the system's privacy settings" * (sys.platform == "win32")
         raise MienError(f"{camera}: busy in another program{privacy}")
     return capture, picture
 
@@ -151,6 +154,18 @@ def _mode_of(capture: cv2.VideoCapture, picture: Picture) -> str:
     return f"{picture.shape[1]}x{picture.shape[0]}, {rate:.3g} fps, {kind}"
 
 
+def _reads(capture: cv2.VideoCapture) -> Iterator[tuple[Picture, bool]]:
+    """Each picture, and whether the camera filled it. They end when the camera seems to be gone."""
+    timeouts = 0
+    while timeouts < _MOST_TIMEOUTS:
+        asked = time.perf_counter()
+        if (picture := _next_picture(capture)) is None:
+            return
+        filled = time.perf_counter() - asked < _TIMED_OUT or bool(picture.any())
+        timeouts = 0 if filled else timeouts + 1
+        yield picture, filled
+
+
 def _next_picture(capture: cv2.VideoCapture) -> Picture | None:
     deadline = time.perf_counter() + _RETRY_SECONDS
     while True:
@@ -158,7 +173,9 @@ def _next_picture(capture: cv2.VideoCapture) -> Picture | None:
         with suppress(cv2.error):
             good, picture = capture.read()
             if good:
-                return cast(Picture, picture)
+                # DirectShow leaves a grey or infrared camera's picture in one channel.
+                grey = picture.ndim == 2
+                return cast(Picture, cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if grey else picture)
         if time.perf_counter() >= deadline:
             return None
         time.sleep(_PAUSE)

@@ -9,7 +9,7 @@ from contextlib import closing
 import numpy as np
 
 from avatar.sources.frame import Frame, Timeline
-from avatar.sources.readers import ENDED, Link, Readers
+from avatar.sources.readers import ENDED, Link, Readers, Unanswered
 from avatar.sources.stillness import BLACK, Darkness
 
 log = logging.getLogger(__name__)
@@ -26,8 +26,21 @@ def lasting(
 
     Unless `patient`, a fault at the start is raised here, and a clean end ends the frames.
     """
-    first = None if patient else link.connect()
+    first = None if patient else _once_allowed(link, stop)
     return _timed(_told(_filled(link, first, stop, patient, (size[1], size[0], 3)), link))
+
+
+def _once_allowed(link: Link, stop: threading.Event) -> Generator[Frame]:
+    told = False
+    while True:
+        try:
+            return link.connect()
+        except Unanswered as question:
+            if not told:
+                log.warning("%s", question)
+            told = True
+            if stop.wait(_STAND_IN_STEP):
+                raise
 
 
 def _filled(
@@ -45,7 +58,7 @@ def _filled(
             if frame := news.frame:
                 shape = frame.picture.shape
                 dark = darkness.sees(frame.picture, frame.arrived)
-                fault = f"{link.name}: {BLACK}" if dark else frame.fault
+                fault = frame.fault or (f"{link.name}: {BLACK}" if dark else None)
                 if fault is None:
                     yield frame
             elif ended:

@@ -29,6 +29,10 @@ class Absent(MienError):
     """The source is not there, which is no news once it has been told how it went."""
 
 
+class Unanswered(MienError):
+    """The system is asking the user whether to allow the source, which is worth waiting for."""
+
+
 class Link(Protocol):
     """The way to a live source.
 

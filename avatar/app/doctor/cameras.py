@@ -7,43 +7,76 @@ from contextlib import closing
 from itertools import groupby, takewhile
 from typing import cast
 
-from avatar.app.doctor.findings import Finding, Verdict
+from avatar.app.doctor.findings import Finding, Verdict, fault_of
 from avatar.errors import MienError
-from avatar.sources.camera import Camera, CameraMode, camera_modes, list_cameras
-from avatar.sources.capture import SLOW_RATE, Forbidden
+from avatar.sources.camera import (
+    FIRST_CAMERA,
+    Camera,
+    CameraMode,
+    Kind,
+    camera_modes,
+    find_camera,
+    list_cameras,
+)
+from avatar.sources.capture import SLOW_RATE
 from avatar.sources.frame import Frame
-from avatar.sources.opening import open_source
+from avatar.sources.opening import Source, open_source
+from avatar.sources.permission import Forbidden
+from avatar.sources.readers import Unanswered
 from avatar.sources.stillness import is_black, is_repeat
 
 _WATCH_SECONDS = 1.0
+# Well within the time after which a check counts as hung.
+_ANSWER_SECONDS = 30.0
 _REPLUG = "Plug it in again, straight into the computer and not through a hub."
 _FREE = "Close the program that is using it, which may be Mien."
-_ALLOW = " Allow cameras for your terminal in the system's privacy settings."
+_ALLOW = " Allow cameras for desktop apps in the system's privacy settings."
 
 
 def check() -> Iterator[Finding]:
     """Each camera is started for a moment. Its pictures are not kept."""
     cameras = list_cameras()
-    if not cameras:
+    usual = find_camera(FIRST_CAMERA, cameras)
+    if usual is None:
         remedy = "Plug one in. A video or a stream works without one, and so does: mien mirror demo"
         yield Finding(Verdict.WARNING, "No camera was found", remedy)
+    elif len(cameras) > 1:
+        yield Finding(Verdict.NOTE, f"Unless another is named, Mien reads {usual}")
     for camera in cameras:
-        yield _tried(camera)
+        if camera.kind == Kind.LOOPBACK:
+            fact = f"{camera} is a virtual camera that --webcam can feed, and is read only if named"
+            yield Finding(Verdict.NOTE, fact)
+            continue
+        try:
+            yield _tried(camera)
+        except Unanswered as question:
+            yield Finding(Verdict.WARNING, str(question), "Then run the doctor again.")
+            return
         yield Finding(Verdict.NOTE, f"Modes: {_listed(camera_modes(camera))}")
 
 
 def _tried(camera: Camera) -> Finding:
     try:
-        source = open_source(str(camera.number), threading.Event())
+        source = _opened(camera)
         with closing(source.items):
             given = cast(Iterator[Frame], source.items)
             return _judged(camera, takewhile(lambda frame: frame.seconds < _WATCH_SECONDS, given))
-    except Forbidden:
-        remedy = "Run `sudo usermod -aG video $USER`, then log out and in again."
-        return Finding(Verdict.FAULT, f"{camera}: no permission for {camera.path}", remedy)
+    except Unanswered:
+        raise
+    except Forbidden as error:
+        return fault_of(error)
     except MienError as error:
-        remedy = _FREE if sys.platform == "linux" else _FREE + _ALLOW
-        return Finding(Verdict.WARNING, str(error), remedy)
+        return Finding(Verdict.WARNING, str(error), _FREE + _ALLOW * (sys.platform == "win32"))
+
+
+def _opened(camera: Camera) -> Source:
+    give_up = threading.Event()
+    (timer := threading.Timer(_ANSWER_SECONDS, give_up.set)).start()
+    try:
+        return open_source(str(camera.number), give_up)
+    finally:
+        timer.cancel()
+        give_up.clear()
 
 
 def _judged(camera: Camera, frames: Iterator[Frame]) -> Finding:

@@ -1,3 +1,4 @@
+import os
 import struct
 import subprocess
 import sys
@@ -68,7 +69,7 @@ def test_a_fault_at_the_start_is_an_error(bench, wanted, message):
 
 def test_a_device_without_permission_is_forbidden(monkeypatch, tmp_path):
     monkeypatch.setattr(capture, "list_cameras", lambda: [Camera(9, "Locked", str(tmp_path))])
-    monkeypatch.setattr(capture.os, "access", lambda *_: False)
+    monkeypatch.setattr(os, "access", lambda *_: False)
     with pytest.raises(MienError, match="forbidden: no permission for"):
         open_source("locked", threading.Event())
 
