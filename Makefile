@@ -1,11 +1,13 @@
 # `make run ARGS="mirror demo"` passes arguments to mien, and `make test ARGS="-k osc"` to pytest.
-PYTHON ?= python3
+# Mien's Pythons, as in pyproject.toml. The first that is installed makes the environment.
+PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11
+SUPPORTED := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))'
 VENV ?= .venv
 BIN := $(VENV)/bin
 # Many tests wait for clips that play in real time, so three run at once even on two cores.
 JOBS ?= 3
 
-.PHONY: run test lint assets benchmark clean
+.PHONY: run test lint assets benchmark clean new-venv
 
 run: $(VENV)/has-mien
 	$(BIN)/mien $(ARGS)
@@ -27,15 +29,34 @@ benchmark: $(VENV)/has-test
 clean:
 	rm -rf build dist *.egg-info .*_cache .hypothesis
 
-$(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
-		"Mien needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
-	$(PYTHON) -m venv $(VENV)
+# An environment whose Python is unsupported, or has gone, is never reused.
+ifneq ($(shell $(BIN)/python $(SUPPORTED) 2>/dev/null && echo usable),usable)
+NEW_VENV := new-venv
+endif
 
-$(VENV)/has-mien: pyproject.toml setup.py | $(BIN)/pip
+# Only .venv is ever deleted, since a folder that the user named may hold anything.
+new-venv:
+	@python=; for each in $(PYTHON); do $$each $(SUPPORTED) 2>/dev/null && python=$$each && break; done; \
+	if [ -z "$$python" ]; then \
+		echo "Mien needs Python 3.11 to 3.14. Install one, or name it: make PYTHON=python3.13" >&2; \
+		exit 1; \
+	elif [ -z "$$(ls -A $(VENV) 2>/dev/null)" ]; then :; \
+	elif [ $(VENV) = .venv ]; then \
+		echo "Replacing .venv, which has no Python from 3.11 to 3.14"; rm -rf .venv; \
+	else \
+		echo "$(VENV) has no Python from 3.11 to 3.14. Delete it, or name another VENV" >&2; \
+		exit 1; \
+	fi; \
+	echo "$$python -m venv $(VENV)"; $$python -m venv $(VENV)
+
+# A first try that lacked Debian's python3-venv leaves an environment with no pip.
+$(BIN)/pip: | $(NEW_VENV)
+	@test -e $@ || $(BIN)/python -m ensurepip --default-pip
+
+$(VENV)/has-mien: pyproject.toml setup.py $(NEW_VENV) | $(BIN)/pip
 	$(BIN)/python -m pip install $(PIP_ARGS) -e .
 	touch $@
 
-$(VENV)/has-test $(VENV)/has-workshop: $(VENV)/has-%: pyproject.toml setup.py | $(BIN)/pip
+$(VENV)/has-test $(VENV)/has-workshop: $(VENV)/has-%: pyproject.toml setup.py $(NEW_VENV) | $(BIN)/pip
 	$(BIN)/python -m pip install $(PIP_ARGS) -e ".[$*]"
 	touch $@ $(VENV)/has-mien
