@@ -4,6 +4,7 @@ It is a process of its own because Piper needs about as much memory as the whole
 holds the interpreter while it loads. Both end when the last line is made.
 """
 
+import faulthandler
 import os
 import sys
 from contextlib import suppress
@@ -17,6 +18,7 @@ from scipy.signal import resample
 from avatar.behaviour.speech.articulation import LIP_RATE, lip_track
 from avatar.behaviour.speech.utterance import SAMPLE_RATE, Sound, save_utterance
 from avatar.behaviour.speech.voice import Job, Order
+from perception.native import naming_missing_libraries
 from perception.reading import Floats
 
 if TYPE_CHECKING:
@@ -49,7 +51,11 @@ def _load(model: Path) -> "PiperVoice":
     os.environ.update(_NO_TELEMETRY)
     from piper import PiperVoice
 
-    return PiperVoice.load(model, include_alignments=True)
+    voice = PiperVoice.load(model, include_alignments=True)
+    # Outside Linux, eSpeak cuts its folder's name at 160 bytes and then looks where it was built.
+    os.chdir(voice.espeak_data_dir.parent)
+    voice.espeak_data_dir = Path(voice.espeak_data_dir.name)
+    return voice
 
 
 def _said(voice: "PiperVoice", job: Job) -> tuple[Floats, Sound]:
@@ -89,13 +95,18 @@ def main() -> None:
     if order.in_background and hasattr(os, "nice"):
         os.nice(10)
     try:
-        voice = _load(Path(order.voice) if order.is_file else fetch_voice(order.voice))
+        with naming_missing_libraries():
+            model = Path(order.voice) if order.is_file else fetch_voice(order.voice)
+            # This timer ends the process even while C code hangs in it. Each call starts it anew.
+            faulthandler.dump_traceback_later(order.patience, exit=True)
+            voice = _load(model)
         for job in order.jobs:
+            faulthandler.dump_traceback_later(order.patience, exit=True)
             Path(job.path).parent.mkdir(parents=True, exist_ok=True)
             save_utterance(*_said(voice, job), Path(job.path))
     # The hub, ONNX and ONNX Runtime have no base class in common.
     except Exception as error:
-        sys.exit(" ".join(str(error).split())[:200] or type(error).__name__)
+        sys.exit(" ".join(str(error).split())[:300] or type(error).__name__)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -19,7 +20,7 @@ from platformdirs import user_cache_path
 from avatar.behaviour.base import Line
 from avatar.behaviour.speech.prosody import PROSODY, Prosody
 from avatar.behaviour.speech.utterance import Utterance, load_utterance
-from avatar.errors import MienError, blaming
+from avatar.errors import MienError, blaming, cause
 from avatar.files import check_input
 
 log = logging.getLogger(__name__)
@@ -40,12 +41,13 @@ class Job(msgspec.Struct):
 
 
 class Order(msgspec.Struct):
-    """What the synthesis program is asked for."""
+    """What the synthesis program is asked for. It gives up on a line after `patience` seconds."""
 
     voice: str
     is_file: bool
     jobs: list[Job]
     in_background: bool
+    patience: float = 120.0
 
 
 def has_piper() -> bool:
@@ -84,18 +86,22 @@ class Voice:
             return
         if not self._process:
             log.info("preparing the voice %s, which is done once for each line", self._name)
+        try:
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", "avatar.behaviour.speech.synthesis"],
+                cwd=_IMPORT_ROOT,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                # Ctrl-C is the mirror's to answer.
+                process_group=0,
+                creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
+            )
+        except OSError as error:
+            self._tell_failure(cause(error))
+            return
         self._idle.clear()
-        self._process = subprocess.Popen(
-            [sys.executable, "-m", "avatar.behaviour.speech.synthesis"],
-            cwd=_IMPORT_ROOT,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            # Ctrl-C is the mirror's to answer.
-            process_group=0,
-            creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
-        )
-        order = msgspec.json.encode(Order(self._name, self._is_file, jobs, in_background))
+        order = Order(self._name, self._is_file, jobs, in_background)
         threading.Thread(target=self._watch, args=(self._process, order), daemon=True).start()
 
     def wait(self, stop: threading.Event) -> None:
@@ -126,14 +132,29 @@ class Voice:
         key = repr((_CACHE_VERSION, self._identity, line.words, tuple(PROSODY[line.emotion])))
         return self._cache / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
 
-    def _watch(self, process: "subprocess.Popen[bytes]", order: bytes) -> None:
+    def _watch(self, process: "subprocess.Popen[bytes]", order: Order) -> None:
         try:
-            said = process.communicate(order)[1].decode(errors="replace").strip()
-            if process.returncode and not self._closed:
-                reason = said.splitlines()[-1] if said else f"status {process.returncode}"
-                log.warning("%s: the voice failed, so lines are silent: %s", self._name, reason)
+            said = process.communicate(msgspec.json.encode(order))[1].decode(errors="replace")
+            # C code may end the process with any status, 0 included.
+            made = all(Path(job.path).exists() for job in order.jobs)
+            if (process.returncode or not made) and not self._closed:
+                self._tell_failure(_reason(process.returncode, said))
         finally:
             self._idle.set()
+
+    def _tell_failure(self, reason: str) -> None:
+        log.warning("%s: the voice failed, so lines are silent: %s", self._name, reason)
+
+
+def _reason(status: int, said: str) -> str:
+    if re.search(r"(?m)^Timeout \(", said):
+        return "it hung"
+    last = said.strip().splitlines()[-1:]
+    if last and status == 1:
+        return last[0]
+    # Windows's statuses for a crash are known by their hexadecimal digits.
+    ending = signal.strsignal(-status) if status < 0 else f"status {status:#x}"
+    return ": ".join([f"its process ended ({ending})", *last])
 
 
 def _model_in(path: Path) -> Path:
