@@ -1,12 +1,14 @@
 """The port behind `--listen`: commands, and the faces that another Mien tracks."""
 
+import errno
 import selectors
 import socket
+import sys
 import threading
 import time
 from collections.abc import Generator
 from contextlib import ExitStack
-from typing import Final
+from typing import Any, Final
 
 from avatar.errors import MienError, UsageError, cause
 from avatar.osc.address import parse_address, spelled
@@ -22,6 +24,7 @@ _REST = 0.01
 """Seconds between turns in a flood. The system drops what overflows meanwhile, at no cost."""
 _A_TURN = 256
 _ANY_DATAGRAM = 2**16
+_EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
 def parse_listen(text: str) -> tuple[str, int]:
@@ -98,12 +101,31 @@ class ControlPort:
         return calm
 
 
+def bind_alone(udp: socket.socket, address: tuple[Any, ...]) -> None:
+    """Bind, or raise `OSError` if another socket would get any of the same datagrams.
+
+    Windows, unlike the others, lets one user bind a port both on one address and on all of them.
+    The first of those then takes its datagrams from the second.
+    """
+    if sys.platform == "win32":
+        import psutil
+
+        host, port = address[:2]
+        # Binding every address would find a rival too, but sets off the firewall's dialog.
+        table = psutil.net_connections("udp6" if udp.family == socket.AF_INET6 else "udp4")
+        rivals = {each.laddr.ip for each in table if each.laddr and each.laddr.port == port}
+        if rivals & {host, *_EVERY_ADDRESS} or (rivals and host in _EVERY_ADDRESS):
+            raise OSError(errno.EADDRINUSE, "Address already in use")
+        udp.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
+    udp.bind(address)
+
+
 def _bound(host: str, port: int) -> socket.socket:
     try:
         family, address = look_up(host, port)
         with ExitStack() as on_failure:
             opened = on_failure.enter_context(socket.socket(family, socket.SOCK_DGRAM))
-            opened.bind(address)
+            bind_alone(opened, address)
             opened.setblocking(False)
             on_failure.pop_all()
     except (OSError, UnicodeError) as error:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from avatar.app.doctor.findings import Finding, Verdict
 from avatar.errors import cause
-from avatar.osc.control import DEFAULT_PORT
+from avatar.osc.address import LOOPBACK
+from avatar.osc.control import DEFAULT_PORT, bind_alone
 from avatar.osc.profiles import PROFILES, profile_named
 
 
@@ -40,7 +41,7 @@ def of_control(port: int) -> Finding:
 def _refusal(port: int) -> OSError | None:
     try:
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as trial:
-            trial.bind(("127.0.0.1", port))
+            bind_alone(trial, (LOOPBACK, port))
     except OSError as error:
         return error
     return None
