@@ -13,11 +13,18 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from timeit import repeat
+
+from pythonosc.osc_bundle import OscBundle
+from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
+from pythonosc.osc_message_builder import build_msg
 
 from avatar.nobody import REST
 from avatar.osc.profiles import parse_destination
+from avatar.osc.room import Room
 from avatar.osc.sender import Sender
 from avatar.osc.unified import USUAL
+from avatar.osc.wire import Template, datagrams
 from avatar.sources.opening import DEMO_CLIP
 from avatar.sources.video import read_video
 from benchmarks.running import print_table
@@ -42,6 +49,31 @@ def measure(profile: str, readings: Sequence[Reading], settings: str = "") -> li
     slowest = statistics.quantiles(costs, n=100)[-1]
     sent = (f"{packets / len(costs):.0f}", f"{size / len(costs):,.0f}")
     return [f"{statistics.median(costs):.3f}", f"{slowest:.3f}", *sent]
+
+
+def encoders(reading: Reading) -> list[list[str]]:
+    """One frame of the `mien` profile, encoded by Mien's template and by python-osc's builders."""
+    sent = datagrams(parse_destination("mien").encoder(None)(Room().after(reading, 1)))
+    messages = [(each.address, each.params) for one in sent for each in OscBundle(one)]
+    messages = [each for each in messages if not any(isinstance(v, str) for v in each[1])]
+    tagged = [(a, "".join("f" if isinstance(v, float) else "i" for v in vs)) for a, vs in messages]
+    template, numbers = Template(tagged), [each for _, values in messages for each in values]
+
+    def theirs() -> bytes:
+        bundle = OscBundleBuilder(IMMEDIATELY)
+        for address, values in messages:
+            bundle.add_content(build_msg(address, values))
+        return bundle.build().dgram
+
+    ways = {"Mien": lambda: datagrams(template.fill(numbers)), "python-osc": theirs}
+    return [
+        [
+            name,
+            str(len(messages)),
+            f"{10 * min(repeat(way, timer=time.thread_time, number=100)):.3f}",
+        ]
+        for name, way in ways.items()
+    ]
 
 
 def packed_avatar(path: Path) -> Path:
@@ -76,6 +108,7 @@ def main() -> None:
         }
         rows = [[name, *measure(*case)] for name, case in cases.items()]
     print_table(["Profile", "Median ms", "99th percentile", "Datagrams", "Bytes"], rows)
+    print_table(["Encoder", "Messages", "ms"], encoders(readings[0]))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import Final
 
 from avatar.osc.commands import CONTROL, Command, parse_command
 from avatar.osc.mien import HEARTBEAT
-from avatar.osc.parsing import Message, parse_packet
+from avatar.osc.parsing import LARGEST_INPUT, Message, parse_packet
 from avatar.osc.relay import Relay
 from avatar.osc.retelling import MOST_EVENTS
 from perception.reading import Event, Reading
@@ -16,7 +16,7 @@ MOST_COMMANDS: Final = 32
 SILENCE: Final = 1.0
 """Seconds with no frame after which the other Mien is taken to be gone."""
 
-# Work is counted in values read, which take under a microsecond each.
+# Work is counted in values read, which take about a microsecond each.
 _WORK_A_SECOND = 500_000
 _MOST_SAVED = 100_000
 _WORK_A_DATAGRAM, _WORK_A_MESSAGE, _WORK_A_FACE = 20, 3, 200
@@ -49,6 +49,8 @@ class Inbox:
         try:
             messages = parse_packet(datagram)
         except ValueError:
+            # The fault may have come after as many messages as fit.
+            self._saved -= min(len(datagram), LARGEST_INPUT) / 8 * _WORK_A_MESSAGE
             self.dropped += 1
             return True
         for message in messages:

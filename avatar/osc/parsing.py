@@ -1,7 +1,14 @@
-"""From a datagram that anyone may have sent to its OSC messages."""
+"""From a datagram that anyone may have sent to its OSC messages, which python-osc parses.
 
-import struct
+python-osc trusts its input, so it is handed only single messages whose tags have been checked. Its
+`OscBundle` loops for ever at a negative size, recurses without limit and logs what it skips, and
+its `OscPacket` reorders messages by their time tags.
+"""
+
+import re
 from typing import Final
+
+from pythonosc.osc_message import OscMessage, ParseError
 
 from avatar.osc.wire import BUNDLE
 
@@ -12,10 +19,11 @@ LARGEST_INPUT: Final = 16384
 """Bytes. Other programs' bundles may be larger than Mien's."""
 
 _DEEPEST = 4
-_MOST_VALUES = 512
-_NUMBERS = {tag: struct.Struct(f">{form}") for tag, form in zip("ifhd", "ifqd", strict=True)}
-_TRUTHS = {"T": 1, "F": 0}
-_NOTHINGS = "NI"
+# Early senders leave the tags out of a message with no values.
+_TAGS = re.compile(rb",[ifhdsSTFNI]{0,511}(?=\0)|\Z")
+# python-osc would log a symbol or an impulse and skip it, and so misread the values that follow.
+_KNOWN_TAGS = bytes.maketrans(b"SI", b"sN")
+_NUMBER_SIZES = bytes.maketrans(b"ifhd,sTFN", bytes([4, 4, 8, 8, 0, 0, 0, 0, 0]))
 
 
 def parse_packet(packet: bytes, depth: int = 0) -> list[Message]:
@@ -36,29 +44,29 @@ def parse_packet(packet: bytes, depth: int = 0) -> list[Message]:
 
 
 def _message(packet: bytes) -> Message:
-    address, start = _string(packet, 0)
-    # Early senders leave the tags out of a message with no values.
-    tags, start = _string(packet, start) if start < len(packet) else (",", start)
-    if address[:1] != "/" or tags[:1] != "," or len(tags) > _MOST_VALUES:
-        raise ValueError("not a message")
-    values: list[Atom] = []
-    for tag in tags[1:]:
-        if (number := _NUMBERS.get(tag)) and start + number.size <= len(packet):
-            values += number.unpack_from(packet, start)
-            start += number.size
-        elif tag in "sS":
-            text, start = _string(packet, start)
-            values.append(text)
-        elif tag in _TRUTHS:
-            values.append(_TRUTHS[tag])
-        elif tag not in _NOTHINGS:
-            raise ValueError("a value is missing, or of a type that is not read")
-    return address, tuple(values)
+    start = _padded(packet.index(0))
+    if not packet.startswith(b"/") or not (found := _TAGS.match(packet, start)):
+        raise ValueError("not a message, or one with values of a type that is not read")
+    tags = found[0].translate(_KNOWN_TAGS)
+    try:
+        parsed = OscMessage(packet[:start] + tags + packet[found.end() :])
+    except ParseError as error:
+        raise ValueError("a value is missing") from error
+    values = tuple([each for each in parsed if each is not None])
+    # python-osc makes up a last float that is missing.
+    if b"f" in tags and _padded(found.end()) + _size(tags, values) > len(packet):
+        raise ValueError("a value is missing")
+    return parsed.address, values
 
 
-def _string(packet: bytes, start: int) -> tuple[str, int]:
-    end = packet.index(0, start)
-    return packet[start:end].decode(), end + 4 - end % 4
+def _size(tags: bytes, values: tuple[Atom, ...]) -> int:
+    texts = [_padded(len(each.encode())) for each in values if isinstance(each, str)]
+    return sum(texts) + sum(tags.translate(_NUMBER_SIZES))
+
+
+def _padded(end: int) -> int:
+    """Where the next field starts, after a string that ends at `end`."""
+    return end + 4 - end % 4
 
 
 def whole(value: Atom, least: int = 0, most: int = 2**31 - 1) -> int:

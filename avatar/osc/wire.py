@@ -1,7 +1,11 @@
 """OSC 1.0 as bytes.
 
-Tags are stated and never guessed from values. Everything travels in flat bundles, so a message
-here starts with its length, as a bundle holds it, and messages can simply be joined.
+The encoder is our own because python-osc's builders make each message afresh, and parse it again.
+They take 1.05 ms for the 75 numeric messages of one face, and a `Template` takes 0.004 ms
+(`python -m benchmarks.osc`). They also put no limit on a bundle's size.
+
+Tags are stated and never guessed from values. Everything travels in flat bundles, so a message here
+starts with its length, as a bundle holds it, and messages can simply be joined.
 """
 
 import struct
