@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from avatar.render.canvas import Canvas
-from avatar.render.context import close_context, open_context
+from avatar.render.context import offscreen
 from avatar.render.gl import GL
 from avatar.render.stage import Stage
 from avatar.rig import Pose, character_names, load_character
@@ -51,12 +51,12 @@ def measure(avatar: str | Path, canvas: Canvas) -> str:
     )
 
 
+@offscreen()
 def main() -> None:
     """Print the table."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.avatars")
     parser.add_argument("avatars", nargs="*")
     avatars = parser.parse_args().avatars
-    open_context(_SIZE, visible=False)
     canvas = Canvas(_SIZE)
     print(GL.glGetString(GL.GL_RENDERER).decode())
     with tempfile.TemporaryDirectory() as folder:
@@ -68,7 +68,6 @@ def main() -> None:
         print("| Avatar | Triangles | Load (CPU) | A frame (CPU) |\n|---|---|---|---|")
         for avatar in avatars:
             print(measure(avatar, canvas))
-    close_context()
 
 
 if __name__ == "__main__":

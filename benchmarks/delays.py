@@ -25,12 +25,14 @@ _MIEN = [sys.executable, "-m", "avatar"]
 _CLIP = "pexels_woman_crying_hand.mp4"
 _SPYING = "from avatar.app import cli; cli.configure_libraries()\n{}\ncli.main()"
 _FIRST_PICTURE = """
-import importlib.util, os, sys
-class Finder:
-    def find_spec(self, name, *_):
-        if name == "avatar.app.mirror.tuition":
-            sys.modules["pygame"].display.flip = lambda: os._exit(0)
-sys.meta_path.insert(0, Finder())
+import os, sys
+def at_first_picture(event, details):
+    if event == "import" and details[0] == "avatar.render.sdl":
+        import pygame
+        class Window(pygame.Window):
+            flip = lambda _: os._exit(0)
+        pygame.Window = Window
+sys.addaudithook(at_first_picture)
 """
 _LATENCY = """
 import atexit, json, perception

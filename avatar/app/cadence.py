@@ -12,6 +12,7 @@ class Cadence:
         """How long it is from `seconds` to the next beat."""
         return max(0.0, self._due - seconds)
 
-    def beat(self, seconds: float) -> None:
-        """Note that it was done at `seconds`."""
+    def beat(self, seconds: float, rate: float | None = None) -> None:
+        """Note that it was done at `seconds`, and go on at another `rate` if one is given."""
+        self.period = 1 / rate if rate else self.period
         self._due = max(self._due + self.period, seconds)

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from avatar.errors import MienError
+from avatar.render.context import in_context
 from avatar.render.gl import GL, is_software
 from perception.reading import Picture
 
@@ -22,6 +23,7 @@ class Canvas:
     is stored blue first, and there from the top down; `mapping` hides that from a shader.
     """
 
+    @in_context()
     def __init__(self, size: tuple[int, int]) -> None:
         self.size = (0, 0)
         self.transparent = False
@@ -32,6 +34,7 @@ class Canvas:
         self._top_first = is_software() and _has_extension(b"GL_MESA_framebuffer_flip_y")
         self.resize(size)
 
+    @in_context()
     def resize(self, size: tuple[int, int]) -> None:
         """Change the size. What was drawn is lost, unless the size is the same."""
         width, height = size
@@ -73,6 +76,7 @@ class Canvas:
         width, height = self.size
         return (1 / width, -1 / height, 0, 1) if self._top_first else (1 / width, 1 / height, 0, 0)
 
+    @in_context()
     def fill(self, rgba: NDArray[np.uint8]) -> None:
         """Cover it with a picture of its size, whose top row is first."""
         rows = np.ascontiguousarray(rgba if self._top_first else rgba[::-1])
@@ -80,12 +84,14 @@ class Canvas:
         layout = GL.GL_RGBA, GL.GL_UNSIGNED_BYTE
         GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, 0, 0, *self.size, *layout, rows)
 
+    @in_context()
     def release(self) -> None:
         """Free it."""
         GL.glDeleteFramebuffers(1, [self._framebuffer])
         GL.glDeleteRenderbuffers(1, [self._depth])
         GL.glDeleteTextures(1, [self.texture])
 
+    @in_context()
     def bind(self) -> None:
         """Send all further drawing here."""
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self._framebuffer)
@@ -103,6 +109,7 @@ class Canvas:
             return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_mRGBA2RGBA), np.uint8)
         return pixels
 
+    @in_context()
     def _pixels(self) -> NDArray[np.uint8]:
         width, height = self.size
         pixels = np.empty((height, width, 4), np.uint8)
@@ -116,29 +123,41 @@ class Canvas:
             cv2.flip(pixels, 0, pixels)
         return pixels
 
-    def copy_to(self, other: "Canvas") -> None:
-        """Copy the colours to a canvas of the same size, and leave that one bound."""
+    @in_context()
+    def clear(self) -> None:
+        """Cover it with black."""
+        self.bind()
+        GL.glClearColor(0, 0, 0, 1)
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT)
+
+    def place_in(self, size: tuple[int, int], *, crop: bool = False) -> tuple[int, int, int, int]:
+        """Its left, bottom, width and height when it is centred in `size`: whole or, with `crop`,
+        large enough to leave no bars."""
+        scale = (max if crop else min)(size[0] / self.size[0], size[1] / self.size[1])
+        width, height = (max(1, round(side * scale)) for side in self.size)
+        return (size[0] - width) // 2, (size[1] - height) // 2, width, height
+
+    @in_context()
+    def copy_to(self, other: "Canvas", *, crop: bool = False) -> None:
+        """Copy the colours to `place_in` another canvas, and leave that one bound."""
         other.bind()
-        self._blit((0, 0, *self.size))
+        other.transparent = self.transparent
+        self._blit(other.size, crop, opacity=float(not self.transparent))
 
-    def present(self, window_size: tuple[int, int]) -> None:
-        """Copy to the window's back buffer, between black bars if the shapes differ.
-
-        The caller then flips the window.
-        """
-        scale = min(window_size[0] / self.size[0], window_size[1] / self.size[1])
-        width, height = round(self.size[0] * scale), round(self.size[1] * scale)
-        left, bottom = (window_size[0] - width) // 2, (window_size[1] - height) // 2
+    @in_context()
+    def present(self, pixels: tuple[int, int], *, crop: bool = False) -> None:
+        """Copy to `place_in` the window's back buffer. The caller then swaps the buffers."""
         GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, 0)
-        if (width, height) != tuple(window_size):
-            GL.glClearColor(0, 0, 0, 1)
-            GL.glClear(GL.GL_COLOR_BUFFER_BIT)
-        self._blit((left, bottom, left + width, bottom + height))
+        self._blit(pixels, crop, opacity=1)
 
-    def _blit(self, corners: tuple[int, int, int, int]) -> None:
-        scaled = (corners[2] - corners[0], corners[3] - corners[1]) != self.size
+    def _blit(self, size: tuple[int, int], crop: bool, opacity: float) -> None:
+        left, bottom, width, height = self.place_in(size, crop=crop)
+        if width < size[0] or height < size[1]:
+            GL.glClearColor(0, 0, 0, opacity)
+            GL.glClear(GL.GL_COLOR_BUFFER_BIT)
         GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, self._framebuffer)
-        sampling = GL.GL_LINEAR if scaled else GL.GL_NEAREST
+        sampling = GL.GL_NEAREST if (width, height) == self.size else GL.GL_LINEAR
+        corners = left, bottom, left + width, bottom + height
         GL.glBlitFramebuffer(0, 0, *self.size, *corners, GL.GL_COLOR_BUFFER_BIT, sampling)
 
 

@@ -1,22 +1,114 @@
-"""The OpenGL context: a window, or none at all."""
+"""Which OpenGL context is drawn in, and whether there is a display for a window."""
 
 import os
 import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from typing import ClassVar
 
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+from avatar.render import sdl
+from avatar.render.gl import GL
+from avatar.render.offscreen import create_context
 
+# isort: split
 import pygame
 
-from avatar.errors import MienError
-from avatar.render.gl import GL, REMEDY
-from avatar.resources import ASSETS
-
 _ALWAYS_HAS_A_DESKTOP = sys.platform in ("win32", "darwin")
-# For a display that does not state its rate, as a virtual one may not.
-_USUAL_REFRESH_RATE = 60
 _DRIVER = "SDL_VIDEODRIVER"
 _BLIND_DRIVERS = ("offscreen", "dummy", "evdev")
 _DESKTOP_DRIVERS = {"DISPLAY": "x11", "WAYLAND_DISPLAY": "wayland"}
+
+
+class Context(ABC):
+    """An OpenGL 3.3 core context. It is current only inside `current`, so that a program which
+    has a display of its own can draw there in between."""
+
+    opened: ClassVar["Context | None"] = None
+    """The one from `open_context`."""
+    entered: ClassVar["Context | None"] = None
+    """The one of the innermost `current`."""
+
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        """Send OpenGL's calls here, and afterwards to wherever they went before."""
+        outer = Context.entered
+        if outer is self:
+            yield
+            return
+        with self._bound():
+            Context.entered = self
+            try:
+                GL.glPixelStorei(GL.GL_UNPACK_ALIGNMENT, 1)
+                yield
+            finally:
+                Context.entered = outer
+
+    @abstractmethod
+    def close(self) -> None:
+        """Free it, with everything that was made in it."""
+
+    @abstractmethod
+    def _bound(self) -> AbstractContextManager[None]: ...
+
+
+class Offscreen(Context):
+    """A context with no window. It needs no display, and starts nothing of pygame's."""
+
+    def __init__(self) -> None:
+        with sdl.without_context():
+            self._native = create_context()
+            self._native.release_current()
+
+    def close(self) -> None:
+        with sdl.without_context():
+            self._native.release()
+
+    @contextmanager
+    def _bound(self) -> Iterator[None]:
+        with sdl.without_context():
+            self._native.make_current()
+            try:
+                yield
+            finally:
+                self._native.release_current()
+
+
+def open_context(size: tuple[int, int], *, visible: bool) -> Context:
+    """Open the context that canvases and stages use, unless it is open already.
+
+    If `visible`, it is a `Window` of `size`.
+    """
+    if Context.opened is None and visible:
+        from avatar.render.window import Window
+
+        Context.opened = Window(size)
+    Context.opened = Context.opened or Offscreen()
+    return Context.opened
+
+
+def close_context() -> None:
+    """Close what `open_context` opened, and free everything that was made in it."""
+    context, Context.opened = Context.opened, None
+    if context:
+        context.close()
+
+
+@contextmanager
+def in_context() -> Iterator[None]:
+    """Make the context from `open_context` current, unless one of Mien's is already."""
+    if Context.entered or not Context.opened:
+        yield
+    else:
+        with Context.opened.current():
+            yield
+
+
+@contextmanager
+def offscreen() -> Iterator[None]:
+    """A new context with no window, which is current until it is closed at the end."""
+    with closing(Offscreen()) as context, context.current():
+        yield
 
 
 def has_display() -> bool:
@@ -25,7 +117,7 @@ def has_display() -> bool:
         return pygame.display.get_driver() not in _BLIND_DRIVERS
     # Asking SDL sees through a DISPLAY that names a dead server.
     try:
-        _start_video(visible=True)
+        _start_video()
     except pygame.error:
         return False
     # A good connection is kept: a bare X server resets when its last client leaves, and would
@@ -35,69 +127,18 @@ def has_display() -> bool:
     return pygame.display.get_init()
 
 
-def open_context(
-    size: tuple[int, int], *, visible: bool, title: str = "Mien", display: int = 1
-) -> None:
-    """Make an OpenGL 3.3 core context current; if `visible`, in a window on a display, from 1."""
-    if visible and not has_display():
-        raise MienError("There is no display to open a window on. Run with --headless.")
-    if visible and display > (count := pygame.display.get_num_displays()):
-        raise MienError(f"There is no display {display}: this computer has {count}.")
-    try:
-        _start_video(visible=visible)
-        _ask_for_core_profile()
-        pygame.display.set_caption(title)
-        pygame.display.set_icon(pygame.image.load(ASSETS / "icon.png"))
-        flags = pygame.OPENGL | pygame.DOUBLEBUF | (pygame.RESIZABLE if visible else pygame.HIDDEN)
-        # Pictures are drawn on a canvas, so a window that nobody sees needs no room for them.
-        pygame.display.set_mode(size if visible else (16, 16), flags, display=display - 1)
-    except pygame.error as error:
-        close_context()
-        raise MienError(f"OpenGL 3.3 is not available ({error}). {REMEDY}") from error
-    GL.glPixelStorei(GL.GL_UNPACK_ALIGNMENT, 1)
-
-
-def refresh_rate() -> int:
-    """How many pictures a second the window's display shows."""
-    return pygame.display.get_current_refresh_rate() or _USUAL_REFRESH_RATE
-
-
-def take_events() -> list[pygame.event.Event]:
-    """What has happened to the window since the last call."""
-    # Windows holds the event pump while a title bar is dragged. Of pygame's ways to pump, only
-    # `wait` lets other threads run meanwhile, and it sleeps unless it finds an event.
-    pygame.event.post(pygame.event.Event(pygame.USEREVENT))
-    return [pygame.event.wait(1), *pygame.event.get(pump=False)]
-
-
-def close_context() -> None:
-    """Close the window and free everything that was made in its context."""
-    pygame.display.quit()
-
-
-def _start_video(*, visible: bool) -> None:
+def _start_video() -> None:
+    # Otherwise Windows stretches the window by the display's scaling, and blurs it.
+    sdl.library().SDL_SetHint(b"SDL_WINDOWS_DPI_AWARENESS", b"permonitorv2")
     chosen = os.environ.get(_DRIVER)
-    if _ALWAYS_HAS_A_DESKTOP or (visible and chosen):
+    if _ALWAYS_HAS_A_DESKTOP or chosen:
         pygame.display.init()
         return
     # Left to itself SDL tries Wayland where there is none, and Wayland complains on stderr.
-    drivers = [name for key, name in _DESKTOP_DRIVERS.items() if visible and os.environ.get(key)]
+    drivers = [name for key, name in _DESKTOP_DRIVERS.items() if os.environ.get(key)]
     # SDL takes its driver from the environment only. Child processes must not inherit this one.
     os.environ[_DRIVER] = ",".join(drivers) or "offscreen"
     try:
         pygame.display.init()
     finally:
-        if chosen is None:
-            del os.environ[_DRIVER]
-        else:
-            os.environ[_DRIVER] = chosen
-
-
-def _ask_for_core_profile() -> None:
-    ask = pygame.display.gl_set_attribute
-    ask(pygame.GL_CONTEXT_MAJOR_VERSION, 3)
-    ask(pygame.GL_CONTEXT_MINOR_VERSION, 3)
-    ask(pygame.GL_CONTEXT_PROFILE_MASK, pygame.GL_CONTEXT_PROFILE_CORE)
-    ask(pygame.GL_DEPTH_SIZE, 0)
-    if sys.platform == "darwin":
-        ask(pygame.GL_CONTEXT_FLAGS, pygame.GL_CONTEXT_FORWARD_COMPATIBLE_FLAG)
+        del os.environ[_DRIVER]

@@ -8,6 +8,7 @@ from typing import Final
 import numpy as np
 
 from avatar.render.canvas import Canvas
+from avatar.render.context import in_context
 from avatar.render.figure import Figure
 from avatar.render.framing import bust_matrix, head_box
 from avatar.render.gl import GL, make
@@ -41,6 +42,7 @@ void main() {
 class Crowd:
     """Draws roles with the characters in `cast`. It lasts until its context closes or `release`."""
 
+    @in_context()
     def __init__(self, cast: Sequence[Character], look: Look) -> None:
         self._cast, self._look = cast, look
         self._puppets: dict[tuple[int, int], Puppet] = {}
@@ -54,6 +56,7 @@ class Crowd:
             self._no_vertices = make("VertexArrays", held)
             self._held = held.pop_all()
 
+    @in_context()
     def draw(self, roles: Sequence[Role], canvas: Canvas, seconds: float | None = None) -> None:
         """Cover the canvas as `Stage.draw` does. A larger head is nearer."""
         kept = self._puppets
@@ -72,6 +75,7 @@ class Crowd:
         x, y, head = self._in_pixels(role.spot, size)
         return head_box(self._cast[role.part], x, size[1] - y, head)
 
+    @in_context()
     def release(self) -> None:
         """Free all that OpenGL holds for it."""
         self._held.close()

@@ -25,6 +25,11 @@ except (ImportError, AttributeError, OSError) as error:
 GL: Any = OpenGL.GL
 
 
+def unavailable(cause: object) -> MienError:
+    """The fault of a context that cannot be had."""
+    return MienError(f"OpenGL 3.3 is not available ({cause}). {REMEDY}")
+
+
 def make(kind: Literal["Buffers", "Textures", "VertexArrays"], held: ExitStack) -> int:
     """A new OpenGL object, which is deleted when `held` closes."""
     name = int(getattr(GL, f"glGen{kind}")(1))

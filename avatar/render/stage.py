@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from typing import Final
 
 from avatar.render.canvas import Canvas
+from avatar.render.context import in_context
 from avatar.render.figure import Figure
 from avatar.render.framing import camera_matrix, head_box, head_size
 from avatar.render.look import Look
@@ -19,6 +20,7 @@ _OUR_OWN: Final = Look()
 class Stage:
     """Draws one character. It needs an open context, and lasts until that closes or `release`."""
 
+    @in_context()
     def __init__(self, character: Character, look: Look = _OUR_OWN) -> None:
         self._character, self._look = character, look
         self._puppet = Puppet(character)
@@ -27,6 +29,7 @@ class Stage:
             self._figure = Figure(character, look, held)
             self._held = held.pop_all()
 
+    @in_context()
     def draw(self, pose: Pose, canvas: Canvas, seconds: float | None = None) -> None:
         """Cover the canvas. It is left bound, with blending, culling and the depth test off.
 
@@ -45,6 +48,7 @@ class Stage:
         head = float(camera[1, 1]) * head_size(self._character) / w * size[1] / 2
         return head_box(self._character, (1 + x / w) * size[0] / 2, (1 - y / w) * size[1] / 2, head)
 
+    @in_context()
     def release(self) -> None:
         """Free all that OpenGL holds for this stage, which cannot draw again."""
         self._held.close()

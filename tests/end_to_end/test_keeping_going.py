@@ -225,11 +225,12 @@ View.draw = spy
 def test_the_installation_fills_the_screen_and_hides_the_pointer(desktop, long_take):
     spy = patched("""
 import pygame
-flip = pygame.display.flip
-def spy():
-    flip()
-    print(pygame.mouse.get_visible(), pygame.display.get_window_size(), file=open("shown", "a"))
-pygame.display.flip = spy
+from avatar.render.window import Window
+swap = Window.swap
+def spy(window):
+    swap(window)
+    print(pygame.mouse.get_visible(), window.size, file=open("shown", "a"))
+Window.swap = spy
 """)
     with desktop.mirror(long_take, "--scene", "installation", program=spy) as run:
         logged(desktop.folder, "False (960, 600)", "shown")

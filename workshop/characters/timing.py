@@ -6,19 +6,19 @@ import time
 import numpy as np
 
 from avatar.render.canvas import Canvas
-from avatar.render.context import close_context, open_context
+from avatar.render.context import offscreen
 from avatar.render.gl import GL
 from avatar.render.stage import Stage
 from avatar.rig import DEFAULT_CHARACTER, Pose, load_character
 from perception.names import BLENDSHAPES
 
 
+@offscreen()
 def main() -> None:
     """Print the median over frames in which every shape changes and the hair swings."""
     parser = argparse.ArgumentParser(prog="python -m workshop.characters.timing")
     parser.add_argument("avatar", nargs="?", default=DEFAULT_CHARACTER)
     character = load_character(parser.parse_args().avatar)
-    open_context((1280, 720), visible=False)
     stage, canvas = Stage(character), Canvas((1280, 720))
     chance = np.random.default_rng(0)
     clocks = []
@@ -31,7 +31,6 @@ def main() -> None:
     print(
         f"{wall:.1f} ms a frame ({cpu:.1f} ms of CPU) on {GL.glGetString(GL.GL_RENDERER).decode()}"
     )
-    close_context()
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from avatar.render.canvas import Canvas
-from avatar.render.context import open_context
+from avatar.render.context import in_context, open_context
 from avatar.render.gl import GL
 from perception.features.gaze import gaze_of
 from perception.names import BLENDSHAPES, BLINKS
@@ -86,6 +86,7 @@ class View:
 class Studio:
     """Draws one person at a time. It needs an OpenGL context to itself."""
 
+    @in_context()
     def __init__(self, size: tuple[int, int]) -> None:
         self.size = size
         self._canvas = Canvas(size)
@@ -125,6 +126,7 @@ class Studio:
             GL.glEnable(feature)
         GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE_MINUS_SRC_ALPHA)
 
+    @in_context()
     def seat(self, person: Person) -> None:
         """Make this the person that `draw` draws."""
         self.person = person
@@ -154,6 +156,7 @@ class Studio:
         facing = np.maximum(DIRECTIONS @ normals.T, 0) + 1e-9
         self._openness = (facing * rig.sunlight).sum(axis=0) / facing.sum(axis=0)
 
+    @in_context()
     def draw(self, weights: Floats, view: View, lighting: Lighting) -> NDArray[np.uint8]:
         """The person as blue, green, red and opacity, with the colours multiplied by opacity."""
         person, turn = self.person, view.turn

@@ -9,7 +9,7 @@ from avatar.app.scene.options import chosen_scene, files_read
 from avatar.behaviour import still_pose
 from avatar.files import check_transparency, plan_output
 from avatar.render.canvas import Canvas
-from avatar.render.context import close_context, open_context
+from avatar.render.context import offscreen
 from avatar.render.stage import Stage
 from avatar.video import snapshot
 from perception.names import Emotion
@@ -25,13 +25,10 @@ def run(options: Namespace) -> int:
     if is_transparent(scene):
         check_transparency(output, snapshot.TRANSPARENT_SUFFIXES)
     character = load_reporting(scene.character)
-    open_context(options.size, visible=False)
-    try:
+    with offscreen():
         canvas = Canvas(options.size)
         pose = still_pose(Emotion(options.emotion), dict(options.shape))
         Stage(character, look_of(scene)).draw(pose, canvas)
         snapshot.save_rgba(canvas.read_rgba(), output, transparent=canvas.transparent)
-    finally:
-        close_context()
     log.info("saved %s", output.resolve())
     return 0

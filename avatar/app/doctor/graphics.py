@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import cycle, islice
 
 from avatar.app.doctor.findings import FULL_RATE, Finding, Verdict
@@ -23,16 +24,17 @@ def check() -> Iterator[Finding]:
 
 def _with_opengl() -> Iterator[Finding]:
     # Importing these fails on a computer that has no OpenGL library.
-    from avatar.render.context import close_context, has_display, open_context
+    from avatar.render.context import Offscreen, has_display
     from avatar.render.gl import GL, is_software
+    from avatar.render.window import Window
 
-    if has_display():
+    if seen := has_display():
         yield Finding(Verdict.OK, "There is a display for the window")
     else:
         remedy = "Run Mien from the desktop. --headless and --record work without one."
         yield Finding(Verdict.WARNING, "No display was found, so no window can open", remedy)
-    open_context(_SIZE, visible=False)
-    try:
+    context = Window(_SIZE, hidden=True) if seen else Offscreen()
+    with closing(context), context.current():
         renderer, version = (GL.glGetString(n).decode() for n in (GL.GL_RENDERER, GL.GL_VERSION))
         driver = f"OpenGL {version} on {renderer}"
         if is_software():
@@ -41,8 +43,6 @@ def _with_opengl() -> Iterator[Finding]:
         else:
             yield Finding(Verdict.OK, driver)
         yield _speed()
-    finally:
-        close_context()
 
 
 def _speed() -> Finding:

@@ -17,7 +17,7 @@ from avatar.app.filming.screen import Screen
 from avatar.camera.ticking import clock
 from avatar.mailbox import Mailbox
 from avatar.render.canvas import Canvas
-from avatar.render.context import close_context, open_context, refresh_rate
+from avatar.render.context import offscreen
 from avatar.video.recorder import RATE, Recorder
 from avatar.video.webcam import Webcam
 from perception.reading import Picture, Reading
@@ -35,12 +35,12 @@ class Glazing:
         self._stop, self._size = stop, options.size
         self._screen: Screen | None = None
         if options.headless:
-            open_context(options.size, visible=False)
-            stack.callback(close_context)
-            self._canvas, self.mounting = Canvas(options.size), Mounting(options, options.size)
+            stack.enter_context(offscreen())
+            self._canvas = self._recorded = Canvas(options.size)
+            self.mounting = Mounting(options, options.size)
         else:
             self._screen = Screen(options.size, options.fullscreen, stop, stack)
-            self._canvas = self._screen.canvas
+            self._canvas, self._recorded = self._screen.canvas, Canvas(options.size)
             self.mounting = Mounting(options, pygame.display.get_desktop_sizes()[0])
             self._screen.keys[pygame.K_c] = self.mounting.viewer.centre
         self._outlook = open_outlook(options, pictures, stack)
@@ -58,42 +58,42 @@ class Glazing:
             self._show(self._screen, mailbox)
         while not (mailbox.finished or self._stop.is_set()):
             if reading := mailbox.take():
-                self._draw(reading, reading.time, (0, 0))
+                self._draw(reading, reading.time, pygame.Rect((0, 0), self._size))
                 self._keep(reading.time)
 
     def _show(self, screen: Screen, mailbox: Mailbox[Reading]) -> None:
         reading, seen, start = None, 0.0, clock()
-        drawing = Cadence(refresh_rate())
+        drawing = Cadence(screen.window.frame_limit)
         keeping = Cadence(RATE)
         while not (mailbox.finished or self._stop.is_set()):
             time.sleep(drawing.wait(clock() - start))
             fresh, seconds = mailbox.take(0), clock() - start
-            drawing.beat(seconds)
+            drawing.beat(seconds, screen.window.frame_limit)
             reading, seen = (fresh, seconds) if fresh else (reading, seen)
-            width, height = pygame.display.get_window_size()
-            self._canvas.resize((max(1, width), max(1, height)))
-            self._draw(reading if seconds - seen < _STALE_SECONDS else None, seconds, _corner())
+            self._canvas.resize(screen.window.pixels)
+            pane = _on_first_display(screen.window.rect)
+            self._draw(reading if seconds - seen < _STALE_SECONDS else None, seconds, pane)
             if keeping.wait(seconds) < drawing.period / 2:
                 keeping.beat(seconds)
                 self._keep(seconds)
             screen.show()
 
-    def _draw(self, reading: Reading | None, seconds: float, corner: tuple[int, int]) -> None:
+    def _draw(self, reading: Reading | None, seconds: float, pane: pygame.Rect) -> None:
         eye = self.mounting.viewer.follow(reading, seconds)
-        eye = self.mounting.from_glass(eye, corner, self._canvas.size)
+        eye = self.mounting.from_glass(eye, pane.topleft, pane.size)
         self._outlook(eye, reading, seconds, self._canvas)
 
     def _keep(self, seconds: float) -> None:
         if self._writers:
-            picture = self._canvas.read_rgba()
+            canvas = self._canvas if self._canvas.size == self._size else self._recorded
+            if canvas is not self._canvas:
+                self._canvas.copy_to(canvas)
+            picture = canvas.read_rgba()
             for write in self._writers:
                 write(picture, seconds)
 
 
-def _corner() -> tuple[int, int]:
-    """Where the window is on the first display. On another, it is taken to be in the middle."""
-    (x, y), (width, height) = pygame.display.get_window_position(), pygame.display.get_window_size()
-    across, down = pygame.display.get_desktop_sizes()[0]
-    if 0 < x + width / 2 < across and 0 < y + height / 2 < down:
-        return x, y
-    return (across - width) // 2, (down - height) // 2
+def _on_first_display(window: pygame.Rect) -> pygame.Rect:
+    """A window on another display is taken to be in the middle of the first."""
+    display = pygame.Rect((0, 0), pygame.display.get_desktop_sizes()[0])
+    return window if display.collidepoint(window.center) else window.move_to(center=display.center)

@@ -7,8 +7,9 @@ from contextlib import ExitStack
 
 import pygame
 
+from avatar.errors import MienError
 from avatar.render.canvas import Canvas
-from avatar.render.context import close_context, open_context, take_events
+from avatar.render.window import open_window, take_events
 
 log = logging.getLogger(__name__)
 
@@ -22,22 +23,21 @@ class Screen:
     def __init__(
         self, size: tuple[int, int], fullscreen: bool, stop: threading.Event, stack: ExitStack
     ) -> None:
-        open_context(size, visible=True, title="Mien")
-        stack.callback(close_context)
+        self.window = open_window(size, stack)
         self.canvas, self._stop = Canvas(size), stop
         self.keys: dict[int, Callable[[], None]] = {
             pygame.K_q: stop.set,
             pygame.K_ESCAPE: self._escape,
-            pygame.K_f: _toggle_full_screen,
-            pygame.K_F11: _toggle_full_screen,
+            pygame.K_f: self._toggle_full_screen,
+            pygame.K_F11: self._toggle_full_screen,
         }
         if fullscreen:
-            _toggle_full_screen()
+            self._toggle_full_screen()
 
     def show(self) -> None:
         """Show the canvas, and act on the keys."""
-        self.canvas.present(pygame.display.get_window_size())
-        pygame.display.flip()
+        self.canvas.present(self.window.pixels)
+        self.window.swap()
         for event in take_events():
             if event.type == pygame.QUIT:
                 self._stop.set()
@@ -45,12 +45,11 @@ class Screen:
                 self.keys[event.key]()
 
     def _escape(self) -> None:
-        (_toggle_full_screen if pygame.display.is_fullscreen() else self._stop.set)()
+        (self._toggle_full_screen if self.window.fullscreen else self._stop.set)()
 
-
-def _toggle_full_screen() -> None:
-    try:
-        pygame.display.toggle_fullscreen()
-    except pygame.error as error:
-        log.error("no full screen: %s", error)
-    pygame.mouse.set_visible(not pygame.display.is_fullscreen())
+    def _toggle_full_screen(self) -> None:
+        try:
+            self.window.toggle_fullscreen()
+        except MienError as error:
+            log.error("%s", error)
+        pygame.mouse.set_visible(not self.window.fullscreen)

@@ -11,11 +11,12 @@ from avatar.app.mirror.recording import Recording
 from avatar.app.mirror.running import Running
 from avatar.app.mirror.speaking import Speaking
 from avatar.app.mirror.view import View
-from avatar.app.mirror.window import Window
+from avatar.app.mirror.window import MirrorWindow
 from avatar.behaviour.speech.utterance import SAMPLE_RATE
 from avatar.behaviour.speech.voice import has_piper
 from avatar.mailbox import Mailbox
-from avatar.render.context import close_context, open_context
+from avatar.render.context import offscreen
+from avatar.render.window import open_window
 
 Show = tuple[Callable[[Mailbox[Sight]], None], Recording | None]
 
@@ -29,9 +30,10 @@ def open_show(plan: Plan, running: Running, stack: ExitStack) -> Show:
     if scene.behaviour == "companion":
         # With nobody watching or listening, a recording can afford to have every line's sound.
         speaking.start(scene, wait_unless=None if live else running.stop)
-    display = scene.outputs.display if plan.window else 1
-    open_context(scene.outputs.size, visible=plan.window, title="Mien", display=display)
-    stack.callback(close_context)
+    if plan.window:
+        window = open_window(scene.outputs.size, stack, scene.outputs.display)
+    else:
+        stack.enter_context(offscreen())
     view = View(desk, wardrobe, speaking)
     may_speak = speaking.has_voice or (running.remote and has_piper())
     recording = Recording(desk, view.canvas, SAMPLE_RATE if may_speak else None, live=live)
@@ -42,14 +44,14 @@ def open_show(plan: Plan, running: Running, stack: ExitStack) -> Show:
     if not plan.window:
         return partial(_record, running=running, view=view, recording=recording), recording
 
-    window = stack.enter_context(closing(Window(running, view, recording)))
+    mirror = stack.enter_context(closing(MirrorWindow(window, running, view, recording)))
     if scene.outputs.fullscreen:
-        window.toggle_full_screen()
+        mirror.toggle_full_screen()
     if plan.stand_in:
         desk.tell("No camera was found, so this is the demo. Press ? for the keys")
     elif scene.overlays and not plan.record:
         desk.tell("Press P for the panel, and ? for the keys")
-    return window.run, recording
+    return mirror.run, recording
 
 
 def _record(mailbox: Mailbox[Sight], running: Running, view: View, recording: Recording) -> None:

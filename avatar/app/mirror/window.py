@@ -19,12 +19,13 @@ from avatar.app.scene.tracking import usable
 from avatar.errors import MienError
 from avatar.files import plan_output
 from avatar.mailbox import Mailbox
-from avatar.render.context import refresh_rate, take_events
 from avatar.render.overlays.layout import Overlay
+from avatar.render.window import Window, take_events
 from avatar.video import snapshot
 from avatar.video.recorder import RATE
 
 if TYPE_CHECKING:
+    from avatar.app.mirror.panel.controls import ControlWindow
     from avatar.app.mirror.panel.host import Panel
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,8 @@ _NOTICE_SECONDS, _FAULT_SECONDS = 3.0, 8.0
 _NOTICE_LETTERS = 115
 # After this long with no reading the source has stalled, and the character goes to rest.
 _STALE_SECONDS = 2.0
+# The keys that a clean output's own window takes. The others could put a stray press on the air.
+_OUTPUT_KEYS = ("P", "?", "N", "S", "Ctrl+I", "Ctrl+F", "Ctrl+Q")
 
 
 class Key(NamedTuple):
@@ -44,75 +47,108 @@ class Key(NamedTuple):
     act: Callable[[], None]
 
 
-class Window:
-    """Shows the view in the window that is open. Closing that ends the run."""
+class MirrorWindow:
+    """Shows the view in `window`, whose context must be current. Closing that ends the run.
 
-    def __init__(self, running: Running, view: View, recording: Recording) -> None:
-        self._running, self._view, self._recording = running, view, recording
+    What is for the operator is drawn over the picture or, if that is clean, in a `ControlWindow`.
+    """
+
+    def __init__(self, window: Window, running: Running, view: View, recording: Recording) -> None:
+        self._window, self._running, self._view, self._recording = window, running, view, recording
         self._desk = running.desk
         self._tuition = Tuition(running.desk, running.reader)
         self._panel: Panel | None = None
-        self._listing_keys = self._snapshot_wanted = self._panel_open = False
-        self._keys = (
+        self._controls: ControlWindow | None = None
+        self._listing_keys = self._snapshot_wanted = self._panel_open = self._clean = False
+        self._pictures = 0
+        common = (
+            Key("M", "Mirror, mimic or companion", self._next_behaviour),
+            Key("K", "Next classifier", self._next_classifier),
+            Key("N", "Take this face as neutral", running.reader.ask_for_neutral),
+            Key("S", "Save a snapshot", self._want_snapshot),
+            Key("?", "This list", self._toggle_keys),
+        )
+        self._keys: tuple[Key, ...] = (
             Key("P", "The panel", self._toggle_panel),
             Key("I", "Camera inset", partial(self._toggle, Overlay.INSET)),
             Key("B", "Emotion bars", partial(self._toggle, Overlay.BARS)),
             Key("C", "Emotion circle", partial(self._toggle, Overlay.CIRCLE)),
             Key("O", "All overlays", self._toggle_all),
-            Key("M", "Mirror, mimic or companion", self._next_behaviour),
-            Key("K", "Next classifier", self._next_classifier),
-            Key("N", "Take this face as neutral", running.reader.ask_for_neutral),
-            Key("S", "Save a snapshot", self._want_snapshot),
+            *common,
             Key("F", "Full screen", self.toggle_full_screen),
-            Key("?", "This list", self._toggle_keys),
             Key("Esc", "Leave full screen, or quit", self._escape),
             Key("Q", "Quit", running.stop.set),
         )
+        self._clean_keys = (
+            Key("P", "These controls", self._toggle_panel),
+            *common,
+            Key("Esc", "Close these controls", self._escape),
+            Key("Ctrl+I", "The camera, here only", self._toggle_camera),
+            Key("Ctrl+F", "Output in full screen", self.toggle_full_screen),
+            Key("Ctrl+Q", "Quit", running.stop.set),
+        )
+        self._follow_clean()
 
     def run(self, mailbox: Mailbox[Sight]) -> None:
         """Draw at the display's rate, until the source ends or the user stops it."""
         sight, seen, start = None, 0.0, time.perf_counter()
-        drawing = Cadence(refresh_rate())
-        keeping = Cadence(RATE)
+        window, view = self._window, self._view
+        drawing, keeping = Cadence(window.frame_limit), Cadence(RATE)
         while not (mailbox.finished or self._running.stop.is_set()):
-            self._handle_events()
+            for event in take_events():
+                self._handle(event)
             self._desk.tick()
+            self._follow_clean()
             time.sleep(drawing.wait(time.perf_counter() - start))
             fresh, seconds = mailbox.take(0), time.perf_counter() - start
-            drawing.beat(seconds)
+            drawing.beat(seconds, window.frame_limit)
             if fresh:
                 sight, seen = fresh, seconds
                 self._tuition.see(fresh)
             elif seconds - seen > _STALE_SECONDS:
                 sight = None
-            width, height = pygame.display.get_window_size()
-            self._view.canvas.resize((max(1, width), max(1, height)))
-            self._view.draw(sight, seconds)
+            view.fit_window(window.pixels, recorded=self._recording.wants_pictures)
+            view.draw(sight, seconds)
+            self._pictures += 1
             if self._recording.wants_pictures and keeping.wait(seconds) < drawing.period / 2:
                 keeping.beat(seconds)
-                self._recording.write(seconds, self._view.faces)
-            self._finish_picture(sight)
+                view.update_canvas()
+                self._recording.write(seconds, view.faces)
+            if self._snapshot_wanted:
+                self._save_snapshot()
+            if self._clean:
+                self._show_apart(sight, seconds)
+            else:
+                self._show_together(sight)
 
     def toggle_full_screen(self) -> None:
         """Fill the desktop at its own resolution, or go back."""
         try:
-            pygame.display.toggle_fullscreen()
-        except pygame.error as error:
-            self._desk.complain(MienError(f"no full screen: {error}"))
+            self._window.toggle_fullscreen()
+        except MienError as error:
+            self._desk.complain(error)
         self._set_cursor()
 
     def close(self) -> None:
-        """Free the panel, while the context is still open."""
-        if self._panel:
-            self._panel.close()
+        """Free the panel and any second window, while the context is still open."""
+        for part in (self._panel, self._controls):
+            if part:
+                part.close()
+        self._panel = self._controls = None
 
-    def _finish_picture(self, sight: Sight | None) -> None:
-        """What is for the person at the window alone, and so is in no recording."""
-        overlays, canvas = self._view.overlays, self._view.canvas
-        if self._snapshot_wanted:
-            self._save_snapshot()
+    def _follow_clean(self) -> None:
+        """A view that has become clean stays so."""
+        if self._view.clean and not self._clean:
+            self.close()
+            self._clean, self._keys = True, self._clean_keys
+            self._close_controls()
+            log.info("the window is only output: P opens the controls, and Ctrl+Q quits")
+
+    def _show_together(self, sight: Sight | None) -> None:
+        """What is drawn here is for the person at the window alone, and so is in no recording."""
+        overlays, canvas = self._view.overlays, self._view.picture
         if self._listing_keys:
-            overlays.draw_keys(tuple(key[:2] for key in self._keys), canvas)
+            overlays.draw_keys(self._listed_keys(), canvas)
         prompt = self._tuition.prompt()
         panel = self._panel if self._panel_open and not prompt else None
         if prompt:
@@ -120,9 +156,20 @@ class Window:
         elif not panel and (notice := self._notice()):
             overlays.draw_notice(notice, canvas)
         canvas.present(panel.room() if panel else canvas.size)
-        if panel and not panel.draw(sight):
+        if panel and not panel.draw(sight, self._pictures):
             self._toggle_panel()
-        pygame.display.flip()
+        self._window.swap()
+
+    def _show_apart(self, sight: Sight | None, seconds: float) -> None:
+        self._view.picture.present(self._window.pixels, crop=True)
+        self._window.swap()
+        if self._controls and self._panel_open:
+            keys, caption = self._listed_keys(), self._view.withheld
+            if not self._controls.draw(sight, seconds, keys, caption, self._pictures):
+                self._close_controls()
+
+    def _listed_keys(self) -> tuple[tuple[str, str], ...]:
+        return tuple(key[:2] for key in self._keys) if self._listing_keys else ()
 
     def _notice(self) -> str:
         if not (self._desk.notice and self._desk.scene.notices):
@@ -135,32 +182,79 @@ class Window:
             return f"{words[:25]}...{words[28 - _NOTICE_LETTERS :]}"
         return words
 
-    def _handle_events(self) -> None:
-        for event in take_events():
-            if event.type == pygame.QUIT:
-                self._running.stop.set()
-            elif event.type == pygame.DROPFILE:
-                self._desk.change(character=event.file)
-            elif self._tuition.walk:
-                self._tuition.handle(event)
-            elif self._panel and self._panel_open and self._panel.takes(event):
-                continue
-            elif event.type == pygame.KEYDOWN:
-                for key in self._keys:
-                    if key.label == _label(event):
-                        key.act()
+    def _handle(self, event: pygame.event.Event) -> None:
+        in_controls = bool(self._controls and self._controls.window.owns(event))
+        label = _label(event, chords=self._clean) if event.type == pygame.KEYDOWN else ""
+        if event.type == pygame.WINDOWCLOSE and in_controls:
+            self._close_controls()
+        # With a second window, even a hidden one, SDL sends no QUIT for closing the first.
+        elif event.type in (pygame.QUIT, pygame.WINDOWCLOSE) or label == "Ctrl+Q":
+            self._running.stop.set()
+        elif event.type == pygame.DROPFILE:
+            self._desk.change(character=event.file)
+        elif self._clean and not in_controls:
+            if label == "P":
+                self._open_controls()
+            elif label in _OUTPUT_KEYS:
+                self._press(label)
+        elif self._tuition.walk and label != "Ctrl+I":
+            self._tuition.handle(event)
+        elif not self._panel_takes(event):
+            self._press(label)
+
+    def _panel_takes(self, event: pygame.event.Event) -> bool:
+        panel = self._controls.panel if self._controls else self._panel
+        # It must see a key come up even if that key has closed it.
+        wanted = self._panel_open or event.type == pygame.KEYUP
+        return bool(panel and wanted and panel.takes(event))
+
+    def _press(self, label: str) -> None:
+        for key in self._keys:
+            if key.label == label:
+                key.act()
 
     def _toggle_panel(self) -> None:
+        if self._clean:
+            (self._close_controls if self._panel_open else self._open_controls)()
+            return
         if not self._panel:
             # Dear ImGui is slow to load, and most runs never need it.
             from avatar.app.mirror.panel.host import Panel
 
-            self._panel = Panel(self._running, self._recording, self._tuition)
+            self._panel = Panel(self._window, self._running, self._recording, self._tuition)
         self._panel_open = not self._panel_open
         self._set_cursor()
 
+    def _open_controls(self) -> None:
+        if not self._controls:
+            from avatar.app.mirror.panel.controls import ControlWindow
+
+            try:
+                self._controls = ControlWindow(
+                    self._window, self._running, self._recording, self._tuition
+                )
+            except MienError as error:
+                self._desk.complain(error)
+                return
+        self._controls.window.show()
+        self._panel_open = True
+        self._set_cursor()
+
+    def _close_controls(self) -> None:
+        if self._tuition.walk:
+            self._tuition.handle(pygame.event.Event(pygame.KEYDOWN, key=pygame.K_ESCAPE))
+        if self._controls:
+            self._controls.hide()
+        self._panel_open = self._listing_keys = False
+        self._set_cursor()
+
+    def _toggle_camera(self) -> None:
+        self._open_controls()
+        if self._controls:
+            self._controls.shows_camera = not self._controls.shows_camera
+
     def _set_cursor(self) -> None:
-        pygame.mouse.set_visible(self._panel_open or not pygame.display.is_fullscreen())
+        pygame.mouse.set_visible(self._panel_open or not self._window.fullscreen)
 
     def _next_behaviour(self) -> None:
         name = _after(self._desk.wanted.behaviour, BEHAVIOURS)
@@ -182,13 +276,17 @@ class Window:
 
     def _toggle_keys(self) -> None:
         self._listing_keys = not self._listing_keys
+        if self._clean and self._listing_keys:
+            self._open_controls()
 
     def _escape(self) -> None:
         if self._listing_keys:
             self._toggle_keys()
         elif self._panel_open:
             self._toggle_panel()
-        elif pygame.display.is_fullscreen():
+        elif self._clean:
+            return
+        elif self._window.fullscreen:
             self.toggle_full_screen()
         else:
             self._running.stop.set()
@@ -200,7 +298,7 @@ class Window:
         self._snapshot_wanted = False
         try:
             path = plan_output(_SNAPSHOT, snapshot.SUFFIXES)
-            canvas = self._view.canvas
+            canvas = self._view.picture
             snapshot.save_rgba(canvas.read_rgba(), path, transparent=canvas.transparent)
         except MienError as error:
             self._desk.complain(error)
@@ -213,9 +311,12 @@ def _after(name: str, names: tuple[str, ...]) -> str:
     return names[(names.index(name) + 1) % len(names)]
 
 
-def _label(event: pygame.event.Event) -> str:
+def _label(event: pygame.event.Event, *, chords: bool) -> str:
     # The question mark is on a different key in each country, so it goes by the character typed.
     if event.unicode in ("?", "/") or event.key in (pygame.K_F1, pygame.K_SLASH):
         return "?"
     named = {pygame.K_ESCAPE: "Esc", pygame.K_F11: "F"}
-    return named.get(event.key) or pygame.key.name(event.key).upper()
+    name = named.get(event.key) or pygame.key.name(event.key).upper()
+    # Windows reports AltGr as Ctrl with Alt, and on a German keyboard AltGr+Q types @.
+    held = chords and event.mod & (pygame.KMOD_CTRL | pygame.KMOD_GUI)
+    return f"Ctrl+{name}" if held and not event.mod & pygame.KMOD_ALT else name

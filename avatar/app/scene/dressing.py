@@ -36,6 +36,12 @@ def is_transparent(scene: Scene) -> bool:
     return isinstance(background(scene.background, "background"), look.Transparent)
 
 
+def is_for_keying(scene: Scene) -> bool:
+    """Whether the background is there to be replaced: transparent, or a green or a blue screen."""
+    behind = background(scene.background, "background")
+    return behind in (look.Transparent(), _BACKGROUNDS["green"], look.Plain((0.0, 0.0, 1.0)))
+
+
 def names_a_picture(value: str) -> bool:
     """Whether a background is a file. Of colours only the likes of hsl(0, 0.5%, 0%) have a dot."""
     return bool(Path(value).suffix) and not value.endswith(")")

@@ -10,7 +10,7 @@ import msgspec
 from charset_normalizer import from_bytes
 from msgspec.structs import replace
 
-from avatar.app.scene.dressing import look_of, names_a_picture
+from avatar.app.scene.dressing import is_for_keying, look_of, names_a_picture
 from avatar.app.scene.schema import Scene
 from avatar.app.scene.spelling import check_spelling, not_one_of
 from avatar.app.scene.tracking import check_tracking
@@ -58,6 +58,9 @@ def load_scene(name_or_path: str) -> Scene:
         check_scene(scene)
     except MienError as error:
         raise MienError(f"{path}: {error}") from error
+    if scene.outputs.clean is None and not scene.overlays and is_for_keying(scene):
+        # Such a scene is going into a stream, whether or not its author knows of the key.
+        return replace(scene, outputs=replace(scene.outputs, clean=True))
     return scene
 
 

@@ -86,6 +86,7 @@ class Outputs(Struct, frozen=True):
     """Most are the mirror's options of the same name.
 
     A recording starts a new file every `split` minutes, and the newest `keep` of them stay.
+    A `clean` picture has nothing in it that is meant for the operator, who gets a second window.
     """
 
     size: tuple[_Side, _Side] = (1280, 720)
@@ -98,6 +99,7 @@ class Outputs(Struct, frozen=True):
     take: _Name | None = None
     log: _Name | None = None
     mirrored: bool = False
+    clean: bool | None = None
     headless: bool = False
     fullscreen: bool = False
     display: Annotated[int, Meta(ge=1, le=64)] = 1

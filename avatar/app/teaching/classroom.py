@@ -20,9 +20,10 @@ from avatar.behaviour.easing import approach
 from avatar.errors import MienError
 from avatar.mailbox import Mailbox
 from avatar.render.canvas import Canvas
-from avatar.render.context import close_context, has_display, open_context, take_events
+from avatar.render.context import has_display
 from avatar.render.overlays.layout import Overlay, Overlays
 from avatar.render.stage import Stage
+from avatar.render.window import Window, open_window, take_events
 from avatar.rig import DEFAULT_CHARACTER, Character, Pose, load_character
 from avatar.sources.camera import list_cameras
 from avatar.sources.frame import Frame
@@ -62,9 +63,7 @@ def lesson_in_window(expressions: Sequence[Expression], options: Namespace) -> L
         if source.still or not isinstance(first, Frame):
             raise MienError(f"{name}: a lesson needs a camera or a video; or {_INSTEAD}")
         stack.enter_context(stopping_on_signals(stop))
-        open_context(options.size, visible=True, title="Mien")
-        stack.callback(close_context)
-        board = _Board(character, options.size, source.caption)
+        board = _Board(character, open_window(options.size, stack), source.caption)
         # A camera's first frame has grown old while the rest was made ready.
         items = source.items if source.live else chain([first], source.items)
         _teach(walk, posted(_looks(items, Perceiver()), stop, stack), board, stop)
@@ -98,8 +97,9 @@ def _teach(walk: Walk, mailbox: Mailbox[_Look], board: "_Board", stop: threading
 class _Board:
     """Draws a walk. The character has no pose for an own expression, and copies the person."""
 
-    def __init__(self, character: Character, size: tuple[int, int], caption: str) -> None:
-        self._canvas, self._stage = Canvas(size), Stage(character)
+    def __init__(self, character: Character, window: Window, caption: str) -> None:
+        self._window = window
+        self._canvas, self._stage = Canvas(window.pixels), Stage(character)
         self._overlays = Overlays({Overlay.INSET}, caption)
         self._mirror, self._pose = Mirror(), Pose()
         self._seconds = time.perf_counter()
@@ -113,11 +113,10 @@ class _Board:
         wanted = still_pose(name, {}) if isinstance(name, Emotion) else copied
         self._pose = self._pose.towards(wanted, approach(now - self._seconds, _TIME_CONSTANT))
         self._seconds = now
-        width, height = pygame.display.get_window_size()
-        canvas.resize((max(1, width), max(1, height)))
+        canvas.resize(self._window.pixels)
         self._stage.draw(self._pose, canvas)
         if look:
             self._overlays.draw(look.reading, look.picture, now, canvas)
         self._overlays.draw_prompt(prompt_for(walk, in_view=bool(look and look.face)), canvas)
         canvas.present(canvas.size)
-        pygame.display.flip()
+        self._window.swap()

@@ -19,6 +19,7 @@ from perception.tracking.wanted import WHOLE
 _MARGIN = 20
 # The least width and height that hold the cards beside the character, in a card's units.
 _ROOM = (1000, 720)
+_COLUMN_ROOM = (380, 560)
 # Raw probabilities change too fast to read.
 _TIME_CONSTANT = 0.07
 
@@ -32,9 +33,14 @@ class Overlay(StrEnum):
 
 
 class Overlays:
-    """Draws the cards in `shown`. It needs an open context, and lasts as long as that does."""
+    """Draws the cards in `shown`. It needs an open context, and lasts as long as that does.
 
-    def __init__(self, shown: set[Overlay], caption: str) -> None:
+    In a `column` there is no character to leave room for, and the bars are under the inset.
+    """
+
+    def __init__(self, shown: set[Overlay], caption: str, *, column: bool = False) -> None:
+        self._room = _COLUMN_ROOM if column else _ROOM
+        self._corners = {Overlay.BARS: (0, 1) if column else (1, 0), Overlay.CIRCLE: (1, 1)}
         self.shown, self.caption = shown, caption
         self.zone = WHOLE
         self._compositor = Compositor()
@@ -53,27 +59,28 @@ class Overlays:
         self._scores = {
             name: before.get(name, 0) * (1 - step) + now.get(name, 0) * step for name in names
         }
-        mood, scale = face.emotion if face else None, _scale(canvas)
+        mood, scale = face.emotion if face else None, self._scale(canvas)
         scores = {name: round(score, 2) for name, score in self._scores.items()}
         if Overlay.INSET in self.shown:
             inset = partial(paint_inset, picture)
             card = self._painted(Overlay.INSET, inset, reading, self.caption, scale, self.zone)
             self._place(Overlay.INSET, card, 0, 0, canvas)
-        for name, paint, down in ((Overlay.BARS, paint_bars, 0), (Overlay.CIRCLE, paint_circle, 1)):
+        for name, paint in ((Overlay.BARS, paint_bars), (Overlay.CIRCLE, paint_circle)):
             if name in self.shown:
-                self._place(name, self._painted(name, paint, scores, mood, scale), 1, down, canvas)
+                card = self._painted(name, paint, scores, mood, scale)
+                self._place(name, card, *self._corners[name], canvas)
 
     def draw_keys(self, keys: tuple[tuple[str, str], ...], canvas: Canvas) -> None:
         """List keys and what they do."""
-        self._place("keys", paint_keys(keys, _scale(canvas)), 0, 1, canvas)
+        self._place("keys", paint_keys(keys, self._scale(canvas)), 0, 1, canvas)
 
     def draw_notice(self, words: str, canvas: Canvas) -> None:
         """Show a short message."""
-        self._place("notice", paint_notice(words, _scale(canvas)), 0.5, 1, canvas)
+        self._place("notice", paint_notice(words, self._scale(canvas)), 0.5, 1, canvas)
 
     def draw_prompt(self, prompt: Prompt, canvas: Canvas) -> None:
         """Show a step of a lesson."""
-        self._place("prompt", paint_prompt(prompt, _scale(canvas)), 0.5, 1, canvas)
+        self._place("prompt", paint_prompt(prompt, self._scale(canvas)), 0.5, 1, canvas)
 
     def _painted(self, name: Overlay, paint: Callable[..., Card], *what: object) -> Card:
         """A display is often faster than the camera, and scores often stand still."""
@@ -88,6 +95,5 @@ class Overlays:
         top = margin + (canvas.size[1] - 2 * margin - card.pixels.shape[0]) * down
         self._compositor.draw(name, card, round(left), round(top), canvas)
 
-
-def _scale(canvas: Canvas) -> float:
-    return max(0.1, min(canvas.size[0] / _ROOM[0], canvas.size[1] / _ROOM[1]))
+    def _scale(self, canvas: Canvas) -> float:
+        return max(0.1, min(canvas.size[0] / self._room[0], canvas.size[1] / self._room[1]))

@@ -10,13 +10,16 @@ _ROW = 32
 @lru_cache(maxsize=1)
 def paint_keys(keys: tuple[tuple[str, str], ...], scale: float) -> Card:
     """Each key beside what it does."""
-    card = Card(120 + max(text_width(does, 16) for _, does in keys), 76 + _ROW * len(keys), scale)
+    cap = max(52, *(text_width(key, 14) + 20 for key, _ in keys))
+    card = Card(
+        68 + cap + max(text_width(does, 16) for _, does in keys), 76 + _ROW * len(keys), scale
+    )
     card.text("Keys", 26, 34, 21, TEXT)
     for row, (key, does) in enumerate(keys):
         y = 74 + row * _ROW
-        card.pill(26, y, 52, 24, FAINT)
-        card.text(key, 52, y, 14, TEXT, align=0.5)
-        card.text(does, 94, y, 16, DIM)
+        card.pill(26, y, cap, 24, FAINT)
+        card.text(key, 26 + cap / 2, y, 14, TEXT, align=0.5)
+        card.text(does, 42 + cap, y, 16, DIM)
     return card
 
 

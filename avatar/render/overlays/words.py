@@ -1,6 +1,9 @@
 """Where the scene's own words go."""
 
+from collections.abc import Callable
+
 from avatar.behaviour.game import Board
+from avatar.errors import MienError
 from avatar.render.canvas import Canvas
 from avatar.render.overlays.compositor import Compositor
 from perception.reading import Box
@@ -13,9 +16,13 @@ _SLACK = 60
 
 
 class Words:
-    """Draws at the foot of the canvas. It needs an open context, and lasts as long as that does."""
+    """Draws at the foot of the canvas. It needs an open context, and lasts as long as that does.
 
-    def __init__(self) -> None:
+    `complain` is told once of each font that the words need and the computer lacks.
+    """
+
+    def __init__(self, complain: Callable[[MienError], None]) -> None:
+        self._complain, self._told = complain, set[str]()
         self._compositor = Compositor()
         self._raised = False
 
@@ -28,7 +35,12 @@ class Words:
         # Fonts are slow to load, and many scenes have no words.
         from avatar.render.overlays.banner import paint_banner
         from avatar.render.overlays.captions import paint_caption
+        from avatar.render.overlays.lettering import missing_fonts
 
+        for advice in missing_fonts(caption + (board.words if board else "")):
+            if advice not in self._told:
+                self._told.add(advice)
+                self._complain(MienError(advice))
         width, height = canvas.size
         scale = max(0.1, min(width / _ROOM[0], height / _ROOM[1]))
         cards = {"banner": paint_banner(board, scale, font)} if board else {}

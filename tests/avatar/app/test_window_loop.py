@@ -1,10 +1,13 @@
-"""The window's loop in a hidden context, with events posted as SDL posts them."""
+"""The window's loop on SDL's offscreen driver, before a display that the test plays."""
 
 import logging
+import math
 import shutil
 import threading
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
+import numpy as np
 import pygame
 import pytest
 
@@ -18,38 +21,94 @@ from avatar.app.mirror.tuition import Tuition
 from avatar.app.mirror.view import View
 from avatar.app.people import known_profile
 from avatar.app.perceiving import Reader
-from avatar.app.scene.schema import Outputs, Scene
+from avatar.app.scene.performing import Show
+from avatar.app.scene.schema import Outputs, Scene, Speech
 from avatar.mailbox import Mailbox
-from avatar.render.context import close_context, open_context
+from avatar.render import sdl
+from avatar.render import window as surface
 from avatar.resources import ASSETS
 from avatar.rig import Pose
+from avatar.rig.placing import Role, Spot
 from avatar.sources.frame import Frame
 from faces import demo
 from programs import frame_times
 from readings import a_face, a_reading
 
+STILL = Show([Role(0, 0, Pose(), Spot(0.5, 0.5, 0.2))], None, None)
 
-class Rig:
-    """A view and its window, on a clock that moves only when the loop sleeps."""
+
+class Display:
+    """Plays a monitor and its driver, on a clock that moves only while Mien sleeps or waits.
+
+    Where vsync is `obeyed`, a swap waits for the next refresh, of which a `covered` window gets
+    one a second. `drawn` has the times at which the first window swapped.
+    """
 
     def __init__(self, monkeypatch):
-        scene = Scene(background="green", overlays=(), outputs=Outputs(size=(64, 64)))
-        self.desk = Desk(scene)
+        self.rate, self.obeyed, self.covered, self.minimised = 59.94, True, False, False
+        self.now, self.slept, self.drawn, self.swaps, self.interval = 0.0, 0.0, [], [], 0
+        display, library = self, sdl.library()
+
+        class Window(pygame.Window):
+            def flip(self):
+                display._swap(self.title)
+
+        clock = SimpleNamespace(perf_counter=lambda: self.now, sleep=self._sleep)
+        flags = library.SDL_GetWindowFlags
+        for owner, name, value in (
+            (window, "time", clock),
+            (surface, "time", clock),
+            (surface, "has_display", lambda: True),
+            (pygame, "Window", Window),
+            (library, "SDL_GL_SetSwapInterval", lambda count: setattr(self, "interval", count)),
+            (library, "SDL_GetWindowFlags", lambda each: flags(each) | 0x40 * self.minimised),
+            (library, "SDL_GetCurrentDisplayMode", self._mode),
+        ):
+            monkeypatch.setattr(owner, name, value)
+
+    def _mode(self, _, mode):
+        mode.refresh_rate = int(self.rate)
+
+    def _sleep(self, seconds):
+        self.now, self.slept = self.now + seconds, self.slept + seconds
+
+    def _swap(self, title):
+        if self.interval and self.obeyed:
+            rate = 1 if self.covered else self.rate
+            self.now = math.floor(self.now * rate + 1.000001) / rate
+        self.swaps.append(title)
+        if title == "Mien":
+            self.drawn.append(self.now)
+
+
+class Rig:
+    """A view and its window."""
+
+    def __init__(self, stack, **keys):
+        outputs = Outputs(size=(64, 64), **keys.pop("outputs", {}))
+        scene = Scene(**{"background": "green", "overlays": (), "outputs": outputs} | keys)
+        self.window, self.desk = surface.open_window((64, 64), stack), Desk(scene)
         self.speaking = speaking.Speaking(scene.speech.voice, aloud=False)
         self.view = View(self.desk, Wardrobe(scene.characters), self.speaking)
         self.recording = Recording(self.desk, self.view.canvas, None, live=False)
-        self.now, self.drawn = 0.0, []
-        clock = SimpleNamespace(perf_counter=lambda: self.now, sleep=self._sleep)
-        monkeypatch.setattr(window, "time", clock)
-        monkeypatch.setattr(pygame.display, "flip", self._flip)
+        self._stop = threading.Event()
+        feed = SimpleNamespace(name="demo", camera=scene.camera)
+        running = Running(self.desk, feed, Reader(scene.tracking), None, None, self._stop)
+        mirror = window.MirrorWindow(self.window, running, self.view, self.recording)
+        self.mirror = stack.enter_context(closing(mirror))
+        self.desk.chores.append(lambda: self._until() and self._stop.set())
 
     def run(self, until):
         """Show one reading, and no more, until the condition holds."""
-        self._until, self._stop = until, threading.Event()
+        self._until, done = until, threading.Event()
+        self._stop.clear()
         mailbox = Mailbox()
-        mailbox.fill(self._one_sight())
-        running = Running(self.desk, None, Reader(self.desk.scene.tracking), None, None, self._stop)
-        window.Window(running, self.view, self.recording).run(mailbox)
+        mailbox.fill(self._one_sight(done))
+        self.mirror.run(mailbox)
+        done.set()
+
+    def press(self, key, unicode=""):
+        pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key, unicode=unicode, mod=0))
 
     def portrait(self):
         self.view._stage.draw(Pose(), self.view.canvas)
@@ -58,33 +117,113 @@ class Rig:
     def caption(self):
         return self.speaking.caption(self.desk.scene.speech)
 
-    def _one_sight(self):
+    def _one_sight(self, done):
         yield Sight(a_reading(a_face()))
-        self._stop.wait()
-
-    def _sleep(self, seconds):
-        self.now += seconds
-
-    def _flip(self):
-        self.drawn.append(self.now)
-        if self._until():
-            self._stop.set()
+        done.wait()
 
 
 @pytest.fixture
-def rig(monkeypatch):
-    open_context((64, 64), visible=False)
-    yield Rig(monkeypatch)
-    close_context()
+def display(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "offscreen")
+    pygame.display.init()
+    yield Display(monkeypatch)
+    pygame.display.quit()
 
 
-def test_it_draws_at_the_displays_rate_and_records_at_thirty(rig, monkeypatch, tmp_path):
-    monkeypatch.setattr(pygame.display, "get_current_refresh_rate", lambda: 90)
+@pytest.fixture
+def stack(display):
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def rig(stack):
+    return Rig(stack)
+
+
+@pytest.mark.parametrize("rate", [59.94, 60.05, 143.9])
+def test_with_vsync_it_draws_at_every_refresh_and_never_sleeps(rig, display, rate):
+    display.rate = rate
+    rig.run(lambda: len(display.drawn) == 29)
+    assert display.drawn == pytest.approx([n / rate for n in range(1, 31)])
+    assert display.slept == 0
+
+
+def test_where_vsync_is_ignored_it_keeps_the_rate_and_records_at_thirty(rig, display, tmp_path):
+    display.rate, display.obeyed = 89.9, False
     rig.recording.start(tmp_path / "a.mp4")
-    rig.run(lambda: len(rig.drawn) == 19)
+    rig.run(lambda: len(display.drawn) == 18)
     rig.recording.close()
-    assert rig.drawn == pytest.approx([n / 90 for n in range(19)])
+    assert display.drawn == pytest.approx([n / 90 for n in range(19)])
     assert frame_times(tmp_path / "a.mp4") == pytest.approx([n / 30 for n in range(7)], abs=1e-3)
+
+
+def test_a_minimised_window_is_not_swapped_and_goes_on_recording(rig, display, tmp_path):
+    display.minimised, turns = True, []
+    rig.recording.start(tmp_path / "a.mp4")
+    rig.run(lambda: turns.append(0) or len(turns) == 10)
+    rig.recording.close()
+    assert (display.swaps, display.now) == ([], pytest.approx(9 / 30, abs=0.02))
+    assert len(frame_times(tmp_path / "a.mp4")) == 10
+
+
+def test_a_covered_window_gives_up_vsync_until_it_is_seen_again(rig, display):
+    display.covered = True
+    rig.run(lambda: len(display.drawn) == 20)
+    assert display.now < 3.5
+    display.covered = False
+    pygame.event.post(pygame.event.Event(pygame.WINDOWEXPOSED, window=rig.window._window))
+    rig.run(lambda: True)
+    assert display.interval == 1
+
+
+def test_a_second_window_does_not_halve_the_rate(stack, display):
+    rig = Rig(stack, outputs={"clean": True})
+    rig.press(pygame.K_p)
+    rig.run(lambda: len(display.drawn) == 19)
+    assert display.drawn == pytest.approx([n / display.rate for n in range(1, 21)])
+    assert 9 <= display.swaps.count("Mien controls") <= 12
+
+
+@pytest.mark.parametrize("pixels", [(128, 128), (200, 50), (40, 90)])
+def test_a_clean_recording_has_no_bars_whatever_the_windows_shape(stack, monkeypatch, pixels):
+    rig, written = Rig(stack, outputs={"clean": True}), []
+    exact = np.array(rig.portrait())
+    box = rig.view._stage.face_box((64, 64))
+    monkeypatch.setattr(surface.Window, "pixels", pixels)
+    monkeypatch.setattr(Recording, "wants_pictures", True)
+    monkeypatch.setattr(rig.view._performance, "update", lambda *_: STILL)
+    rig.recording.write = lambda _, faces: written.append((rig.view.canvas.read(), faces()))
+    rig.run(lambda: written)
+    picture, (face,) = written[0]
+    assert picture[0, [0, -1]].tolist() == [[0, 255, 0]] * 2
+    assert np.abs(picture - exact).mean() < 8
+    assert face == pytest.approx(box, abs=1)
+
+
+def test_an_edit_can_make_the_output_clean_but_cannot_undo_that(stack):
+    rig = Rig(stack, overlays=("inset",))
+    rig.view.draw(sight := Sight(a_reading(a_face())), 0)
+    assert rig.view.canvas.read()[3, 3].tolist() != [0, 255, 0]
+    rig.press(pygame.K_p)
+    for clean in (True, False):
+        rig.desk.change(outputs={"clean": clean})
+        rig.run(lambda: True)
+        rig.view.draw(sight, 0)
+        assert rig.view.canvas.read()[3, 3].tolist() == [0, 255, 0]
+        assert rig.mirror._panel is None
+
+
+@pytest.mark.parametrize(("captions", "withheld"), [("auto", "Hi"), ("always", "")])
+def test_a_clean_output_has_captions_only_if_its_scene_insists(
+    stack, monkeypatch, captions, withheld
+):
+    monkeypatch.setattr(speaking, "has_piper", lambda: False)
+    rig, drawn = Rig(stack, outputs={"clean": True}, speech=Speech(captions=captions)), []
+    rig.view._words.draw = lambda _, caption, *__: drawn.append(caption)
+    rig.desk.lines.append("Hi")
+    rig.run(rig.caption)
+    assert (rig.view.withheld, "Hi" in drawn) == (withheld, not withheld)
 
 
 def test_a_dropped_file_replaces_the_character_unless_it_is_broken(rig, tmp_path, caplog):
@@ -107,20 +246,20 @@ def test_a_dropped_file_replaces_the_character_unless_it_is_broken(rig, tmp_path
     assert "52 ARKit shapes" in caplog.messages[1]
 
 
-def test_m_goes_on_to_a_companion_who_is_captioned_without_piper(rig, monkeypatch, caplog):
+def test_m_goes_on_to_a_companion_who_is_captioned_without_piper(rig, display, monkeypatch, caplog):
     monkeypatch.setattr(speaking, "has_piper", lambda: False)
     for _ in range(2):
-        pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=pygame.K_m, unicode="m"))
-    rig.run(lambda: rig.caption() or rig.now > 30)
+        rig.press(pygame.K_m, "m")
+    rig.run(lambda: rig.caption() or display.now > 30)
     assert (rig.desk.scene.behaviour, rig.caption()) == ("companion", "Hello there!")
     assert "Piper is not installed" in caplog.text
 
 
-def test_lines_that_are_asked_for_are_said_in_turn(rig, monkeypatch):
+def test_lines_that_are_asked_for_are_said_in_turn(rig, display, monkeypatch):
     monkeypatch.setattr(speaking, "has_piper", lambda: False)
     rig.desk.lines.extend(["Hi", "Bye"])
     said = {}
-    rig.run(lambda: said.setdefault(rig.caption()) or "Bye" in said or rig.now > 30)
+    rig.run(lambda: said.setdefault(rig.caption()) or "Bye" in said or display.now > 30)
     assert list(said) == ["", "Hi", "Bye"]
 
 

@@ -14,7 +14,7 @@ from avatar.camera.glass import Webcam, off_axis
 from avatar.camera.steering import aim_through
 from avatar.camera.viewer import Viewer
 from avatar.render.canvas import Canvas
-from avatar.render.context import close_context, open_context
+from avatar.render.context import offscreen
 from avatar.render.gl import GL
 from avatar.render.outlook.flat import Flat
 from avatar.render.outlook.panorama import Panorama
@@ -97,12 +97,10 @@ def test_a_distant_camera_looks_where_a_look_through_the_window_would():
 
 @pytest.fixture(scope="module")
 def held():
-    open_context(SIZE, visible=False)
-    with ExitStack() as held:
-        yield held
-    fault = GL.glGetError()
-    close_context()
-    assert fault == GL.GL_NO_ERROR
+    with offscreen():
+        with ExitStack() as held:
+            yield held
+        assert GL.glGetError() == GL.GL_NO_ERROR
 
 
 @pytest.fixture(scope="module")

@@ -57,7 +57,7 @@ def test_a_long_line_is_broken_to_fit():
 
 
 def test_the_board_leaves_a_low_face_in_view_and_does_not_hop():
-    words, canvas = Words(), Canvas((1280, 720))
+    words, canvas = Words(pytest.fail), Canvas((1280, 720))
 
     def is_at_the_top(chin):
         canvas.bind()

@@ -100,7 +100,8 @@ def test_an_impossible_size_is_refused(size):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a desktop")
 def test_with_no_display_drawing_works_in_silence_and_a_window_is_refused():
     script = """
-from avatar.render.context import MienError, has_display, open_context
+from avatar.errors import MienError
+from avatar.render.context import has_display, open_context
 assert not has_display()
 try:
     open_context((64, 64), visible=True)

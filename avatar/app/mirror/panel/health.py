@@ -58,17 +58,17 @@ class Health:
 
     def __init__(self, running: Running) -> None:
         self._desk = running.desk
-        self._read, self._drawn, self._pictures = Rate(), Rate(), 0
+        self._read, self._drawn = Rate(), Rate()
         self._delays: deque[tuple[float, float]] = deque(maxlen=31)
         self._last: Sight | None = None
 
-    def draw_rates(self, sight: Sight | None) -> None:
+    def draw_rates(self, sight: Sight | None, pictures: int) -> None:
         now = time.perf_counter()
         if sight is not self._last and sight and sight.frame and sight.frame.arrived:
             self._delays.append((sight.sent - sight.frame.arrived, now - sight.frame.arrived))
-        self._last, self._pictures = sight, self._pictures + 1
+        self._last = sight
         read = self._read.of(sight.number, now) if sight else 0
-        imgui.text(f"Reading {read:.0f} fps, drawing {self._drawn.of(self._pictures, now):.0f} fps")
+        imgui.text(f"Reading {read:.0f} fps, drawing {self._drawn.of(pictures, now):.0f} fps")
         if self._delays and sight and sight.frame:
             sent, shown = (1e3 * median(each) for each in zip(*self._delays, strict=True))
             imgui.text(f"Delay: {sent:.0f} ms to OSC, {shown:.0f} ms to the screen")

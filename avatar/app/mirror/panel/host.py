@@ -1,5 +1,6 @@
 """The panel's frame, and its share of the window's input."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pygame
@@ -15,17 +16,31 @@ from avatar.app.mirror.pipeline import Sight
 from avatar.app.mirror.recording import Recording
 from avatar.app.mirror.running import Running
 from avatar.app.mirror.tuition import Tuition
+from avatar.render.window import Window
 
 _WIDTH, _TALLEST, _MARGIN, _LETTERS = 440, 760, 12, 15
-_USUAL_SIDE = 900
+_USUAL_SIDE, _LEAST_ROOM = 900, 300
 _KEYS = (pygame.KEYDOWN, pygame.KEYUP)
+_CLICKS = (pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP)
+_BUTTONS = (pygame.BUTTON_LEFT, pygame.BUTTON_MIDDLE, pygame.BUTTON_RIGHT)
 _FIXED = imgui.WindowFlags_.no_move | imgui.WindowFlags_.no_resize | imgui.WindowFlags_.no_collapse
 
 
 class Panel:
-    """Draws on the window itself, so that it is in no recording. It needs an open context."""
+    """Draws on the window itself, so that it is in no recording.
 
-    def __init__(self, running: Running, recording: Recording, tuition: Tuition) -> None:
+    The window's context must be current. `heading` draws any further controls above the tabs.
+    """
+
+    def __init__(
+        self,
+        window: Window,
+        running: Running,
+        recording: Recording,
+        tuition: Tuition,
+        heading: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._window, self._heading = window, heading
         self._context = imgui.create_context()
         imgui.get_io().set_ini_filename("")
         style = imgui.get_style()
@@ -43,37 +58,43 @@ class Panel:
 
     def takes(self, event: pygame.event.Event) -> bool:
         """Hand it an event. True if that was typing, which is then no key of the window's."""
-        # The library takes letters from key presses, which lose some of those typed quickly. On a
-        # change of size it would open a new window.
+        # The library takes letters from key presses, which lose some of those typed quickly. It
+        # passes on wheels and side buttons as buttons that Dear ImGui lacks.
         if event.type == pygame.TEXTINPUT:
             imgui.get_io().add_input_characters_utf8(event.text)
         elif event.type in _KEYS:
             if event.type == pygame.KEYUP and event.key in self._renderer.modifier_map:
                 self._end_shortcut()
             self._renderer.process_event(pygame.event.Event(event.type, key=event.key, unicode=""))
-        elif event.type != pygame.VIDEORESIZE:
+        elif event.type == pygame.MOUSEMOTION:
+            zoom = self._window.pixel_ratio / self._scale()
+            imgui.get_io().add_mouse_pos_event(event.pos[0] * zoom, event.pos[1] * zoom)
+        elif event.type == pygame.MOUSEWHEEL or (
+            event.type in _CLICKS and event.button in _BUTTONS
+        ):
             self._renderer.process_event(event)
         return event.type in _KEYS and imgui.get_io().want_text_input
 
     def room(self) -> tuple[int, int]:
-        """The part of the window that is left for the picture, or all of a narrow one."""
-        width, height = pygame.display.get_window_size()
-        left = round(width - _WIDTH * _scale() - 2 * _MARGIN)
-        return left if left >= _WIDTH else width, height
+        """The pixels of the window that are left for the picture, or all of a narrow one."""
+        (width, height), scale = self._window.pixels, self._scale()
+        left = round(width - (_WIDTH + 2 * _MARGIN) * scale)
+        return left if left >= _LEAST_ROOM * scale else width, height
 
-    def draw(self, sight: Sight | None) -> bool:
-        """False if it has been closed."""
-        width, height = pygame.display.get_window_size()
-        scale = _scale()
-        imgui.get_io().display_size = imgui.ImVec2(width, height)
+    def draw(self, sight: Sight | None, pictures: int) -> bool:
+        """False if it has been closed. `pictures` is how many the mirror has drawn."""
+        io, scale = imgui.get_io(), self._scale()
+        width, height = (side / scale for side in self._window.pixels)
+        io.display_size = imgui.ImVec2(width, height)
+        io.display_framebuffer_scale = imgui.ImVec2(scale, scale)
         self._renderer.process_inputs()
         imgui.new_frame()
-        imgui.push_font(None, _LETTERS * scale)
-        across = min(_WIDTH * scale, width - 2 * _MARGIN)
+        imgui.push_font(None, _LETTERS)
+        across = min(_WIDTH, width - 2 * _MARGIN)
         imgui.set_next_window_pos((width - across - _MARGIN, _MARGIN))
-        imgui.set_next_window_size((across, min(_TALLEST * scale, height - 2 * _MARGIN)))
+        imgui.set_next_window_size((across, min(_TALLEST, height - 2 * _MARGIN)))
         _, still_open = imgui.begin("Mien", True, _FIXED)
-        self._contents(sight)
+        self._contents(sight, pictures)
         imgui.end()
         imgui.pop_font()
         imgui.render()
@@ -94,9 +115,10 @@ class Panel:
             if key not in self._renderer.modifier_map:
                 imgui.get_io().add_key_event(known, False)
 
-    def _contents(self, sight: Sight | None) -> None:
+    def _contents(self, sight: Sight | None, pictures: int) -> None:
         """Whatever comes and goes is at the foot, so that no control moves under the pointer."""
-        self._health.draw_rates(sight)
+        self._heading()
+        self._health.draw_rates(sight, pictures)
         if imgui.begin_tab_bar("tabs"):
             for name, draw in self._tabs.items():
                 if imgui.begin_tab_item(name)[0]:
@@ -111,6 +133,6 @@ class Panel:
         self._saving.draw()
         self._health.draw_warnings(sight)
 
-
-def _scale() -> float:
-    return max(1.0, min(pygame.display.get_window_size()) / _USUAL_SIDE)
+    def _scale(self) -> float:
+        """Pixels to one of the panel's units."""
+        return max(self._window.content_scale, min(self._window.pixels) / _USUAL_SIDE)
