@@ -6,9 +6,6 @@ import numpy as np
 
 from perception.reading import Picture
 
-_LONGEST_SIDE = 32_000
-"""OpenCV cannot resample anything longer."""
-
 
 def check_choice(kind: str, name: str, names: Collection[str]) -> None:
     if name not in names:
@@ -21,8 +18,6 @@ def checked_picture(picture: object, name: str) -> Picture:
         raise TypeError(f"{expected}, not {type(picture).__name__}.")
     if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
         raise ValueError(f"{expected}, not {picture.dtype} of shape {picture.shape}.")
-    if max(picture.shape) > _LONGEST_SIDE:
-        raise ValueError(f"{name} is more than {_LONGEST_SIDE} pixels long.")
     return np.ascontiguousarray(picture)
 
 

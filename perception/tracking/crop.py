@@ -4,6 +4,7 @@ Points in the plane are complex numbers here: x + iy in pixels, y downwards, wit
 picture's corner and the first pixel's centre at (0.5, 0.5).
 """
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -16,6 +17,8 @@ MARGIN = 1.5
 """The mesh network expects a face in a square this many times its size."""
 
 SAMPLING = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+# OpenCV warps no picture with a longer side.
+_LONGEST = 32_000
 # The nose and cheeks stand out from a turned oval. The eye corners at the end give the level.
 _OUTLINE = np.array([*OVAL, 1, 4, 50, 280, RIGHT_EYE_OUTER, LEFT_EYE_OUTER])
 
@@ -70,6 +73,9 @@ class Crop(NamedTuple):
         """Fill the square array `out` with this part of the picture."""
         step = self.edge / len(out)
         first = self.centre + (step - self.edge - 1) * (0.5 + 0.5j)
+        if max(picture.shape) > _LONGEST:
+            picture, corner, stride = self._surroundings(picture)
+            step, first = step / stride, (first - corner) / stride
         matrix = affine(step, 1j * step, first)
         cv2.warpAffine(picture, matrix, out.shape[:2], out, SAMPLING, border)
 
@@ -85,3 +91,13 @@ class Crop(NamedTuple):
             ]
         )
         return np.asarray(cv2.transform(points[None], matrix)[0], np.float32)
+
+    def _surroundings(self, picture: Picture) -> tuple[Picture, complex, int]:
+        """A part around the square that is short enough to warp, its corner, and its stride."""
+        reach = abs(self.edge) + 2
+        (top, bottom), (left, right) = (
+            (min(max(0, int(at - reach)), side - 1), min(max(1, math.ceil(at + reach)), side))
+            for at, side in zip((self.centre.imag, self.centre.real), picture.shape, strict=False)
+        )
+        stride = math.ceil(max(bottom - top, right - left) / _LONGEST)
+        return picture[top:bottom:stride, left:right:stride], complex(left, top), stride

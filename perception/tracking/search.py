@@ -17,6 +17,9 @@ _EAGER, _USUAL, _IDLE = 0.1, 0.36, 3.0
 _LOOKS_A_SECOND = 20
 _TILE = 700
 """Pictures wider than this are also searched in parts, for faces too small to show in the whole."""
+_PANORAMA = 2.5
+"""A picture this many times as long as it is broad is searched in a row of parts."""
+_MOST_BREADTHS = 256
 _CELLS, _SAMPLES = 40, 3
 _STIR = 12
 """The change of level in one cell that is more than a camera's noise."""
@@ -59,7 +62,14 @@ class Search:
             Look(self._far, Crop(centre, long)),
             Look(self.near, Crop(centre, max(2.0 * short, 1.2 * long))),
         ]
-        if long > _TILE:
+        if long > _PANORAMA * short:
+            breadth, along = max(short, long / _MOST_BREADTHS), 1 if width > height else 1j
+            for detector, side in ((self.near, 2 * breadth), (self._far, breadth)):
+                # Neighbours share a third, so that each face is whole in one of them.
+                last, count = (long - side) / 2, math.ceil(1.5 * (long - side) / side) + 1
+                places = np.linspace(-last, last, count).tolist()
+                looks += [Look(detector, Crop(centre + along * at, side)) for at in places]
+        elif long > _TILE:
             side = 0.58 * long
             reach = [(length - side) / 2 for length in (width, height)]
             xs, ys = ((-r, r) if r > 0.05 * side else (0.0,) for r in reach)

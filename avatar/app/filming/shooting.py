@@ -12,6 +12,8 @@ from avatar.video.regions import Focus
 from perception.reading import Picture, Reading
 
 _LARGEST: Final = 1080
+# Of a panorama. Encoders take no side much longer.
+_LONGEST: Final = 8192
 
 
 class Shot(NamedTuple):
@@ -25,7 +27,7 @@ class Shot(NamedTuple):
 def usual_size(source: Size, aspect: float | None) -> Size:
     """As many pixels as the source has for that shape, up to 1080p."""
     shape = widest(source, (round(aspect * 10_000), 10_000) if aspect else source)
-    scale = min(source[1], _LARGEST / min(shape))
+    scale = min(source[1], _LARGEST / min(shape), _LONGEST / max(shape))
     width, height = (max(2, round(side * scale / 2) * 2) for side in shape)
     return width, height
 
