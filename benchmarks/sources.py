@@ -23,6 +23,12 @@ from tests.stand_ins import Bench, Sender
 from workshop.data import data_path
 
 _SIZES = {"720p": "1280:720", "1080p": "1920:1080", "4K": "3840:2160"}
+_HLG = "zscale=tin=709:pin=709:min=709:t=arib-std-b67:p=2020:m=2020_ncl:npl=203,format=yuv420p10le"
+_KINDS = {
+    **{name: [f"scale={size}"] for name, size in _SIZES.items()},
+    "1080i": ["scale=1920:1080,interlace", "-flags", "+ildct+ilme"],
+    "1080p, 10-bit HLG": [f"scale=1920:1080,{_HLG}"],
+}
 _FRAMES = 50
 # Outages of many lengths, so that one ends just after Mien has tried.
 _OUTAGES = np.linspace(0.1, 1.6, 7)
@@ -36,9 +42,9 @@ def cost(frames: Iterator[object]) -> str:
 
 def decoding(folder: Path) -> None:
     rows = []
-    for name, size in _SIZES.items():
+    for name, kind in _KINDS.items():
         clip, source = folder / f"{name}.mp4", data_path("video/pexels_father_daughter_720p.mp4")
-        scaled = ["-frames:v", str(_FRAMES), "-vf", f"scale={size}", "-preset", "veryfast", "-an"]
+        scaled = ["-frames:v", str(_FRAMES), "-vf", *kind, "-preset", "veryfast", "-an"]
         subprocess.run(["ffmpeg", "-v", "error", "-i", source, *scaled, clip], check=True)
         with av.open(clip) as container:
             container.streams.video[0].codec_context.thread_count = 1

@@ -13,6 +13,8 @@ from av.sidedata.sidedata import Type
 from av.video.reformatter import VideoReformatter
 
 from avatar.errors import MienError
+from avatar.sources.colour import Colours, ToneMapper
+from avatar.sources.deinterlacing import Deinterlacer
 from avatar.sources.frame import Frame, Timeline, keep_room_for
 from perception.reading import Picture
 
@@ -30,6 +32,7 @@ _TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}
 class Decoder:
     """The frames of a container's main video stream, shown as a player would show them.
 
+    They are deinterlaced, turned upright, and given square pixels and an ordinary screen's colours.
     A packet that cannot be decoded is skipped and counted in `damaged`.
     """
 
@@ -49,28 +52,42 @@ class Decoder:
         self._timeline = Timeline(longest_step=10) if live else Timeline()
         self._live = live
         self._reformatter = VideoReformatter()
+        self._deinterlacer = Deinterlacer()
+        self._mapper: ToneMapper | None = None
         self._matrix: tuple[int, ...] | None = None
 
     def decode(self, packet: "av.Packet[Any] | None") -> Generator[Frame]:
-        """The frames that `packet` completes; with None, those still held back."""
-        try:
-            frames = self.stream.codec_context.decode(packet)
-        except av.FFmpegError:
-            self.damaged += 1
-            return
-        for frame in frames:
+        """The frames that `packet` completes; with None or an empty one, those still held back."""
+        for frame in self._progressive(packet):
             stamp = None if frame.pts is None else float(frame.pts * (self.stream.time_base or 0))
             yield Frame(self._upright(frame), self._timeline.place(stamp, self.step), decoded=frame)
+
+    def _progressive(self, packet: "av.Packet[Any] | None") -> Generator[av.VideoFrame]:
+        try:
+            for frame in self.stream.codec_context.decode(packet):
+                yield from self._deinterlacer.push(frame)
+        except av.FFmpegError:
+            self.damaged += 1
+        if packet is None or not packet.size:
+            yield from self._deinterlacer.flush()
 
     def _upright(self, frame: av.VideoFrame) -> Picture:
         # A stream's header knows only the pixels' shape at the start, and the decoder the latest.
         latest = self.stream.codec_context.sample_aspect_ratio if self._live else None
         width = max(1, round(frame.width * (latest or self.stream.sample_aspect_ratio or 1)))
         _check_size(width, frame.height, self._name)
-        bgr = self._reformatter.reformat(frame, width, frame.height, "bgr24", threads=1)
         if self._matrix is None:
             self._matrix = display_matrix(frame)
-        return np.ascontiguousarray(turned(cast(Picture, bgr.to_ndarray()), *self._matrix))
+        return np.ascontiguousarray(turned(self._bgr(frame, (width, frame.height)), *self._matrix))
+
+    def _bgr(self, frame: av.VideoFrame, size: tuple[int, int]) -> Picture:
+        colours = Colours(frame.color_primaries, frame.color_trc)
+        if colours.ordinary:
+            bgr = self._reformatter.reformat(frame, *size, "bgr24", threads=1)
+            return cast(Picture, bgr.to_ndarray())
+        if not self._mapper or (self._mapper.colours, self._mapper.size) != (colours, size):
+            self._mapper = ToneMapper(colours, size)
+        return self._mapper(frame)
 
 
 def packets(container: InputContainer) -> Generator["av.Packet[Any]"]:
@@ -85,7 +102,10 @@ def _main_stream(container: InputContainer, name: str) -> av.VideoStream:
     streams = [each for each in container.streams.video if not each.disposition & cover]
     if not streams:
         raise MienError(f"{name}: holds no video")
-    stream = streams[0]
+    # An image sequence comes after the still picture that stands for it.
+    stream = next((each for each in streams if each.frames != 1), streams[0])
+    if stream.frames == 1 and stream.disposition & av.stream.Disposition.dependent:
+        raise MienError(f"{name}: a photo in tiles can be read only from a file; save it first")
     if stream.codec_context is None:
         raise MienError(f"{name}: the video is in a format that FFmpeg cannot decode")
     if stream.codec_context.name in _TEXT_CODECS:

@@ -52,10 +52,10 @@ def file_of(wanted: str) -> Path:
 
 
 def is_photo(path: Path) -> bool:
-    """Whether the name is a photo's."""
-    from avatar.sources.photo import SUFFIXES
+    """Whether it is a still picture: named like one or a HEIF by any name, and no animation."""
+    from avatar.sources.photo import SUFFIXES, is_animation, is_heif
 
-    return path.suffix.lower() in SUFFIXES
+    return (path.suffix.lower() in SUFFIXES or is_heif(path)) and not is_animation(path)
 
 
 def is_take(path: Path) -> bool:

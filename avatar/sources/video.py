@@ -1,7 +1,10 @@
-"""Video files."""
+"""Video files, and animations."""
 
 from collections.abc import Generator
+from contextlib import closing
+from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 from av.container import InputContainer
@@ -10,10 +13,19 @@ from avatar.errors import MienError, cause
 from avatar.files import check_input
 from avatar.sources.decoding import DECODER_OPTIONS, Decoder, packets
 from avatar.sources.frame import Frame
+from avatar.sources.photo import is_animation, read_animation
 
 # How far short of its stated length a whole file may end, in seconds. Muxers disagree about
 # whether the last frame and the sound's padding count.
 _SLACK = 0.25
+
+
+class VideoInfo(NamedTuple):
+    """A frame's pixels, the usual frames a second and the seconds, where the file tells them."""
+
+    pixels: int
+    rate: Fraction | None
+    length: float | None
 
 
 def read_video(path: str | Path) -> Generator[Frame]:
@@ -21,10 +33,32 @@ def read_video(path: str | Path) -> Generator[Frame]:
 
     A file that is cut short or damaged gives the frames that it has, then raises `MienError`.
     """
+    if needs_pillow(Path(path)):
+        with closing(read_animation(Path(path))) as frames:
+            yield from (frame for frame, _ in frames)
+        return
     with open_video(Path(path)) as container:
         yield from read_whole(container, str(path))
         if container.format.name == "gif" and not _has_gif_trailer(Path(path)):
             raise MienError(f"{path}: truncated: the animation has no end mark")
+
+
+def describe_video(path: Path) -> VideoInfo:
+    """What is known of a file before it is played. An animation is decoded to learn it."""
+    if needs_pillow(path):
+        timed = [(frame.picture.size // 3, delay) for frame, delay in read_animation(path)]
+        length = sum(delay for _, delay in timed)
+        return VideoInfo(timed[0][0], Fraction(len(timed) / length).limit_denominator(1001), length)
+    with open_video(path) as container:
+        stream = Decoder(container, str(path)).stream
+        return VideoInfo(
+            stream.width * stream.height, stream.guessed_rate, stated_length(container)
+        )
+
+
+def needs_pillow(path: Path) -> bool:
+    """Whether it is an animation other than a GIF. FFmpeg plays no WebP, and drops transparency."""
+    return path.suffix.lower() != ".gif" and is_animation(path)
 
 
 def open_video(path: Path) -> InputContainer:

@@ -59,7 +59,7 @@ def compare_clip(clip: Clip, output: Path, coding: Coding) -> list[Side]:
 
 
 def compare_photo(photo: Photo, quality: int, focus: Sequence[Focus]) -> tuple[bytes, list[Side]]:
-    """A file twice as wide, with the plain encode on the left."""
+    """A file twice as wide, with the plain encode on the left; of a long panorama, above."""
     favoured = photo.coded(quality, focus)
     plain = _nearest_in_size(photo, len(favoured), quality)
     sides, pictures = [], []
@@ -68,7 +68,8 @@ def compare_photo(photo: Photo, quality: int, focus: Sequence[Focus]) -> tuple[b
         size = f"{len(content) / 1000:.1f} kB"
         sides.append(Side(name, size, photo_quality(photo, picture, focus)))
         _label(picture, name)
-    return photo.saved(np.hstack(pictures), BEST), sides
+    beside = 2 * photo.picture.shape[1] <= photo.longest_side
+    return photo.saved(np.concatenate(pictures, axis=int(beside)), BEST), sides
 
 
 def photo_quality(photo: Photo, coded: Picture, focus: Sequence[Focus]) -> Quality:

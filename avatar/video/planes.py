@@ -9,6 +9,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 from numpy.typing import NDArray
 
+from avatar.sources.colour import PQ
 from avatar.sources.decoding import display_matrix, turned
 from avatar.sources.frame import Frame
 from avatar.video.regions import Focus
@@ -61,9 +62,17 @@ def to_yuv(picture: Picture) -> av.VideoFrame:
     return frame
 
 
-def upright(decoded: av.VideoFrame, picture: Picture) -> av.VideoFrame:
-    """A decoder's frame, turned and stretched like the `picture` made of it, in its own colours."""
-    if decoded.format.is_rgb or decoded.format.has_palette:
+def upright(decoded: av.VideoFrame | None, picture: Picture) -> av.VideoFrame:
+    """A decoder's frame, turned and stretched like the `picture` made of it, in its own colours.
+
+    PQ shows bands in eight bits, as HLG does not, so there the tone-mapped picture is taken.
+    """
+    if (
+        not decoded
+        or decoded.format.is_rgb
+        or decoded.format.has_palette
+        or decoded.color_trc == PQ
+    ):
         return to_yuv(extended(picture, even(size_of(picture))))
     matrix = display_matrix(decoded)
     width, height = size_of(picture)[:: -1 if abs(matrix[1]) > abs(matrix[0]) else 1]
@@ -92,5 +101,4 @@ def copy_colours(source: av.VideoFrame, target: av.VideoFrame | av.VideoCodecCon
 
 def brightness_of(frame: Frame) -> Picture:
     """The Y plane that an encoder is given for a video's frame."""
-    assert frame.decoded
     return planes_of(upright(frame.decoded, frame.picture))[0]

@@ -7,10 +7,10 @@ from typing import Any, Final, NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image
 
 from avatar.errors import MienError, cause
-from avatar.sources.photo import load_photo
+from avatar.sources.photo import flattened, in_srgb, load_image
 from avatar.video import calming
 from avatar.video.coding import CRFS
 from avatar.video.regions import Focus
@@ -39,18 +39,21 @@ class Photo:
     """A photo to be coded in the format of `suffix`: upright, and with its colour profile."""
 
     def __init__(self, path: Path, suffix: str) -> None:
-        self.picture = load_photo(path)
+        image = load_image(path)
         self._path, self._format = path, FORMATS[suffix.lower()]
-        if max(self.picture.shape) > (limit := self._format.longest_side):
+        self.longest_side = limit = self._format.longest_side
+        if max(image.size) > limit:
             raise MienError(f"{path}: too large for {suffix}, whose sides end at {limit} pixels")
+        self._profile: bytes | None = image.info.get("icc_profile")
+        # A profile for grey or for inks cannot describe RGB, so the pixels go through it.
+        if self._profile and self._profile[16:20] != b"RGB ":
+            image, self._profile = in_srgb(image), None
         self._alpha: Image.Image | None = None
-        with Image.open(path) as image:
-            self._profile: bytes | None = image.info.get("icc_profile")
-            if self._profile and self._profile[16:20] != b"RGB ":
-                self._leave_profile(ImageOps.exif_transpose(image))
-            elif image.has_transparency_data and self._format is _WEBP:
-                rgba = ImageOps.exif_transpose(image).convert("RGBA")
-                self.picture, self._alpha = _bgr(rgba), rgba.getchannel("A")
+        if image.has_transparency_data and self._format is _WEBP:
+            rgba = image.convert("RGBA")
+            self.picture, self._alpha = _bgr(rgba), rgba.getchannel("A")
+        else:
+            self.picture = flattened(image)
 
     def coded(self, quality: int, focus: Sequence[Focus] = ()) -> bytes:
         """The file, with the eyes and mouths at `quality`. With no faces, all of it is."""
@@ -68,18 +71,6 @@ class Photo:
         except (OSError, ValueError) as error:
             raise MienError(f"{self._path}: cannot be coded: {cause(error)}") from error
         return file.getvalue()
-
-    def _leave_profile(self, image: Image.Image) -> None:
-        """A profile for grey or for inks cannot describe RGB, so the pixels go through it."""
-        profile, self._profile = io.BytesIO(self._profile or b""), None
-        if image.mode in ("L", "CMYK"):
-            try:
-                srgb = ImageCms.createProfile("sRGB")
-                converted = ImageCms.profileToProfile(image, profile, srgb, outputMode="RGB")
-            except ImageCms.PyCMSError as error:
-                raise MienError(f"{self._path}: its colour profile is damaged") from error
-            assert converted
-            self.picture = _bgr(converted)
 
 
 def opened(content: bytes) -> Picture:
