@@ -1,20 +1,43 @@
-"""A source file's sound, carried over to an output."""
+"""A source file's sound, subtitles and chapters, carried over to an output."""
 
+import heapq
+import logging
 import math
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, suppress
 from fractions import Fraction
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import av
 from av.container import InputContainer, OutputContainer
+from av.sidedata.sidedata import Type
 
+from avatar.sources.colour import PQ
 from avatar.sources.decoding import Decoder, packets
-from avatar.sources.video import open_video
+from avatar.sources.video import needs_pillow, open_video
+from avatar.video.subtitles import SubtitleTrack, holds
+
+if TYPE_CHECKING:
+    from av.container.core import Chapter
+
+log = logging.getLogger(__name__)
 
 _COPIED = {"aac": {"aac"}, "libopus": {"opus", "vorbis"}}
 _ONE_TRACK = {"flv"}
+_WITH_CHAPTERS = {"mp4", "mov", "matroska", "webm"}
+_COVER = av.stream.Disposition.attached_pic
+_COVERS = {"mjpeg": ("jpg", "image/jpeg"), "png": ("png", "image/png")}
+_KINDS = {
+    "video": "further video track",
+    "audio": "sound track",
+    "subtitle": "subtitle track",
+    "attachment": "attachment",
+}
+_IN_MKV = {"subtitle track", "attachment", "cover picture", "chapter"}
 _RATE, _BITS_A_CHANNEL = 48_000, 64_000
 # How much later than the output's end the source's last picture may be, in seconds.
 _SLACK = 0.1
@@ -58,36 +81,140 @@ class _Track:
 
 
 class CarriedSound:
-    """Every sound track of `source`, in a file that has not begun, timed from its first picture."""
+    """The sound of `source` in a file that has not begun, timed from its first picture.
+
+    Its subtitles, chapters, cover, attachments and timecode go with it. What the container cannot
+    hold is reported. So are data tracks, which are never copied: phones and action cameras keep
+    their positions there.
+    """
 
     def __init__(self, file: OutputContainer, codec: str, source: Path) -> None:
-        self._path, self._source = source, open_video(source)
-        found = [each for each in self._source.streams.audio if each.codec_context and each.rate]
-        found = found[:1] if file.format.name in _ONE_TRACK else found
-        self._tracks = {each.index: _Track(each, file, codec) for each in found}
-        self._start = _first_picture(source) if found else Fraction()
-        self._packets = self._read() if found else iter(())
-        self._asked = self._reached = -math.inf
+        self._path, self._opened = source, ExitStack()
+        self._tracks: dict[int, _Track] = {}
+        self._packets: Iterator[av.Packet[Any]] = iter(())
+        self._start, self._asked = Fraction(), -math.inf
+        if not needs_pillow(source):
+            with ExitStack() as opened:
+                self._add(file, codec, opened)
+                self._opened = opened.pop_all()
+        self._next = next(self._packets, None)
 
     def packets(self, until: float) -> Iterator["av.Packet[Any]"]:
         """As far as `until` seconds, so that the sound keeps step with the pictures."""
         self._asked = until
-        while self._reached < until and (packet := next(self._packets, None)) is not None:
-            self._reached = float((packet.pts or 0) * (packet.time_base or 0))
+        while (packet := self._next) is not None and _time_of(packet) <= until:
+            self._next = next(self._packets, None)
             yield packet
 
     def last_packets(self) -> Iterator["av.Packet[Any]"]:
         """What the encoders hold, and any sound after the last picture if that was reached."""
-        with self._source:
-            if self._tracks and not _shows_after(self._path, self._start + self._asked + _SLACK):
-                yield from self._packets
+        with self._opened:
+            end = self._start + self._asked + _SLACK
+            if self._next is not None and not _shows_after(self._path, end):
+                yield from self.packets(math.inf)
             for track in self._tracks.values():
                 yield from track.last_packets()
 
-    def _read(self) -> Iterator["av.Packet[Any]"]:
-        for packet in _intact(self._source):
-            if (track := self._tracks.get(packet.stream.index)) and packet.time_base:
+    def _add(self, file: OutputContainer, codec: str, opened: ExitStack) -> None:
+        source = opened.enter_context(open_video(self._path))
+        main, first = Decoder(source, str(self._path)).stream, _first_picture(self._path)
+        self._start = (first.pts or 0) * (main.time_base or Fraction()) if first else Fraction()
+        sounds = [each for each in source.streams.audio if each.codec_context and each.rate]
+        sounds = sounds[:1] if file.format.name in _ONE_TRACK else sounds
+        self._tracks = {each.index: _Track(each, file, codec) for each in sounds}
+        readings, kept = [self._read(source, self._tracks)], {main.index, *self._tracks}
+        if source.streams.subtitles:
+            # A cue may lie anywhere in the file, and the sound must not wait for it or run ahead.
+            again = opened.enter_context(open_video(self._path))
+            held = [each for each in again.streams.subtitles if holds(file, each)]
+            subtitles = {each.index: SubtitleTrack(each, file) for each in held}
+            rests = chain.from_iterable(each.rest() for each in subtitles.values())
+            readings.append(chain(self._read(again, subtitles), rests))
+            kept.update(subtitles)
+
+        covers: list[av.Packet[Any]] = []
+        lost = [
+            _kind_of(each)
+            for each in source.streams
+            if not (each.index in kept or _attach(self._path, each, file, covers))
+        ]
+        self._packets = chain(covers, heapq.merge(*readings, key=_time_of))
+        if file.format.name in _WITH_CHAPTERS:
+            file.set_chapters(_chapters(source, self._start))
+        else:
+            lost += ["chapter"] * len(source.chapters())
+        if first and Type.A53_CC in first.side_data:
+            lost.append("closed-caption track")
+        tone_mapped = first is not None and first.color_trc == PQ
+        _report(self._path, file.format.name, tuple(lost), tone_mapped)
+
+    def _read(
+        self, source: InputContainer, tracks: Mapping[int, _Track | SubtitleTrack]
+    ) -> Iterator["av.Packet[Any]"]:
+        for packet in _intact(source) if tracks else ():
+            if (track := tracks.get(packet.stream.index)) and packet.time_base:
                 yield from track.carry(packet, round(self._start / packet.time_base))
+
+
+def _time_of(packet: "av.Packet[Any]") -> float:
+    return float((packet.pts or 0) * (packet.time_base or 0))
+
+
+def _attach(
+    source: Path, stream: av.stream.Stream, file: OutputContainer, covers: list["av.Packet[Any]"]
+) -> bool:
+    """Whether a stream that is neither sound nor subtitles is kept. A cover may need its packet."""
+    container, tags = file.format.name, stream.metadata
+    if stream.type == "data":
+        if "timecode" in tags and container in _WITH_CHAPTERS:
+            file.metadata["timecode"] = tags["timecode"]
+            # Some cameras put much else beside it.
+            return stream.frames == 1
+        # An MP4 keeps its chapters' titles in a track.
+        return 0 < stream.frames == len(stream.container.chapters())
+    if stream.type == "attachment" and container == "matroska":
+        file.add_stream_from_template(stream)
+        return True
+    kind = stream.codec_context and _COVERS.get(stream.codec_context.name)
+    if not (kind and stream.disposition & _COVER and container in ("matroska", "mp4")):
+        return False
+    with open_video(source) as again:
+        packet = next(again.demux(again.streams[stream.index]))
+    if container == "matroska":
+        file.add_attachment(tags.get("filename", f"cover.{kind[0]}"), kind[1], bytes(packet))
+    else:
+        cover = av.Packet(bytes(packet))
+        cover.stream = file.add_stream_from_template(stream, opaque=True, disposition=_COVER)
+        cover.pts = cover.dts = 0
+        covers.append(cover)
+    return True
+
+
+def _chapters(source: InputContainer, start: Fraction) -> list["Chapter"]:
+    chapters: list[Chapter] = []
+    for each in source.chapters():
+        shift = round(start / (each["time_base"] or 1))
+        if each["end"] >= shift:
+            begins, ends = max(0, each["start"] - shift), each["end"] - shift
+            chapters.append(each | {"id": len(chapters) + 1, "start": begins, "end": ends})
+    return chapters
+
+
+def _kind_of(stream: av.stream.Stream) -> str:
+    if stream.disposition & _COVER:
+        return "cover picture"
+    return _KINDS.get(stream.type, "data track")
+
+
+@lru_cache(maxsize=1)
+def _report(source: Path, container: str, lost: tuple[str, ...], tone_mapped: bool) -> None:
+    """Once, however often the clip is coded to land on a bit rate."""
+    if lost:
+        counted = (f"{count} {kind}{'s' * (count > 1)}" for kind, count in Counter(lost).items())
+        hint = "; an .mkv output holds more" * (container != "matroska" and bool({*lost} & _IN_MKV))
+        log.warning("%s: left out: %s%s", source, ", ".join(counted), hint)
+    if tone_mapped:
+        log.info("%s: its HDR is tone-mapped for ordinary screens", source)
 
 
 def _intact(container: InputContainer) -> Iterator["av.Packet[Any]"]:
@@ -96,14 +223,13 @@ def _intact(container: InputContainer) -> Iterator["av.Packet[Any]"]:
         yield from (packet for packet in packets(container) if packet.size)
 
 
-def _first_picture(source: Path) -> Fraction:
+def _first_picture(source: Path) -> av.VideoFrame | None:
     with open_video(source) as container:
         decoder = Decoder(container, str(source))
         for packet in packets(container):
             for frame in decoder.decode(packet) if packet.stream is decoder.stream else ():
-                assert frame.decoded
-                return (frame.decoded.pts or 0) * (decoder.stream.time_base or Fraction())
-    return Fraction()
+                return frame.decoded
+    return None
 
 
 def _shows_after(source: Path, seconds: float) -> bool:
