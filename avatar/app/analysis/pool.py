@@ -13,6 +13,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,7 +24,7 @@ WORTH_A_WORKER = 64
 """Photos. A process takes about as long to start as this many take to read."""
 
 _MOST_WORKERS = 8
-_BATCH = 8
+_BATCH, _AHEAD = 8, 3
 _readers: list[Callable[[Path], Result]] = []
 """In a worker, its one reader."""
 
@@ -36,18 +37,40 @@ def photo_results(paths: Sequence[Path], options: Namespace) -> Generator[Result
     if workers < 2:
         yield from map(read, paths)
         return
+    done = 0
+    while done < len(paths):
+        for result in _until_broken(paths[done:], options, workers, _BATCH):
+            done += 1
+            yield result
+        # A decoder has crashed or run out of memory, and any photo under way may be the cause.
+        suspects = min(len(paths), done + (_AHEAD * workers + 1) * _BATCH)
+        while done < suspects:
+            for result in _until_broken(paths[done:suspects], options, 1, 1):
+                done += 1
+                yield result
+            if done < suspects:
+                yield MienError(f"{paths[done]}: cannot be read: the process reading it stopped")
+                done += 1
+
+
+def _until_broken(
+    paths: Sequence[Path], options: Namespace, workers: int, batch: int
+) -> Generator[Result]:
+    """The results in order, as far as they come before a worker dies."""
     # A forked process would inherit locks that other threads hold.
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, (options,))
     waiting: deque[Future[list[Result]]] = deque()
     try:
-        for start in range(0, len(paths), _BATCH):
-            waiting.append(pool.submit(_read, paths[start : start + _BATCH]))
-            if len(waiting) > 3 * workers:
+        if workers == 1 and pool.submit(int).exception():
+            raise MienError("a process for reading photos cannot be started")
+        with suppress(BrokenProcessPool):
+            for start in range(0, len(paths), batch):
+                waiting.append(pool.submit(_read, paths[start : start + batch]))
+                # A lone worker is given one photo at a time, so that its end has one cause.
+                if workers == 1 or len(waiting) > _AHEAD * workers:
+                    yield from waiting.popleft().result()
+            while waiting:
                 yield from waiting.popleft().result()
-        while waiting:
-            yield from waiting.popleft().result()
-    except BrokenProcessPool as error:
-        raise MienError("a process that was reading photos was stopped") from error
     finally:
         pool.shutdown(cancel_futures=True)
 

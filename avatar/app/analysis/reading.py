@@ -6,8 +6,9 @@ from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
+from avatar.app.batch import fault_of
 from avatar.app.people import known_profile
-from avatar.app.perceiving import Reader, needing_models
+from avatar.app.perceiving import Reader
 from avatar.app.scene.tracking import USUAL, tracking_of
 from avatar.app.stills import Still
 from avatar.errors import MienError
@@ -30,8 +31,8 @@ def timed_results(path: Path, options: Namespace) -> Generator[Result]:
             first = next(items)
             reader.prepare(first)
             yield from map(reader.read, chain([first], items))
-    except MienError as error:
-        yield error
+    except Exception as error:
+        yield fault_of(path, error)
 
 
 def photo_reader(options: Namespace) -> Callable[[Path], Result]:
@@ -41,14 +42,12 @@ def photo_reader(options: Namespace) -> Callable[[Path], Result]:
 
     def result(path: Path) -> Result:
         try:
-            frame = Frame(load_photo(path), 0.0)
             if tracking.tracker != USUAL.tracker:
-                return Reader(tracking).read(frame)
-            with needing_models():
-                (still := Still()).look(frame.picture, tracking, profile)
-            return still.reading(frame.seconds)
-        except MienError as error:
-            return error
+                return Reader(tracking).read(Frame(load_photo(path), 0.0))
+            (still := Still()).look(load_photo(path, shown=False), tracking, profile)
+            return still.reading(0.0)
+        except Exception as error:
+            return fault_of(path, error)
 
     return result
 

@@ -7,12 +7,14 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
+from avatar.app.batch import report_left_out
 from avatar.app.labelled.labels import Labelled, emotion_of, label_of, plain
-from avatar.errors import blaming
+from avatar.errors import blaming, cause
 from avatar.sources.photo import SUFFIXES
 
 log = logging.getLogger(__name__)
 
+_LITTER = re.compile(r"\..*|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 _JAFFE = re.compile(r"[A-Z]{2}\.([A-Z]{2})\d")
 _WORD = re.compile(r"[^\W_]+")
 _NOBODY = re.compile(
@@ -22,12 +24,18 @@ _NOBODY = re.compile(
 """What cameras and data sets call their files and folders."""
 
 
-def pictures_under(folder: Path) -> list[Path]:
-    """Every picture at any depth, in order, without the hidden files that systems leave."""
+def pictures_under(folder: Path, *, quiet: bool = False) -> list[Path]:
+    """Every picture at any depth, in order, without the hidden files that systems leave.
+
+    Unless `quiet`, the other files are counted aloud, and a folder that cannot be read is named.
+    """
 
     def fail(error: OSError) -> None:
-        with blaming(error.filename, "cannot be read"):
-            raise error
+        if Path(error.filename) == folder:
+            with blaming(folder, "cannot be read"):
+                raise error
+        if not quiet:
+            log.warning("%s: left out, since it cannot be read: %s", error.filename, cause(error))
 
     found, visited = [], set()
     for root, folders, files in os.walk(folder, onerror=fail, followlinks=True):
@@ -37,7 +45,11 @@ def pictures_under(folder: Path) -> list[Path]:
             for name in folders
             if not name.startswith((".", "__MACOSX")) and Path(root, name).resolve() not in visited
         ]
-        found += [Path(root, name) for name in files if not name.startswith(".")]
+        found += [Path(root, name) for name in files if not _LITTER.fullmatch(name)]
+    others = [path for path in found if path.suffix.lower() not in SUFFIXES]
+    # A folder with no picture at all is the caller's to report.
+    if not quiet and len(others) < len(found):
+        report_left_out(folder, others, "in no format for photos")
     return sorted(path for path in found if path.suffix.lower() in SUFFIXES)
 
 

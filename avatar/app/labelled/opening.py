@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from avatar.app.labelled.folders import read_folders, with_people
+from avatar.app.batch import report_left_out
+from avatar.app.labelled.folders import pictures_under, read_folders, with_people
 from avatar.app.labelled.labels import Labelled
 from avatar.app.labelled.table import read_table
 from avatar.errors import MienError, blaming
@@ -26,6 +27,10 @@ def read_labelled(path: Path, own: Collection[str] = ()) -> list[Labelled]:
             f"{table or path}: no labelled pictures; use a folder for each expression, "
             "such as happy and neutral, or a labels.csv"
         )
+    if table and path.is_dir():
+        listed = {each.path.resolve() for each in pictures}
+        others = [each for each in pictures_under(path, quiet=True) if each.resolve() not in listed]
+        report_left_out(path, others, f"with no label in {table.name}")
     return pictures
 
 

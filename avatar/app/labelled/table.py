@@ -155,7 +155,7 @@ class _Finder:
                 return [self._folder / written]
         if self._by_name is None:
             self._by_name = defaultdict(list)
-            for path in pictures_under(self._folder):
+            for path in pictures_under(self._folder, quiet=True):
                 for key in (path.name, path.stem):
                     self._by_name[plain(key)].append(path)
         paths = self._by_name.get(plain(written.name), [])

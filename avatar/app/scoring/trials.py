@@ -8,8 +8,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from avatar.app.batch import fault_of
 from avatar.app.labelled.labels import Labelled
-from avatar.errors import MienError
 from avatar.sources.photo import load_photo
 from perception.names import Emotion
 from perception.photo import Sitter, sitters_in
@@ -53,10 +53,10 @@ class Trials:
 
     def _find(self, path: Path) -> Sitter | None:
         try:
-            return next(iter(sitters_in(load_photo(path))), None)
-        except MienError as error:
+            return next(iter(sitters_in(load_photo(path, shown=False))), None)
+        except Exception as error:
             if path not in self.damaged:
-                log.error("%s", error)
+                log.error("%s", fault_of(path, error))
             self.damaged.add(path)
             return None
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from avatar.app.batch import fault_of
 from avatar.app.labelled.labels import Labelled, plain
 from avatar.app.labelled.opening import read_labelled
 from avatar.app.progress import counting
@@ -69,7 +70,11 @@ def _of_person(pictures: list[Labelled], person: str, folder: Path) -> list[Labe
 
 
 def _face_in(path: Path) -> Measurement | None:
-    sitters = sitters_in(load_photo(path))
+    try:
+        sitters = sitters_in(load_photo(path, shown=False))
+    except Exception as error:
+        log.warning("%s; it is left out", fault_of(path, error))
+        return None
     if not sitters:
         log.warning("%s: left out, since no face was found", path)
     return sitters[0].seen if sitters else None
