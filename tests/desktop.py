@@ -1,8 +1,9 @@
-"""A virtual X server with a window manager, and Mien's window on it."""
+"""A virtual X server, with or without a window manager, and Mien's window on it."""
 
 import os
+import re
 import subprocess
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import cv2
 import numpy as np
@@ -26,12 +27,31 @@ class Desktop:
         with started(
             self.folder, "mirror", *arguments, "--size", size, DISPLAY=self.name, **settings
         ) as run:
-            # SDL replaces its first window while it sets OpenGL up, so wait for a picture.
-            wait_for(lambda: run.poll() is not None or self.screen()[300, 480].any())
+            wait_for(lambda: run.poll() is not None or self._has_a_picture())
             assert run.poll() is None, run.stderr.read()
-            self.window = wait_for(lambda: self.xdotool("getactivewindow").strip())
-            assert self.xdotool("getwindowname", self.window) == "Mien\n"
+            self.window = wait_for(lambda: self.find("Mien"))
+            wait_for(lambda: self.focused() == self.window)
             yield run
+
+    def _has_a_picture(self):
+        screen = self.screen()
+        return screen[screen.shape[0] // 2, screen.shape[1] // 2].any()
+
+    def find(self, title):
+        """The visible window of that title, if there is one."""
+        # A search by name cannot read the encoding that SDL gives a title.
+        windows = self.xdotool("search", "--onlyvisible", "--class", ".").split()
+        return next((w for w in windows if self.xdotool("getwindowname", w) == f"{title}\n"), None)
+
+    def place(self, window):
+        """A window's rows and columns on the screen."""
+        command = ["xwininfo", "-display", self.name, "-id", window]
+        said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        x, y, width, height = map(int, re.findall(r"(?:Absolute.*|Width|Height): +(-?\d+)", said))
+        return np.s_[y : y + height, x : x + width]
+
+    def focused(self):
+        return self.xdotool("getwindowfocus", "-f").strip()
 
     def screen(self):
         return np.asarray(ImageGrab.grab(xdisplay=self.name)).astype(int)
@@ -48,8 +68,8 @@ class Desktop:
         return picture
 
 
-def open_desktop(tmp_path, screen="960x600"):
-    need("Xvfb", "xdotool", "openbox")
+def open_desktop(tmp_path, screen="960x600", *, managed=True):
+    need("Xvfb", "xdotool", "xwininfo", "openbox")
     command = [
         "Xvfb",
         "-displayfd",
@@ -61,12 +81,12 @@ def open_desktop(tmp_path, screen="960x600"):
         "tcp",
         "-noreset",
     ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with ExitStack() as stack:
+        server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        stack.callback(server.terminate)
         made = Desktop(server, f":{server.stdout.readline().strip()}", tmp_path)
-        with subprocess.Popen(["openbox"], env=environment(tmp_path, DISPLAY=made.name)) as manager:
-            try:
-                wait_for(lambda: made.xdotool("get_num_desktops"))
-                yield made
-            finally:
-                manager.kill()
-                server.terminate()
+        if managed:
+            env = environment(tmp_path, DISPLAY=made.name)
+            stack.callback(stack.enter_context(subprocess.Popen(["openbox"], env=env)).kill)
+            wait_for(lambda: made.xdotool("get_num_desktops"))
+        yield made

@@ -1,6 +1,10 @@
-"""Runs Mien, and writes to panel.json where the panel's controls are and what it says."""
+"""Runs Mien, and writes to panel.json where the panel's controls are and what it says.
+
+PLAYED may name one of `scaled_displays`.
+"""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -8,7 +12,11 @@ from avatar.app import cli
 
 cli.configure_libraries()
 
+import scaled_displays  # noqa: E402
 from imgui_bundle import imgui  # noqa: E402
+
+if system := os.environ.get("PLAYED"):
+    getattr(scaled_displays, system)()
 
 places, said, frames = {}, [], 0
 

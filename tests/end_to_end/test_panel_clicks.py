@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
+import pytest
 
+from desktop import open_desktop
 from faces import demo, placed
 from programs import Receiver, frame_times, wait_for
 
@@ -16,8 +18,10 @@ SPY = [sys.executable, Path(__file__).with_name("panel_spy.py")]
 
 
 class Operator:
-    def __init__(self, desktop):
-        self._desktop = desktop
+    """`scale` is how many pixels one of the panel's units should be."""
+
+    def __init__(self, desktop, scale=1):
+        self._desktop, self._scale = desktop, scale
 
     def _state(self):
         path = self._desktop.folder / "panel.json"
@@ -30,7 +34,8 @@ class Operator:
         wait_for(lambda: self._state()["frames"] > frames + 2)
 
     def click(self, label, across=0.3, last=False):
-        left, top, right, bottom = wait_for(lambda: self._state()["places"].get(label))
+        place = wait_for(lambda: self._state()["places"].get(label))
+        left, top, right, bottom = (self._scale * each for each in place)
         x, y = round(left + across * (right - left)), round((top + bottom) / 2)
         self._send("mousemove", "--window", self._desktop.window, x, y)
         (self._desktop.xdotool if last else self._send)("click", 1)
@@ -107,3 +112,56 @@ def test_it_warns_of_a_dark_picture_and_a_small_face_and_changes_the_source(desk
         operator.reads("Pictures are 360 by 640")
         operator.choose("Source", "pattern")
         operator.reads("Pictures are 1280 by 720")
+
+
+def test_other_buttons_wheels_and_odd_keys_do_nothing(desktop, long_take):
+    with operating(desktop, long_take) as operator:
+        operator.click("Behaviour")
+        for button in range(4, 11):
+            desktop.xdotool("click", button)
+        odd = "XF86Back XF86AudioPlay Menu Pause F24 KP_Begin dead_acute Cyrillic_zhe U1F600"
+        desktop.xdotool("key", *odd.split())
+        operator.click("mimic")
+        operator.click("Save scene")
+        operator.reads("Saved")
+    assert tomllib.loads((desktop.folder / "scene.toml").read_text())["behaviour"] == "mimic"
+
+
+@pytest.fixture
+def large_desktop(tmp_path):
+    yield from open_desktop(tmp_path, "1920x1080")
+
+
+@pytest.mark.parametrize(
+    ("system", "size", "pixels", "scale"),
+    [("retina", "480x320", (640, 960), 2), ("windows150", "1280x720", (720, 1280), 1.5)],
+)
+def test_a_scaled_display_gets_every_pixel_and_a_panel_to_match(
+    large_desktop, long_take, system, size, pixels, scale
+):
+    desktop, operator = large_desktop, Operator(large_desktop, scale)
+    with desktop.mirror(
+        long_take, "--record", "a.mp4", size=size, program=SPY, PLAYED=system
+    ) as run:
+        assert desktop.snapshot().shape[:2] == pixels
+        assert desktop.screen()[desktop.place(desktop.window)].shape[:2] == pixels
+        desktop.xdotool("key", "p")
+        operator.click("Save scene")
+        operator.reads("Saved .*toml")
+        desktop.xdotool("key", "alt+F4")
+        assert run.wait(60) == 0
+    assert "{1}x{0}".format(*cv2.VideoCapture(desktop.folder / "a.mp4").read()[1].shape) == size
+
+
+def test_the_controls_of_a_clean_output_change_it_and_quit(large_desktop, long_take):
+    desktop, operator = large_desktop, Operator(large_desktop)
+    with desktop.mirror(long_take, "--scene", "stream", size="160x90", program=SPY) as run:
+        desktop.xdotool("key", "p")
+        desktop.window = wait_for(lambda: desktop.find("Mien controls"))
+        operator.choose("Behaviour", "mimic")
+        operator.click("Save scene")
+        operator.reads("Saved")
+        operator.click("Quit Mien", last=True)
+        assert run.wait(60) == 0
+    saved = tomllib.loads((desktop.folder / "scene.toml").read_text())
+    assert (saved["behaviour"], saved["outputs"]["clean"]) == ("mimic", True)

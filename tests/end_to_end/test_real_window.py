@@ -1,11 +1,14 @@
 """A real window on a virtual X server, with a window manager, driven by key presses."""
 
 import signal
+import sys
 
 import cv2
 import numpy as np
+import pytest
 
-from programs import Receiver, frame_times, lines_of, mien, wait_for
+from desktop import open_desktop
+from programs import Receiver, frame_times, lines_of, mien, started, wait_for
 
 # Where each card lies in a 640 by 360 window, as rows and columns.
 INSET, BARS = np.s_[20:80, 20:130], np.s_[20:120, 505:620]
@@ -108,3 +111,57 @@ def test_a_real_smile_makes_walter_smile_in_the_window(desktop, smile):
                     receiver.values("/mien/code")[-1:] == [[c]] and looks() == e
                 )
             )
+
+
+@pytest.fixture
+def bare_desktop(tmp_path):
+    yield from open_desktop(tmp_path, managed=False)
+
+
+def test_full_screen_needs_no_window_manager(bare_desktop, long_take):
+    desktop = bare_desktop
+    with desktop.mirror(long_take, "--scene", "installation", size="1280x720"):
+        assert desktop.place(desktop.window) == np.s_[0:600, 0:960]
+        wait_for(lambda: desktop.snapshot().shape == (600, 960, 3))
+        desktop.xdotool("key", "f")
+        wait_for(lambda: desktop.snapshot().shape == (720, 1280, 3))
+
+
+def test_with_no_window_manager_the_keys_come_back_from_the_controls(bare_desktop, long_take):
+    desktop = bare_desktop
+    with desktop.mirror(long_take, "--scene", "stream") as run:
+        desktop.xdotool("key", "p")
+        wait_for(lambda: desktop.focused() == desktop.find("Mien controls"))
+        desktop.xdotool("key", "Escape")
+        wait_for(lambda: desktop.focused() == desktop.window)
+        desktop.xdotool("key", "ctrl+q")
+        assert run.wait(60) == 0
+
+
+# Xvfb has no refresh to wait for, so this notes what is asked of SDL by the first swap.
+FIRST_SWAP = """
+import os, sys
+from avatar.app import cli
+cli.configure_libraries()
+import pygame
+from avatar.render import sdl
+library, asked = sdl.library(), []
+library.SDL_GL_SetSwapInterval = asked.append
+class Window(pygame.Window):
+    def flip(self):
+        high_dpi = library.SDL_GetWindowFlags(library.SDL_GL_GetCurrentWindow()) & 0x2000
+        print(asked, bool(high_dpi), flush=True)
+        os._exit(0)
+pygame.Window = Window
+cli.main()
+"""
+
+
+@pytest.mark.parametrize(
+    "command", ["mirror demo", "window demo", "cameraman demo", "teach --person a --source demo"]
+)
+def test_every_window_asks_for_vsync_and_a_high_dpi_surface(desktop, command):
+    spy = [sys.executable, "-c", FIRST_SWAP]
+    with started(desktop.folder, *command.split(), program=spy, DISPLAY=desktop.name) as run:
+        said, faults = run.communicate(timeout=100)
+    assert said == "[1] True\n", faults

@@ -34,13 +34,13 @@ def ink_of(words: str, size: float, widest: float, font: str | None = None) -> N
     `size` and `widest` are in pixels, and `font` is the family to try first.
     """
     letters = skia.textlayout.TextStyle()
-    letters.setFontFamilies([font, *_USUAL_FONTS] if font else list(_USUAL_FONTS))
+    letters.setFontFamilies(_families(font))
     letters.setFontSize(size)
     letters.setColor(skia.ColorWHITE)
     style = skia.textlayout.ParagraphStyle()
     style.setTextStyle(letters)
     style.setTextAlign(skia.textlayout.TextAlign.kCenter)
-    builder = skia.textlayout.ParagraphBuilder.make(style, _fonts(), skia.Unicodes.ICU.Make())
+    builder = skia.textlayout.ParagraphBuilder.make(style, _fonts(), _unicode())
     builder.addText("\n".join(f"{_ISOLATE}{line}{_END}" for line in words.splitlines()))
     paragraph = builder.Build()
     paragraph.layout(widest)
@@ -52,10 +52,11 @@ def ink_of(words: str, size: float, widest: float, font: str | None = None) -> N
 
 
 @lru_cache(maxsize=16)
-def missing_fonts(words: str) -> tuple[str, ...]:
+def missing_fonts(words: str, font: str | None = None) -> tuple[str, ...]:
     """What to install for the letters that no font on this computer has, each as a sentence."""
     manager, style = _font_manager(), skia.FontStyle()
-    usual = manager.legacyMakeTypeface("", style)
+    named = (manager.matchFamilyStyle(family, style) for family in _families(font))
+    usual = list(filter(None, (manager.legacyMakeTypeface("", style), *named)))
     return tuple(
         dict.fromkeys(
             _advice(letter)
@@ -63,10 +64,14 @@ def missing_fonts(words: str) -> tuple[str, ...]:
             # Spaces, controls and unassigned codes have no glyph in any font.
             if unicodedata.category(letter)[0] not in "CZ"
             and "VARIATION SELECTOR" not in unicodedata.name(letter, "")
-            and not (usual and usual.unicharToGlyph(ord(letter)))
+            and not any(face.unicharToGlyph(ord(letter)) for face in usual)
             and not manager.matchFamilyStyleCharacter("", style, [], ord(letter))
         )
     )
+
+
+def _families(font: str | None) -> list[str]:
+    return [font, *_USUAL_FONTS] if font else list(_USUAL_FONTS)
 
 
 def _advice(letter: str) -> str:
@@ -88,6 +93,13 @@ def _advice(letter: str) -> str:
         family = f"Noto {'Serif' if script == 'TIBETAN' else 'Sans'} {what}"
     where = f"{package} on Debian or Ubuntu" if sys.platform == "linux" else "from Google Fonts"
     return f"no font has {what}; install {family} ({where}), and start again"
+
+
+@cache
+def _unicode() -> skia.Unicode:
+    # On Windows Skia looks for its data beside python.exe, and complains, before it finds it.
+    with without_lines(b"SkIcuLoader: datafile missing"):
+        return skia.Unicodes.ICU.Make()
 
 
 @cache

@@ -37,7 +37,7 @@ class Words:
         from avatar.render.overlays.captions import paint_caption
         from avatar.render.overlays.lettering import missing_fonts
 
-        for advice in missing_fonts(caption + (board.words if board else "")):
+        for advice in missing_fonts(caption + (board.words if board else ""), font):
             if advice not in self._told:
                 self._told.add(advice)
                 self._complain(MienError(advice))
