@@ -72,7 +72,7 @@ def test_no_key_in_either_window_reaches_the_output_or_shows_the_camera(desktop)
         open_controls(desktop)
         press_everything(["i"])
 
-        desktop.xdotool("windowsize", "--sync", desktop.window, 400, 100)
+        desktop.xdotool("windowsize", "--sync", desktop.window, 320, 80)
         wait_for(lambda: is_clean(desktop.screen()[desktop.place(desktop.window)]))
         desktop.xdotool("windowactivate", "--sync", desktop.window, "key", "alt+F4")
         assert run.wait(60) == 0
