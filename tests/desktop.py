@@ -54,7 +54,7 @@ class Desktop:
         return self.xdotool("getwindowfocus", "-f").strip()
 
     def screen(self):
-        return np.asarray(ImageGrab.grab(xdisplay=self.name)).astype(int)
+        return np.asarray(ImageGrab.grab(xdisplay=self.name)).astype(np.int16)
 
     def snapshot(self):
         def saved():

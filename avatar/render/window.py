@@ -125,11 +125,10 @@ class Window(Context):
 
     def swap(self) -> None:
         """Show what was drawn. Its context must be current."""
-        if not self.visible:
-            return
-        # A covered window or a sleeping display may get one refresh a second, which would starve a
-        # recording. And on Wayland all windows share one interval, so it is set each time.
-        waits = self._vsync and self._stalls < _MOST_STALLS
+        # A minimised or covered window, or a sleeping display, may get one refresh a second. That
+        # would starve a recording, and whatever is capturing the window.
+        waits = self._vsync and self.visible and self._stalls < _MOST_STALLS
+        # On Wayland all windows share one interval, so it is set each time.
         self._sdl.SDL_GL_SetSwapInterval(int(waits))
         start = time.perf_counter()
         self._window.flip()

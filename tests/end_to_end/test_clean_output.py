@@ -25,7 +25,7 @@ def desktop(tmp_path):
 
 
 def shows_camera(pixels):
-    return (np.abs(pixels - (255, 0, 255)).max(axis=-1) < 40).sum() > 100
+    return cv2.countNonZero(cv2.inRange(np.uint8(pixels), (215, 0, 215), (255, 40, 255))) > 100
 
 
 def is_clean(pixels):

@@ -158,12 +158,12 @@ def test_where_vsync_is_ignored_it_keeps_the_rate_and_records_at_thirty(rig, dis
     assert frame_times(tmp_path / "a.mp4") == pytest.approx([n / 30 for n in range(7)], abs=1e-3)
 
 
-def test_a_minimised_window_is_not_swapped_and_goes_on_recording(rig, display, tmp_path):
-    display.minimised, turns = True, []
+def test_a_minimised_window_neither_waits_nor_spins_and_records(rig, display, tmp_path):
+    display.minimised = display.covered = True
     rig.recording.start(tmp_path / "a.mp4")
-    rig.run(lambda: turns.append(0) or len(turns) == 10)
+    rig.run(lambda: len(display.drawn) == 9)
     rig.recording.close()
-    assert (display.swaps, display.now) == ([], pytest.approx(9 / 30, abs=0.02))
+    assert display.drawn == pytest.approx([n / 30 for n in range(10)])
     assert len(frame_times(tmp_path / "a.mp4")) == 10
 
 
