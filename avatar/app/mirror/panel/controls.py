@@ -28,7 +28,7 @@ class ControlWindow:
     def __init__(
         self, output: Window, running: Running, recording: Recording, tuition: Tuition
     ) -> None:
-        self.shows_camera = False
+        self.shows_camera, self._drawn_at = False, 0
         self._running, self._tuition, self._cadence = running, tuition, Cadence(_RATE)
         with ExitStack() as held:
             self.window = held.enter_context(
@@ -50,8 +50,10 @@ class ControlWindow:
         pictures: int,
     ) -> bool:
         """Draw it if that is due, with any `keys` to list. False if the panel has been closed."""
-        if self._cadence.wait(seconds) or not self.window.visible:
+        # Where the computer cannot keep up, the output comes first.
+        if self._cadence.wait(seconds) or pictures - self._drawn_at < 2 or not self.window.visible:
             return True
+        self._drawn_at = pictures
         self._cadence.beat(seconds)
         canvas, overlays, prompt = self._canvas, self._overlays, self._tuition.prompt()
         with self.window.current():
