@@ -62,7 +62,8 @@ def test_no_key_in_either_window_reaches_the_output_or_shows_the_camera(desktop)
         press_everything(EVERY_KEY)
         assert not desktop.find("Mien controls")
         controls = open_controls(desktop)
-        press_everything([key for key in EVERY_KEY if key != "Escape"] + ["F1", "F1"])
+        # There Escape would close the window, and Tab would begin typing in the panel.
+        press_everything([key for key in EVERY_KEY if key not in ("Escape", "Tab")] + ["F1", "F1"])
 
         desktop.xdotool("key", "ctrl+i")
         wait_for(lambda: shows_camera(desktop.screen()[desktop.place(controls)]))
