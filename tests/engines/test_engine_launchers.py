@@ -64,6 +64,15 @@ def test_godot_starts_no_second_mien(godot, wire):
     assert godot.ask("launch", "waited")["launches"] == []
 
 
+def test_godot_asks_mien_to_stop_and_clears_up_after_the_launcher_has_gone(godot):
+    godot.play()
+    godot.log.clear()
+    stopped = godot.ask("free_launcher", 0)
+    assert (stopped["before"], stopped["after"], stopped["variable"]) == (False, True, False)
+    wait_for(lambda: not godot.ask("has_stop_file")["exists"])
+    assert godot.log == []
+
+
 def test_unity_starts_no_second_mien(unity, wire):
     unity.play(autostart=1, program="no such program")
     for _ in range(3):
@@ -75,8 +84,8 @@ def test_unity_starts_no_second_mien(unity, wire):
 
 @pytest.mark.parametrize("crash", [False, True])
 def test_mien_drives_unity_and_ends_cleanly_with_it(unity, take, tmp_path, crash):
-    saved = tmp_path / "a copy.jsonl"
-    unity.play(autostart=1, arguments=[take, "--take", saved])
+    saved, log = tmp_path / "a copy.jsonl", tmp_path / "a.log"
+    unity.play(autostart=1, arguments=[take, "--take", saved, "--log", log], patience=999)
     assert ["face_entered", 3] in events_until(unity, "emotion_changed")
     wait_for(lambda: unity.frame(seconds=0.1)["shapes"]["skin/mouthSmileLeft"] > 0.7)
     (child,) = psutil.Process(unity.process.pid).children()
@@ -89,6 +98,19 @@ def test_mien_drives_unity_and_ends_cleanly_with_it(unity, take, tmp_path, crash
         unity.ask("stop")
     wait_for(lambda: has_ended(child))
     assert 0 < len(lines_of(saved)) < 3600
+    assert "stopped" in log.read_text()
+
+
+def test_unity_kills_a_mien_that_does_not_end_when_asked(unity, tmp_path):
+    program, told = tmp_path / "mien", tmp_path / "told"
+    program.write_text(f'#!/bin/sh\necho "$MIEN_STOP_FILE" >"{told}"\nexec sleep 999')
+    program.chmod(0o755)
+    unity.play(autostart=1, program=program, patience=0.1)
+    unity.frame(seconds=2)
+    stop_file = Path(wait_for(lambda: told.exists() and told.read_text().strip()))
+    (child,) = psutil.Process(unity.process.pid).children()
+    unity.ask("stop")
+    wait_for(lambda: has_ended(child) and not stop_file.exists())
 
 
 def test_unity_passes_awkward_arguments_whole_and_tells_why_mien_failed(unity, tmp_path):

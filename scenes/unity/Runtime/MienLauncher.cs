@@ -1,3 +1,4 @@
+using System;
 using System.ComponentModel;
 using UnityEngine;
 using UnityEngine.Events;
@@ -17,6 +18,8 @@ namespace Mien
         public string program = "";
         [Tooltip("More for mien mirror, one argument an item and with no quotes, such as a source.")]
         public string[] arguments = { };
+        [Tooltip("Seconds that a stopped Mien has to finish its files, after which it is killed.")]
+        public float patience = 60;
         [Tooltip("Mien has ended without being told to: its status, which is 0 at the end of a video, and the cause.")]
         public UnityEvent<int, string> exited = new UnityEvent<int, string>();
 
@@ -34,6 +37,8 @@ namespace Mien
             try
             {
                 child = new Child(program, GetComponent<MienReceiver>().port, arguments);
+                // Task.Delay takes no negative time, and no more than 24 days.
+                child.Patience = TimeSpan.FromSeconds(Math.Max(0, Math.Min(patience, 86400)));
             }
             catch (Win32Exception error)
             {
@@ -41,6 +46,7 @@ namespace Mien
             }
         }
 
+        /// <summary>Ask Mien to finish its files and end. This does not wait for it.</summary>
         public void StopMien()
         {
             startAt = double.PositiveInfinity;

@@ -10,6 +10,7 @@ var _driver: MienDriver
 var _wire := StreamPeerBuffer.new()
 var _events := []
 var _now := 0.0
+var _stop_file := ""
 
 
 func _ready() -> void:
@@ -115,6 +116,24 @@ func launch(how: String) -> Dictionary:
 		launcher._start_at = 0
 		launcher._process(0)
 	return {"program": launcher._program()}
+
+
+## Free a launcher that has started Mien, and that has this much patience.
+func free_launcher(seconds: String) -> Dictionary:
+	var launcher: MienLauncher = _demo.get_node("MienLauncher")
+	launcher.patience = float(seconds)
+	launcher.start()
+	# A browser gives it no process id.
+	launcher._pid = 99999
+	_stop_file = launcher._stop_file
+	var before := FileAccess.file_exists(_stop_file)
+	launcher.free()
+	var left := OS.has_environment("MIEN_STOP_FILE")
+	return {"before": before, "after": FileAccess.file_exists(_stop_file), "variable": left}
+
+
+func has_stop_file() -> Dictionary:
+	return {"exists": FileAccess.file_exists(_stop_file)}
 
 
 func picture() -> Dictionary:

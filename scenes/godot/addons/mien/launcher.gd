@@ -17,9 +17,12 @@ const _LISTEN_FIRST := 0.5
 @export_global_file var program := ""
 ## More for `mien mirror`, one argument an item and with no quotes, such as a source.
 @export var arguments: PackedStringArray = []
+## Seconds that a stopped Mien has to finish its files, after which it is killed.
+@export var patience := 60.0
 
 var _pid := -1
 var _start_at := INF
+var _stop_file := ""
 
 
 func _init() -> void:
@@ -56,20 +59,33 @@ func start() -> void:
 	if is_running():
 		return
 	var parent: PackedStringArray = ["--parent", str(OS.get_process_id())]
+	var unique := "mien-%d-%d.stop" % [OS.get_process_id(), Time.get_ticks_usec()]
+	_stop_file = OS.get_user_data_dir().path_join(unique)
+	OS.set_environment("MIEN_STOP_FILE", _stop_file)
 	_pid = OS.create_process(_program(), _arguments() + parent)
+	OS.unset_environment("MIEN_STOP_FILE")
 	if _pid < 0:
 		_report(-1)
 
 
+## Ask Mien to finish its files and end. This does not wait for it.
 func stop() -> void:
 	_start_at = INF
 	if is_running():
-		if OS.has_feature("windows"):
-			OS.kill(_pid)
-		else:
-			# OS.kill sends SIGKILL, which would leave Mien no time to finish its files.
-			OS.execute("/bin/sh", ["-c", "kill %d" % _pid])
+		# OS.kill would leave it no time, and Windows has no gentler signal.
+		FileAccess.open(_stop_file, FileAccess.WRITE)
+		# The tree's timer and a static function both outlive this node.
+		var tree := Engine.get_main_loop() as SceneTree
+		var timer := tree.create_timer(patience, true, false, true)
+		timer.timeout.connect(MienLauncher._kill_if_hung.bind(_pid, _stop_file))
 	_pid = -1
+
+
+static func _kill_if_hung(pid: int, stop_file: String) -> void:
+	if OS.is_process_running(pid):
+		OS.kill(pid)
+	if FileAccess.file_exists(stop_file):
+		DirAccess.remove_absolute(stop_file)
 
 
 func _program() -> String:

@@ -1,10 +1,12 @@
 using System;
 using System.Collections.Generic;
+using System.ComponentModel;
 using System.Diagnostics;
 using System.IO;
 using System.Linq;
 using System.Text;
 using System.Text.RegularExpressions;
+using System.Threading.Tasks;
 
 namespace Mien
 {
@@ -14,20 +16,24 @@ namespace Mien
         static readonly bool OnWindows = Path.DirectorySeparatorChar == '\\';
 
         readonly Process process;
+        readonly string stopFile = Path.Combine(Path.GetTempPath(), $"mien-{Guid.NewGuid():N}.stop");
         volatile string lastWords = "";
         volatile bool silent;
 
         /// <summary>With no program named: the one that exported this package, or else the PATH's.</summary>
-        /// <exception cref="System.ComponentModel.Win32Exception">The program cannot be started.</exception>
+        /// <exception cref="Win32Exception">The program cannot be started.</exception>
         public Child(string program, int port, IEnumerable<string> arguments)
         {
             if (string.IsNullOrEmpty(program)) program = File.Exists(Installed.Program) ? Installed.Program : "mien";
             string parent = Process.GetCurrentProcess().Id.ToString();
             string[] own = { "mirror", "--headless", "--osc", "mien@127.0.0.1:" + port, "--parent", parent };
-            ProcessStartInfo start = Command(program, own.Concat(arguments));
+            var start = new ProcessStartInfo(program, string.Join(" ", own.Concat(arguments).Select(Quoted)));
+            start.UseShellExecute = false;
+            start.CreateNoWindow = true;
             start.RedirectStandardOutput = start.RedirectStandardError = true;
             start.StandardErrorEncoding = Encoding.UTF8;
             start.EnvironmentVariables["PYTHONIOENCODING"] = "utf-8";
+            start.EnvironmentVariables["MIEN_STOP_FILE"] = stopFile;
             process = Process.Start(start);
             process.ErrorDataReceived += (sender, line) =>
             {
@@ -43,22 +49,29 @@ namespace Mien
         public int Status => process.ExitCode;
         /// <summary>The last line that it logged, which names the cause of a failure.</summary>
         public string LastWords => lastWords;
+        /// <summary>How long it has to finish its files once it is stopped, after which it is killed.</summary>
+        public TimeSpan Patience { get; set; } = TimeSpan.FromSeconds(60);
 
-        /// <summary>Stop it, without waiting.</summary>
+        /// <summary>Ask it to finish its files and end, without waiting.</summary>
         public void Dispose()
         {
             if (process.HasExited) return;
-            if (OnWindows) process.Kill();
-            // Process.Kill sends SIGKILL, which would leave Mien no time to finish its files.
-            else Process.Start(Command("/bin/sh", new[] { "-c", "kill " + process.Id })).Dispose();
-        }
-
-        static ProcessStartInfo Command(string program, IEnumerable<string> arguments) =>
-            new ProcessStartInfo(program, string.Join(" ", arguments.Select(Quoted)))
+            TimeSpan patience = Patience;
+            try
             {
-                UseShellExecute = false,
-                CreateNoWindow = true,
-            };
+                // Process.Kill would leave it no time, and Windows has no gentler signal.
+                File.Create(stopFile).Dispose();
+            }
+            catch (Exception error) when (error is IOException || error is UnauthorizedAccessException)
+            {
+                patience = TimeSpan.Zero;
+            }
+            Task.Delay(patience).ContinueWith(_ =>
+            {
+                if (!process.HasExited) process.Kill();
+                File.Delete(stopFile);
+            }, TaskScheduler.Default);
+        }
 
         // Windows and Mono each split the line again, by rules of their own. No shell sees it.
         static string Quoted(string argument) => "\"" + (OnWindows
