@@ -83,7 +83,7 @@ def frame_times(video):
 
 
 def lines_of(take):
-    return [json.loads(line) for line in Path(take).read_text().splitlines()]
+    return [json.loads(line) for line in Path(take).read_text(encoding="utf-8").splitlines()]
 
 
 class Receiver:

@@ -44,7 +44,12 @@ if sys.orig_argv[-1] == "ports":
 
 
 def each(*languages):
-    return pytest.mark.parametrize("block", blocks(*languages), ids=str)
+    """Today's examples, and those of a released manual that have since changed or gone."""
+    today = blocks(*languages)
+    texts = {block.text for block in today}
+    released = blocks(*languages, pages=[ROOT / "tests/released/examples.md"])
+    gone = [block for block in released if block.text not in texts]
+    return pytest.mark.parametrize("block", today + gone, ids=str)
 
 
 @pytest.fixture(scope="module")

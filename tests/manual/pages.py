@@ -35,10 +35,10 @@ def prose(page):
     return _FENCED.sub("", text_of(page))
 
 
-def blocks(*languages):
+def blocks(*languages, pages=PAGES):
     """The fenced blocks in these languages, or in all."""
     found = []
-    for page in PAGES:
+    for page in pages:
         for fence in _FENCED.finditer(text := text_of(page)):
             line = text.count("\n", 0, fence.start()) + 1
             found.append(Block(f"{page.name}:{line}", *fence.groups()))
