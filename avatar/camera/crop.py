@@ -75,6 +75,10 @@ class Cut:
             even = part[: part.shape[0] // 2 * 2, : part.shape[1] // 2 * 2]
             part = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
             corner, scale = corner / 2, scale * 2
+        # OpenCV warps no picture as long as a panorama.
+        left, top = np.maximum(0, corner.astype(int) - 1)
+        right, bottom = (corner + np.divide(self._output, scale)).astype(int) + 2
+        part, corner = part[top:bottom, left:right], corner - (left, top)
         # OpenCV counts from the middle of a pixel.
         move = np.column_stack([np.eye(2) * scale, (0.5 - corner) * scale - 0.5])
         cut = cv2.warpAffine(part, move, self._output, borderMode=cv2.BORDER_REPLICATE)

@@ -4,13 +4,14 @@ from contextlib import ExitStack
 from typing import Final
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps
 
-from avatar.errors import MienError, cause
+from avatar.errors import MienError
 from avatar.render.canvas import Canvas
 from avatar.render.gl import GL, make
 from avatar.render.look import Background, Gradient, Photo, Plain, Transparent
 from avatar.render.program import WHOLE_CANVAS, Program
+from avatar.sources.photo import in_srgb, load_image
 
 _CURTAIN: Final = """
 uniform vec2 size;
@@ -89,10 +90,6 @@ def _colours(background: Background) -> dict[str, tuple[float, ...]]:
 
 def _open(photo: Photo) -> Image.Image:
     try:
-        with Image.open(photo.path) as image:
-            return ImageOps.exif_transpose(image).convert("RGB")
-    except UnidentifiedImageError:
-        reason = "it is not a picture"
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        reason = cause(error)
-    raise MienError(f"Cannot load the background {photo.path}: {reason}.")
+        return in_srgb(load_image(photo.path)).convert("RGB")
+    except MienError as error:
+        raise MienError(f"Cannot load the background {error}.") from error

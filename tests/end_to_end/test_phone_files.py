@@ -1,6 +1,7 @@
 """What phones and camcorders save, through the commands."""
 
 import os
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,10 +12,11 @@ from PIL import Image
 from avatar.app.analysis.pool import WORTH_A_WORKER
 from avatar.app.cli import main
 from avatar.sources.photo import load_photo
-from avatar.sources.video import read_video
+from avatar.sources.video import describe_video, read_video
 from camcorder import HDR, combing, in_colours, interlaced
 from faces import demo
 from heif import write_heic
+from perception import read_photo
 from programs import decoded, frame_times, lines_of, mien
 
 
@@ -156,3 +158,34 @@ def test_labelled_heics_are_used_and_bad_files_are_named(tmp_path, trouble, comm
     done = mien(tmp_path, *command.split(), "set", status=status, **trouble)
     for words in ("2.jpg: cannot be read", "3.jpg: not a photo", "left out 1 file,", "saved"):
         assert words in done.stderr
+
+
+def test_an_empty_file_and_a_broken_link_do_not_end_a_batch(tmp_path, caplog):
+    cv2.imwrite("c.jpg", demo("joy"))
+    (tmp_path / "a.jpg").touch()
+    (tmp_path / "b.jpg").symlink_to("gone.jpg")
+    assert run("analyze", ".", "-o", "a.jsonl") == 1
+    assert emotions("a.jsonl") == [["joy"]]
+    assert {"a.jpg: the file is empty", "b.jpg: no such file"} <= {*caplog.messages}
+
+
+def test_the_camera_man_finds_a_face_at_the_end_of_a_panorama():
+    cv2.imwrite("a.jpg", np.pad(demo("joy"), ((0, 0), (32_500, 0), (0, 0))))
+    assert run("cameraman", "a.jpg", "--aspect", "9:16", "-o", "a.mp4") == 0
+    assert read_photo([*read_video("a.mp4")][-1].picture)
+
+
+def test_an_animation_lasts_as_long_when_it_is_coded():
+    first, second = (Image.new("RGB", (32, 32), colour) for colour in ("red", "blue"))
+    first.save("a.webp", save_all=True, append_images=[second], duration=500)
+    assert run("encode", "a.webp", "-o", "a.mp4") == 0
+    assert describe_video(Path("a.mp4")).length == 1
+
+
+def test_a_heic_can_be_a_scenes_background(tmp_path):
+    write_heic(tmp_path / "wall.heic", np.full((300, 300, 3), (10, 90, 200), np.uint8))
+    (tmp_path / "a.toml").write_text('background = "wall.heic"\n')
+    cv2.imwrite("me.jpg", demo("joy"))
+    options = ("--scene", "a.toml", "--headless", "--size", "160x90", "--record", "a.mp4")
+    mien(tmp_path, "mirror", "me.jpg", *options)
+    assert next(read_video("a.mp4")).picture[60, 8].tolist() == pytest.approx([200, 90, 10], abs=8)

@@ -39,7 +39,7 @@ def test_a_photo_that_cannot_be_read_is_named(tmp_path):
     with pytest.raises(MienError, match=r"room\.png: no such file"):
         draw(card(), look=Look(Photo(tmp_path / "room.png")))
     (tmp_path / "room.png").write_text("words")
-    with pytest.raises(MienError, match="not a picture"):
+    with pytest.raises(MienError, match="not a photo"):
         draw(card(), look=Look(Photo(tmp_path / "room.png")))
 
 
