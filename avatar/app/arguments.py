@@ -1,14 +1,13 @@
 """The commands and their options. Nothing heavy is imported here, so that help is instant."""
 
 import argparse
-import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from importlib import import_module
 from typing import Any, NoReturn
 
 from avatar.errors import UsageError
-from avatar.sources.urls import without_secrets
+from avatar.sources.urls import is_url
 
 _COMMANDS = {
     "mirror": "show a character that copies the face in a camera or a video",
@@ -31,7 +30,6 @@ class _Parser(argparse.ArgumentParser):
         super().__init__(allow_abbrev=False, **settings)
 
     def error(self, message: str) -> NoReturn:
-        message = re.sub(r"\w+://[^\s']+", lambda url: without_secrets(url[0]), message)
         raise UsageError(f"{message} (see {self.prog} --help)")
 
 
@@ -55,6 +53,8 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, epilog=_PATTERNS)
         import_module(f"avatar.app.options.{name}").add_options(command)
+    # A URL is often pasted with a space.
+    arguments = [each.strip() if is_url(each.strip()) else each for each in arguments]
     first = arguments[0] if arguments else "-"
     if first.startswith("-") and first not in ("-h", "--help", "--version"):
         arguments = ["mirror", *arguments]

@@ -10,8 +10,9 @@ from importlib import import_module
 from typing import NoReturn
 
 from avatar.app.arguments import parse_arguments
-from avatar.app.starting import loading
+from avatar.app.starting import guarded_imports, loading
 from avatar.errors import MienError
+from avatar.redaction import note_secrets, redact_standard_streams
 from avatar.sources import READER_THREAD
 
 log = logging.getLogger(__name__)
@@ -36,16 +37,20 @@ def configure_libraries() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run Mien. The status is 0 for success, 2 for a wrong call and 1 for any other failure."""
     configure_libraries()
+    arguments = sys.argv[1:] if arguments is None else arguments
+    note_secrets(arguments)
+    redact_standard_streams()
     logging.basicConfig(format="mien: %(message)s")
     logging.getLogger("avatar").setLevel(logging.INFO)
     # Pillow logs what it also raises.
     logging.getLogger("PIL").setLevel(logging.CRITICAL)
     try:
-        options = parse_arguments(sys.argv[1:] if arguments is None else arguments)
+        options = parse_arguments(arguments)
         # Each command loads only its own libraries, and `--help` none.
-        with loading():
-            command = import_module(f"avatar.app.commands.{options.command}")
-        status: int = command.run(options)
+        with guarded_imports():
+            with loading():
+                command = import_module(f"avatar.app.commands.{options.command}")
+            status: int = command.run(options)
     except MienError as error:
         log.error("%s", " ".join(str(error).splitlines()))
         return error.status

@@ -13,7 +13,6 @@ from avatar.sources.decoding import DECODER_OPTIONS, Decoder, packets
 from avatar.sources.frame import Frame, Timeline
 from avatar.sources.pacing import paced
 from avatar.sources.readers import SILENCE, Absent
-from avatar.sources.urls import without_secrets
 from avatar.sources.video import read_whole, stated_length
 
 _PATIENCE = 10.0
@@ -39,7 +38,7 @@ class Stream:
     """
 
     def __init__(self, url: str, patience: float = _PATIENCE) -> None:
-        self.name, self._patience = without_secrets(url), patience
+        self.name, self._patience = url, patience
         options = _RTSP_OPTIONS if url.startswith("rtsp") else _OPTIONS
         try:
             self._container: InputContainer = av.open(
@@ -86,7 +85,7 @@ class StreamLink:
     opening = 1.25
 
     def __init__(self, url: str, stop: threading.Event, opened: Stream | None = None) -> None:
-        self.name, self.silence = without_secrets(url), SILENCE
+        self.name, self.silence = url, SILENCE
         self._url, self._stop, self._opened = url, stop, opened
 
     def connect(self) -> Generator[Frame]:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from avatar.errors import UsageError
-from avatar.sources.urls import without_secrets
 from avatar.video.coding import CODECS, CRFS, PRESETS, Coding
 
 Options = dict[str, str]
@@ -94,9 +93,9 @@ def choose_format(
     if isinstance(output, Path):
         name, container = str(output), FILES[output.suffix.lower()]
     elif (scheme := output.partition(":")[0]) in _STREAMS:
-        name, container = without_secrets(output), _STREAMS[scheme]
+        name, container = output, _STREAMS[scheme]
     else:
-        raise UsageError(f"{without_secrets(output)}: cannot send there; use {', '.join(_STREAMS)}")
+        raise UsageError(f"{output}: cannot send there; use {', '.join(_STREAMS)}")
     codec = coding.codec or container.codecs[0]
     if codec not in container.codecs:
         raise UsageError(f"{name}: cannot hold {codec}; use {' or '.join(container.codecs)}")

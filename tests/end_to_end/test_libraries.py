@@ -60,6 +60,15 @@ def test_the_doctor_names_what_the_system_lacks(tmp_path, case):
     assert " ".join(done.stdout.split()).count(remedy) == done.stdout.count("FAULT") == 2
 
 
+@pytest.mark.parametrize("case", ["windows", "no GL"])
+@pytest.mark.parametrize("call", ["mirror demo --headless", "analyze demo -o a.csv"])
+def test_a_command_names_what_the_system_lacks_in_one_line(tmp_path, case, call):
+    env, remedy = lacking(tmp_path, case)
+    (line,) = mien(tmp_path, *call.split(), status=1, **env).stderr.splitlines()
+    assert remedy in line
+    assert not list(tmp_path.glob("*.csv*"))
+
+
 @pytest.mark.parametrize("order", ["cv2, av, pygame", "pygame, av, cv2"])
 def test_macos_warns_of_no_duplicate_classes_and_other_lines_stay(tmp_path, order):
     runtime = """
@@ -147,6 +156,12 @@ def test_the_doctor_mends_a_build_whose_files_went_with_another(half_uninstalled
     assert "FAULT The files of opencv-python 4.11 are missing" in report
     assert "Faults: 1." in report
     assert commands == ["uninstall -y opencv-python", 'install "opencv-python==4.11"']
+
+
+def test_a_command_sends_the_user_of_such_a_build_to_the_doctor(tmp_path, half_uninstalled):
+    done = mien(tmp_path, "analyze", "demo", "-o", "a.csv", status=1, **half_uninstalled.env)
+    (line,) = done.stderr.splitlines()
+    assert "cv2 is missing or damaged" in line and "mien doctor" in line
 
 
 @pytest.fixture

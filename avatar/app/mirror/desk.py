@@ -12,6 +12,7 @@ from avatar.app.scene.reading import check_scene
 from avatar.app.scene.schema import Scene
 from avatar.app.scene.watching import SceneFile
 from avatar.errors import MienError
+from avatar.redaction import redacted
 from perception.names import Emotion
 
 log = logging.getLogger(__name__)
@@ -68,13 +69,13 @@ class Desk:
 
     def tell(self, words: str) -> None:
         """Show a notice for a moment. Any thread may."""
-        self.notice = Notice(words, time.perf_counter())
+        self.notice = Notice(redacted(words), time.perf_counter())
 
     def complain(self, error: MienError) -> None:
         """Report a fault that the mirror outlives. Any thread may."""
         words = " ".join(str(error).splitlines())
         log.error("%s", words)
-        self.notice = self.fault = Notice(words, time.perf_counter())
+        self.notice = self.fault = Notice(redacted(words), time.perf_counter())
 
     def tick(self) -> None:
         """Take up what has been asked for. The main loop calls it several times a second."""

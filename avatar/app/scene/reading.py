@@ -20,11 +20,13 @@ from avatar.errors import MienError, UsageError, blaming
 from avatar.files import check_input
 from avatar.osc.control import parse_listen
 from avatar.osc.profiles import parse_destination
+from avatar.redaction import note_secrets
 from avatar.resources import SCENES, character_names
 from perception.names import BLENDSHAPES
 
 _MOST_BYTES: Final = 1_000_000
 _ENCODINGS: Final = ["utf_8", "utf_16", "cp1252"]
+_QUOTED: Final = re.compile(r"\"([^\"\n]*)\"|'([^'\n]*)'")
 _BACKSLASHES: Final = r"write a path that has backslashes in single quotes, as in 'C:\me.vrm'"
 
 
@@ -53,6 +55,7 @@ def load_scene(name_or_path: str) -> Scene:
     """One of Mien's scenes by name, or any file. The files that it names are found from there."""
     path = scene_path(name_or_path)
     text = scene_text(path)
+    note_secrets(basic or literal for basic, literal in _QUOTED.findall(text))
     try:
         scene = _placed(_parsed(text), path.parent)
         check_scene(scene)

@@ -20,7 +20,6 @@ def test_the_mirror_is_the_default(arguments):
         ("analyse a.mp4", "try analyze"),
         ("talk.mp4", "not a command.*mien mirror demo"),
         ("--fullscren", "--fullscren .see mien mirror --help"),
-        ("rtsp://me:secret@127.0.0.1/main", "^(?!.*secret).*127.0.0.1"),
         ("--tracker magic", "mesh"),
         ("--faces 0", "--faces"),
         ("--size 0x0", "1280x720"),

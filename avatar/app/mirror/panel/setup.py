@@ -8,10 +8,11 @@ from avatar.app.choices import BEHAVIOURS, MOST_EXAGGERATION
 from avatar.app.mirror.panel.widgets import choice, named, slider, words
 from avatar.app.mirror.pipeline import Sight
 from avatar.app.mirror.running import Running
+from avatar.redaction import redacted
 from avatar.resources import character_names
 from avatar.sources.camera import Camera, CameraMode, camera_modes, find_camera, list_cameras
 from avatar.sources.opening import ROTATIONS
-from avatar.sources.urls import is_url, without_secrets
+from avatar.sources.urls import is_url
 
 
 class SetupTab:
@@ -79,4 +80,4 @@ class SetupTab:
 
 
 def _shown(source: str) -> str:
-    return without_secrets(source) if is_url(source) else PurePath(source).name
+    return redacted(source if is_url(source) else PurePath(source).name)
