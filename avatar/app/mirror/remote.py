@@ -4,8 +4,6 @@ import logging
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from msgspec.structs import asdict
-
 from avatar.app.mirror.desk import Desk
 from avatar.app.perceiving import Reader
 from avatar.app.scene.reading import load_scene, scene_names
@@ -18,10 +16,11 @@ from perception.names import NOBODY, Emotion
 
 log = logging.getLogger(__name__)
 
-# A sender may change what is seen, but never what is watched, kept or sent.
-_OPERATORS_OWN = {
-    "camera", "tracking", "gains", "outputs", "control", "watchdog", "notices", "speech",
-}  # fmt: skip
+# A sender may change what is seen and said, but never what is watched, kept or sent.
+_SWITCHED = (
+    "character", "cast", "behaviour", "exaggeration", "background", "font", "lights", "framing",
+    "attract", "game", "rules",
+)  # fmt: skip
 _EMOTIONS = {NOBODY: None} | {each.code: each for each in Emotion}
 
 
@@ -72,7 +71,7 @@ class Remote:
                     self._switch(load_scene(scene))
 
     def _switch(self, scene: Scene) -> None:
-        keys = {key: value for key, value in asdict(scene).items() if key not in _OPERATORS_OWN}
+        keys = {key: getattr(scene, key) for key in _SWITCHED}
         # The inset would put real faces on the screen, the webcam and the recording.
         allowed = "inset" in self._desk.wanted.overlays
         keys["overlays"] = tuple(each for each in scene.overlays if each != "inset" or allowed)
