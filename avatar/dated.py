@@ -4,11 +4,15 @@ import calendar
 import glob
 import os
 import re
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from urllib.parse import unquote
 
-# Only the codes that every system knows, so that a name like `100%.mp4` stays as it is.
+# Only the codes that every system knows.
 _CODE = re.compile(r"%[YymdjHMSFaAbB%]")
+_PART = re.compile(r"[^/\\]+")
+_ESCAPES = re.compile(r"(?:[^%]|%[0-9A-Fa-f]{2})*")
 _FORMS = {"": "", "%%": "%", "%Y": r"\d{4}", "%j": r"[0-3]\d\d", "%y": r"\d\d"}
 _FORMS |= {"%m": "0[1-9]|1[0-2]", "%d": r"[0-2]\d|3[01]", "%H": r"[01]\d|2[0-3]"}
 _FORMS |= dict.fromkeys(("%M", "%S"), r"[0-5]\d")
@@ -21,17 +25,17 @@ _STUB = 0.1
 
 def is_dated(name: str) -> bool:
     """Whether a name holds a date or time code."""
-    return any(code != "%%" for code in _CODE.findall(name))
+    return any(code != "%%" for code in _CODE.findall(_pattern(name)))
 
 
 def filled(name: str, moment: datetime) -> Path:
     """The name for this moment."""
-    return Path(_CODE.sub(lambda code: moment.strftime(code[0]), name))
+    return Path(_CODE.sub(lambda code: moment.strftime(code[0]), _pattern(name)))
 
 
 def made_from(name: str) -> list[Path]:
-    """The files whose names `plan_output` could have made from a dated one, the oldest first."""
-    whole = Path(name.replace("%F", "%Y-%m-%d"))
+    """The files whose names `claim_output` could have made from a dated one, the oldest first."""
+    whole = Path(_CODE.sub(lambda code: "%Y-%m-%d" if code[0] == "%F" else code[0], _pattern(name)))
     parts = _CODE.split(str(whole.with_suffix("")))
     codes = [*_CODE.findall(str(whole.with_suffix(""))), ""]
     pairs = zip(parts, codes, strict=True)
@@ -47,8 +51,23 @@ def surplus(name: str, kept: int) -> list[Path]:
 
     Stubs are counted apart, so that a run of restarts cannot push out whole recordings.
     """
-    sizes = {path: path.stat().st_size for path in reversed(made_from(name))}
+    sizes = {}
+    for path in reversed(made_from(name)):
+        # Another run may be clearing out too.
+        with suppress(FileNotFoundError):
+            sizes[path] = path.stat().st_size
     least = _STUB * max(sizes.values(), default=0)
     whole = [path for path, size in sizes.items() if size >= least]
     stubs = [path for path, size in sizes.items() if size < least]
     return whole[kept:] + stubs[kept:]
+
+
+def _pattern(name: str) -> str:
+    """The name with `%%` for each `%` in a file's or a folder's name that is meant as typed."""
+    return _PART.sub(lambda part: part[0].replace("%", "%" * (1 + _is_literal(part[0]))), name)
+
+
+def _is_literal(part: str) -> bool:
+    """As `100%.mp4` is, and a name copied from a URL, where `%d0%b0` is a letter."""
+    from_url = _ESCAPES.fullmatch(part) and "\ufffd" not in unquote(part)
+    return bool(from_url) or "%" in _CODE.sub("", part)

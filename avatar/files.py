@@ -1,18 +1,268 @@
-"""The rules for the files that a user names: inputs must be there, and outputs destroy nothing."""
+"""The rules for files: an input must be there, and every output is written through `OutputFile`."""
 
+import hashlib
 import logging
 import os
 import shutil
+import tempfile
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
+from io import FileIO
 from itertools import count
 from pathlib import Path
+from typing import Final, Self
 
 from avatar.dated import filled, is_dated
-from avatar.errors import MienError, UsageError, blaming
+from avatar.errors import MienError, UsageError, blaming, cause
+from avatar.sources.urls import is_url
 
 log = logging.getLogger(__name__)
+
+_UNWRITABLE: Final = "cannot be written"
+_LOCK_SECONDS: Final = 30.0
+
+
+class InUse(MienError):
+    """Another run is writing a file of this name."""
+
+
+class OutputFile:
+    """A name that this run alone may write, until the `with` block ends or it is closed.
+
+    A writer calls `open`, `write`, and `checkpoint` whenever the file would open as it stands.
+    Nothing after the last checkpoint is ever kept. An earlier file is replaced on closing, and
+    only if nothing `failed`; otherwise the new one stays beside it as `NAME.unfinished.SUFFIX`.
+
+    `place` is where the new file is meanwhile. If `remark` is not None, the user is told of the
+    saved file, with that remark.
+    """
+
+    def __init__(self, path: Path, *, wait: bool = False, remark: str | None = None) -> None:
+        self.path = self.place = path
+        self.failed, self.remark = False, remark
+        self._lock: ExitStack | None = ExitStack()
+        self._lock.enter_context(locked(path, wait=wait))
+        self._file: FileIO | None = None
+        self._whole: int | None = None
+        self._streaming = False
+        with blaming(path, _UNWRITABLE):
+            self._real = Path(os.path.realpath(path))
+            self.replaces = path.is_file()
+            # A pipe or a device must stay what it is.
+            self._special = path.exists() and not self.replaces
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, fault: type[BaseException] | None, *_: object) -> None:
+        self.failed |= fault is not None
+        self.close()
+
+    def open(self, *, streaming: bool = False) -> FileIO:
+        """Make the file. A `streaming` one outlasts a kill, so if new it has its name at once."""
+        self._streaming = streaming
+        with self._blaming():
+            if self._special:
+                self._file = FileIO(self.path, "w")
+            elif streaming and not self.replaces:
+                self.place, self._file = self._real, FileIO(self._real, "x")
+            else:
+                self._file = self._open_draft()
+        return self._file
+
+    def write(self, data: bytes | memoryview) -> None:
+        """Hand all of `data` to the system."""
+        assert self._file
+        with self._blaming():
+            rest = memoryview(data)
+            while rest:
+                rest = rest[self._file.write(rest) :]
+
+    def checkpoint(self) -> None:
+        """What has been written so far is worth keeping."""
+        assert self._file
+        with self._blaming():
+            self._whole = os.fstat(self._file.fileno()).st_size
+
+    def write_whole(self, content: bytes) -> None:
+        """Write a file that is all in memory."""
+        self.open()
+        self.write(content)
+        self.checkpoint()
+
+    def adopt(self, finished: Path) -> None:
+        """Move in a whole file from a `scratch_beside`, in place of anything written so far."""
+        file = self._file or self.open()
+        with self._blaming():
+            if self._special:
+                self.write(finished.read_bytes())
+            else:
+                file.close()
+                finished.replace(self.place)
+                self._file = FileIO(self.place, "r+")
+        self.checkpoint()
+
+    def close(self) -> None:
+        """Settle what is kept and under which name, and free the name."""
+        lock, self._lock = self._lock, None
+        if lock is None:
+            return
+        with lock:
+            kept = self._file is not None and self._settle(self._file)
+        if self.remark is not None and not self.failed:
+            if kept:
+                log.info("saved %s%s", self._real, self.remark)
+            else:
+                log.warning("%s: not saved, since there was nothing to write", self.path)
+
+    def _open_draft(self) -> FileIO:
+        for number in count():
+            self.place = self._real.with_stem(f"{self._real.stem}.unfinished{number or ''}")
+            with suppress(FileExistsError):
+                file = FileIO(self.place, "x")
+                break
+        self._lend_permissions()
+        return file
+
+    def _lend_permissions(self) -> None:
+        """A private file stays private, on a disk that has permissions."""
+        with suppress(OSError):
+            shutil.copymode(self._real, self.place)
+
+    def _settle(self, file: FileIO) -> bool:
+        drafted = not self._special and self.place != self._real
+        try:
+            with self._blaming(), file:
+                if self.failed and not self._special:
+                    file.truncate(self._whole or 0)
+                elif drafted:
+                    os.fsync(file.fileno())
+        except MienError:
+            # Some disks own up to being full only now.
+            if drafted and not self._streaming:
+                self.place.unlink(missing_ok=True)
+            raise
+        if self._whole is None and not self._special:
+            with self._blaming():
+                self.place.unlink(missing_ok=True)
+        elif drafted and self.failed and self.replaces:
+            log.warning("%s is unchanged; what was written is in %s", self.path, self.place)
+        elif drafted:
+            self._rename()
+        return self._whole is not None
+
+    def _rename(self) -> None:
+        try:
+            if not self.replaces:
+                # Another program may have taken the name meanwhile.
+                self._real.touch(exist_ok=False)
+            self._lend_permissions()
+            self.place.replace(self._real)
+        except OSError as error:
+            self.failed = True
+            kept = f"what was written is in {self.place}"
+            raise MienError(f"{self.path}: {_UNWRITABLE}: {cause(error)}; {kept}") from error
+        self.place = self._real
+
+    @contextmanager
+    def _blaming(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.failed = True
+            raise MienError(f"{self.path}: {_UNWRITABLE}: {cause(error)}") from error
+
+
+def claim_output(
+    name: str,
+    suffixes: Collection[str],
+    *,
+    force: bool = False,
+    numbering: bool = False,
+    inputs: Iterable[str | Path] = (),
+    now: datetime | None = None,
+) -> OutputFile:
+    """Claim the output that the user called `name`. No file is touched yet.
+
+    Date and time codes are filled in. A name that has them asks for a new file each time, so it
+    is numbered if it is taken, and its folders are made. With `numbering`, any name is numbered.
+    """
+    if is_url(name):
+        raise UsageError(f"{name}: this output must be a file, not a URL")
+    path = filled(name, now or datetime.now())
+    with blaming(path, _UNWRITABLE), ExitStack() as undo:
+        if dated := is_dated(name):
+            _check_suffix(path, suffixes)
+            path.parent.mkdir(parents=True, exist_ok=True)
+        output = _first_free(path, force) if dated or numbering else OutputFile(path)
+        undo.enter_context(output)
+        path = output.path
+        if path.exists() and any(_same_file(path, each) for each in inputs):
+            raise MienError(f"{path}: is also an input; choose another name for the output")
+        _check_suffix(path, suffixes)
+        _check_writable(path, force)
+        undo.pop_all()
+    output.remark = ""
+    return output
+
+
+def _first_free(path: Path, force: bool) -> OutputFile:
+    """Claim the name, or else the same with `-2`, `-3` and so on.
+
+    `force` takes the name itself though it is a file's, but not while another run is writing it.
+    """
+    number = 1
+    while True:
+        name = path.with_stem(f"{path.stem}-{number}") if number > 1 else path
+        with suppress(InUse):
+            output = OutputFile(name)
+            if (force and number == 1) or not os.path.lexists(name):
+                return output
+            output.close()
+        number += 1
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = False) -> Iterator[None]:
+    """In the block no other run has this name. If one has it now, raise `InUse` or `wait`.
+
+    The system frees the lock of a run that is killed. The lock's file is in the temporary folder,
+    so that it leaves nothing among the user's own, whose disk may have no locks.
+    """
+    from filelock import FileLock, Timeout
+
+    user = os.getuid() if hasattr(os, "getuid") else ""
+    key = os.fsencode(f"{user}{os.path.normcase(os.path.realpath(path))}")
+    with blaming("the temporary folder", _UNWRITABLE):
+        file = Path(tempfile.gettempdir(), f"mien-{hashlib.sha256(key).hexdigest()[:24]}.lock")
+        lock = FileLock(file, _LOCK_SECONDS * wait, thread_local=False)
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise InUse(f"{path}: another run of Mien is writing it") from error
+    try:
+        yield
+    finally:
+        # On Windows, releasing removes the file. Elsewhere only its holder safely can.
+        if os.name == "posix":
+            file.unlink(missing_ok=True)
+        lock.release()
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Write one of Mien's own files whole, or leave the earlier one."""
+    with OutputFile(path, wait=True) as output:
+        output.write_whole(content)
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A temporary folder on an output's disk, which is the one known to have room."""
+    with blaming(path, _UNWRITABLE):
+        scratch = tempfile.TemporaryDirectory(prefix=".mien-", dir=path.resolve().parent)
+    with scratch as folder:
+        yield Path(folder)
 
 
 def check_input(path: Path) -> None:
@@ -26,88 +276,6 @@ def check_input(path: Path) -> None:
             with path.open("rb") as file:
                 if not file.read(1):
                     raise MienError(f"{path}: the file is empty")
-
-
-def plan_output(
-    name: str,
-    suffixes: Collection[str],
-    *,
-    force: bool = False,
-    inputs: Iterable[str | Path] = (),
-    now: datetime | None = None,
-) -> Path:
-    """Where the output that the user called `name` goes. No file is touched yet.
-
-    Date and time codes are filled in. A name that has them asks for a new file each time, so it
-    is numbered if it is taken, and its folders are made.
-    """
-    path = filled(name, now or datetime.now())
-    with blaming(path, "cannot be written"):
-        if is_dated(name):
-            _check_suffix(path, suffixes)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path = path if force else _unused(path)
-        if path.exists() and any(_same_file(path, each) for each in inputs):
-            raise MienError(f"{path}: is also an input; choose another name for the output")
-        _check_suffix(path, suffixes)
-        _check_writable(path, force)
-    return path
-
-
-def draft_for(path: Path) -> Path:
-    """A free name beside a file for its successor: `NAME.unfinished.SUFFIX`."""
-    real = path.resolve()
-    return _first_free(real.with_stem(f"{real.stem}.unfinished{n or ''}") for n in count())
-
-
-def lend_permissions(path: Path, draft: Path) -> None:
-    """A private file stays private, on a disk that has permissions."""
-    with suppress(OSError):
-        shutil.copymode(path, draft)
-
-
-def put_in_place(draft: Path, path: Path) -> None:
-    """Replace `path` in one step, once the draft is on the disk."""
-    with draft.open("rb+") as file:
-        os.fsync(file.fileno())
-    lend_permissions(path, draft)
-    draft.replace(path.resolve())
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Where to write `path`: there if it is new, and else beside it until the block ends well."""
-    if not path.is_file():
-        yield path
-        return
-    draft = draft_for(path)
-    try:
-        yield draft
-    except BaseException:
-        if draft.exists():
-            log.warning("%s is unchanged; what was written is in %s", path, draft)
-        raise
-    if draft.exists():
-        with blaming(path, "cannot be written"):
-            put_in_place(draft, path)
-
-
-def replace_file(path: Path, content: str | bytes) -> None:
-    """Write all of it or nothing, so that a crash or a full disk leaves the earlier file whole."""
-    data = content.encode() if isinstance(content, str) else content
-    with blaming(path, "cannot be written"):
-        if path.exists() and not path.is_file():
-            # A pipe or a device must stay what it is.
-            path.write_bytes(data)
-            return
-        draft = draft_for(path)
-        # Only a draft of our own may be removed.
-        draft.touch(exist_ok=False)
-        try:
-            draft.write_bytes(data)
-            put_in_place(draft, path)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 def check_transparency(path: Path, suffixes: Collection[str]) -> None:
@@ -127,18 +295,10 @@ def _check_writable(path: Path, force: bool) -> None:
     if os.path.lexists(path) and not force:
         raise MienError(f"{path}: already exists; add --force to replace it")
     if not path.parent.is_dir():
-        raise MienError(f"{path}: cannot be written: there is no folder {path.parent}")
+        raise MienError(f"{path}: {_UNWRITABLE}: there is no folder {path.parent}")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise MienError(f"{path}: cannot be written: permission denied")
+        raise MienError(f"{path}: {_UNWRITABLE}: permission denied")
 
 
 def _same_file(path: Path, other: str | Path) -> bool:
     return os.path.exists(other) and path.samefile(other)  # noqa: PTH110 (it may be a long URL)
-
-
-def _unused(path: Path) -> Path:
-    return _first_free(path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
-
-
-def _first_free(names: Iterable[Path]) -> Path:
-    return next(name for name in names if not os.path.lexists(name))

@@ -1,6 +1,7 @@
 """Handing values from one thread to another without letting delay build up."""
 
 import threading
+from collections import deque
 from collections.abc import Generator
 from contextlib import closing
 from typing import Generic, TypeVar
@@ -12,12 +13,16 @@ _GLANCE = 0.1
 
 
 class Mailbox(Generic[T]):
-    """Holds one value. A new one replaces it or, if `lossless`, waits until it is taken."""
+    """Holds `room` values. One more replaces the oldest or, if `lossless`, waits for room.
 
-    def __init__(self, *, lossless: bool = False) -> None:
+    `number` is the last taken value's place among all that were posted, from 1.
+    """
+
+    def __init__(self, *, lossless: bool = False, room: int = 1) -> None:
+        self.number = self._posted = 0
         self._lossless = lossless
         self._changed = threading.Condition()
-        self._value: T | None = None
+        self._values: deque[T] = deque(maxlen=room)
         self._closed = False
         self._error: BaseException | None = None
 
@@ -25,7 +30,7 @@ class Mailbox(Generic[T]):
     def finished(self) -> bool:
         """Whether there is nothing more to take, not even an error."""
         with self._changed:
-            return self._closed and self._value is None and self._error is None
+            return self._closed and not self._values and self._error is None
 
     def fill(self, values: Generator[T]) -> threading.Thread:
         """Post `values` from a new thread, until they end or the mailbox is closed."""
@@ -36,8 +41,9 @@ class Mailbox(Generic[T]):
     def take(self, timeout: float = _GLANCE) -> T | None:
         """The value, or None if none comes in time. After the last, raises what the sender did."""
         with self._changed:
-            self._changed.wait_for(lambda: self._value is not None or self._closed, timeout)
-            value, self._value = self._value, None
+            self._changed.wait_for(lambda: self._values or self._closed, timeout)
+            value = self._values.popleft() if self._values else None
+            self.number = self._posted - len(self._values)
             self._changed.notify_all()
             if value is None and self._error:
                 error, self._error = self._error, None
@@ -64,9 +70,12 @@ class Mailbox(Generic[T]):
     def _post(self, value: T) -> bool:
         with self._changed:
             if self._lossless:
-                self._changed.wait_for(lambda: self._value is None or self._closed)
+                self._changed.wait_for(
+                    lambda: len(self._values) != self._values.maxlen or self._closed
+                )
             if self._closed:
                 return False
-            self._value = value
+            self._values.append(value)
+            self._posted += 1
             self._changed.notify_all()
             return True

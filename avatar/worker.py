@@ -1,13 +1,16 @@
 """An output's own thread, so that a slow or failed output does not hold up its caller."""
 
+import logging
 import threading
 from collections import deque
 from collections.abc import Callable
 
 from avatar.errors import MienError
 
+log = logging.getLogger(__name__)
+
 _PATIENCE = 5.0
-"""How many seconds a live caller waits at the end for an output that does nothing."""
+"""How many seconds a live caller waits for an output that does nothing."""
 
 Job = Callable[[], object]
 
@@ -16,15 +19,26 @@ class Worker:
     """Runs jobs in order, with at most `room` waiting, and then `finish`.
 
     When it is full, a `live` caller's job takes the place of the oldest, which counts as
-    `dropped`, and any other caller waits. The first fault ends the work, and is raised once, by
-    `submit` or by `close`.
+    `dropped`; a `patient` one first waits until the output seems to hang; and any other waits.
+    If `counts` says what the jobs are, `close` reports how many were dropped. The first fault ends
+    the work, and is raised once, by `submit` or by `close`.
     """
 
-    def __init__(self, name: object, finish: Job, *, live: bool, room: int) -> None:
+    def __init__(
+        self,
+        name: object,
+        finish: Job,
+        *,
+        live: bool,
+        room: int,
+        patient: bool = False,
+        counts: str = "",
+    ) -> None:
         self._name, self._finish, self._live = name, finish, live
+        self._patient, self._counts, self._hanging = patient, counts, False
         self._jobs: deque[Job] = deque(maxlen=room)
         self._changed = threading.Condition()
-        self.dropped = 0
+        self.dropped = self._submitted = 0
         self._ended = False
         self._fault: Exception | None = None
         # A daemon, so that a write that never returns cannot keep the program from ending.
@@ -34,10 +48,15 @@ class Worker:
     def submit(self, job: Job) -> None:
         """Add a job. After the end or a fault it is dropped."""
         with self._changed:
-            if not self._live:
-                self._changed.wait_for(lambda: len(self._jobs) != self._jobs.maxlen or self._ended)
+            if not self._live or (self._patient and not self._hanging):
+                self._changed.wait_for(
+                    lambda: len(self._jobs) != self._jobs.maxlen or self._ended,
+                    _PATIENCE if self._live else None,
+                )
             if not self._ended:
-                self.dropped += len(self._jobs) == self._jobs.maxlen
+                self._hanging = len(self._jobs) == self._jobs.maxlen
+                self.dropped += self._hanging
+                self._submitted += 1
                 self._jobs.append(job)
                 self._changed.notify_all()
         self._raise_fault()
@@ -50,6 +69,9 @@ class Worker:
         while waiting != len(self._jobs):
             waiting = len(self._jobs)
             self._thread.join(_PATIENCE if self._live else None)
+        if first and self.dropped and self._counts:
+            lost = f"{self.dropped} of {self._submitted} {self._counts}"
+            log.warning("%s: %s were dropped, since it could not keep up", self._name, lost)
         self._raise_fault()
         if first and self._thread.is_alive():
             raise MienError(f"{self._name}: takes no more data; gave up waiting for it")

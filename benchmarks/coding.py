@@ -17,6 +17,7 @@ import av
 import numpy as np
 
 from avatar.app.options.coding import add_coding, coding_of
+from avatar.files import OutputFile
 from avatar.sources.frame import Frame
 from avatar.sources.opening import is_photo
 from avatar.sources.video import read_video
@@ -62,7 +63,8 @@ def clip_gains(path: Path, coding: Coding, seconds: float, folder: Path) -> tupl
             yield frame
 
     def measured(settings: Coding) -> tuple[float, ...]:
-        bitrate, quality = clip.code(folder / "a.mp4", settings, sound=False), Quality()
+        with OutputFile(folder / "a.mp4") as output:
+            bitrate, quality = clip.code(output, settings, sound=False), Quality()
         for (frame, focus), coded in zip(clip.frames(), read_video(folder / "a.mp4"), strict=True):
             quality.add(brightness_of(frame), brightness_of(coded), focus)
         return point(bitrate, quality)

@@ -4,12 +4,23 @@ import logging
 import traceback
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from logging.handlers import RotatingFileHandler
+from pathlib import Path
 
+from avatar.dated import filled, is_dated
 from avatar.errors import MienError, blaming
-from avatar.files import plan_output
+from avatar.files import claim_output
+from avatar.redaction import redacted
+
+log = logging.getLogger(__name__)
 
 _BYTES, _OLDER = 1_000_000, 4
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return redacted(super().format(record))
 
 
 @contextmanager
@@ -18,12 +29,22 @@ def logging_to(name: str | None) -> Iterator[None]:
     if name is None:
         yield
         return
-    path = plan_output(name, [".log"], force=True)
+    # Two runs that shared a log would rotate it from under each other.
+    with claim_output(name, [".log"], force=True, numbering=True) as output:
+        output.remark = None
+        if not is_dated(name) and output.path != filled(name, datetime.now()):
+            log.warning("%s: another run is writing it, so this one's log is %s", name, output.path)
+        with _appending(output.path):
+            yield
+
+
+@contextmanager
+def _appending(path: Path) -> Iterator[None]:
     with blaming(path, "cannot be written"):
         handler = RotatingFileHandler(
             path, maxBytes=_BYTES, backupCount=_OLDER, encoding="utf-8", errors="replace"
         )
-    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    handler.setFormatter(_Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     # A full disk must not bury the standard error in tracebacks.
     logging.raiseExceptions = False
 

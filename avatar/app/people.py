@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from pathlib import Path
 
 from platformdirs import user_data_path
 
 from avatar.errors import MienError, UsageError, blaming
-from avatar.files import replace_file
+from avatar.files import OutputFile, locked
 from perception.names import Emotion
 from perception.profile import VERSION, Lesson, Profile
 
@@ -27,13 +28,9 @@ def profile_path(name: str) -> Path:
 
 def load_profile(path: Path) -> Profile | None:
     """The saved profile, or None for someone new."""
-    with blaming(path, "cannot be read"):
-        try:
-            return Profile.from_json(path.read_text(encoding="utf-8-sig"))
-        except FileNotFoundError:
-            return None
-        except ValueError as error:
-            raise MienError(f"{path}: damaged profile: {error}; mend or delete it") from error
+    # Windows cannot replace a file while it is being read.
+    with locked(path, wait=True):
+        return _read(path)
 
 
 def known_profile(name: str) -> Profile:
@@ -43,18 +40,38 @@ def known_profile(name: str) -> Profile:
     return profile
 
 
-def add_lesson(lesson: Lesson, path: Path, *, replacing: bool = False) -> Profile:
-    """Save a lesson with the earlier ones, or `replacing` their examples of its expressions."""
-    # A lesson takes a while, and a mirror may have saved the profile meanwhile.
-    profile = load_profile(path) or Profile(VERSION, lesson.neutral)
-    if replacing:
-        profile = profile.without(set(lesson.names) - {Emotion.NEUTRAL})
-    save_profile(profile := profile.with_lesson(lesson), path)
+def update_profile(path: Path, change: Callable[[Profile | None], Profile]) -> Profile:
+    """The only way to save one: `change` gets what is stored now, while no other run can save."""
+    with blaming(path, "cannot be written"):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with OutputFile(path, wait=True) as output:
+        stored = _read(path)
+        try:
+            profile = change(stored)
+        except ValueError as error:
+            raise MienError(f"{path}: {error}") from error
+        if profile is not stored:
+            output.write_whole(profile.to_json().encode())
     return profile
 
 
-def save_profile(profile: Profile, path: Path) -> None:
-    """Replace the file in one step, so that a crash leaves the earlier profile whole."""
-    with blaming(path, "cannot be written"):
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    replace_file(path, profile.to_json())
+def add_lesson(lesson: Lesson, path: Path, *, replacing: bool = False) -> Profile:
+    """Save a lesson with the earlier ones, or `replacing` their examples of its expressions."""
+
+    def taught(stored: Profile | None) -> Profile:
+        profile = stored or Profile(VERSION, lesson.neutral)
+        if replacing:
+            profile = profile.without(set(lesson.names) - {Emotion.NEUTRAL})
+        return profile.with_lesson(lesson)
+
+    return update_profile(path, taught)
+
+
+def _read(path: Path) -> Profile | None:
+    with blaming(path, "cannot be read"):
+        try:
+            return Profile.from_json(path.read_text(encoding="utf-8-sig"))
+        except FileNotFoundError:
+            return None
+        except ValueError as error:
+            raise MienError(f"{path}: damaged profile: {error}; mend or delete it") from error

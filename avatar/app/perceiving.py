@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 import perception
-from avatar.app.people import load_profile, profile_path, save_profile
+from avatar.app.people import load_profile, profile_path, update_profile
 from avatar.app.scene.schema import Tracking
 from avatar.app.scene.tracking import USUAL
 from avatar.app.stills import Still
@@ -20,9 +20,13 @@ from avatar.sources.pacing import Item
 from perception.checks import NeedsColour
 from perception.features.estimator import Measurement
 from perception.names import EventKind
+from perception.profile import Profile
 from perception.reading import Event, Reading
 
 log = logging.getLogger(__name__)
+
+_LEARNING_PERIOD = 1.0
+"""Seconds between copies of a new person's resting face, any of which may be the last."""
 
 
 class Reader:
@@ -30,6 +34,12 @@ class Reader:
 
     Only the `ask_for` methods may be used from another thread. Their answers go to `tell`.
     """
+
+    _taken: Profile | None
+    """A neutral that was taken and is not yet saved."""
+    _learned: Profile | None
+    _first: int | None
+    """The id of the face that `_learned` is from."""
 
     def __init__(self, tracking: Tracking, *, still: bool = False) -> None:
         self.tell: Callable[[str], None] = lambda _: None
@@ -81,6 +91,7 @@ class Reader:
             reading = self._photo.reading(item.seconds)
         else:
             reading = self._track(item)
+            self._watch(reading)
         if self._neutral_wanted.is_set():
             self._neutral_wanted.clear()
             self.tell(self._take_neutral(item, reading))
@@ -99,22 +110,46 @@ class Reader:
         self._profile_wanted.set()
 
     def remember(self) -> None:
-        """Save what is known of the main face, if a person was named."""
-        # An outdated perceiver may have watched someone else.
-        profile = self._perceiver.profile() if self._perceiver and not self._outdated else None
-        if self._path and profile and profile is not self._profile:
-            # `mien teach` may have added a lesson since this run began.
-            save_profile(profile.taught_as(load_profile(self._path)), self._path)
+        """Save a neutral that was taken, or the first that was learned of someone with no profile.
+
+        Mien cannot recognise people, so what it merely watches never changes a stored profile.
+        """
+        taken, self._learned = self._taken, self._learn()
+        if self._path and taken:
+            update_profile(self._path, taken.taught_as)
+        elif self._path and (learned := self._learned):
+            update_profile(self._path, lambda stored: stored or learned)
+        elif self._path and self._perceiver and not (self._profile or self._path.exists()):
+            log.warning("--person %s: no resting face was seen, so none is saved", self._person)
+        self._taken = None
 
     @property
     def _reads_once(self) -> bool:
         return self._still and self._tracking.tracker == USUAL.tracker
 
     def _load_person(self) -> None:
-        self._path = self._profile = None
+        self._person, self._path, self._profile = self._tracking.person, None, None
+        self._taken = self._learned = self._first = None
+        self._in_front, self._due = False, 0.0
         if self._tracking.person is not None:
             path = profile_path(self._tracking.person)
             self._path, self._profile = path, load_profile(path)
+
+    def _learn(self) -> Profile | None:
+        """The resting face of the first person to have shown one. Later ones may be strangers."""
+        # An outdated perceiver may have watched someone else.
+        if self._in_front and self._perceiver and not self._outdated:
+            return self._perceiver.profile() or self._learned
+        return self._learned
+
+    def _watch(self, reading: Reading) -> None:
+        if not (self._path and not self._profile and reading.faces):
+            return
+        if self._learned is None:
+            self._first = reading.faces[0].id
+        self._in_front = reading.faces[0].id == self._first
+        if self._learned is None or reading.time >= self._due:
+            self._learned, self._due = self._learn(), reading.time + _LEARNING_PERIOD
 
     def _renew(self) -> None:
         """The next perceiver starts from the person's file as it is now."""
@@ -173,6 +208,7 @@ class Reader:
         if not reading.faces:
             return "No face to take the neutral from"
         self._start().take_neutral()
+        self._taken = self._start().profile()
         if not self._keep():
             return "Neutral taken, but it could not be saved"
         return "Neutral taken and saved" if self._path else "Neutral taken"

@@ -4,20 +4,28 @@ import sys
 import threading
 from collections.abc import Generator
 from contextlib import ExitStack
-from typing import TypeVar
+from typing import Final, TypeVar
 
 from avatar.mailbox import Mailbox
 
 T = TypeVar("T")
 
+BACKLOG: Final = 150
+"""How many frames a recording may be behind before the file that is playing waits for it."""
+
 
 def posted(
-    values: Generator[T], stop: threading.Event, stack: ExitStack, *, lossless: bool = False
+    values: Generator[T],
+    stop: threading.Event,
+    stack: ExitStack,
+    *,
+    lossless: bool = False,
+    room: int = 1,
 ) -> Mailbox[T]:
     """A mailbox that is filled with `values` until `stack` closes, which sets `stop`."""
     # By default a thread waits 5 ms for its turn, each time it comes back from a library.
     sys.setswitchinterval(0.001)
-    mailbox: Mailbox[T] = Mailbox(lossless=lossless)
+    mailbox: Mailbox[T] = Mailbox(lossless=lossless, room=room)
     stack.callback(mailbox.fill(values).join)
     stack.callback(mailbox.close)
     stack.callback(stop.set)

@@ -17,6 +17,7 @@ class Frame(NamedTuple):
     `fault` says why a live source has no picture, and the frame is then a black stand-in.
     `arrived` is `time.perf_counter()` when a live frame was captured or a paced one released.
     `decoded` is FFmpeg's own frame, not turned upright, for an encoder to use as it is.
+    `skipped` is how many live frames came since the last, and gave way to this one unread.
     """
 
     picture: Picture
@@ -24,6 +25,7 @@ class Frame(NamedTuple):
     fault: str | None = None
     arrived: float = 0.0
     decoded: "VideoFrame | None" = None
+    skipped: int = 0
 
 
 def keep_room_for(width: int, height: int) -> None:

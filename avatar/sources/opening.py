@@ -3,6 +3,7 @@
 Each kind of source imports its libraries when it is opened, so that none waits for another's.
 """
 
+import logging
 import os
 import re
 import threading
@@ -22,6 +23,8 @@ from avatar.sources.lasting import lasting
 from avatar.sources.pacing import Item, paced, played
 from avatar.sources.urls import is_url
 from perception.reading import Picture
+
+log = logging.getLogger(__name__)
 
 DEMO: Final = "demo"
 DEMO_CLIP: Final = ASSETS / "demo.mp4"
@@ -84,6 +87,7 @@ def open_source(
     real_time: bool = False,
     loop: bool = False,
     patient: bool = False,
+    saved: bool = False,
     rotate: int = 0,
     mode: CameraMode | None = None,
 ) -> Source:
@@ -92,6 +96,7 @@ def open_source(
     A file comes as fast as it is read unless `real_time`, and once unless `loop`. A live source
     outlasts its faults once it has worked; a `patient` one also waits to start, and never ends.
     Pictures are turned `rotate` degrees clockwise. `mode` is what a camera is asked for.
+    If the frames are to be `saved`, closing a live source reports those that were never read.
     """
     if not wanted.strip():
         raise UsageError("the source's name is empty")
@@ -103,6 +108,8 @@ def open_source(
         source = _open_file(file_of(wanted), stop, real_time, loop)
     else:
         source = _open_camera(wanted, stop, patient, mode or USUAL_MODE)
+    if saved and source.live:
+        source = replace(source, items=_reporting_losses(source.items, wanted))
     return replace(source, items=_rotated(source.items, rotate)) if rotate else source
 
 
@@ -148,6 +155,21 @@ def _open_camera(wanted: str, stop: threading.Event, patient: bool, mode: Camera
         raise UsageError(f"{mode}: a camera's size and rate must be above zero")
     frames = lasting(CameraLink(wanted, mode), stop, patient=patient, size=mode[:2])
     return Source("Camera", frames, live=True)
+
+
+def _reporting_losses(items: Generator[Item], name: str) -> Generator[Item]:
+    read = skipped = 0
+    try:
+        with closing(items):
+            for item in items:
+                # Outputs are made ready between the first frame and the second.
+                skipped += item.skipped if isinstance(item, Frame) and read > 1 else 0
+                read += 1
+                yield item
+    finally:
+        if skipped:
+            lost = f"{skipped} of {read + skipped} frames"
+            log.warning("%s: %s were dropped, since they were not read in time", name, lost)
 
 
 def _rotated(items: Generator[Item], degrees: int) -> Generator[Item]:

@@ -144,7 +144,8 @@ class Readers:
             if self._closed.is_set() or reader not in self._rivals:
                 return False
             self._rivals = [reader]
-            self._frame, self._fault = frame, None
+            skipped = self._frame.skipped + 1 if self._frame else 0
+            self._frame, self._fault = frame._replace(skipped=skipped), None
             self._hung_at = self._silent_at = time.perf_counter() + self._link.silence
             self._changed.notify_all()
             return True

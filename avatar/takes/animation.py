@@ -10,13 +10,13 @@ import numpy as np
 from avatar.behaviour.mirror import Mirror
 from avatar.behaviour.mirroring import mirrored
 from avatar.errors import blaming
+from avatar.files import OutputFile
 from avatar.resources import CHARACTERS, character_names
 from avatar.rig.gltf.nodes import local_matrix, node_parents
 from avatar.rig.loading import load_character
 from avatar.rig.pose import Pose
 from avatar.sources.frame import Timeline
 from avatar.takes.channels import Channel, Channels, split
-from avatar.takes.draft import Draft
 from avatar.takes.glb import Glb
 from perception.reading import Reading
 
@@ -31,8 +31,8 @@ class AnimationWriter:
     A GLB's description comes before its data, so the keys wait on disk until it is closed.
     """
 
-    def __init__(self, path: Path, avatar: str) -> None:
-        self.path = path
+    def __init__(self, output: OutputFile, avatar: str) -> None:
+        self._output, self._path = output, output.path
         character = load_character(avatar)
         own = avatar in character_names()
         self._glb = Glb(CHARACTERS / f"{avatar}.glb" if own else Path(avatar))
@@ -49,8 +49,8 @@ class AnimationWriter:
         self._times: list[float] = []
         self._poses: list[Pose] = []
         self._count, self._end = 0, -1.0
-        with blaming(path, "cannot be written"):
-            self._spool = tempfile.TemporaryFile(dir=path.parent)  # noqa: SIM115
+        with blaming(self._path, "cannot be written"):
+            self._spool = tempfile.TemporaryFile(dir=self._path.parent)  # noqa: SIM115
 
     def write(self, reading: Reading, _source: str | None = None) -> None:
         """Add a key. The readings of several inputs follow one another."""
@@ -67,10 +67,10 @@ class AnimationWriter:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, fault: type[BaseException] | None, *_: object) -> None:
-        with blaming(self.path, "cannot be written"), self._spool:
+    def __exit__(self, *_: object) -> None:
+        with blaming(self._path, "cannot be written"), self._spool:
             if self._count:
-                self._save(whole=fault is None)
+                self._save()
 
     def _stand(self, node: int, local: Any) -> None:
         """Put a node as the mirror stands it, in the only form that can be animated."""
@@ -87,7 +87,7 @@ class AnimationWriter:
             rows = np.column_stack((self._channels.rows(poses), times)).astype("<f4")
             # Keys that were not all put by make no animation.
             count, self._count = self._count, 0
-            with blaming(self.path, "cannot be written"):
+            with blaming(self._path, "cannot be written"):
                 self._spool.write(rows.tobytes())
                 self._spool.flush()
             self._count = count
@@ -106,29 +106,22 @@ class AnimationWriter:
             "output": self._glb.add_floats(self._columns(columns), count, kind, width),
         }
 
-    def _save(self, whole: bool) -> None:
+    def _save(self) -> None:
         self._put_by()
         times, channels = self._columns(slice(-1, None)), self._channels.channels
         keys = self._glb.add_floats(times, self._count, "SCALAR", 1, min=[0], max=[self._end])
         targets = [{"node": self._numbers[each.node], "path": each.path} for each in channels]
         self._glb.fields["animations"] = [
             {
-                "name": self.path.stem,
+                "name": self._path.stem,
                 "samplers": [self._sampler(each, keys) for each in channels],
                 "channels": [{"sampler": n, "target": each} for n, each in enumerate(targets)],
             }
         ]
-        draft = Draft(self.path)
-        try:
-            for piece in self._glb.pieces():
-                draft.add(piece)
-        except BaseException:
-            draft.discard()
-            raise
-        if whole:
-            draft.finish()
-        else:
-            draft.set_aside()
+        self._output.open()
+        for piece in self._glb.pieces():
+            self._output.write(piece)
+        self._output.checkpoint()
 
 
 def _is_only_skinned(node: Any) -> bool:

@@ -3,7 +3,9 @@
 import io
 import json
 from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -20,10 +22,23 @@ _MOUTHS = {each.value: each for each in Mouth}
 _LONGEST_LINE = 1_000_000
 
 
+class Line(NamedTuple):
+    """A reading, and the name of the input that it came from if the take has that."""
+
+    reading: Reading
+    source: str | None
+
+
 def read_take(path: Path) -> Generator[Reading]:
     """Every reading in a take. A bad line raises `MienError` after the good ones before it."""
+    with closing(read_lines(path)) as lines:
+        yield from (line.reading for line in lines)
+
+
+def read_lines(path: Path) -> Generator[Line]:
+    """As `read_take`, with each reading's source."""
     check_input(path)
-    reading, number = None, 0
+    last, number = None, 0
     with blaming(path, "cannot be read"), path.open("rb") as raw:
         # Windows PowerShell saves UTF-16.
         file = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]))
@@ -31,17 +46,21 @@ def read_take(path: Path) -> Generator[Reading]:
             while line := file.readline(_LONGEST_LINE):
                 number += 1
                 if not line.isspace():
-                    yield (reading := decode_line(line))
+                    yield (last := _decode(line))
         except UnicodeError as error:
             raise MienError(f"{path}: not a take: takes are UTF-8 text") from error
         except ValueError as error:
             raise MienError(f"{path}: line {number}: {error}") from error
-    if reading is None:
+    if last is None:
         raise MienError(f"{path}: the take holds no readings")
 
 
 def decode_line(line: str) -> Reading:
     """The reading in one line of a take, or `ValueError`. Shapes that are left out are at rest."""
+    return _decode(line).reading
+
+
+def _decode(line: str) -> Line:
     try:
         if (version := msgspec.json.decode(line, type=Versioned).v) != VERSION:
             raise ValueError(f"a take of version {version}; this Mien reads version {VERSION}")
@@ -52,7 +71,7 @@ def decode_line(line: str) -> Reading:
     known: dict[str, Expression] = {each.value: each for each in (*Emotion, *own)}
     faces = tuple(_face(face, known) for face in record.faces)
     events = tuple(_event(event, known) for event in record.events)
-    return Reading(record.time, faces, events, record.size, own)
+    return Line(Reading(record.time, faces, events, record.size, own), record.source)
 
 
 def _face(face: FaceRecord, known: dict[str, Expression]) -> Face:

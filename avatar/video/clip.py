@@ -3,18 +3,16 @@
 import json
 import logging
 import math
-import tempfile
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
 from typing import IO
 
 from avatar.errors import MienError, blaming
-from avatar.files import replacing
-from avatar.sources.decoding import Decoder
+from avatar.files import OutputFile, scratch_beside
 from avatar.sources.frame import Frame
-from avatar.sources.video import open_video, read_video, stated_length
+from avatar.sources.video import describe_video, read_video
 from avatar.video.coder import USUAL_RATE, Coder
 from avatar.video.coding import Coding
 from avatar.video.rate import Aim, aim_for, first_crf, next_crf
@@ -47,11 +45,9 @@ class Clip:
         self.path = path
         self._find, self._notes, self._watch = find, notes, watch
         self._noted = False
-        self.rate = usual_rate(path)
-        with open_video(path) as container:
-            stream = Decoder(container, str(path)).stream
-            self.length = stated_length(container)
-            self._pixels_a_second = max(1.0, float(stream.width * stream.height * self.rate))
+        pixels, rate, self.length = describe_video(path)
+        self.rate = _plausible(rate)
+        self._pixels_a_second = max(1.0, float(pixels * self.rate))
 
     def frames(self) -> Generator[tuple[Frame, Sequence[Focus]]]:
         """Each frame with its faces."""
@@ -67,19 +63,18 @@ class Clip:
                     yield frame, focus
         self._noted = True
 
-    def code(self, output: Path, coding: Coding, *, sound: bool = True) -> float:
+    def code(self, output: OutputFile, coding: Coding, *, sound: bool = True) -> float:
         """Write the clip, and return its pictures' kilobits a second."""
         if not (wanted := coding.bitrate):
             return self._code_once(output, coding, sound)
         aim = aim_for(wanted, self.length or math.inf, float(self.rate))
-        with replacing(output) as draft:
-            reached = self.match(draft, coding, aim, sound=sound)
+        reached = self.match(output, coding, aim, sound=sound)
         if not Aim(wanted, _PROMISED).allows(reached):
             log.warning("%s: %.0f kbps is out of the encoder's reach", self.path, wanted)
         return reached
 
-    def match(self, output: Path, coding: Coding, aim: Aim, *, sound: bool) -> float:
-        """Write a new file whose pictures take a rate that the `aim` allows.
+    def match(self, output: OutputFile, coding: Coding, aim: Aim, *, sound: bool) -> float:
+        """Write a file whose pictures take a rate that the `aim` allows.
 
         The search starts from the coding's CRF, unless it has a bit rate. Each try that comes
         closer replaces the last, so that there is always a whole file.
@@ -92,18 +87,21 @@ class Clip:
             best = self._code_once(output, coding._replace(bitrate=aim.bitrate), sound)
             crf = None if aim.allows(best) else crf
         while crf is not None:
-            with scratch_beside(output) if best else nullcontext(output.parent) as folder:
-                trial = Path(folder, output.name)
-                tried[crf] = self._code_once(trial, coding._replace(crf=crf, bitrate=None), sound)
-                if best is None or aim.miss(tried[crf]) < aim.miss(best):
-                    best = tried[crf]
-                    with blaming(output, "cannot be written"):
-                        trial.replace(output)
+            settings = coding._replace(crf=crf, bitrate=None)
+            if best is None:
+                best = tried[crf] = self._code_once(output, settings, sound)
+            else:
+                with scratch_beside(output.path) as folder:
+                    with OutputFile(folder / output.path.name) as trial:
+                        tried[crf] = self._code_once(trial, settings, sound)
+                    if aim.miss(tried[crf]) < aim.miss(best):
+                        best = tried[crf]
+                        output.adopt(trial.path)
             crf = next_crf(tried, aim)
         assert best
         return best
 
-    def _code_once(self, output: Path, coding: Coding, sound: bool) -> float:
+    def _code_once(self, output: OutputFile, coding: Coding, sound: bool) -> float:
         with Coder(output, coding, sound=self.path if sound else None, rate=self.rate) as coder:
             for frame, focus in self.frames():
                 coder.write(frame.picture, frame.seconds, focus, frame.decoded)
@@ -112,15 +110,11 @@ class Clip:
 
 def usual_rate(path: Path) -> Fraction:
     """The frames a second that a video file states."""
-    with open_video(path) as container:
-        rate = Decoder(container, str(path)).stream.guessed_rate
+    return _plausible(describe_video(path).rate)
+
+
+def _plausible(rate: Fraction | None) -> Fraction:
     return rate if rate and rate <= _HIGHEST_RATE else USUAL_RATE
-
-
-def scratch_beside(output: Path) -> tempfile.TemporaryDirectory[str]:
-    """A temporary folder on the output's disk, which is the one known to have room."""
-    with blaming(output, "cannot be written"):
-        return tempfile.TemporaryDirectory(prefix=".mien-", dir=output.parent)
 
 
 def _parsed(line: str) -> list[Focus]:

@@ -1,16 +1,15 @@
 """Pictures to a file or a live stream, with the bits spent on faces."""
 
-import logging
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import Any, Final, Self
+from typing import Final, Self
 
 import av
 
-from avatar.files import plan_output, replacing
+from avatar.files import OutputFile, claim_output
 from avatar.sources.urls import is_url
 from avatar.video.carried import CarriedSound
 from avatar.video.coding import Coding
@@ -21,17 +20,20 @@ from avatar.video.regions import Focus
 from avatar.worker import Worker
 from perception.reading import Picture
 
-log = logging.getLogger(__name__)
-
 USUAL_RATE: Final = Fraction(30)
 
 
-def plan_destination(
+def claim_destination(
     name: str, coding: Coding, *, force: bool = False, inputs: Iterable[str | Path] = ()
-) -> Path | str:
+) -> AbstractContextManager[OutputFile | str]:
     """The file or the URL that the user called `name`, checked but not yet touched."""
-    output = name if is_url(name) else plan_output(name, FILES, force=force, inputs=inputs)
-    choose_format(output, coding)
+    if is_url(name):
+        choose_format(name, coding)
+        return nullcontext(name)
+    with ExitStack() as undo:
+        output = undo.enter_context(claim_output(name, FILES, force=force, inputs=inputs))
+        choose_format(output.path, coding)
+        undo.pop_all()
     return output
 
 
@@ -40,13 +42,12 @@ class Coder:
 
     The video has the first picture's size, made even, and the sound of the file `sound`. `rate`
     is the usual frames a second. For a `live` caller, and to a URL, pictures are dropped when the
-    output falls behind, and a file stays playable after a kill. An earlier file is replaced only
-    if the block ends without an exception.
+    output falls behind, and a file stays playable after a kill.
     """
 
     def __init__(
         self,
-        output: Path | str,
+        output: OutputFile | str,
         coding: Coding,
         *,
         sound: Path | None = None,
@@ -55,24 +56,19 @@ class Coder:
     ) -> None:
         self._output, self._rate = output, rate
         self._live = live or isinstance(output, str)
-        self._form = choose_format(output, coding, live=live, rate=rate)
+        target = output if isinstance(output, str) else output.path
+        self._form = choose_format(target, coding, live=live, rate=rate)
         self._sound = partial(CarriedSound, codec=self._form.sound, source=sound) if sound else None
         self._size: tuple[int, int] | None = None
         self._reel: Reel | None = None
-        self._stack = ExitStack()
 
     def __enter__(self) -> Self:
-        name = shown(self._output)
-        if isinstance(self._output, Path):
-            self._output = self._stack.enter_context(replacing(self._output))
-        self._worker = Worker(name, self._finish, live=self._live, room=15 if self._live else 2)
-        self._stack.callback(self._worker.close)
+        name, room = shown(self._output), 15 if self._live else 2
+        self._worker = Worker(name, self._finish, live=self._live, room=room, counts="frames")
         return self
 
-    def __exit__(self, *failure: Any) -> None:
-        self._stack.__exit__(*failure)
-        if self._worker.dropped:
-            log.warning("%d pictures were dropped: the output was too slow", self._worker.dropped)
+    def __exit__(self, *_: object) -> None:
+        self._worker.close()
 
     @property
     def bitrate(self) -> float:
@@ -106,15 +102,11 @@ class Coder:
         else:
             picture, focus = fitted(picture, self._size, focus)
             frame = to_yuv(picture)
-        self._reel = self._reel or Reel(self._output, self._form, frame, self._rate, self._sound)
+        self._reel = self._reel or Reel(
+            self._output, self._form, frame, self._rate, self._sound, streaming=self._live
+        )
         self._reel.put(frame, seconds, focus)
 
     def _finish(self) -> None:
-        try:
-            if self._reel:
-                self._reel.finish()
-        except Exception:
-            # Without its index the file would not open, and the source is still there.
-            if isinstance(self._output, Path) and not self._live:
-                self._output.unlink()
-            raise
+        if self._reel:
+            self._reel.finish()

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from pathlib import Path
 from typing import NamedTuple
 
 import av
 import cv2
 import numpy as np
 
+from avatar.files import OutputFile, scratch_beside
 from avatar.sources.frame import Frame
 from avatar.sources.video import read_video
-from avatar.video.clip import Clip, scratch_beside
+from avatar.video.clip import Clip
 from avatar.video.coder import Coder
 from avatar.video.coding import Coding
 from avatar.video.planes import brightness_of, copy_colours, planes_of, upright
@@ -34,12 +34,13 @@ class Side(NamedTuple):
     quality: Quality
 
 
-def compare_clip(clip: Clip, output: Path, coding: Coding) -> list[Side]:
+def compare_clip(clip: Clip, output: OutputFile, coding: Coding) -> list[Side]:
     """Write the two encodes as one video twice as wide, with the plain one on the left."""
-    with scratch_beside(output) as folder:
-        plain, favoured = (Path(folder, name + output.suffix) for name in _NAMES)
-        rate = clip.code(favoured, coding, sound=False)
-        rates = clip.match(plain, coding._replace(uniform=True), Aim(rate), sound=False), rate
+    with scratch_beside(output.path) as folder:
+        plain, favoured = (folder / (name + output.path.suffix) for name in _NAMES)
+        with OutputFile(favoured) as one, OutputFile(plain) as other:
+            rate = clip.code(one, coding, sound=False)
+            rates = clip.match(other, coding._replace(uniform=True), Aim(rate), sound=False), rate
         sides = [Side(n, f"{r:.0f} kbps", Quality()) for n, r in zip(_NAMES, rates, strict=True)]
         faithful = Coding(coding.codec, crf=_FAITHFUL_CRF, uniform=True)
         with (

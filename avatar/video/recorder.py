@@ -1,9 +1,9 @@
 """Recording pictures to a video file that stays playable however Mien ends."""
 
+import logging
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import partial
-from pathlib import Path
 from typing import Final
 
 import av
@@ -11,12 +11,16 @@ import numpy as np
 from av.container import OutputContainer
 from numpy.typing import NDArray
 
+from avatar.errors import MienError
+from avatar.files import OutputFile
 from avatar.video.formats import CLUSTERS, FRAGMENTS, REGIONS_ALONE, Format, Response
 from avatar.video.planes import even, fitted, to_yuv
 from avatar.video.reel import Reel
 from avatar.video.regions import Focus
 from avatar.video.soundtrack import Soundtrack
 from avatar.worker import Worker
+
+log = logging.getLogger(__name__)
 
 _EITHER = {"g": "60", "threads": "1"}
 # The fastest preset, with no frames held back: the mirror needs the cores, and a kill loses less.
@@ -53,41 +57,58 @@ class Recorder:
     Given a `sample_rate`, the file has a sound track. A `preferential` recording spends its bits
     on the faces that `write` is told of, unless it is transparent.
 
-    A `live` caller never waits: pictures are dropped when the encoder or the disk falls behind,
-    and `close` gives up on a disk that hangs. A fault is raised once, and ends the recording.
+    For a `live` caller, pictures are dropped when the encoder or the disk falls behind, or if it is
+    `patient`, only when they hang; `close` gives up on those. A fault is raised once, and ends the
+    recording.
     """
 
     def __init__(
         self,
-        path: Path,
+        output: OutputFile,
         size: tuple[int, int],
         *,
         transparent: bool = False,
         sample_rate: int | None = None,
         preferential: bool = False,
         live: bool = False,
+        patient: bool = False,
     ) -> None:
-        self.path = path
-        self._size = even(size)
+        self._output, self._size = output, even(size)
+        self._first: int | None = None
+        self._due = self._written = 0
         self._start: float | None = None
         self._transparent = transparent
         self._sound: Soundtrack | None = None
-        form = (TRANSPARENT_FORMATS if transparent else FORMATS)[path.suffix.lower()]
+        form = (TRANSPARENT_FORMATS if transparent else FORMATS)[output.path.suffix.lower()]
         if preferential and not transparent:
             options, response = _PREFERENTIAL[form.codec]
             form = form._replace(codec_options=form.codec_options | options, response=response)
         self._reel = Reel(
-            path,
+            output,
             form,
             to_yuv(np.zeros((self._size[1], self._size[0], 4), np.uint8)),
             Fraction(RATE),
             partial(self._open_sound, form.sound, sample_rate) if sample_rate else None,
+            streaming=True,
         )
-        self._worker = Worker(path, self._reel.finish, live=live, room=8 if live else 2)
+        self._worker = Worker(
+            output.path,
+            self._reel.finish,
+            live=live,
+            patient=patient,
+            room=8 if live else 2,
+            counts="frames",
+        )
 
     def write(self, rgba: NDArray[np.uint8], seconds: float, focus: Sequence[Focus] = ()) -> None:
         """Add a picture, which the caller leaves unchanged, and where the faces are in it."""
+        self._written += 1
         self._worker.submit(partial(self._encode, rgba, self._elapsed(seconds), focus))
+
+    def count(self, number: int) -> None:
+        """The next picture has this place in a series. Any gaps in that are reported at the end."""
+        self._first = number if self._first is None else self._first
+        self._due = number - self._first + 1
 
     def add_sound(self, clip: NDArray[np.int16], seconds: float) -> bool:
         """Start a clip at `seconds`, on the pictures' clock. False if there is no sound track."""
@@ -96,8 +117,17 @@ class Recorder:
         return self._sound is not None
 
     def close(self) -> None:
-        """Finish the file."""
-        self._worker.close()
+        """Finish the file, and say what it lacks."""
+        due, self._due = self._due, 0
+        # A series that goes by the clock is one out when a picture comes between two beats.
+        if (missed := due - self._written) > 1:
+            lost = f"{self._output.path}: {missed} of {due} frames"
+            log.warning("%s were dropped, since they were not drawn in time", lost)
+        try:
+            self._worker.close()
+        except MienError:
+            self._output.failed = True
+            raise
 
     def _open_sound(self, codec: str, rate: int, file: OutputContainer) -> Soundtrack:
         self._sound = Soundtrack(file, codec, rate)

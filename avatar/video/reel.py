@@ -1,17 +1,15 @@
 """One video being written: its container, its pictures and its sound."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from fractions import Fraction
-from pathlib import Path
 from typing import Any, Protocol, cast
 
 import av
 from av.container import OutputContainer
 
 from avatar.errors import MienError, cause
-from avatar.sources.urls import without_secrets
-from avatar.video.disk import DiskFile
+from avatar.files import OutputFile
 from avatar.video.formats import Format
 from avatar.video.planes import copy_colours
 from avatar.video.preference import Preference
@@ -20,6 +18,7 @@ from avatar.video.regions import Focus
 _TICK = Fraction(1, 90_000)
 # Matroska counts in milliseconds, and no two frames may share one.
 _LEAST_STEP = 90
+_X265_DELAY = 2
 
 
 class Sound(Protocol):
@@ -29,37 +28,64 @@ class Sound(Protocol):
     def last_packets(self) -> Iterator["av.Packet[Any]"]: ...
 
 
-def shown(output: Path | str) -> str:
-    """A file's or a URL's name, fit for a message."""
-    return str(output) if isinstance(output, Path) else without_secrets(output)
+def shown(output: OutputFile | str) -> str:
+    """A file's name or a URL, for a message."""
+    return output if isinstance(output, str) else str(output.path)
+
+
+class _Disk:
+    """An output as FFmpeg writes it. It takes nothing after its first fault, which `check` raises.
+
+    Unlike FFmpeg's own files, it lets other threads run while the disk hangs at a video's end.
+    """
+
+    def __init__(self, output: OutputFile, streaming: bool) -> None:
+        file = output.open(streaming=streaming)
+        self.seek, self.tell, self.seekable = file.seek, file.tell, file.seekable
+        # FFmpeg opens the name to move an MP4's index, and would read `10:30.mp4` as a protocol.
+        self.name = f"file:{output.place}"
+        self._output, self._streaming = output, streaming
+        self._fault: MienError | None = None
+
+    def write(self, data: bytes) -> int:
+        try:
+            if not self._fault:
+                self._output.write(data)
+        except MienError as error:
+            self._fault = error
+        return len(data)
+
+    def check(self, *, ended: bool) -> None:
+        if self._fault:
+            raise self._fault
+        if ended or self._streaming:
+            self._output.checkpoint()
 
 
 class Reel:
     """Encodes frames like `model` into a file or to a URL, on the thread that calls it.
 
     `rate` is the usual frames a second; each frame has its own time. `sound` adds the sound tracks
-    to the container. `bits` counts the coded pictures.
+    to the container. A `streaming` form plays without its end. `bits` counts the coded pictures.
     """
 
     def __init__(
         self,
-        output: Path | str,
+        output: OutputFile | str,
         form: Format,
         model: av.VideoFrame,
         rate: Fraction,
         sound: Callable[[OutputContainer], Sound] | None = None,
+        *,
+        streaming: bool,
     ) -> None:
-        self.bits = 0
+        self.bits = self._frames = 0
         self._name = shown(output)
         self._ticks, self._step = -_LEAST_STEP, 1 / rate
         self._preference = form.response and Preference((model.width, model.height), form.response)
-        self._disk: DiskFile | None = None
-        self._opened = ExitStack()
-        with self._blaming(), ExitStack() as undo:
-            if isinstance(output, Path):
-                self._disk = self._opened.enter_context(closing(DiskFile(output)))
-                undo.callback(output.unlink)
-                undo.callback(self._disk.close)
+        self._output = output
+        self._disk = None if isinstance(output, str) else _Disk(output, streaming)
+        with self._blaming():
             options = dict(form.container_options)
             self._file = av.open(
                 self._disk or str(output), "w", form.container, container_options=options
@@ -67,7 +93,6 @@ class Reel:
             self._stream = _add_video(self._file, form, model, rate)
             self._sound = sound(self._file) if sound else None
             self._file.start_encoding()
-            undo.pop_all()
 
     @property
     def seconds(self) -> float:
@@ -76,6 +101,7 @@ class Reel:
 
     def put(self, frame: av.VideoFrame, seconds: float, focus: Sequence[Focus] = ()) -> None:
         """Add a frame, `seconds` from the start."""
+        self._frames += 1
         self._ticks = max(self._ticks + _LEAST_STEP, round(seconds / _TICK))
         with self._blaming():
             if self._preference:
@@ -86,17 +112,20 @@ class Reel:
             self._mux(self._encoded(frame))
 
     def finish(self) -> None:
-        """Write what is held back, and close the output."""
-        with self._blaming(), self._opened:
+        """Write what is held back, and end the video."""
+        with self._blaming():
             with self._file:
                 self._mux(self._encoded(None))
                 if self._sound:
                     self._mux(self._sound.packets(self.seconds))
                     self._mux(self._sound.last_packets())
-            self._check()
+            self._check(ended=True)
 
     def _encoded(self, frame: av.VideoFrame | None) -> Iterator["av.Packet[Any]"]:
         for packet in self._stream.encode(frame):
+            if frame is None and self._frames <= _X265_DELAY:
+                # x265 leaves the decoding times unset in a video that ends before its delay does.
+                packet.dts = packet.pts
             # Only the last frame's matters: with none, players cut that frame off.
             packet.duration = round(self._step / _TICK)
             self.bits += 8 * packet.size
@@ -107,15 +136,18 @@ class Reel:
             self._file.mux(packet)
             self._check()
 
-    def _check(self) -> None:
-        if self._disk:
-            self._disk.check()
+    def _check(self, *, ended: bool = False) -> None:
+        # A file with no picture is not worth keeping.
+        if self._disk and self.bits:
+            self._disk.check(ended=ended)
 
     @contextmanager
     def _blaming(self) -> Iterator[None]:
         try:
             yield
         except (av.FFmpegError, OSError) as error:
+            if isinstance(self._output, OutputFile):
+                self._output.failed = True
             raise MienError(f"{self._name}: cannot be written: {cause(error)}") from error
 
 

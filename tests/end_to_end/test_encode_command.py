@@ -14,7 +14,7 @@ from avatar.app.cli import main
 from avatar.sources.photo import load_photo
 from avatar.sources.video import read_video
 from perception.names import TRACKERS
-from programs import decoded, ffmpeg, frame_times, need, started, wait_for
+from programs import decoded, ffmpeg, frame_times, mien, need, started, wait_for
 
 
 def encode(*arguments):
@@ -172,18 +172,18 @@ def test_ffmpeg_receives_a_stream(talk, tmp_path, url, listen):
         assert len(list(file.decode(video=0))) >= 15
 
 
-def test_a_refused_stream_is_told_without_its_key(talk, caplog):
+def test_a_refused_stream_is_told_without_its_key(talk, tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        assert encode(talk, "-o", f"rtmp://127.0.0.1:{closed.getsockname()[1]}/live/SECRET") == 1
-    assert "connection refused" in caplog.text
-    assert "SECRET" not in caplog.text
+        server = f"rtmp://127.0.0.1:{closed.getsockname()[1]}/live"
+        said = mien(tmp_path, "encode", talk, "-o", f"{server}/SECRET", status=1).stderr
+    assert said == f"mien: {server}: cannot be written: connection refused\n"
 
 
 def test_ctrl_c_leaves_a_file_that_plays(talk, tmp_path):
     ffmpeg("-stream_loop", 400, "-i", talk, "-c", "copy", tmp_path / "long.mp4")
     with started(tmp_path, "encode", "long.mp4", "-o", "a.mp4") as process:
-        wait_for((tmp_path / "a.mp4").exists)
+        wait_for((tmp_path / "a.unfinished.mp4").exists)
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=60)[1].startswith("mien: interrupted")
     assert process.returncode == 1
@@ -241,3 +241,13 @@ def test_a_bad_call_is_refused_and_nothing_is_lost(
     assert encode(*arguments.split()) == status
     assert reason in caplog.text
     assert (tmp_path / "old.mp4").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("litter", ["1", "127"])
+def test_hevc_takes_a_video_of_two_frames(talk, tmp_path, litter):
+    ffmpeg("-i", talk, "-frames:v", 2, "-an", tmp_path / "two.mp4")
+    # glibc fills new memory with this litter, which x265 would give as times.
+    mien(tmp_path, "encode", "two.mp4", "--codec", "hevc", "-o", "a.mp4", MALLOC_PERTURB_=litter)
+    assert frame_times(tmp_path / "a.mp4") == pytest.approx(
+        frame_times(tmp_path / "two.mp4"), abs=1e-3
+    )

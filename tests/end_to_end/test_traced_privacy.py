@@ -99,13 +99,20 @@ def test_a_camera_in_a_window_reaches_only_the_screen_and_the_receiver(tmp_path,
 
 def test_a_stream_is_recorded_to_the_named_files_and_no_others(tmp_path, face):
     outputs = ("--record", "seen.mp4", "--take", "seen.jsonl", "--size", "160x90")
+    (temporary := tmp_path / "temporary").mkdir()
     with (
         Sender(face, "tcp", frames=10) as sender,
-        traced(tmp_path, "mirror", sender.url, "--headless", *outputs) as trace,
+        traced(tmp_path, "mirror", sender.url, "--headless", *outputs, TMPDIR=temporary) as trace,
     ):
         pass
     assert trace.addresses == {f"127.0.0.1:{sender.port}"}
-    assert trace.files == {"seen.mp4", "seen.jsonl"}
+    # Each output has a lock, and Python tries the temporary folder with a file of eight letters.
+    passing = re.compile(r"mien-\w+\.lock|temporary|\w{8}")
+    assert {each for each in trace.files if not passing.fullmatch(each)} == {
+        "seen.mp4",
+        "seen.jsonl",
+    }
+    assert not [*temporary.iterdir()]
 
 
 def test_a_playlist_on_the_disk_cannot_send_mien_to_a_server(tmp_path, face):

@@ -1,6 +1,7 @@
 """`mien analyze`: photos and videos to a take, a table or an animation, as fast as it can."""
 
 import logging
+import os
 import threading
 from argparse import Namespace
 from collections.abc import Generator, Sequence
@@ -17,9 +18,11 @@ from avatar.app.progress import progress
 from avatar.app.stopping import stopping_on_signals
 from avatar.behaviour.mirroring import mirrored
 from avatar.errors import MienError, UsageError
-from avatar.files import check_input, plan_output
+from avatar.files import OutputFile, check_input, claim_output
 from avatar.resources import DEFAULT_CHARACTER
 from avatar.sources.opening import file_of, is_photo, is_take
+from avatar.sources.urls import is_url
+from avatar.takes.reader import read_lines
 from avatar.takes.writer import FORMATS, TakeWriter
 
 if TYPE_CHECKING:
@@ -32,68 +35,84 @@ _ANIMATION = ".glb"
 
 def run(options: Namespace) -> int:
     """Read every input. One that fails is reported, the rest are read, and the status is 1."""
+    if url := next(filter(is_url, options.inputs), None):
+        raise UsageError(f"{url}: analyze reads files; for a stream, use mien mirror --take")
     names = list(expand(options.inputs))
     paths = [file_of(name) for name in names]
-    output = _plan(options, paths)
-    stop, failed, replacing = threading.Event(), False, output.is_file()
+    inputs = [*paths, options.avatar] if options.avatar else paths
+    stop, suffixes = threading.Event(), [*FORMATS, _ANIMATION]
     with ExitStack() as stack:
         stack.enter_context(stopping_on_signals(stop))
-        writer = _writer(output, options)
-        stack.push(writer)
+        output = claim_output(options.output, suffixes, force=options.force, inputs=inputs)
+        stack.enter_context(output)
+        _check(options, output.path, paths)
+        writer = _open_writer(output, options, stack)
         bar = stack.enter_context(progress(len(paths)))
         current, length = -1, None
-        for number, result in stack.enter_context(closing(_numbered(paths, options))):
+        for number, result, source in stack.enter_context(closing(_numbered(paths, options))):
             if number != current and not bar.disable:
                 current, length = number, _length(paths[number])
                 bar.set_description_str(paths[number].name, refresh=False)
             if isinstance(result, MienError):
                 log.error("%s", result)
-                failed = True
+                output.failed = True
                 continue
-            writer.write(mirrored(result) if options.mirrored else result, names[number])
+            reading = mirrored(result) if options.mirrored else result
+            writer.write(reading, source or names[number])
             bar.update(number + (min(1, result.time / length) if length else 0) - bar.n)
             if stop.is_set():
-                told = "" if replacing else "; it holds what was read so far"
-                raise MienError(f"{output}: interrupted{told}")
-    if not failed:
-        log.info("saved %s", output.resolve())
-    return int(failed)
+                told = "" if output.replaces else "; it holds what was read so far"
+                raise MienError(f"{output.path}: interrupted{told}")
+    return int(output.failed)
 
 
-def _plan(options: Namespace, paths: Sequence[Path]) -> Path:
-    inputs = [*paths, options.avatar] if options.avatar else paths
-    output = plan_output(options.output, [*FORMATS, _ANIMATION], force=options.force, inputs=inputs)
+def _check(options: Namespace, output: Path, paths: Sequence[Path]) -> None:
     if options.avatar is not None and output.suffix.lower() != _ANIMATION:
         raise UsageError(f"--avatar needs an output that ends in {_ANIMATION}")
     if options.landmarks and output.suffix.lower() == _ANIMATION:
         raise UsageError(f"--landmarks needs an output that ends in {' or '.join(FORMATS)}")
+    # A mistyped name is refused at once. Any other bad file is reported in its turn.
     for path in paths:
-        check_input(path)
+        if len(paths) == 1 or not os.path.lexists(path):
+            check_input(path)
     if options.person is not None:
         known_profile(options.person)
-    return output
 
 
-def _writer(output: Path, options: Namespace) -> "TakeWriter | AnimationWriter":
-    if output.suffix.lower() != _ANIMATION:
+def _open_writer(
+    output: OutputFile, options: Namespace, stack: ExitStack
+) -> "TakeWriter | AnimationWriter":
+    if output.path.suffix.lower() != _ANIMATION:
         return TakeWriter(output, landmarks=options.landmarks)
     # A take needs none of the libraries that load characters.
     from avatar.takes.animation import AnimationWriter
 
-    return AnimationWriter(output, options.avatar or DEFAULT_CHARACTER)
+    return stack.enter_context(AnimationWriter(output, options.avatar or DEFAULT_CHARACTER))
 
 
-def _numbered(paths: Sequence[Path], options: Namespace) -> Generator[tuple[int, Result]]:
-    """Every result in order, with the number of its input."""
+def _numbered(
+    paths: Sequence[Path], options: Namespace
+) -> Generator[tuple[int, Result, str | None]]:
+    """Every result in order, with the number of its input and any source that a take names."""
     for photos, run in groupby(range(len(paths)), lambda number: is_photo(paths[number])):
         numbers = list(run)
         if photos:
             with closing(photo_results([paths[n] for n in numbers], options)) as found:
-                yield from zip(numbers, found, strict=True)
+                yield from ((*each, None) for each in zip(numbers, found, strict=True))
             continue
         for number in numbers:
+            if is_take(paths[number]):
+                yield from ((number, *each) for each in _take_results(paths[number]))
+                continue
             with closing(timed_results(paths[number], options)) as found:
-                yield from ((number, each) for each in found)
+                yield from ((number, each, None) for each in found)
+
+
+def _take_results(path: Path) -> Generator[tuple[Result, str | None]]:
+    try:
+        yield from read_lines(path)
+    except MienError as error:
+        yield error, None
 
 
 def _length(path: Path) -> float | None:

@@ -10,7 +10,6 @@ from argparse import Namespace
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from itertools import chain
-from pathlib import Path
 from typing import cast
 
 from avatar.app.filming.motors import check_motors, open_ptz
@@ -27,11 +26,12 @@ from avatar.camera.crop import Crop, Size
 from avatar.camera.style import MOST_CROP_ZOOM, Style
 from avatar.camera.ticking import ticking
 from avatar.errors import MienError, UsageError
+from avatar.files import OutputFile
 from avatar.mailbox import Mailbox
 from avatar.sources.frame import Frame
 from avatar.sources.opening import Source, file_of, is_take, open_source
 from avatar.video.clip import usual_rate
-from avatar.video.coder import USUAL_RATE, Coder, plan_destination
+from avatar.video.coder import USUAL_RATE, Coder, claim_destination
 from avatar.video.planes import size_of
 from avatar.video.webcam import Webcam
 
@@ -42,10 +42,17 @@ Write = Callable[[Shot], None]
 
 def run(options: Namespace) -> int:
     """Run until the source ends or the user stops it."""
-    output, stop = _checked_output(options), threading.Event()
-    unwatched = isinstance(output, Path) and not (options.ptz or options.webcam)
+    stop = threading.Event()
     with stopping_on_signals(stop), ExitStack() as stack:
-        source = open_source(options.source, stop, real_time=not unwatched, loop=_loops(options))
+        output = _claim(options, stack)
+        unwatched = isinstance(output, OutputFile) and not (options.ptz or options.webcam)
+        source = open_source(
+            options.source,
+            stop,
+            real_time=not unwatched,
+            loop=_loops(options),
+            saved=output is not None,
+        )
         frames = cast(Iterator[Frame], stack.enter_context(closing(source.items)))
         if (first := next(frames, None)) is None:
             raise MienError("interrupted")
@@ -75,18 +82,18 @@ def run(options: Namespace) -> int:
         show(posted(_written(taken, writers, stop), stop, stack))
         if converting and stop.is_set():
             raise MienError("interrupted")
-    if isinstance(output, Path):
-        log.info("saved %s", output.resolve())
     return 0
 
 
-def _checked_output(options: Namespace) -> Path | str | None:
+def _claim(options: Namespace, stack: ExitStack) -> OutputFile | str | None:
     check_motors(options)
     if is_take(path := file_of(options.source)):
         raise UsageError(f"{path}: a take holds no pictures to frame")
     if options.output is not None:
-        return plan_destination(
-            options.output, coding_of(options), force=options.force, inputs=[path]
+        return stack.enter_context(
+            claim_destination(
+                options.output, coding_of(options), force=options.force, inputs=[path]
+            )
         )
     if options.headless and not (options.ptz or options.webcam):
         raise UsageError("--headless needs somewhere for the picture to go: -o, --webcam or --ptz")
@@ -98,7 +105,11 @@ def _loops(options: Namespace) -> bool:
 
 
 def _open_outputs(
-    options: Namespace, output: Path | str | None, source: Source, size: Size, stack: ExitStack
+    options: Namespace,
+    output: OutputFile | str | None,
+    source: Source,
+    size: Size,
+    stack: ExitStack,
 ) -> list[Write]:
     writers: list[Write] = []
     if options.webcam:

@@ -16,14 +16,14 @@ from avatar.app.options.coding import coding_of
 from avatar.app.perceiving import needing_models
 from avatar.app.progress import progress
 from avatar.app.stopping import stopping_on_signals
-from avatar.errors import MienError, UsageError
-from avatar.files import plan_output, replace_file
+from avatar.errors import MienError, UsageError, blaming
+from avatar.files import OutputFile, claim_output
 from avatar.sources.frame import Frame
 from avatar.sources.opening import file_of, is_photo, is_take, open_source
 from avatar.sources.urls import is_url
 from avatar.video import still
 from avatar.video.clip import Clip, Find, usual_rate
-from avatar.video.coder import USUAL_RATE, Coder, plan_destination
+from avatar.video.coder import USUAL_RATE, Coder, claim_destination
 from avatar.video.coding import Coding
 from avatar.video.comparison import Side, compare_clip, compare_photo
 from avatar.video.reel import shown
@@ -45,9 +45,9 @@ def run(options: Namespace) -> int:
     if is_photo(path) and not is_url(options.input):
         _code_photo(path, coding, options)
         return 0
-    output = plan_destination(options.output, coding, force=options.force, inputs=[path])
-    with stopping_on_signals(stop):
-        if is_file and isinstance(output, Path):
+    destination = claim_destination(options.output, coding, force=options.force, inputs=[path])
+    with stopping_on_signals(stop), destination as output:
+        if is_file and isinstance(output, OutputFile):
             _code_file(path, output, coding, options, stop)
         else:
             _code_live(path if is_file else None, output, coding, options, stop)
@@ -55,24 +55,30 @@ def run(options: Namespace) -> int:
 
 
 def _code_file(
-    path: Path, output: Path, coding: Coding, options: Namespace, stop: threading.Event
+    path: Path, output: OutputFile, coding: Coding, options: Namespace, stop: threading.Event
 ) -> None:
-    with tempfile.TemporaryFile("w+") as notes:
+    # Closing the notes fails too, if they have filled their disk.
+    with (
+        blaming("the temporary folder", "cannot be written"),
+        tempfile.TemporaryFile("w+") as notes,
+    ):
         clip = Clip(path, _finder(options), notes, partial(_watched, stop))
         if options.compare:
             _report(compare_clip(clip, output, coding))
-            log.info("saved %s", output.resolve())
         else:
-            bitrate = clip.code(output, coding)
-            log.info("saved %s, at %.0f kbps", output.resolve(), bitrate)
+            output.remark = f", at {clip.code(output, coding):.0f} kbps"
 
 
 def _code_live(
-    file: Path | None, output: Path | str, coding: Coding, options: Namespace, stop: threading.Event
+    file: Path | None,
+    output: OutputFile | str,
+    coding: Coding,
+    options: Namespace,
+    stop: threading.Event,
 ) -> None:
     """One pass as the pictures come. A `file` is played at its own pace, with its sound."""
     find = _finder(options)
-    source = open_source(options.input, stop, real_time=isinstance(output, str))
+    source = open_source(options.input, stop, real_time=isinstance(output, str), saved=True)
     rate = usual_rate(file) if file else USUAL_RATE
     with closing(source.items):
         if options.compare:
@@ -91,8 +97,10 @@ def _code_live(
                     break
     if not coder.bitrate:
         raise MienError("interrupted before the first picture")
-    done = f"saved {output.resolve()}" if isinstance(output, Path) else f"sent to {shown(output)}"
-    log.info("%s, at %.0f kbps", done, coder.bitrate)
+    if isinstance(output, str):
+        log.info("sent to %s, at %.0f kbps", output, coder.bitrate)
+    else:
+        output.remark = f", at {coder.bitrate:.0f} kbps"
 
 
 def _code_photo(path: Path, coding: Coding, options: Namespace) -> None:
@@ -100,20 +108,24 @@ def _code_photo(path: Path, coding: Coding, options: Namespace) -> None:
         raise UsageError("a photo takes neither --bitrate nor --codec; set its quality with --crf")
     if is_url(options.output):
         raise UsageError("a photo goes to a .jpg or a .webp file, not to a URL")
-    output = plan_output(options.output, still.FORMATS, force=options.force, inputs=[path])
-    photo, quality = still.Photo(path, output.suffix), still.quality_of(coding.crf)
+    with claim_output(options.output, still.FORMATS, force=options.force, inputs=[path]) as output:
+        content = _coded(still.Photo(path, output.path.suffix), coding, options)
+        output.write_whole(content)
+        output.remark = f", in {len(content) / 1000:.0f} kB"
+
+
+def _coded(photo: still.Photo, coding: Coding, options: Namespace) -> bytes:
+    quality = still.quality_of(coding.crf)
     if options.tracker == TRACKERS[0] and not coding.uniform:
         with needing_models():
             focus: Sequence[Focus] = [*map(Focus.of, perception.read_photo(photo.picture))]
     else:
         focus = _finder(options)(Frame(photo.picture, 0.0))
-    if options.compare:
-        content, sides = compare_photo(photo, quality, focus)
-        _report(sides)
-    else:
-        content = photo.coded(quality, focus)
-    replace_file(output, content)
-    log.info("saved %s, in %.0f kB", output.resolve(), len(content) / 1000)
+    if not options.compare:
+        return photo.coded(quality, focus)
+    content, sides = compare_photo(photo, quality, focus)
+    _report(sides)
+    return content
 
 
 def _finder(options: Namespace) -> Find:

@@ -16,7 +16,7 @@ from avatar.app.scoring.confusion import Confusion
 from avatar.app.scoring.folds import cross_validated
 from avatar.app.scoring.trials import Trial, Trials
 from avatar.errors import MienError, UsageError
-from avatar.files import plan_output
+from avatar.files import OutputFile, claim_output
 from avatar.video import snapshot
 from perception.classifiers.jury import Methods
 from perception.classifiers.refitting import REFITS
@@ -33,12 +33,22 @@ def run(options: Namespace) -> int:
     """Print the scores and draw them. The status is 1 if a picture could not be opened."""
     if options.folds is not None and not (options.fit and options.folds > 1):
         raise UsageError("--folds needs --fit, and a number from 2 up")
-    folder = Path(options.folder)
     profile = None if options.person is None else known_profile(options.person)
-    own = profile.expressions() if profile else ()
-    pictures = read_labelled(folder, own)
+    pictures = read_labelled(Path(options.folder), profile.expressions() if profile else ())
     inputs = [each.path for each in pictures]
-    output = plan_output(options.output, snapshot.SUFFIXES, force=options.force, inputs=inputs)
+    output = claim_output(options.output, snapshot.SUFFIXES, force=options.force, inputs=inputs)
+    with output:
+        damaged = _score(pictures, profile, output, options)
+        # Scores that count damaged pictures as wrong must not take the place of true ones.
+        output.failed = damaged and output.replaces
+    return int(damaged)
+
+
+def _score(
+    pictures: list[Labelled], profile: Profile | None, output: OutputFile, options: Namespace
+) -> bool:
+    """Whether any picture was damaged."""
+    folder, own = Path(options.folder), profile.expressions() if profile else ()
     folds = _fold_count(pictures, options.folds, folder) if options.fit else 0
     if not folds:
         pictures = _of_classes(pictures, {*Emotion, *own}, folder)
@@ -63,8 +73,7 @@ def run(options: Namespace) -> int:
     title = title.encode(errors="replace").decode()
     snapshot.save_picture(draw_chart(confusion, title, summary), output)
     print(title, summary, "", confusion.as_text(), sep="\n")
-    log.info("saved %s", output.resolve())
-    return int(bool(trials.damaged))
+    return bool(trials.damaged)
 
 
 def _as_shipped(

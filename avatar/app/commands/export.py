@@ -10,6 +10,7 @@ from pathlib import Path
 
 from avatar.errors import MienError, UsageError, blaming
 from avatar.examples.contents import EXAMPLES, Files
+from avatar.files import OutputFile, locked, replace_file, scratch_beside
 from avatar.rig import DEFAULT_CHARACTER, character_names
 
 log = logging.getLogger(__name__)
@@ -23,15 +24,28 @@ def run(options: Namespace) -> int:
             f"--avatar {character}: choose {' or '.join(character_names())}; "
             "import a character of your own in the engine, and give it a MienDriver"
         )
-    with blaming(options.folder, "cannot be written"):
+    with blaming(options.folder, "cannot be written"), locked(options.folder):
         example = EXAMPLES[options.example](options.folder, character, _own_path())
-        for path, content in _changes(example.files, options.force).items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # Writing through a link would change a file outside the folder.
-            path.unlink(missing_ok=True)
-            path.write_bytes(content)
+        changes = _changes(example.files, options.force)
+        options.folder.mkdir(parents=True, exist_ok=True)
+        _write_all(changes, options.folder)
     log.info("saved %s; %s", options.folder.resolve(), example.next_step)
     return 0
+
+
+def _write_all(files: Files, folder: Path) -> None:
+    """None is put in place until all are on the disk. Engines pass over the hidden scratch."""
+    with scratch_beside(folder / "project") as scratch:
+        staged = {path: scratch / f"{number}-{path.name}" for number, path in enumerate(files)}
+        for path, content in files.items():
+            replace_file(staged[path], content)
+        for path, finished in staged.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # Writing through a link would change a file outside the folder.
+            if path.is_symlink():
+                path.unlink()
+            with OutputFile(path) as output:
+                output.adopt(finished)
 
 
 def _changes(files: Files, force: bool) -> Files:

@@ -4,7 +4,6 @@ Frames are read and sent on a thread of their own. The main thread only draws an
 so a slow or blocked window holds up nothing else.
 """
 
-import logging
 import sys
 import threading
 from argparse import Namespace
@@ -18,7 +17,7 @@ from avatar.app.mirror.codes import CodePrinter, code_of
 from avatar.app.mirror.desk import Desk
 from avatar.app.mirror.detached import Detached, Output
 from avatar.app.mirror.feed import Feed
-from avatar.app.mirror.pipeline import Sight, sights
+from avatar.app.mirror.pipeline import Sight, sights, with_thumbnails
 from avatar.app.mirror.plan import Plan, make_plan
 from avatar.app.mirror.remote import Remote
 from avatar.app.mirror.running import Running
@@ -29,7 +28,7 @@ from avatar.app.scene.reading import scene_path
 from avatar.app.scene.watching import SceneFile
 from avatar.app.starting import loading
 from avatar.app.stopping import exiting_on_signals, stop_with_process, stopping_on_signals
-from avatar.app.threads import posted
+from avatar.app.threads import BACKLOG, posted
 from avatar.errors import MienError
 from avatar.mailbox import Mailbox
 from avatar.osc.control import ControlPort, parse_listen
@@ -38,28 +37,28 @@ from avatar.takes.writer import TakeWriter
 if TYPE_CHECKING:
     from avatar.app.mirror.showing import Show
 
-log = logging.getLogger(__name__)
-
 
 def run(options: Namespace) -> int:
     """Run until the source ends or the user stops it. The status is 1 if a file was cut short."""
-    faults, stop = list[MienError](), threading.Event()
+    stop = threading.Event()
     with exiting_on_signals(stop), ExitStack() as stack:
         desk = _open_desk(options, stack)
         with loading():
-            plan = make_plan(options, desk.scene)
+            plan = make_plan(options, desk.scene, stack)
             running = _open(plan, desk, stop, stack)
             if options.parent:
                 stop_with_process(options.parent, running.stop)
             # Packets need not wait for the picture, but a file must have the source from its start.
-            early = None if plan.record or plan.take else _flow(plan, running, faults, stack)
+            early = None if plan.record or plan.take else _flow(plan, running, stack)
             show, recording = _open_show(plan, running, stack)
-        mailbox = early or _flow(plan, running, faults, stack)
+        mailbox = early or _flow(plan, running, stack)
         stack.callback(lambda: desk.watchdog.allow(desk.scene.watchdog))
         show(mailbox)
-    if plan.take and not faults:
-        log.info("saved %s", plan.take.resolve())
-    return int(bool(faults or (recording and recording.failed)))
+        # Stopping is how a live run ends well, but it cuts a conversion short.
+        converting = not (running.feed.urgent or desk.scene.camera.loop)
+        if converting and stop.is_set() and any(each.replaces for each in plan.files):
+            raise MienError("interrupted")
+    return int(any(each.failed for each in plan.files) or bool(recording and recording.failed))
 
 
 def _open_desk(options: Namespace, stack: ExitStack) -> Desk:
@@ -104,36 +103,40 @@ def _open_show(plan: Plan, running: Running, stack: ExitStack) -> "Show":
     return open_show(plan, running, stack)
 
 
-def _flow(
-    plan: Plan, running: Running, faults: list[MienError], stack: ExitStack
-) -> Mailbox[Sight]:
+def _flow(plan: Plan, running: Running, stack: ExitStack) -> Mailbox[Sight]:
     """Start reading and sending."""
     desk, feed, reader, senders, _, stop = running
-    keepers = _open_keepers(plan, running, faults, stack)
+    keepers = _open_keepers(plan, running, stack)
     stack.callback(reader.remember)
     # The stack closes from the last to the first. Receivers rest before any file is waited for.
     stack.callback(senders.close)
     seen = sights(feed, reader, senders, keepers, desk, stop)
-    return posted(seen, stop, stack, lossless=plan.record is not None and not feed.urgent)
+    if not plan.record or plan.window or feed.source.live:
+        return posted(seen, stop, stack)
+    if not plan.real_time:
+        return posted(seen, stop, stack, lossless=True)
+    # Every frame of a file is recorded, and the packets keep time while the drawing catches up.
+    small = with_thumbnails(seen, min(plan.scene.outputs.size) // 2)
+    return posted(small, stop, stack, lossless=True, room=BACKLOG)
 
 
-def _open_keepers(
-    plan: Plan, running: Running, faults: list[MienError], stack: ExitStack
-) -> list[Output]:
+def _open_keepers(plan: Plan, running: Running, stack: ExitStack) -> list[Output]:
     """The take and the printed codes. While anyone is waiting, neither can hold up the rest."""
 
     def failed(error: MienError) -> None:
-        faults.append(error)
+        assert plan.take
+        plan.take.failed = True
         running.desk.complain(error)
 
     def kept(name: object, output: Output, complain: Callable[[MienError], None]) -> Output:
-        output = Detached(name, output, complain) if running.feed.urgent else output
-        stack.push(output.__exit__)
-        return output
+        if not running.feed.urgent:
+            return output
+        return stack.enter_context(closing(Detached(name, output, complain)))
 
     keepers = []
     if plan.take:
-        keepers.append(kept(plan.take, TakeWriter(plan.take, landmarks=plan.landmarks), failed))
+        writer = TakeWriter(plan.take, landmarks=plan.landmarks)
+        keepers.append(kept(plan.take.path, writer, failed))
     if not plan.window:
         printer = CodePrinter(lambda each: running.feed.channel_at(each.time) or code_of(each))
         keepers.append(kept("the standard output", printer, running.desk.complain))

@@ -1,34 +1,36 @@
 """`mien portrait`: one picture of a character."""
 
-import logging
 from argparse import Namespace
 
 from avatar.app.avatars import load_reporting
 from avatar.app.scene.dressing import is_transparent, look_of
 from avatar.app.scene.options import chosen_scene, files_read
+from avatar.app.scene.schema import Scene
 from avatar.behaviour import still_pose
-from avatar.files import check_transparency, plan_output
+from avatar.files import OutputFile, check_transparency, claim_output
 from avatar.render.canvas import Canvas
 from avatar.render.context import offscreen
 from avatar.render.stage import Stage
 from avatar.video import snapshot
 from perception.names import Emotion
 
-log = logging.getLogger(__name__)
-
 
 def run(options: Namespace) -> int:
     """Draw the character with no window, and save the picture."""
     scene = chosen_scene(options)
     inputs = files_read(options, scene)
-    output = plan_output(options.output, snapshot.SUFFIXES, force=options.force, inputs=inputs)
+    output = claim_output(options.output, snapshot.SUFFIXES, force=options.force, inputs=inputs)
+    with output:
+        _draw(scene, output, options)
+    return 0
+
+
+def _draw(scene: Scene, output: OutputFile, options: Namespace) -> None:
     if is_transparent(scene):
-        check_transparency(output, snapshot.TRANSPARENT_SUFFIXES)
+        check_transparency(output.path, snapshot.TRANSPARENT_SUFFIXES)
     character = load_reporting(scene.character)
     with offscreen():
         canvas = Canvas(options.size)
         pose = still_pose(Emotion(options.emotion), dict(options.shape))
         Stage(character, look_of(scene)).draw(pose, canvas)
         snapshot.save_rgba(canvas.read_rgba(), output, transparent=canvas.transparent)
-    log.info("saved %s", output.resolve())
-    return 0

@@ -5,10 +5,11 @@ from argparse import Namespace
 from pathlib import Path
 
 from avatar.app.labelled.labels import emotion_of, label_of, plain
-from avatar.app.people import add_lesson, known_profile, load_profile, profile_path, save_profile
+from avatar.app.people import add_lesson, known_profile, load_profile, profile_path, update_profile
 from avatar.app.perceiving import needing_models
 from avatar.app.teaching.album import lesson_from_folder
 from avatar.errors import MienError, UsageError
+from avatar.sources.urls import is_url
 from perception.names import EXPRESSIVE, MOST_OWN, Emotion, Expression, OwnExpression
 from perception.profile import Lesson, Profile
 
@@ -20,8 +21,10 @@ def run(options: Namespace) -> int:
     path = profile_path(options.person)
     if options.folder is not None and options.source is not None:
         raise UsageError("give a FOLDER or --source, not both")
+    if options.folder is not None and is_url(options.folder):
+        raise UsageError(f"{options.folder}: a stream goes after --source")
     if options.forget:
-        save_profile(profile := _forgetting(options), path)
+        profile = _forget(options, path)
     else:
         before = load_profile(path)
         asked = list(dict.fromkeys(map(_expression, options.add)))
@@ -63,13 +66,13 @@ def _lesson(
     return lesson
 
 
-def _forgetting(options: Namespace) -> Profile:
+def _forget(options: Namespace, path: Path) -> Profile:
     if options.add or options.folder is not None or options.source is not None:
         raise UsageError("--forget goes alone, with --person")
     profile, names = known_profile(options.person), {label_of(each) for each in options.forget}
     if unknown := names - profile.taught():
         raise MienError(f"--forget {min(unknown)}: {options.person} has not taught that")
-    return profile.without(names)
+    return update_profile(path, lambda stored: (stored or profile).without(names))
 
 
 def _report(profile: Profile) -> None:

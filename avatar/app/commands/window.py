@@ -1,12 +1,10 @@
 """`mien window`: the viewer's head sets the view of a room or a panorama, or steers a camera."""
 
-import logging
 import threading
 from argparse import Namespace
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
 from itertools import chain
-from pathlib import Path
 from typing import Final
 
 from avatar.app.filming.motors import check_motors, open_ptz
@@ -15,19 +13,17 @@ from avatar.app.filming.views import View
 from avatar.app.perceiving import Reader
 from avatar.app.scene.schema import Tracking
 from avatar.app.stopping import stopping_on_signals
-from avatar.app.threads import posted
+from avatar.app.threads import BACKLOG, posted
 from avatar.camera.controller import Controller
 from avatar.camera.steering import aim_through
 from avatar.camera.ticking import clock, ticking
 from avatar.errors import MienError, UsageError
-from avatar.files import plan_output
+from avatar.files import OutputFile, claim_output
 from avatar.sources.frame import Frame
 from avatar.sources.opening import file_of, open_source
 from avatar.sources.pacing import Item, paced
-from avatar.video.recorder import FORMATS
+from avatar.video.recorder import FORMATS, Recorder
 from perception.reading import Reading
-
-log = logging.getLogger(__name__)
 
 _DEAD_ZONE: Final = 0.03
 
@@ -36,11 +32,14 @@ Steer = Callable[[Reading], None]
 
 def run(options: Namespace) -> int:
     """Run until the source ends or the user stops it."""
-    record, stop = _checked_record(options), threading.Event()
+    stop = threading.Event()
     with stopping_on_signals(stop), ExitStack() as stack:
+        record = _claim(options, stack)
         view = None if options.view is None else View(options.view, stop, stack)
         drawn = view or not options.ptz
-        source = open_source(options.source, stop, loop=bool(drawn) and _loops(options))
+        source = open_source(
+            options.source, stop, loop=bool(drawn) and _loops(options), saved=bool(record)
+        )
         items = stack.enter_context(closing(source.items))
         if (first := next(items, None)) is None:
             raise MienError("interrupted")
@@ -48,6 +47,7 @@ def run(options: Namespace) -> int:
         reader.prepare(first)
         attended = not options.headless or options.ptz or options.webcam or (view and view.live)
         real_time = bool(attended or source.live)
+        whole = bool(record and options.headless and not source.live)
 
         steer = _open_steering(options, view, stop, stack) if options.ptz else lambda _: None
         glazing = None
@@ -57,23 +57,30 @@ def run(options: Namespace) -> int:
 
             glazing = Glazing(options, view.picture if view else None, stop, stack)
             if record:
-                glazing.record(record, real_time, stack)
+                recorder = Recorder(record, options.size, live=real_time, patient=whole)
+                glazing.record(stack.enter_context(closing(recorder)))
         if view and real_time:
             view.play(stack)
         if not source.live:
             items = (item for item in chain([first], items))
             items = paced(items, stop) if real_time else items
-        mailbox = posted(_readings(items, reader, steer, stop), stop, stack, lossless=not real_time)
+        mailbox = posted(
+            _readings(items, reader, steer, stop),
+            stop,
+            stack,
+            lossless=whole,
+            room=BACKLOG if whole and real_time else 1,
+        )
         if glazing:
             glazing.run(mailbox)
         while not (mailbox.finished or stop.is_set()):
             mailbox.take()
-    if record:
-        log.info("saved %s", record.resolve())
+        if stop.is_set() and record and record.replaces and not real_time:
+            raise MienError("interrupted")
     return 0
 
 
-def _checked_record(options: Namespace) -> Path | None:
+def _claim(options: Namespace, stack: ExitStack) -> OutputFile | None:
     check_motors(options)
     pictured = options.record is not None or options.webcam
     if options.span and (options.view is None or options.ptz):
@@ -85,7 +92,9 @@ def _checked_record(options: Namespace) -> Path | None:
     if options.record is None:
         return None
     inputs = [file_of(each) for each in (options.source, options.view, options.avatar) if each]
-    return plan_output(options.record, FORMATS, force=options.force, inputs=inputs)
+    return stack.enter_context(
+        claim_output(options.record, FORMATS, force=options.force, inputs=inputs)
+    )
 
 
 def _loops(options: Namespace) -> bool:

@@ -5,7 +5,6 @@ import time
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Final
 
 import pygame
@@ -34,6 +33,7 @@ class Glazing:
     ) -> None:
         self._stop, self._size = stop, options.size
         self._screen: Screen | None = None
+        self._recorder: Recorder | None = None
         if options.headless:
             stack.enter_context(offscreen())
             self._canvas = self._recorded = Canvas(options.size)
@@ -48,8 +48,8 @@ class Glazing:
         if options.webcam:
             self._writers.append(stack.enter_context(closing(Webcam(options.size))).write)
 
-    def record(self, path: Path, live: bool, stack: ExitStack) -> None:
-        recorder = stack.enter_context(closing(Recorder(path, self._size, live=live)))
+    def record(self, recorder: Recorder) -> None:
+        self._recorder = recorder
         self._writers.append(recorder.write)
 
     def run(self, mailbox: Mailbox[Reading]) -> None:
@@ -59,7 +59,7 @@ class Glazing:
         while not (mailbox.finished or self._stop.is_set()):
             if reading := mailbox.take():
                 self._draw(reading, reading.time, pygame.Rect((0, 0), self._size))
-                self._keep(reading.time)
+                self._keep(reading.time, mailbox.number)
 
     def _show(self, screen: Screen, mailbox: Mailbox[Reading]) -> None:
         reading, seen, start = None, 0.0, clock()
@@ -75,7 +75,7 @@ class Glazing:
             self._draw(reading if seconds - seen < _STALE_SECONDS else None, seconds, pane)
             if keeping.wait(seconds) < drawing.period / 2:
                 keeping.beat(seconds)
-                self._keep(seconds)
+                self._keep(seconds, round(seconds * RATE))
             screen.show()
 
     def _draw(self, reading: Reading | None, seconds: float, pane: pygame.Rect) -> None:
@@ -83,7 +83,9 @@ class Glazing:
         eye = self.mounting.from_glass(eye, pane.topleft, pane.size)
         self._outlook(eye, reading, seconds, self._canvas)
 
-    def _keep(self, seconds: float) -> None:
+    def _keep(self, seconds: float, number: int) -> None:
+        if self._recorder:
+            self._recorder.count(number)
         if self._writers:
             canvas = self._canvas if self._canvas.size == self._size else self._recorded
             if canvas is not self._canvas:

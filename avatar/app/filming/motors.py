@@ -97,7 +97,7 @@ def _measured(
     path = _specs_path(address)
     with blaming(path, "cannot be written"):
         path.parent.mkdir(parents=True, exist_ok=True)
-    replace_file(path, msgspec.json.encode(specs).decode())
+    replace_file(path, msgspec.json.encode(specs))
     log.info("%s: its picture comes %.2f s late; saved %s", address, specs.delay, path)
     return specs, calibration.home
 

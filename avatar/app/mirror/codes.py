@@ -32,6 +32,3 @@ class CodePrinter:
             # The other outputs outlive a reader that has gone, as `head` does.
             with suppress(OSError):
                 self._out.write(f"{reading.time:8.2f} s  {self._words}\n".encode())
-
-    def __exit__(self, *_: object) -> None:
-        """Nothing is held back."""

@@ -12,11 +12,9 @@ _MOST_WAITING: Final = 300
 
 
 class Output(Protocol):
-    """Whatever wants every reading. It is finished as a `with` block is."""
+    """Whatever wants every reading."""
 
     def write(self, reading: Reading) -> None: ...
-
-    def __exit__(self, fault: type[BaseException] | None, /, *_: object) -> None: ...
 
 
 class Detached:
@@ -27,10 +25,7 @@ class Detached:
 
     def __init__(self, name: object, output: Output, complain: Callable[[MienError], None]) -> None:
         self._name, self._output, self._complain = name, output, complain
-        self._fault: type[BaseException] | None = None
-        self._worker = Worker(
-            name, lambda: output.__exit__(self._fault), live=True, room=_MOST_WAITING
-        )
+        self._worker = Worker(name, lambda: None, live=True, room=_MOST_WAITING, counts="readings")
 
     def write(self, reading: Reading) -> None:
         """It never waits."""
@@ -39,9 +34,8 @@ class Detached:
         if self._worker.dropped and not behind:
             self._complain(MienError(f"{self._name}: is not keeping up, so readings are dropped"))
 
-    def __exit__(self, fault: type[BaseException] | None, /, *_: object) -> None:
+    def close(self) -> None:
         """Write what is waiting, unless that takes too long."""
-        self._fault = fault
         self._survive(self._worker.close)
 
     def _survive(self, act: Job) -> None:

@@ -108,6 +108,7 @@ class Feed:
             real_time=plan.real_time,
             loop=loop,
             patient=patient,
+            saved=bool(plan.files),
             rotate=camera.rotate,
             mode=CameraMode(*camera.mode) if camera.mode else None,
         )

@@ -3,7 +3,10 @@
 import threading
 import time
 from collections.abc import Generator, Sequence
-from typing import NamedTuple
+from contextlib import closing
+from typing import NamedTuple, cast
+
+import cv2
 
 from avatar.app.mirror.desk import Desk
 from avatar.app.mirror.detached import Output
@@ -14,7 +17,7 @@ from avatar.behaviour.gains import gained
 from avatar.behaviour.mirroring import mirrored
 from avatar.sources.frame import Frame
 from perception.features.estimator import Measurement
-from perception.reading import Reading
+from perception.reading import Picture, Reading
 
 
 class Sight(NamedTuple):
@@ -72,3 +75,16 @@ def sights(
         )
         if stop.is_set():
             return
+
+
+def with_thumbnails(seen: Generator[Sight], side: int) -> Generator[Sight]:
+    """The sights with pictures that fit a square of `side`, so that many can wait to be drawn."""
+    with closing(seen):
+        for sight in seen:
+            if frame := sight.frame:
+                height, width = frame.picture.shape[:2]
+                scale = min(1.0, side / max(height, width))
+                size = max(1, round(width * scale)), max(1, round(height * scale))
+                small = cast(Picture, cv2.resize(frame.picture, size, interpolation=cv2.INTER_AREA))
+                sight = sight._replace(frame=frame._replace(picture=small, decoded=None))
+            yield sight

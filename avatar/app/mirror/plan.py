@@ -3,6 +3,7 @@
 import logging
 from argparse import Namespace
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
@@ -11,8 +12,8 @@ from avatar.app.scene.dressing import is_transparent
 from avatar.app.scene.options import files_read
 from avatar.app.scene.schema import Scene
 from avatar.errors import MienError, UsageError
-from avatar.files import check_transparency, plan_output
-from avatar.sources.camera import list_cameras
+from avatar.files import OutputFile, check_transparency, claim_output
+from avatar.sources.camera import FIRST_CAMERA, find_camera, list_cameras
 from avatar.sources.opening import DEMO, file_of
 from avatar.takes import writer
 
@@ -22,7 +23,6 @@ PATTERN: Final = "pattern"
 OSC: Final = "osc"
 """The sources that are no camera, file or stream: the test pattern, and another Mien."""
 
-_FIRST_CAMERA = "camera"
 _DEMO_RECORDING = "mien-demo-%Y%m%d-%H%M%S"
 
 
@@ -32,11 +32,16 @@ class Plan:
 
     source: str
     window: bool
-    record: Path | None
-    take: Path | None
+    record: OutputFile | None
+    take: OutputFile | None
     landmarks: bool
     stand_in: bool
     scene: Scene
+
+    @property
+    def files(self) -> list[OutputFile]:
+        """The recording and the take, if there are any."""
+        return [each for each in (self.record, self.take) if each]
 
     @property
     def real_time(self) -> bool:
@@ -55,17 +60,18 @@ class Plan:
         return self.window and not (self.record or self.take)
 
 
-def make_plan(options: Namespace, scene: Scene) -> Plan:
-    """Check the options, and fill in what the user left to Mien."""
+def make_plan(options: Namespace, scene: Scene, stack: ExitStack) -> Plan:
+    """Check the options, fill in what the user left to Mien, and claim the files for `stack`."""
     wanted, named = scene.outputs, scene.camera.source
     if options.landmarks and wanted.take is None:
         raise UsageError("--landmarks needs --take FILE")
     inputs: list[str | Path] = [file_of(str(named or DEMO)), *files_read(options, scene)]
     record = take = None
     if wanted.record is not None:
-        record = _plan_recording(wanted.record, scene, options.force, inputs)
+        record = _claim_recording(wanted.record, scene, options.force, inputs, stack)
     if wanted.take is not None:
-        take = plan_output(wanted.take, writer.FORMATS, force=options.force, inputs=inputs)
+        take = claim_output(wanted.take, writer.FORMATS, force=options.force, inputs=inputs)
+        stack.enter_context(take)
 
     source = _usual_source(options, scene) if named is None else str(named)
     stand_in = named is None and source == DEMO
@@ -76,7 +82,7 @@ def make_plan(options: Namespace, scene: Scene) -> Plan:
             raise MienError("no display was found for the full screen; add --headless to go on")
         if stand_in:
             suffix = ".webm" if is_transparent(scene) else ".mp4"
-            record = _plan_recording(_DEMO_RECORDING + suffix, scene, False, ())
+            record = _claim_recording(_DEMO_RECORDING + suffix, scene, False, (), stack)
         log.warning(
             "no display was found, so %s", "recording it" if stand_in else "no window opens"
         )
@@ -84,8 +90,8 @@ def make_plan(options: Namespace, scene: Scene) -> Plan:
 
 
 def _usual_source(options: Namespace, scene: Scene) -> str:
-    if scene.camera.wait or list_cameras():
-        return _FIRST_CAMERA
+    if scene.camera.wait or find_camera(FIRST_CAMERA, list_cameras()):
+        return FIRST_CAMERA
     if scene.control.listen is not None:
         log.warning("no camera was found, so the face is the one that --listen receives")
         return OSC
@@ -97,13 +103,15 @@ def _usual_source(options: Namespace, scene: Scene) -> str:
     return DEMO
 
 
-def _plan_recording(name: str, scene: Scene, force: bool, inputs: Iterable[str | Path]) -> Path:
+def _claim_recording(
+    name: str, scene: Scene, force: bool, inputs: Iterable[str | Path], stack: ExitStack
+) -> OutputFile:
     from avatar.video import recorder
 
-    path = plan_output(name, recorder.FORMATS, force=force, inputs=inputs)
+    output = stack.enter_context(claim_output(name, recorder.FORMATS, force=force, inputs=inputs))
     if is_transparent(scene):
-        check_transparency(path, recorder.TRANSPARENT_FORMATS)
-    return path
+        check_transparency(output.path, recorder.TRANSPARENT_FORMATS)
+    return output
 
 
 def _has_display() -> bool:

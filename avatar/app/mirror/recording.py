@@ -3,15 +3,15 @@
 import logging
 import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Final
 
 from avatar.app.mirror.desk import Desk
 from avatar.behaviour.speech.utterance import Sound
 from avatar.dated import is_dated, surplus
-from avatar.errors import MienError
-from avatar.files import plan_output
+from avatar.errors import MienError, blaming
+from avatar.files import InUse, OutputFile, claim_output, locked
 from avatar.render.canvas import Canvas
 from avatar.video.recorder import FORMATS, TRANSPARENT_FORMATS, Recorder
 from avatar.video.regions import Focus
@@ -24,15 +24,24 @@ _USUAL_NAME: Final = "mien-%Y%m%d-%H%M%S"
 
 
 class Recording:
-    """`path` is the file that is being written, and `failed` whether any was cut short.
+    """`failed` is whether any file was cut short.
 
     Unless it is `live` it is all that the run is for: it waits for the encoder, and a fault is
-    raised and not merely reported.
+    raised and not merely reported. A `patient` one waits too, for as long as the file grows.
     """
 
-    def __init__(self, desk: Desk, canvas: Canvas, sample_rate: int | None, *, live: bool) -> None:
-        self.path: Path | None = None
-        self.failed = False
+    def __init__(
+        self,
+        desk: Desk,
+        canvas: Canvas,
+        sample_rate: int | None,
+        *,
+        live: bool,
+        patient: bool = False,
+    ) -> None:
+        self.failed, self._patient = False, patient
+        self._output: OutputFile | None = None
+        self._lent: OutputFile | None = None
         self._desk, self._canvas, self._sample_rate, self._live = desk, canvas, sample_rate, live
         self._outputs = desk.scene.outputs
         self._webcam = Webcam(self._outputs.size) if self._outputs.webcam else None
@@ -45,32 +54,51 @@ class Recording:
         """Whether `write` has anything to do."""
         return bool(self._recorder or self._webcam or self._rotating)
 
-    def start(self, path: Path | None = None) -> None:
-        """Record to `path`, or to a new file that is named as the scene says, or by the time."""
+    @property
+    def path(self) -> Path | None:
+        """The file that is being written."""
+        return self._output.path if self._output else None
+
+    def start(self, lent: OutputFile | None = None) -> None:
+        """Record to a new file that is named as the scene says, or by the time.
+
+        A file that is `lent` and still in use at the end is left for its owner to close, since
+        only they know whether the run ended well.
+        """
         outputs, transparent = self._outputs, self._canvas.transparent
         name = _USUAL_NAME + (".webm" if transparent else ".mp4")
         if outputs.record and is_dated(outputs.record):
             name, self._rotating = outputs.record, outputs.split is not None
-        self._since = None
+        self._since, self._lent = None, lent
         if outputs.keep and name == outputs.record:
             self._clear_out(name, outputs.keep - 1)
-        path = path or plan_output(name, FORMATS)
-        self._recorder = Recorder(
-            path,
-            outputs.size,
-            # The background may have changed since the name was checked.
-            transparent=transparent and path.suffix.lower() in TRANSPARENT_FORMATS,
-            sample_rate=self._sample_rate,
-            preferential=outputs.preferential,
-            live=self._live,
-        )
-        self.path = path
+        with ExitStack() as undo:
+            output = undo.enter_context(lent or claim_output(name, FORMATS))
+            self._recorder = Recorder(
+                output,
+                outputs.size,
+                # The background may have changed since the name was checked.
+                transparent=transparent and output.path.suffix.lower() in TRANSPARENT_FORMATS,
+                sample_rate=self._sample_rate,
+                preferential=outputs.preferential,
+                live=self._live,
+                patient=self._patient,
+            )
+            undo.pop_all()
+        self._output = output
 
     def stop(self) -> None:
         """Finish the file, if there is one."""
-        recorder, self._recorder, self.path, self._rotating = self._recorder, None, None, False
-        if recorder and self._survived(recorder.close):
-            log.info("saved %s", recorder.path.resolve())
+        self._rotating, self._lent = False, None
+        self._finish()
+
+    def count(self, number: int) -> None:
+        """As `Recorder.count`."""
+        if self._recorder:
+            self._recorder.count(number)
+        if self._patient:
+            # The source may have ended while its last frames wait to be drawn.
+            self._desk.watchdog.feed()
 
     def write(self, seconds: float, faces: Callable[[], Sequence[Box]]) -> None:
         """Take what is on the canvas, where `faces` says that the faces are."""
@@ -92,24 +120,38 @@ class Recording:
 
     def close(self) -> None:
         """Finish the file, and let go of the webcam."""
-        self.stop()
+        self._finish()
         if self._webcam:
             self._survived(self._webcam.close)
 
+    def _finish(self) -> None:
+        recorder, output, self._recorder, self._output = self._recorder, self._output, None, None
+        if not (recorder and output):
+            return
+        try:
+            self._survived(recorder.close)
+        finally:
+            if output is not self._lent:
+                self._survived(output.close)
+
     def _clear_out(self, name: str, kept: int) -> None:
-        """An old recording may be what is playing."""
+        """An old recording may be what is playing, or what another run is still writing."""
         playing = os.path.realpath(str(self._desk.scene.camera.source))
         for old in surplus(name, kept):
-            with suppress(OSError):
-                if os.path.realpath(old) != playing:
-                    old.unlink()
+            if os.path.realpath(old) != playing:
+                try:
+                    with suppress(InUse), blaming(old, "cannot be deleted"), locked(old):
+                        old.unlink(missing_ok=True)
+                        log.info("deleted %s, since keep is %d", old.resolve(), kept + 1)
+                except MienError as error:
+                    log.warning("%s", error)
 
     def _put(self, recorder: Recorder, rgba: Picture, seconds: float, focus: list[Focus]) -> None:
         try:
             recorder.write(rgba, seconds, focus)
         except MienError:
-            self._recorder = self.path = None
-            recorder.close()
+            self._lent = None
+            self._finish()
             raise
 
     def _survived(self, act: Callable[[], None]) -> bool:

@@ -36,7 +36,11 @@ def open_show(plan: Plan, running: Running, stack: ExitStack) -> Show:
         stack.enter_context(offscreen())
     view = View(desk, wardrobe, speaking)
     may_speak = speaking.has_voice or (running.remote and has_piper())
-    recording = Recording(desk, view.canvas, SAMPLE_RATE if may_speak else None, live=live)
+    rate, patient = (
+        SAMPLE_RATE if may_speak else None,
+        not (plan.window or running.feed.source.live),
+    )
+    recording = Recording(desk, view.canvas, rate, live=live, patient=patient)
     stack.callback(recording.close)
     speaking.record = recording.add_sound
     if plan.record and not running.stop.is_set():
@@ -60,4 +64,5 @@ def _record(mailbox: Mailbox[Sight], running: Running, view: View, recording: Re
         running.desk.tick()
         if (sight := mailbox.take()) and recording.wants_pictures:
             view.draw(sight, sight.reading.time)
+            recording.count(mailbox.number)
             recording.write(sight.reading.time, view.faces)

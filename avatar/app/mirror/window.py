@@ -17,7 +17,7 @@ from avatar.app.mirror.tuition import Tuition
 from avatar.app.mirror.view import View
 from avatar.app.scene.tracking import usable
 from avatar.errors import MienError
-from avatar.files import plan_output
+from avatar.files import claim_output
 from avatar.mailbox import Mailbox
 from avatar.render.overlays.layout import Overlay
 from avatar.render.window import Window, take_events
@@ -113,6 +113,7 @@ class MirrorWindow:
             if self._recording.wants_pictures and keeping.wait(seconds) < drawing.period / 2:
                 keeping.beat(seconds)
                 view.update_canvas()
+                self._recording.count(round(seconds * RATE))
                 self._recording.write(seconds, view.faces)
             if self._snapshot_wanted:
                 self._save_snapshot()
@@ -297,14 +298,13 @@ class MirrorWindow:
     def _save_snapshot(self) -> None:
         self._snapshot_wanted = False
         try:
-            path = plan_output(_SNAPSHOT, snapshot.SUFFIXES)
-            canvas = self._view.picture
-            snapshot.save_rgba(canvas.read_rgba(), path, transparent=canvas.transparent)
+            with claim_output(_SNAPSHOT, snapshot.SUFFIXES) as output:
+                canvas = self._view.picture
+                snapshot.save_rgba(canvas.read_rgba(), output, transparent=canvas.transparent)
         except MienError as error:
             self._desk.complain(error)
         else:
-            log.info("saved %s", path.resolve())
-            self._desk.tell(f"Saved {path}")
+            self._desk.tell(f"Saved {output.path}")
 
 
 def _after(name: str, names: tuple[str, ...]) -> str:

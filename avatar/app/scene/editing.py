@@ -10,7 +10,8 @@ from msgspec.structs import asdict, replace
 from avatar.app.scene.reading import is_path, load_scene, scene_text
 from avatar.app.scene.schema import Scene
 from avatar.errors import MienError
-from avatar.files import plan_output, replace_file
+from avatar.files import OutputFile, claim_output
+from avatar.sources.urls import without_secrets
 
 _HEADING = "# A scene for Mien. Run it with: mien --scene FILE\n"
 _WHOLE = ("attract", "game")
@@ -44,7 +45,7 @@ def differ(one: object, other: object) -> bool:
     return one is not other and repr(one) != repr(other)
 
 
-def save_scene(scene: Scene, name: str, running: Path | None) -> Path:
+def save_scene(scene: Scene, name: str, running: Path | None) -> OutputFile:
     """Write a new file, or bring the `running` one up to date and keep its comments.
 
     What is being recorded is left as the file has it, so that no later run records unasked.
@@ -53,15 +54,28 @@ def save_scene(scene: Scene, name: str, running: Path | None) -> Path:
 
     name = name if Path(name).suffix else f"{name}.toml"
     own = running is not None and os.path.realpath(name) == os.path.realpath(running)
-    path = plan_output(name.replace("%", "%%"), [".toml"], force=True)
-    if path.exists() and not own:
-        raise MienError(f"{path}: already exists; choose another name")
-    before = load_scene(str(path)) if own else Scene()
-    kept = {"record": before.outputs.record, "take": before.outputs.take}
-    document = tomlkit.parse(scene_text(path) if own else _HEADING)
-    _enter(differences(before, changed(scene, outputs=kept)), document, path.absolute().parent)
-    replace_file(path, tomlkit.dumps(document))
-    return path
+    with claim_output(name.replace("%", "%%"), [".toml"], force=True) as output:
+        path = output.path
+        if path.exists() and not own:
+            raise MienError(f"{path}: already exists; choose another name")
+        before = load_scene(str(path)) if own else Scene()
+        kept = {"record": before.outputs.record, "take": before.outputs.take}
+        source = _storable(scene.camera.source, before.camera.source)
+        if source != scene.camera.source:
+            output.remark = ", without the password, key or settings in the stream's URL"
+        news = differences(before, changed(scene, outputs=kept, camera={"source": source}))
+        document = tomlkit.parse(scene_text(path) if own else _HEADING)
+        _enter(news, document, path.absolute().parent)
+        output.write_whole(tomlkit.dumps(document).encode())
+    return output
+
+
+def _storable(source: str | int | None, stored: str | int | None) -> str | int | None:
+    """A scene gets passed around, so it has a stream's secrets only if they were put there."""
+    if not isinstance(source, str):
+        return source
+    plain = without_secrets(source)
+    return stored if isinstance(stored, str) and without_secrets(stored) == plain else plain
 
 
 def _enter(keys: dict[str, Any], table: Any, folder: Path) -> None:

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from msgspec.structs import asdict
 
 from avatar.app.avatars import Wardrobe
 from avatar.app.logbook import logging_to
@@ -23,12 +24,12 @@ from avatar.app.scene.schema import Scene, Tracking
 from avatar.app.scene.watching import SceneFile
 from avatar.dated import made_from
 from avatar.errors import MienError
-from avatar.files import plan_output, replace_file
+from avatar.files import claim_output, replace_file
 from avatar.osc.commands import Say, SetEmotion, SetScene
 from avatar.resources import CHARACTERS
 from avatar.sources.frame import Frame
 from faces import demo
-from programs import Receiver, wait_for
+from programs import ROOT, Receiver, wait_for
 from readings import ENTER, a_face, a_reading
 
 
@@ -105,6 +106,20 @@ def test_a_command_that_comes_to_nothing_costs_no_other():
     assert (desk.emotion, remote.dropped, list(desk.lines)) == ("joy", 1, ["Hi"])
 
 
+def test_a_switch_of_scene_changes_only_what_is_listed(monkeypatch):
+    class Later(Scene, frozen=True):
+        microphone: bool = False
+
+    every_key = load_scene(str(ROOT / "tests/released/scenes/saved.toml"))
+    later = Later(**asdict(every_key), microphone=True)
+    monkeypatch.setattr("avatar.app.mirror.remote.load_scene", lambda _: later)
+    scene = obeyed(Later(), SetScene("mimic"))[0].scene
+    assert {*differences(Later(), scene)} == {
+        "character", "cast", "behaviour", "exaggeration", "background", "overlays", "font",
+        "lights", "framing", "attract", "game", "rules",
+    }  # fmt: skip
+
+
 def test_a_line_for_a_voice_that_is_missing_is_still_shown(monkeypatch, caplog):
     monkeypatch.setattr(speaking, "has_piper", lambda: True)
     desk, voice = Desk(Scene()), speaking.Speaking("gone.onnx", aloud=False)
@@ -145,22 +160,23 @@ def test_a_scene_saved_in_another_folder_finds_the_files_that_options_named(tmp_
         (tmp_path / name).touch()
     log = str(tmp_path / "sub" / "a.log")
     scene = changed(Scene(), character="me.vrm", background="sub/a.jpg", outputs={"log": log})
-    saved = load_scene(str(save_scene(scene, "sub/a", None)))
+    saved = load_scene(str(save_scene(scene, "sub/a", None).path))
     assert os.path.samefile(saved.character, "me.vrm")  # noqa: PTH121
     assert (saved.background, saved.outputs.log) == (str(tmp_path / "sub" / "a.jpg"), log)
 
 
 def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
     (path := tmp_path / "a.toml").touch(0o600)
-    replace_file(path, "secret")
+    replace_file(path, b"secret")
     assert (path.stat().st_mode & 0o777, path.read_text()) == (0o600, "secret")
 
 
 @pytest.mark.parametrize(("name", "own"), [("%A.mp4", "wedding.mp4"), ("%m%d.mp4", "1999.mp4")])
 def test_rotation_never_takes_a_users_own_file_for_a_date(name, own, tmp_path):
-    (made := plan_output(name, [".mp4"], now=datetime(2027, 1, 9))).touch()
+    with claim_output(name, [".mp4"], now=datetime(2027, 1, 9)) as made:
+        made.write_whole(b"video")
     (tmp_path / own).touch()
-    assert made_from(name) == [made]
+    assert made_from(name) == [made.path]
 
 
 def test_an_mp4_goes_on_rotating_when_the_background_turns_transparent(tmp_path):

@@ -13,7 +13,7 @@ from avatar.app.scene.schema import Scene
 from avatar.app.scene.watching import SceneFile
 from avatar.dated import made_from
 from avatar.errors import MienError
-from avatar.files import plan_output
+from avatar.files import claim_output
 from avatar.takes.pattern import channel_at, read_pattern
 from perception.names import BLENDSHAPES
 from readings import a_reading
@@ -24,14 +24,14 @@ from readings import a_reading
 def test_any_scene_can_be_changed_or_saved_into_any_other(before, after, tmp_path):
     one, other = load_scene(before), load_scene(after)
     assert changed(one, **differences(one, other)) == other
-    path = save_scene(one, str(tmp_path / "a"), None)
+    path = save_scene(one, str(tmp_path / "a"), None).path
     assert load_scene(str(path)) == one
-    assert load_scene(str(save_scene(other, str(path), path))) == other
+    assert load_scene(str(save_scene(other, str(path), path).path)) == other
 
 
 def test_saving_replaces_no_other_file_and_starts_no_later_recording(tmp_path):
     scene = changed(Scene(), character=str(tmp_path / "me.vrm"), outputs={"record": "a.mp4"})
-    path = save_scene(scene, str(tmp_path / "a.toml"), None)
+    path = save_scene(scene, str(tmp_path / "a.toml"), None).path
     assert path.read_text().splitlines()[1:] == ['character = "me.vrm"']
     with pytest.raises(MienError, match="already exists"):
         save_scene(Scene(), str(path), None)
@@ -71,31 +71,30 @@ def test_only_files_that_a_dated_name_could_make_are_found(tmp_path):
     name = str(tmp_path / "[a] %b" / "v-%F-%H.mp4")
     made = []
     for age, day in enumerate((9, 9, 3)):
-        made.append(plan_output(name, [".mp4"], now=datetime(2027, 1, day)))
-        made[-1].touch()
+        with claim_output(name, [".mp4"], now=datetime(2027, 1, day)) as output:
+            output.write_whole(b"video")
+        made.append(output.path)
         os.utime(made[-1], (age, age))
     for other in ("v-wedding-a-b-c.mp4", "v-2027-01-09-00 keep.mp4", "v-2027-01-09-00.mp4.bak"):
         (made[0].parent / other).touch()
     assert made_from(name) == made
 
 
-def test_an_output_that_hangs_loses_readings_and_is_reported_once():
+def test_an_output_that_hangs_loses_readings_and_is_reported_once(caplog):
     class Stuck:
         def write(self, reading):
             going.wait()
             written.append(reading)
-
-        def __exit__(self, fault):
-            written.append("closed")
 
     going, written, faults = threading.Event(), [], []
     detached = Detached("a.jsonl", Stuck(), faults.append)
     for _ in range(5000):
         detached.write(a_reading())
     going.set()
-    detached.__exit__(None)
+    detached.close()
     assert len(faults) == 1
-    assert (len(written) < 310, written[-1]) == (True, "closed")
+    assert len(written) < 310
+    assert f"{5000 - len(written)} of 5000 readings were dropped" in caplog.text
 
 
 def test_the_pattern_moves_each_shape_alone_under_its_own_name():

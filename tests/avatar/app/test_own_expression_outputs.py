@@ -1,10 +1,10 @@
 import csv
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
 from avatar.behaviour import Mimic, Mirror
+from avatar.files import OutputFile
 from avatar.render.overlays.emotions import paint_bars, paint_circle
 from avatar.render.overlays.inset import paint_inset
 from avatar.takes.lines import encode_line
@@ -29,7 +29,8 @@ def test_a_take_plays_it_back_and_refuses_a_formula_for_a_name():
 
 
 def test_a_table_has_its_code_name_and_score(tmp_path):
-    with closing(TakeWriter(tmp_path / "t.csv")) as writer:
+    with OutputFile(tmp_path / "t.csv") as output:
+        writer = TakeWriter(output)
         for reading in (EMPTY, SHOWN):
             writer.write(reading)
     with (tmp_path / "t.csv").open(encoding="utf-8") as file:

@@ -1,12 +1,20 @@
 import os
-from types import SimpleNamespace
 
+import cv2
+import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from avatar.app.people import profile_path, save_profile
+from avatar.app.people import add_lesson, known_profile, profile_path, update_profile
+from avatar.app.perceiving import Reader
+from avatar.app.scene.schema import Tracking
 from avatar.errors import MienError, UsageError
+from avatar.sources.frame import Frame
+from faces import demo
+from perception import teach
+from programs import ROOT
+from workshop.london import sitters
 
 
 @given(st.text(max_size=12) | st.text("a./\\:", max_size=6))
@@ -30,8 +38,73 @@ def test_a_failed_save_leaves_the_earlier_profile(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     path = tmp_path / "a.json"
-    path.write_text("earlier")
+    path.write_bytes(earlier := (ROOT / "tests/released/people/person-taught.json").read_bytes())
     monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(MienError, match="no space left"):
-        save_profile(SimpleNamespace(to_json=lambda: "later"), path)
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["earlier"]
+        update_profile(path, lambda stored: stored.without(["wink"]))
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [earlier]
+
+
+@pytest.fixture
+def own_folder(monkeypatch, tmp_path):
+    monkeypatch.setattr("avatar.app.people.user_data_path", lambda *_, **__: tmp_path)
+
+
+def run_for_ann():
+    return Reader(Tracking(person="Ann"))
+
+
+def show(reader, picture, start=0, *, taking=False):
+    for n in range(15):
+        if taking and n == 10:
+            reader.ask_for_neutral()
+        reader.read(Frame(picture, start + n / 10))
+    return reader
+
+
+def teach_ann(name):
+    lesson = teach([("neutral", demo("rest")), (name, demo(name))]).lessons[0]
+    return add_lesson(lesson, profile_path("Ann"))
+
+
+@pytest.fixture
+def stranger(data):
+    return next(each for each in sitters() if each.held_out).photo(smiling=False)
+
+
+@pytest.mark.parametrize("taught", [False, True])
+def test_watching_never_changes_a_stored_profile(own_folder, stranger, taught):
+    teach_ann("joy") if taught else show(run_for_ann(), demo("rest")).remember()
+    stored = profile_path("Ann").read_bytes()
+    for face in (stranger, cv2.flip(demo("rest"), 1)):
+        show(run_for_ann(), face).remember()
+    assert profile_path("Ann").read_bytes() == stored
+
+
+def test_a_new_profile_is_of_the_first_person_and_not_of_the_last(own_folder, stranger):
+    reader = show(show(run_for_ann(), demo("rest")), np.zeros_like(stranger), 2)
+    show(show(reader, np.zeros_like(stranger), 4), stranger, 6).remember()
+    saved = known_profile("Ann").neutral
+    profile_path("Ann").unlink()
+    show(run_for_ann(), demo("rest")).remember()
+    assert np.abs(np.subtract(saved.shape, known_profile("Ann").neutral.shape)).max() < 0.05
+
+
+@pytest.mark.parametrize("earlier", ["nothing", "a lesson", "a neutral"])
+def test_what_another_run_saved_meanwhile_stays(own_folder, earlier):
+    if earlier == "a lesson":
+        teach_ann("joy")
+    slow = show(run_for_ann(), demo("rest"), taking=earlier == "a neutral")
+    quick = show(run_for_ann(), demo("rest"))
+    teach_ann("wink")
+    show(quick, demo("left"), 2, taking=True).remember()
+    stored = known_profile("Ann")
+    slow.remember()
+    assert known_profile("Ann") == stored
+    assert stored.straight_ahead.angles[0] > 15 and "wink" in stored.taught()
+
+
+def test_a_run_that_saw_no_resting_face_says_so(own_folder, caplog):
+    show(run_for_ann(), demo("joy")).remember()
+    assert not profile_path("Ann").exists()
+    assert "none is saved" in caplog.text

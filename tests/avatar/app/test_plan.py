@@ -1,10 +1,12 @@
+from contextlib import ExitStack
+
 import pytest
 
 from avatar.app.arguments import parse_arguments
 from avatar.app.mirror import plan
 from avatar.app.scene.options import chosen_scene
 from avatar.errors import MienError
-from avatar.sources.camera import Camera
+from avatar.sources.camera import Camera, Kind
 
 
 @pytest.fixture
@@ -14,9 +16,10 @@ def planned(monkeypatch, tmp_path):
         monkeypatch.setattr(plan, "list_cameras", lambda: cameras)
         monkeypatch.setattr(plan, "_has_display", lambda: display)
         options = parse_arguments(line.split())
-        return plan.make_plan(options, chosen_scene(options))
+        return plan.make_plan(options, chosen_scene(options), stack)
 
-    return make
+    with ExitStack() as stack:
+        yield make
 
 
 def test_plain_mien_uses_the_first_camera(planned):
@@ -29,9 +32,14 @@ def test_with_no_camera_it_says_so_and_plays_the_demo(planned, caplog):
     assert "no camera" in caplog.text
 
 
+def test_a_camera_that_mien_can_feed_counts_as_none(planned):
+    obs = Camera(0, "OBS Virtual Camera", None, kind=Kind.LOOPBACK)
+    assert planned("", cameras=[obs]).source == "demo"
+
+
 def test_with_no_display_either_it_records_the_demo(planned):
     made = planned("", display=False)
-    assert made.record.name.startswith("mien-demo-")
+    assert made.record.path.name.startswith("mien-demo-")
     assert not made.window
 
 
@@ -66,4 +74,4 @@ def test_an_mp4_cannot_be_transparent(planned):
 def test_a_file_is_paced_only_for_someone_who_watches_or_listens(planned):
     assert planned("mirror demo --headless --osc mien").real_time
     assert not planned("mirror demo --headless --record a.mp4").real_time
-    assert not planned("mirror demo --record a.mp4").loop
+    assert not planned("mirror demo --record b.mp4").loop

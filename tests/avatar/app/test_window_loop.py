@@ -23,6 +23,7 @@ from avatar.app.people import known_profile
 from avatar.app.perceiving import Reader
 from avatar.app.scene.performing import Show
 from avatar.app.scene.schema import Outputs, Scene, Speech
+from avatar.files import OutputFile
 from avatar.mailbox import Mailbox
 from avatar.render import sdl
 from avatar.render import window as surface
@@ -151,7 +152,7 @@ def test_with_vsync_it_draws_at_every_refresh_and_never_sleeps(rig, display, rat
 
 def test_where_vsync_is_ignored_it_keeps_the_rate_and_records_at_thirty(rig, display, tmp_path):
     display.rate, display.obeyed = 89.9, False
-    rig.recording.start(tmp_path / "a.mp4")
+    rig.recording.start(OutputFile(tmp_path / "a.mp4"))
     rig.run(lambda: len(display.drawn) == 18)
     rig.recording.close()
     assert display.drawn == pytest.approx([n / 90 for n in range(19)])
@@ -160,7 +161,7 @@ def test_where_vsync_is_ignored_it_keeps_the_rate_and_records_at_thirty(rig, dis
 
 def test_a_minimised_window_neither_waits_nor_spins_and_records(rig, display, tmp_path):
     display.minimised = display.covered = True
-    rig.recording.start(tmp_path / "a.mp4")
+    rig.recording.start(OutputFile(tmp_path / "a.mp4"))
     rig.run(lambda: len(display.drawn) == 9)
     rig.recording.close()
     assert display.drawn == pytest.approx([n / 30 for n in range(10)])

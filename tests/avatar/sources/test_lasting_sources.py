@@ -157,3 +157,12 @@ def test_reads_that_never_return_cost_a_bounded_number_of_threads(bench, monkeyp
         assert len(bench.captures) == readers.MOST_READERS
     bench.let_go.set()
     wait_for(lambda: not bench.captures and not reader_threads())
+
+
+def test_frames_that_were_not_read_in_time_are_reported_if_they_were_to_be_saved(caplog):
+    with Sender(GREY) as sender, watching(sender.url, saved=True) as until:
+        for _ in range(2):
+            until(works)
+        until(lambda frame: frame.skipped or time.sleep(0.2))
+        assert "dropped" not in caplog.text
+    assert "frames were dropped, since they were not read in time" in caplog.text

@@ -7,6 +7,7 @@ import pytest
 
 from avatar.behaviour.mirror import Mirror
 from avatar.behaviour.mirroring import mirrored
+from avatar.files import OutputFile
 from avatar.rig import load_character
 from avatar.rig.gltf.document import Document
 from avatar.rig.puppet import Puppet
@@ -42,7 +43,7 @@ def animated(request, tmp_path_factory):
     avatar, path = request.param, tmp_path_factory.mktemp("animation") / "take.glb"
     if "/" in avatar:
         avatar = str(next((request.getfixturevalue("data") / "avatars").glob(avatar)))
-    with AnimationWriter(path, avatar) as writer:
+    with OutputFile(path) as output, AnimationWriter(output, avatar) as writer:
         for reading in TAKE:
             writer.write(reading)
     return avatar, path

@@ -4,6 +4,7 @@ from contextlib import suppress
 import pytest
 
 from avatar.errors import MienError
+from avatar.files import OutputFile
 from avatar.takes.reader import read_take
 from avatar.takes.writer import TakeWriter
 from readings import a_face, a_reading
@@ -18,8 +19,8 @@ def earlier(tmp_path):
 
 
 def test_the_earlier_take_stays_until_the_new_one_is_closed(earlier):
-    with TakeWriter(earlier) as writer:
-        writer.write(SMILE)
+    with OutputFile(earlier) as output:
+        TakeWriter(output).write(SMILE)
         assert earlier.read_text() == "earlier"
         assert len(list(read_take(earlier.with_name("a.unfinished.jsonl")))) == 1
     assert list(earlier.parent.iterdir()) == [earlier]
@@ -28,14 +29,15 @@ def test_the_earlier_take_stays_until_the_new_one_is_closed(earlier):
 
 def test_no_readings_replace_nothing_and_leave_nothing(earlier):
     for path in (earlier, earlier.with_name("b.csv")):
-        TakeWriter(path).close()
+        with OutputFile(path) as output:
+            TakeWriter(output)
     assert [path.read_text() for path in earlier.parent.iterdir()] == ["earlier"]
 
 
 def test_runs_that_fail_keep_the_earlier_take_and_each_of_their_own(earlier, caplog):
     for _ in range(2):
-        with suppress(MienError), TakeWriter(earlier) as writer:
-            writer.write(SMILE)
+        with suppress(MienError), OutputFile(earlier) as output:
+            TakeWriter(output).write(SMILE)
             raise MienError("the source broke off")
     assert earlier.read_text() == "earlier"
     assert len(list(earlier.parent.iterdir())) == 3
@@ -46,7 +48,8 @@ def test_runs_that_fail_keep_the_earlier_take_and_each_of_their_own(earlier, cap
 def test_a_full_disk_leaves_whole_lines_and_the_earlier_take(earlier):
     import resource
 
-    writer, before = TakeWriter(earlier), resource.getrlimit(resource.RLIMIT_FSIZE)
+    writer = TakeWriter(output := OutputFile(earlier))
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (4000, before[1]))
     try:
         writer.write(SMILE)
@@ -55,6 +58,6 @@ def test_a_full_disk_leaves_whole_lines_and_the_earlier_take(earlier):
             writer.write(SMILE)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
-    writer.close()
+    output.close()
     assert earlier.read_text() == "earlier"
     assert len(list(read_take(earlier.with_name("a.unfinished.jsonl")))) == 2

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from avatar.errors import MienError
+from avatar.files import OutputFile
 from avatar.osc.profiles import PROFILES, parse_destination
 from avatar.osc.room import Room
 from avatar.sources.opening import open_source
@@ -25,7 +26,8 @@ LINE = encode_line(SMILE).decode()
 
 
 def saved(path, *readings, source=None, **options):
-    with closing(TakeWriter(path, **options)) as writer:
+    with OutputFile(path) as output:
+        writer = TakeWriter(output, **options)
         for reading in readings:
             writer.write(reading, source)
     return path
@@ -53,9 +55,9 @@ def test_a_take_plays_back_as_it_was_written(tmp_path):
 
 
 def test_a_reading_is_in_the_file_before_it_is_closed(tmp_path):
-    with closing(TakeWriter(tmp_path / "a.jsonl")) as writer:
-        writer.write(SMILE)
-        assert writer.path.read_text() == LINE
+    with OutputFile(tmp_path / "a.jsonl") as output:
+        TakeWriter(output).write(SMILE)
+        assert output.path.read_text() == LINE
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

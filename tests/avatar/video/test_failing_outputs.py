@@ -10,10 +10,11 @@ import pytest
 
 from avatar import worker
 from avatar.errors import MienError
+from avatar.files import OutputFile
 from avatar.video.coder import Coder
 from avatar.video.coding import Coding
 from avatar.video.recorder import Recorder
-from programs import decoded, environment, frame_times
+from programs import decoded, environment, frame_times, wait_for
 
 resource = pytest.importorskip("resource")
 NOISE = np.random.default_rng(0).integers(0, 255, (50, 32, 32, 4), np.uint8)
@@ -30,12 +31,14 @@ def room_for(size):
 
 
 def faults_of_recording(path):
-    recorder, faults = Recorder(path, (32, 32)), []
+    path.unlink(missing_ok=True)
+    recorder, faults = Recorder(output := OutputFile(path), (32, 32)), []
     for n in range(len(NOISE) + 2):
         try:
             recorder.write(NOISE[n], n / 30) if n < len(NOISE) else recorder.close()
         except MienError as error:
             faults.append(str(error))
+    output.close()
     return faults
 
 
@@ -56,20 +59,22 @@ def test_an_encode_that_fills_the_disk_leaves_only_the_earlier_file(tmp_path):
     with (
         room_for(3000),
         pytest.raises(MienError, match="too large"),
-        Coder(path, Coding()) as coder,
+        OutputFile(path) as output,
+        Coder(output, Coding()) as coder,
     ):
         for n, picture in enumerate(NOISE):
             coder.write(picture[..., :3].copy(), n / 30)
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"earlier"]
 
 
-@pytest.mark.parametrize("output", ["Recorder(path, (64, 64))", "Coder(path, Coding(), live=True)"])
+@pytest.mark.parametrize("output", ["Recorder(file, (64, 64))", "Coder(file, Coding(), live=True)"])
 def test_the_file_opens_after_a_kill(tmp_path, output):
     program = f"""
 import itertools, os, pathlib, time, numpy
 from avatar.video.coder import Coder, Coding
 from avatar.video.recorder import Recorder
-path = pathlib.Path("a.mp4")
+from avatar.files import OutputFile
+file = OutputFile(path := pathlib.Path("a.mp4"))
 output = {output}
 getattr(output, "__enter__", int)()
 for n in itertools.count():
@@ -89,12 +94,14 @@ def test_a_live_recording_waits_for_no_disk_that_hangs(tmp_path, monkeypatch):
     os.mkfifo(path)
     # A pipe that nobody reads takes a little, and then blocks its writer for good.
     reader = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-    recorder = Recorder(path, (640, 640), live=True)
+    recorder = Recorder(output := OutputFile(path), (640, 640), live=True)
     for n in range(40):
         recorder.write(np.random.default_rng(n).integers(0, 255, (640, 640, 4), np.uint8), n)
     with pytest.raises(MienError, match="gave up"):
         recorder.close()
     recorder.close()
+    output.close()
+    assert output.failed
     os.close(reader)
 
 
@@ -109,3 +116,19 @@ def test_only_a_live_caller_loses_jobs_and_it_loses_the_oldest(live, expected):
     go.set()
     busy.close()
     assert (done, busy.dropped) == (expected, 10 - len(expected))
+
+
+def test_a_patient_caller_loses_nothing_to_a_slow_output_and_outlasts_one_that_hangs(monkeypatch):
+    done, go = [], threading.Event()
+    busy = worker.Worker("a", lambda: None, live=True, patient=True, room=2)
+    for n in range(10):
+        busy.submit(lambda n=n: (go.wait(0.01), done.append(n)))
+    assert not busy.dropped
+    wait_for(lambda: len(done) == 10)
+    monkeypatch.setattr(worker, "_PATIENCE", 0.05)
+    busy.submit(lambda: (done.append("hangs"), go.wait()))
+    wait_for(lambda: "hangs" in done)
+    for _ in range(10):
+        busy.submit(int)
+    assert busy.dropped == 8
+    go.set()

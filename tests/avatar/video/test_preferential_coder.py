@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 from avatar.errors import MienError, UsageError
+from avatar.files import OutputFile
+from avatar.redaction import redacted
 from avatar.sources.video import read_video
-from avatar.video.coder import Coder, plan_destination
+from avatar.video.coder import Coder, claim_destination
 from avatar.video.coding import Coding
 from avatar.video.formats import FILES
 from avatar.video.recorder import Recorder
@@ -35,7 +37,7 @@ def error(path, index, box):
 
 
 def code(path, coding, faces, **settings):
-    with Coder(path, coding, **settings) as coder:
+    with OutputFile(path) as file, Coder(file, coding, **settings) as coder:
         for n, (picture, boxes) in enumerate(zip(textures(len(faces)), faces, strict=True)):
             coder.write(picture, n / 30, [*map(Focus, boxes)])
     return path
@@ -74,17 +76,20 @@ def test_with_no_face_in_view_the_pictures_are_those_of_a_plain_encode(tmp_path)
 
 @pytest.mark.parametrize("suffix", [".mp4", ".webm"])
 def test_a_recording_can_favour_a_face(tmp_path, suffix):
-    with closing(Recorder(tmp_path / f"a{suffix}", (192, 96), preferential=True)) as recorder:
+    with (
+        OutputFile(tmp_path / f"a{suffix}") as file,
+        closing(Recorder(file, (192, 96), preferential=True)) as recorder,
+    ):
         for n, picture in enumerate(textures(6)):
             recorder.write(cv2.cvtColor(picture, cv2.COLOR_BGR2RGBA), n / 30, [Focus(LEFT)])
-    assert error(recorder.path, 5, LEFT) < 0.8 * error(recorder.path, 5, RIGHT)
+    assert error(file.path, 5, LEFT) < 0.8 * error(file.path, 5, RIGHT)
 
 
 @pytest.mark.parametrize("live", [False, True])
 @pytest.mark.parametrize("suffix", FILES)
 def test_uneven_times_and_changing_sizes_are_kept(tmp_path, suffix, live):
     times = [0, 0.04, 0.08, 0.5, 0.54, 1.3]
-    with Coder(tmp_path / f"a{suffix}", Coding(), live=live) as coder:
+    with OutputFile(tmp_path / f"a{suffix}") as file, Coder(file, Coding(), live=live) as coder:
         for n, seconds in enumerate(times):
             coder.write(next(textures(1, (95, 63) if n < 3 else (40, 80))), seconds)
     (path,) = tmp_path.iterdir()
@@ -116,7 +121,7 @@ def beep_after_first_picture(path, track):
 
 
 def recode(source, path, frames=None):
-    with Coder(path, Coding(), sound=source, rate=Fraction(25)) as coder:
+    with OutputFile(path) as file, Coder(file, Coding(), sound=source, rate=Fraction(25)) as coder:
         for frame in list(read_video(source))[:frames]:
             coder.write(frame.picture, frame.seconds)
     return path
@@ -145,7 +150,11 @@ def test_the_sound_ends_with_an_encode_that_is_cut_short(tmp_path):
 def test_a_failure_keeps_the_earlier_file_and_what_was_written(tmp_path):
     path = tmp_path / "a.mp4"
     path.write_bytes(b"earlier")
-    with pytest.raises(MienError, match="unplugged"), Coder(path, Coding()) as coder:
+    with (
+        pytest.raises(MienError, match="unplugged"),
+        OutputFile(path) as file,
+        Coder(file, Coding()) as coder,
+    ):
         coder.write(next(textures(1)), 0)
         raise MienError("unplugged")
     (draft,) = tmp_path.glob("a.unfinished.mp4")
@@ -164,6 +173,6 @@ def test_a_failure_keeps_the_earlier_file_and_what_was_written(tmp_path):
 )
 def test_what_cannot_work_is_refused(name, codec, reason):
     with pytest.raises(UsageError, match=reason) as refusal:
-        plan_destination(name, Coding(codec))
-    assert "SECRET" not in str(refusal.value)
+        claim_destination(name, Coding(codec))
+    assert "SECRET" not in redacted(str(refusal.value))
     assert not Path(name).exists()

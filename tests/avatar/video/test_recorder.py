@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from avatar.errors import MienError
+from avatar.files import OutputFile
 from avatar.sources.video import read_video
 from avatar.video.recorder import FORMATS, TRANSPARENT_FORMATS, Recorder
 from programs import decoded, frame_times
@@ -15,7 +16,7 @@ ORANGE = np.full((47, 63, 4), (230, 120, 20, 255), np.uint8)
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_it_keeps_uneven_times_and_true_colours(tmp_path, suffix):
     path, times = tmp_path / f"a{suffix}", [0, 0.04, 0.05, 0.5, 0.6]
-    with closing(Recorder(path, (63, 47))) as recorder:
+    with OutputFile(path) as file, closing(Recorder(file, (63, 47))) as recorder:
         for seconds in times:
             recorder.write(ORANGE, 7 + seconds)
     assert frame_times(path) == pytest.approx(times, abs=0.002)
@@ -25,17 +26,17 @@ def test_it_keeps_uneven_times_and_true_colours(tmp_path, suffix):
 
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_a_recording_that_is_never_closed_plays(tmp_path, suffix):
-    with closing(Recorder(tmp_path / f"a{suffix}", (63, 47))) as recorder:
+    with OutputFile(tmp_path / f"a{suffix}") as file, closing(Recorder(file, (63, 47))) as recorder:
         for frame in range(60):
             recorder.write(ORANGE, frame / 30)
-        killed = shutil.copy(recorder.path, tmp_path / f"killed{suffix}")
+        killed = shutil.copy(file.path, tmp_path / f"killed{suffix}")
     assert len(frame_times(killed)) >= 40
 
 
 def test_a_picture_of_another_shape_goes_between_bars(tmp_path):
-    with closing(Recorder(tmp_path / "a.mp4", (128, 48))) as recorder:
+    with OutputFile(tmp_path / "a.mp4") as file, closing(Recorder(file, (128, 48))) as recorder:
         recorder.write(ORANGE, 0)
-    (frame,) = read_video(recorder.path)
+    (frame,) = read_video(file.path)
     assert frame.picture[24, 10].max() < 10
     assert frame.picture[24, 64, 2] > 220
 
@@ -44,12 +45,15 @@ def test_a_picture_of_another_shape_goes_between_bars(tmp_path):
 def test_a_transparent_recording_keeps_its_alpha(tmp_path, suffix):
     picture = np.full((48, 64, 4), (230, 120, 20, 255), np.uint8)
     picture[:, :16, 3], picture[:, 16:32, 3] = 0, 128
-    with closing(Recorder(tmp_path / f"a{suffix}", (64, 48), transparent=True)) as recorder:
+    with (
+        OutputFile(tmp_path / f"a{suffix}") as file,
+        closing(Recorder(file, (64, 48), transparent=True)) as recorder,
+    ):
         for frame in range(3):
             recorder.write(picture, frame / 30)
     # FFmpeg's own VP8 decoder leaves the alpha out.
     decoder = ("-c:v", "libvpx") if suffix != ".mov" else ()
-    pixels = decoded(recorder.path, "-f", "rawvideo", "-pix_fmt", "rgba", decoder=decoder)
+    pixels = decoded(file.path, "-f", "rawvideo", "-pix_fmt", "rgba", decoder=decoder)
     seen = pixels.reshape(3, 48, 64, 4)[-1, 24, 8::16].astype(int)
     assert np.abs(seen - picture[24, 8::16]).max() <= 5
 
@@ -57,12 +61,15 @@ def test_a_transparent_recording_keeps_its_alpha(tmp_path, suffix):
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_sound_lies_where_it_was_played_and_lasts_as_long_as_the_pictures(tmp_path, suffix):
     tone = (9000 * np.sin(np.arange(12_000) / 9)).astype(np.int16)
-    with closing(Recorder(tmp_path / f"a{suffix}", (63, 47), sample_rate=48_000)) as recorder:
+    with (
+        OutputFile(tmp_path / f"a{suffix}") as file,
+        closing(Recorder(file, (63, 47), sample_rate=48_000)) as recorder,
+    ):
         for frame in range(60):
             if frame in (15, 45):
                 assert recorder.add_sound(tone, 7 + frame / 30)
             recorder.write(ORANGE, 7 + frame / 30)
-    sound = decoded(recorder.path, "-f", "s16le").view(np.int16)
+    sound = decoded(file.path, "-f", "s16le").view(np.int16)
     loud = sound[: len(sound) // 240 * 240].reshape(-1, 240).std(axis=1) > 3000
     assert np.flatnonzero(np.diff(loud)) / 200 == pytest.approx([0.5, 0.75, 1.5, 1.75], abs=0.03)
     assert len(sound) / 48_000 == pytest.approx(2, abs=0.06)
@@ -70,4 +77,4 @@ def test_sound_lies_where_it_was_played_and_lasts_as_long_as_the_pictures(tmp_pa
 
 def test_an_unwritable_file_is_named(tmp_path):
     with pytest.raises(MienError, match=r"a\.mp4: cannot be written: no such file"):
-        Recorder(tmp_path / "gone" / "a.mp4", (64, 48))
+        Recorder(OutputFile(tmp_path / "gone" / "a.mp4"), (64, 48))

@@ -23,8 +23,9 @@ class Saving:
         saving, self._name = entry("a file's name", self._name, "Save scene")
         if saving:
             try:
-                self._path = save_scene(self._desk.scene, self._name.strip(), self._path)
+                saved = save_scene(self._desk.scene, self._name.strip(), self._path)
             except MienError as error:
                 self._desk.complain(error)
             else:
-                self._desk.tell(f"Saved {self._path.resolve()}")
+                self._path = saved.path
+                self._desk.tell(f"Saved {saved.path.resolve()}{saved.remark}")
