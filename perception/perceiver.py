@@ -58,7 +58,7 @@ class Perceiver:
         self._taught = Taught(profile, Estimator()) if profile and profile.lessons else None
         self._expressions = profile.expressions() if profile else ()
         self._roster = Roster()
-        self._owner: MeshObserver | None = None
+        self._last_main: object = None
         self._time = math.nan
 
     @property
@@ -115,6 +115,8 @@ class Perceiver:
         for visitor, seen in whose.items():
             visitor.observer.smoothing = self.smoothing
             faces.append(visitor.see(picture, seen, elapsed, events))
+        if whose:
+            self._last_main = next(iter(whose)).observer
         return Reading(seconds, tuple(faces), tuple(events), size, self._expressions)
 
     def take_neutral(self) -> bool:
@@ -124,7 +126,7 @@ class Perceiver:
         """
         if main := self._roster.main():
             if isinstance(owner := main.observer, MeshObserver):
-                self._profile, self._owner = owner.profile_now().taught_as(self._profile), owner
+                self._profile = owner.profile_now().taught_as(self._profile)
                 owner.introduce(self._profile, self._taught)
             main.take_neutral()
         return main is not None
@@ -137,13 +139,12 @@ class Perceiver:
     def profile(self) -> Profile | None:
         """What to keep of the main face for another run, if anything is known.
 
-        A neutral that was taken is never replaced by a learned one, nor anyone's by a stranger's.
+        A profile that was given comes back as it is, unless a neutral has been taken since: the
+        face that was watched may be anyone's.
         """
-        given, owner = self._profile, self._owner
-        if owner is None or (given and (given.straight_ahead or not owner.known)):
-            return given
-        learned = owner.profile_learned()
-        return learned.taught_as(given) if learned else given
+        if self._profile or not isinstance(self._last_main, MeshObserver):
+            return self._profile
+        return self._last_main.profile_learned()
 
     def take_over(self, other: "Perceiver") -> None:
         """Go on from another perceiver: its people leave with the next frame, and no id repeats."""
@@ -173,8 +174,6 @@ class Perceiver:
 
     def _admit(self, id: int, seen: Sighting, alone: bool) -> Visitor:
         observer = self._observer(self._methods)
-        if alone and isinstance(observer, MeshObserver):
-            self._owner = observer
-            if self._profile:
-                observer.introduce(self._profile, self._taught)
+        if alone and self._profile and isinstance(observer, MeshObserver):
+            observer.introduce(self._profile, self._taught)
         return Visitor(id, seen, observer)

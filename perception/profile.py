@@ -75,6 +75,7 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
     """`straight_ahead` is present if the neutral was taken on purpose, and absent if learned.
 
     `codes` has each own expression that was ever taught, so that no code changes its meaning.
+    `confirmed` says that a learned neutral was seen to last, and so was no passing expression.
     """
 
     v: Literal[1]
@@ -82,6 +83,7 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
     straight_ahead: Pose | None = None
     codes: dict[str, int] = {}
     lessons: tuple[Lesson, ...] = ()
+    confirmed: bool = False
 
     def __post_init__(self) -> None:
         if len({OwnExpression(*each).code for each in self.codes.items()}) < len(self.codes):
@@ -109,6 +111,11 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
     def to_json(self) -> str:
         return msgspec.json.encode(self).decode()
 
+    @property
+    def learned(self) -> bool:
+        """Whether the neutral comes from watching, and not from the person's being asked for it."""
+        return not (self.straight_ahead or self.lessons)
+
     def resting_face(self, estimator: Estimator) -> Measurement:
         return self.neutral.measurement(estimator)
 
@@ -126,12 +133,16 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
         return tuple(OwnExpression(*each) for each in self.codes.items() if each[0] in taught)
 
     def with_lesson(self, lesson: Lesson) -> "Profile":
-        """All that is here, and the lesson. A new name gets the next code, or raises ValueError."""
+        """All that is here, and the lesson. A new name gets the next code, or raises ValueError.
+
+        The lesson's neutral takes the place of one that was only learned.
+        """
+        neutral = lesson.neutral if self.learned else self.neutral
         codes = dict(self.codes)
         for name in lesson.names:
             if name not in tuple(Emotion):
                 codes.setdefault(name, max(codes.values(), default=FIRST_OWN_CODE - 1) + 1)
-        return Profile(self.v, self.neutral, self.straight_ahead, codes, (*self.lessons, lesson))
+        return Profile(self.v, neutral, self.straight_ahead, codes, (*self.lessons, lesson))
 
     def without(self, names: Collection[str]) -> "Profile":
         """All but the examples of these expressions."""

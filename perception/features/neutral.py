@@ -9,6 +9,11 @@ from perception.features.ramp import ramp
 from perception.names import BLENDSHAPES, Emotion, sideless
 from perception.reading import Floats
 
+RESTFUL = 0.25
+"""A face with this chance of looking at rest may well be."""
+THE_SAME = 0.1
+"""Under this chance of a stranger, two faces are one person's."""
+
 _MEMORY = 6.0
 """Seconds of plain rest that are averaged. Older rest fades, so changes of light are followed."""
 _TRUSTING = 12.0
@@ -43,7 +48,7 @@ class Neutral:
     without becoming the neutral, while a wrong first guess gives way as soon as the face relaxes.
 
     `trust` runs from 0, when only the population is known, to 1. `example` is the most restful
-    recent frame.
+    recent frame, and `longest_rest` the seconds for which the face has looked at rest on end.
     """
 
     def __init__(self, size: int) -> None:
@@ -54,6 +59,7 @@ class Neutral:
         self.trust = 0.0
         self.example: Measurement | None = None
         self.taken = False
+        self.longest_rest = self._resting_for = 0.0
         self._evidence = self._quality = self._best = self._estranged = 0.0
 
     def adopt(self, example: Measurement, *, taken: bool) -> None:
@@ -61,6 +67,11 @@ class Neutral:
         self.forget()
         self.code, self.example, self.taken = example.code, example, taken
         self.trust, self._evidence, self._quality = 1.0, 1.0, 0.5
+
+    @property
+    def confirmed(self) -> bool:
+        """Whether rest has been seen for longer than a sound of speech or a glance lasts."""
+        return self.longest_rest >= _KNOWN_AFTER
 
     def tempered(self, seen: Measurement, estimate: Estimate) -> Estimate:
         """The estimate, wary of mild unpleasant emotions while the face is new or turned away."""
@@ -76,6 +87,8 @@ class Neutral:
 
     def watch(self, seen: Measurement, estimate: Estimate, elapsed: float) -> bool:
         """Learn from a frame. False if this is evidently another person, and all was forgotten."""
+        self._resting_for = (self._resting_for + elapsed) * (estimate.looks_resting > 0.5)
+        self.longest_rest = max(self.longest_rest, self._resting_for)
         if estimate.covered > 0.3:
             return True
         facing = max(float(seen.aligned.turn[2, 2]), 0)

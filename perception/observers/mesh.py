@@ -10,11 +10,12 @@ from perception.classifiers.taught import ADAPTED, Taught
 from perception.features.cues import Cues, Rest
 from perception.features.estimator import Estimator, Measurement
 from perception.features.motion import MotionFilter, corrected_turn
-from perception.features.neutral import Neutral
+from perception.features.neutral import RESTFUL, THE_SAME, Neutral
 from perception.features.pose import StraightAhead, angles_of, position_of
+from perception.features.stored import StoredNeutral
 from perception.features.talking import Talking
 from perception.observers.base import Observation, Observer
-from perception.profile import Profile
+from perception.profile import VERSION, Profile, StoredFace
 from perception.reading import Floats, Picture
 from perception.tracking.crop import Crop
 from perception.tracking.mesh import MeshTracker
@@ -22,10 +23,8 @@ from perception.tracking.wanted import Wanted
 
 _TRUSTED = 0.5
 _AT_REST = 0.7
-_RESTFUL = 0.25
 _ALIKE = 10.0
 """Codes this close are one person's."""
-_THE_SAME = 0.1
 
 
 class Measured(NamedTuple):
@@ -67,6 +66,7 @@ class MeshObserver(Observer[Measured]):
         self._taught: Taught | None = None
         self._talking = Talking()
         self._size = (0, 0)
+        self._stored: StoredNeutral | None = None
         self._passed: Floats | None = None
         self._passing: Floats | None = None
 
@@ -85,11 +85,11 @@ class MeshObserver(Observer[Measured]):
         ask, doubts, restful = self._estimator.estimate, [], neutral.trust > _TRUSTED
         for face, rest in (*[(code, neutral.code)] * restful, (code, passed), (passed, code)):
             estimate = ask(face, rest, 1)
-            if estimate.stranger < _THE_SAME:
+            if estimate.stranger < THE_SAME:
                 self._passing = code
                 return estimate.stranger
             doubts.append(estimate.stranger)
-            restful |= estimate.looks_resting > _RESTFUL
+            restful |= estimate.looks_resting > RESTFUL
         return min(doubts) if restful else None
 
     def use(self, methods: Methods) -> None:
@@ -99,14 +99,15 @@ class MeshObserver(Observer[Measured]):
         self._motion.reset()
 
     def take_neutral(self) -> None:
-        self.introduce(self.profile_now(), self._taught)
+        profile = self.profile_now()
+        self._ahead = profile.ahead()
+        self._adopt(profile.resting_face(self._estimator))
 
     def introduce(self, profile: Profile, taught: Taught | None) -> None:
-        """Start from a profile. It is dropped again if it turns out to be someone else's."""
-        self._ahead, self._taught, self.known = profile.ahead(), taught, True
-        self._neutral.adopt(profile.resting_face(self._estimator), taken=self._ahead is not None)
-        self._rest = Rest()
-        self._motion.reset()
+        """Offer a profile, which is used for as long as this seems to be its person."""
+        self._ahead, self._taught = profile.ahead(), taught
+        face = profile.resting_face(self._estimator)
+        self._stored = StoredNeutral(face, learned=profile.learned, confirmed=profile.confirmed)
 
     def profile_now(self) -> Profile:
         """A profile with the last frame as the neutral, and its pose as straight ahead."""
@@ -117,7 +118,9 @@ class MeshObserver(Observer[Measured]):
     def profile_learned(self) -> Profile | None:
         """A profile of the resting face learned so far, if it is well known."""
         neutral = self._neutral
-        return Profile.of(neutral.example) if neutral.example and neutral.trust > 0.9 else None
+        if not (neutral.example and neutral.trust > 0.9):
+            return None
+        return Profile(VERSION, StoredFace.of(neutral.example), confirmed=neutral.confirmed)
 
     def observe(
         self, picture: Picture, sighting: Measured, elapsed: float, steady: bool
@@ -126,10 +129,22 @@ class MeshObserver(Observer[Measured]):
         seen = self.seen = sighting.seen
         if self._passed is None or self._passing is seen.code:
             self._passed = seen.code
-        neutral = self._neutral
+        neutral, stored, earlier = self._neutral, self._stored, None
+        if stored:
+            earlier = stored.compare(self._estimator, seen, neutral, elapsed)
+            if stored.matched:
+                self._adopt(stored.face)
         estimate = self._estimator.estimate(seen.code, neutral.code, neutral.trust)
-        estimate = neutral.tempered(seen, estimate)
+        own = shapes = estimate = neutral.tempered(seen, estimate)
         example = neutral.example if neutral.trust > _TRUSTED else None
+        if stored and earlier and stored.learned:
+            if stored.gives_labels:
+                shapes, estimate, example = earlier, earlier, stored.face
+            elif neutral.trust < 1:
+                change = (1 - neutral.trust) * (earlier.weights - own.weights)
+                shapes = own._replace(weights=own.weights + change)
+            else:
+                self._stored = None
         self._rest.follow(example.aligned if example else None)
         cues = Cues(picture, sighting.points, seen.aligned, estimate, self._rest)
         verdict = self._jury(cues, elapsed)
@@ -137,13 +152,13 @@ class MeshObserver(Observer[Measured]):
             talking = self._talking(estimate.weights, elapsed)
             verdict = self._taught.revise(verdict, seen, neutral.code, estimate, talking)
         if steady:
-            self.known &= neutral.watch(seen, estimate, elapsed)
+            self.known &= neutral.watch(seen, own, elapsed)
             if cues.wrinkles_measured and estimate.resting > _AT_REST:
                 self._rest.learn(cues, elapsed)
         motion = self._motion(
             sighting.points,
             seen.aligned,
-            estimate,
+            shapes,
             self._size,
             elapsed,
             self._ahead,
@@ -153,6 +168,11 @@ class MeshObserver(Observer[Measured]):
 
     def intensity(self, observation: Observation) -> float:
         return taught_intensity(observation, self._taught)
+
+    def _adopt(self, face: Measurement) -> None:
+        self._neutral.adopt(face, taken=self._ahead is not None)
+        self._stored, self._rest, self.known = None, Rest(), True
+        self._motion.reset()
 
 
 def taught_intensity(observation: Observation, taught: Taught | None) -> float:
