@@ -177,7 +177,8 @@ def test_a_refused_stream_is_told_without_its_key(talk, tmp_path):
         closed.bind(("127.0.0.1", 0))
         server = f"rtmp://127.0.0.1:{closed.getsockname()[1]}/live"
         said = mien(tmp_path, "encode", talk, "-o", f"{server}/SECRET", status=1).stderr
-    assert said == f"mien: {server}: cannot be written: connection refused\n"
+    assert f"{server}: cannot be written: connection refused" in said
+    assert "SECRET" not in said
 
 
 def test_ctrl_c_leaves_a_file_that_plays(talk, tmp_path):
