@@ -34,10 +34,12 @@ def create_context() -> NativeContext:
 
 
 def _wgl() -> NativeContext:
-    from OpenGL.WGL.offscreen import OffscreenContext
+    import OpenGL.WGL.offscreen
 
-    offscreen: Any = OffscreenContext
-    context: NativeContext = offscreen(1, 1, "core", (3, 3), acceleration="any")
+    wgl: Any = OpenGL.WGL.offscreen
+    context: NativeContext = wgl.OffscreenContext(1, 1, "core", (3, 3), acceleration="any")
+    # Its hidden window answers no messages, and at a logoff Windows kills a program that has one.
+    wgl.release_bootstrap()
     return context
 
 

@@ -6,6 +6,7 @@ PLAYED may name one of `scaled_displays`.
 import json
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from avatar.app import cli
@@ -39,7 +40,9 @@ def render(real=imgui.render):
     global frames
     frames += 1
     Path("panel.new").write_text(json.dumps({"places": places, "said": said, "frames": frames}))
-    Path("panel.new").replace("panel.json")
+    # Windows replaces no file that is being read.
+    with suppress(PermissionError):
+        Path("panel.new").replace("panel.json")
     places.clear()
     said.clear()
     real()
