@@ -49,16 +49,15 @@ jobs:
         run: |
           python -m venv "$RUNNER_TEMP/venv"
           bin=$RUNNER_TEMP/venv/${{ runner.os == 'Windows' && 'Scripts' || 'bin' }}
-          "$bin/python" -m pip install . hypothesis pytest pytest-timeout
+          "$bin/python" -m pip install . hypothesis pytest pytest-timeout pytest-xdist
           echo "$bin" >>"$GITHUB_PATH"
 
-      # The tests share the runner's one screen, so they run one at a time.
       - name: Run the tests that need only Python, with no source to import
         env:
           MIEN_NO_SKIPS: "1"
         run: |
           rm -r avatar perception
-          python -m pytest @tests/portable.txt --durations=10
+          python -m pytest @tests/portable.txt --numprocesses=3 --dist=loadgroup --durations=10
 
   everything:
     name: Debian 12, with lint and Wine

@@ -6,11 +6,14 @@ from contextlib import contextmanager
 
 import av
 import numpy as np
+import pytest
 
 from programs import Receiver, lines_of, started, wait_for
 
 PROGRAM = [shutil.which("mien", path=sysconfig.get_path("scripts"))]
 SMILE, VIDEO, TAKE = "sourire é.jsonl", "vidéo Ł.mp4", "prise Ł.jsonl"
+on_screen = pytest.mark.xdist_group("screen")
+"""Away from Linux all windows share one screen and one keyboard, so these tests take turns."""
 
 
 class Run:

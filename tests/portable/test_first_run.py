@@ -10,7 +10,7 @@ from PIL import Image, ImageGrab
 from avatar.app.teaching.walk import HOLD, SETTLE
 from avatar.resources import ASSETS
 from faces import demo
-from portable.runs import PROGRAM, SMILE, VIDEO, frames_of, mirror
+from portable.runs import PROGRAM, SMILE, VIDEO, frames_of, mirror, on_screen
 from programs import mien
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
@@ -25,6 +25,7 @@ def test_the_doctor_finds_no_fault(folder, display):
     assert "Faults: 0." in mien(folder, "doctor", *checks, program=PROGRAM, **display).stdout
 
 
+@on_screen
 def test_the_window_follows_a_face_and_its_scene_while_it_sends_and_records(folder, display):
     def shows(colour):
         screen = np.asarray(ImageGrab.grab(xdisplay=display.get("DISPLAY")))
@@ -64,6 +65,7 @@ def test_a_caption_is_drawn_with_no_complaint(folder):
     assert (card.min(axis=-1) > 180).mean() > 0.01
 
 
+@on_screen
 def test_a_lesson_in_the_window_is_saved_and_used(folder, display):
     with av.open(folder / "leçon Ł.mp4", "w") as clip:
         stream = clip.add_stream("libx264", 5, {"preset": "ultrafast"}, width=640, height=480)

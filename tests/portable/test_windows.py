@@ -10,7 +10,7 @@ from ctypes import byref, wintypes
 import psutil
 import pytest
 
-from portable.runs import SMILE, frames_of, mirror, recording
+from portable.runs import SMILE, frames_of, mirror, on_screen, recording
 from programs import ROOT
 
 kernel32, user32 = ctypes.WinDLL("kernel32"), ctypes.WinDLL("user32")
@@ -126,6 +126,7 @@ class Operator:
             self._settle()
 
 
+@on_screen
 def test_the_panel_changes_and_saves_the_scene_and_closing_the_window_ends_its_recording(folder):
     (scene := folder / "scène Ł.toml").write_text("# Zoë à Łódź\n", encoding="utf-8")
     spy = [sys.executable, ROOT / "tests/end_to_end/panel_spy.py"]
