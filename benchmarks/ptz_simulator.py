@@ -29,6 +29,7 @@ class Model(NamedTuple):
     loss: float = 0.05
     upside_down: bool = False
     zoom_units: int = 0x4000
+    digits: tuple[int, int] = (4, 4)
 
 
 def _table(text: str) -> list[float]:
@@ -36,8 +37,12 @@ def _table(text: str) -> list[float]:
 
 
 _D100 = _table("2 2.4 3 3.7 4.7 6.1 7.4 9.1 11 14 18 22 27 34 42 52 65 81 100 125 155 190 240 300")
+_FR7 = _table(
+    ".05 .1 .2 .4 .5 .8 1.1 1.4 1.9 2.5 3.2 4 5.1 6.4 8 10 12.5 15.5 19.6 24.2 30.1 37.8 47.1 60"
+)
 # The speeds are from the manuals of the CleverMic 4035UHS and the Sony EVI-D100, whose D30 mode
-# is the camera of the paper. The lenses, the delays and the inertia are made up.
+# is the camera of the paper. The FR7's speeds and units are from the notes in Bitfocus's
+# companion-module-sony-visca. The lenses, the delays and the inertia are made up.
 MODELS = {
     "4035UHS": Model(
         _table("1 1.5 2.2 2.4 2.6 2.8 3 3.2 3.4 3.8 4.5 6 9 15 19 25 32 38 45 58 75 88 105 120"),
@@ -51,18 +56,21 @@ MODELS = {
     "EVI-D30": Model(
         np.arange(1, 25) * 10 / 3, np.arange(1, 21) * 2.5, 8.8, 49, 12, 0.07, zoom_units=1023
     ),
+    "FR7": Model(_FR7, _FR7[:20], 0x9CA7 / 170, 65, 4.8, 0.10, digits=(5, 5)),
 }
 
 _ZOOM_SECONDS = (24, 16, 11, 8, 6, 4.5, 3.3, 2.4)
 _LOWEST, _HIGHEST = np.array([-170, -30, 0]), np.array([170, 90, 1])
 _MOST_ACCELERATION = np.array([400, 400, 6])
 _STEP = 0.005
+_DONE = b"\x90\x51\xff"
 
 
 class Simulator:
     """`pose` is pan and tilt in degrees, and the zoom from 0 to 1. Time passes only in `advance`.
 
-    `obeyed` lists the commands that reached it. A `mute` one never replies.
+    `obeyed` lists the commands that reached it. A `mute` one never replies. `overlaps` counts the
+    messages that were sent while an earlier one, or its first reply, was still on its way.
     """
 
     def __init__(self, model: Model, style: str = "sony", seed: int = 0, mute: bool = False):
@@ -77,7 +85,7 @@ class Simulator:
             self.socket.listen()
         self.url = f"{style}://127.0.0.1:{self.socket.getsockname()[1]}"
         self.connection: socket.socket | None = None
-        self.bytes_in = self.bytes_out = 0
+        self.bytes_in = self.bytes_out = self.overlaps = 0
         self._peer, self._unread, self._next_number = None, b"", 0
         self._chance, self._order = random.Random(seed), itertools.count()
         self._on_the_way: list = []
@@ -139,6 +147,8 @@ class Simulator:
             self.hang_up()
 
     def _post(self, deliver, data: bytes) -> None:
+        if deliver == self._obey:
+            self.overlaps += any(not each[3].endswith(_DONE) for each in self._on_the_way)
         due = self.now + self.model.network_delay * self._chance.uniform(0.7, 1.3)
         if self._chance.random() < self.model.loss:
             if self.style != "tcp":
@@ -178,9 +188,9 @@ class Simulator:
         model, way = self.model, -1 if self.model.upside_down else 1
         match list(packet):
             case [0x81, 9, 6, 0x12, 0xFF]:
-                return [_position(*(self.pose[:2] * way * model.units_a_degree))]
+                return [_position(self.pose[:2] * way * model.units_a_degree, model.digits)]
             case [0x81, 9, 4, 0x47, 0xFF]:
-                return [_position(self.pose[2] * model.zoom_units)]
+                return [_position([self.pose[2] * model.zoom_units], [4])]
             case [0x81, 1, 6, 1, pan, tilt, across, up, 0xFF]:
                 assert 1 <= pan <= 0x18 and 1 <= tilt <= 0x14
                 self.wanted[0] = model.pan[pan - 1] * {1: -1, 2: 1, 3: 0}[across] * way
@@ -190,9 +200,10 @@ class Simulator:
             case _:
                 raise AssertionError(f"not a command: {packet.hex(' ')}")
         self.obeyed.append(packet)
-        return [b"\x90\x41\xff", b"\x90\x51\xff"]
+        return [b"\x90\x41\xff", _DONE]
 
 
-def _position(*values: float) -> bytes:
-    digits = [round(value) >> shift & 15 for value in values for shift in (12, 8, 4, 0)]
+def _position(values: Sequence[float], widths: Sequence[int]) -> bytes:
+    pairs = zip(values, widths, strict=True)
+    digits = [round(value) >> 4 * n & 15 for value, width in pairs for n in reversed(range(width))]
     return bytes([0x90, 0x50, *digits, 0xFF])

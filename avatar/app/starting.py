@@ -13,7 +13,8 @@ from avatar.errors import MienError
 from perception.native import LibraryMissing, naming_missing_libraries
 
 _SELDOM = 200_000
-_OVERLAPPING = ("av", "cv2", "pygame")
+_WITH_RIVALS = ("cv2", "pygame")
+_OVERLAPPING = ("av", *_WITH_RIVALS)
 
 
 @contextmanager
@@ -52,12 +53,12 @@ class _Finder:
         others = (each for each in sys.meta_path if not isinstance(each, _Finder))
         spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
         # Uninstalling one of two builds takes the files of both, and may leave an empty package.
-        if spec is None or spec.origin is None:
+        if name in _WITH_RIVALS and not (spec and spec.origin):
             raise LibraryMissing(
                 f"The package {name} is missing or damaged. "
                 "For the commands that mend it, run: mien doctor --only libraries"
             )
-        if sys.platform == "darwin":
+        if spec and sys.platform == "darwin":
             # OpenCV bundles the SDL and libavdevice that pygame and PyAV do, and the Objective-C
             # runtime warns of each class that it meets twice. Mien uses neither of OpenCV's.
             loader: Any = spec.loader

@@ -30,11 +30,14 @@ class Calibration:
     def __init__(self, link: Link, frames: Iterator[Frame]) -> None:
         self._link, self._frames = link, frames
         self._book, self._flow = Logbook(), Flow()
-        self._now = 0.0
+        self._now = self._told = 0.0
         self.home: tuple[float, float] | None = None
 
     def tick(self, now: float) -> None:
+        before = self._link.sent
         self._book.note_reports(self._link.poll(now))
+        if self._link.sent != before or self._link.lost is not None:
+            self._told = now
 
     def measure(self) -> Specs:
         """The camera's specs, or `Unmeasurable`. The frames' times must be on `tick`'s clock."""
@@ -83,8 +86,10 @@ class Calibration:
         self._hold(STOP, _PAUSE_SECONDS)
 
     def _run(self, codes: Codes) -> Run:
-        start = self._now
+        asked = self._now
         self._hold(codes, _RUN_SECONDS)
+        # The wait for the last message's reply is no part of the motors' lag.
+        start = max(asked, self._told)
         self._book.runs.append(run := Run(codes, start, self._now))
         self._hold(STOP, _PAUSE_SECONDS)
         return run

@@ -98,7 +98,8 @@ class Controller:
     def _mind_dead_zone(self, error: Numbers, slow: Flags, units: Numbers) -> Flags:
         """Which axes may move."""
         still = self._course.wander < _STILL * self._zone * units
-        done = slow & still & (error < _STILL * self._zone)
+        # With guessed speeds its own creeping makes the aim wander, which would keep it hunting.
+        done = slow & (still | (not self._camera.known)) & (error < _STILL * self._zone)
         following = (error > self._zone) | (self._following & ~done)
         # A small zoom goes unnoticed during a turn.
         if following[:ZOOM].any():

@@ -26,6 +26,11 @@ class Odometer:
         if speed != self._path[-1][2]:
             self._path.append((now, self._reckoned(now), speed))
 
+    def retract(self, seconds: float) -> None:
+        """What it was told from then on never reached it."""
+        while len(self._path) > 1 and self._path[-1][0] >= seconds:
+            self._path.pop()
+
     def reported(self, position: float, seconds: float) -> None:
         """Note where it says that it was."""
         self._errors.append((seconds, position - self._lagged(seconds)))

@@ -64,9 +64,14 @@ class Ptz:
         reports = self._link.poll(now)
         with self._lock:
             for axis, code in enumerate(self._link.sent):
+                if self._link.lost is not None:
+                    self._odometers[axis].retract(self._link.lost)
                 speed = math.copysign(self._speeds[axis][abs(code)], code)
                 self._odometers[axis].told(speed * self._specs.ways[axis], now)
             for axis, seconds, position in reports:
+                # Units that fine have no usual size, so a guess would be worse than reckoning.
+                if axis != ZOOM and self._link.fine and not self.known:
+                    continue
                 away = position - self._home.setdefault(axis, position)
                 self._odometers[axis].reported(away * self._specs.steps[axis], seconds)
 

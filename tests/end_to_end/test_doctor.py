@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from avatar.app.doctor import ports
-from avatar.app.doctor.findings import Verdict
+from avatar.app.doctor.findings import Finding, Verdict
 from avatar.app.doctor.isolation import examine
 from programs import mien
 from stand_ins import on_startup, with_bench
@@ -65,7 +65,7 @@ def test_a_fault_is_told_with_its_remedy_and_status_1(tmp_path, check, damage, t
 def test_a_check_that_hangs_is_given_up(tmp_path, monkeypatch):
     env = on_startup(tmp_path, "import time; time.sleep(1000)")
     monkeypatch.setenv("PYTHONPATH", env["PYTHONPATH"])
-    hung = (Verdict.FAULT, "The check hung for 0.2 s", "Unplug it.")
+    hung = Finding(Verdict.FAULT, "The check hung for 0.2 s", "Unplug it.")
     assert examine("cameras", "Unplug it.", patience=0.2) == [hung]
 
 

@@ -6,9 +6,13 @@ from typing import Final, NamedTuple
 END: Final = b"\xff"
 ASK_PAN_TILT: Final = bytes.fromhex("81 09 06 12 FF")
 ASK_ZOOM: Final = bytes.fromhex("81 09 04 47 FF")
+RESET: Final = b"\x01"
+"""In Sony's framing, it asks the camera to count messages from 0, and is also the answer."""
 TOP_CODES: Final = (24, 20, 8)
 """The fastest pan, tilt and zoom."""
 FULL_ZOOM: Final = 0x4000
+# By the length of a position. Sony's BRC-X1000 gives the pan five digits, and its FR7 the tilt too.
+_PAN_DIGITS: Final = {8: 4, 9: 5, 10: 5}
 
 
 class Kind(Enum):
@@ -17,6 +21,7 @@ class Kind(Enum):
     ACCEPTED = auto()
     COMPLETED = auto()
     REFUSED = auto()
+    RESET = auto()
     PAN_TILT = auto()
     ZOOM = auto()
 
@@ -45,8 +50,20 @@ def is_inquiry(packet: bytes) -> bool:
     return packet[1] == 9
 
 
+def socket_of(reply: bytes) -> int:
+    """Which of the camera's two command buffers a reply is about."""
+    return reply[1] & 15
+
+
+def is_fine(packet: bytes) -> bool:
+    """Whether it is a position with extra digits, whose units differ from model to model."""
+    return _PAN_DIGITS.get(len(packet) - 3, 0) > 4
+
+
 def parse(packet: bytes) -> Reply | None:
     """A camera's packet, or None if it is of no use."""
+    if packet == RESET:
+        return Reply(Kind.RESET)
     if len(packet) < 3 or packet[0] != 0x90 or not packet.endswith(END):
         return None
     kind, body = packet[1] >> 4, packet[2:-1]
@@ -58,9 +75,8 @@ def parse(packet: bytes) -> Reply | None:
         return None
     if len(body) == 4:
         return Reply(Kind.ZOOM, (_number(body),))
-    # Sony's studio cameras give the pan five digits.
-    if len(body) in (8, 9):
-        return Reply(Kind.PAN_TILT, (_number(body[:-4]), _number(body[-4:])))
+    if pan_digits := _PAN_DIGITS.get(len(body)):
+        return Reply(Kind.PAN_TILT, (_number(body[:pan_digits]), _number(body[pan_digits:])))
     return None
 
 

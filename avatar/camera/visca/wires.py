@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Final, Protocol
 
 from avatar.camera.visca.address import Address
-from avatar.camera.visca.messages import END, Kind, Reply, is_inquiry, parse
+from avatar.camera.visca.messages import END, RESET, Kind, Reply, is_inquiry, parse
 from avatar.errors import blaming
 from avatar.osc.link import look_up
 
@@ -19,14 +19,18 @@ _LONGEST_PACKET: Final = 16
 _MOST_READS: Final = 64
 
 _HEADER: Final = struct.Struct(">HHI")
-_COMMAND, _INQUIRY, _REPLY, _CONTROL = 0x0100, 0x0110, 0x0111, 0x0200
-_RESET, _OUT_OF_SEQUENCE = b"\x01", b"\x0f\x01"
+_COMMAND, _INQUIRY, _REPLY, _CONTROL, _CONTROL_REPLY = 0x0100, 0x0110, 0x0111, 0x0200, 0x0201
+_OUT_OF_SEQUENCE = b"\x0f\x01"
 
 
 class Wire(Protocol):
     """A packet that cannot be sent is lost, as it might be on the way."""
 
     socket: socket.socket
+
+    def reset(self) -> bool:
+        """Put the numbering in step if it needs that, and say whether a message went."""
+        return False
 
     def send(self, packet: bytes) -> None: ...
 
@@ -40,7 +44,7 @@ def open_wire(address: Address) -> Wire:
         return kinds[address.style](address)
 
 
-class UdpWire:
+class UdpWire(Wire):
     """Bare packets in datagrams."""
 
     def __init__(self, address: Address) -> None:
@@ -77,15 +81,23 @@ class SonyWire(UdpWire):
     def __init__(self, address: Address) -> None:
         super().__init__(address)
         self._number = 0
-        self._awaited: deque[int] = deque(maxlen=2)
+        self._awaited: int | None = None
+        self._commands: deque[int] = deque(maxlen=8)
         self._in_step = False
 
+    def reset(self) -> bool:
+        if self._in_step:
+            return False
+        self._number, self._in_step = 0, True
+        self._commands.clear()
+        self._send(_CONTROL, RESET)
+        return True
+
     def send(self, packet: bytes) -> None:
-        if not self._in_step:
-            self._number, self._in_step = 0, True
-            self._send(_CONTROL, _RESET)
+        self.reset()
         if not is_inquiry(packet):
-            self._awaited.append(self._number)
+            self._awaited = self._number
+            self._commands.append(self._number)
         self._send(_INQUIRY if is_inquiry(packet) else _COMMAND, packet)
 
     def receive(self) -> list[bytes]:
@@ -94,18 +106,20 @@ class SonyWire(UdpWire):
             if len(datagram) <= _HEADER.size:
                 continue
             (kind, _, number), packet = _HEADER.unpack_from(datagram), datagram[_HEADER.size :]
-            if kind == _REPLY and self._is_news(packet, number):
+            if kind in (_REPLY, _CONTROL_REPLY) and self._is_news(packet, number):
                 packets.append(packet)
             elif packet == _OUT_OF_SEQUENCE:
                 self._in_step = False
         return packets
 
     def _is_news(self, packet: bytes, number: int) -> bool:
-        """An acknowledgement counts once, and only for one of the last two commands."""
-        if parse(packet) != Reply(Kind.ACCEPTED):
+        """An acknowledgement counts once. Neither it nor a completion does for an older command."""
+        if (reply := parse(packet)) == Reply(Kind.COMPLETED):
+            return number not in list(self._commands)[:-1]
+        if reply != Reply(Kind.ACCEPTED):
             return True
-        if awaited := number in self._awaited:
-            self._awaited.remove(number)
+        if awaited := number == self._awaited:
+            self._awaited = None
         return awaited
 
     def _send(self, kind: int, packet: bytes) -> None:
@@ -113,7 +127,7 @@ class SonyWire(UdpWire):
         self._number = (self._number + 1) % 2**32
 
 
-class TcpWire:
+class TcpWire(Wire):
     """Bare packets in a stream. A broken one is dialled again, since a stop must get through."""
 
     _unread: bytes

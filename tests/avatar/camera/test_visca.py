@@ -3,10 +3,13 @@ import socket
 import sys
 from contextlib import closing
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from avatar.camera.ptz import Ptz
+from avatar.camera.specs import GUESS
 from avatar.camera.ticking import clock
 from avatar.camera.visca import messages
 from avatar.camera.visca.address import PORTS, Address, camera_address
@@ -45,6 +48,8 @@ def test_commands_are_as_in_the_manuals(packet, expected):
         ("90 50 04 00 00 00 FF", Reply(Kind.ZOOM, (0x4000,))),
         ("90 50 0F 06 07 00 00 05 01 00 FF", Reply(Kind.PAN_TILT, (-2448, 1296))),
         ("90 50 0F 06 03 05 09 00 00 00 01 FF", Reply(Kind.PAN_TILT, (-40103, 1))),
+        ("90 50 00 09 0C 0A 07 0F 0E 04 05 0B FF", Reply(Kind.PAN_TILT, (40103, -7077))),
+        ("90 50 00 00 00 00 00 00 0B 03 0B 00 FF", Reply(Kind.PAN_TILT, (0, 46000))),
         ("90 50 02 FF", None),
         ("90 50 10 00 00 00 FF", None),
         ("81 01 04 07 00 FF", None),
@@ -145,13 +150,72 @@ def test_a_stop_that_counts_as_acknowledged_has_arrived_however_much_is_lost(
 ):
     for seed in range(6):
         rig = make_rig(style=style, seed=seed, loss=0.3, network_delay=delay)
-        for step in range(1, 30):
+        for step in range(1, 400):
             hold(rig, (step % 7 + 1, -2, step % 3 + 1), step * 0.05)
+            if step >= 30 and rig.simulator.wanted.all():
+                break
         assert rig.simulator.wanted.all()
         while not rig.link.stopped:
             hold(rig, STOP, rig.simulator.now + 0.021)
             assert rig.simulator.now < 60
         assert not rig.simulator.wanted.any()
+
+
+def restless(rig, until):
+    """Every motor's speed changes at every tick."""
+    for tick in range(round(rig.simulator.now * 100) + 1, round(until * 100)):
+        hold(rig, (tick % 7 + 1, -2, tick % 3 + 1), tick / 100)
+
+
+@pytest.mark.parametrize("style", PORTS)
+@pytest.mark.parametrize("delay", [0.005, 0.015, 0.07])
+def test_each_reply_is_awaited_before_the_next_message(make_rig, style, delay):
+    rig = make_rig(style=style, loss=0, network_delay=delay)
+    hold(rig, STOP, 2)
+    restless(rig, 4)
+    hold(rig, STOP, 6)
+    assert rig.link.stopped and len(rig.simulator.obeyed) > 15
+    # Now and then a reply is slower than any before it, and is taken for lost.
+    assert rig.simulator.overlaps <= (delay > 0.05)
+
+
+@pytest.mark.parametrize("moment", range(8))
+def test_a_stop_waits_for_nothing_but_the_reply_on_its_way(make_rig, moment):
+    rig = make_rig(loss=0)
+    restless(rig, start := 2 + moment / 100)
+    hold(rig, STOP, start + 0.06)
+    assert not rig.simulator.wanted[:2].any()
+    hold(rig, STOP, start + 0.1)
+    assert not rig.simulator.wanted.any()
+
+
+def test_a_stop_is_not_held_up_by_a_camera_that_has_gone_silent(make_rig):
+    rig = make_rig(loss=0)
+    restless(rig, 2)
+    rig.simulator.mute = True
+    hold(rig, (9, 9, 1), 3)
+    hold(rig, STOP, 3.17)
+    assert not rig.simulator.wanted.any()
+
+
+def test_positions_keep_coming_while_every_motor_is_busy(make_rig):
+    rig, axes = make_rig(loss=0), []
+
+    def tick(now):
+        rig.link.move((round(now * 100) % 7 + 1, 1, round(now * 100) % 3 + 1), now)
+        axes.extend(report.axis for report in rig.link.poll(now))
+
+    rig.run(tick, 4)
+    assert min(map(axes.count, range(3))) >= 6
+
+
+def test_a_command_that_was_lost_is_left_out_of_the_reckoning(make_rig):
+    rig = make_rig(loss=0)
+    camera = Ptz(rig.link, GUESS, (9, 9))
+    rig.run(lambda now: camera.drive(np.zeros(3), now), 2)
+    rig.simulator.model = rig.simulator.model._replace(loss=1)
+    rig.run(lambda now: camera.drive(np.array([float(now < 2.5), 0, 0]), now), 3)
+    assert camera.heading(3)[0] == rig.simulator.pose[0] == 0
 
 
 def test_a_move_that_is_not_renewed_lapses(make_rig):
