@@ -11,12 +11,13 @@ import sys
 from collections.abc import Iterable
 from typing import Any, Final, TextIO
 
-from avatar.sources.urls import secrets_in, without_secrets
+from avatar.sources.urls import for_display, secrets_in
 
 _MASK: Final = "***"
 # A path's spelling of a URL has one slash, or a backslash. The message's punctuation follows it.
 _URL = re.compile(r"(?<![\w+.-])[A-Za-z][\w+.-]+:[/\\]+\S*[^\s:,;)'\"]")
 _WORD = re.compile(r"[^\W_]{4,}")
+_EVERYDAY = re.compile(r"[a-z]{1,10}")
 
 _known: frozenset[str] = frozenset()
 
@@ -24,23 +25,24 @@ _known: frozenset[str] = frozenset()
 def note_secrets(texts: Iterable[str]) -> None:
     """From now on, hide the secrets in these things that the user wrote, wherever they appear."""
     global _known
-    whole, words, public = set(), set(), set()
+    words, public = set(), set()
     for text in texts:
         for secret in secrets_in(text):
-            whole.add(secret)
-            words |= {*_WORD.findall(secret.casefold())}
+            words |= {secret, *_WORD.findall(secret)}
             text = text.replace(secret, " ", 1)
         public |= {*_WORD.findall(text.casefold())}
     # Masking a word that was also typed in the open would only point at it.
-    long = {each for each in whole if len(each) > 3 and each.casefold() not in public}
-    _known |= long | (words - public)
+    _known |= {each for each in words if len(each) > 3 and each.casefold() not in public}
 
 
 def redacted(text: str) -> str:
     """The text as it may be shown or logged."""
     for secret in sorted(_known, key=len, reverse=True):
-        text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", _MASK, text, flags=re.I)
-    return _URL.sub(lambda url: without_secrets(url[0]), text)
+        word = re.escape(secret)
+        # An everyday word is a secret only beside a URL's punctuation, and not in a sentence.
+        form = rf"(?<=[:=/\\']){word}|{word}(?=[@/\\])" if _EVERYDAY.fullmatch(secret) else word
+        text = re.sub(rf"(?<![^\W_])(?:{form})(?![^\W_])", _MASK, text, flags=re.IGNORECASE)
+    return _URL.sub(lambda url: for_display(url[0]), text)
 
 
 def redact_standard_streams() -> None:

@@ -12,6 +12,7 @@ from perception.classifiers.taught import ADAPTED, Taught
 from perception.features.cues import Cues, PhotoRest, Rest
 from perception.features.estimator import Estimator, Measurement
 from perception.features.motion import MotionFilter
+from perception.features.stored import vouches
 from perception.names import Emotion
 from perception.observers.base import Observation, face_of
 from perception.observers.mesh import taught_intensity
@@ -133,7 +134,9 @@ def read_sitters(
     faces: list[Face] = []
     for sitter, rest, personal in zip(sitters, rests, compared, strict=True):
         cues = personal if personal is likest or not rest else cues_of(sitter, None)
-        verdict, taught = Jury(methods)(cues, 0), person.taught if person else None
+        doubtful = profile and not neutral and not _gives_labels(profile, cues)
+        labelled = cues_of(sitter, None) if doubtful else cues
+        verdict, taught = Jury(methods)(labelled, 0), person.taught if person else None
         if taught and rest and cues is likest and methods.classifier == ADAPTED:
             verdict = taught.revise(verdict, sitter.seen, rest.code, cues.estimate, 0)
         size = sitter.picture.shape[1], sitter.picture.shape[0]
@@ -141,6 +144,11 @@ def read_sitters(
         observation = Observation(motion, verdict)
         faces.append(face_of(len(faces) + 1, observation, taught_intensity(observation, taught)))
     return faces
+
+
+def _gives_labels(profile: Profile, cues: Cues) -> bool:
+    """As in video, a neutral that was only learned gives the shapes, and seldom more."""
+    return not profile.learned or (profile.confirmed and vouches(cues.estimate))
 
 
 def _person_of(profile: Profile) -> _Person:

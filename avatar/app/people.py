@@ -52,6 +52,7 @@ def update_profile(path: Path, change: Callable[[Profile | None], Profile]) -> P
             raise MienError(f"{path}: {error}") from error
         if profile is not stored:
             output.write_whole(profile.to_json().encode())
+            output.remark = ""
     return profile
 
 

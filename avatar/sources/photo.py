@@ -80,6 +80,11 @@ def is_animation(path: Path) -> bool:
     return False
 
 
+def is_gif(path: Path) -> bool:
+    """By its content: browsers save WebP under that name."""
+    return _head(path).startswith(b"GIF8")
+
+
 def read_animation(path: Path) -> Generator[tuple[Frame, float]]:
     """Each frame of an animation once, with the seconds for which it stays."""
     with _reading(path):

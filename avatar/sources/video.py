@@ -13,7 +13,7 @@ from avatar.errors import MienError, cause
 from avatar.files import check_input
 from avatar.sources.decoding import DECODER_OPTIONS, Decoder, packets
 from avatar.sources.frame import Frame
-from avatar.sources.photo import is_animation, read_animation
+from avatar.sources.photo import is_animation, is_gif, read_animation
 
 # How far short of its stated length a whole file may end, in seconds. Muxers disagree about
 # whether the last frame and the sound's padding count.
@@ -58,7 +58,7 @@ def describe_video(path: Path) -> VideoInfo:
 
 def needs_pillow(path: Path) -> bool:
     """Whether it is an animation other than a GIF. FFmpeg plays no WebP, and drops transparency."""
-    return path.suffix.lower() != ".gif" and is_animation(path)
+    return not is_gif(path) and is_animation(path)
 
 
 def open_video(path: Path) -> InputContainer:

@@ -10,6 +10,11 @@ _SMOOTHING = 0.5
 """Seconds."""
 
 
+def vouches(estimate: Estimate) -> bool:
+    """Whether a face that was read against a learned neutral is that person's, in an expression."""
+    return estimate.stranger < THE_SAME and estimate.looks_resting <= RESTFUL
+
+
 class StoredNeutral:
     """A resting face from an earlier run, compared with one visitor frame by frame.
 
@@ -29,8 +34,7 @@ class StoredNeutral:
     ) -> Estimate:
         """The frame, read against the stored face."""
         estimate = estimator.estimate(seen.code, self.face.code, 1)
-        rested = own.longest_rest > 0 or estimate.looks_resting > RESTFUL
-        self.gives_labels &= estimate.stranger < THE_SAME and not rested
+        self.gives_labels &= vouches(estimate) and not own.longest_rest
         if self._stranger is None:
             self._stranger, limit = estimate.stranger, _PLAINLY_OTHER
         else:

@@ -104,6 +104,8 @@ def test_neither_the_port_nor_an_edit_puts_the_camera_in_the_output(desktop):
     ("text", "clean"),
     [
         ('background = "green"\noverlays = []', True),
+        ('background = "#00b140"\noverlays = []', True),
+        ('background = "navy"\noverlays = []', False),
         ('background = "#0000ff"\noverlays = []', True),
         ('background = "transparent"\noverlays = []', True),
         ('background = "green"\noverlays = []\noutputs.clean = false', False),

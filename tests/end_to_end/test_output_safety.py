@@ -111,10 +111,9 @@ def paused(folder, room, *words):
         yield run
         if run.poll() is None:
             # On Windows, an environment's Python is a launcher with the real one as its child.
-            family = [psutil.Process(run.pid), *psutil.Process(run.pid).children()]
-            for process in family:
-                process.kill()
-            psutil.wait_procs(family)
+            process = psutil.Process(run.pid)
+            [process, *process.children()][-1].kill()
+            run.wait(200)
     (folder / "paused").unlink(missing_ok=True)
 
 
@@ -257,3 +256,27 @@ def test_each_recording_that_keep_deletes_is_logged(folder):
     mien(folder, *f"mirror clip.mp4 {SMALL} --scene s.toml".split())
     logged = re.findall(r"deleted .*(r-\d+\.mp4)", (folder / "a.log").read_text("utf-8"))
     assert sorted(logged) == [path.name for path in old if not path.exists()] != []
+
+
+@pytest.mark.parametrize(("options", "status"), [("", 1), ("--osc {}", 1), ("--loop", 0)])
+def test_stopping_replaces_an_earlier_file_only_if_the_run_had_no_other_end(
+    folder, options, status
+):
+    (path := folder / "a.jsonl").write_bytes(b"earlier")
+    idle = [sys.executable, "-c", "import time; time.sleep(600)"]
+    with Receiver() as receiver, started(folder, program=idle) as game:
+        words = f"mirror demo --headless --take a.jsonl --force --parent {game.pid} {options}"
+        with paused(folder, 1, *words.format(receiver.option).split()) as run:
+            game.kill()
+            game.wait()
+            (folder / "paused").unlink()
+            assert run.wait(200) == status
+    assert (path.read_bytes() == b"earlier") == bool(status)
+    assert length(folder / "a.unfinished.jsonl" if status else path)
+
+
+def test_keep_spares_the_last_recording_until_another_has_ended_well(folder):
+    shutil.copy(folder / "clip.mp4", old := folder / "r-2001.mp4")
+    (folder / "s.toml").write_text('[outputs]\nrecord = "r-%Y.mp4"\nkeep = 1')
+    mien(folder, *f"mirror cut.mp4 {SMALL} --scene s.toml".split(), status=1)
+    assert length(old) == FRAMES

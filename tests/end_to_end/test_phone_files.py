@@ -189,3 +189,9 @@ def test_a_heic_can_be_a_scenes_background(tmp_path):
     options = ("--scene", "a.toml", "--headless", "--size", "160x90", "--record", "a.mp4")
     mien(tmp_path, "mirror", "me.jpg", *options)
     assert next(read_video("a.mp4")).picture[60, 8].tolist() == pytest.approx([200, 90, 10], abs=8)
+
+
+def test_a_webp_that_a_browser_named_gif_is_played(tmp_path):
+    first, *rest = (Image.new("RGB", (32, 32), (grey,) * 3) for grey in (0, 100, 200))
+    first.save(tmp_path / "a.gif", "WEBP", save_all=True, append_images=rest, duration=50)
+    assert len([*read_video(tmp_path / "a.gif")]) == 3

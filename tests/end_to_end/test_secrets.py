@@ -6,6 +6,8 @@ import socket
 from importlib import import_module
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from avatar import redaction
 from avatar.app.arguments import _COMMANDS
@@ -14,6 +16,7 @@ from avatar.app.scene.editing import changed, save_scene
 from avatar.app.scene.reading import load_scene
 from avatar.app.scene.schema import Scene
 from avatar.errors import MienError
+from avatar.sources.urls import without_secrets
 from manual.child import forked, start_server
 from programs import environment, mien
 from stand_ins import on_startup
@@ -27,6 +30,7 @@ FORMS = (
     # FFmpeg takes what comes before the slash for the host.
     "rtsp://{place} b/{secret}#1@{place}/main.mp4",
     "rtmp://{place}/live/{secret}",
+    "{place}/video.cgi?user=admin&pwd={secret}",
     "http://{place}/video.csv?user=me&password={secret}",
 )
 # Each of these fails by itself, after it has looked at the other arguments.
@@ -135,12 +139,14 @@ def test_a_notice_in_the_window_shows_none():
     [
         r"saved C:\Users\me@home\a=b.mp4",
         "--osc mien@127.0.0.1:9400,parameters=C:/a.json: no such file",
+        "cannot open the stream",
         "live/main.mp4: holds no video; status 1",
     ],
 )
 def test_other_words_stay(text):
     typed = ["rtsp://admin:1@cam/main?channel=1&mode=video", "rtmp://host/live/main", "main.mp4"]
-    redaction.note_secrets([*typed, *text.split()])
+    typed += ["rtsp://me:open-stream@cam", "rtsp://cam/user=me_password=x_stream=0.sdp?real_stream"]
+    redaction.note_secrets(typed)
     assert redaction.redacted(text) == text
 
 
@@ -158,3 +164,25 @@ def test_a_saved_scene_has_a_password_only_if_it_was_there_already(tmp_path):
     assert load_scene(str(path)) == with_source(url)
     save_scene(with_source(url), str(tmp_path / "copy.toml"), path)
     assert SECRET not in (tmp_path / "copy.toml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("stored", "source", "saved"),
+    [
+        ("rtsp://me:pw@cam/m?channel=1", "rtsp://me:pw@cam/m?channel=2", None),
+        ("demo", "http://cam:8080/?action=stream", None),
+        ("demo", "Logi @ 1080p", None),
+        ("demo", "http://cam/v?channel=2&pwd=hunter2&a=1", "http://cam/v?channel=2&pwd=&a=1"),
+        ("demo", "rtmp://host/live/hunter2", "rtmp://host/live/"),
+    ],
+)
+def test_a_saved_source_loses_nothing_but_new_secrets(tmp_path, stored, source, saved):
+    (path := tmp_path / "s.toml").write_text(f'camera.source = "{stored}"')
+    save_scene(changed(Scene(), camera={"source": source}), str(path), path)
+    assert load_scene(str(path)).camera.source == (saved or source)
+
+
+@given(st.text(min_size=1, max_size=12), st.text("@/:?#%&ab1", max_size=6))
+def test_no_password_survives_in_a_url(before, after):
+    password = f"x{before.replace('=', '')}{SECRET}{after}"
+    assert SECRET not in without_secrets(f"rtsp://admin:{password}@cam/main")

@@ -9,7 +9,8 @@ import pytest
 
 from avatar.sources.video import read_video
 from faces import Watcher, demo
-from perception import Perceiver, Profile, teach
+from perception import Perceiver, Profile, read_photo, teach
+from workshop.london import sitters
 
 
 def tracked(clip):
@@ -81,3 +82,14 @@ def test_a_lesson_brings_its_own_neutral_in_place_of_a_learned_one():
     assert (
         teach([("neutral", demo("rest")), ("joy", demo("joy"))], taught).neutral == taught.neutral
     )
+
+
+def test_a_learned_profile_gives_no_strangers_photo_another_label(data):
+    frames = islice(read_video(data / "crema-d/clips/1001_DFA_NEU_XX.flv"), 0, None, 8)
+    photos = [frame.picture for frame in frames]
+    photos += [each.photo(smiling=False) for each in sitters() if each.held_out]
+    alone, beside = (
+        [read_photo(photo, profile=profile, max_faces=1)[0].emotion for photo in photos]
+        for profile in (None, demo_at_rest())
+    )
+    assert beside == alone

@@ -80,7 +80,8 @@ def run(options: Namespace) -> int:
         if converting:
             taken = iter(stack.enter_context(counting(taken, "frames")))
         show(posted(_written(taken, writers, stop), stop, stack))
-        if converting and stop.is_set():
+        replaces = isinstance(output, OutputFile) and output.replaces
+        if stop.is_set() and (converting or (replaces and not source.live)):
             raise MienError("interrupted")
     return 0
 

@@ -95,6 +95,8 @@ def _code_live(
                 coder.write(frame.picture, frame.seconds, find(frame), frame.decoded)
                 if stop.is_set():
                     break
+    if stop.is_set() and not source.live and isinstance(output, OutputFile):
+        raise MienError("interrupted")
     if not coder.bitrate:
         raise MienError("interrupted before the first picture")
     if isinstance(output, str):

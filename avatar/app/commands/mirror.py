@@ -54,9 +54,9 @@ def run(options: Namespace) -> int:
         mailbox = early or _flow(plan, running, stack)
         stack.callback(lambda: desk.watchdog.allow(desk.scene.watchdog))
         show(mailbox)
-        # Stopping is how a live run ends well, but it cuts a conversion short.
-        converting = not (running.feed.urgent or desk.scene.camera.loop)
-        if converting and stop.is_set() and any(each.replaces for each in plan.files):
+        # Stopping is how a live run ends well, but it cuts a file short.
+        endless = running.feed.source.live or desk.scene.camera.loop
+        if stop.is_set() and not endless and any(each.replaces for each in plan.files):
             raise MienError("interrupted")
     return int(any(each.failed for each in plan.files) or bool(recording and recording.failed))
 

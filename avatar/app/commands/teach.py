@@ -35,7 +35,6 @@ def run(options: Namespace) -> int:
             lesson = _lesson(options, asked, own, before)
         profile = add_lesson(lesson, path, replacing=options.force)
     _report(profile)
-    log.info("saved %s", path)
     return 0
 
 

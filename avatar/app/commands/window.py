@@ -75,7 +75,7 @@ def run(options: Namespace) -> int:
             glazing.run(mailbox)
         while not (mailbox.finished or stop.is_set()):
             mailbox.take()
-        if stop.is_set() and record and record.replaces and not real_time:
+        if stop.is_set() and record and record.replaces and not source.live:
             raise MienError("interrupted")
     return 0
 

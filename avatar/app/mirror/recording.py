@@ -70,8 +70,7 @@ class Recording:
         if outputs.record and is_dated(outputs.record):
             name, self._rotating = outputs.record, outputs.split is not None
         self._since, self._lent = None, lent
-        if outputs.keep and name == outputs.record:
-            self._clear_out(name, outputs.keep - 1)
+        self._clear_out(making_room=True)
         with ExitStack() as undo:
             output = undo.enter_context(lent or claim_output(name, FORMATS))
             self._recorder = Recorder(
@@ -90,7 +89,7 @@ class Recording:
     def stop(self) -> None:
         """Finish the file, if there is one."""
         self._rotating, self._lent = False, None
-        self._finish()
+        self._finish(ended_well=True)
 
     def count(self, number: int) -> None:
         """As `Recorder.count`."""
@@ -118,13 +117,16 @@ class Recording:
         """False if a recording will lack it."""
         return self._recorder is None or self._recorder.add_sound(clip, seconds)
 
-    def close(self) -> None:
+    def __exit__(self, fault: type[BaseException] | None, *_: object) -> None:
+        self.close(ended_well=fault is None)
+
+    def close(self, *, ended_well: bool = True) -> None:
         """Finish the file, and let go of the webcam."""
-        self._finish()
+        self._finish(ended_well=ended_well)
         if self._webcam:
             self._survived(self._webcam.close)
 
-    def _finish(self) -> None:
+    def _finish(self, *, ended_well: bool) -> None:
         recorder, output, self._recorder, self._output = self._recorder, self._output, None, None
         if not (recorder and output):
             return
@@ -133,16 +135,21 @@ class Recording:
         finally:
             if output is not self._lent:
                 self._survived(output.close)
+        if ended_well and not output.failed:
+            self._clear_out(making_room=False)
 
-    def _clear_out(self, name: str, kept: int) -> None:
-        """An old recording may be what is playing, or what another run is still writing."""
+    def _clear_out(self, *, making_room: bool) -> None:
+        """The last recording is spared until it has a successor, as is one that is in use."""
+        name, keep = self._outputs.record, self._outputs.keep
+        if not (name and keep):
+            return
         playing = os.path.realpath(str(self._desk.scene.camera.source))
-        for old in surplus(name, kept):
+        for old in surplus(name, max(1, keep - making_room)):
             if os.path.realpath(old) != playing:
                 try:
                     with suppress(InUse), blaming(old, "cannot be deleted"), locked(old):
                         old.unlink(missing_ok=True)
-                        log.info("deleted %s, since keep is %d", old.resolve(), kept + 1)
+                        log.info("deleted %s, since keep is %d", old.resolve(), keep)
                 except MienError as error:
                     log.warning("%s", error)
 
@@ -151,7 +158,7 @@ class Recording:
             recorder.write(rgba, seconds, focus)
         except MienError:
             self._lent = None
-            self._finish()
+            self._finish(ended_well=False)
             raise
 
     def _survived(self, act: Callable[[], None]) -> bool:

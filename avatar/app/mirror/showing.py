@@ -41,7 +41,7 @@ def open_show(plan: Plan, running: Running, stack: ExitStack) -> Show:
         not (plan.window or running.feed.source.live),
     )
     recording = Recording(desk, view.canvas, rate, live=live, patient=patient)
-    stack.callback(recording.close)
+    stack.push(recording.__exit__)
     speaking.record = recording.add_sound
     if plan.record and not running.stop.is_set():
         recording.start(plan.record)

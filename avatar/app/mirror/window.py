@@ -36,7 +36,7 @@ _NOTICE_LETTERS = 115
 # After this long with no reading the source has stalled, and the character goes to rest.
 _STALE_SECONDS = 2.0
 # The keys that a clean output's own window takes. The others could put a stray press on the air.
-_OUTPUT_KEYS = ("P", "?", "N", "S", "Ctrl+I", "Ctrl+F", "Ctrl+Q")
+_OUTPUT_KEYS = ("P", "?", "S", "Ctrl+I", "Ctrl+F", "Ctrl+Q")
 
 
 class Key(NamedTuple):

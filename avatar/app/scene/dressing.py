@@ -39,7 +39,10 @@ def is_transparent(scene: Scene) -> bool:
 def is_for_keying(scene: Scene) -> bool:
     """Whether the background is there to be replaced: transparent, or a green or a blue screen."""
     behind = background(scene.background, "background")
-    return behind in (look.Transparent(), _BACKGROUNDS["green"], look.Plain((0.0, 0.0, 1.0)))
+    if not isinstance(behind, look.Plain):
+        return isinstance(behind, look.Transparent)
+    (red, *_), (_, second, strongest) = behind.colour, sorted(behind.colour)
+    return red < strongest and strongest > 0.6 and second < 0.4 * strongest
 
 
 def names_a_picture(value: str) -> bool:

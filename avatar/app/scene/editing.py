@@ -11,7 +11,7 @@ from avatar.app.scene.reading import is_path, load_scene, scene_text
 from avatar.app.scene.schema import Scene
 from avatar.errors import MienError
 from avatar.files import OutputFile, claim_output
-from avatar.sources.urls import without_secrets
+from avatar.sources.urls import secrets_in, without_secrets
 
 _HEADING = "# A scene for Mien. Run it with: mien --scene FILE\n"
 _WHOLE = ("attract", "game")
@@ -62,7 +62,7 @@ def save_scene(scene: Scene, name: str, running: Path | None) -> OutputFile:
         kept = {"record": before.outputs.record, "take": before.outputs.take}
         source = _storable(scene.camera.source, before.camera.source)
         if source != scene.camera.source:
-            output.remark = ", without the password, key or settings in the stream's URL"
+            output.remark = ", without the password or key in the stream's URL"
         news = differences(before, changed(scene, outputs=kept, camera={"source": source}))
         document = tomlkit.parse(scene_text(path) if own else _HEADING)
         _enter(news, document, path.absolute().parent)
@@ -72,10 +72,12 @@ def save_scene(scene: Scene, name: str, running: Path | None) -> OutputFile:
 
 def _storable(source: str | int | None, stored: str | int | None) -> str | int | None:
     """A scene gets passed around, so it has a stream's secrets only if they were put there."""
-    if not isinstance(source, str):
+    if not isinstance(source, str) or os.path.exists(source):  # noqa: PTH110 (it may be a long URL)
+        return source
+    if {*secrets_in(source)} <= {*secrets_in(str(stored))}:
         return source
     plain = without_secrets(source)
-    return stored if isinstance(stored, str) and without_secrets(stored) == plain else plain
+    return stored if without_secrets(str(stored)) == plain else plain
 
 
 def _enter(keys: dict[str, Any], table: Any, folder: Path) -> None:

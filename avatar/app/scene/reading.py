@@ -108,7 +108,8 @@ def check_outputs(scene: Scene) -> None:
     if scene.control.listen is not None:
         parse_listen(str(scene.control.listen))
     if (outputs.split or outputs.keep) and outputs.record and not is_dated(outputs.record):
-        raise UsageError(f"{outputs.record}: split and keep need a time in the name, as %F-%H%M")
+        needed = "a time in the name, as %F-%H%M, and no % that is not a date code"
+        raise UsageError(f"{outputs.record}: split and keep need {needed}")
 
 
 def _parsed(text: str) -> Scene:

@@ -193,11 +193,14 @@ def test_an_mp4_goes_on_rotating_when_the_background_turns_transparent(tmp_path)
 
 def test_rotation_spares_the_recording_that_is_playing(tmp_path):
     for name in ("2001.mp4", "2002.mp4"):
-        (tmp_path / name).touch()
+        (tmp_path / name).write_bytes(bytes(1000))
+        os.utime(tmp_path / name, (1, 1))
     outputs = {"record": "%Y.mp4", "keep": 1, "size": (64, 64)}
     scene = changed(Scene(), camera={"source": "2001.mp4"}, outputs=outputs)
-    recording = Recording(Desk(scene), SimpleNamespace(transparent=False), None, live=False)
+    canvas = SimpleNamespace(transparent=False, read_rgba=lambda: np.zeros((64, 64, 4), np.uint8))
+    recording = Recording(Desk(scene), canvas, None, live=False)
     recording.start()
+    recording.write(0, list)
     recording.close()
     assert [each.name for each in tmp_path.glob("200*")] == ["2001.mp4"]
 

@@ -11,7 +11,7 @@ from avatar.errors import MienError, UsageError
 from avatar.redaction import redacted
 from avatar.sources.opening import open_source
 from avatar.sources.stream import Stream
-from avatar.sources.urls import is_url, without_secrets
+from avatar.sources.urls import for_display, is_url
 from programs import ffmpeg
 
 
@@ -31,8 +31,9 @@ def test_a_file_on_a_server_loses_no_frames(server, tmp_path):
 
 
 def test_a_failure_names_the_url_without_its_password(server):
-    with pytest.raises(MienError, match=f"^http://{server}/gone: .*404") as caught:
+    with pytest.raises(MienError, match="404") as caught:
         Stream(f"http://me:hunter2@{server}/gone?token=hunter2")
+    assert redacted(str(caught.value)).startswith(f"http://{server}/gone: ")
     assert "hunter2" not in redacted(str(caught.value))
 
 
@@ -53,11 +54,19 @@ def test_a_windows_path_is_no_url():
         ("rtsp://me:hun@ter?2@cam/main", "rtsp://cam/main"),
         ("http://cam/video?user=me@home&password=hunter2", "http://cam/video"),
         ("rtsp://cam/user=me&password=hunter2&channel=1", "rtsp://cam/"),
+        ("rtsp://me:hun/ter?2@cam/main", "rtsp://cam/main"),
+        ("rtsp://me:hun@ter/2@cam/main?by=me@home", "rtsp://cam/main"),
+        ("rtsp://10.0.0.2:554/live/ch0@main", "rtsp://10.0.0.2:554/live/ch0@main"),
+        ("rtsp://cam/h264Preview_01_main", "rtsp://cam/h264Preview_01_main"),
+        ("rtsps://cam:7441/HunterTwoAbcd?enableSrtp", "rtsps://cam:7441/"),
+        ("https://cam/0123456789abcdef0/live.m3u8", "https://cam//live.m3u8"),
+        ("rtmp://host/HUNTER2", "rtmp://host"),
+        ("rtmp://host/live", "rtmp://host/live"),
         ("rtmp://host/live/hunter2", "rtmp://host/live"),
     ],
 )
 def test_secrets_are_left_out_wherever_they_are_put(url, shown):
-    assert without_secrets(url) == shown
+    assert for_display(url) == shown
 
 
 def test_a_mistyped_scheme_is_not_waited_for():
