@@ -8,7 +8,7 @@ _START = re.compile(rf"[^@]*?{_SCHEME}(?::[/\\]+)|\s*[a-z]{{3,5}}//")
 _BARE_LOGIN = re.compile(r"\s*(?![A-Za-z]:[/\\])[^/\\:@\s]+:.+@(?=[\w.\[:\]-]+(?:/|\s*$))")
 # A password is often typed with its slashes and at signs unescaped, so a login runs to the last
 # at sign before any settings, unless what comes first is plainly a host and its port.
-_HOST = r"(?:\[[^/]*|[^/:@]*\.[^/:@]*:\d+)/|[^/:@]*:\d+/[^@]*="
+_HOST = r"(?:\[[^/]*|[^/:@.]*\.[^/:@]*:\d+)/|[^/:@]*:\d+/[^@]*="
 _LOGIN = re.compile(rf"(?!{_HOST})[^/]*:[^@]*@(?:[^=]*@)?(?:[^/]*@)?|[^/]*@")
 # Some cameras take their settings in the path, joined by `&` or `_`.
 _SETTINGS = re.compile(r"[?#].*|[^/\\?#]*=.*", re.DOTALL)
