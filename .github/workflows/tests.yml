@@ -37,6 +37,7 @@ jobs:
         if: runner.os == 'Linux'
         run: >
           .ci/apt libgl1 libglib2.0-0 libegl1 libgl1-mesa-dri libglx-mesa0 libegl-mesa0
+          libxcursor1 libxi6 libxrandr2 libxfixes3 libxss1
           xvfb xdotool x11-utils openbox fonts-noto-core
       - name: Put Mesa beside python.exe, since Windows's own OpenGL is 1.1
         if: runner.os == 'Windows'

@@ -11,7 +11,7 @@ import pytest
 from programs import Receiver, lines_of, started, wait_for
 
 PROGRAM = [shutil.which("mien", path=sysconfig.get_path("scripts"))]
-SMILE, VIDEO, TAKE = "sourire é.jsonl", "vidéo Ł.mp4", "prise Ł.jsonl"
+SMILE, VIDEO, TAKE, LOG = "sourire é.jsonl", "vidéo Ł.mp4", "prise Ł.jsonl", "journal Ł.log"
 on_screen = pytest.mark.xdist_group("screen")
 """Away from Linux all windows share one screen and one keyboard, so these tests take turns."""
 
@@ -42,7 +42,8 @@ class Run:
         return self.ends()
 
     def assert_files_are_finished(self):
-        """Each reaches the last frame that was sent, which a killed run's do not."""
+        """Each was closed, and reaches the last frame that was sent."""
+        assert (self.folder / LOG).read_text(encoding="utf-8").count(" saved ") == 2
         last = self.receiver.values("/mien/time")[-1][0]
         assert lines_of(self.folder / TAKE)[-1]["time"] >= last - 0.01
         with av.open(self.folder / VIDEO) as video:
@@ -61,7 +62,7 @@ def mirror(folder, *arguments, program=PROGRAM, **env):
 @contextmanager
 def recording(folder, *arguments, **env):
     """A run that is in the middle of a video and a take."""
-    files = "--record", VIDEO, "--take", TAKE, "--size", "96x96"
+    files = "--record", VIDEO, "--take", TAKE, "--log", LOG, "--size", "96x96"
     with mirror(folder, SMILE, "--headless", *files, *arguments, **env) as run:
         run.goes_on()
         yield run

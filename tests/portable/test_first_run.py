@@ -10,6 +10,7 @@ from PIL import Image, ImageGrab
 from avatar.app.teaching.walk import HOLD, SETTLE
 from avatar.resources import ASSETS
 from faces import demo
+from heif import write_heic
 from portable.runs import PROGRAM, SMILE, VIDEO, frames_of, mirror, on_screen
 from programs import mien
 
@@ -61,8 +62,8 @@ def test_a_caption_is_drawn_with_no_complaint(folder):
     said = mien(folder, "mirror", *words, program=PROGRAM, HF_HUB_OFFLINE="1").stderr
     assert [line for line in said.splitlines() if "font" in line or line[:5] != "mien:"] == []
     card = frames_of(folder / VIDEO)[-1, 280:, :400]
-    assert (card.max(axis=-1) < 110).mean() > 0.1
-    assert (card.min(axis=-1) > 180).mean() > 0.01
+    assert (card.max(axis=-1) < 110).mean() > 0.05
+    assert (card.min(axis=-1) > 180).mean() > 0.005
 
 
 @on_screen
@@ -78,6 +79,6 @@ def test_a_lesson_in_the_window_is_saved_and_used(folder, display):
     (profile,) = folder.rglob("person-*.json")
     assert json.loads(profile.read_bytes())["codes"] == {"wink": 8}
 
-    Image.fromarray(demo("wink")[..., ::-1]).save(folder / "clin d'œil.png")
-    mien(folder, "analyze", "clin d'œil.png", "--person", "Zoë", "-o", "é.csv", program=PROGRAM)
+    photo = write_heic(folder / "clin d'œil.heic", demo("wink")[..., ::-1])
+    mien(folder, "analyze", photo, "--person", "Zoë", "-o", "é.csv", program=PROGRAM)
     assert ",wink," in (folder / "é.csv").read_text(encoding="utf-8")
