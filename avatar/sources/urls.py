@@ -11,7 +11,7 @@ _BARE_LOGIN = re.compile(r"\s*(?![A-Za-z]:[/\\])[^/\\:@\s]+:.+@(?=[\w.\[:\]-]+(?
 _HOST = r"(?:\[[^/]*|[^/:@.]*\.[^/:@]*:\d+)/|[^/:@]*:\d+/[^@]*="
 _LOGIN = re.compile(rf"(?!{_HOST})[^/]*:[^@]*@(?:[^=]*@)?(?:[^/]*@)?|[^/]*@")
 # Some cameras take their settings in the path, joined by `&` or `_`.
-_SETTINGS = re.compile(r"[?#].*|[^/\\?#]*=.*", re.DOTALL)
+_SETTINGS = re.compile(r"[?#].*|(?<![^/\\])[^/\\?#]*=.*", re.DOTALL)
 _NAMED = re.compile(
     r"(?<=[?&;_/])[a-z]*(?:pass|pw|psk|key|token|secret|auth|sig|streamid)[a-z]*="
     r"(.+?)(?=_[a-z]+=|[&;?]|$)",
