@@ -137,8 +137,9 @@ def _described(info: "CameraInfo") -> Camera:
     name, hardware = info.name or "", f"{info.vid}:{info.pid}"
     kind = _kind_by_name(name)
     if sys.platform != "linux":
-        told = _macos_kind(info.path) if sys.platform == "darwin" else _windows_kind(info)
-        return Camera(info.index, name, None, hardware, info.path or "", max(kind, told))
+        path = info.path or ""
+        told = _macos_kind(path) if sys.platform == "darwin" else _windows_kind(info)
+        return Camera(info.index, name, None, hardware, path, max(kind, told))
     node = _VIDEO4LINUX / f"video{info.index}"
     socket = (node / "device").resolve()
     # A colour and an infrared sensor can share a name and a serial number, but not these two.
