@@ -18,6 +18,8 @@ Takes = dict[str, list[Sitter | None]]
 """One person's pictures of each expression. None is a picture in which no face was found."""
 
 _ROUNDS = 3
+TAKEN = (0.0, 0.0, 0.0), (0.0, 0.0, -0.5)
+"""Any straight-ahead pose, which marks a neutral as taken on purpose."""
 
 
 def main() -> None:
@@ -61,7 +63,7 @@ def _trials(takes: Takes, take: int, *, taught: bool) -> Iterator[tuple[str, str
     shown = {label: take % len(faces) for label, faces in takes.items()}
     examples = {label: face.seen for label in takes if (face := takes[label][shown[label]])}
     rest = examples.pop(Emotion.NEUTRAL)
-    profile = Profile.of(rest)
+    profile = Profile.of(rest, TAKEN)
     if taught:
         profile = profile.with_lesson(Lesson.of(rest, examples.items()))
     for label, faces in takes.items():

@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks.running import print_table
 from perception import Emotion, EventKind, Perceiver, Profile, teach
+from perception.profile import Pose
 from perception.reading import Floats, Picture
 from workshop.faces import acting
 from workshop.faces.acting import Act
@@ -66,7 +67,9 @@ def _visit(cast: Cast, number: int) -> list[list[int]]:
         cues += [Cue(REST, _RESTING), Cue(Act(varied.astype(np.float32), None, 1), _SHOWING)]
         due[int(sum(cue.seconds for cue in cues) * _RATE) - 2] = name
 
-    perceivers = [Perceiver(profile=each) for each in (profile, Profile(1, profile.neutral))]
+    # Any straight-ahead pose marks a neutral as taken on purpose.
+    untaught = Profile(1, profile.neutral, Pose((0, 0, 0), (0, 0, -0.5)))
+    perceivers = [Perceiver(profile=each) for each in (profile, untaught)]
     counts = [[0, 0, 0] for _ in perceivers]
     for frame, picture in enumerate(filmed(perform(rng, cues, _RATE))):
         for perceiver, count in zip(perceivers, counts, strict=True):

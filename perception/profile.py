@@ -151,7 +151,9 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
             for lesson in self.lessons
             if set(lesson.names) - {*names, Emotion.NEUTRAL}
         )
-        return replace(self, lessons=lessons)
+        # A lesson's neutral was asked for, and stays worth trusting when the lesson has gone.
+        confirmed = self.confirmed or bool(self.lessons and not lessons)
+        return replace(self, lessons=lessons, confirmed=confirmed)
 
     def taught_as(self, other: "Profile | None") -> "Profile":
         """This resting face, with what `other` was taught."""

@@ -79,6 +79,7 @@ def test_a_neutral_that_lasted_shows_a_mild_expression_on_arrival():
 def test_a_lesson_brings_its_own_neutral_in_place_of_a_learned_one():
     taught = teach([("neutral", demo("left")), ("joy", demo("joy"))], demo_at_rest())
     assert taught.neutral == taught.lessons[0].neutral != demo_at_rest().neutral
+    assert taught.without(["joy"]).confirmed
     assert (
         teach([("neutral", demo("rest")), ("joy", demo("joy"))], taught).neutral == taught.neutral
     )
