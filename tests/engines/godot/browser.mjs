@@ -28,6 +28,8 @@ async function start() {
     mainPack: "project.zip",
     args: ["--audio-driver", "Dummy"],
     canvasResizePolicy: 0,
+    // Copying user:// to IndexedDB goes on in the background, and fails if a file is deleted meanwhile.
+    persistentPaths: [],
     onPrint: () => {},
     onPrintError: (line) => logged.push(line),
     onExecute: (words) => launched.push(words),
