@@ -96,16 +96,15 @@ def by_size() -> str:
     return "; ".join(f"{each / usual - 1:+.0%}" for each in larger)
 
 
-def rows(clip: Path) -> Iterator[tuple[str, str, str]]:
+def rows(clip: Path) -> Iterator[tuple[str, str]]:
     window = (sys.executable, "-c", _SPYING.format(_FIRST_PICTURE), "mirror", clip)
-    bound = "Twice `process`, plus 1 ms"
-    yield "`mien --help`", "0.2 s", typical(lambda: run(*_MIEN, "--help"))
-    yield "First picture in the window", "1.5 s", typical(lambda: run(*window))
-    yield "First packet, headless", "1 s", typical(lambda: first_packet(clip, "--headless"))
-    yield "First packet, with the window", "1 s", typical(lambda: first_packet(clip))
-    yield "Frame to packets, 99th percentile, headless", bound, latency(clip, "--headless")
-    yield "The same with the window", bound, latency(clip, "--take", clip.with_suffix(".jsonl"))
-    yield "`process` at 1080p and 4K, against 720p", "+20%", by_size()
+    yield "`mien --help`", typical(lambda: run(*_MIEN, "--help"))
+    yield "First picture in the window", typical(lambda: run(*window))
+    yield "First packet, headless", typical(lambda: first_packet(clip, "--headless"))
+    yield "First packet, with the window", typical(lambda: first_packet(clip))
+    yield "Frame to packets, 99th percentile, headless", latency(clip, "--headless")
+    yield "The same with the window", latency(clip, "--take", clip.with_suffix(".jsonl"))
+    yield "`process` at 1080p and 4K, against 720p", by_size()
 
 
 def main() -> None:
@@ -115,7 +114,7 @@ def main() -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as scratch:
         prepare(data_path(f"video/{_CLIP}"), clip := Path(scratch, "clip.mp4"), 20)
-        print_table(("What", "Target", "Measured"), rows(clip))
+        print_table(("What", "Measured"), rows(clip))
 
 
 if __name__ == "__main__":

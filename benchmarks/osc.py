@@ -1,7 +1,7 @@
 """What sending a frame costs in each OSC profile: `python -m benchmarks.osc`.
 
 The readings are the demo's. The time is this thread's CPU time in `Sender.write`, the system's
-share included, to a loopback port that is emptied between frames. The target is 0.3 ms.
+share included, to a loopback port that is emptied between frames.
 """
 
 import json
