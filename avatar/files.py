@@ -38,9 +38,10 @@ class OutputFile:
     saved file, with that remark.
     """
 
-    def __init__(self, path: Path, *, wait: bool = False, remark: str | None = None) -> None:
+    def __init__(self, path: Path, *, wait: bool = False) -> None:
         self.path = self.place = path
-        self.failed, self.remark = False, remark
+        self.failed = False
+        self.remark: str | None = None
         self._lock: ExitStack | None = ExitStack()
         self._lock.enter_context(locked(path, wait=wait))
         self._file: FileIO | None = None
@@ -168,10 +169,11 @@ class OutputFile:
     @contextmanager
     def _blaming(self) -> Iterator[None]:
         try:
-            yield
-        except OSError as error:
+            with blaming(self.path, _UNWRITABLE):
+                yield
+        except MienError:
             self.failed = True
-            raise MienError(f"{self.path}: {_UNWRITABLE}: {cause(error)}") from error
+            raise
 
 
 def claim_output(

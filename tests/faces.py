@@ -2,9 +2,11 @@
 
 from functools import cache
 
+import av
 import cv2
 import numpy as np
 
+from avatar.app.teaching.walk import HOLD, SETTLE
 from avatar.resources import ASSETS
 from avatar.sources.video import read_video
 from perception import Perceiver
@@ -23,6 +25,16 @@ def _stills():
 def demo(name):
     """The demo's rendered face, doing one thing."""
     return _stills()[name]
+
+
+def write_wink_lesson(path):
+    """A clip that rests for as long as a lesson asks, and then winks."""
+    with av.open(path, "w") as clip:
+        stream = clip.add_stream("libx264", 5, {"preset": "ultrafast"}, width=640, height=480)
+        for frame in range(100):
+            picture = demo("rest" if frame / 5 < SETTLE + HOLD + 1.5 else "wink")
+            clip.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
+        clip.mux(stream.encode())
 
 
 def placed(picture, width, centre, size=(1280, 720)):

@@ -28,7 +28,7 @@ _OBS_ON_MACOS = "7626645E-4425-469E-9D8B-97E0FA59AC75"
 _VIRTUAL_TRANSPORT = int.from_bytes(b"virt")
 
 
-class Kind(IntEnum):
+class CameraKind(IntEnum):
     """What a camera is, from the best default to the worst."""
 
     PHYSICAL = auto()
@@ -53,7 +53,7 @@ class Camera(NamedTuple):
     path: str | None
     hardware: str = ""
     socket: str = ""
-    kind: Kind = Kind.PHYSICAL
+    kind: CameraKind = CameraKind.PHYSICAL
 
     def __str__(self) -> str:
         return f"camera {self.number} ({self.name})"
@@ -103,10 +103,10 @@ def camera_modes(camera: Camera) -> list[CameraMode]:
 def find_camera(wanted: str, cameras: list[Camera]) -> Camera | None:
     """The camera with this number, device file, name, or part of a name in any case.
 
-    `FIRST_CAMERA` is the first of the best `Kind`.
+    `FIRST_CAMERA` is the first of the best `CameraKind`.
     """
     if wanted == FIRST_CAMERA:
-        eligible = (each for each in cameras if each.kind != Kind.LOOPBACK)
+        eligible = (each for each in cameras if each.kind != CameraKind.LOOPBACK)
         return min(eligible, key=lambda each: each.kind, default=None)
     if wanted.isdecimal():
         return next((each for each in cameras if str(each.number) == wanted), None)
@@ -148,27 +148,35 @@ def _described(info: "CameraInfo") -> Camera:
             hardware += f":{mark.read_text(errors='replace').strip()}"
     # v4l2loopback's devices are on no bus, and take any name.
     if node.resolve().match("devices/virtual/*/*"):
-        kind = Kind.LOOPBACK
+        kind = CameraKind.LOOPBACK
     return Camera(info.index, name, info.path, hardware, str(socket), kind)
 
 
-def _kind_by_name(name: str) -> Kind:
-    names = {Kind.LOOPBACK: _LOOPBACK_NAME, Kind.VIRTUAL: _VIRTUAL_NAME, Kind.PHONE: _PHONE_NAME}
-    return next((kind for kind, pattern in names.items() if pattern.search(name)), Kind.PHYSICAL)
+def _kind_by_name(name: str) -> CameraKind:
+    names = {
+        CameraKind.LOOPBACK: _LOOPBACK_NAME,
+        CameraKind.VIRTUAL: _VIRTUAL_NAME,
+        CameraKind.PHONE: _PHONE_NAME,
+    }
+    return next(
+        (kind for kind, pattern in names.items() if pattern.search(name)), CameraKind.PHYSICAL
+    )
 
 
-def _macos_kind(identity: str) -> Kind:
+def _macos_kind(identity: str) -> CameraKind:
     if identity == _OBS_ON_MACOS:
-        return Kind.LOOPBACK
+        return CameraKind.LOOPBACK
     device = import_module("AVFoundation").AVCaptureDevice.deviceWithUniqueID_(identity)
     if device is None or device.isSuspended():
-        return Kind.SUSPENDED
+        return CameraKind.SUSPENDED
     if device.isContinuityCamera():
-        return Kind.PHONE
-    return Kind.VIRTUAL if device.transportType() == _VIRTUAL_TRANSPORT else Kind.PHYSICAL
+        return CameraKind.PHONE
+    return (
+        CameraKind.VIRTUAL if device.transportType() == _VIRTUAL_TRANSPORT else CameraKind.PHYSICAL
+    )
 
 
-def _windows_kind(info: "CameraInfo") -> Kind:
+def _windows_kind(info: "CameraInfo") -> CameraKind:
     # A DirectShow filter that is only software has no device path, and these two buses no wires.
     on_a_bus = info.path and not re.match(r"(?i)\W+(root|swd)#", info.path)
-    return Kind.PHYSICAL if on_a_bus or info.vid else Kind.VIRTUAL
+    return CameraKind.PHYSICAL if on_a_bus or info.vid else CameraKind.VIRTUAL

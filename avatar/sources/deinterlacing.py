@@ -24,7 +24,11 @@ class Deinterlacer:
         """The frames that are ready once this one is known."""
         if self._graph and self._form != _form_of(frame):
             yield from self.flush()
-        if not self._graph and frame.interlaced_frame and min(_size_of(frame)) >= _SMALLEST:
+        if (
+            not self._graph
+            and frame.interlaced_frame
+            and min(frame.width, frame.height) >= _SMALLEST
+        ):
             self._graph, self._form = av.filter.Graph(), _form_of(frame)
             self._graph.threads = 1
             self._graph.link_nodes(
@@ -41,10 +45,6 @@ class Deinterlacer:
         graph, self._graph = self._graph, None
         if graph:
             yield from _filtered(graph, None)
-
-
-def _size_of(frame: av.VideoFrame) -> tuple[int, int]:
-    return frame.width, frame.height
 
 
 def _form_of(frame: av.VideoFrame) -> str:

@@ -22,7 +22,7 @@ _MOUTHS = {each.value: each for each in Mouth}
 _LONGEST_LINE = 1_000_000
 
 
-class Line(NamedTuple):
+class TakeLine(NamedTuple):
     """A reading, and the name of the input that it came from if the take has that."""
 
     reading: Reading
@@ -35,7 +35,7 @@ def read_take(path: Path) -> Generator[Reading]:
         yield from (line.reading for line in lines)
 
 
-def read_lines(path: Path) -> Generator[Line]:
+def read_lines(path: Path) -> Generator[TakeLine]:
     """As `read_take`, with each reading's source."""
     check_input(path)
     last, number = None, 0
@@ -60,7 +60,7 @@ def decode_line(line: str) -> Reading:
     return _decode(line).reading
 
 
-def _decode(line: str) -> Line:
+def _decode(line: str) -> TakeLine:
     try:
         if (version := msgspec.json.decode(line, type=Versioned).v) != VERSION:
             raise ValueError(f"a take of version {version}; this Mien reads version {VERSION}")
@@ -71,7 +71,7 @@ def _decode(line: str) -> Line:
     known: dict[str, Expression] = {each.value: each for each in (*Emotion, *own)}
     faces = tuple(_face(face, known) for face in record.faces)
     events = tuple(_event(event, known) for event in record.events)
-    return Line(Reading(record.time, faces, events, record.size, own), record.source)
+    return TakeLine(Reading(record.time, faces, events, record.size, own), record.source)
 
 
 def _face(face: FaceRecord, known: dict[str, Expression]) -> Face:

@@ -1,12 +1,10 @@
 import json
 import re
 
-import av
 import cv2
 import numpy as np
 
-from avatar.app.teaching.walk import HOLD, SETTLE
-from faces import demo
+from faces import demo, write_wink_lesson
 from programs import lines_of, mien, started, wait_for
 
 
@@ -50,12 +48,7 @@ def test_a_folder_is_taught_and_a_second_lesson_keeps_the_first(tmp_path):
 
 
 def test_the_window_takes_a_lesson(desktop, tmp_path):
-    with av.open(tmp_path / "ann.mp4", "w") as clip:
-        stream = clip.add_stream("libx264", 5, {"preset": "ultrafast"}, width=640, height=480)
-        for frame in range(100):
-            picture = demo("rest" if frame / 5 < SETTLE + HOLD + 1.5 else "wink")
-            clip.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
-        clip.mux(stream.encode())
+    write_wink_lesson(tmp_path / "ann.mp4")
     lesson = "--person", "ann", "--add", "wink", "--source", "ann.mp4", "--size", "480x270"
     assert " 8 wink " in mien(tmp_path, "teach", *lesson, DISPLAY=desktop.name).stdout
     saved = profile_in(tmp_path)

@@ -3,13 +3,11 @@
 import json
 import shutil
 
-import av
 import numpy as np
 from PIL import Image, ImageGrab
 
-from avatar.app.teaching.walk import HOLD, SETTLE
 from avatar.resources import ASSETS
-from faces import demo
+from faces import demo, write_wink_lesson
 from heif import write_heic
 from portable.runs import PROGRAM, SMILE, VIDEO, frames_of, mirror, on_screen
 from programs import mien
@@ -68,12 +66,7 @@ def test_a_caption_is_drawn_with_no_complaint(folder):
 
 @on_screen
 def test_a_lesson_in_the_window_is_saved_and_used(folder, display):
-    with av.open(folder / "leçon Ł.mp4", "w") as clip:
-        stream = clip.add_stream("libx264", 5, {"preset": "ultrafast"}, width=640, height=480)
-        for frame in range(100):
-            picture = demo("rest" if frame / 5 < SETTLE + HOLD + 1.5 else "wink")
-            clip.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
-        clip.mux(stream.encode())
+    write_wink_lesson(folder / "leçon Ł.mp4")
     lesson = "--person", "Zoë", "--add", "wink", "--source", "leçon Ł.mp4", "--size", "320x180"
     assert " 8 wink " in mien(folder, "teach", *lesson, program=PROGRAM, **display).stdout
     (profile,) = folder.rglob("person-*.json")

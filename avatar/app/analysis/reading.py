@@ -14,7 +14,7 @@ from avatar.app.stills import Still
 from avatar.errors import MienError
 from avatar.mailbox import Mailbox
 from avatar.sources.frame import Frame
-from avatar.sources.opening import is_take, read_file
+from avatar.sources.opening import read_file
 from avatar.sources.pacing import Item
 from avatar.sources.photo import load_photo
 from perception.reading import Reading
@@ -24,10 +24,10 @@ Result = Reading | MienError
 
 
 def timed_results(path: Path, options: Namespace) -> Generator[Result]:
-    """A video's or a take's readings; then its fault, if it could not be read to its end."""
+    """A video's readings; then its fault, if it could not be read to its end."""
     reader = Reader(tracking_of(options))
     try:
-        with closing(read_file(path) if is_take(path) else _ahead(read_file(path))) as items:
+        with closing(_ahead(read_file(path))) as items:
             first = next(items)
             reader.prepare(first)
             yield from map(reader.read, chain([first], items))

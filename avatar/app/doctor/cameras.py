@@ -7,13 +7,13 @@ from contextlib import closing
 from itertools import groupby, takewhile
 from typing import cast
 
-from avatar.app.doctor.findings import Finding, Verdict, fault_of
+from avatar.app.doctor.findings import Finding, Verdict, finding_of
 from avatar.errors import MienError
 from avatar.sources.camera import (
     FIRST_CAMERA,
     Camera,
+    CameraKind,
     CameraMode,
-    Kind,
     camera_modes,
     find_camera,
     list_cameras,
@@ -43,7 +43,7 @@ def check() -> Iterator[Finding]:
     elif len(cameras) > 1:
         yield Finding(Verdict.NOTE, f"Unless another is named, Mien reads {usual}")
     for camera in cameras:
-        if camera.kind == Kind.LOOPBACK:
+        if camera.kind == CameraKind.LOOPBACK:
             fact = f"{camera} is a virtual camera that --webcam can feed, and is read only if named"
             yield Finding(Verdict.NOTE, fact)
             continue
@@ -64,7 +64,7 @@ def _tried(camera: Camera) -> Finding:
     except Unanswered:
         raise
     except Forbidden as error:
-        return fault_of(error)
+        return finding_of(error)
     except MienError as error:
         return Finding(Verdict.WARNING, str(error), _FREE + _ALLOW * (sys.platform == "win32"))
 

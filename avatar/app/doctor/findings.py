@@ -36,7 +36,7 @@ class Finding(NamedTuple):
         return "\n".join(lines + [f"{margin}   {command}" for command in self.commands])
 
 
-def fault_of(error: Exception) -> Finding:
+def finding_of(error: Exception) -> Finding:
     """The fault in an error whose last sentence is its remedy, perhaps ending "run: COMMAND"."""
     fact, _, remedy = str(error).rpartition(". ")
     if not fact:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
-from avatar.app.doctor.findings import Finding, Verdict, fault_of
+from avatar.app.doctor.findings import Finding, Verdict, finding_of
 from avatar.app.starting import guarded_imports
 from avatar.errors import MienError
 
@@ -42,7 +42,7 @@ def _findings(check: str) -> Iterator[Finding]:
         with guarded_imports():
             yield from import_module(f"avatar.app.doctor.{check}").check()
     except MienError as error:
-        yield fault_of(error)
+        yield finding_of(error)
 
 
 if __name__ == "__main__":

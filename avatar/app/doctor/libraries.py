@@ -10,7 +10,7 @@ from importlib import import_module, metadata
 from importlib.machinery import PathFinder
 from typing import NamedTuple
 
-from avatar.app.doctor.findings import Finding, Verdict, fault_of, pip
+from avatar.app.doctor.findings import Finding, Verdict, finding_of, pip
 from avatar.app.options.doctor import REINSTALL
 from perception.native import LibraryMissing, naming_missing_libraries
 
@@ -89,7 +89,7 @@ def _load_fault(name: str) -> Finding | None:
         with naming_missing_libraries():
             import_module(name)
     except LibraryMissing as error:
-        return fault_of(error)
+        return finding_of(error)
     except ImportError as error:
         return Finding(Verdict.FAULT, f"{name} will not load: {error}", REINSTALL)
     return None

@@ -36,10 +36,8 @@ def open_show(plan: Plan, running: Running, stack: ExitStack) -> Show:
         stack.enter_context(offscreen())
     view = View(desk, wardrobe, speaking)
     may_speak = speaking.has_voice or (running.remote and has_piper())
-    rate, patient = (
-        SAMPLE_RATE if may_speak else None,
-        not (plan.window or running.feed.source.live),
-    )
+    rate = SAMPLE_RATE if may_speak else None
+    patient = not (plan.window or running.feed.source.live)
     recording = Recording(desk, view.canvas, rate, live=live, patient=patient)
     stack.push(recording.__exit__)
     speaking.record = recording.add_sound

@@ -6,7 +6,7 @@ from avatar.app.arguments import parse_arguments
 from avatar.app.mirror import plan
 from avatar.app.scene.options import chosen_scene
 from avatar.errors import MienError
-from avatar.sources.camera import Camera, Kind
+from avatar.sources.camera import Camera, CameraKind
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def test_with_no_camera_it_says_so_and_plays_the_demo(planned, caplog):
 
 
 def test_a_camera_that_mien_can_feed_counts_as_none(planned):
-    obs = Camera(0, "OBS Virtual Camera", None, kind=Kind.LOOPBACK)
+    obs = Camera(0, "OBS Virtual Camera", None, kind=CameraKind.LOOPBACK)
     assert planned("", cameras=[obs]).source == "demo"
 
 
