@@ -1,5 +1,5 @@
 """`python -m avatar` is the `mien` command."""
 
-from avatar.app.cli import launch
+from avatar.cli.main import launch
 
 launch()

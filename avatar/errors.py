@@ -26,7 +26,7 @@ def cause(error: Exception) -> str:
 
 
 @contextmanager
-def blaming(name: object, problem: str) -> Iterator[None]:
+def wrap_os_errors(name: object, problem: str) -> Iterator[None]:
     """Turn an `OSError` in the block into a `MienError` reading "name: problem: cause"."""
     try:
         yield

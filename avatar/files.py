@@ -1,8 +1,11 @@
 """The rules for files: an input must be there, and every output is written through `OutputFile`."""
 
+import calendar
+import glob
 import hashlib
 import logging
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
@@ -12,10 +15,77 @@ from io import FileIO
 from itertools import count
 from pathlib import Path
 from typing import Final, Self
+from urllib.parse import unquote
 
-from avatar.dated import filled, is_dated
-from avatar.errors import MienError, UsageError, blaming, cause
-from avatar.sources.urls import is_url
+from avatar.errors import MienError, UsageError, cause, wrap_os_errors
+from avatar.urls import is_url
+
+# MERGED from avatar.dated:
+# Outputs' names that hold the date and time.
+
+# Only the codes that every system knows.
+_CODE = re.compile(r"%[YymdjHMSFaAbB%]")
+_PART = re.compile(r"[^/\\]+")
+_ESCAPES = re.compile(r"(?:[^%]|%[0-9A-Fa-f]{2})*")
+_FORMS = {"": "", "%%": "%", "%Y": r"\d{4}", "%j": r"[0-3]\d\d", "%y": r"\d\d"}
+_FORMS |= {"%m": "0[1-9]|1[0-2]", "%d": r"[0-2]\d|3[01]", "%H": r"[01]\d|2[0-3]"}
+_FORMS |= dict.fromkeys(("%M", "%S"), r"[0-5]\d")
+_WORDS = {"%a": calendar.day_abbr[:], "%A": calendar.day_name[:]}
+_WORDS |= {"%b": calendar.month_abbr[1:], "%B": calendar.month_name[1:]}
+_FORMS |= {code: "|".join(map(re.escape, words)) for code, words in _WORDS.items()}
+_STUB = 0.1
+"""The share of the largest file's size under which a file is a stub."""
+
+
+def has_date_codes(name: str) -> bool:
+    """Whether a name holds a date or time code."""
+    return any(code != "%%" for code in _CODE.findall(_pattern(name)))
+
+
+def expand_date_codes(name: str, moment: datetime) -> Path:
+    """The name for this moment."""
+    return Path(_CODE.sub(lambda code: moment.strftime(code[0]), _pattern(name)))
+
+
+def matching_files(name: str) -> list[Path]:
+    """The files whose names `claim_output` could have made from a dated one, the oldest first."""
+    whole = Path(_CODE.sub(lambda code: "%Y-%m-%d" if code[0] == "%F" else code[0], _pattern(name)))
+    parts = _CODE.split(str(whole.with_suffix("")))
+    codes = [*_CODE.findall(str(whole.with_suffix(""))), ""]
+    pairs = zip(parts, codes, strict=True)
+    stem = "".join(f"{re.escape(part)}({_FORMS[code]})" for part, code in pairs)
+    form = re.compile(rf"{stem}(-\d+)?{re.escape(whole.suffix)}")
+    found = glob.glob("*".join(map(glob.escape, parts)) + "*")  # noqa: PTH207 (it may be absolute)
+    paths = [Path(each) for each in found if form.fullmatch(each)]
+    return sorted(filter(Path.is_file, paths), key=os.path.getmtime)
+
+
+def expired_files(name: str, kept: int) -> list[Path]:
+    """Those of a dated name's files that are not among the newest `kept`.
+
+    Stubs are counted apart, so that a run of restarts cannot push out whole recordings.
+    """
+    sizes = {}
+    for path in reversed(matching_files(name)):
+        # Another run may be clearing out too.
+        with suppress(FileNotFoundError):
+            sizes[path] = path.stat().st_size
+    least = _STUB * max(sizes.values(), default=0)
+    whole = [path for path, size in sizes.items() if size >= least]
+    stubs = [path for path, size in sizes.items() if size < least]
+    return whole[kept:] + stubs[kept:]
+
+
+def _pattern(name: str) -> str:
+    """The name with `%%` for each `%` in a file's or a folder's name that is meant as typed."""
+    return _PART.sub(lambda part: part[0].replace("%", "%" * (1 + _is_literal(part[0]))), name)
+
+
+def _is_literal(part: str) -> bool:
+    """As `100%.mp4` is, and a name copied from a URL, where `%d0%b0` is a letter."""
+    from_url = _ESCAPES.fullmatch(part) and "\ufffd" not in unquote(part)
+    return bool(from_url) or "%" in _CODE.sub("", part)
+
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +93,7 @@ _UNWRITABLE: Final = "cannot be written"
 _LOCK_SECONDS: Final = 30.0
 
 
-class InUse(MienError):
+class FileInUse(MienError):
     """Another run is writing a file of this name."""
 
 
@@ -47,7 +117,7 @@ class OutputFile:
         self._file: FileIO | None = None
         self._whole: int | None = None
         self._streaming = False
-        with blaming(path, _UNWRITABLE):
+        with wrap_os_errors(path, _UNWRITABLE):
             self._real = Path(os.path.realpath(path))
             self.replaces = path.is_file()
             # A pipe or a device must stay what it is.
@@ -93,7 +163,7 @@ class OutputFile:
         self.checkpoint()
 
     def adopt(self, finished: Path) -> None:
-        """Move in a whole file from a `scratch_beside`, in place of anything written so far."""
+        """Move in a whole file from a `temp_dir_beside`, in place of anything written so far."""
         file = self._file or self.open()
         with self._blaming():
             if self._special:
@@ -169,7 +239,7 @@ class OutputFile:
     @contextmanager
     def _blaming(self) -> Iterator[None]:
         try:
-            with blaming(self.path, _UNWRITABLE):
+            with wrap_os_errors(self.path, _UNWRITABLE):
                 yield
         except MienError:
             self.failed = True
@@ -192,9 +262,9 @@ def claim_output(
     """
     if is_url(name):
         raise UsageError(f"{name}: this output must be a file, not a URL")
-    path = filled(name, now or datetime.now())
-    with blaming(path, _UNWRITABLE), ExitStack() as undo:
-        if dated := is_dated(name):
+    path = expand_date_codes(name, now or datetime.now())
+    with wrap_os_errors(path, _UNWRITABLE), ExitStack() as undo:
+        if dated := has_date_codes(name):
             _check_suffix(path, suffixes)
             path.parent.mkdir(parents=True, exist_ok=True)
         output = _first_free(path, force) if dated or numbering else OutputFile(path)
@@ -217,7 +287,7 @@ def _first_free(path: Path, force: bool) -> OutputFile:
     number = 1
     while True:
         name = path.with_stem(f"{path.stem}-{number}") if number > 1 else path
-        with suppress(InUse):
+        with suppress(FileInUse):
             output = OutputFile(name)
             if (force and number == 1) or not os.path.lexists(name):
                 return output
@@ -227,7 +297,7 @@ def _first_free(path: Path, force: bool) -> OutputFile:
 
 @contextmanager
 def locked(path: Path, *, wait: bool = False) -> Iterator[None]:
-    """In the block no other run has this name. If one has it now, raise `InUse` or `wait`.
+    """In the block no other run has this name. If one has it now, raise `FileInUse` or `wait`.
 
     The system frees the lock of a run that is killed. The lock's file is in the temporary folder,
     so that it leaves nothing among the user's own, whose disk may have no locks.
@@ -236,13 +306,13 @@ def locked(path: Path, *, wait: bool = False) -> Iterator[None]:
 
     user = os.getuid() if hasattr(os, "getuid") else ""
     key = os.fsencode(f"{user}{os.path.normcase(os.path.realpath(path))}")
-    with blaming("the temporary folder", _UNWRITABLE):
+    with wrap_os_errors("the temporary folder", _UNWRITABLE):
         file = Path(tempfile.gettempdir(), f"mien-{hashlib.sha256(key).hexdigest()[:24]}.lock")
         lock = FileLock(file, _LOCK_SECONDS * wait, thread_local=False)
         try:
             lock.acquire()
         except Timeout as error:
-            raise InUse(f"{path}: another run of Mien is writing it") from error
+            raise FileInUse(f"{path}: another run of Mien is writing it") from error
     try:
         yield
     finally:
@@ -259,9 +329,9 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 @contextmanager
-def scratch_beside(path: Path) -> Iterator[Path]:
+def temp_dir_beside(path: Path) -> Iterator[Path]:
     """A temporary folder on an output's disk, which is the one known to have room."""
-    with blaming(path, _UNWRITABLE):
+    with wrap_os_errors(path, _UNWRITABLE):
         scratch = tempfile.TemporaryDirectory(prefix=".mien-", dir=path.resolve().parent)
     with scratch as folder:
         yield Path(folder)
@@ -269,7 +339,7 @@ def scratch_beside(path: Path) -> Iterator[Path]:
 
 def check_input(path: Path) -> None:
     """Raise `MienError` unless `path` is a file that can be read and is not empty."""
-    with blaming(path, "cannot be read"):
+    with wrap_os_errors(path, "cannot be read"):
         if not path.exists():
             raise MienError(f"{path}: no such file")
         if path.is_dir():

@@ -8,9 +8,9 @@ import numpy as np
 from benchmarks.posed import Trial
 from perception import Emotion, EventKind, Mouth
 from perception.reading import Picture
-from workshop.faces import acting
-from workshop.faces.acting import Act
+from workshop.faces import expressions
 from workshop.faces.casting import Cast, cast_member
+from workshop.faces.expressions import Act
 from workshop.faces.sequences import REST, Cue, Moment, Setting, film, perform
 from workshop.faces.studio import open_studio
 from workshop.fitting.sittings import act_with_mouth
@@ -58,10 +58,10 @@ def performance(cast: Cast, number: int) -> tuple[list[Scene], Iterator[Picture]
         (TALK, Cue(REST, _TALKING, True)),
     ]
     for emotion in list(Emotion)[:-1]:
-        act = Act(acting.emotion(rng, emotion, 1), emotion, 1)
+        act = Act(expressions.emotion(rng, emotion, 1), emotion, 1)
         script += [(None, Cue(REST, 0.8)), (emotion, Cue(act, 0.9))]
     for shape, weights in POSED_MOUTHS.items():
-        act = Act(acting.vector(weights) * np.float32(rng.uniform(0.7, 1.1)), None, 0)
+        act = Act(expressions.weight_vector(weights) * np.float32(rng.uniform(0.7, 1.1)), None, 0)
         script += [(None, Cue(REST, 0.4)), (Mouth.NEUTRAL, Cue(REST, 0.4)), (shape, Cue(act, 0.8))]
     script += [
         (TURN, Cue(REST, 3)),

@@ -19,9 +19,8 @@ from typing import NamedTuple
 
 import psutil
 
+from benchmarks.harness import LANDMARKER, peer_command, print_table
 from benchmarks.mirror import prepare
-from benchmarks.peers import LANDMARKER, peer_command
-from benchmarks.running import print_table
 from workshop.data import data_path
 
 

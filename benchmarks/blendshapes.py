@@ -11,9 +11,8 @@ from collections import defaultdict
 import numpy as np
 from tqdm import trange
 
-from benchmarks.peers import Peer
-from benchmarks.running import print_table, run_mien
-from perception.features.pose import angles_of
+from benchmarks.harness import Peer, print_table, run_mien
+from perception.geometry import euler_angles
 from perception.names import BLENDSHAPES
 from workshop.faces.casting import Cast, cast_member
 from workshop.faces.sequences import Setting, film, perform, random_script
@@ -59,7 +58,7 @@ def measure(cast: Cast, people: int, peer: Peer) -> dict[str, np.ndarray]:
             "rescaled": (theirs - rest).clip(0) / (1 - rest),
             "angles": [moment.angles for moment, _, _ in rows],
             "mien angles": [face.head[:3] for _, face, _ in rows],
-            "peer angles": [angles_of(np.array(face["turn"])) for *_, face in rows],
+            "peer angles": [euler_angles(np.array(face["turn"])) for *_, face in rows],
         }.items():
             columns[name].append(values)
     return {name: np.concatenate(parts) for name, parts in columns.items()}

@@ -6,7 +6,7 @@ import sys
 import tempfile
 
 from avatar.sources.video import read_video
-from benchmarks.running import print_table
+from benchmarks.harness import print_table
 from workshop.data import data_path
 
 

@@ -1,31 +1,228 @@
 """The camera man's steps, stillness and cyclic motions: `python -m benchmarks.cameraman`."""
 
 import argparse
+import itertools
 import math
-from collections.abc import Callable
+import select
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
-from avatar.behaviour.easing import ease
-from avatar.camera.specs import Specs
-from avatar.camera.style import Style
+from avatar.cameraman.calibration import PtzCalibrator
+from avatar.cameraman.camera import DigitalPtz
+from avatar.cameraman.controller import CONTROL_PERIOD
+from avatar.cameraman.framing import CameraMan
+from avatar.cameraman.ptz import PtzCalibration, ViscaPtz
+from avatar.cameraman.style import MAX_CROP_ZOOM, FramingStyle
+from avatar.cameraman.visca.link import ViscaLink
+from avatar.cameraman.visca.transport import open_transport, parse_visca_address
+from avatar.easing import smoothstep
+from avatar.sources.frame import Frame
+from avatar.sources.video import read_video
+from benchmarks.harness import print_table
 from benchmarks.ptz_simulator import MODELS, Simulator
-from benchmarks.ptz_studio import (
-    Eyes,
-    Path3,
-    Place,
-    Rig,
-    Set,
-    Shoot,
-    shoot_with_a_crop,
-    shoot_with_motors,
-)
-from benchmarks.running import print_table
+from perception import Perceiver
+from perception.reading import Picture, Reading
 from workshop.data import data_path
 
-STYLE = Style()
+# MERGED from benchmarks.ptz_studio:
+# The closed loop: a real clip on a set, a camera that films it, and the camera man.
+#
+# All of it runs on a virtual clock, so a run gives the same figures on any computer.
+
+SIZE, RATE, FACE_METRES = (640, 360), 30, 0.17
+
+Place = tuple[float, float, float]
+"""The middle of the face in metres: right of the camera, above it, and away from it."""
+Path3 = Callable[[float], Place | None]
+
+
+class PinholeCamera(NamedTuple):
+    """A pinhole camera: its turn in degrees, and its focal length in picture heights."""
+
+    pan: float
+    tilt: float
+    focal: float
+
+    def matrix(self, size: tuple[int, int]) -> np.ndarray:
+        """From a direction (right, up, away) to a pixel."""
+        pan, tilt = (
+            cv2.Rodrigues(np.radians(v))[0] for v in ([0, -self.pan, 0], [self.tilt, 0, 0])
+        )
+        f, (x, y) = self.focal * size[1], np.subtract(size, 1) / 2
+        return np.array([[f, 0, x], [0, -f, y], [0, 0, 1]]) @ tilt @ pan
+
+    def project(self, place: Place, size: tuple[int, int]) -> tuple[float, float, float]:
+        """The face's middle in pixels, and its height."""
+        x, y, z = self.matrix(size) @ place
+        return x / z + 0.5, y / z + 0.5, FACE_METRES * self.focal * size[1] / z
+
+
+class SimulatedRoom:
+    """A webcam clip, as a card that can be carried about before a picture of an empty room.
+
+    Unless `as_filmed`, the card is moved against the sitter's sway, to keep the face on its path.
+    """
+
+    def __init__(self, videos: Path, *, as_filmed: bool = False) -> None:
+        clip = videos / "pyfeat_neutral_to_smile.mp4"
+        perceiver, frames = Perceiver(), list(read_video(clip))
+        boxes = np.array([perceiver.process(f.image, f.seconds).faces[0].box for f in frames])
+        boxes[:, :2] += boxes[:, 2:] / 2
+        sway = gaussian_filter1d(boxes, 3, axis=0, mode="mirror")
+        self._faces = np.broadcast_to(sway.mean(axis=0), sway.shape) if as_filmed else sway
+        self._cards = [frame.image for frame in frames]
+        self._room = next(read_video(videos / "intel_people_from_behind.mp4")).image
+        self._noise = np.random.default_rng(0).normal(0, 2, (800, 1400, 3)).astype(np.int8)
+
+    def film(self, lens: PinholeCamera, place: Place | None, seconds: float, size=SIZE) -> Picture:
+        camera, (down, across) = lens.matrix(size), self._room.shape[:2]
+        wall = camera @ [[1, 0, -across / 2], [0, -1, down / 2], [0, 0, across / 1.3]]
+        picture = cv2.warpPerspective(self._room, wall, size, borderMode=cv2.BORDER_REFLECT)
+        frame = round(seconds * RATE)
+        if place:
+            last = len(self._cards) - 1
+            number = last - abs(frame % (2 * last) - last)
+            # The card is turned to the camera, as a person would be.
+            x, y, height = lens.project(place, size)
+            middle, scale = self._faces[number, :2], height / self._faces[number, 3]
+            card = cv2.GaussianBlur(self._cards[number], (0, 0), max(0.01, 0.4 / scale - 0.4))
+            move = np.column_stack([np.eye(2) * scale, (x, y) - middle * scale])
+            cv2.warpAffine(card, move, size, picture, borderMode=cv2.BORDER_TRANSPARENT)
+        noise = self._noise[frame * 7 % 79 :, frame * 13 % 113 :][: size[1], : size[0]]
+        return cv2.add(picture, noise, dtype=cv2.CV_8U)
+
+
+class RoomPerceiver:
+    """The real tracker, looking at the set."""
+
+    def __init__(self, stage: SimulatedRoom) -> None:
+        self._set, self._perceiver = stage, Perceiver(smoothing=0)
+
+    def __call__(self, lens: PinholeCamera, place: Place | None, seconds: float, size) -> Reading:
+        return self._perceiver.process(self._set.film(lens, place, seconds, size), seconds)
+
+
+class PtzTestbed:
+    """Mien's link to a simulator, over real sockets. Each side waits for what the other sent."""
+
+    def __init__(self, simulator: Simulator) -> None:
+        self.simulator = simulator
+        self.wire = open_transport(parse_visca_address(simulator.url))
+        self.wire.socket = self._socket = _Counted(self.wire.socket)
+        self.link = ViscaLink(self.wire)
+        self._ticks = 0
+
+    def close(self) -> None:
+        self.wire.socket.close()
+        self.simulator.close()
+
+    def pinhole(self, seconds: float) -> PinholeCamera:
+        simulator = self.simulator
+        pan, tilt, zoom = simulator.pose_at(seconds)
+        widest = SIZE[0] / SIZE[1] / 2 / math.tan(math.radians(simulator.model.degrees_wide / 2))
+        return PinholeCamera(pan, tilt, widest * simulator.magnification(zoom))
+
+    def run(self, tick: Callable[[float], None], until: float) -> None:
+        simulator, ours = self.simulator, self._socket
+        while (self._ticks + 1) * CONTROL_PERIOD <= until:
+            self._ticks += 1
+            simulator.advance(self._ticks * CONTROL_PERIOD)
+            if ours.bytes_in < simulator.bytes_out:
+                select.select([ours], [], [], 60)
+            tick(self._ticks * CONTROL_PERIOD)
+            while simulator.bytes_in < ours.bytes_out:
+                simulator.listen(patience=60)
+
+    def frame_times(self, tick: Callable[[float], None], rate: int = RATE) -> Iterator[float]:
+        """When each frame comes, with the clock run up to it."""
+        for number in itertools.count(math.floor(self._ticks * CONTROL_PERIOD * rate) + 1):
+            self.run(tick, number / rate)
+            yield number / rate
+
+    def calibrate(
+        self, stage: SimulatedRoom, place: Place | None, rate: int = RATE
+    ) -> PtzCalibration:
+        def frames() -> Iterator[Frame]:
+            for now in self.frame_times(calibration.tick, rate):
+                taken = now - self.simulator.model.picture_delay
+                yield Frame(stage.film(self.pinhole(taken), place, taken, (426, 240)), now)
+
+        calibration = PtzCalibrator(self.link, frames())
+        return calibration.measure()
+
+
+class _Counted:
+    def __init__(self, socket) -> None:
+        self._socket, self.bytes_in, self.bytes_out = socket, 0, 0
+        self.fileno, self.close = socket.fileno, socket.close
+
+    def send(self, data: bytes) -> None:
+        self.bytes_out += self._socket.send(data)
+
+    def recv(self, most: int) -> bytes:
+        self.bytes_in += len(data := self._socket.recv(most))
+        return data
+
+
+class FramingLog(NamedTuple):
+    """For each frame: its time, and where the face truly was in the picture.
+
+    The columns of `faces` are right and up from the middle, in the picture's width and height,
+    and the face's height as a share of the picture's. `aims` are the camera's own numbers.
+    """
+
+    times: np.ndarray
+    faces: np.ndarray
+    aims: np.ndarray
+
+
+def simulate_ptz(
+    rig: PtzTestbed, specs: PtzCalibration, eyes, path: Path3, seconds: float, style: FramingStyle
+):
+    man = CameraMan(ViscaPtz(rig.link, specs, (1.8, 1.0)), SIZE, SIZE, style)
+    start, rows = rig.simulator.now, []
+    for now in rig.frame_times(man.controller.tick):
+        taken = now - rig.simulator.model.picture_delay
+        lens, place = rig.pinhole(taken), path(taken - start)
+        man.update(eyes(lens, place, taken, SIZE), now)
+        rows.append((taken - start, _in_frame(place and lens.project(place, SIZE)), lens))
+        if taken - start >= seconds:
+            break
+    return FramingLog(*map(np.array, zip(*rows, strict=True)))
+
+
+def simulate_crop(eyes, path: Path3, seconds: float, style: FramingStyle) -> FramingLog:
+    source, lens, rows = (1280, 720), PinholeCamera(0, 0, 1.48), []
+    crop = DigitalPtz(source, SIZE, MAX_CROP_ZOOM)
+    man = CameraMan(crop, SIZE, source, style)
+    for now in np.arange(0, seconds, 1 / RATE).tolist():
+        man.advance_to(now)
+        man.update(eyes(lens, place := path(now), now, source), now)
+        pan, tilt, zoom = aim = crop.predicted_aim(now)
+        face = None
+        if place:
+            middle = source[0] / 2 + pan * source[1], source[1] / 2 - tilt * source[1], 0
+            scale = math.exp(zoom) * SIZE[1] / source[1]
+            face = np.subtract(lens.project(place, source), middle) * scale + (
+                *np.divide(SIZE, 2),
+                0,
+            )
+        rows.append((now, _in_frame(face), aim))
+    return FramingLog(*map(np.array, zip(*rows, strict=True)))
+
+
+def _in_frame(face) -> tuple[float, float, float]:
+    x, y, height = (math.nan,) * 3 if face is None else face
+    return x / SIZE[0] - 0.5, 0.5 - y / SIZE[1], height / SIZE[1]
+
+
+STYLE = FramingStyle()
 SEAT: Place = (0.0, 0.0, 1.5)
 BEGIN = 4.0
 """Seconds that the camera is given to find the sitter, before each trial."""
@@ -36,15 +233,15 @@ STEPS = {"right": (0.25, 0, 0), "down": (0, -0.12, 0), "back": (0, 0, 0.45)}
 # A step has settled once it stays within this share of its size.
 _BAND = 0.05
 
-Camera = Callable[[Path3, float], Shoot]
+Simulation = Callable[[Path3, float], FramingLog]
 
 
-class Step(NamedTuple):
+class StepResponse(NamedTuple):
     seconds: float
     overshoot: float
 
 
-def step(camera: Camera, move: Place) -> Step:
+def step_response(camera: Simulation, move: Place) -> StepResponse:
     """The sitter jumps from one frame to the next. The time runs from then, delays included."""
     there = tuple(np.add(SEAT, move))
     times, faces, _ = camera(lambda t: SEAT if t < BEGIN else there, BEGIN + 2.5)
@@ -52,17 +249,17 @@ def step(camera: Camera, move: Place) -> Step:
     along = faces[after, axis]
     left = (along - along[-10:].mean()) / (along[0] - along[-10:].mean())
     settled = [*times[after], math.inf][np.flatnonzero(abs(left) > _BAND)[-1] + 1]
-    return Step(settled - BEGIN, max(0.0, -left.min()))
+    return StepResponse(settled - BEGIN, max(0.0, -left.min()))
 
 
-def lunge(camera: Camera) -> float:
+def ramp_overshoot(camera: Simulation) -> float:
     """How far the camera overshoots a sitter who takes a second to shift 30 cm sideways."""
-    times, _, aims = camera(lambda t: (0.3 * ease(t - BEGIN), *SEAT[1:]), BEGIN + 3)
+    times, _, aims = camera(lambda t: (0.3 * smoothstep(t - BEGIN), *SEAT[1:]), BEGIN + 3)
     pans = aims[times > BEGIN, 0]
     return float((pans.max() - pans[-1]) / (pans[-1] - pans[0]))
 
 
-def cycle(camera: Camera, axis: int, period: float = PERIOD) -> np.ndarray:
+def cycle_errors(camera: Simulation, axis: int, period: float = PERIOD) -> np.ndarray:
     """The errors across, up and in size, over one cycle that follows half of another.
 
     The ideal camera has no lag at all: it holds the face in the middle, at the set size.
@@ -78,43 +275,49 @@ def cycle(camera: Camera, axis: int, period: float = PERIOD) -> np.ndarray:
     return errors
 
 
-def stillness(camera: Camera, seconds: float = 10) -> float:
+def drift_at_rest(camera: Simulation, seconds: float = 10) -> float:
     """How far the camera moves, in any of its own numbers, while the sitter only smiles."""
     times, _, aims = camera(lambda _: (0.1, 0.05, 1.5), BEGIN + seconds)
     return float(np.ptp(aims[times > BEGIN], axis=0).max())
 
 
-def cropping(make_eyes: Callable[[], Eyes]) -> Camera:
-    return lambda path, seconds: shoot_with_a_crop(make_eyes(), path, seconds, STYLE)
+def crop_simulation(make_eyes: Callable[[], RoomPerceiver]) -> Simulation:
+    return lambda path, seconds: simulate_crop(make_eyes(), path, seconds, STYLE)
 
 
-def motorised(make_eyes: Callable[[], Eyes], make: Callable[[], Simulator], specs: Specs) -> Camera:
-    def camera(path: Path3, seconds: float) -> Shoot:
-        with closing(Rig(make())) as rig:
-            return shoot_with_motors(rig, specs, make_eyes(), path, seconds, STYLE)
+def ptz_simulation(
+    make_eyes: Callable[[], RoomPerceiver], make: Callable[[], Simulator], specs: PtzCalibration
+) -> Simulation:
+    def camera(path: Path3, seconds: float) -> FramingLog:
+        with closing(PtzTestbed(make())) as rig:
+            return simulate_ptz(rig, specs, make_eyes(), path, seconds, STYLE)
 
     return camera
 
 
-def _camera(name: str, stage: Set, specs: Specs | None, seed: int) -> Camera:
+def _camera(name: str, stage: SimulatedRoom, specs: PtzCalibration | None, seed: int) -> Simulation:
     if specs is None:
-        return cropping(lambda: Eyes(stage))
-    return motorised(lambda: Eyes(stage), lambda: Simulator(MODELS[name], seed=seed), specs)
+        return crop_simulation(lambda: RoomPerceiver(stage))
+    return ptz_simulation(
+        lambda: RoomPerceiver(stage), lambda: Simulator(MODELS[name], seed=seed), specs
+    )
 
 
-def _row(name: str, stage: Set, as_filmed: Set, period: float, seed: int) -> list[str]:
+def _row(
+    name: str, stage: SimulatedRoom, as_filmed: SimulatedRoom, period: float, seed: int
+) -> list[str]:
     specs = None
     if name != "crop":
-        with closing(Rig(Simulator(MODELS[name], seed=seed + 1))) as rig:
+        with closing(PtzTestbed(Simulator(MODELS[name], seed=seed + 1))) as rig:
             specs = rig.calibrate(stage, SEAT)
     camera = _camera(name, stage, specs, seed)
-    steps = [step(camera, move) for move in STEPS.values()]
-    worst = [abs(cycle(camera, axis, period)).max(axis=0) for axis in range(3)]
+    steps = [step_response(camera, move) for move in STEPS.values()]
+    worst = [abs(cycle_errors(camera, axis, period)).max(axis=0) for axis in range(3)]
     return [
         name,
         *(f"{seconds:.2f} s, {overshoot:.1%}" for seconds, overshoot in steps),
-        f"{lunge(camera):.1%}",
-        f"{stillness(_camera(name, as_filmed, specs, seed)):.2g}",
+        f"{ramp_overshoot(camera):.1%}",
+        f"{drift_at_rest(_camera(name, as_filmed, specs, seed)):.2g}",
         *(f"{errors[:2].max():.1%}, {errors[2]:.1%}" for errors in worst),
     ]
 
@@ -125,7 +328,10 @@ def main() -> None:
     parser.add_argument("--period", type=float, default=PERIOD, help="of a cycle, in seconds")
     parser.add_argument("--seed", type=int, default=7, help="for the packets' delay and loss")
     options = parser.parse_args()
-    stage, as_filmed = Set(data_path("video")), Set(data_path("video"), as_filmed=True)
+    stage, as_filmed = (
+        SimulatedRoom(data_path("video")),
+        SimulatedRoom(data_path("video"), as_filmed=True),
+    )
     steps = [f"Step {name}" for name in STEPS]
     cycles = [f"{name} cycle" for name in RANGES]
     names = options.camera or ["crop", *MODELS]

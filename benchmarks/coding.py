@@ -19,16 +19,15 @@ import numpy as np
 from avatar.app.options.coding import add_coding, coding_of
 from avatar.files import OutputFile
 from avatar.sources.frame import Frame
-from avatar.sources.opening import is_photo
+from avatar.sources.source import is_photo
 from avatar.sources.video import read_video
-from avatar.video.clip import Clip
-from avatar.video.coding import Coding
-from avatar.video.comparison import photo_quality
-from avatar.video.planes import brightness_of
-from avatar.video.quality import Quality
-from avatar.video.regions import Focus
-from avatar.video.still import Photo, opened, quality_of
-from benchmarks.running import print_table
+from avatar.video.comparison import QualityMeter, photo_quality
+from avatar.video.photo import PhotoEncoder, crf_to_quality, decode_photo
+from avatar.video.roi import FaceRoi
+from avatar.video.settings import EncoderSettings
+from avatar.video.transcoder import Transcoder
+from avatar.video.yuv import luma_plane
+from benchmarks.harness import print_table
 from perception import Perceiver, read_photo
 from perception.names import MOST_FACES
 
@@ -37,7 +36,7 @@ _PLAIN_CRFS = (15, 20, 25, 30, 35)
 _PLAIN_QUALITIES = (30, 50, 70, 80, 85, 90, 95, 98)
 
 
-def point(size: float, quality: Quality) -> tuple[float, ...]:
+def point(size: float, quality: QualityMeter) -> tuple[float, ...]:
     return quality.face.psnr, np.log(size), quality.background.psnr, quality.features.psnr
 
 
@@ -48,13 +47,15 @@ def gains(plain: Sequence[tuple[float, ...]], ours: Sequence[tuple[float, ...]])
     return np.mean(inside[:, 1:].T - [np.interp(inside[:, 0], face, c) for c in others], axis=1)
 
 
-def clip_gains(path: Path, coding: Coding, seconds: float, folder: Path) -> tuple[float, ...]:
+def clip_gains(
+    path: Path, coding: EncoderSettings, seconds: float, folder: Path
+) -> tuple[float, ...]:
     perceiver, areas = Perceiver(max_faces=MOST_FACES), []
 
-    def find(frame: Frame) -> list[Focus]:
-        faces = perceiver.process(frame.picture, frame.seconds).faces
-        areas.append(sum(f.box.width * f.box.height for f in faces) / frame.picture[..., 0].size)
-        return [*map(Focus.of, faces)]
+    def find(frame: Frame) -> list[FaceRoi]:
+        faces = perceiver.process(frame.image, frame.seconds).faces
+        areas.append(sum(f.box.width * f.box.height for f in faces) / frame.image[..., 0].size)
+        return [*map(FaceRoi.from_face, faces)]
 
     def start(frames: Iterable[Frame], length: float | None) -> Iterator[Frame]:
         for frame in frames:
@@ -62,37 +63,37 @@ def clip_gains(path: Path, coding: Coding, seconds: float, folder: Path) -> tupl
                 return
             yield frame
 
-    def measured(settings: Coding) -> tuple[float, ...]:
+    def measured(settings: EncoderSettings) -> tuple[float, ...]:
         with OutputFile(folder / "a.mp4") as output:
-            bitrate, quality = clip.code(output, settings, sound=False), Quality()
+            bitrate, quality = clip.encode(output, settings, audio=False), QualityMeter()
         for (frame, focus), coded in zip(clip.frames(), read_video(folder / "a.mp4"), strict=True):
-            quality.add(brightness_of(frame), brightness_of(coded), focus)
+            quality.add(luma_plane(frame), luma_plane(coded), focus)
         return point(bitrate, quality)
 
     with tempfile.TemporaryFile("w+") as notes:
-        clip = Clip(path, find, notes, start)
+        clip = Transcoder(path, find, notes, start)
         ours = [measured(coding._replace(crf=crf)) for crf in _CRFS]
         plain = [measured(coding._replace(crf=crf, uniform=True)) for crf in _PLAIN_CRFS]
     return np.mean(areas), *gains(plain, ours)
 
 
-def photo_gains(path: Path, suffix: str, coding: Coding) -> tuple[float, ...]:
-    photo = Photo(path, suffix)
-    focus = [*map(Focus.of, read_photo(photo.picture))]
+def photo_gains(path: Path, suffix: str, coding: EncoderSettings) -> tuple[float, ...]:
+    photo = PhotoEncoder(path, suffix)
+    focus = [*map(FaceRoi.from_face, read_photo(photo.image))]
 
     def measured(content: bytes) -> tuple[float, ...]:
-        return point(len(content), photo_quality(photo, opened(content), focus))
+        return point(len(content), photo_quality(photo, decode_photo(content), focus))
 
-    plain = [measured(photo.coded(quality)) for quality in _PLAIN_QUALITIES]
-    area = sum(each.box.width * each.box.height for each in focus) / photo.picture[..., 0].size
-    return area, *gains(plain, [measured(photo.coded(quality_of(coding.crf), focus))])
+    plain = [measured(photo.encode(quality)) for quality in _PLAIN_QUALITIES]
+    area = sum(each.box.width * each.box.height for each in focus) / photo.image[..., 0].size
+    return area, *gains(plain, [measured(photo.encode(crf_to_quality(coding.crf), focus))])
 
 
 def row(name: str, area: float, size: float, rest: float, features: float) -> tuple[str, ...]:
     return name, f"{area:.0%}", f"{np.exp(-size):.2f}", f"{rest:+.1f} dB", f"{features:+.1f} dB"
 
 
-def timed(path: Path, coding: Coding, folder: Path) -> tuple[str, ...]:
+def timed(path: Path, coding: EncoderSettings, folder: Path) -> tuple[str, ...]:
     output = folder / f"{path.stem}.mp4"
     given = {**coding._asdict(), "uniform": None, "crf" if coding.bitrate else "bitrate": None}
     options = [f"--{name}={value}" for name, value in given.items() if value]

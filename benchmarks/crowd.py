@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 import cv2
 import numpy as np
 
-from benchmarks.rooms import Standing, nearest, room
-from benchmarks.running import print_table
+from benchmarks.composites import PlacedFace, matching_face, room
+from benchmarks.harness import print_table
 from perception import Perceiver, Reading
 
 _RATE, _PEOPLE, _TRIALS = 30, 26, 20
@@ -24,7 +24,7 @@ class Camera:
     def __init__(self, faces: int) -> None:
         self._perceiver, self.costs = Perceiver(max_faces=faces, liveness="off"), []
 
-    def watch(self, rooms: Iterable[Iterable[Standing]]) -> Iterator[Reading]:
+    def watch(self, rooms: Iterable[Iterable[PlacedFace]]) -> Iterator[Reading]:
         for people in rooms:
             count = len(self.costs)
             picture = cv2.add(room(*people), _NOISE[count % len(_NOISE)], dtype=cv2.CV_8U)
@@ -39,12 +39,12 @@ def crossing(rng: np.random.Generator, faces: int) -> bool:
     one, other = rng.choice(_PEOPLE, 2, replace=False).tolist()
     speed, walks, width = rng.uniform(10, 22), rng.integers(2), int(rng.uniform(90, 130))
     places = np.arange(-400, 400, speed)
-    back = [Standing(one, 640 - walks * x / 2, 330, width) for x in places]
-    front = [Standing(other, 640 + x, 350, int(1.4 * width)) for x in places]
+    back = [PlacedFace(one, 640 - walks * x / 2, 330, width) for x in places]
+    front = [PlacedFace(other, 640 + x, 350, int(1.4 * width)) for x in places]
     rooms = [*[[back[0]]] * 10, *zip(back, front, strict=True), *[[back[-1], front[-1]]] * 15]
     readings = list(Camera(faces).watch(rooms))
     kinds = [(event.kind, event.face) for each in readings for event in each.events]
-    main = nearest(readings[-1], back[-1])
+    main = matching_face(readings[-1], back[-1])
     kept = main is not None and main is readings[-1].faces[0] and main.id == 1
     entries = sum(kind == "enter" for kind, _ in kinds)
     return kept and ("leave", 1) not in kinds and entries <= 2
@@ -52,24 +52,26 @@ def crossing(rng: np.random.Generator, faces: int) -> bool:
 
 def replacement(rng: np.random.Generator) -> bool:
     """Someone else stands in the same place, at once or within a second."""
-    one, other = (Standing(who, 640, 330, 160) for who in rng.choice(_PEOPLE, 2, replace=False))
+    one, other = (PlacedFace(who, 640, 330, 160) for who in rng.choice(_PEOPLE, 2, replace=False))
     *_, last = Camera(1).watch([*[[one]] * 15, *[[]] * rng.choice([0, 5, 25]), *[[other]] * 8])
     return bool(last.faces) and last.faces[0].id != 1
 
 
 def far_face(rng: np.random.Generator, company: bool) -> float:
     """The seconds until a face 40 pixels wide is found."""
-    near = [Standing(0, 640, 420, 130)] * company
+    near = [PlacedFace(0, 640, 420, 130)] * company
     x = rng.uniform(40, 440) + 800 * rng.integers(2)
-    far = Standing(rng.integers(1, _PEOPLE), x, rng.uniform(50, 660), 40)
+    far = PlacedFace(rng.integers(1, _PEOPLE), x, rng.uniform(50, 660), 40)
     before = int(rng.integers(15, 27))
     readings = Camera(8).watch([*[near] * before, *[[*near, far]] * _RATE])
-    return next(((n - before) / _RATE for n, r in enumerate(readings) if nearest(r, far)), np.inf)
+    return next(
+        ((n - before) / _RATE for n, r in enumerate(readings) if matching_face(r, far)), np.inf
+    )
 
 
 def cost(count: int, faces: int) -> float:
     camera = Camera(faces)
-    people = [Standing(n, 160 + 320 * (n % 4), 160 + 360 * (n // 4), 110) for n in range(count)]
+    people = [PlacedFace(n, 160 + 320 * (n % 4), 160 + 360 * (n // 4), 110) for n in range(count)]
     swaying = [
         [each._replace(x=each.x + 20 * np.sin(n / 9)) for each in people] for n in range(120)
     ]

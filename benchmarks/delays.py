@@ -16,14 +16,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks.harness import print_table, run_mien
 from benchmarks.mirror import prepare
-from benchmarks.running import print_table, run_mien
 from benchmarks.speed import frames_of
 from workshop.data import data_path
 
 _MIEN = [sys.executable, "-m", "avatar"]
 _CLIP = "pexels_woman_crying_hand.mp4"
-_SPYING = "from avatar.app import cli; cli.configure_libraries()\n{}\ncli.main()"
+_SPYING = "from avatar.cli import main as cli; cli.configure_libraries()\n{}\ncli.main()"
 _FIRST_PICTURE = """
 import os, sys
 def at_first_picture(event, details):

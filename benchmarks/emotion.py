@@ -1,5 +1,5 @@
 """How well each classifier reads emotion, valence and mouth shape: the tables of
-docs/classifiers.md. Each argument adds its tables."""
+docs/measurements/classifiers.md. Each argument adds its tables."""
 
 import argparse
 from collections.abc import Iterable, Sequence
@@ -10,15 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import posed
+from benchmarks.harness import print_table
 from benchmarks.posed import Trial
-from benchmarks.running import print_table
 from perception import Emotion, Face, Mouth, Valence, read_photo
-from perception.classifiers.bayes import GaussianBayes
-from perception.classifiers.cauchy import CauchyBayes
-from perception.classifiers.tan import TreeAugmentedBayes
-from perception.features.frontal import frontal
-from perception.features.pose import Aligner
-from perception.features.units import MIRRORED, unit_positions
+from perception.classifiers.bayes import CauchyBayes, GaussianBayes, TreeAugmentedBayes
+from perception.features.geometric import MIRRORED, frontalize, unit_positions
+from perception.geometry import ProcrustesAligner
 from perception.names import CLASSIFIERS, MOUTH_CLASSIFIERS, VALENCE_CLASSIFIERS
 from perception.reading import Floats
 from perception.resources import parameters
@@ -147,8 +144,8 @@ def report_mouths(title: str, trials: list[Trial], mouths: Sequence[str]) -> Non
 
 
 @cache
-def _aligner() -> Aligner:
-    return Aligner(parameters("mean_face")["shape"])
+def _aligner() -> ProcrustesAligner:
+    return ProcrustesAligner(parameters("mean_face")["shape"])
 
 
 def _motion_units(trial: Trial) -> Floats:
@@ -157,7 +154,7 @@ def _motion_units(trial: Trial) -> Floats:
     for picture in (trial.picture, trial.neutral):
         if faces := read_photo(picture):
             aligned = _aligner()(faces[0].landmarks)
-            positions.append(unit_positions(frontal(aligned.shape, aligned.turn, drift)))
+            positions.append(unit_positions(frontalize(aligned.shape, aligned.rotation, drift)))
         else:
             positions.append(unit_positions(np.full(drift.shape[:2], np.nan, np.float32)))
     return positions[0] - positions[1]

@@ -8,7 +8,7 @@ from itertools import cycle
 import numpy as np
 
 from benchmarks.acted import HALF_STRENGTH, RATE, TALK, Scene
-from benchmarks.running import print_table
+from benchmarks.harness import print_table
 from perception import Emotion, Event, EventKind, Mouth, Perceiver
 from perception.reading import Picture
 

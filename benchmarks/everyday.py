@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from benchmarks.running import print_table
+from benchmarks.harness import print_table
 from perception import Emotion, Face, read_photo
 from workshop import fairface
 

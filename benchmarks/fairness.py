@@ -5,16 +5,16 @@ from collections import defaultdict
 import numpy as np
 
 from avatar.sources.video import read_video
-from benchmarks.running import print_table, run_mien
+from benchmarks.harness import print_table, run_mien
 from perception import Emotion, read_photo
 from perception.reading import Picture
 from workshop.data import data_path
-from workshop.faces import acting
+from workshop.faces import expressions
 from workshop.faces.casting import Cast, cast_member
 from workshop.faces.photography import Camera
 from workshop.faces.sequences import Moment, Setting, film
 from workshop.faces.studio import open_studio
-from workshop.london import sitters
+from workshop.london import london_subjects
 
 _SIZE, _PEOPLE, _SMILES = (400, 400), 36, 3
 _TONES = {"Palest": 0.0, "Light": 0.33, "Brown": 0.67, "Darkest": 1.0}
@@ -36,9 +36,12 @@ def by_tone(tone: float) -> list[tuple[bool, bool]]:
     for number in range(_PEOPLE):
         studio.seat(cast_member(Cast.UNSEEN_PEOPLE, number, tone=tone)[0])
         rng = np.random.default_rng(number)
-        smiles = [acting.emotion(rng, Emotion.JOY, rng.uniform(0.5, 1)) for _ in range(_SMILES)]
+        smiles = [
+            expressions.emotion(rng, Emotion.JOY, rng.uniform(0.5, 1)) for _ in range(_SMILES)
+        ]
         moments = [
-            Moment(0, w, tuple(rng.normal(0, (12, 7, 4)))) for w in (acting.vector({}), *smiles)
+            Moment(0, w, tuple(rng.normal(0, (12, 7, 4))))
+            for w in (expressions.weight_vector({}), *smiles)
         ]
         rest, *pictures = film(rng, studio, moments, Setting.webcam(rng, _SIZE))
         outcomes += [outcome(picture, rest) for picture in pictures]
@@ -52,7 +55,10 @@ def main() -> None:
         ((name, f"{found:.1%}", f"{joy:.1%}") for name, (found, joy) in tones.items()),
     )
 
-    held_out, groups = [sitter for sitter in sitters() if sitter.held_out], defaultdict(list)
+    held_out, groups = (
+        [sitter for sitter in london_subjects() if sitter.held_out],
+        defaultdict(list),
+    )
     for sitter in held_out:
         groups[sitter.group].append(
             outcome(sitter.photo(smiling=True), sitter.photo(smiling=False))
@@ -73,7 +79,7 @@ def main() -> None:
             )
         )
     for name in _DIM_CLIPS:
-        faces = run_mien((frame.picture for frame in read_video(data_path(name))), 25).faces
+        faces = run_mien((frame.image for frame in read_video(data_path(name))), 25).faces
         rows.append((name.split("/")[1], np.mean([face is not None for face in faces])))
     print_table(("Dim pictures", "Found"), ((name, f"{share:.0%}") for name, share in rows))
 

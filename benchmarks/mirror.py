@@ -37,16 +37,16 @@ def prepare(source: Path, clip: Path, seconds: int) -> None:
 
 def run_counting(report: Path, arguments: list[str]) -> None:
     """Run Mien here, and note the wall and CPU clocks at each frame drawn, or else read."""
-    from avatar.app import cli
+    from avatar.cli import main as cli
 
     # Importing the stages loads their libraries, which must first be set as Mien sets them.
     cli.configure_libraries()
     if "--record" in arguments or "--take" in arguments:
-        from avatar.app.mirror.view import View as Stage
+        from avatar.mirror.view import MirrorView as Stage
 
         method = "draw"
     else:
-        from avatar.app.perceiving import Reader as Stage
+        from avatar.runtime.reader import FrameReader as Stage
 
         method = "read"
     clocks, original = [], getattr(Stage, method)

@@ -19,15 +19,15 @@ from pythonosc.osc_bundle import OscBundle
 from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
 from pythonosc.osc_message_builder import build_msg
 
-from avatar.nobody import REST
+from avatar.no_face import NO_FACE
+from avatar.osc.frame import OscFrame
+from avatar.osc.packets import MessageTemplate, datagrams
 from avatar.osc.profiles import parse_destination
-from avatar.osc.room import Room
-from avatar.osc.sender import Sender
-from avatar.osc.unified import USUAL
-from avatar.osc.wire import Template, datagrams
-from avatar.sources.opening import DEMO_CLIP
+from avatar.osc.sender import OscSender
+from avatar.osc.unified import DEFAULT_EXPRESSIONS
+from avatar.sources.source import DEMO_CLIP
 from avatar.sources.video import read_video
-from benchmarks.running import print_table
+from benchmarks.harness import print_table
 from perception import Perceiver, Reading
 
 
@@ -37,7 +37,7 @@ def measure(profile: str, readings: Sequence[Reading], settings: str = "") -> li
         receiver.bind(("127.0.0.1", 0))
         receiver.setblocking(False)
         destination = parse_destination(f"{profile}@:{receiver.getsockname()[1]}{settings}")
-        with closing(Sender(destination)) as sender:
+        with closing(OscSender(destination)) as sender:
             for reading in readings:
                 start = time.thread_time()
                 sender.write(reading)
@@ -53,11 +53,11 @@ def measure(profile: str, readings: Sequence[Reading], settings: str = "") -> li
 
 def encoders(reading: Reading) -> list[list[str]]:
     """One frame of the `mien` profile, encoded by Mien's template and by python-osc's builders."""
-    sent = datagrams(parse_destination("mien").encoder(None)(Room().after(reading, 1)))
+    sent = datagrams(parse_destination("mien").encoder(None)(OscFrame().advance(reading, 1)))
     messages = [(each.address, each.params) for one in sent for each in OscBundle(one)]
     messages = [each for each in messages if not any(isinstance(v, str) for v in each[1])]
     tagged = [(a, "".join("f" if isinstance(v, float) else "i" for v in vs)) for a, vs in messages]
-    template, numbers = Template(tagged), [each for _, values in messages for each in values]
+    template, numbers = MessageTemplate(tagged), [each for _, values in messages for each in values]
 
     def theirs() -> bytes:
         bundle = OscBundleBuilder(IMMEDIATELY)
@@ -81,7 +81,7 @@ def packed_avatar(path: Path) -> Path:
     parts = {"": "Float"} | dict.fromkeys(("1", "2", "4", "Negative"), "Bool")
     inputs = [
         {"input": {"address": f"/avatar/parameters/FT/v2/{name}{part}", "type": kind}}
-        for name in USUAL
+        for name in DEFAULT_EXPRESSIONS
         for part, kind in parts.items()
     ]
     path.write_text(json.dumps({"parameters": inputs}))
@@ -90,9 +90,9 @@ def packed_avatar(path: Path) -> Path:
 
 def main() -> None:
     perceiver = Perceiver()
-    readings = [perceiver.process(each.picture, each.seconds) for each in read_video(DEMO_CLIP)]
+    readings = [perceiver.process(each.image, each.seconds) for each in read_video(DEMO_CLIP)]
     readings = [each for each in readings if each.faces]
-    bare = [replace(r, faces=(replace(r.faces[0], landmarks=REST.landmarks),)) for r in readings]
+    bare = [replace(r, faces=(replace(r.faces[0], landmarks=NO_FACE.landmarks),)) for r in readings]
     crowd = [replace(r, faces=tuple(replace(r.faces[0], id=n) for n in range(8))) for r in readings]
     with tempfile.TemporaryDirectory() as scratch:
         packed = f",parameters={packed_avatar(Path(scratch, 'avatar.json'))}"
@@ -104,7 +104,7 @@ def main() -> None:
             "`faceosc`": ("faceosc", readings),
             "`faceosc`, no landmarks": ("faceosc", bare),
             "`vrchat`": ("vrchat", readings),
-            f"`vrchat`, {5 * len(USUAL)} parameters": ("vrchat", readings, packed),
+            f"`vrchat`, {5 * len(DEFAULT_EXPRESSIONS)} parameters": ("vrchat", readings, packed),
         }
         rows = [[name, *measure(*case)] for name, case in cases.items()]
     print_table(["Profile", "Median ms", "99th percentile", "Datagrams", "Bytes"], rows)

@@ -1,4 +1,4 @@
-"""Runs one MediaPipe model for `benchmarks.peers`, in an environment that holds only MediaPipe.
+"""Runs one MediaPipe model for `benchmarks.harness`, in an environment that holds only MediaPipe.
 
 Each line of input names a .npy file of BGR frames and their rate; each line of output answers it.
 """

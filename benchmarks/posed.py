@@ -74,7 +74,7 @@ def mouth_frames(folder: Path) -> Iterator[Trial]:
             clips[row["clip"]][int(row["frame"])] = row["shape"]
     for clip, labels in clips.items():
         frames = zip(range(max(labels) + 1), read_video(folder / clip), strict=False)
-        shown = [(labels[number], frame.picture) for number, frame in frames if number in labels]
+        shown = [(labels[number], frame.image) for number, frame in frames if number in labels]
         rest = dict(shown)["rest"]
         yield from (
             Trial(picture, rest, shape, clip) for shape, picture in shown if shape != "rest"
@@ -87,5 +87,7 @@ def _trial(path: Path, rest: Path, truth: str, person: str) -> Trial:
 
 def _some(trials: list[Trial], folder: Path) -> list[Trial]:
     if not trials:
-        raise SystemExit(f"{folder} does not hold the set. docs/classifiers.md gives its layout.")
+        raise SystemExit(
+            f"{folder} does not hold the set. docs/measurements/classifiers.md gives its layout."
+        )
     return trials

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Model(NamedTuple):
+class PtzModel(NamedTuple):
     """Degrees a second for each pan and tilt code, and how the rest of the camera behaves."""
 
     pan: Sequence[float]
@@ -44,7 +44,7 @@ _FR7 = _table(
 # is the camera of the paper. The FR7's speeds and units are from the notes in Bitfocus's
 # companion-module-sony-visca. The lenses, the delays and the inertia are made up.
 MODELS = {
-    "4035UHS": Model(
+    "4035UHS": PtzModel(
         _table("1 1.5 2.2 2.4 2.6 2.8 3 3.2 3.4 3.8 4.5 6 9 15 19 25 32 38 45 58 75 88 105 120"),
         _table("1 1.5 2.2 3.6 4.7 6 8 10 12 15 18 23 30 39 48 59 69 80 80 80"),
         14.4,
@@ -52,11 +52,11 @@ MODELS = {
         12,
         0.15,
     ),
-    "EVI-D100": Model(_D100, _D100[:20], 13.3, 65, 10, 0.10, upside_down=True),
-    "EVI-D30": Model(
+    "EVI-D100": PtzModel(_D100, _D100[:20], 13.3, 65, 10, 0.10, upside_down=True),
+    "EVI-D30": PtzModel(
         np.arange(1, 25) * 10 / 3, np.arange(1, 21) * 2.5, 8.8, 49, 12, 0.07, zoom_units=1023
     ),
-    "FR7": Model(_FR7, _FR7[:20], 0x9CA7 / 170, 65, 4.8, 0.10, digits=(5, 5)),
+    "FR7": PtzModel(_FR7, _FR7[:20], 0x9CA7 / 170, 65, 4.8, 0.10, digits=(5, 5)),
 }
 
 _ZOOM_SECONDS = (24, 16, 11, 8, 6, 4.5, 3.3, 2.4)
@@ -69,14 +69,14 @@ _DONE = b"\x90\x51\xff"
 class Simulator:
     """`pose` is pan and tilt in degrees, and the zoom from 0 to 1. Time passes only in `advance`.
 
-    `obeyed` lists the commands that reached it. A `mute` one never replies. `overlaps` counts the
+    `commands` lists the commands that reached it. A `mute` one never replies. `overlaps` counts the
     messages that were sent while an earlier one, or its first reply, was still on its way.
     """
 
-    def __init__(self, model: Model, style: str = "sony", seed: int = 0, mute: bool = False):
+    def __init__(self, model: PtzModel, style: str = "sony", seed: int = 0, mute: bool = False):
         self.model, self.style, self.mute = model, style, mute
-        self.pose, self.speeds, self.wanted = np.zeros(3), np.zeros(3), np.zeros(3)
-        self.now, self.obeyed = 0.0, list[bytes]()
+        self.pose, self.speeds, self.target_speeds = np.zeros(3), np.zeros(3), np.zeros(3)
+        self.now, self.commands = 0.0, list[bytes]()
         self.times, self.poses = [0.0], [self.pose]
         kind = socket.SOCK_STREAM if style == "tcp" else socket.SOCK_DGRAM
         self.socket = socket.socket(socket.AF_INET, kind)
@@ -115,7 +115,7 @@ class Simulator:
             while self._on_the_way and self._on_the_way[0][0] <= self.now:
                 _, _, deliver, data = heapq.heappop(self._on_the_way)
                 deliver(data)
-            push = (self.wanted - self.speeds) / self.model.inertia
+            push = (self.target_speeds - self.speeds) / self.model.inertia
             self.speeds = self.speeds + push.clip(-_MOST_ACCELERATION, _MOST_ACCELERATION) * _STEP
             self.pose = (self.pose + self.speeds * _STEP).clip(_LOWEST, _HIGHEST)
             self.times.append(self.now)
@@ -193,13 +193,13 @@ class Simulator:
                 return [_position([self.pose[2] * model.zoom_units], [4])]
             case [0x81, 1, 6, 1, pan, tilt, across, up, 0xFF]:
                 assert 1 <= pan <= 0x18 and 1 <= tilt <= 0x14
-                self.wanted[0] = model.pan[pan - 1] * {1: -1, 2: 1, 3: 0}[across] * way
-                self.wanted[1] = model.tilt[tilt - 1] * {1: 1, 2: -1, 3: 0}[up] * way
+                self.target_speeds[0] = model.pan[pan - 1] * {1: -1, 2: 1, 3: 0}[across] * way
+                self.target_speeds[1] = model.tilt[tilt - 1] * {1: 1, 2: -1, 3: 0}[up] * way
             case [0x81, 1, 4, 7, order, 0xFF]:
-                self.wanted[2] = {0: 0, 2: 1, 3: -1}[order >> 4] / _ZOOM_SECONDS[order & 15]
+                self.target_speeds[2] = {0: 0, 2: 1, 3: -1}[order >> 4] / _ZOOM_SECONDS[order & 15]
             case _:
                 raise AssertionError(f"not a command: {packet.hex(' ')}")
-        self.obeyed.append(packet)
+        self.commands.append(packet)
         return [b"\x90\x41\xff", _DONE]
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from avatar.sources.video import read_video
 from benchmarks import posed
 from benchmarks.emotion import cells, recalls
+from benchmarks.harness import print_table, run_mien
 from benchmarks.posed import Trial
-from benchmarks.running import print_table, run_mien
 from perception import Emotion, EventKind, Perceiver
 from perception.reading import Picture
 from workshop.data import data_path
@@ -55,7 +55,7 @@ def _held(name: str, trials: list[Trial]) -> list[list[str]]:
 def _spoken(path: Path) -> tuple[str, int, int]:
     perceiver, codes = Perceiver(), []
     for frame in read_video(path):
-        events = perceiver.process(frame.picture, frame.seconds).events
+        events = perceiver.process(frame.image, frame.seconds).events
         codes += [event.name for event in events if event.kind is EventKind.EMOTION]
     joys = codes.count(Emotion.JOY)
     return f"{frame.seconds:.1f}", joys, len(codes) - joys - codes.count(Emotion.NEUTRAL)

@@ -17,18 +17,22 @@ from unittest.mock import patch
 
 import psutil
 
-from avatar.app import cli
+from avatar.cli import main as cli
 
 cli.configure_libraries()
 
-from avatar.app.mirror import feed, view  # noqa: E402
+from avatar.app.mirror import feed
+from avatar.mirror import view  # noqa: E402
 from avatar.render.gl import GL  # noqa: E402
 from avatar.resources import SCENES  # noqa: E402
 from avatar.sources.frame import Frame  # noqa: E402
-from avatar.sources.opening import Source  # noqa: E402
-from benchmarks.rooms import Standing, room  # noqa: E402
+from avatar.sources.source import Source  # noqa: E402
+from benchmarks.composites import (
+    PlacedFace,
+    room,  # noqa: E402
+)
+from perception.identity import IdentityTracker  # noqa: E402
 from perception.reading import Picture  # noqa: E402
-from perception.roster import Roster  # noqa: E402
 
 _SIZE, _STAY, _RATE, _PAIRS = (640, 360), 30, 15, 6
 _KINDS = ("Texture", "Buffer", "Framebuffer", "Renderbuffer", "VertexArray", "Program", "Shader")
@@ -51,8 +55,8 @@ def main(frames: int = 1_000_000, visitors: int = 2000) -> None:
 
     def pair(n: int, step: int) -> Picture:
         """They walk apart, or they would be taken for pictures."""
-        one = Standing(n, 210 - 3 * step, 170, 90)
-        return room(one, Standing(n + _PAIRS, 420 + 3 * step, 180, 110, n % 2 == 1), size=_SIZE)
+        one = PlacedFace(n, 210 - 3 * step, 170, 90)
+        return room(one, PlacedFace(n + _PAIRS, 420 + 3 * step, 180, 110, n % 2 == 1), size=_SIZE)
 
     def camera() -> Generator[Frame]:
         for number in itertools.takewhile(lambda _: len(measured) < 2, itertools.count()):
@@ -60,21 +64,23 @@ def main(frames: int = 1_000_000, visitors: int = 2000) -> None:
             here = frame < _STAY and number < frames
             yield Frame(pair(turn % _PAIRS, frame) if here else empty, number / _RATE)
 
-    def draw(self: view.View, sight: Any, seconds: float, real: Any = view.View.draw) -> None:
+    def draw(
+        self: view.MirrorView, sight: Any, seconds: float, real: Any = view.MirrorView.draw
+    ) -> None:
         real(self, sight, seconds)
         if sight and sight.number >= (frames // 4, frames, sys.maxsize)[len(measured)]:
             measured.append(levels())
 
-    def call(self: Roster, *arguments: Any, real: Any = Roster.call) -> Any:
-        entered.update(each.id for each in self.visitors if each.entered)
+    def call(self: IdentityTracker, *arguments: Any, real: Any = IdentityTracker.update) -> Any:
+        entered.update(each.id for each in self.people if each.entered)
         return real(self, *arguments)
 
     with (
         tempfile.TemporaryDirectory() as folder,
         socket.socket(type=socket.SOCK_DGRAM) as receiver,
         patch.object(feed, "open_source", lambda *_, **__: Source("Camera", camera())),
-        patch.object(view.View, "draw", draw),
-        patch.object(Roster, "call", call),
+        patch.object(view.MirrorView, "draw", draw),
+        patch.object(IdentityTracker, "update", call),
     ):
         receiver.bind(("127.0.0.1", 0))
         scene = Path(folder, "soak.toml")

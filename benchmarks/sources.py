@@ -16,9 +16,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from avatar.sources.opening import open_source
+from avatar.sources.source import open_source
 from avatar.sources.video import read_video
-from benchmarks.running import print_table
+from benchmarks.harness import print_table
 from tests.stand_ins import Bench, Sender
 from workshop.data import data_path
 
@@ -55,7 +55,7 @@ def decoding(folder: Path) -> None:
 def slowest_return(wanted: str, fail: Callable[[], None], mend: Callable[[], None]) -> str:
     """From the source being mended to its first picture."""
     waits = []
-    with closing(open_source(wanted, threading.Event(), patient=True).items) as frames:
+    with closing(open_source(wanted, threading.Event(), wait=True).items) as frames:
         next(frame for frame in frames if not frame.fault)
         for outage in _OUTAGES:
             fail()

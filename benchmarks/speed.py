@@ -10,8 +10,7 @@ import cv2
 import numpy as np
 
 from avatar.sources.video import read_video
-from benchmarks.peers import Peer
-from benchmarks.running import print_table, run_mien
+from benchmarks.harness import Peer, print_table, run_mien
 from perception.reading import Picture
 from workshop.data import data_path
 
@@ -26,7 +25,7 @@ _FRAMES, _RATE, _ROUNDS = 200, 25, 3
 
 def frames_of(name: str) -> list[Picture]:
     frames = itertools.islice(read_video(data_path(f"video/{name}")), _FRAMES)
-    return [np.asarray(cv2.resize(frame.picture, (1280, 720))) for frame in frames]
+    return [np.asarray(cv2.resize(frame.image, (1280, 720))) for frame in frames]
 
 
 def main() -> None:

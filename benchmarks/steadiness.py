@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 import cv2
 import numpy as np
 
-from benchmarks.running import print_table, run_mien
+from benchmarks.harness import print_table, run_mien
 from perception import Face
 from perception.names import HIDDEN_BY_A_HAND, Emotion
 from perception.reading import Gaze, Picture
-from workshop.faces import acting, photography
+from workshop.faces import expressions, photography
 from workshop.faces.casting import Cast, cast_member
 from workshop.faces.sequences import Moment, Setting
 from workshop.faces.studio import open_studio
-from workshop.london import sitters
+from workshop.london import london_subjects
 
 _SIZE, _PEOPLE, _RATES = (400, 400), 12, (15, 30, 60)
 _SENSOR_NOISE = 4.0
@@ -32,13 +32,16 @@ class Sitting:
     def hold(
         self,
         frames: int,
-        shapes: acting.Shapes | None = None,
+        shapes: expressions.Shapes | None = None,
         *,
         yaw: float = 0,
         gaze: float = 0,
         covered: bool = False,
     ) -> list[Picture]:
-        setting, weights = self.setting, acting.looking(acting.vector(shapes or {}), Gaze(gaze, 0))
+        setting, weights = (
+            self.setting,
+            expressions.looking(expressions.weight_vector(shapes or {}), Gaze(gaze, 0)),
+        )
         view = setting.view(Moment(0, weights, (yaw, 0, 0)))
         scene = photography.portrait(self.studio, weights, view, setting.lighting, setting.backdrop)
         if covered:
@@ -111,7 +114,7 @@ def trials(sitting: Sitting) -> dict[str, float]:
 
 
 def main() -> None:
-    photos = [sitter.photo(smiling=False) for sitter in sitters() if sitter.held_out][::3]
+    photos = [sitter.photo(smiling=False) for sitter in london_subjects() if sitter.held_out][::3]
     figures = {
         f"Still photo with noise, at {rate} fps: head angles deviate (°)": [
             jitter(photo[140:540, 140:540], rate) for photo in photos

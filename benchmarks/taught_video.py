@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.running import print_table
+from benchmarks.harness import print_table
 from perception import Emotion, EventKind, Perceiver, Profile, teach
-from perception.profile import Pose
+from perception.profile import StoredPose
 from perception.reading import Floats, Picture
-from workshop.faces import acting
-from workshop.faces.acting import Act
+from workshop.faces import expressions
 from workshop.faces.casting import Cast, cast_member
+from workshop.faces.expressions import Act
 from workshop.faces.sequences import REST, Cue, Moment, Setting, film, perform
 from workshop.faces.studio import open_studio
 
@@ -40,11 +40,11 @@ def _ways(rng: np.random.Generator, number: int) -> dict[str, Floats]:
     ways: dict[str, Floats] = {}
     for emotion in _SIX:
         own, other = (
-            acting.emotion(rng, each, rng.uniform(0.5, 1))
+            expressions.emotion(rng, each, rng.uniform(0.5, 1))
             for each in (emotion, _SIX[rng.integers(len(_SIX))])
         )
         ways[emotion] = own + np.float32(rng.uniform(0, 0.6)) * (other - own)
-    return ways | {"own": acting.gesture(rng, _OWN[number % len(_OWN)], 0.9)}
+    return ways | {"own": expressions.gesture(rng, _OWN[number % len(_OWN)], 0.9)}
 
 
 def _visit(cast: Cast, number: int) -> list[list[int]]:
@@ -68,7 +68,7 @@ def _visit(cast: Cast, number: int) -> list[list[int]]:
         due[int(sum(cue.seconds for cue in cues) * _RATE) - 2] = name
 
     # Any straight-ahead pose marks a neutral as taken on purpose.
-    untaught = Profile(1, profile.neutral, Pose((0, 0, 0), (0, 0, -0.5)))
+    untaught = Profile(1, profile.neutral, StoredPose((0, 0, 0), (0, 0, -0.5)))
     perceivers = [Perceiver(profile=each) for each in (profile, untaught)]
     counts = [[0, 0, 0] for _ in perceivers]
     for frame, picture in enumerate(filmed(perform(rng, cues, _RATE))):

@@ -22,10 +22,10 @@ from avatar.render.canvas import Canvas
 from avatar.render.context import close_context, open_context
 from avatar.render.framing import camera_matrix
 from avatar.render.look import Light, Look, Transparent
-from avatar.render.shading.toon import EXPOSURE
+from avatar.render.shading.mtoon import EXPOSURE
 from avatar.render.stage import Stage
 from avatar.rig import Character, Pose, load_character
-from avatar.rig.posing import spine_turns
+from avatar.rig.skeleton import spine_rotations
 from benchmarks.vroid_like import write_vroid_like
 from perception.names import Emotion
 from workshop.data import data_path
@@ -47,14 +47,14 @@ def _job(path: Path, character: Character, folder: Path) -> dict[str, Any]:
     skeleton = character.skeleton
     upper = skeleton.bones.get("upperChest") == skeleton.bones.get("chest")
     arms = {
-        side: (skeleton.place(f"{side}LowerArm") - skeleton.place(f"{side}UpperArm")).tolist()
+        side: (skeleton.position(f"{side}LowerArm") - skeleton.position(f"{side}UpperArm")).tolist()
         for side in ("left", "right")
     }
     shots = []
     for number, (pose, expressions) in enumerate(_SHOTS):
         turns = {
             "upperChest" if upper and bone == "chest" else bone: Rotation.from_matrix(turn)
-            for bone, turn in spine_turns(skeleton.bones, pose).items()
+            for bone, turn in spine_rotations(skeleton.bones, pose).items()
         }
         bones = {bone: turn.as_quat().tolist() for bone, turn in turns.items()}
         output = str(folder / f"{path.stem} {number}.png")

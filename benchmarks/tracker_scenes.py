@@ -12,15 +12,14 @@ import numpy as np
 
 from benchmarks.acted import POSED_MOUTHS
 from perception import Mouth
-from perception.features.pose import FIELD_OF_VIEW
+from perception.geometry import FIELD_OF_VIEW
 from perception.reading import Box, Picture
 from workshop.data import ROOT
-from workshop.faces import acting, photography
+from workshop.faces import backdrops, expressions, photography
 from workshop.faces.casting import Cast, cast_member
 from workshop.faces.sequences import REST, Cue, Setting, film, perform
 from workshop.faces.studio import View, open_studio
-from workshop.fitting import blobs_rooms
-from workshop.london import Sitter
+from workshop.london import LondonSubject
 
 KEPT: Final = ROOT / "build/trackers"
 SIZE: Final = (640, 480)
@@ -60,7 +59,7 @@ def sweep(axis: str, number: int) -> list[Picture]:
         person, rng = cast_member(Cast.UNSEEN_PEOPLE, number)
         studio, setting = open_studio(SIZE), Setting.webcam(rng, SIZE)
         studio.seat(person)
-        hard = {1: blobs_rooms.wall, 3: blobs_rooms.wood}.get(number % 4)
+        hard = {1: backdrops.wall, 3: backdrops.wood}.get(number % 4)
         room = hard(rng, SIZE) if hard else setting.backdrop
         for moment, place in zip(perform(rng, [Cue(REST, 3)], RATE), SWEEPS[axis], strict=True):
             view = View(tuple(place), moment.angles, -place[2] * SIZE[1] / FOCAL)
@@ -78,23 +77,23 @@ def mouth_video(number: int, cast: Cast = Cast.UNSEEN_PEOPLE) -> list[Picture]:
         studio, cues = open_studio((320, 320)), [Cue(REST, 1.0)]
         studio.seat(person)
         for shapes in POSED_MOUTHS.values():
-            weights = acting.vector(shapes) * np.float32(rng.uniform(0.7, 1.1))
-            cues += [Cue(REST, _PAUSE), Cue(acting.Act(weights, None, 0), _HOLD)]
+            weights = expressions.weight_vector(shapes) * np.float32(rng.uniform(0.7, 1.1))
+            cues += [Cue(REST, _PAUSE), Cue(expressions.Act(weights, None, 0), _HOLD)]
         return film(rng, studio, perform(rng, cues, MOUTH_RATE), Setting.webcam(rng, studio.size))
 
     return kept(f"mouth-{cast.name.lower()}-{number}", render)
 
 
-def london_video(sitter: Sitter, seen: Box) -> tuple[list[Picture], list[Box]]:
+def london_video(sitter: LondonSubject, seen: Box) -> tuple[list[Picture], list[Box]]:
     """A sitter who drifts across a room beside a hand, and where their photo's box `seen` goes."""
     rng = np.random.default_rng(int(sitter.name))
-    room, scale = blobs_rooms.random_room(rng, SIZE), rng.uniform(0.35, 0.7)
-    blobs_rooms.add_hand(rng, room, 110 + 300j, scale * seen.height / 18)
-    cutting = blobs_rooms.cut_out(sitter.photo(smiling=False))
+    room, scale = backdrops.random_room(rng, SIZE), rng.uniform(0.35, 0.7)
+    backdrops.add_hand(rng, room, 110 + 300j, scale * seen.height / 18)
+    cutting = backdrops.cut_out(sitter.photo(smiling=False))
     cutting = cv2.resize(cutting, None, None, scale, scale, cv2.INTER_AREA)
     frames, boxes = [], []
     for index in range(RATE // 2):
         x, y = 200 + 4 * index, SIZE[1] - len(cutting) + index
-        frames.append(blobs_rooms.pasted(room, cutting, np.float32([[1, 0, x], [0, 1, y]])))
+        frames.append(backdrops.pasted(room, cutting, np.float32([[1, 0, x], [0, 1, y]])))
         boxes.append(Box(*(np.multiply(seen, scale) + np.array([x, y, 0, 0]))))
     return frames, boxes

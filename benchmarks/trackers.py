@@ -12,16 +12,15 @@ import numpy as np
 
 from avatar.sources.video import read_video
 from benchmarks import tracker_scenes as scenes
-from benchmarks.peers import Peer
+from benchmarks.harness import Peer, print_table, run_mien
 from benchmarks.posed import mouth_frames
-from benchmarks.running import print_table, run_mien
 from perception import Face, read_photo
 from perception.names import TRACKERS
 from perception.reading import Box, Picture
-from perception.tracking.blobs.search import Search
-from perception.tracking.blobs.skin import AROUND, USUAL_SIZE
+from perception.tracking.blobs.search import BlobSearch
+from perception.tracking.blobs.segmentation import FACE_WINDOW, MEAN_FACE_SIZE
 from workshop.data import data_path
-from workshop.london import sitters
+from workshop.london import london_subjects
 
 Row = tuple[str, dict[str, str]]
 Clip = tuple[list[Picture], float]
@@ -51,10 +50,10 @@ _LIGHTS = ((0.65, 0.95, 1.2), (1.3, 1, 0.75), (0.35, 0.35, 0.35), (1.6, 1.6, 1.6
 def read_clip(path: Path, most: int | None = None) -> Clip:
     frames = list(itertools.islice(read_video(path), most))
     rate = (len(frames) - 1) / (frames[-1].seconds - frames[0].seconds)
-    return [frame.picture for frame in frames], rate
+    return [frame.image for frame in frames], rate
 
 
-def overlap(one: Box, other: Box) -> float:
+def iou(one: Box, other: Box) -> float:
     """Intersection over union."""
     low = np.maximum(one[:2], other[:2])
     high = np.minimum(np.add(one[:2], one[2:]), np.add(other[:2], other[2:]))
@@ -65,7 +64,7 @@ def overlap(one: Box, other: Box) -> float:
 def on_face(faces: Sequence[Face | None], truth: Sequence[Box | None]) -> list[bool]:
     """For each frame that has a true box, whether the face's is on it."""
     pairs = zip(faces, truth, strict=True)
-    return [bool(face and overlap(face.box, box) >= _OVERLAP) for face, box in pairs if box]
+    return [bool(face and iou(face.box, box) >= _OVERLAP) for face, box in pairs if box]
 
 
 def mesh_boxes(clip: Clip) -> list[Box | None]:
@@ -129,7 +128,7 @@ def colour_rows(trackers: Sequence[str]) -> Iterator[Row]:
         frames = read_clip(data_path(f"video/{name}"), 100)[0][::5]
         boxes = [_best_blob(frame) for frame in frames]
         pairs = zip(boxes, mesh_boxes((frames, 6)), strict=True)
-        hits.append(np.mean([bool(a) and overlap(a, b) >= _OVERLAP for a, b in pairs if b]))
+        hits.append(np.mean([bool(a) and iou(a, b) >= _OVERLAP for a, b in pairs if b]))
     yield (
         "On the face by colour, size and shape alone: mean of the clips",
         {"blobs": f"{np.mean(hits):.0%}"},
@@ -137,9 +136,9 @@ def colour_rows(trackers: Sequence[str]) -> Iterator[Row]:
 
 
 def _best_blob(picture: Picture) -> Box | None:
-    for frame in Search(picture).face_shaped():
-        size = USUAL_SIZE * abs(frame.centimetre)
-        corner = frame.pixel(AROUND.centre) - size / 2
+    for frame in BlobSearch(picture).face_shaped():
+        size = MEAN_FACE_SIZE * abs(frame.centimetre)
+        corner = frame.to_image(FACE_WINDOW.centre) - size / 2
         return Box(corner.real, corner.imag, size.real, size.imag)
     return None
 
@@ -183,7 +182,7 @@ def light_rows(trackers: Sequence[str]) -> Iterator[Row]:
 
 def london_rows(trackers: Sequence[str]) -> Iterator[Row]:
     groups = defaultdict(list)
-    for sitter in (each for each in sitters() if each.held_out):
+    for sitter in (each for each in london_subjects() if each.held_out):
         frames, truth = scenes.london_video(sitter, read_photo(sitter.photo(smiling=False))[0].box)
         groups[sitter.group].append(
             {

@@ -12,21 +12,29 @@ import cv2
 import numpy as np
 
 from avatar.sources.video import read_video
-from benchmarks import posters
-from benchmarks.posters import RATE, clip_of, compressed, filmed, readings_of, wall, with_person
-from benchmarks.rooms import Standing
-from benchmarks.running import print_table
+from benchmarks import composites
+from benchmarks.composites import (
+    RATE,
+    PlacedFace,
+    compressed,
+    load_clip,
+    poster_wall,
+    readings_of,
+    still_video,
+    with_person,
+)
+from benchmarks.harness import print_table
 from perception import Perceiver, read_photo
+from perception.crop import SquareCrop
 from perception.names import TRACKERS
 from perception.reading import Picture
-from perception.tracking.crop import Crop
-from perception.tracking.mesh import MeshTracker
+from perception.tracking.mesh.tracker import MeshTracker
 from workshop.data import data_path
 from workshop.fitting.human import disguise
 
 _EFFECTS = (
-    None, posters.dim, posters.flickering, posters.refocusing, posters.shaking, posters.panning,
-    posters.shadowed, posters.crossed,
+    None, composites.dim, composites.flickering, composites.refocusing, composites.shaking, composites.panning,
+    composites.shadowed, composites.crossed,
 )  # fmt: skip
 _PEOPLE = ("video/pyfeat_neutral_to_smile.mp4", "video/pexels_woman_crying_hand.mp4",
            "crema-d/clips/1001_DFA_NEU_XX.flv", "crema-d/clips/1001_DFA_SAD_XX.flv")  # fmt: skip
@@ -37,8 +45,8 @@ def poster_films() -> Iterator[list[Picture]]:
     """12 s of each effect, as a camera gives it and after H.264."""
     rng = np.random.default_rng(0)
     for effect, coded in itertools.product(_EFFECTS, (False, True)):
-        poster = Standing(rng.integers(6, 26), rng.uniform(200, 440), 150, rng.integers(60, 130))
-        film = filmed(wall(poster), 12, effect)
+        poster = PlacedFace(rng.integers(6, 26), rng.uniform(200, 440), 150, rng.integers(60, 130))
+        film = still_video(poster_wall(poster), 12, effect)
         yield list(compressed(film, 26) if coded else film)
 
 
@@ -61,9 +69,9 @@ def poster_rows(trackers: Iterable[str]) -> list[tuple[str, ...]]:
 
 def takeover(tracker: str) -> str:
     """Someone comes after two posters have been alone for 3 s."""
-    room, waits = wall(Standing(7, 90, 100, 70), Standing(8, 110, 270, 55)), []
+    room, waits = poster_wall(PlacedFace(7, 90, 100, 70), PlacedFace(8, 110, 270, 55)), []
     for name in _PEOPLE:
-        film = [*filmed(room, 3), *with_person(room, clip_of(data_path(name)), 4)]
+        film = [*still_video(room, 3), *with_person(room, load_clip(data_path(name)), 4)]
         readings = readings_of(film, tracker=tracker)[3 * RATE :]
         theirs = (n for n, each in enumerate(readings) if each.faces and each.faces[0].box.x > 250)
         waits.append(next(theirs, np.inf) / RATE)
@@ -94,14 +102,16 @@ def people_lost() -> list[tuple[str, str]]:
     lost: dict[str, list[bool]] = {"as they are": [], "disguised": [], "grey and dim": []}
     for number in _FAIRFACE:
         photo = np.asarray(cv2.imread(str(data_path(f"fairface/val/{number}.jpg"))))
-        if not (seen := tracker.measure(photo, Crop(len(photo) * (0.5 + 0.5j), 1.3 * len(photo)))):
+        if not (
+            seen := tracker.measure(photo, SquareCrop(len(photo) * (0.5 + 0.5j), 1.3 * len(photo)))
+        ):
             continue
         disguise(rng, disguised := photo.copy(), seen.points)
         grey = photo.mean(axis=2, keepdims=True) / 4 + rng.normal(0, 3, (*photo.shape[:2], 1))
         dim = np.repeat(grey.clip(0, 255).astype(np.uint8), 3, axis=2)
         for results, picture in zip(lost.values(), (photo, disguised, dim), strict=True):
-            if again := tracker.measure(picture, seen.next_crop):
-                results.append(again.humanity < 0)
+            if again := tracker.measure(picture, seen.crop):
+                results.append(again.human_logit < 0)
     return [
         (f"People taken for animals, {kind}", f"{sum(results)} of {len(results)}")
         for kind, results in lost.items()

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.rig.normals import vertex_normals
+from avatar.rig.geometry import vertex_normals
 
 Array = NDArray[Any]
 Surface = Callable[[Array, Array], Sequence[Any]]

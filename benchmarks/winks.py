@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 
 from avatar.sources.video import read_video
-from benchmarks.running import print_table, run_mien
+from benchmarks.harness import print_table, run_mien
 from perception import Face, read_photo
+from perception.landmarks import LEFT_EYE, RIGHT_EYE, RIGID
 from perception.reading import Picture
-from perception.tracking.points import LEFT_EYE, RIGHT_EYE, RIGID
 
 _RATE = 30
 _WINKS = (("d3", "Left", range(8, 18)), ("d3", "Right", range(35, 45)))
@@ -33,7 +33,7 @@ _EYES = {"Left": LEFT_EYE, "Right": RIGHT_EYE}
 
 
 def frames_of(path: Path, last: int) -> list[Picture]:
-    return [frame.picture for frame in itertools.islice(read_video(path), last + 1)]
+    return [frame.image for frame in itertools.islice(read_video(path), last + 1)]
 
 
 def spliced(open_: Picture, shut: Picture, side: str) -> Picture:
@@ -73,7 +73,7 @@ def main() -> None:
         frames = itertools.takewhile(
             lambda f, end=seconds: f.seconds < end + 0.01, read_video(folder / f"{clip}.mp4")
         )
-        read = run_mien((frame.picture for frame in frames), _RATE).faces[-1].blendshapes
+        read = run_mien((frame.image for frame in frames), _RATE).faces[-1].blendshapes
         rows.append(
             (f"{what} ({clip}, {seconds} s)", ", ".join(f"`{s}` {read[s]:.2f}" for s in shapes))
         )

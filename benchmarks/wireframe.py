@@ -15,20 +15,19 @@ import numpy as np
 
 from benchmarks import posed
 from benchmarks.emotion import cells, recalls
+from benchmarks.harness import print_table
 from benchmarks.posed import Trial
-from benchmarks.running import print_table
 from benchmarks.tracker_scenes import kept
 from perception import Emotion, Perceiver
-from perception.features.frontal import frontal
-from perception.features.pose import Aligner
-from perception.features.units import MOTION_UNITS, unit_positions
+from perception.features.geometric import MOTION_UNITS, frontalize, unit_positions
+from perception.geometry import ProcrustesAligner
 from perception.reading import Floats, Picture
 from perception.resources import parameters
-from perception.tracking.mesh import MeshTracker
+from perception.tracking.mesh.tracker import MeshTracker
 from perception.tracking.wireframe.tracker import WireframeTracker
-from workshop.faces import acting
-from workshop.faces.acting import Act
+from workshop.faces import expressions
 from workshop.faces.casting import Cast, cast_member
+from workshop.faces.expressions import Act
 from workshop.faces.sequences import REST, Cue, Setting, film, perform
 from workshop.faces.studio import open_studio
 from workshop.fitting.wireframe_shape import true_units
@@ -56,12 +55,14 @@ def rendered(number: int) -> Video:
     cues = [Cue(REST, hold)]
     for index in rng.permutation(len(Emotion) - 1):
         emotion, strength = list(Emotion)[index], rng.uniform(0.7, 1)
-        act = Act(acting.emotion(rng, emotion, strength), emotion, strength)
+        act = Act(expressions.emotion(rng, emotion, strength), emotion, strength)
         cues += [Cue(act, hold), Cue(REST, hold)]
     asked = {place * _HELD - 1: cue.act.emotion for place, cue in enumerate(cues[1:], 2)}
     cues.append(Cue(REST, 1, talking=True))
     for _ in range(2):
-        cues.append(Cue(acting.play(rng), hold, angles=tuple(rng.uniform(-1, 1, 3) * (25, 12, 8))))
+        cues.append(
+            Cue(expressions.play(rng), hold, angles=tuple(rng.uniform(-1, 1, 3) * (25, 12, 8)))
+        )
     moments = perform(rng, cues, _RATE)
 
     def render() -> Iterator[Picture]:
@@ -86,18 +87,20 @@ def wireframe_units(pictures: Sequence[Picture]) -> Floats:
     """A frame without a face counts as rest."""
     tracker, units = WireframeTracker(), np.zeros((len(pictures), len(MOTION_UNITS)), np.float32)
     for row, picture in zip(units, pictures, strict=True):
-        for seen in tracker.follow(picture, 1 / _RATE):
+        for seen in tracker.update(picture, 1 / _RATE):
             row[:] = seen.units[: len(row)]
     return units
 
 
 def mesh_units(pictures: Sequence[Picture]) -> Floats:
     """Against the first frame, as the paper has it."""
-    tracker, align = MeshTracker(), Aligner(parameters("mean_face")["shape"])
+    tracker, align = MeshTracker(), ProcrustesAligner(parameters("mean_face")["shape"])
     units, drift = [], parameters("population")["drift"]
     for picture in pictures:
-        faces = [align(seen.points) for seen in tracker.follow(picture, 1 / _RATE)]
-        units.append([unit_positions(frontal(face.shape, face.turn, drift)) for face in faces])
+        faces = [align(seen.points) for seen in tracker.update(picture, 1 / _RATE)]
+        units.append(
+            [unit_positions(frontalize(face.shape, face.rotation, drift)) for face in faces]
+        )
     first = next(filter(None, units))
     return np.concatenate([each or first for each in units]) - first
 

@@ -4,9 +4,6 @@ import unicodedata
 from enum import StrEnum
 from typing import Final, Self
 
-from perception.classifiers import EMOTION_METHODS, MOUTH_METHODS, VALENCE_METHODS
-from perception.observers import OBSERVERS
-
 
 class _Coded(StrEnum):
     @property
@@ -98,6 +95,21 @@ class EventKind(StrEnum):
 
 NOBODY: Final = 0
 """The emotion code for an empty picture. It is a state, never an event."""
+
+OBSERVERS: Final = {
+    "mesh": "mesh.observer:MeshObserver",
+    "blobs": "blobs.observer:BlobObserver",
+    "wireframe": "wireframe.observer:WireframeObserver",
+}
+EMOTION_METHODS: Final = {
+    "default": "default:DefaultEmotion",
+    "rules": "rules:RuleClassifier",
+    "bayes": "bayes:GaussianBayes",
+    "cauchy": "bayes:CauchyBayes",
+    "tan": "bayes:TreeAugmentedBayes",
+}
+VALENCE_METHODS: Final = {"default": "default:DefaultValence", "ghanem": "ghanem:GhanemValence"}
+MOUTH_METHODS: Final = {"default": "default:DefaultMouth", "hmm": "hmm:MouthHmm"}
 
 TRACKERS: Final = tuple(OBSERVERS)
 CLASSIFIERS: Final = tuple(EMOTION_METHODS)

@@ -5,21 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from perception.checks import check_choice, checked_picture
-from perception.classifiers.jury import Methods
-from perception.classifiers.taught import Taught
-from perception.features.estimator import Estimator, Measurement
-from perception.liveness.scenery import LivenessMonitor
-from perception.liveness.signs import Signs
+from perception.classifiers.exemplar import ExemplarClassifier
+from perception.estimator import Estimator, Measurement
+from perception.events import TrackedPerson
+from perception.identity import FaceCandidate, IdentityTracker
+from perception.liveness.monitor import LivenessMonitor, LivenessState
+from perception.methods import Methods
 from perception.names import LIVENESS, MOST_FACES, MOST_SMOOTHING, TRACKERS
-from perception.observers.base import Sighting, observer_of
-from perception.observers.mesh import MeshObserver
-from perception.overview import View
 from perception.profile import Profile
 from perception.reading import Event, Picture, Reading
-from perception.roster import Applicant, Roster
-from perception.strobe import Strobe
-from perception.tracking.wanted import WHOLE, Wanted, Zone
-from perception.visitor import Visitor
+from perception.thumbnail import FrameCache, StrobeDetector
+from perception.tracking.base import FaceDetection, observer_of
+from perception.tracking.mesh.observer import MeshObserver
+from perception.zones import WHOLE, FaceQuery, Zone
 
 _USUAL_FRAME = 1 / 30
 
@@ -65,9 +63,15 @@ class Perceiver:
             raise ValueError(f"The {tracker} tracker cannot use a profile; only mesh can.")
         self._tracker = self._observer.tracker(max_faces)
         self._profile = profile
-        self._taught = Taught(profile, Estimator()) if profile and profile.lessons else None
+        self._taught = (
+            ExemplarClassifier(profile, Estimator()) if profile and profile.lessons else None
+        )
         self._expressions = profile.expressions() if profile else ()
-        self._roster, self._scenery, self._strobe = Roster(), LivenessMonitor(), Strobe()
+        self._roster, self._scenery, self._strobe = (
+            IdentityTracker(),
+            LivenessMonitor(),
+            StrobeDetector(),
+        )
         self._watching = liveness != "off"
         self._last = Reading(0.0, (), (), (0, 0))
         self._bridged = 0.0
@@ -115,8 +119,8 @@ class Perceiver:
         size = picture.shape[1], picture.shape[0]
 
         self._check_settings()
-        view, strobe = View(picture), self._strobe
-        crops = [each.last.next_crop for each in self._roster.visitors if not each.absent]
+        view, strobe = FrameCache(picture), self._strobe
+        crops = [each.last.crop for each in self._roster.people if not each.absent]
         strobe.see(view.thumbnail, crops, elapsed)
         elapsed += self._bridged
         sightings = [] if strobe.unlit and strobe.flashing else self._follow(picture, size, elapsed)
@@ -127,7 +131,7 @@ class Perceiver:
 
         events: list[Event] = []
         applicants = self._applicants(view, sightings, elapsed)
-        whose = self._roster.call(
+        whose = self._roster.update(
             applicants, view.thumbnail, elapsed, self._max_faces, self._admit, events
         )
         faces = []
@@ -183,12 +187,14 @@ class Perceiver:
         if not 0 <= self.smoothing <= MOST_SMOOTHING:
             raise ValueError(f"smoothing must be from 0 to {MOST_SMOOTHING}, not {self.smoothing}.")
 
-    def _follow(self, picture: Picture, size: tuple[int, int], elapsed: float) -> list[Sighting]:
+    def _follow(
+        self, picture: Picture, size: tuple[int, int], elapsed: float
+    ) -> list[FaceDetection]:
         wanted = self._tracker.wanted = self._wanted(size)
-        sightings = self._tracker.follow(picture, elapsed)
-        return [seen for seen in sightings if wanted.admits(seen.next_crop, followed=True)]
+        sightings = self._tracker.update(picture, elapsed)
+        return [seen for seen in sightings if wanted.admits(seen.crop, followed=True)]
 
-    def _wanted(self, size: tuple[int, int]) -> Wanted:
+    def _wanted(self, size: tuple[int, int]) -> FaceQuery:
         if self._watching != (self.liveness != "off"):
             self._scenery, self._watching = LivenessMonitor(), not self._watching
         (width, height), roster = size, self._roster
@@ -210,18 +216,22 @@ class Perceiver:
         unproven = self._scenery.unproven() if self._watching else 0
         room = self._max_faces + min(unproven + roster.stand_ins, MOST_FACES)
         afresh = self._strobe.dawned or self._scenery.stirred
-        return Wanted(room, bounds, self.smallest * height, roster.surplus, masks, ignored, afresh)
+        return FaceQuery(
+            room, bounds, self.smallest * height, roster.surplus, masks, ignored, afresh
+        )
 
-    def _applicants(self, view: View, sightings: list[Sighting], elapsed: float) -> list[Applicant]:
+    def _applicants(
+        self, view: FrameCache, sightings: list[FaceDetection], elapsed: float
+    ) -> list[FaceCandidate]:
         signs = self._scenery.signs_of(view, sightings, elapsed)
         if self._watching:
             self._scenery.watch(view, sightings, elapsed)
         return [
-            Applicant(seen, each, self._is_eligible(each))
+            FaceCandidate(seen, each, self._is_eligible(each))
             for seen, each in zip(sightings, signs, strict=True)
         ]
 
-    def _is_eligible(self, signs: Signs) -> bool:
+    def _is_eligible(self, signs: LivenessState) -> bool:
         if self.liveness == "required":
             return signs.alive
         return not (signs.lifeless and signs.filmed)
@@ -229,15 +239,15 @@ class Perceiver:
     def _use(self, methods: Methods) -> None:
         self._observer.check(methods)
         self._methods = methods
-        for visitor in self._roster.visitors:
+        for visitor in self._roster.people:
             if isinstance(visitor.observer, self._observer):
                 visitor.observer.use(methods)
 
-    def _admit(self, id: int, seen: Sighting, alone: bool) -> Visitor:
+    def _admit(self, id: int, seen: FaceDetection, alone: bool) -> TrackedPerson:
         observer = self._observer(self._methods)
         if alone and self._profile and isinstance(observer, MeshObserver):
             observer.introduce(self._profile, self._taught)
-        return Visitor(id, seen, observer)
+        return TrackedPerson(id, seen, observer)
 
 
 def _check_area(name: str, area: Zone) -> None:

@@ -7,33 +7,34 @@ from typing import NamedTuple
 import numpy as np
 
 from perception.checks import checked_picture
-from perception.classifiers.jury import Jury, Methods
-from perception.classifiers.taught import ADAPTED, Taught
-from perception.features.cues import Cues, PhotoRest, Rest
-from perception.features.estimator import Estimator, Measurement
+from perception.classifiers.base import ClassifierSet
+from perception.classifiers.exemplar import ADAPTED, ExemplarClassifier
+from perception.estimator import Estimator, Measurement
+from perception.features.face import FaceFeatures, NeutralBaseline, PhotoBaseline
 from perception.features.motion import MotionFilter
-from perception.features.stored import vouches
-from perception.observers.base import Observation, face_of
-from perception.observers.mesh import taught_intensity
+from perception.features.neutral import vouches
+from perception.methods import Methods
 from perception.profile import Lesson, Profile
 from perception.reading import Face, Floats, Picture
-from perception.tracking.mesh import MeshTracker
+from perception.tracking.base import FaceObservation, face_of
+from perception.tracking.mesh.observer import taught_intensity
+from perception.tracking.mesh.tracker import MeshTracker
 
 _MOST_FACES = 32
 
 
-class Sitter(NamedTuple):
+class PhotoFace(NamedTuple):
     """A face in a photo, measured but not yet read."""
 
     picture: Picture
     points: Floats
-    seen: Measurement
+    measurement: Measurement
 
 
 class _Person(NamedTuple):
     profile: Profile
     rests: list[Measurement]
-    taught: Taught | None
+    taught: ExemplarClassifier | None
 
 
 class _Tools(threading.local):
@@ -66,13 +67,13 @@ def read_photo(
     methods = Methods(classifier, valence, mouth)
     if max_faces is not None and max_faces < 1:
         raise ValueError(f"max_faces must be at least 1, not {max_faces!r}.")
-    sitters = sitters_in(checked_picture(bgr, "bgr"), max_faces)
+    sitters = measure_faces(checked_picture(bgr, "bgr"), max_faces)
     rest = None
     if neutral is not None:
-        rest = next(iter(sitters_in(checked_picture(neutral, "neutral"), 1)), None)
+        rest = next(iter(measure_faces(checked_picture(neutral, "neutral"), 1)), None)
         if rest is None:
             raise ValueError("No face was found in the neutral photo.")
-    return read_sitters(sitters, rest, methods, profile)
+    return read_faces(sitters, rest, methods, profile)
 
 
 def teach(examples: Iterable[tuple[str, Picture]], profile: Profile | None = None) -> Profile:
@@ -83,9 +84,9 @@ def teach(examples: Iterable[tuple[str, Picture]], profile: Profile | None = Non
     """
     faces = []
     for name, picture in examples:
-        if not (sitters := sitters_in(checked_picture(picture, name))):
+        if not (sitters := measure_faces(checked_picture(picture, name))):
             raise ValueError(f"No face was found in the photo of {name}.")
-        faces.append((name, sitters[0].seen))
+        faces.append((name, sitters[0].measurement))
     rest = next((face for name, face in faces if name == "neutral"), None)
     if rest is None:
         raise ValueError("One of the photos must be named neutral.")
@@ -93,54 +94,66 @@ def teach(examples: Iterable[tuple[str, Picture]], profile: Profile | None = Non
     return (profile or Profile.of(rest)).with_lesson(lesson)
 
 
-def sitters_in(picture: Picture, most: int | None = None) -> list[Sitter]:
+def measure_faces(picture: Picture, most: int | None = None) -> list[PhotoFace]:
     """The faces in a photo, the largest first."""
     tracker = _tools.tracker = _tools.tracker or MeshTracker(_MOST_FACES)
     measure = Estimator().measure
     return [
-        Sitter(picture, each.points, measure(each.points, each.appearance))
-        for each in tracker.survey(picture, most)
+        PhotoFace(picture, each.points, measure(each.points, each.appearance))
+        for each in tracker.detect(picture, most)
     ]
 
 
-def cues_of(sitter: Sitter, rest: Sitter | Measurement | None) -> Cues:
+def features_of(sitter: PhotoFace, rest: PhotoFace | Measurement | None) -> FaceFeatures:
     """A face against the same person at rest, or else against the population."""
-    seen, own = sitter.seen, Rest()
-    if isinstance(rest, Sitter):
-        own, rest = PhotoRest(rest.picture, rest.points, rest.seen.aligned), rest.seen
+    seen, own = sitter.measurement, NeutralBaseline()
+    if isinstance(rest, PhotoFace):
+        own, rest = (
+            PhotoBaseline(rest.picture, rest.points, rest.measurement.aligned),
+            rest.measurement,
+        )
     elif rest:
         own.follow(rest.aligned)
-    estimate = Estimator().estimate(seen.code, (rest or seen).code, 1 if rest else 0)
-    return Cues(sitter.picture, sitter.points, seen.aligned, estimate, own)
+    estimate = Estimator().estimate(seen.embedding, (rest or seen).embedding, 1 if rest else 0)
+    return FaceFeatures(sitter.picture, sitter.points, seen.aligned, estimate, own)
 
 
-def read_sitters(
-    sitters: Sequence[Sitter], neutral: Sitter | None, methods: Methods, profile: Profile | None
+def read_faces(
+    sitters: Sequence[PhotoFace],
+    neutral: PhotoFace | None,
+    methods: Methods,
+    profile: Profile | None,
 ) -> list[Face]:
     """`read_photo`, for faces that are already measured."""
     person = _person_of(profile) if profile else None
     rests = [
-        neutral.seen if neutral else _nearest(person.rests, each.seen) if person else None
+        neutral.measurement
+        if neutral
+        else _nearest(person.rests, each.measurement)
+        if person
+        else None
         for each in sitters
     ]
-    compared = [cues_of(each, neutral or rest) for each, rest in zip(sitters, rests, strict=True)]
+    compared = [
+        features_of(each, neutral or rest) for each, rest in zip(sitters, rests, strict=True)
+    ]
     likest = min(compared, key=lambda cues: cues.estimate.stranger, default=None)
     faces: list[Face] = []
     for sitter, rest, personal in zip(sitters, rests, compared, strict=True):
-        cues = personal if personal is likest or not rest else cues_of(sitter, None)
+        cues = personal if personal is likest or not rest else features_of(sitter, None)
         doubtful = profile and not neutral and not _gives_labels(profile, cues)
-        labelled = cues_of(sitter, None) if doubtful else cues
-        verdict, taught = Jury(methods)(labelled, 0), person.taught if person else None
+        labelled = features_of(sitter, None) if doubtful else cues
+        verdict, taught = ClassifierSet(methods)(labelled, 0), person.taught if person else None
         if taught and rest and cues is likest and methods.classifier == ADAPTED:
-            verdict = taught.revise(verdict, sitter.seen, rest.code, cues.estimate, 0)
+            verdict = taught.revise(verdict, sitter.measurement, rest.embedding, cues.estimate, 0)
         size = sitter.picture.shape[1], sitter.picture.shape[0]
         motion = MotionFilter()(sitter.points, cues.aligned, cues.estimate, size, 0)
-        observation = Observation(motion, verdict)
+        observation = FaceObservation(motion, verdict)
         faces.append(face_of(len(faces) + 1, observation, taught_intensity(observation, taught)))
     return faces
 
 
-def _gives_labels(profile: Profile, cues: Cues) -> bool:
+def _gives_labels(profile: Profile, cues: FaceFeatures) -> bool:
     """As in video, a neutral that was only learned gives the shapes, and seldom more."""
     return not profile.learned or (profile.confirmed and vouches(cues.estimate))
 
@@ -150,11 +163,11 @@ def _person_of(profile: Profile) -> _Person:
     if _tools.person is None or _tools.person.profile is not profile:
         estimator = Estimator()
         stored = (profile.neutral, *(lesson.neutral for lesson in profile.lessons))
-        taught = Taught(profile, estimator) if profile.lessons else None
+        taught = ExemplarClassifier(profile, estimator) if profile.lessons else None
         _tools.person = _Person(profile, [each.measurement(estimator) for each in stored], taught)
     return _tools.person
 
 
 def _nearest(rests: list[Measurement], face: Measurement) -> Measurement:
     """The rest from the sitting whose light and camera were most like this one's."""
-    return min(rests, key=lambda rest: float(np.square(rest.code - face.code).sum()))
+    return min(rests, key=lambda rest: float(np.square(rest.embedding - face.embedding).sum()))

@@ -8,11 +8,10 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from perception.features.estimator import Estimator, Measurement
-from perception.features.pose import Aligned, StraightAhead, Triple, angles_of, turn_of
+from perception.estimator import Estimator, Measurement
+from perception.geometry import AlignedFace, ReferencePose, Triple, euler_angles, rotation_matrix
+from perception.landmarks import APPEARANCE_SIZE, POINTS
 from perception.names import FIRST_OWN_CODE, MOST_OWN, Emotion, OwnExpression
-from perception.tracking.landmarker import APPEARANCE_SIZE
-from perception.tracking.points import POINTS
 
 VERSION: Final = 1
 
@@ -20,7 +19,7 @@ _Number = Annotated[float, msgspec.Meta(ge=-1e4, le=1e4)]
 _Three = tuple[_Number, _Number, _Number]
 
 
-class Pose(msgspec.Struct, frozen=True):
+class StoredPose(msgspec.Struct, frozen=True):
     """Yaw, pitch and roll in degrees, and a position in metres, as `Head` has them."""
 
     angles: _Three
@@ -42,10 +41,12 @@ class StoredFace(msgspec.Struct, frozen=True):
             values.astype(float).round(4).tolist()
             for values in (face.aligned.shape, face.appearance)
         )
-        return cls(angles_of(face.aligned.turn), [(x, y, z) for x, y, z in shape], appearance)
+        return cls(
+            euler_angles(face.aligned.rotation), [(x, y, z) for x, y, z in shape], appearance
+        )
 
     def measurement(self, estimator: Estimator) -> Measurement:
-        aligned = Aligned(np.array(self.shape, np.float32), turn_of(self.angles), 1, 0)
+        aligned = AlignedFace(np.array(self.shape, np.float32), rotation_matrix(self.angles), 1, 0)
         appearance = np.array(self.appearance, np.float32)
         return Measurement(aligned, appearance, estimator.encode(aligned, appearance))
 
@@ -80,7 +81,7 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
 
     v: Literal[1]
     neutral: StoredFace
-    straight_ahead: Pose | None = None
+    straight_ahead: StoredPose | None = None
     codes: dict[str, int] = {}
     lessons: tuple[Lesson, ...] = ()
     confirmed: bool = False
@@ -95,7 +96,7 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def of(cls, face: Measurement, pose: tuple[Triple, Triple] | None = None) -> Profile:
-        return cls(VERSION, StoredFace.of(face), Pose(*pose) if pose else None)
+        return cls(VERSION, StoredFace.of(face), StoredPose(*pose) if pose else None)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Profile:
@@ -116,12 +117,12 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
         """Whether the neutral comes from watching, and not from the person's being asked for it."""
         return not (self.straight_ahead or self.lessons)
 
-    def resting_face(self, estimator: Estimator) -> Measurement:
-        return self.neutral.measurement(estimator)
+    def neutral_face(self) -> Measurement:
+        return self.neutral.measurement(Estimator())
 
-    def ahead(self) -> StraightAhead | None:
+    def ahead(self) -> ReferencePose | None:
         pose = self.straight_ahead
-        return StraightAhead(pose.angles, pose.position) if pose else None
+        return ReferencePose(pose.angles, pose.position) if pose else None
 
     def taught(self) -> set[str]:
         """The names that have examples."""

@@ -11,7 +11,30 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from perception.names import EventKind, Expression, Mouth, OwnExpression, Valence
+from perception.names import BLENDSHAPES, EventKind, Expression, Mouth, OwnExpression, Valence
+
+# For each direction of the gaze (left, down, right, up), the shape of each eye that shows it.
+EYE_LOOKS: Final = np.array(
+    [
+        [BLENDSHAPES.index(f"eyeLook{left}Left"), BLENDSHAPES.index(f"eyeLook{right}Right")]
+        for left, right in (("Out", "In"), ("Down", "Down"), ("In", "Out"), ("Up", "Up"))
+    ]
+)
+
+
+def set_eye_looks(weights: Floats, gaze: Gaze, convergence: float = 0.0) -> None:
+    """Write a gaze into a vector of weights. Each eye turns `convergence` degrees further in."""
+    pitch = gaze.pitch / FULL_LOOK
+    weights[EYE_LOOKS.T] = [
+        [min(max(look, 0), 1) for look in (yaw, pitch, -yaw, -pitch)]
+        for yaw in ((gaze.yaw - convergence) / FULL_LOOK, (gaze.yaw + convergence) / FULL_LOOK)
+    ]
+
+
+def eyes_of(weights: Floats) -> Eyes:
+    """The gazes that a vector of blendshape weights shows."""
+    return Eyes.shown_by(dict(zip(BLENDSHAPES, weights.tolist(), strict=True)))
+
 
 Picture = NDArray[np.uint8]
 """Height, width and three channels in blue, green, red order, as OpenCV gives it."""
@@ -90,7 +113,7 @@ class Head(NamedTuple):
     position: tuple[float, float, float]
 
 
-class Workings(NamedTuple):
+class TrackerOverlay(NamedTuple):
     """What a tracker can show of how it sees a face.
 
     Each of `lines` has a row a point, x and y in the picture's pixels. `support` is a map of any
@@ -125,7 +148,7 @@ class Face:
     valence: Valence
     mouth: Mouth
     intensity: float = 0.0
-    workings: Callable[[], Workings] | None = None
+    workings: Callable[[], TrackerOverlay] | None = None
 
     @property
     def eyes(self) -> Eyes:

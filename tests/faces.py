@@ -1,4 +1,4 @@
-"""Faces for the tests of perception: frames of the demo clip, and photos of held-out sitters."""
+"""Faces for the tests of perception: frames of the demo clip, and photos of held-out subjects."""
 
 from functools import cache
 
@@ -6,9 +6,9 @@ import av
 import cv2
 import numpy as np
 
-from avatar.app.teaching.walk import HOLD, SETTLE
 from avatar.resources import ASSETS
 from avatar.sources.video import read_video
+from avatar.teaching.guided import FIRST_LEAD_IN_SECONDS, HOLD_SECONDS
 from perception import Perceiver
 
 # Seconds into the demo clip.
@@ -19,7 +19,7 @@ _SHOWS = {"rest": 1.0, "joy": 3.6, "surprise": 6.2, "sadness": 14.0, "wink": 18.
 def _stills():
     wanted = {round(30 * seconds): name for name, seconds in _SHOWS.items()}
     frames = enumerate(read_video(ASSETS / "demo.mp4"))
-    return {wanted[index]: frame.picture for index, frame in frames if index in wanted}
+    return {wanted[index]: frame.image for index, frame in frames if index in wanted}
 
 
 def demo(name):
@@ -32,7 +32,9 @@ def write_wink_lesson(path):
     with av.open(path, "w") as clip:
         stream = clip.add_stream("libx264", 5, {"preset": "ultrafast"}, width=640, height=480)
         for frame in range(100):
-            picture = demo("rest" if frame / 5 < SETTLE + HOLD + 1.5 else "wink")
+            picture = demo(
+                "rest" if frame / 5 < FIRST_LEAD_IN_SECONDS + HOLD_SECONDS + 1.5 else "wink"
+            )
             clip.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
         clip.mux(stream.encode())
 

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from avatar import files
-from avatar.app.cli import launch
+from avatar.cli.main import launch
 
 how, room = sys.argv.pop(1), int(sys.argv.pop(1))
 

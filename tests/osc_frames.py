@@ -2,16 +2,16 @@
 
 from pythonosc.osc_bundle import OscBundle
 
+from avatar.osc.frame import OscFrame
+from avatar.osc.packets import datagrams
 from avatar.osc.profiles import parse_destination
-from avatar.osc.room import Room
-from avatar.osc.wire import datagrams
 
 
 def packets(profile, *readings, avatar=None):
     """The datagrams of the last reading."""
-    room = Room()
+    room = OscFrame()
     for reading in readings:
-        room = room.after(reading)
+        room = room.advance(reading)
     return datagrams(parse_destination(profile).encoder(avatar)(room))
 
 

@@ -11,10 +11,10 @@ import cv2
 import pytest
 from gdtoolkit.parser import parser as gdscript
 
-from avatar.app.arguments import parse_arguments
-from avatar.app.cli import configure_libraries
-from avatar.app.scene.reading import load_scene
-from avatar.takes.reader import decode_line
+from avatar.cli.main import configure_libraries
+from avatar.cli.parser import parse_arguments
+from avatar.scene.loading import load_scene
+from avatar.takes.jsonl import decode_line
 from benchmarks.vroid_like import write_vroid_like
 from desktop import open_desktop
 from manual.child import start_server
@@ -38,8 +38,8 @@ if sys.orig_argv[-1] == "cameras":
     import stand_ins
     stand_ins.Bench(os.environ["BENCH"]).install()
 if sys.orig_argv[-1] == "ports":
-    from avatar.app.doctor import ports
-    ports._refusal = lambda _, real=ports._refusal: real(0)
+    from avatar.doctor import ports
+    ports._bind_error = lambda _, real=ports._bind_error: real(0)
 """
 
 

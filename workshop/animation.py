@@ -22,7 +22,7 @@ def main() -> None:
         command = ["mirror", "demo", "--headless", "--record", str(recording)]
         subprocess.run([sys.executable, "-m", "avatar", *command], check=True)
         first, *others = (
-            Image.fromarray(frame.picture[..., ::-1]).resize(_SIZE, Image.Resampling.LANCZOS)
+            Image.fromarray(frame.image[..., ::-1]).resize(_SIZE, Image.Resampling.LANCZOS)
             for frame in itertools.islice(read_video(recording), _FIRST, _LAST, _EVERY)
         )
     path = ROOT / "docs/pictures/mirror.webp"

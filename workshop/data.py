@@ -10,5 +10,7 @@ def data_path(name: str) -> Path:
     """A file or folder under MIEN_DATA."""
     path = Path(os.environ.get("MIEN_DATA", ROOT.parent / "shared/data")) / name
     if not path.exists():
-        raise SystemExit(f"{path} is missing. docs/fitting.md says how to get it; set MIEN_DATA.")
+        raise SystemExit(
+            f"{path} is missing. docs/development/fitting.md says how to get it; set MIEN_DATA."
+        )
     return path

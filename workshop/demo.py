@@ -8,7 +8,7 @@ from tqdm import tqdm
 from avatar.resources import ASSETS
 from perception.names import Emotion
 from perception.reading import Gaze
-from workshop.faces.acting import Act, Shapes, vector
+from workshop.faces.expressions import Act, Shapes, weight_vector
 from workshop.faces.ict import ict
 from workshop.faces.people import random_person
 from workshop.faces.photography import Camera
@@ -40,10 +40,10 @@ _FACES: dict[Emotion, Shapes] = {
 
 def script() -> list[Cue]:
     """Every emotion and mouth shape with a rest after each, then a wink, a look round and talk."""
-    cues = [Cue(REST, 1.3), Cue(Act(vector(_SMILE), Emotion.JOY, 1), 1.2)]
+    cues = [Cue(REST, 1.3), Cue(Act(weight_vector(_SMILE), Emotion.JOY, 1), 1.2)]
     for emotion, shapes in _FACES.items():
-        cues += [Cue(Act(vector(shapes), emotion, 1), 1.7), Cue(REST, 0.9)]
-    wink = vector({"eyeBlinkLeft": 1, "cheekSquintLeft": 0.5, "eyeSquintLeft": 0.4})
+        cues += [Cue(Act(weight_vector(shapes), emotion, 1), 1.7), Cue(REST, 0.9)]
+    wink = weight_vector({"eyeBlinkLeft": 1, "cheekSquintLeft": 0.5, "eyeSquintLeft": 0.4})
     return [
         *cues,
         Cue(REST._replace(weights=wink), 0.9),

@@ -1,7 +1,7 @@
 """FairFace (Kärkkäinen and Joo 2021, CC BY 4.0): everyday photos of people of every age.
 
 Its makers labelled age, gender and group. What the faces are doing is model-labelled, from contact
-sheets, in fairface_labels.csv; docs/fitting.md explains the words.
+sheets, in fairface_labels.csv; docs/development/fitting.md explains the words.
 """
 
 import csv
@@ -12,13 +12,13 @@ from typing import Final, NamedTuple
 import cv2
 import numpy as np
 
+from perception.crop import SquareCrop
 from perception.reading import Picture
-from perception.tracking.crop import Crop
 from workshop.data import data_path
 
 NUMBERS: Final = {"train": range(1, 40_001), "val": range(1, 2_501)}
 """The photos that are used. Nothing is fitted on `val`."""
-AROUND_THE_FACE: Final = Crop(112 + 112j, 290)
+AROUND_THE_FACE: Final = SquareCrop(112 + 112j, 290)
 """Its makers centred and levelled each face."""
 
 _LABELS = Path(__file__).with_name("fairface_labels.csv")

@@ -15,7 +15,7 @@ _HELD_OUT_EVERY = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Sitter:
+class LondonSubject:
     """One person. `points` are the set's own 189 landmarks on the neutral photo.
 
     Nothing of a held-out sitter is fitted: not their photos, their skin or their proportions.
@@ -32,13 +32,13 @@ class Sitter:
 
 
 @cache
-def sitters() -> tuple[Sitter, ...]:
+def london_subjects() -> tuple[LondonSubject, ...]:
     """Everyone, with each fourth person of each self-reported ethnic group held out."""
     points = json.loads(data_path("london/landmarks189.json").read_text(encoding="utf-8"))
     with data_path("london/subjects.csv").open(encoding="utf-8", newline="") as file:
         rows = sorted(csv.DictReader(file), key=lambda row: (row["face_eth"], row["face_id"]))
     return tuple(
-        Sitter(
+        LondonSubject(
             row["face_id"],
             row["face_eth"],
             np.array(points[f"images/{row['face_id']}_03.jpg"], np.float32),

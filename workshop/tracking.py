@@ -4,7 +4,7 @@ from functools import cache
 
 import cv2
 
-from perception.tracking.mesh import MeshTracker
+from perception.tracking.mesh.tracker import MeshTracker
 
 
 @cache

@@ -1,10 +1,25 @@
-"""What a character does: readings in, poses out."""
+"""What a character does: readings in, poses out.
 
-from avatar.behaviour.base import Behaviour, Line
-from avatar.behaviour.companion import Companion
-from avatar.behaviour.expressions import still_pose
-from avatar.behaviour.mimic import Mimic
-from avatar.behaviour.mirror import Mirror
-from avatar.behaviour.mirroring import mirrored
+This module imports no behaviour, so the command line can list their names at no cost.
+"""
 
-__all__ = ["Behaviour", "Companion", "Line", "Mimic", "Mirror", "mirrored", "still_pose"]
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Final
+
+if TYPE_CHECKING:
+    from avatar.behaviour.base import Behaviour
+
+BEHAVIOURS: Final = {
+    "mirror": ("mirror:MirrorBehaviour", "exaggeration"),
+    "mimic": ("mimic:MimicBehaviour",),
+    "companion": ("companion:CompanionBehaviour", "rules"),
+}
+"""By the name that users type: the class, then the settings that its constructor takes."""
+
+
+def create_behaviour(name: str, **settings: object) -> Behaviour:
+    """A new behaviour, which is given those of the `settings` that its row names."""
+    path, *parameters = BEHAVIOURS[name]
+    factory = resolve_name(f"{__name__}.{path}")
+    behaviour: Behaviour = factory(**{each: settings[each] for each in parameters})
+    return behaviour

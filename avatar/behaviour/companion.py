@@ -3,21 +3,65 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from typing import Final
+from typing import Annotated, Final
 
-from avatar.behaviour.acting import NO_TURN, Turn, acted
-from avatar.behaviour.base import Act, Behaviour
-from avatar.behaviour.easing import approach
-from avatar.behaviour.gestures import Gesture, gesture_turn
-from avatar.behaviour.mirroring import mirrored
-from avatar.behaviour.mood import Mood
-from avatar.behaviour.rules import TAUGHT, Rule
+from msgspec import Meta, Struct
+
+from avatar.behaviour.base import Behaviour, PoseTarget, SpeechLine
+from avatar.behaviour.expressions import EmotionSmoother
+from avatar.behaviour.procedural import (
+    ZERO_ANGLES,
+    Gesture,
+    HeadAngles,
+    emotion_pose,
+    gesture_angles,
+)
+from avatar.easing import smoothing_factor
+from avatar.reading_filters import mirrored
 from perception.names import Emotion, EventKind
 from perception.reading import Face, Gaze, Reading
 
-ARRIVE: Final = 0.4
+# MERGED from avatar.behaviour.rules:
+# A companion's rules, as a scene file gives them.
+
+TRIGGERS: Final = (EventKind.ENTER.value, EventKind.LEAVE.value, *(each.value for each in Emotion))
+TAUGHT_PREFIX: Final = "taught:"
+"""Marks a person's own expression, so that a misspelt emotion is not taken for one."""
+
+_Seconds = Annotated[float, Meta(ge=0, le=3600)]
+_MOST_LETTERS: Final = 300
+
+
+class CompanionRule(Struct, frozen=True):
+    """On the cue `when`, show an emotion, make a gesture and say the next of some lines.
+
+    The emotion lasts as long as the person's does, and at least `seconds`. For `pause` seconds
+    after that began, the same cue gets the emotion again but no gesture or line.
+    """
+
+    when: str
+    show: Emotion = Emotion.NEUTRAL
+    strength: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    gesture: Gesture = Gesture.NONE
+    say: str | tuple[str, ...] = ()
+    tone: Emotion | None = None
+    seconds: _Seconds = 2.0
+    pause: _Seconds = 10.0
+
+    def __post_init__(self) -> None:
+        if not all(0 < len(line.text) <= _MOST_LETTERS for line in self.lines):
+            raise ValueError(f"each line to say must have from 1 to {_MOST_LETTERS} letters")
+
+    @property
+    def lines(self) -> tuple[SpeechLine, ...]:
+        """What it may say, in the `tone`, or else in that of the emotion shown."""
+        said = (self.say,) if isinstance(self.say, str) else self.say
+        return tuple(SpeechLine(" ".join(words.split()), self.tone or self.show) for words in said)
+
+
+ENTER_DEBOUNCE: Final = 0.4
 """Seconds for which a face must stay to be greeted."""
-DEPART: Final = 1.5
+LEAVE_DEBOUNCE: Final = 1.5
 """Seconds for which the picture must be empty before the goodbye."""
 
 _MOOD_TIME_CONSTANT: Final = 0.22
@@ -30,16 +74,16 @@ _HEAD_SHARE: Final = 0.55
 _EYE_SHARE: Final = 0.15
 
 
-class Companion(Behaviour):
+class CompanionBehaviour(Behaviour):
     """Keeps eye contact with the main face, and answers it by the rules.
 
     It goes by the state in each reading and not by events, since a window may skip readings.
     """
 
-    def __init__(self, rules: Iterable[Rule]) -> None:
+    def __init__(self, rules: Iterable[CompanionRule]) -> None:
         super().__init__()
-        self._rules = {rule.when.removeprefix(TAUGHT): rule for rule in rules}
-        self._mood = Mood(_MOOD_TIME_CONSTANT)
+        self._rules = {rule.when.removeprefix(TAUGHT_PREFIX): rule for rule in rules}
+        self._mood = EmotionSmoother(_MOOD_TIME_CONSTANT)
         self._bearing = Gaze(0.0, 0.0)
         self._in_company = False
         self._doubted_for = 0.0
@@ -49,7 +93,7 @@ class Companion(Behaviour):
         self._answers: Counter[str] = Counter()
         self._gestures: list[tuple[Gesture, float]] = []
 
-    def _act(self, reading: Reading | None, elapsed: float) -> Act | None:
+    def _act(self, reading: Reading | None, elapsed: float) -> PoseTarget | None:
         face = mirrored(reading).faces[0] if reading and reading.faces else None
         if cue := self._notice(face, elapsed):
             self._answer(cue)
@@ -62,13 +106,13 @@ class Companion(Behaviour):
         if not (face or self._in_company or rule or self._gestures):
             return None
         look = Gaze(*(angle * _EYE_SHARE for angle in self._bearing))
-        return Act(0, acted(levels, self._clock, turn, look))
+        return PoseTarget(0, emotion_pose(levels, self._clock, turn, look))
 
     def _notice(self, face: Face | None, elapsed: float) -> str | None:
         """The cue that is due, if any."""
         agrees = bool(face) == self._in_company
         self._doubted_for = 0.0 if agrees else self._doubted_for + elapsed
-        if self._doubted_for >= (DEPART if self._in_company else ARRIVE):
+        if self._doubted_for >= (LEAVE_DEBOUNCE if self._in_company else ENTER_DEBOUNCE):
             self._in_company, self._doubted_for = not self._in_company, 0.0
             self._their_emotion = Emotion.NEUTRAL
             return EventKind.ENTER if self._in_company else EventKind.LEAVE
@@ -90,7 +134,7 @@ class Companion(Behaviour):
             self.line = lines[self._answers[cue] % len(lines)]
         self._answers[cue] += 1
 
-    def _rule_in_force(self) -> Rule | None:
+    def _rule_in_force(self) -> CompanionRule | None:
         rule = self._rules.get(self._cue)
         if rule and self._clock - self._cued_at < rule.seconds:
             return rule
@@ -98,17 +142,17 @@ class Companion(Behaviour):
 
     def _turn_to(self, face: Face, elapsed: float) -> None:
         x, y, z = face.head.position
-        step = approach(elapsed, _TURN_TIME_CONSTANT)
+        step = smoothing_factor(elapsed, _TURN_TIME_CONSTANT)
         wanted = (math.degrees(math.atan2(side, abs(z))) for side in (x, -y))
         held = (min(_MOST_BEARING, max(-_MOST_BEARING, angle)) for angle in wanted)
         self._bearing = Gaze(
             *(now + (angle - now) * step for now, angle in zip(self._bearing, held, strict=True))
         )
 
-    def _head(self) -> Turn:
+    def _head(self) -> HeadAngles:
         """Gestures add up, so that a new one never cuts another short."""
-        turns = {each: gesture_turn(each[0], self._clock - each[1]) for each in self._gestures}
+        turns = {each: gesture_angles(each[0], self._clock - each[1]) for each in self._gestures}
         self._gestures = [each for each, turn in turns.items() if turn]
-        facing = Turn(*(angle * _HEAD_SHARE for angle in self._bearing))
-        parts = (turn or NO_TURN for turn in turns.values())
-        return Turn(*map(sum, zip(facing, *parts, strict=True)))
+        facing = HeadAngles(*(angle * _HEAD_SHARE for angle in self._bearing))
+        parts = (turn or ZERO_ANGLES for turn in turns.values())
+        return HeadAngles(*map(sum, zip(facing, *parts, strict=True)))

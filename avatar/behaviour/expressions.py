@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Final
 
+from avatar.easing import smoothing_factor, smoothstep
 from avatar.rig.pose import Pose
-from perception.names import BLENDSHAPES, Emotion
+from perception.names import BLENDSHAPES, EXPRESSIVE, Emotion
 
 _SIDES: Final = ("Left", "Right")
 
@@ -64,7 +65,9 @@ _SAME_PULL: Final = (
 _MOST_PULL: Final = 1.25
 
 
-def express(tracked: Mapping[str, float], levels: Mapping[Emotion, float]) -> dict[str, float]:
+def blend_emotions(
+    tracked: Mapping[str, float], levels: Mapping[Emotion, float]
+) -> dict[str, float]:
     """Tracked shapes with emotions laid over them, each at its level (0 to 1).
 
     An emotion fills part of the room that a shape has left, so no weight passes 1 and the face
@@ -79,10 +82,10 @@ def express(tracked: Mapping[str, float], levels: Mapping[Emotion, float]) -> di
             added[name] = added.get(name, 0.0) + weight * level
     for name, weight in added.items():
         shapes[name] = 1 - (1 - shapes.get(name, 0.0)) * (1 - min(1.0, weight))
-    return restrained(shapes)
+    return limit_combinations(shapes)
 
 
-def restrained(shapes: Mapping[str, float]) -> dict[str, float]:
+def limit_combinations(shapes: Mapping[str, float]) -> dict[str, float]:
     """The shapes, held back where several would pull the same skin too far."""
     held = dict(shapes)
     for side in _SIDES:
@@ -102,4 +105,54 @@ def restrained(shapes: Mapping[str, float]) -> dict[str, float]:
 
 def still_pose(emotion: Emotion, shapes: Mapping[str, float]) -> Pose:
     """The pose for a portrait: the emotion in full, with `shapes` in place of its own weights."""
-    return Pose(restrained({**EXPRESSIONS[emotion], **shapes}), emotions={emotion: 1.0})
+    return Pose(limit_combinations({**EXPRESSIONS[emotion], **shapes}), emotions={emotion: 1.0})
+
+
+# MERGED from avatar.behaviour.lips:
+# The shapes that part the lips, which an emotion must leave to the person or to speech.
+
+LIP_PARTING_SHAPES: Final = tuple(
+    both_sides(jawOpen=1, tongueOut=1, mouthFunnel=1, mouthUpperUp=1, mouthLowerDown=1)
+)
+
+# The tracker reads up to about this much of such a shape on lips that are shut.
+_NOISE: Final = 0.2
+_PLAINLY_SHOWN: Final = 0.7
+
+
+def blend_emotions_gated(
+    tracked: Mapping[str, float], levels: Mapping[Emotion, float]
+) -> dict[str, float]:
+    """Tracked shapes with emotions laid over them, opening nothing that the person keeps shut."""
+    shapes = blend_emotions(tracked, levels)
+    for name in LIP_PARTING_SHAPES:
+        own = min(1.0, max(0.0, tracked.get(name, 0.0)))
+        shown = smoothstep((own - _NOISE) / (_PLAINLY_SHOWN - _NOISE))
+        shapes[name] = min(shapes.get(name, 0.0), own + (shapes.get(name, 0.0) - own) * shown)
+    # It undoes the jaw's parting of the lips, and any more would cross them.
+    shapes["mouthClose"] = min(shapes.get("mouthClose", 0.0), shapes["jawOpen"])
+    return shapes
+
+
+# MERGED from avatar.behaviour.mood:
+# How much of each emotion a character shows.
+
+_FAINTEST: Final = 1e-3
+
+
+class EmotionSmoother:
+    """Levels from 0 to 1 that chase one emotion. A longer `time_constant` is a slower change."""
+
+    def __init__(self, time_constant: float) -> None:
+        self._time_constant = time_constant
+        self._levels: dict[Emotion, float] = {}
+
+    def follow(self, name: str, level: float, elapsed: float) -> dict[Emotion, float]:
+        """The levels `elapsed` seconds later. A taught expression has no pose, so all fade."""
+        step = smoothing_factor(elapsed, self._time_constant)
+        moved = {}
+        for emotion in EXPRESSIVE:
+            now, wanted = self._levels.get(emotion, 0.0), level if emotion == name else 0.0
+            moved[emotion] = now + (wanted - now) * step
+        self._levels = {emotion: now for emotion, now in moved.items() if now > _FAINTEST}
+        return self._levels

@@ -4,10 +4,11 @@ Neither has a word of its own: all come from the scene.
 """
 
 from enum import Enum, auto
-from typing import Annotated, Final, NamedTuple
+from typing import Annotated, Final
 
 from msgspec import Meta, Struct
 
+from avatar.scoreboard import Scoreboard
 from perception.names import EXPRESSIVE, Emotion
 from perception.reading import Face, Reading
 
@@ -21,7 +22,7 @@ _CONVINCING: Final = 0.4
 _JOINING, _DESERTED = 0.6, 2.0
 
 
-class Attract(Struct, frozen=True):
+class AttractLoop(Struct, frozen=True):
     """With nobody there, the character shows an emotion and a line, each for `seconds`."""
 
     lines: tuple[_Words, ...] = ()
@@ -43,24 +44,11 @@ class GameScript(Struct, frozen=True):
     seconds: _Seconds = 5.0
 
 
-class Board(NamedTuple):
-    """What to show: words, and the emotion that the host acts.
-
-    `left` is the share of the time that remains, and `marks` has each face with whether it was
-    made, or None if it is yet to be decided.
-    """
-
-    words: str
-    emotion: Emotion
-    left: float | None = None
-    marks: tuple[tuple[Emotion, bool | None], ...] = ()
-
-
-def attracting(attract: Attract, seconds: float) -> Board:
+def attract_board(attract: AttractLoop, seconds: float) -> Scoreboard:
     """The board after the room has been empty for `seconds`."""
     turn, phase = divmod(seconds / attract.seconds, 1)
     words = attract.lines[int(turn) % len(attract.lines)] if attract.lines else ""
-    return Board(
+    return Scoreboard(
         words, EXPRESSIVE[int(turn) % len(EXPRESSIVE)] if phase > 0.35 else Emotion.NEUTRAL
     )
 
@@ -89,7 +77,7 @@ class Game:
         self._points: list[int] = []
         self._restart()
 
-    def update(self, reading: Reading | None, elapsed: float) -> Board | None:
+    def update(self, reading: Reading | None, elapsed: float) -> Scoreboard | None:
         """The board `elapsed` seconds later, or None while nobody plays."""
         faces = reading.faces if reading else ()
         here = {face.id for face in faces}
@@ -134,7 +122,7 @@ class Game:
             return
         self._go(_Step.ANSWERING)
 
-    def _board(self) -> Board | None:
+    def _board(self) -> Scoreboard | None:
         script, points = self._script, self._points
         made = [*map(bool, points), *[None] * (len(self._faces) - len(points))]
         marks = tuple(zip(self._faces, made, strict=True))
@@ -142,13 +130,17 @@ class Game:
             case _Step.JOINING:
                 return None
             case _Step.WELCOME:
-                return Board(script.welcome, Emotion.NEUTRAL, None, marks)
+                return Scoreboard(script.welcome, Emotion.NEUTRAL, None, marks)
             case _Step.ASKING:
                 wanted = self._faces[len(points)]
-                return Board(script.faces[wanted], wanted, 1 - self._age / script.seconds, marks)
+                return Scoreboard(
+                    script.faces[wanted], wanted, 1 - self._age / script.seconds, marks
+                )
             case _Step.ANSWERING:
-                return Board(script.hit if points[-1] else script.miss, Emotion.NEUTRAL, 0, marks)
+                return Scoreboard(
+                    script.hit if points[-1] else script.miss, Emotion.NEUTRAL, 0, marks
+                )
         digits = str.maketrans("0123456789", script.digits)
         words = script.result.replace("{score}", str(sum(points)).translate(digits))
         words = words.replace("{most}", str(_POINTS * len(points)).translate(digits))
-        return Board(words, Emotion.JOY, None, marks)
+        return Scoreboard(words, Emotion.JOY, None, marks)

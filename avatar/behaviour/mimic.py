@@ -6,23 +6,23 @@ nothing but a code, and only when it changes.
 
 from typing import Final
 
-from avatar.behaviour.acting import acted
-from avatar.behaviour.base import Act, Behaviour
-from avatar.behaviour.mood import Mood
+from avatar.behaviour.base import Behaviour, PoseTarget
+from avatar.behaviour.expressions import EmotionSmoother
+from avatar.behaviour.procedural import emotion_pose
 from perception.names import Emotion
 from perception.reading import Reading
 
 _TIME_CONSTANT: Final = 0.16
 
 
-class Mimic(Behaviour):
+class MimicBehaviour(Behaviour):
     """Plays the main face's settled emotion in full, and takes nothing else from it."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._mood = Mood(_TIME_CONSTANT)
+        self._mood = EmotionSmoother(_TIME_CONSTANT)
 
-    def _act(self, reading: Reading | None, elapsed: float) -> Act | None:
+    def _act(self, reading: Reading | None, elapsed: float) -> PoseTarget | None:
         emotion = reading.faces[0].emotion if reading and reading.faces else None
         levels = self._mood.follow(emotion or Emotion.NEUTRAL, 1.0, elapsed)
-        return Act(0, acted(levels, self._clock)) if emotion else None
+        return PoseTarget(0, emotion_pose(levels, self._clock)) if emotion else None

@@ -5,14 +5,41 @@ from typing import Final
 
 import numpy as np
 
-from avatar.behaviour.base import HOLD, Act, Behaviour
-from avatar.behaviour.easing import approach
-from avatar.behaviour.glide import Glide
-from avatar.behaviour.lips import reinforce
-from avatar.behaviour.mirroring import mirrored
-from avatar.behaviour.mood import Mood
+from avatar.behaviour.base import Behaviour, PoseTarget
+from avatar.behaviour.expressions import EmotionSmoother, blend_emotions_gated
+from avatar.easing import DROPOUT_HOLD, smoothing_factor
+from avatar.reading_filters import mirrored
 from avatar.rig.pose import Pose
 from perception.reading import Face, Reading
+
+# MERGED from avatar.behaviour.glide:
+# Smooth movement on a display that is faster than the camera.
+
+# After a longer gap between readings, in seconds, promptness matters more than smoothness.
+_LONGEST: Final = 0.125
+
+
+class _PoseInterpolator:
+    """Spreads the step from one reading to the next over the pictures that are drawn meanwhile.
+
+    Drawn once a reading, it adds no delay.
+    """
+
+    def __init__(self) -> None:
+        self._time: float | None = None
+        self._shown = self._start = Pose()
+        self._age = self._length = 0.0
+
+    def follow(self, pose: Pose, time: float, elapsed: float) -> Pose:
+        """What to show of `pose`, which was read at `time`, `elapsed` after the last picture."""
+        if time != self._time:
+            self._length = 0.0 if self._time is None else min(_LONGEST, time - self._time)
+            self._time, self._start, self._age = time, self._shown, 0.0
+        self._age += elapsed
+        arrived = self._age >= self._length - 1e-6
+        self._shown = pose if arrived else self._start.towards(pose, self._age / self._length)
+        return self._shown
+
 
 _EMOTION_TIME_CONSTANT: Final = 0.1
 # An emotion is played in full from this score up, since few real faces score 1.
@@ -23,7 +50,7 @@ _REACH: Final = np.array([0.05, 0.015, 0.06])
 _MOST_TURN: Final = (65.0, 35.0, 35.0)
 
 
-class Mirror(Behaviour):
+class MirrorBehaviour(Behaviour):
     """Copies the main face, and plays up its settled emotion as far as each frame shows it.
 
     At an `exaggeration` of 2 a small movement of the face is doubled, and at 0.5 halved. Blinks
@@ -33,23 +60,25 @@ class Mirror(Behaviour):
     def __init__(self, exaggeration: float = 1.0) -> None:
         super().__init__()
         self._exaggeration = exaggeration
-        self._mood = Mood(_EMOTION_TIME_CONSTANT)
-        self._glide = Glide()
+        self._mood = EmotionSmoother(_EMOTION_TIME_CONSTANT)
+        self._glide = _PoseInterpolator()
         self._home = np.zeros(3)
         self._following: int | None = None
         self._alone_for = math.inf
 
-    def _act(self, reading: Reading | None, elapsed: float) -> Act | None:
+    def _act(self, reading: Reading | None, elapsed: float) -> PoseTarget | None:
         if not (reading and reading.faces):
             self._alone_for += elapsed
             return None
         face = mirrored(reading).faces[0]
-        back_at_once = 0 < self._alone_for < HOLD
-        if self._alone_for >= HOLD or (face.id != self._following and not back_at_once):
+        back_at_once = 0 < self._alone_for < DROPOUT_HOLD
+        if self._alone_for >= DROPOUT_HOLD or (face.id != self._following and not back_at_once):
             self._home = np.array(face.head.position)
-            self._mood, self._glide = Mood(_EMOTION_TIME_CONSTANT), Glide()
+            self._mood, self._glide = EmotionSmoother(_EMOTION_TIME_CONSTANT), _PoseInterpolator()
         self._following, self._alone_for = face.id, 0.0
-        return Act(face.id, self._glide.follow(self._copy(face, elapsed), reading.time, elapsed))
+        return PoseTarget(
+            face.id, self._glide.follow(self._copy(face, elapsed), reading.time, elapsed)
+        )
 
     def _copy(self, face: Face, elapsed: float) -> Pose:
         shown = face.emotion_scores.get(face.emotion, 0.0) / _FULL_SCORE
@@ -65,7 +94,7 @@ class Mirror(Behaviour):
             for angle, most in zip(face.head[:3], _MOST_TURN, strict=True)
         )
         offset = self._offset(face, elapsed)
-        shapes = reinforce(tracked, levels)
+        shapes = blend_emotions_gated(tracked, levels)
         vergence = face.eyes.vergence
         return Pose(shapes, yaw, pitch, roll, offset, face.gaze, emotions=levels, vergence=vergence)
 
@@ -79,6 +108,6 @@ class Mirror(Behaviour):
     def _offset(self, face: Face, elapsed: float) -> tuple[float, float, float]:
         """Follow moves from where the person has settled, so as to stay in the picture."""
         away = np.array(face.head.position) - self._home
-        self._home += away * approach(elapsed, _HOME_TIME_CONSTANT)
+        self._home += away * smoothing_factor(elapsed, _HOME_TIME_CONSTANT)
         x, y, z = (_REACH * np.tanh(away * _FOLLOWING / _REACH)).tolist()
         return x, y, z

@@ -12,26 +12,26 @@ from avatar.rig import load_character
 Files = dict[Path, bytes]
 
 
-class Example(NamedTuple):
+class EngineExample(NamedTuple):
     """Each file's content by its destination, and what the user should do next."""
 
     files: Files
     next_step: str
 
 
-def godot(folder: Path, character: str, program: str) -> Example:
+def godot(folder: Path, character: str, program: str) -> EngineExample:
     """A project; or the add-on and the demo alone, if `folder` is a project already."""
     files = _shipped("godot", folder)
     _fill_in(files, folder / "addons/mien/installed.gd", program)
     glb = CHARACTERS / f"{character}.glb"
     files[folder / "mien_demo/character.glb"] = glb.read_bytes()
     if not (folder / "project.godot").exists():
-        return Example(files, "import its project.godot in Godot 4, and press F5")
+        return EngineExample(files, "import its project.godot in Godot 4, and press F5")
     inside = {path: content for path, content in files.items() if path.parent != folder}
-    return Example(inside, "open mien_demo/demo.tscn in Godot, and press F6")
+    return EngineExample(inside, "open mien_demo/demo.tscn in Godot, and press F6")
 
 
-def unity(folder: Path, character: str, program: str) -> Example:
+def unity(folder: Path, character: str, program: str) -> EngineExample:
     """A package, which goes among the others if `folder` is a Unity project."""
     step = "add its package.json from disk"
     if (folder / "ProjectSettings/ProjectVersion.txt").exists():
@@ -39,15 +39,17 @@ def unity(folder: Path, character: str, program: str) -> Example:
     files = _shipped("unity", folder)
     _fill_in(files, folder / "Runtime/Core/Installed.cs", program)
     files[folder / "Samples~/Mirror/Character.bytes"] = encode_character(load_character(character))
-    return Example(files, f"in Unity's Package Manager, {step}, and import the sample Mirror")
+    return EngineExample(files, f"in Unity's Package Manager, {step}, and import the sample Mirror")
 
 
-def puredata(folder: Path, _character: str, _program: str) -> Example:
+def puredata(folder: Path, _character: str, _program: str) -> EngineExample:
     """An abstraction, and its help patch as the example."""
-    return Example(_shipped("puredata", folder), "open mien-help.pd, and run: mien --osc mien")
+    return EngineExample(
+        _shipped("puredata", folder), "open mien-help.pd, and run: mien --osc mien"
+    )
 
 
-EXAMPLES: Final[dict[str, Callable[[Path, str, str], Example]]] = {
+EXAMPLES: Final[dict[str, Callable[[Path, str, str], EngineExample]]] = {
     each.__name__: each for each in (godot, unity, puredata)
 }
 

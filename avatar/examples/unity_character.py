@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from avatar.rig.character import COLOUR, NORMAL, POSITION, Character, Part
+from avatar.rig.character import COLOUR, NORMAL, POSITION, Character, MeshPart
 from avatar.rig.skeleton import Skeleton
 
 _SPINE: Final = ("chest", "neck", "head")
@@ -23,7 +23,7 @@ _LEFT_HANDED: Final = np.array([-1, 1, 1], np.float32)
 def encode_character(character: Character) -> bytes:
     """The spine, each bone from its parent, and then the parts. Hair moves with the head."""
     skeleton = character.skeleton
-    steps = np.diff([skeleton.place(bone) for bone in _SPINE], axis=0, prepend=0) * _LEFT_HANDED
+    steps = np.diff([skeleton.position(bone) for bone in _SPINE], axis=0, prepend=0) * _LEFT_HANDED
     chunks = [_count(len(_SPINE))]
     for bone, step in zip(_SPINE, steps, strict=True):
         chunks += [_text(bone), struct.pack("<3f", *step)]
@@ -33,7 +33,7 @@ def encode_character(character: Character) -> bytes:
     return b"".join(chunks)
 
 
-def _mesh(part: Part, skeleton: Skeleton) -> Iterator[bytes]:
+def _mesh(part: MeshPart, skeleton: Skeleton) -> Iterator[bytes]:
     yield _text(part.name)
     yield _array(part.vertices[:, POSITION] * _LEFT_HANDED)
     yield _array(part.vertices[:, NORMAL] * _LEFT_HANDED)
@@ -44,7 +44,7 @@ def _mesh(part: Part, skeleton: Skeleton) -> Iterator[bytes]:
     yield _array(part.triangles[:, ::-1].ravel(), "<i4")
 
 
-def _pulls(part: Part, skeleton: Skeleton) -> NDArray[Any]:
+def _pulls(part: MeshPart, skeleton: Skeleton) -> NDArray[Any]:
     """Each vertex's bones and weights, strongest first, as Unity needs them."""
     owners = sum(skeleton.branch([skeleton.bones[bone]]).astype(int) for bone in _SPINE[1:])
     bones = np.asarray(owners)[part.skin.nodes][part.skin.joints]
@@ -55,17 +55,17 @@ def _pulls(part: Part, skeleton: Skeleton) -> NDArray[Any]:
     return pulls
 
 
-def _shapes(part: Part) -> Iterator[bytes]:
+def _shapes(part: MeshPart) -> Iterator[bytes]:
     """Each shape's name, the vertices that it moves, and their changes of position and normal."""
     yield _count(len(part.morphs.names))
-    for name, column in zip(part.morphs.names, part.morphs.moves.T.toarray(), strict=True):
+    for name, column in zip(part.morphs.names, part.morphs.deltas.T.toarray(), strict=True):
         moves = column.reshape(part.vertices.shape)
         changes = np.hstack([moves[:, POSITION] * _LEFT_HANDED, moves[:, NORMAL] * _LEFT_HANDED])
         moved = np.flatnonzero(changes.any(axis=1))
         yield _text(name) + _array(moved, "<i4") + changes[moved].astype("<f4").tobytes()
 
 
-def _surface(part: Part) -> Iterator[bytes]:
+def _surface(part: MeshPart) -> Iterator[bytes]:
     png = BytesIO()
     if texture := part.material.maps.get("base"):
         Image.fromarray(texture.pixels).save(png, "PNG", compress_level=1)

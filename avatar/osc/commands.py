@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Final, NamedTuple
 
-from avatar.osc.parsing import Atom, whole
+from avatar.osc.packets import Atom, as_int
 from perception.names import NOBODY, Emotion
 
 CONTROL: Final = "/mien/control/"
@@ -54,7 +54,7 @@ def _emotion(values: Sequence[Atom]) -> SetEmotion:
     (value,) = values
     if isinstance(value, str):
         value = _CODES[value.lower()] if value.lower() in _CODES else int(value)
-    return SetEmotion(whole(value))
+    return SetEmotion(as_int(value))
 
 
 def _words(values: Sequence[Atom], longest: int) -> str:

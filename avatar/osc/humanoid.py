@@ -7,8 +7,7 @@ from typing import Final
 import numpy as np
 
 from avatar import rig
-from avatar.rig.skeleton import Skeleton
-from avatar.rig.standing import arms_lowered, turned_about
+from avatar.rig.skeleton import Skeleton, flip_facing, lower_arms
 from perception.reading import Floats
 
 # Metres from each bone's parent, for an adult in a T-pose, with X to their left.
@@ -48,7 +47,7 @@ SPINE: Final = (*_TRUNK, "leftEye", "rightEye")
 _THUMBS_OF_VRM1 = {"ThumbMetacarpal": "ThumbProximal", "ThumbProximal": "ThumbIntermediate"}
 
 
-class Humanoid:
+class UnityHumanoid:
     """A VRM's own bones with its arms lowered, or those of an average figure.
 
     `bones` gives the node of each, parents first, and `turned` names the one that stands in for
@@ -60,7 +59,7 @@ class Humanoid:
         old = vrm is not None and vrm.format == "VRM 0.x"
         # Unity's importers reverse Z in the old format, which faces away, and X in the new.
         self._flip = np.array((1, 1, -1) if old else (-1, 1, 1), np.float32)
-        self._local = turned_about(skeleton).local if old else skeleton.local
+        self._local = flip_facing(skeleton).local if old else skeleton.local
         named = _unity_bones(skeleton, thumbs={} if old else _THUMBS_OF_VRM1)
         self.bones = {bone: named[bone] for bone in BONES if bone in named}
         self.turned = {
@@ -124,4 +123,4 @@ def _average() -> Skeleton:
     local = np.tile(np.eye(4, dtype=np.float32), (len(places), 1, 1))
     local[:, :3, 3] = [offset for _, *offset in places.values()]
     parents = [nodes.get(parent, -1) for parent, *_ in places.values()]
-    return arms_lowered(Skeleton(parents, local, nodes | {"chest": nodes["upperChest"]}))
+    return lower_arms(Skeleton(parents, local, nodes | {"chest": nodes["upperChest"]}))

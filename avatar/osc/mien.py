@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Final
 from urllib.parse import quote
 
-from avatar.nobody import REST
-from avatar.osc.room import Room, Slot
-from avatar.osc.settings import Encode, OscProfile, Settings, any_of
-from avatar.osc.wire import Template, message
+from avatar.no_face import NO_FACE
+from avatar.osc.frame import FaceSlot, OscFrame
+from avatar.osc.packets import MessageTemplate, message
+from avatar.osc.profiles import Encode, OptionValues, OscProfile, any_of
 from perception.names import BLENDSHAPES, NOBODY, Emotion, EventKind, OwnExpression
 from perception.reading import Event, Face, Reading
 
@@ -21,13 +21,13 @@ _NOBODY = "nobody"
 _weights = itemgetter(*BLENDSHAPES)
 _label = lru_cache(maxsize=1024)(message)
 
-_PICTURE = Template(
+_PICTURE = MessageTemplate(
     [("/mien/time", "f"), ("/mien/size", "ii"), ("/mien/faces", "i"), ("/mien/main", "i")]
 )
-_END = Template([("/mien/frame", "i")])
+_END = MessageTemplate([("/mien/frame", "i")])
 
 
-def encode(room: Room, groups: frozenset[str] = frozenset(USUAL_GROUPS)) -> Iterator[bytes]:
+def encode(room: OscFrame, groups: frozenset[str] = frozenset(USUAL_GROUPS)) -> Iterator[bytes]:
     """One frame's messages."""
     reading = room.reading
     if "events" in groups:
@@ -46,7 +46,7 @@ def encode(room: Room, groups: frozenset[str] = frozenset(USUAL_GROUPS)) -> Iter
 def _event(event: Event, reading: Reading) -> bytes:
     if event.kind == EventKind.EMOTION:
         scores = (face.emotion_scores for face in reading.faces if face.id == event.face)
-        confidence = next(scores, REST.emotion_scores).get(event.name, 0.0)
+        confidence = next(scores, NO_FACE.emotion_scores).get(event.name, 0.0)
         return message("/mien/emotion", "iisf", event.face, event.code, event.name, confidence)
     if event.kind == EventKind.MOUTH:
         return message("/mien/mouth", "iis", event.face, event.code, event.name)
@@ -54,13 +54,13 @@ def _event(event: Event, reading: Reading) -> bytes:
 
 
 def _emotion(root: str, face: Face) -> Iterator[bytes]:
-    yield _label(f"{root}/code", "i", NOBODY if face is REST else face.emotion.code)
-    yield _label(f"{root}/name", "s", _NOBODY if face is REST else face.emotion.value)
+    yield _label(f"{root}/code", "i", NOBODY if face is NO_FACE else face.emotion.code)
+    yield _label(f"{root}/name", "s", _NOBODY if face is NO_FACE else face.emotion.value)
 
 
-def _slot(root: str, slot: Slot, reading: Reading, groups: frozenset[str]) -> Iterator[bytes]:
+def _slot(root: str, slot: FaceSlot, reading: Reading, groups: frozenset[str]) -> Iterator[bytes]:
     face, (across, down), own = slot.face, reading.size, reading.expressions
-    numbers: list[float] = [face.id, face is not REST, slot.visible]
+    numbers: list[float] = [face.id, face is not NO_FACE, slot.visible]
     if "emotion" in groups:
         numbers.append(face.intensity)
     if "box" in groups:
@@ -77,8 +77,8 @@ def _slot(root: str, slot: Slot, reading: Reading, groups: frozenset[str]) -> It
     yield from _numbers(root, groups, own).fill(numbers)
     if "emotion" in groups:
         yield from _emotion(root, face)
-        yield _label(f"{root}/mouth", "i", NOBODY if face is REST else face.mouth.code)
-        yield _label(f"{root}/mouthName", "s", _NOBODY if face is REST else face.mouth)
+        yield _label(f"{root}/mouth", "i", NOBODY if face is NO_FACE else face.mouth.code)
+        yield _label(f"{root}/mouthName", "s", _NOBODY if face is NO_FACE else face.mouth)
         yield _label(f"{root}/valence", "s", face.valence)
     if "landmarks" in groups:
         shares = (face.landmarks / (across, down, across)).ravel().tolist()
@@ -86,7 +86,7 @@ def _slot(root: str, slot: Slot, reading: Reading, groups: frozenset[str]) -> It
 
 
 @lru_cache(maxsize=64)
-def _numbers(root: str, groups: frozenset[str], own: tuple[OwnExpression, ...]) -> Template:
+def _numbers(root: str, groups: frozenset[str], own: tuple[OwnExpression, ...]) -> MessageTemplate:
     by_group = {
         "emotion": [("intensity", "f")],
         "box": [("box", "ffff")],
@@ -98,16 +98,16 @@ def _numbers(root: str, groups: frozenset[str], own: tuple[OwnExpression, ...]) 
     }
     chosen = [each for group, fields in by_group.items() if group in groups for each in fields]
     fields = [("id", "i"), ("present", "i"), ("visible", "i"), *chosen]
-    return Template((f"{root}/{name}", tags) for name, tags in fields)
+    return MessageTemplate((f"{root}/{name}", tags) for name, tags in fields)
 
 
 @lru_cache(maxsize=32)
-def _points(root: str, count: int) -> Template:
+def _points(root: str, count: int) -> MessageTemplate:
     each = ((f"{root}/landmark/{number}", "fff") for number in range(count))
-    return Template([(f"{root}/landmarks", "i"), *each])
+    return MessageTemplate([(f"{root}/landmarks", "i"), *each])
 
 
-def _encoder(settings: Settings, _avatar: Path | None) -> Encode:
+def _encoder(settings: OptionValues, _avatar: Path | None) -> Encode:
     named = settings["groups"].split("+")
     return partial(encode, groups=frozenset(_GROUPS if "all" in named else named))
 

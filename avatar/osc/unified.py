@@ -118,7 +118,7 @@ _USUAL_PAIRS = (
     "MouthStretch{}", "MouthDimple{}", "MouthPress{}", "MouthUpperUp{}", "MouthLowerDown{}",
     "SmileFrown{}", "SmileSad{}",
 )  # fmt: skip
-USUAL: Final = (
+DEFAULT_EXPRESSIONS: Final = (
     *(name.format(side) for name in _USUAL_PAIRS for side in _SIDES),
     "EyeX", "EyeY", "BrowInnerUp", "BrowExpression", "SmileFrown", "SmileSad", "JawOpen", "JawX",
     "JawZ", "MouthX", "MouthClosed", "LipFunnel", "LipPucker", "LipSuckUpper", "LipSuckLower",

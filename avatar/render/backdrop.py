@@ -8,9 +8,8 @@ from PIL import Image, ImageOps
 
 from avatar.errors import MienError
 from avatar.render.canvas import Canvas
-from avatar.render.gl import GL, make
-from avatar.render.look import Background, Gradient, Photo, Plain, Transparent
-from avatar.render.program import WHOLE_CANVAS, Program
+from avatar.render.gl import GL, WHOLE_CANVAS, ShaderProgram, make
+from avatar.render.look import Background, BackgroundImage, Gradient, Plain, Transparent
 from avatar.sources.photo import in_srgb, load_image
 
 _CURTAIN: Final = """
@@ -49,9 +48,9 @@ class Backdrop:
     """Painted once for each size, then only copied."""
 
     def __init__(self, background: Background, held: ExitStack) -> None:
-        self._photo = _open(background) if isinstance(background, Photo) else None
+        self._photo = _open(background) if isinstance(background, BackgroundImage) else None
         self._colours = _colours(background)
-        self._program = Program(WHOLE_CANVAS, _GRADIENT if self._colours else _CURTAIN)
+        self._program = ShaderProgram(WHOLE_CANVAS, _GRADIENT if self._colours else _CURTAIN)
         held.callback(self._program.release)
         # The core profile draws nothing without a vertex array, even one that holds nothing.
         self._no_vertices = make("VertexArrays", held)
@@ -88,7 +87,7 @@ def _colours(background: Background) -> dict[str, tuple[float, ...]]:
     return {}
 
 
-def _open(photo: Photo) -> Image.Image:
+def _open(photo: BackgroundImage) -> Image.Image:
     try:
         return in_srgb(load_image(photo.path)).convert("RGB")
     except MienError as error:

@@ -33,7 +33,7 @@ class Gradient:
 
 
 @dataclass(frozen=True, slots=True)
-class Photo:
+class BackgroundImage:
     """A picture file, scaled to cover the canvas and cropped about its middle."""
 
     path: Path
@@ -44,7 +44,7 @@ class Transparent:
     """Nothing: `Canvas.read_rgba` has the character's alpha, and a window shows black."""
 
 
-Background = Curtain | Plain | Gradient | Photo | Transparent
+Background = Curtain | Plain | Gradient | BackgroundImage | Transparent
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ import pygame
 
 from avatar.errors import MienError
 from avatar.render import sdl
-from avatar.render.context import Context, has_display
+from avatar.render.context import GlContext, has_display
 from avatar.render.gl import GL, unavailable
 from avatar.resources import ASSETS
 
@@ -25,7 +25,7 @@ _MOST_STALLS: Final = 3
 _SEEN_AGAIN: Final = (pygame.WINDOWEXPOSED, pygame.WINDOWFOCUSGAINED, pygame.WINDOWENTER)
 
 
-class Window(Context):
+class Window(GlContext):
     """A resizable window on a `display`, counted from 1.
 
     Its `size` and the pointer are in the desktop's units, which are points on macOS and Wayland,
@@ -234,7 +234,7 @@ def open_window(size: tuple[int, int], stack: ExitStack, display: int = 1) -> Wi
     return window
 
 
-def take_events() -> list[pygame.event.Event]:
+def poll_events() -> list[pygame.event.Event]:
     """What has happened to the windows since the last call."""
     # Windows holds the event pump while a title bar is dragged. Of pygame's ways to pump, only
     # `wait` lets other threads run meanwhile, and it sleeps unless it finds an event.

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from avatar.rig.expressions import Expression
-from avatar.rig.gaze import LookAt
+from avatar.rig.expressions import Expression, LookAt
 from avatar.rig.material import Material
 from avatar.rig.skeleton import Skeleton
-from avatar.rig.springs import Joint
+from avatar.rig.springs import SpringJoint
 from perception.reading import Floats
 
 POSITION: Final = slice(0, 3)
@@ -23,12 +22,12 @@ VERTEX_WIDTH: Final = 10
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Morphs:
+class MorphTargets:
     """A part's morph targets: a column of `moves` for each, and a row for each vertex value."""
 
     names: tuple[str, ...]
     defaults: Floats
-    moves: csc_array
+    deltas: csc_array
 
     def weights(self, shapes: Mapping[str, float]) -> Floats:
         """A weight for each target: the one in `shapes`, or else the file's own."""
@@ -51,7 +50,7 @@ class Skin:
         """Each bone's matrix from the part's space to the world's, given those of the nodes."""
         return np.asarray(world[self.nodes] @ self.inverse_binds)
 
-    def place(self, points: Floats, world: Floats) -> Floats:
+    def deform(self, points: Floats, world: Floats) -> Floats:
         """Where the part's vertices, now at `points` in its own space, are in the world."""
         bones = self.matrices(world)[:, :3]
         placed = np.zeros_like(points)
@@ -62,7 +61,7 @@ class Skin:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Part:
+class MeshPart:
     """Triangles of one material, anticlockwise from outside, from the mesh of one `node`.
 
     `uvs` has two columns for each of the material's `uv_sets`.
@@ -74,17 +73,17 @@ class Part:
     triangles: NDArray[np.uint32]
     material: Material
     skin: Skin
-    morphs: Morphs
+    morphs: MorphTargets
     node: int = 0
 
     def morphed(self, weights: Floats) -> Floats:
         """The vertices with each morph target applied at its weight."""
-        moves: Floats = self.morphs.moves @ weights
+        moves: Floats = self.morphs.deltas @ weights
         return self.vertices + moves.reshape(self.vertices.shape)
 
-    def at_rest(self, skeleton: Skeleton) -> Floats:
+    def rest_positions(self, skeleton: Skeleton) -> Floats:
         """Where its vertices are in the world before any pose."""
-        return self.skin.place(self.morphed(self.morphs.defaults)[:, POSITION], skeleton.rest)
+        return self.skin.deform(self.morphed(self.morphs.defaults)[:, POSITION], skeleton.rest)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -97,11 +96,11 @@ class Character:
     """
 
     name: str
-    parts: tuple[Part, ...]
+    parts: tuple[MeshPart, ...]
     skeleton: Skeleton
     bounds: Floats
     head_bounds: Floats
-    joints: tuple[Joint, ...] = ()
+    joints: tuple[SpringJoint, ...] = ()
     expressions: Mapping[str, Expression] = field(default_factory=dict)
     look_at: LookAt | None = None
     format: str = "glTF"
@@ -119,5 +118,5 @@ class Character:
             for node, target, weight in expression.morphs:
                 if node == part.node and target < len(weights):
                     weights[target] += weight
-            moves.append((part.morphs.moves @ weights).reshape(part.vertices.shape)[:, POSITION])
+            moves.append((part.morphs.deltas @ weights).reshape(part.vertices.shape)[:, POSITION])
         return np.concatenate(moves)

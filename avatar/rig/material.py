@@ -20,19 +20,19 @@ MapName = Literal[
 class Texture:
     """RGBA pixels, top row first, and glTF's (so OpenGL's) codes for sampling them.
 
-    `placement` is the scale and then the offset of its coordinates, and `rotation` is in radians.
+    `scale_offset` is the scale and then the offset of its coordinates, and `rotation` is in radians.
     """
 
     pixels: NDArray[np.uint8]
     wrap: tuple[int, int]
-    magnify: int
+    mag_filter: int
     uv_set: int = 0
-    placement: tuple[float, ...] = (1.0, 1.0, 0.0, 0.0)
+    scale_offset: tuple[float, ...] = (1.0, 1.0, 0.0, 0.0)
     rotation: float = 0.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Toon:
+class MToonParameters:
     """MToon's settings, as VRMC_materials_mtoon 1.0 defines them.
 
     `outline_width` is in metres, or in heights of the picture if `outline_on_screen`. `motion`
@@ -79,15 +79,15 @@ class Material:
     queue: int = 0
     double_sided: bool = False
     unlit: bool = False
-    toon: Toon | None = None
-    number: int = -1
+    toon: MToonParameters | None = None
+    index: int = -1
 
     @property
     def uv_sets(self) -> list[int]:
         """The sets of texture coordinates that a part holds for it: two at most."""
         return list(dict.fromkeys(texture.uv_set for texture in self.maps.values()))[:2] or [0]
 
-    def bound(self, binds: Iterable[tuple[MaterialBind, float]]) -> Material:
+    def with_binds(self, binds: Iterable[tuple[MaterialBind, float]]) -> Material:
         """The material under expressions, each of which pulls a setting by its weight."""
         pulls: dict[str, list[tuple[tuple[float, ...], float]]] = {}
         for bind, weight in binds:
@@ -103,10 +103,21 @@ class Material:
             return {setting: pulled(setting, getattr(owner, setting)) for setting in settings}
 
         maps = {
-            name: texture if name == "matcap" else replace(texture, **changes(texture, "placement"))
+            name: texture
+            if name == "matcap"
+            else replace(texture, **changes(texture, "scale_offset"))
             for name, texture in self.maps.items()
         }
         toon = self.toon and replace(
             self.toon, **changes(self.toon, "shade", "matcap", "rim", "outline")
         )
         return replace(self, maps=maps, toon=toon, **changes(self, "colour", "emission"))
+
+
+# MERGED from avatar.rig.colour:
+# Between sRGB, as pictures hold colour, and linear light.
+
+
+def srgb_to_linear(colour: Iterable[float]) -> tuple[float, ...]:
+    """Linear values from sRGB ones."""
+    return tuple(c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in colour)

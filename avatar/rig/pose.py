@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Final
+from typing import Final, NamedTuple
 
 from perception.names import Emotion
 from perception.reading import Eyes, Gaze
@@ -68,3 +68,37 @@ class Pose:
             vowels=mix_all(self.vowels, other.vowels),
             vergence=Gaze(*map(mix, self.vergence, other.vergence, strict=True)),
         )
+
+
+# MERGED from avatar.rig.placing:
+# Where a character stands in a picture that holds several.
+
+
+class Placement(NamedTuple):
+    """A head's centre, as shares of the picture from its top left, and its height.
+
+    The height is a share of the side of a square as large as the picture, so that a spot means
+    the same on an upright screen as on a wide one.
+    """
+
+    x: float
+    y: float
+    height: float
+
+    def towards(self, other: Placement, share: float) -> Placement:
+        """The spot `share` (0 to 1) of the way to `other`."""
+        return Placement(*(a + (b - a) * share for a, b in zip(self, other, strict=True)))
+
+
+class CharacterInstance(NamedTuple):
+    """One character in one picture.
+
+    `who` stays the same from picture to picture, and `part` is the character's place in the cast.
+    `presence` runs from 0, unseen, to 1.
+    """
+
+    id: int
+    character: int
+    pose: Pose
+    placement: Placement
+    opacity: float = 1.0

@@ -1,5 +1,6 @@
 """A character's tree of nodes, and the bones among them that a pose drives."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Final
@@ -7,7 +8,25 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
+from avatar.rig.geometry import euler_matrix, normalised, shortest_arc
+from avatar.rig.pose import Pose
 from perception.reading import Floats
+
+_SPINE_SHARES: Final = {"chest": 0.07, "neck": 0.35, "head": 1.0}
+_BREATH_LEAN: Final = 0.8
+
+
+def spine_rotations(bones: dict[str, int], pose: Pose) -> dict[str, Floats]:
+    """Spread the head's turn down the spine, so that the head ends at exactly the pose's angles."""
+    turns = {}
+    below = np.eye(3, dtype=np.float32)
+    for bone, share in _SPINE_SHARES.items():
+        if bone in bones:
+            lean = _BREATH_LEAN * pose.breath if bone == "chest" else 0.0
+            total = euler_matrix(pose.yaw * share, pose.pitch * share - lean, pose.roll * share)
+            turns[bone], below = below.T @ total, total
+    return turns
+
 
 _BONE_NAMES: Final = {
     "chest": "(upper)?chest|spine2",
@@ -57,7 +76,7 @@ class Skeleton:
         """The same tree, at rest with other matrices."""
         return Skeleton(self.parents.tolist(), local, self.bones)
 
-    def place(self, bone: str) -> Floats:
+    def position(self, bone: str) -> Floats:
         """Where a bone starts in the world, at rest."""
         return self.rest[self.bones[bone], :3, 3]
 
@@ -88,3 +107,41 @@ class Skeleton:
         for nodes in self._generations:
             matrices[nodes] = matrices[self.parents[nodes]] @ matrices[nodes]
         return matrices
+
+
+# MERGED from avatar.rig.standing:
+# From the pose that a figure was modelled in to one that suits a portrait.
+
+_ARM_DROP: Final = math.radians(72)
+"""How far below level the arms hang: enough to look at ease, and still to clear the hips."""
+_YAW_180: Final = np.diag(np.array([-1, 1, -1, 1], np.float32))
+
+
+def faces_away(skeleton: Skeleton) -> bool:
+    """Whether its arms, if it has them, show that it faces -Z."""
+    if not skeleton.bones.keys() >= {"leftUpperArm", "rightUpperArm"}:
+        return False
+    left, right = (skeleton.position(f"{side}UpperArm") for side in ("left", "right"))
+    return bool(normalised(left - right)[0] < -0.9)
+
+
+def flip_facing(skeleton: Skeleton) -> Skeleton:
+    """The skeleton facing the other way."""
+    local, roots = skeleton.local.copy(), skeleton.parents < 0
+    local[roots] = _YAW_180 @ local[roots]
+    return skeleton.at(local)
+
+
+def lower_arms(skeleton: Skeleton) -> Skeleton:
+    """The skeleton with its arms at its sides, from a T-pose or an A-pose."""
+    turns = {}
+    for side in ("left", "right"):
+        upper, lower = f"{side}UpperArm", f"{side}LowerArm"
+        if skeleton.bones.keys() >= {upper, lower}:
+            arm = normalised((skeleton.position(lower) - skeleton.position(upper)).astype(float))
+            hanging = np.array(
+                [math.copysign(math.cos(_ARM_DROP), arm[0]), -math.sin(_ARM_DROP), 0]
+            )
+            if arm.any() and arm[1] > hanging[1]:
+                turns[upper] = shortest_arc(arm, hanging).astype(np.float32)
+    return skeleton.at(skeleton.turned(turns)) if turns else skeleton

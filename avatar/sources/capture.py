@@ -1,29 +1,84 @@
 """Reading a camera through OpenCV, and finding it again when it has been away."""
 
 import logging
+import os
 import sys
 import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from importlib import import_module
 from typing import Final, cast
 
 import cv2
 
 from avatar.errors import MienError
-from avatar.sources.camera import (
-    FIRST_CAMERA,
-    Camera,
+from avatar.sources.devices import (
+    DEFAULT_CAMERA,
+    CameraDevice,
     CameraMode,
     backend,
-    find_again,
     find_camera,
     list_cameras,
+    reidentify_camera,
 )
-from avatar.sources.frame import Frame, Timeline, keep_room_for
-from avatar.sources.permission import Permission
-from avatar.sources.readers import SILENCE, Absent
-from avatar.sources.stillness import Freeze
+from avatar.sources.frame import Frame, reserve_heap
+from avatar.sources.live import FRAME_TIMEOUT, FreezeDetector, PermissionPending, SourceUnavailable
+from avatar.timeline import Timeline
 from perception.reading import Picture
+
+# MERGED from avatar.sources.permission:
+# Whether the system lets this program use a camera, asked before OpenCV finds out the hard way.
+
+# AVAuthorizationStatus
+_NOT_DETERMINED, _RESTRICTED, _DENIED, _AUTHORIZED = range(4)
+_REFUSALS: Final = {
+    _RESTRICTED: "macOS restricts cameras on this account. "
+    "Ask whoever manages Screen Time or this Mac to allow them",
+    _DENIED: "macOS denies cameras to the app that started Mien, such as Terminal. "
+    "Turn it on in System Settings > Privacy & Security > Camera, then open it again",
+}
+
+
+class PermissionDenied(MienError):
+    """The user may not use the camera. The message's last sentence is the remedy."""
+
+
+class CameraPermission:
+    """On macOS it asks the user, once. OpenCV would ask too, but not wait for the answer."""
+
+    def __init__(self) -> None:
+        self._asked = False
+        self._answer = _NOT_DETERMINED
+
+    def check(self, camera: CameraDevice) -> None:
+        """Raise `PermissionDenied`, or `PermissionPending` while the system's question is on the screen."""
+        if camera.path and not os.access(camera.path, os.R_OK | os.W_OK):
+            raise PermissionDenied(
+                f"{camera}: forbidden: no permission for {camera.path}. Join the group 'video' "
+                "and log in again; to join, run: sudo usermod -aG video $USER"
+            )
+        status = self._macos_status() if sys.platform == "darwin" else _AUTHORIZED
+        if status == _NOT_DETERMINED:
+            raise PermissionPending(
+                f"{camera}: macOS is asking whether to allow it; answer its dialog"
+            )
+        if status != _AUTHORIZED:
+            raise PermissionDenied(f"{camera}: forbidden: {_REFUSALS[status]}")
+
+    def _macos_status(self) -> int:
+        # These bindings come with the library that lists the cameras.
+        framework = import_module("AVFoundation")
+        device, video = framework.AVCaptureDevice, framework.AVMediaTypeVideo
+        status: int = device.authorizationStatusForMediaType_(video)
+        if status == _NOT_DETERMINED and not self._asked:
+            self._asked = True
+            device.requestAccessForMediaType_completionHandler_(video, self._hear)
+        # Where it can show no dialog, macOS says no and leaves the status as it was.
+        return self._answer if status == _NOT_DETERMINED else status
+
+    def _hear(self, granted: bool) -> None:
+        self._answer = _AUTHORIZED if granted else _DENIED
+
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +94,7 @@ _RETRY_SECONDS, _PAUSE = 1.0, 0.05
 _TIMED_OUT, _MOST_TIMEOUTS = 0.9, 5
 
 
-class CameraLink:
+class CameraConnector:
     """The camera that `wanted` names when it is first found, and from then on no other."""
 
     # Drivers take seconds to start, and must not be asked twice at once.
@@ -47,11 +102,11 @@ class CameraLink:
 
     def __init__(self, wanted: str, mode: CameraMode) -> None:
         self.name = f"camera {wanted}" if wanted.isdecimal() else wanted
-        self.silence = max(SILENCE, 3 / mode.rate)
+        self.silence = max(FRAME_TIMEOUT, 3 / mode.rate)
         self._wanted, self._mode = wanted, mode
-        self._camera: Camera | None = None
-        self._beside: list[Camera] = []
-        self._freeze, self._permission = Freeze(), Permission()
+        self._camera: CameraDevice | None = None
+        self._beside: list[CameraDevice] = []
+        self._freeze, self._permission = FreezeDetector(), CameraPermission()
         self._told = ""
         self._rate_judged = False
 
@@ -60,47 +115,47 @@ class CameraLink:
         camera = self._find()
         self._permission.check(camera)
         capture, picture = _start(camera, self._mode)
-        keep_room_for(*picture.shape[:2])
+        reserve_heap(*picture.shape[:2])
         if (news := f"{camera}: {_mode_of(capture, picture)}") != self._told:
             self._told = news
             log.info("%s", news)
         return self._frames(capture, camera)
 
-    def _find(self) -> Camera:
+    def _find(self) -> CameraDevice:
         cameras, last = list_cameras(), self._camera
         if last is None:
             camera = find_camera(self._wanted, cameras)
         else:
-            camera = find_again(last, self._beside, cameras)
+            camera = reidentify_camera(last, self._beside, cameras)
         if camera is None:
-            raise Absent(f"{last}: unplugged" if last else self._absence(cameras))
+            raise SourceUnavailable(f"{last}: unplugged" if last else self._absence(cameras))
         if last and camera.socket != last.socket:
             log.warning("%s: taking %s, the same model in another socket", last, camera)
         self._camera, self._beside, self.name = camera, cameras, str(camera)
         return camera
 
-    def _absence(self, cameras: list[Camera]) -> str:
+    def _absence(self, cameras: list[CameraDevice]) -> str:
         present = f"found {', '.join(map(str, cameras))}" if cameras else "no camera was found"
-        if self._wanted == FIRST_CAMERA and cameras:
+        if self._wanted == DEFAULT_CAMERA and cameras:
             return f"no physical camera was found; to read {cameras[0]}, name it"
-        if self._wanted == FIRST_CAMERA:
+        if self._wanted == DEFAULT_CAMERA:
             return present
         kind = "camera" if self._wanted.isdecimal() else "file or camera"
         return f"{self.name}: no such {kind}; {present}"
 
-    def _frames(self, capture: cv2.VideoCapture, camera: Camera) -> Generator[Frame]:
+    def _frames(self, capture: cv2.VideoCapture, camera: CameraDevice) -> Generator[Frame]:
         timeline, count = Timeline(), 0
         arrived = opened = time.perf_counter()
         try:
             for picture, filled in _reads(capture):
                 before, arrived = arrived, time.perf_counter()
                 if not filled:
-                    seconds = timeline.place(None, arrived - before)
+                    seconds = timeline.advance(None, arrived - before)
                     yield Frame(picture, seconds, f"{camera}: no picture is coming", arrived)
                     continue
                 # A driver with no timestamps gives a constant, and the time of arrival stands in.
                 stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-                seconds = timeline.place(stamp, arrived - before)
+                seconds = timeline.advance(stamp, arrived - before)
                 if not self._rate_judged and seconds >= _RATE_SECONDS:
                     self._judge_rate(count / seconds)
                 count += 1
@@ -119,7 +174,7 @@ class CameraLink:
             log.warning("%s: only %.0f fps; try more light or another port", self.name, rate)
 
 
-def _start(camera: Camera, mode: CameraMode) -> tuple[cv2.VideoCapture, Picture]:
+def _start(camera: CameraDevice, mode: CameraMode) -> tuple[cv2.VideoCapture, Picture]:
     capture, picture = cv2.VideoCapture(camera.number, backend()), None
     with suppress(cv2.error):
         if capture.isOpened():

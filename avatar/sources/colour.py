@@ -42,7 +42,7 @@ _LEVEL = 7
 _PLANAR = "gbrpf32le"
 
 
-class Colours(NamedTuple):
+class ColourTags(NamedTuple):
     """A picture's primaries and transfer function, by their numbers in ITU-T H.273."""
 
     primaries: int
@@ -61,7 +61,7 @@ class Colours(NamedTuple):
 class ToneMapper:
     """Converts pictures of one size and the same `colours`."""
 
-    def __init__(self, colours: Colours, size: tuple[int, int]) -> None:
+    def __init__(self, colours: ColourTags, size: tuple[int, int]) -> None:
         self.colours, self.size = colours, size
         self._reformatter, self._graph, self._count = VideoReformatter(), av.filter.Graph(), 0
         table = av.VideoFrame.from_ndarray(_table(colours), "rgb48le")
@@ -92,7 +92,7 @@ class ToneMapper:
         return cast(Picture, cv2.merge(planes))
 
 
-def tone_mapped(rgb: Picture, colours: Colours) -> Picture:
+def tone_mapped(rgb: Picture, colours: ColourTags) -> Picture:
     """A photo's RGB, converted a band at a time so that a large one needs little memory."""
     shown = np.empty_like(rgb)
     for top in range(0, len(rgb), _BAND):
@@ -103,7 +103,7 @@ def tone_mapped(rgb: Picture, colours: Colours) -> Picture:
 
 
 @cache
-def _table(colours: Colours) -> NDArray[np.uint16]:
+def _table(colours: ColourTags) -> NDArray[np.uint16]:
     signal = np.indices((_LEVEL**2,) * 3)[::-1].reshape(3, -1) / (_LEVEL**2 - 1)
     # HDR that names no primaries has BT.2020's.
     usual = _BT709 if colours.primaries == ColorPrimaries.BT709 else _WIDE[ColorPrimaries.BT2020]

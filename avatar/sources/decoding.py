@@ -1,11 +1,12 @@
 """FFmpeg's packets to upright BGR frames, for files and streams alike."""
 
 import struct
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import Any, Final, cast
 
 import av
+import av.filter
 import cv2
 import numpy as np
 from av.container import InputContainer
@@ -13,10 +14,69 @@ from av.sidedata.sidedata import Type
 from av.video.reformatter import VideoReformatter
 
 from avatar.errors import MienError
-from avatar.sources.colour import Colours, ToneMapper
-from avatar.sources.deinterlacing import Deinterlacer
-from avatar.sources.frame import Frame, Timeline, keep_room_for
+from avatar.sources.colour import ColourTags, ToneMapper
+from avatar.sources.frame import Frame, reserve_heap
+from avatar.timeline import Timeline
 from perception.reading import Picture
+
+# MERGED from avatar.sources.deinterlacing:
+# Interlaced frames to progressive ones, by FFmpeg's `bwdif` filter.
+
+# The filter refuses a plane with fewer than four rows.
+_SMALLEST = 8
+
+
+class Deinterlacer:
+    """Gives one frame for each, with the same timestamp, in the field order that the frame states.
+
+    Frames pass straight through until an interlaced one comes. From then on each is held back until
+    the next, which the filter needs, and the progressive ones among them stay as they are.
+    """
+
+    def __init__(self) -> None:
+        self._graph: av.filter.Graph | None = None
+        self._form = ""
+
+    def push(self, frame: av.VideoFrame) -> Iterator[av.VideoFrame]:
+        """The frames that are ready once this one is known."""
+        if self._graph and self._form != _form_of(frame):
+            yield from self.flush()
+        if (
+            not self._graph
+            and frame.interlaced_frame
+            and min(frame.width, frame.height) >= _SMALLEST
+        ):
+            self._graph, self._form = av.filter.Graph(), _form_of(frame)
+            self._graph.threads = 1
+            self._graph.link_nodes(
+                self._graph.add("buffer", self._form),
+                self._graph.add("bwdif", "mode=send_frame:deint=interlaced"),
+                # `bwdif` halves the time base.
+                self._graph.add("settb", "1"),
+                self._graph.add("buffersink"),
+            ).configure()
+        yield from _filtered(self._graph, frame) if self._graph else [frame]
+
+    def flush(self) -> Iterator[av.VideoFrame]:
+        """The frame that is held back, if there is one."""
+        graph, self._graph = self._graph, None
+        if graph:
+            yield from _filtered(graph, None)
+
+
+def _form_of(frame: av.VideoFrame) -> str:
+    return (
+        f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1"
+        f":colorspace={frame.colorspace}:range={frame.color_range}"
+    )
+
+
+def _filtered(graph: av.filter.Graph, frame: av.VideoFrame | None) -> Iterator[av.VideoFrame]:
+    graph.vpush(frame)
+    with suppress(av.BlockingIOError, av.EOFError):
+        while True:
+            yield graph.vpull()
+
 
 LARGEST: Final = (8192, 4320)
 """The video with the most pixels that Mien will decode: 8K."""
@@ -29,7 +89,7 @@ DECODER_OPTIONS: Final = {"max_pixels": str((LARGEST[0] + 64) * (LARGEST[1] + 64
 _TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}
 
 
-class Decoder:
+class VideoDecoder:
     """The frames of a container's main video stream, shown as a player would show them.
 
     They are deinterlaced, turned upright, and given square pixels and an ordinary screen's colours.
@@ -46,7 +106,7 @@ class Decoder:
         codec.thread_type = "SLICE" if live else "AUTO"
         # Up to full HD two threads outrun perception, and each further one only holds more frames.
         codec.thread_count = 2 if codec.width * codec.height <= 1920 * 1080 else 0
-        keep_room_for(codec.width, codec.height)
+        reserve_heap(codec.width, codec.height)
         self.step = 1 / float(self.stream.guessed_rate or 30)
         # A sender that starts again may go on from any time, hours ahead included.
         self._timeline = Timeline(longest_step=10) if live else Timeline()
@@ -60,7 +120,9 @@ class Decoder:
         """The frames that `packet` completes; with None or an empty one, those still held back."""
         for frame in self._progressive(packet):
             stamp = None if frame.pts is None else float(frame.pts * (self.stream.time_base or 0))
-            yield Frame(self._upright(frame), self._timeline.place(stamp, self.step), decoded=frame)
+            yield Frame(
+                self._upright(frame), self._timeline.advance(stamp, self.step), decoded=frame
+            )
 
     def _progressive(self, packet: av.Packet[Any] | None) -> Generator[av.VideoFrame]:
         try:
@@ -78,10 +140,12 @@ class Decoder:
         _check_size(width, frame.height, self._name)
         if self._matrix is None:
             self._matrix = display_matrix(frame)
-        return np.ascontiguousarray(turned(self._bgr(frame, (width, frame.height)), *self._matrix))
+        return np.ascontiguousarray(
+            apply_display_matrix(self._bgr(frame, (width, frame.height)), *self._matrix)
+        )
 
     def _bgr(self, frame: av.VideoFrame, size: tuple[int, int]) -> Picture:
-        colours = Colours(frame.color_primaries, frame.color_trc)
+        colours = ColourTags(frame.color_primaries, frame.color_trc)
         if colours.ordinary:
             bgr = self._reformatter.reformat(frame, *size, "bgr24", threads=1)
             return cast(Picture, bgr.to_ndarray())
@@ -127,7 +191,7 @@ def display_matrix(frame: av.VideoFrame) -> tuple[int, ...]:
     return struct.unpack_from("=2i4x2i", bytes(matrix)) if matrix else (1, 0, 0, 1)
 
 
-def turned(picture: Picture, a: int, b: int, c: int, d: int) -> Picture:
+def apply_display_matrix(picture: Picture, a: int, b: int, c: int, d: int) -> Picture:
     """The picture as a `display_matrix` says to show it."""
     if abs(b) > abs(a):
         picture, a, d = cast(Picture, cv2.transpose(picture)), c, b

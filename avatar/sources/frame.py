@@ -1,11 +1,16 @@
 """A picture and its time."""
 
-import math
-from typing import TYPE_CHECKING, NamedTuple
+import threading
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
-from perception.reading import Picture
+from avatar.timeline import Timeline
+from perception.reading import Picture, Reading
 
 if TYPE_CHECKING:
     from av import VideoFrame
@@ -20,7 +25,7 @@ class Frame(NamedTuple):
     `skipped` is how many live frames came since the last, and gave way to this one unread.
     """
 
-    picture: Picture
+    image: Picture
     seconds: float
     fault: str | None = None
     arrived: float = 0.0
@@ -28,7 +33,7 @@ class Frame(NamedTuple):
     skipped: int = 0
 
 
-def keep_room_for(width: int, height: int) -> None:
+def reserve_heap(width: int, height: int) -> None:
     """Have the allocator reuse the memory of pictures of this size.
 
     Otherwise glibc hands each one back to the kernel, and faulting the next one in adds a third to
@@ -37,27 +42,48 @@ def keep_room_for(width: int, height: int) -> None:
     np.empty(min(3 * width * height * 3, 31 * 2**20), np.uint8)
 
 
-class Timeline:
-    """Turns a source's timestamps into times that start at zero and only grow.
+# MERGED from avatar.sources.pacing:
+# Playing a file as if it were happening now.
 
-    Stamps can be absent, repeat, wrap round or start again, and every filter downstream divides
-    by the time between frames. A stamp that leaps more than `longest_step` seconds ahead is taken
-    for a fresh start too.
-    """
+Item = Frame | Reading
+"""What a source gives: a picture to be read, or a take's reading of one."""
 
-    def __init__(self, longest_step: float = math.inf) -> None:
-        self._longest = longest_step
-        self._offset = 0.0
-        self._seconds: float | None = None
 
-    def place(self, stamp: float | None, usual_step: float) -> float:
-        """The time of the next frame; `usual_step` after the last if its stamp is of no use."""
-        last = self._seconds
-        stated = None if stamp is None else stamp + self._offset
-        if last is not None and stated is not None and 1e-6 < stated - last <= self._longest:
-            self._seconds = stated
-        else:
-            self._seconds = 0.0 if last is None else last + usual_step
-            if stamp is not None:
-                self._offset = self._seconds - stamp
-        return self._seconds
+_USUAL_STEP = 1 / 30
+# After a longer hold-up than this, in seconds, play goes on from there and does not race.
+_MOST_LATE = 0.25
+
+
+def time_of(item: Item) -> float:
+    """The item's time in its source, in seconds."""
+    return item.seconds if isinstance(item, Frame) else item.time
+
+
+def paced[T: Item](
+    items: Generator[T], stop: threading.Event, clock: Callable[[], float] = time.perf_counter
+) -> Generator[T]:
+    """Every item, each no sooner than its time."""
+    start: float | None = None
+    with closing(items):
+        for item in items:
+            on_time = clock() - time_of(item)
+            if start is None or on_time - start > _MOST_LATE:
+                start = on_time
+            if stop.wait(max(0.0, start - on_time)):
+                return
+            yield cast(T, item._replace(arrived=clock())) if isinstance(item, Frame) else item
+
+
+def playback(play: Callable[[], Generator[Item]], *, loop: bool) -> Generator[Item]:
+    """What `play` gives, over and over if `loop`, at times that start at zero and only grow."""
+    timeline = Timeline()
+    while True:
+        with closing(play()) as items:
+            for item in items:
+                seconds = timeline.advance(time_of(item), _USUAL_STEP)
+                if isinstance(item, Frame):
+                    yield item._replace(seconds=seconds)
+                else:
+                    yield replace(item, time=seconds)
+        if not loop:
+            return

@@ -14,7 +14,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from avatar.errors import MienError, cause
 from avatar.files import check_input
-from avatar.sources.frame import Frame, keep_room_for
+from avatar.sources.frame import Frame, reserve_heap
 from perception.reading import Picture
 
 if TYPE_CHECKING:
@@ -39,14 +39,14 @@ _BEHIND_TRANSPARENCY = (128, 128, 128, 255)
 _UNSTATED, _USUAL_DELAY = 10, 100
 
 
-def load_photo(path: str | Path, *, shown: bool = True) -> Picture:
+def load_photo(path: str | Path, *, apply_icc: bool = True) -> Picture:
     """A photo as a viewer shows it: upright, in 8-bit sRGB as BGR, over grey where transparent.
 
     If it is not to be `shown`, its ICC profile is skipped. That takes twice as long to apply as a
     JPEG takes to decode, and the mesh tracker reads a face alike without it.
     """
     image = load_image(Path(path))
-    return flattened(in_srgb(image) if shown else image)
+    return flattened(in_srgb(image) if apply_icc else image)
 
 
 def load_image(path: Path) -> Image.Image:
@@ -175,7 +175,7 @@ def _open(path: Path) -> Image.Image:
 def _check_size(path: Path, width: int, height: int) -> None:
     if width * height > MOST_PIXELS:
         raise MienError(f"{path}: too large at {width}x{height}; {_LIMIT}")
-    keep_room_for(width, height)
+    reserve_heap(width, height)
 
 
 def _displayable(image: Image.Image) -> Image.Image:
@@ -189,9 +189,9 @@ def _displayable(image: Image.Image) -> Image.Image:
     if not tags or (tags["color_primaries"], tags["transfer_characteristics"]) == (1, 13):
         return image
     # An sRGB photo needs no FFmpeg.
-    from avatar.sources.colour import Colours, tone_mapped
+    from avatar.sources.colour import ColourTags, tone_mapped
 
-    colours = Colours(tags["color_primaries"], tags["transfer_characteristics"])
+    colours = ColourTags(tags["color_primaries"], tags["transfer_characteristics"])
     if colours.ordinary:
         return image
     mapped = Image.fromarray(tone_mapped(np.asarray(image.convert("RGB")), colours))

@@ -9,11 +9,11 @@ import av
 from av.container import InputContainer
 
 from avatar.errors import MienError, UsageError, cause
-from avatar.sources.decoding import DECODER_OPTIONS, Decoder, packets
-from avatar.sources.frame import Frame, Timeline
-from avatar.sources.pacing import paced
-from avatar.sources.readers import SILENCE, Absent
-from avatar.sources.video import read_whole, stated_length
+from avatar.sources.decoding import DECODER_OPTIONS, VideoDecoder, packets
+from avatar.sources.frame import Frame, paced
+from avatar.sources.live import FRAME_TIMEOUT, SourceUnavailable
+from avatar.sources.video import container_duration, read_container
+from avatar.timeline import Timeline
 
 _PATIENCE = 10.0
 _OPTIONS = {
@@ -30,7 +30,7 @@ _RTSP_OPTIONS = {**_OPTIONS, "analyzeduration": "1", "rtsp_flags": "prefer_tcp"}
 _UNSTAMPED = {"mpjpeg", "mjpeg", "jpeg_pipe"}
 
 
-class Stream:
+class NetworkStream:
     """An open URL.
 
     `live` is false for a file on a server, which has an end and arrives as fast as it is read.
@@ -44,16 +44,16 @@ class Stream:
             self._container: InputContainer = av.open(url, options=dict(options), timeout=patience)
         except av.FFmpegError as error:
             raise _kind(error)(f"{self.name}: cannot open the stream: {_cause(error)}") from error
-        self.live = stated_length(self._container) is None
+        self.live = container_duration(self._container) is None
         self.in_bursts = self._container.format.name in ("hls", "dash")
 
     def frames(self) -> Generator[Frame]:
         """The frames, until the sender ends them."""
         with self._container as container:
-            yield from self._live_frames() if self.live else read_whole(container, self.name)
+            yield from self._live_frames() if self.live else read_container(container, self.name)
 
     def _live_frames(self) -> Generator[Frame]:
-        decoder = Decoder(self._container, self.name, live=True)
+        decoder = VideoDecoder(self._container, self.name, live=True)
         unstamped, arrivals = self._container.format.name in _UNSTAMPED, Timeline()
         frame: Frame | None = None
         latest = time.perf_counter()
@@ -64,7 +64,7 @@ class Stream:
                     raise MienError(f"{self.name}: the stream broke off: no picture in time")
                 for frame in decoder.decode(packet) if packet.stream is decoder.stream else ():
                     now = time.perf_counter()
-                    seconds = arrivals.place(now, 1e-3) if unstamped else frame.seconds
+                    seconds = arrivals.advance(now, 1e-3) if unstamped else frame.seconds
                     yield frame._replace(seconds=seconds, arrived=now)
                     latest = time.perf_counter()
         except av.FFmpegError as error:
@@ -76,20 +76,22 @@ class Stream:
             raise MienError(f"{self.name}: the stream broke off")
 
 
-class StreamLink:
+class StreamConnector:
     """The way to a live stream. `opened` is its first connection, if that is already made."""
 
     # A call to a host that is down gets no answer, even once the host is up again.
     opening = 1.25
 
-    def __init__(self, url: str, stop: threading.Event, opened: Stream | None = None) -> None:
-        self.name, self.silence = url, SILENCE
+    def __init__(
+        self, url: str, stop: threading.Event, opened: NetworkStream | None = None
+    ) -> None:
+        self.name, self.silence = url, FRAME_TIMEOUT
         self._url, self._stop, self._opened = url, stop, opened
 
     def connect(self) -> Generator[Frame]:
         """The frames of one connection, as they fall due."""
         opened, self._opened = self._opened, None
-        stream = opened or Stream(self._url)
+        stream = opened or NetworkStream(self._url)
         if stream.live and not stream.in_bursts:
             return _after_one(stream.frames())
         self.silence = self.opening = _PATIENCE
@@ -112,7 +114,7 @@ def _kind(error: av.FFmpegError) -> type[MienError]:
     # No amount of waiting mends a mistyped scheme.
     if isinstance(error, av.ProtocolNotFoundError):
         return UsageError
-    return MienError if isinstance(error, av.HTTPError) else Absent
+    return MienError if isinstance(error, av.HTTPError) else SourceUnavailable
 
 
 def _cause(error: av.FFmpegError) -> str:

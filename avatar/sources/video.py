@@ -11,7 +11,7 @@ from av.container import InputContainer
 
 from avatar.errors import MienError, cause
 from avatar.files import check_input
-from avatar.sources.decoding import DECODER_OPTIONS, Decoder, packets
+from avatar.sources.decoding import DECODER_OPTIONS, VideoDecoder, packets
 from avatar.sources.frame import Frame
 from avatar.sources.photo import is_animation, is_gif, read_animation
 
@@ -38,22 +38,24 @@ def read_video(path: str | Path) -> Generator[Frame]:
             yield from (frame for frame, _ in frames)
         return
     with open_video(Path(path)) as container:
-        yield from read_whole(container, str(path))
+        yield from read_container(container, str(path))
         if container.format.name == "gif" and not _has_gif_trailer(Path(path)):
             raise MienError(f"{path}: truncated: the animation has no end mark")
 
 
-def describe_video(path: Path) -> VideoInfo:
+def probe_video(path: Path) -> VideoInfo:
     """What is known of a file before it is played. An animation is decoded to learn it."""
     if needs_pillow(path):
-        timed = [(frame.picture.size // 3, delay) for frame, delay in read_animation(path)]
+        timed = [(frame.image.size // 3, delay) for frame, delay in read_animation(path)]
         length = sum(delay for _, delay in timed)
         return VideoInfo(timed[0][0], Fraction(len(timed) / length).limit_denominator(1001), length)
     with open_video(path) as container:
-        stream = Decoder(container, str(path)).stream
+        stream = VideoDecoder(container, str(path)).stream
         guess = stream.guessed_rate
         rate = Fraction(guess.numerator, guess.denominator) if guess else None
-        return VideoInfo(stream.cctx.width * stream.cctx.height, rate, stated_length(container))
+        return VideoInfo(
+            stream.cctx.width * stream.cctx.height, rate, container_duration(container)
+        )
 
 
 def needs_pillow(path: Path) -> bool:
@@ -71,14 +73,14 @@ def open_video(path: Path) -> InputContainer:
         raise MienError(f"{path}: not a video, or truncated: {cause(error)}") from error
 
 
-def stated_length(container: InputContainer) -> float | None:
+def container_duration(container: InputContainer) -> float | None:
     """The length in seconds that the header gives, if it gives one."""
     return container.duration / av.time_base if container.duration else None
 
 
-def read_whole(container: InputContainer, name: str) -> Generator[Frame]:
+def read_container(container: InputContainer, name: str) -> Generator[Frame]:
     """Every frame of a container that has an end, with a check that the end was reached."""
-    decoder = Decoder(container, name)
+    decoder = VideoDecoder(container, name)
     last: Frame | None = None
     reached, cut = 0.0, False
     try:
@@ -100,7 +102,7 @@ def read_whole(container: InputContainer, name: str) -> Generator[Frame]:
 
     if last is None:
         raise MienError(f"{name}: no picture can be decoded: damaged, not a video, or above 8K")
-    stated = stated_length(container)
+    stated = container_duration(container)
     if cut or (stated and 0 < reached < stated - _SLACK - decoder.step):
         raise MienError(f"{name}: truncated: the video breaks off after {last.seconds:.1f} s")
     if decoder.damaged:

@@ -6,11 +6,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Final
 
-from avatar.errors import MienError, blaming
-from avatar.rig.gltf.compression import EXTENSIONS
-from avatar.rig.gltf.document import Document
-from avatar.rig.gltf.faults import BadGltf
-from avatar.rig.gltf.parsing import unpack
+from avatar.errors import MienError, wrap_os_errors
+from avatar.rig.gltf.document import MESHOPT_EXTENSIONS, GltfDocument
+from avatar.rig.gltf.schema import GltfError, split_glb
 
 _FLOAT: Final = 5126
 _LARGEST = 2**32 - 1
@@ -18,19 +16,21 @@ _VRM = ("VRM", "VRMC_vrm")
 _IMAGE_TYPES = {b"\x89P": "image/png", b"\xff\xd8": "image/jpeg", b"RI": "image/webp"}
 
 
-class Glb:
+class GlbBuilder:
     """`fields` is the file's own description, to be edited. A VRM's licence goes to `extras`."""
 
     def __init__(self, path: Path) -> None:
         self._pieces: list[Iterable[bytes | memoryview]] = []
         self._length = 0
         try:
-            with blaming(path, "cannot be read"):
-                self.document = Document(path)
-                self.fields: dict[str, Any] = json.loads(unpack(path.read_bytes())[0], strict=False)
+            with wrap_os_errors(path, "cannot be read"):
+                self.document = GltfDocument(path)
+                self.fields: dict[str, Any] = json.loads(
+                    split_glb(path.read_bytes())[0], strict=False
+                )
                 self._take_in_data()
                 self._make_plain()
-        except BadGltf as error:
+        except GltfError as error:
             raise MienError(f"Cannot copy the avatar {path}: {error}.") from error
 
     def add_floats(
@@ -75,7 +75,7 @@ class Glb:
         for name in extensions.keys() & _VRM:
             meta = extensions.pop(name).get("meta", {})
             self.fields.setdefault("asset", {"version": "2.0"})["extras"] = {"vrmMeta": meta}
-        gone = (*EXTENSIONS, *_VRM)
+        gone = (*MESHOPT_EXTENSIONS, *_VRM)
         for listing in ("extensionsUsed", "extensionsRequired"):
             if kept := [each for each in self.fields.pop(listing, ()) if each not in gone]:
                 self.fields[listing] = kept

@@ -8,10 +8,9 @@ from typing import Final
 
 import numpy as np
 
-from avatar.nobody import REST
-from perception.features.gaze import set_looks
+from avatar.no_face import NO_FACE
 from perception.names import BLENDSHAPES, EXPRESSIVE, Emotion, EventKind
-from perception.reading import Box, Event, Eyes, Face, Gaze, Head, Reading
+from perception.reading import Box, Event, Eyes, Face, Gaze, Head, Reading, set_eye_looks
 
 _RATE: Final = 30
 _FRAMES: Final = 45
@@ -20,11 +19,11 @@ _TURN, _LOOK, _STEP = 25.0, 20.0, 0.1
 _PIXELS_A_METRE: Final = 1775
 
 _REST: Final = replace(
-    REST,
+    NO_FACE,
     id=1,
     box=Box(515.0, 230.0, 250.0, 300.0),
-    head=REST.head._replace(position=(0.0, 0.0, -0.6)),
-    emotion_scores=REST.emotion_scores | {Emotion.NEUTRAL: 1.0},
+    head=NO_FACE.head._replace(position=(0.0, 0.0, -0.6)),
+    emotion_scores=NO_FACE.emotion_scores | {Emotion.NEUTRAL: 1.0},
 )
 
 
@@ -43,7 +42,7 @@ def _moved(axis: int, level: float) -> Face:
 
 def _looking(yaw: float, pitch: float, level: float) -> Face:
     gaze, weights = Gaze(yaw * level, pitch * level), np.zeros(len(BLENDSHAPES), np.float32)
-    set_looks(weights, gaze)
+    set_eye_looks(weights, gaze)
     shapes = dict(zip(BLENDSHAPES, weights.tolist(), strict=True))
     return replace(_REST, gaze=gaze, blendshapes=shapes)
 

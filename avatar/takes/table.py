@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from avatar.takes.lines import face_record
+from avatar.takes.jsonl import face_record
 from perception.names import BLENDSHAPES, NOBODY, Emotion, OwnExpression
 from perception.reading import Face, Reading
 

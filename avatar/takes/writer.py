@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Final, NamedTuple
 
 from avatar.files import OutputFile
-from avatar.takes.lines import encode_line
+from avatar.takes.jsonl import encode_line
 from avatar.takes.table import encode_header, encode_rows
 from perception.names import OwnExpression
 from perception.reading import Reading
@@ -12,7 +12,7 @@ from perception.reading import Reading
 Own = tuple[OwnExpression, ...]
 
 
-class Format(NamedTuple):
+class TakeFormat(NamedTuple):
     """How a kind of file starts, and how it holds a reading, its source's name and landmarks."""
 
     header: Callable[[bool, Own], bytes]
@@ -20,8 +20,8 @@ class Format(NamedTuple):
 
 
 FORMATS: Final = {
-    ".jsonl": Format(lambda *_: b"", lambda *line: encode_line(*line[:3])),
-    ".csv": Format(encode_header, encode_rows),
+    ".jsonl": TakeFormat(lambda *_: b"", lambda *line: encode_line(*line[:3])),
+    ".csv": TakeFormat(encode_header, encode_rows),
 }
 
 

@@ -1,97 +1,186 @@
 """A plain and a preferential encode of one size in bytes, measured and shown side by side."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from contextlib import closing
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 import cv2
 import numpy as np
 
-from avatar.files import OutputFile, scratch_beside
+from avatar.files import OutputFile, temp_dir_beside
 from avatar.sources.frame import Frame
 from avatar.sources.video import read_video
-from avatar.video.clip import Clip
-from avatar.video.coder import Coder
-from avatar.video.coding import Coding
-from avatar.video.planes import brightness_of, copy_colours, planes_of, upright
-from avatar.video.quality import Quality
-from avatar.video.rate import Aim
-from avatar.video.regions import Focus
-from avatar.video.still import BEST, Photo, opened
-from perception.reading import Picture
+from avatar.video.encoder import VideoEncoder
+from avatar.video.photo import BEST, PhotoEncoder, decode_photo
+from avatar.video.roi import FaceRoi
+from avatar.video.settings import EncoderSettings
+from avatar.video.transcoder import BitrateTarget, Transcoder
+from avatar.video.yuv import copy_colours, luma_plane, planes_of, upright
+from perception.reading import Box, Floats, Picture
+
+# MERGED from avatar.video.quality:
+# How like its source a coded picture is, in the faces' boxes and outside them.
+
+_CELL = 4
+# The constants of SSIM (Wang, Bovik, Sheikh and Simoncelli 2004).
+_C1, _C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
+
+
+class QualityScore(NamedTuple):
+    """PSNR in decibels, and SSIM. Both are NaN for a part that had no pixels."""
+
+    psnr: float
+    ssim: float
+
+
+class QualityMeter:
+    """Adds up a video's errors in brightness, so that each pixel of each frame counts once.
+
+    SSIM is taken in windows of 8 pixels, 4 apart. `features` are the eyes and the mouths.
+    """
+
+    def __init__(self) -> None:
+        self._sums = np.zeros((3, 2, 2))
+
+    def add(self, source: Picture, coded: Picture, focus: Sequence[FaceRoi]) -> None:
+        """Count one picture: two planes of brightness, and where the faces are."""
+        faces = _mask(source, (each.box for each in focus))
+        features = _mask(source, (box for each in focus for box in each.eyes_and_mouth()))
+        errors = np.square(cv2.absdiff(source, coded), dtype=np.uint16)
+        likeness = _ssim(source, coded)
+        for sums, mask in zip(self._sums, (faces, 1 - faces, features), strict=True):
+            centres = mask[_CELL::_CELL, _CELL::_CELL][: likeness.shape[0], : likeness.shape[1]]
+            for total, values, where in ((sums[0], errors, mask), (sums[1], likeness, centres)):
+                count = int(np.count_nonzero(where))
+                total += (cv2.mean(values, where)[0] * count if count else 0), count
+
+    @property
+    def face(self) -> QualityScore:
+        """Inside the boxes."""
+        return self._score(0)
+
+    @property
+    def background(self) -> QualityScore:
+        """Outside the boxes."""
+        return self._score(1)
+
+    @property
+    def features(self) -> QualityScore:
+        """In the eyes, the brows and the lips."""
+        return self._score(2)
+
+    def _score(self, part: int) -> QualityScore:
+        error, ssim = (total / count if count else math.nan for total, count in self._sums[part])
+        return QualityScore(10 * math.log10(255**2 / error) if error else math.inf, float(ssim))
+
+
+def _mask(plane: Picture, boxes: Iterable[Box]) -> Picture:
+    mask = np.zeros(plane.shape, np.uint8)
+    for x, y, width, height in boxes:
+        left, right, top, bottom = (max(0, round(n)) for n in (x, x + width, y, y + height))
+        mask[top:bottom, left:right] = 1
+    return mask
+
+
+def _ssim(first: Picture, second: Picture) -> Floats:
+    rows, columns = (side // _CELL for side in first.shape)
+    if min(rows, columns) < 2:
+        return np.zeros((0, 0), np.float32)
+    a, b = (each[: rows * _CELL, : columns * _CELL].astype(np.float32) for each in (first, second))
+    mean_a, mean_b, squares, products = map(_windows, (a, b, a * a + b * b, a * b))
+    both, apart = 2 * mean_a * mean_b, mean_a**2 + mean_b**2
+    brightness = (both + _C1) / (apart + _C1)
+    return brightness * (2 * products - both + _C2) / (squares - apart + _C2)
+
+
+def _windows(values: Floats) -> Floats:
+    cells = cv2.resize(values, None, fx=1 / _CELL, fy=1 / _CELL, interpolation=cv2.INTER_AREA)
+    return cast(Floats, cv2.blur(cells, (2, 2))[1:, 1:])
+
 
 _NAMES = ("plain", "preferential")
 # Fine enough that what shows is the two encodes' faults, and not the comparison's own.
 _FAITHFUL_CRF = 8
 
 
-class Side(NamedTuple):
+class EncodeResult(NamedTuple):
     """One encode: its name, its size with the unit, and its quality."""
 
     name: str
     size: str
-    quality: Quality
+    quality: QualityMeter
 
 
-def compare_clip(clip: Clip, output: OutputFile, coding: Coding) -> list[Side]:
+def compare_clip(
+    clip: Transcoder, output: OutputFile, coding: EncoderSettings
+) -> list[EncodeResult]:
     """Write the two encodes as one video twice as wide, with the plain one on the left."""
-    with scratch_beside(output.path) as folder:
+    with temp_dir_beside(output.path) as folder:
         plain, favoured = (folder / (name + output.path.suffix) for name in _NAMES)
         with OutputFile(favoured) as one, OutputFile(plain) as other:
-            rate = clip.code(one, coding, sound=False)
-            rates = clip.match(other, coding._replace(uniform=True), Aim(rate), sound=False), rate
-        sides = [Side(n, f"{r:.0f} kbps", Quality()) for n, r in zip(_NAMES, rates, strict=True)]
-        faithful = Coding(coding.codec, crf=_FAITHFUL_CRF, uniform=True)
+            rate = clip.encode(one, coding, audio=False)
+            rates = (
+                clip.match(other, coding._replace(uniform=True), BitrateTarget(rate), audio=False),
+                rate,
+            )
+        sides = [
+            EncodeResult(n, f"{r:.0f} kbps", QualityMeter())
+            for n, r in zip(_NAMES, rates, strict=True)
+        ]
+        faithful = EncoderSettings(coding.codec, crf=_FAITHFUL_CRF, uniform=True)
         with (
             closing(read_video(plain)) as left,
             closing(read_video(favoured)) as right,
-            Coder(output, faithful, sound=clip.path, rate=clip.rate) as coder,
+            VideoEncoder(output, faithful, audio=clip.path, rate=clip.rate) as coder,
         ):
             for (frame, focus), *coded in zip(clip.frames(), left, right, strict=True):
-                source = brightness_of(frame)
+                source = luma_plane(frame)
                 for side, each in zip(sides, coded, strict=True):
                     # A picture of another size than the first is coded between bars.
-                    if (plane := brightness_of(each)).shape == source.shape:
+                    if (plane := luma_plane(each)).shape == source.shape:
                         side.quality.add(source, plane, focus)
-                both = np.hstack([each.picture for each in coded])
+                both = np.hstack([each.image for each in coded])
                 coder.write(both, frame.seconds, decoded=_joined(coded))
     return sides
 
 
-def compare_photo(photo: Photo, quality: int, focus: Sequence[Focus]) -> tuple[bytes, list[Side]]:
+def compare_photo(
+    photo: PhotoEncoder, quality: int, focus: Sequence[FaceRoi]
+) -> tuple[bytes, list[EncodeResult]]:
     """A file twice as wide, with the plain encode on the left; of a long panorama, above."""
-    favoured = photo.coded(quality, focus)
+    favoured = photo.encode(quality, focus)
     plain = _nearest_in_size(photo, len(favoured), quality)
     sides, pictures = [], []
     for name, content in zip(_NAMES, (plain, favoured), strict=True):
-        pictures.append(picture := opened(content))
+        pictures.append(picture := decode_photo(content))
         size = f"{len(content) / 1000:.1f} kB"
-        sides.append(Side(name, size, photo_quality(photo, picture, focus)))
+        sides.append(EncodeResult(name, size, photo_quality(photo, picture, focus)))
         _label(picture, name)
-    beside = 2 * photo.picture.shape[1] <= photo.longest_side
+    beside = 2 * photo.image.shape[1] <= photo.longest_side
     return photo.saved(np.concatenate(pictures, axis=int(beside)), BEST), sides
 
 
-def photo_quality(photo: Photo, coded: Picture, focus: Sequence[Focus]) -> Quality:
+def photo_quality(photo: PhotoEncoder, coded: Picture, focus: Sequence[FaceRoi]) -> QualityMeter:
     """How like the photo a coded picture of it is."""
-    quality = Quality()
-    quality.add(_grey(photo.picture), _grey(coded), focus)
+    quality = QualityMeter()
+    quality.add(_grey(photo.image), _grey(coded), focus)
     return quality
 
 
-def _nearest_in_size(photo: Photo, size: int, highest: int) -> bytes:
-    low, high, nearest = 0, highest, photo.coded(highest)
+def _nearest_in_size(photo: PhotoEncoder, size: int, highest: int) -> bytes:
+    low, high, nearest = 0, highest, photo.encode(highest)
     while high - low > 1:
         middle = (low + high) // 2
-        content = photo.coded(middle)
+        content = photo.encode(middle)
         low, high = (low, middle) if len(content) > size else (middle, high)
         nearest = min(nearest, content, key=lambda each: abs(len(each) - size))
     return nearest
 
 
 def _joined(coded: Sequence[Frame]) -> av.VideoFrame:
-    halves = [upright(each.decoded, each.picture) for each in coded if each.decoded]
+    halves = [upright(each.decoded, each.image) for each in coded if each.decoded]
     for half, name in zip(halves, _NAMES, strict=True):
         _label(planes_of(half)[0], name)
     both = av.VideoFrame(2 * halves[0].width, halves[0].height, "yuv420p")

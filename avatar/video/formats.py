@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from avatar.errors import UsageError
-from avatar.video.coding import CODECS, CRFS, PRESETS, Coding
+from avatar.video.settings import CODECS, CRF_RANGE, PRESETS, EncoderSettings
 
 Options = dict[str, str]
 
 
-class Response(NamedTuple):
+class RoiResponse(NamedTuple):
     """How an encoder takes regions.
 
     Offsets are multiplied by `gain` to do what they do in x264, after rounding to `step`. An
@@ -22,7 +22,7 @@ class Response(NamedTuple):
     masks: bool = False
 
 
-class Format(NamedTuple):
+class OutputFormat(NamedTuple):
     """A container and its codec, each with FFmpeg's options, and the codec for sound.
 
     Without a `response` no regions are sent.
@@ -33,8 +33,8 @@ class Format(NamedTuple):
     codec: str
     codec_options: Options
     pixels: str = "yuv420p"
-    sound: str = "aac"
-    response: Response | None = None
+    audio: str = "aac"
+    response: RoiResponse | None = None
 
 
 class _Container(NamedTuple):
@@ -42,7 +42,7 @@ class _Container(NamedTuple):
     codecs: tuple[str, ...]
     options: Options
     live_options: Options
-    sound: str = "aac"
+    audio: str = "aac"
 
 
 # Fragments of half a second, which play without an index. A clean end makes a plain MP4 of them.
@@ -59,7 +59,7 @@ _INDEX_FIRST = {"movflags": "faststart"}
 # The header waits for the first fragment, or reordered frames would make the video start late.
 _REORDERED_FRAGMENTS = FRAGMENTS | {"movflags": "hybrid_fragmented+delay_moov"}
 _H26X = CODECS[:2]
-FILES: Final = {
+FILE_CONTAINERS: Final = {
     ".mp4": _Container("mp4", CODECS, _INDEX_FIRST, _REORDERED_FRAGMENTS),
     ".mov": _Container("mov", _H26X, _INDEX_FIRST, _REORDERED_FRAGMENTS),
     ".mkv": _Container("matroska", CODECS, {}, CLUSTERS),
@@ -86,12 +86,16 @@ _SECONDS_TO_JOIN = 2
 
 
 def choose_format(
-    output: Path | str, coding: Coding, *, live: bool = False, rate: Fraction = Fraction(30)
-) -> Format:
+    output: Path | str,
+    coding: EncoderSettings,
+    *,
+    live: bool = False,
+    rate: Fraction = Fraction(30),
+) -> OutputFormat:
     """The format for a file, which if `live` can be cut off anywhere, or for a URL."""
     sent = isinstance(output, str)
     if isinstance(output, Path):
-        name, container = str(output), FILES[output.suffix.lower()]
+        name, container = str(output), FILE_CONTAINERS[output.suffix.lower()]
     elif (scheme := output.partition(":")[0]) in _STREAMS:
         name, container = output, _STREAMS[scheme]
     else:
@@ -109,43 +113,45 @@ def choose_format(
             options["x264-params"] += ":ratetol=0.1"
     if sent:
         options["g"] = str(round(_SECONDS_TO_JOIN * rate))
-    return Format(
+    return OutputFormat(
         container.name,
         container.live_options if live or sent else container.options,
         encoder,
         options,
-        sound=container.sound,
+        audio=container.audio,
         response=None if coding.uniform else response,
     )
 
 
-def _x26x(coding: Coding, sent: bool) -> Options:
+def _x26x(coding: EncoderSettings, sent: bool) -> Options:
     # PyAV's default is threads by slices, which hold no frames back but cost bits.
     pace = {"tune": "zerolatency"} if sent else {"thread_type": "frame"}
     quality = {} if coding.bitrate else {"crf": f"{coding.crf:.2f}"}
     return {"preset": coding.preset} | pace | quality
 
 
-def _x264(coding: Coding, sent: bool) -> tuple[str, Options, Response]:
+def _x264(coding: EncoderSettings, sent: bool) -> tuple[str, Options, RoiResponse]:
     masks = coding.preset != PRESETS[0]
     # Its look-ahead for AVX-512 reads memory that it has not written, so two runs would differ.
     options = _x26x(coding, sent) | {"x264-params": "cpu-independent=1"}
-    return "libx264", options | ({} if masks else REGIONS_ALONE), Response(masks=masks)
+    return "libx264", options | ({} if masks else REGIONS_ALONE), RoiResponse(masks=masks)
 
 
-def _x265(coding: Coding, sent: bool) -> tuple[str, Options, Response]:
+def _x265(coding: EncoderSettings, sent: bool) -> tuple[str, Options, RoiResponse]:
     # The two fastest presets turn adaptive quantisation off, and regions with it.
     own = "aq-mode=2:aq-strength=1:info=0:log-level=none"
-    return "libx265", _x26x(coding, sent) | {"x265-params": own}, Response(gain=1.4)
+    return "libx265", _x26x(coding, sent) | {"x265-params": own}, RoiResponse(gain=1.4)
 
 
-def _vp9(coding: Coding, sent: bool) -> tuple[str, Options, Response]:
+def _vp9(coding: EncoderSettings, sent: bool) -> tuple[str, Options, RoiResponse]:
     # libvpx heeds regions only in real time, at speed 5 or more, without adaptive quantisation.
     speed = max(5, 8 - PRESETS.index(coding.preset))
     options = {"deadline": "realtime", "cpu-used": str(speed), "aq-mode": "0", "row-mt": "1"}
-    quality = {} if coding.bitrate else {"crf": str(round(coding.crf * 63 / CRFS[1])), "b": "0"}
+    quality = (
+        {} if coding.bitrate else {"crf": str(round(coding.crf * 63 / CRF_RANGE[1])), "b": "0"}
+    )
     # It has room for eight levels.
-    return "libvpx-vp9", options | quality | {"lag-in-frames": "0"}, Response(gain=2.2, step=2)
+    return "libvpx-vp9", options | quality | {"lag-in-frames": "0"}, RoiResponse(gain=2.2, step=2)
 
 
 _ENCODERS = dict(zip(CODECS, (_x264, _x265, _vp9), strict=True))

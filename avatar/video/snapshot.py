@@ -16,10 +16,10 @@ TRANSPARENT_SUFFIXES: Final = (".png", ".webp")
 def save_rgba(rgba: NDArray[np.uint8], output: OutputFile, *, transparent: bool) -> None:
     """Write what a canvas holds, with its alpha if `transparent`."""
     order = cv2.COLOR_RGBA2BGRA if transparent else cv2.COLOR_RGBA2BGR
-    save_picture(np.asarray(cv2.cvtColor(rgba, order), np.uint8), output)
+    save_image(np.asarray(cv2.cvtColor(rgba, order), np.uint8), output)
 
 
-def save_picture(picture: Picture, output: OutputFile) -> None:
+def save_image(picture: Picture, output: OutputFile) -> None:
     """Write a BGR or BGRA picture in the format of the output's suffix."""
     # OpenCV's own writer gives no reason when it fails, nor takes every name on Windows.
     _, content = cv2.imencode(output.path.suffix, picture)

@@ -4,9 +4,9 @@ import logging
 import sys
 from functools import partial
 
+from avatar.concurrency import Worker
 from avatar.errors import MienError, cause
-from avatar.video.planes import even, fitted, to_yuv
-from avatar.worker import Worker
+from avatar.video.yuv import even, letterbox, to_yuv
 from perception.reading import Picture
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ _DRIVERS = {
 _LINUX_DRIVER = "install v4l2loopback, then run: sudo modprobe v4l2loopback exclusive_caps=1"
 
 
-class Webcam:
+class VirtualWebcam:
     """A virtual camera of `size`, made even. A picture of another shape is fitted between bars."""
 
     def __init__(self, size: tuple[int, int]) -> None:
@@ -37,7 +37,7 @@ class Webcam:
             remedy = _DRIVERS.get(sys.platform, _LINUX_DRIVER)
             raise MienError(f"no virtual webcam is free: {remedy} ({cause(error)})") from error
         log.info("virtual webcam: %s", self._camera.device)
-        self._worker = Worker("the virtual webcam", self._camera.close, live=True, room=1)
+        self._worker = Worker("the virtual webcam", self._camera.close, live=True, capacity=1)
 
     def write(self, picture: Picture, seconds: float) -> None:
         """Show an RGBA or a BGR picture now. The caller leaves it unchanged, and never waits."""
@@ -49,6 +49,6 @@ class Webcam:
 
     def _send(self, picture: Picture) -> None:
         try:
-            self._camera.send(to_yuv(fitted(picture, self._size)[0]).to_ndarray())
+            self._camera.send(to_yuv(letterbox(picture, self._size)[0]).to_ndarray())
         except RuntimeError as error:
             raise MienError(f"the virtual webcam stopped: {cause(error)}") from error

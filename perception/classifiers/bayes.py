@@ -10,14 +10,14 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from perception.classifiers.scores import NEUTRAL, SPEECH, likeliest, softmax
-from perception.features.cues import Cues
-from perception.features.talking import Talking
+from perception.classifiers.base import NEUTRAL, SPEECH, likeliest, softmax
+from perception.features.face import FaceFeatures
 from perception.names import Emotion
 from perception.reading import Floats
 from perception.resources import parameters
+from perception.talking import TalkingDetector
 
-Model = dict[str, Floats]
+BayesParameters = dict[str, Floats]
 """Arrays with a row a class."""
 Labels = NDArray[np.intp]
 """Classes, numbered from 0 with none left out."""
@@ -41,9 +41,9 @@ class GaussianBayes:
         ]
         self._recent: deque[tuple[float, list[float]]] = deque(maxlen=64)
         self._now = 0.0
-        self._talking = Talking()
+        self._talking = TalkingDetector()
 
-    def __call__(self, cues: Cues, elapsed: float) -> tuple[Emotion, dict[str, float]]:
+    def __call__(self, cues: FaceFeatures, elapsed: float) -> tuple[Emotion, dict[str, float]]:
         return self.classify(cues.motion_units, cues.estimate.weights, elapsed, cues.personal)
 
     def classify(
@@ -60,7 +60,7 @@ class GaussianBayes:
         return likeliest(np.mean([each for _, each in self._recent], axis=0).tolist())
 
     @staticmethod
-    def fit(units: Floats, labels: Labels, pooling: float = 0.0) -> Model:
+    def fit(units: Floats, labels: Labels, pooling: float = 0.0) -> BayesParameters:
         """Maximum likelihood if `pooling` is 0. At 1, all classes have the same spread."""
         groups = by_class(units, labels)
         variances = np.array([group.var(axis=0) for group in groups])
@@ -68,7 +68,7 @@ class GaussianBayes:
         return {"centres": centres, "spreads": pooled_spreads(variances, pooling)}
 
     @staticmethod
-    def log_likelihoods(units: Floats, model: Model) -> Floats:
+    def log_likelihoods(units: Floats, model: BayesParameters) -> Floats:
         """Each class's log density, for one row of units or for many."""
         return log_normal(units[..., None, :] - model["centres"], model["spreads"])
 
@@ -85,3 +85,93 @@ def pooled_spreads(variances: NDArray[np.floating], pooling: float) -> Floats:
 def log_normal(errors: Floats, spreads: Floats) -> Floats:
     """The log density of independent Gaussian errors, which run along the last axis."""
     return np.asarray(-0.5 * ((errors / spreads) ** 2 + np.log(2 * np.pi * spreads**2)).sum(-1))
+
+
+# MERGED from perception.classifiers.cauchy:
+# `cauchy`: Azcarate et al. (2005), section 3, after Sebe et al.: naive Bayes with heavy tails.
+#
+# One unit far from its usual value, such as a wink, cannot outvote the rest. The paper gives no way
+# to estimate the parameters. Here it is EM, which sees a Cauchy as a mixture of ever wider Gaussians.
+
+_ROUNDS = 60
+_CAUCHY_TINY = 1e-9
+
+
+class CauchyBayes(GaussianBayes):
+    file = "cauchy"
+
+    @staticmethod
+    def fit(units: Floats, labels: Labels, pooling: float = 0.0) -> BayesParameters:
+        centres, squares = zip(*map(_fit_one_class, by_class(units, labels)), strict=True)
+        return {"centres": np.array(centres), "spreads": pooled_spreads(np.array(squares), pooling)}
+
+    @staticmethod
+    def log_likelihoods(units: Floats, model: BayesParameters) -> Floats:
+        errors = (units[..., None, :] - model["centres"]) / model["spreads"]
+        return np.asarray(-np.log(np.pi * model["spreads"] * (1 + errors**2)).sum(axis=-1))
+
+
+def _fit_one_class(units: Floats) -> tuple[Floats, Floats]:
+    """Each unit's location, and the square of its scale."""
+    centre = np.median(units, axis=0)
+    square = np.median((units - centre) ** 2, axis=0)
+    for _ in range(_ROUNDS):
+        weights = 1 / (1 + (units - centre) ** 2 / (square + _CAUCHY_TINY))
+        centre = np.average(units, axis=0, weights=weights)
+        square = np.average((units - centre) ** 2, axis=0, weights=weights)
+    return centre, square
+
+
+# MERGED from perception.classifiers.tan:
+# `tan`: Azcarate et al. (2005), section 3, after Friedman et al.: tree-augmented naive Bayes.
+#
+# Each motion unit depends on the class and on at most one other unit, as a Gaussian whose mean is
+# linear in that parent. The tree is Chow and Liu's: the spanning tree with the most mutual
+# information given the class.
+
+_TINY = 1e-9
+
+
+class TreeAugmentedBayes(GaussianBayes):
+    file = "tan"
+
+    @staticmethod
+    def fit(units: Floats, labels: Labels, pooling: float = 0.0) -> BayesParameters:
+        groups = by_class(units, labels)
+        covariances = np.array([np.cov(group.T, bias=True) for group in groups])
+        covariances += _TINY * np.eye(units.shape[1])
+        parents = spanning_tree(mutual_information(covariances, np.bincount(labels) / len(labels)))
+        covariances += pooling * (covariances.mean(axis=0) - covariances)
+        own = np.arange(len(parents))
+        shared = covariances[:, own, parents] * (own != parents)
+        slopes = shared / covariances[:, parents, parents]
+        return {
+            "centres": np.array([group.mean(axis=0) for group in groups]),
+            "spreads": pooled_spreads(covariances[:, own, own] - slopes * shared, 0),
+            "slopes": slopes,
+            "parents": parents.astype(np.float32),
+        }
+
+    @staticmethod
+    def log_likelihoods(units: Floats, model: BayesParameters) -> Floats:
+        errors = units[..., None, :] - model["centres"]
+        inherited = model["slopes"] * errors[..., model["parents"].astype(np.intp)]
+        return log_normal(errors - inherited, model["spreads"])
+
+
+def mutual_information(covariances: NDArray[np.floating], priors: NDArray[np.floating]) -> Floats:
+    """I(Xi; Xj | class) in nats, for units that are jointly Gaussian within each class."""
+    variances = np.diagonal(covariances, axis1=1, axis2=2)
+    explained = covariances**2 / (variances[:, :, None] * variances[:, None, :])
+    return np.asarray(np.tensordot(priors, -0.5 * np.log(np.maximum(1 - explained, _TINY)), 1))
+
+
+def spanning_tree(weights: Floats) -> NDArray[np.intp]:
+    """Each node's parent in the heaviest spanning tree. The root is node 0, and its own parent."""
+    # SciPy is slow to import, and only fitting needs it.
+    from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
+
+    # SciPy takes a cost of 0 for no edge.
+    tree = minimum_spanning_tree(np.triu(weights.max() + 1 - weights, 1))
+    _, parents = breadth_first_order(tree, 0, directed=False)
+    return np.maximum(parents, 0).astype(np.intp)

@@ -2,12 +2,11 @@
 
 import math
 
-from perception.classifiers.scores import likeliest, softmax
-from perception.classifiers.valence import likeliest_valence
-from perception.features.cues import Cues
-from perception.features.estimator import CLASSES, SPEECH_CLASS
-from perception.features.talking import Talking
+from perception.classifiers.base import likeliest, likeliest_valence, softmax
+from perception.estimator import CLASSES, SPEECH_CLASS
+from perception.features.face import FaceFeatures
 from perception.names import Emotion, Mouth, Valence
+from perception.talking import TalkingDetector
 
 _MOUTHS = tuple(Mouth)
 _SHARES = {
@@ -25,9 +24,9 @@ class DefaultEmotion:
     """The network's classes, weighed by Bayes' rule with whether the mouth moves as in speech."""
 
     def __init__(self) -> None:
-        self._talking = Talking()
+        self._talking = TalkingDetector()
 
-    def __call__(self, cues: Cues, elapsed: float) -> tuple[Emotion, dict[str, float]]:
+    def __call__(self, cues: FaceFeatures, elapsed: float) -> tuple[Emotion, dict[str, float]]:
         self._talking(cues.estimate.weights, elapsed)
         # One frame cannot tell a held mouth from a moving one, so stillness is no evidence.
         gain = max(self._talking.odds - 1, 0)
@@ -39,11 +38,11 @@ class DefaultEmotion:
 class DefaultValence:
     """From the network's probabilities, whichever method names the emotion."""
 
-    def __call__(self, cues: Cues, elapsed: float) -> Valence:
+    def __call__(self, cues: FaceFeatures, elapsed: float) -> Valence:
         return likeliest_valence(softmax(cues.estimate.emotion.tolist()))
 
 
 class DefaultMouth:
-    def __call__(self, cues: Cues, elapsed: float) -> Mouth:
+    def __call__(self, cues: FaceFeatures, elapsed: float) -> Mouth:
         logits: list[float] = cues.estimate.mouth.tolist()
         return _MOUTHS[logits.index(max(logits))]

@@ -9,16 +9,36 @@ certain. With the paper's masses of 1, a raised corner on a mouth that has not w
 conflict, for which Dempster's rule has no answer, though its table 4 says negative.
 """
 
+from collections import defaultdict
+from collections.abc import Mapping
 from functools import cache
 
-from perception.classifiers.belief import combine
-from perception.classifiers.states import LESS, MORE, SAME, states_of
-from perception.features.cues import Cues
-from perception.features.distances import D3, D5
-from perception.features.wrinkles import RIGHT_FOLD, Furrows
+from perception.classifiers.base import LESS, MORE, SAME, quantize_changes
+from perception.features.face import FaceFeatures
+from perception.features.geometric import D3, D5
+from perception.features.wrinkles import RIGHT_FOLD, WrinkleRatios
 from perception.names import Valence
 from perception.reading import Floats
 from perception.resources import parameters
+
+# MERGED from perception.classifiers.belief:
+# Dempster's rule of combination.
+
+
+def combine[Hypothesis](
+    one: Mapping[frozenset[Hypothesis], float], other: Mapping[frozenset[Hypothesis], float]
+) -> dict[frozenset[Hypothesis], float]:
+    """The orthogonal sum of two mass functions. ValueError is raised if they wholly conflict."""
+    masses: dict[frozenset[Hypothesis], float] = defaultdict(float)
+    for these, mass in one.items():
+        for those, other_mass in other.items():
+            if these & those:
+                masses[these & those] += mass * other_mass
+    agreed = sum(masses.values())
+    if not agreed:
+        raise ValueError("The two sources agree on nothing.")
+    return {hypotheses: mass / agreed for hypotheses, mass in masses.items()}
+
 
 _POSITIVE, _NEGATIVE = frozenset({Valence.POSITIVE}), frozenset({Valence.NEGATIVE})
 _EITHER = _POSITIVE | _NEGATIVE
@@ -30,17 +50,19 @@ _FROM_CORNER = {
 }
 
 
-class Ghanem:
+class GhanemValence:
     def __init__(self) -> None:
         self._fitted = parameters("ghanem")
 
-    def __call__(self, cues: Cues, elapsed: float) -> Valence:
+    def __call__(self, cues: FaceFeatures, elapsed: float) -> Valence:
         model = {name: both[int(cues.personal)] for name, both in self._fitted.items()}
         verdict = from_wrinkles(cues.furrows, model["ratios"], model["angles"])
-        return verdict or from_states(tuple(states_of(cues.distances, model["limits"]).tolist()))
+        return verdict or from_states(
+            tuple(quantize_changes(cues.distances, model["limits"]).tolist())
+        )
 
 
-def from_wrinkles(furrows: Furrows, ratios: Floats, angles: Floats) -> Valence | None:
+def from_wrinkles(furrows: WrinkleRatios, ratios: Floats, angles: Floats) -> Valence | None:
     """The paper's first step, or None where it does not decide.
 
     `ratios` are the least that count as new wrinkles. Between the two `angles` there is doubt.

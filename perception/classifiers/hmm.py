@@ -10,7 +10,7 @@ from typing import Final, Protocol
 
 import numpy as np
 
-from perception.classifiers.scores import softmax
+from perception.classifiers.base import softmax
 from perception.names import Mouth
 from perception.reading import Floats
 from perception.resources import parameters
@@ -40,7 +40,7 @@ def viterbi_step(paths: Floats, log_transitions: Floats, emissions: Floats) -> F
     return np.asarray(paths - paths.max())
 
 
-class MouthCues(Protocol):
+class MouthFeatures(Protocol):
     """The part of `Cues` that the models read."""
 
     @property
@@ -52,7 +52,7 @@ class MouthCues(Protocol):
         """Whether that rest is the person's own."""
 
 
-class MouthModels:
+class MouthHmm:
     """Each tracker measures the mouth in its own way, and so has its own `file`."""
 
     def __init__(self, file: str = "hmm") -> None:
@@ -61,7 +61,7 @@ class MouthModels:
         self._paths: Floats | None = None
         self._owed = 0.0
 
-    def __call__(self, cues: MouthCues, elapsed: float) -> Mouth:
+    def __call__(self, cues: MouthFeatures, elapsed: float) -> Mouth:
         model = self._models[cues.personal]
         emissions = log_emissions(cues.mouth, model) + _PRIORS
         if self._paths is None:

@@ -11,13 +11,12 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from perception.classifiers.scores import EMOTIONS, NEUTRAL, SPEECH, named, softmax
-from perception.classifiers.states import states_of
-from perception.features.cues import Cues
-from perception.features.talking import Talking
+from perception.classifiers.base import EMOTIONS, NEUTRAL, SPEECH, named, quantize_changes, softmax
+from perception.features.face import FaceFeatures
 from perception.names import Emotion
 from perception.reading import Floats
 from perception.resources import parameters
+from perception.talking import TalkingDetector
 
 PARAMETERS: Final = (
     "D1", "D2", "D3", "D4", "D5", "wrinkles", "upper angle", "lower angle", "proportion",
@@ -32,7 +31,7 @@ _USUAL = 0.45
 """A class allows a state that it shows at least this often, relative to its commonest."""
 
 
-def table_of(counts: np.ndarray) -> Floats:
+def score_table(counts: np.ndarray) -> Floats:
     """The score table, from how often each parameter was in each state for each class."""
     return np.asarray(counts >= _USUAL * counts.max(axis=-2, keepdims=True), np.float32)
 
@@ -43,12 +42,12 @@ def points_for(states: NDArray[np.intp], table: Floats) -> Floats:
     return points
 
 
-class Rules:
+class RuleClassifier:
     def __init__(self) -> None:
         self._fitted = parameters("rules")
-        self._talking = Talking()
+        self._talking = TalkingDetector()
 
-    def __call__(self, cues: Cues, elapsed: float) -> tuple[Emotion, dict[str, float]]:
+    def __call__(self, cues: FaceFeatures, elapsed: float) -> tuple[Emotion, dict[str, float]]:
         changes = np.concatenate([cues.distances, cues.nasal_wrinkles, cues.mouth_form])
         model = {name: both[int(cues.personal)] for name, both in self._fitted.items()}
         return decide(changes, model, self._talking(cues.estimate.weights, elapsed))
@@ -58,7 +57,7 @@ def decide(
     changes: Floats, model: dict[str, Floats], talking: float = 0.0
 ) -> tuple[Emotion, dict[str, float]]:
     """The label for the changes in PARAMETERS, and scores in which those who draw are equal."""
-    points = points_for(states_of(changes, model["limits"]), model["table"])
+    points = points_for(quantize_changes(changes, model["limits"]), model["table"])
     points[SPEECH] += round(_TALKING * talking)
     remoteness = np.abs((changes - model["usual"]) / model["spread"]).sum(axis=1)
     winner = int(np.where(points == points.max(), remoteness, np.inf).argmin())

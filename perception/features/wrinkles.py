@@ -13,9 +13,42 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from perception.features.skin import SIZE, Skin
-from perception.reading import Floats
-from perception.tracking import points as named
+from perception import landmarks as named
+from perception.crop import SquareCrop
+from perception.geometry import AlignedFace
+from perception.reading import Floats, Picture
+
+# MERGED from perception.features.skin:
+# The face cut out of its picture, level and at one size, for measuring wrinkles.
+
+SIZE: Final = 144
+_CENTIMETRES = 18.0
+_BELOW_THE_EYES = 5.0
+_MOST_SAMPLES = 4
+
+
+class SkinPatch(NamedTuple):
+    """A grey square of SIZE pixels, and the landmarks' x and y in it."""
+
+    grey: Picture
+    points: Floats
+
+
+def skin_patch(picture: Picture, points: Floats, aligned: AlignedFace) -> SkinPatch:
+    level = complex(aligned.rotation[0, 0], -aligned.rotation[1, 0]) or 1
+    centimetre = aligned.scale * level / abs(level)
+    crop = SquareCrop(aligned.origin + 1j * _BELOW_THE_EYES * centimetre, _CENTIMETRES * centimetre)
+    # Averaging several samples a pixel keeps a large face's pores from aliasing into wrinkles.
+    side = SIZE * min(math.ceil(abs(crop.edge) / SIZE), _MOST_SAMPLES)
+    colour = np.empty((side, side, 3), np.uint8)
+    crop.cut(picture, colour)
+    grey = cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
+    grey = cv2.resize(grey, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+    places = ((points[:, 0] + 1j * points[:, 1] - crop.centre) / crop.edge + 0.5 + 0.5j) * SIZE
+    return SkinPatch(
+        np.asarray(grey), np.column_stack([places.real, places.imag]).astype(np.float32)
+    )
+
 
 _OUTLINES = (
     named.NASAL_ROOT, named.CHIN_BOSS, named.BELOW_RIGHT_CORNER, named.BELOW_LEFT_CORNER,
@@ -44,25 +77,25 @@ def _gabor(angle: float) -> Floats:
 _BANK = [_gabor(turn * math.pi / 4) for turn in range(4)]
 
 
-class Furrows(NamedTuple):
-    """Each region's edges as a multiple of those at rest, and the angle as `Edges` has it."""
+class WrinkleRatios(NamedTuple):
+    """Each region's edges as a multiple of those at rest, and the angle as `WrinkleEdges` has it."""
 
     ratios: Floats
     angle: float
 
 
-class Edges(NamedTuple):
+class WrinkleEdges(NamedTuple):
     """The share of each region's pixels that are edges, and the angle in degrees between the
     nasolabial furrows and the line of the mouth's corners, which is NaN if they have no edges."""
 
     shares: Floats
     angle: float
 
-    def against(self, resting: Floats) -> Furrows:
-        return Furrows((self.shares + _FEW_EDGES) / (resting + _FEW_EDGES), self.angle)
+    def against(self, resting: Floats) -> WrinkleRatios:
+        return WrinkleRatios((self.shares + _FEW_EDGES) / (resting + _FEW_EDGES), self.angle)
 
 
-def nasal_energy(skin: Skin) -> Floats:
+def nasal_energy(skin: SkinPatch) -> Floats:
     """The log of the strongest Gabor response over the nasal root, as an array of one."""
     relief, inside = _relief(skin), _mask(skin, named.NASAL_ROOT)
     left, top, width, height = cv2.boundingRect(inside)
@@ -72,7 +105,7 @@ def nasal_energy(skin: Skin) -> Floats:
     return np.array([math.log(energy + 0.005)], np.float32)
 
 
-def edges(skin: Skin) -> Edges:
+def edges(skin: SkinPatch) -> WrinkleEdges:
     """Canny's edges, with Otsu's threshold on the gradients of all six regions together."""
     smooth = cv2.GaussianBlur(_relief(skin), (0, 0), 0.9) * (_CONTRAST / 2)
     across, down = (cv2.Sobel(smooth, -1, *order).astype(np.int16) for order in ((1, 0), (0, 1)))
@@ -92,15 +125,15 @@ def edges(skin: Skin) -> Edges:
         for fold in (found & masks[RIGHT_FOLD], found & masks[LEFT_FOLD])
     )
     both = one + other.conjugate()
-    return Edges(shares, 90 - math.degrees(np.angle(both)) / 2 if both else math.nan)
+    return WrinkleEdges(shares, 90 - math.degrees(np.angle(both)) / 2 if both else math.nan)
 
 
-def _relief(skin: Skin) -> Floats:
+def _relief(skin: SkinPatch) -> Floats:
     grey = skin.grey.astype(np.float32) + 4
     return np.asarray(grey / cv2.blur(grey, (_SHADING, _SHADING)) - 1)
 
 
-def _mask(skin: Skin, outline: tuple[int, ...]) -> NDArray[np.uint8]:
+def _mask(skin: SkinPatch, outline: tuple[int, ...]) -> NDArray[np.uint8]:
     corners = skin.points[list(outline)]
     middle = corners.mean(axis=0)
     mask = np.zeros((SIZE, SIZE), np.uint8)

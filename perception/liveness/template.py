@@ -12,9 +12,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from perception.features.pose import Matrix
+from perception.crop import SAMPLING, SquareCrop
+from perception.geometry import Matrix
 from perception.reading import Floats, Picture
-from perception.tracking.crop import SAMPLING, Crop
 
 _SIDE, _CELL = 64, 4
 _Y, _X = (np.mgrid[:_SIDE, :_SIDE].astype(np.float32) + 0.5) / _SIDE - 0.5
@@ -36,7 +36,7 @@ _STANDING_OUT = 0.5
 """How much the features must change, against the colour of the rim, for the change to be theirs."""
 
 
-class Change(Enum):
+class FaceChange(Enum):
     """What two views of a face differ by. `UNCLEAR` is a shadow, a thing in front, or a leap."""
 
     NONE = auto()
@@ -44,15 +44,15 @@ class Change(Enum):
     UNCLEAR = auto()
 
 
-class Comparison(NamedTuple):
+class TemplateMatch(NamedTuple):
     """`crop` is where the face is now, if it could be aligned.
 
     `error` is the most that is left over, in log intensity, and `excess` the greatest multiple of
     what noise and a codec could leave.
     """
 
-    change: Change
-    crop: Crop | None
+    change: FaceChange
+    crop: SquareCrop | None
     error: float = 0.0
     excess: float = 0.0
 
@@ -60,14 +60,14 @@ class Comparison(NamedTuple):
 class FaceTemplate:
     """A face as it looked in one picture."""
 
-    def __init__(self, picture: Picture, crop: Crop) -> None:
+    def __init__(self, picture: Picture, crop: SquareCrop) -> None:
         self._placement = _placement(crop)
         self._cut = _cut(picture, self._placement)
         self._patch = _band_passed(self._cut)
         self._redrawn = _REDRAWN + _REDRAWN_PIXELS / abs(crop.edge)
         self._tilt: Matrix = np.eye(3)
 
-    def compare(self, picture: Picture, crop: Crop) -> Comparison:
+    def compare(self, picture: Picture, crop: SquareCrop) -> TemplateMatch:
         """How the face in or very near a crop differs from this one."""
         basis, solver = self._model
         warp = _placement(crop) @ self._tilt
@@ -76,22 +76,24 @@ class FaceTemplate:
             fit = solver @ (seen := patch.take(_FACE))
             step = np.concatenate([fit[1:9] / max(fit[0], 0.3), [0.0]]).reshape(3, 3)
             if np.abs(step).sum(axis=1).max() > _DIVERGED:
-                return Comparison(Change.UNCLEAR, None)
+                return TemplateMatch(FaceChange.UNCLEAR, None)
             warp = warp @ np.linalg.pinv(np.eye(3) + step)
             if np.abs(step[:2]).max() < _CONVERGED:
                 break
         known = self._patch.take(_FACE)
         if seen @ known <= _ALIKE * np.linalg.norm(seen) * np.linalg.norm(known):
-            return Comparison(Change.UNCLEAR, None)
+            return TemplateMatch(FaceChange.UNCLEAR, None)
         crop = _crop_of(warp)
         errors = _strengths(patch - (fit @ basis).reshape(_SIDE, _SIDE))
         noise = np.sort(errors)[len(errors) // 4]
         error = float(errors.max())
         if (excess := float((errors / (_NOISE * noise + self._allowance)).max())) < 1:
             self._tilt = np.linalg.inv(_placement(crop)) @ warp
-            return Comparison(Change.NONE, crop, error, excess)
+            return TemplateMatch(FaceChange.NONE, crop, error, excess)
         own = error > _STANDING_OUT * self._rim_change(cut, _cut(picture, self._placement))
-        return Comparison(Change.FEATURES if own else Change.UNCLEAR, crop, error, excess)
+        return TemplateMatch(
+            FaceChange.FEATURES if own else FaceChange.UNCLEAR, crop, error, excess
+        )
 
     def _rim_change(self, aligned: Picture, unaligned: Picture) -> float:
         """Each cell may have gone with the head, or have stayed with the room."""
@@ -117,16 +119,16 @@ class FaceTemplate:
         return basis, np.linalg.inv(normal).astype(np.float32) @ face
 
 
-def _placement(crop: Crop) -> Matrix:
+def _placement(crop: SquareCrop) -> Matrix:
     """The map from the unit square about zero to OpenCV's pixels."""
     (x, y), edge = (crop.centre.real - 0.5, crop.centre.imag - 0.5), crop.edge
     return np.array([[edge.real, -edge.imag, x], [edge.imag, edge.real, y], [0, 0, 1]])
 
 
-def _crop_of(warp: Matrix) -> Crop:
+def _crop_of(warp: Matrix) -> SquareCrop:
     (a, b, x), (c, d, y), (e, f, _) = (warp / warp[2, 2]).tolist()
     edge = complex(a - e * x + d - f * y, c - e * y - b + f * x) / 2
-    return Crop(complex(x + 0.5, y + 0.5), edge)
+    return SquareCrop(complex(x + 0.5, y + 0.5), edge)
 
 
 def _cut(picture: Picture, warp: Matrix) -> Picture:

@@ -8,9 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avatar.dated import filled, is_dated
 from avatar.errors import MienError, UsageError
-from avatar.files import InUse, OutputFile, claim_output, locked
+from avatar.files import (
+    FileInUse,
+    OutputFile,
+    claim_output,
+    expand_date_codes,
+    has_date_codes,
+    locked,
+)
 from programs import ROOT
 
 NOW = datetime(2031, 4, 5, 6, 7, 8)
@@ -58,7 +64,7 @@ def test_a_pattern_gives_a_new_file_even_within_the_second():
 
 
 def test_a_claimed_name_is_taken_before_anything_is_written_however_it_is_spelled(tmp_path):
-    with claim("a.mp4"), pytest.raises(InUse, match="another run"):
+    with claim("a.mp4"), pytest.raises(FileInUse, match="another run"):
         claim(str(tmp_path / "a.mp4"), force=True)
     assert folder() == {}
 
@@ -118,7 +124,7 @@ def test_only_what_reached_a_checkpoint_is_kept_after_a_failure():
     ["100%.mp4", "my%20clip.mp4", "LOUD.MP4", "caf%C3%A9.mp4", "%d0%b0.mp4", "5% of %d.mp4"],
 )
 def test_other_names_stay_as_typed(name):
-    assert (save(name).name, is_dated(name)) == (name, False)
+    assert (save(name).name, has_date_codes(name)) == (name, False)
 
 
 def test_a_folder_that_is_named_as_typed_can_hold_dated_files():
@@ -129,7 +135,7 @@ def test_a_folder_that_is_named_as_typed_can_hold_dated_files():
 def test_any_name_that_is_copied_from_a_url_stays_as_typed(word, lower):
     name = "".join(f"%{byte:02X}" for byte in word.replace("\ufffd", "é").encode())
     name = name.lower() if lower else name
-    assert filled(name, NOW).name == name
+    assert expand_date_codes(name, NOW).name == name
 
 
 def test_a_missing_folder_an_unknown_format_and_a_url_are_named():

@@ -1,10 +1,10 @@
 import pytest
 
-from avatar.mailbox import Mailbox
+from avatar.concurrency import BoundedQueue
 
 
 def test_a_slow_consumer_gets_only_the_newest():
-    mailbox = Mailbox()
+    mailbox = BoundedQueue()
     mailbox.fill(n for n in range(100)).join()
     assert mailbox.take() == 99
     assert mailbox.finished
@@ -15,7 +15,7 @@ def test_a_lossless_mailbox_gives_everything_and_then_the_error():
         yield from range(200)
         raise ValueError("unplugged")
 
-    mailbox, taken = Mailbox(lossless=True), []
+    mailbox, taken = BoundedQueue(lossless=True), []
     mailbox.fill(values())
     with pytest.raises(ValueError, match="unplugged"):
         while not mailbox.finished:

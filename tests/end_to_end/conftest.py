@@ -1,6 +1,6 @@
 import pytest
 
-from avatar.takes.lines import encode_line
+from avatar.takes.jsonl import encode_line
 from desktop import open_desktop
 from readings import ENTER, JOY, a_face, a_reading
 

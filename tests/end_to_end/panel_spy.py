@@ -9,9 +9,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from avatar.app import cli
+from avatar.cli import main
 
-cli.configure_libraries()
+main.configure_libraries()
 
 import scaled_displays  # noqa: E402
 from imgui_bundle import imgui  # noqa: E402
@@ -54,4 +54,4 @@ for widget in (
 ):
     spy_on(widget)
 imgui.render = render
-sys.exit(cli.main())
+sys.exit(main.main())

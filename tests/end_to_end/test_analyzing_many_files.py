@@ -7,8 +7,8 @@ import numpy as np
 import psutil
 import pytest
 
-from avatar.app.analysis.inputs import expand
-from avatar.app.analysis.pool import WORTH_A_WORKER
+from avatar.analysis.command import expand_inputs
+from avatar.analysis.readers import PHOTOS_PER_WORKER
 from avatar.rig import load_character
 from faces import demo
 from programs import lines_of, mien, started, wait_for
@@ -18,7 +18,7 @@ from programs import lines_of, mien, started, wait_for
 def album(tmp_path):
     """Enough photos for two workers: every sixteenth a smile, and the rest blank."""
     (folder := tmp_path / "album" / "day 1").mkdir(parents=True)
-    for n in range(2 * WORTH_A_WORKER):
+    for n in range(2 * PHOTOS_PER_WORKER):
         picture = np.zeros((32, 32 + n, 3), np.uint8) if n % 16 else demo("joy")
         cv2.imwrite(str(folder / f"{n:03}.jpg"), picture)
     return folder
@@ -40,7 +40,7 @@ def test_a_name_is_a_pattern_only_if_no_file_has_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("a[1].jpg", "a1.jpg"):
         (tmp_path / name).touch()
-    assert list(expand(["a[1].jpg", "a?.jpg", "*.png"])) == ["a[1].jpg", "a1.jpg", "*.png"]
+    assert list(expand_inputs(["a[1].jpg", "a?.jpg", "*.png"])) == ["a[1].jpg", "a1.jpg", "*.png"]
 
 
 @pytest.mark.skipif(sys.platform == "win32" or os.cpu_count() < 2, reason="needs a pool to kill")

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from avatar.sources.video import read_video
-from avatar.takes.lines import encode_line
+from avatar.takes.jsonl import encode_line
 from benchmarks.ptz_simulator import MODELS, Simulator
 from perception import read_photo
 from perception.reading import Head
@@ -64,7 +64,7 @@ def test_a_file_becomes_a_portrait_with_its_sound_and_times_and_the_same_each_ti
     ours, theirs = ([frame.seconds for frame in read_video(each)] for each in (first, talk))
     assert ours == pytest.approx(theirs, abs=1e-3)
     assert decoded(first, "-vn", "-f", "s16le").view(np.int16).std() > 1000
-    picture = [*read_video(first)][-1].picture
+    picture = [*read_video(first)][-1].image
     assert picture.shape == (360, 202, 3)
     x, y, width, height = read_photo(picture)[0].box
     assert (x + width / 2, y + height / 2, height) == pytest.approx((101, 180, 108), abs=9)
@@ -96,10 +96,10 @@ if sys.platform != "win32":
         with running_camera(style) as camera:
             arguments = "long.mp4", "--headless", "--ptz", camera.url, "--reach", 5
             with started(tmp_path, "cameraman", *arguments) as run:
-                wait_for(lambda: camera.wanted[0] < 0)
+                wait_for(lambda: camera.target_speeds[0] < 0)
                 run.send_signal(signal.SIGTERM)
                 assert run.wait(60) == 0
-            wait_for(lambda: not camera.wanted.any())
+            wait_for(lambda: not camera.target_speeds.any())
 
 
 def test_a_viewer_steers_a_distant_camera_which_is_stopped_on_an_error(tmp_path):
@@ -109,7 +109,7 @@ def test_a_viewer_steers_a_distant_camera_which_is_stopped_on_an_error(tmp_path)
     with running_camera("udp") as camera:
         said = mien(tmp_path, "window", take, "--ptz", camera.url, status=1).stderr
         assert "line 21" in said
-        wait_for(lambda: camera.pose[0] < 0 and not camera.wanted.any())
+        wait_for(lambda: camera.pose[0] < 0 and not camera.target_speeds.any())
 
 
 def test_a_take_looks_through_the_window_at_a_panorama(tmp_path):
@@ -119,7 +119,7 @@ def test_a_take_looks_through_the_window_at_a_panorama(tmp_path):
     arguments = "--view", "round.png", "--size", "320x180", "--screen", 24
     take = walk(tmp_path, [0] * 4 + [0.1] * 4)
     mien(tmp_path, "window", take, *arguments, "--headless", "--record", "w.mp4")
-    rows = [frame.picture[90, :, 0] for frame in read_video(tmp_path / "w.mp4")]
+    rows = [frame.image[90, :, 0] for frame in read_video(tmp_path / "w.mp4")]
     stripes = [np.flatnonzero(row > 127).mean() + 0.5 for row in rows]
     # The screen is 0.531 m wide.
     assert len(rows) == 8
@@ -129,4 +129,4 @@ def test_a_take_looks_through_the_window_at_a_panorama(tmp_path):
 def test_a_real_face_looks_into_the_room(talk, tmp_path):
     mien(tmp_path, "window", talk, "--headless", "--record", "w.mp4", "--size", "160x90")
     frames = [*read_video(tmp_path / "w.mp4")]
-    assert len(frames) == len([*read_video(talk)]) and frames[-1].picture.std() > 25
+    assert len(frames) == len([*read_video(talk)]) and frames[-1].image.std() > 25

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pythonosc.udp_client import SimpleUDPClient
 
-from avatar.app.scene.reading import load_scene
+from avatar.scene.loading import load_scene
 from desktop import open_desktop
 from programs import Receiver, decoded, wait_for
 

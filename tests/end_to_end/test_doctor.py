@@ -3,9 +3,9 @@ import socket
 
 import pytest
 
-from avatar.app.doctor import ports
-from avatar.app.doctor.findings import Finding, Verdict
-from avatar.app.doctor.isolation import examine
+from avatar.doctor import ports
+from avatar.doctor.checks import CheckResult, CheckStatus
+from avatar.doctor.command import run_check
 from programs import mien
 from stand_ins import on_startup, with_bench
 
@@ -65,18 +65,18 @@ def test_a_fault_is_told_with_its_remedy_and_status_1(tmp_path, check, damage, t
 def test_a_check_that_hangs_is_given_up(tmp_path, monkeypatch):
     env = on_startup(tmp_path, "import time; time.sleep(1000)")
     monkeypatch.setenv("PYTHONPATH", env["PYTHONPATH"])
-    hung = Finding(Verdict.FAULT, "The check hung for 0.2 s", "Unplug it.")
-    assert examine("cameras", "Unplug it.", patience=0.2) == [hung]
+    hung = CheckResult(CheckStatus.FAULT, "The check hung for 0.2 s", "Unplug it.")
+    assert run_check("cameras", "Unplug it.", patience=0.2) == [hung]
 
 
 def test_a_port_in_use_is_good_for_a_receiver_and_bad_for_control():
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as listener:
         listener.bind(("127.0.0.1", 0))
         port = listener.getsockname()[1]
-        assert "in use, which is good" in ports.of_receiver("mien", port).fact
-        assert ports.of_control(port).verdict == Verdict.WARNING
+        assert "in use, which is good" in ports.check_receiver_port("mien", port).message
+        assert ports.check_control_port(port).status == CheckStatus.WARNING
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.recv(1)
-    assert "is free" in ports.of_receiver("mien", port).fact
-    assert ports.of_control(port).verdict == Verdict.OK
+    assert "is free" in ports.check_receiver_port("mien", port).message
+    assert ports.check_control_port(port).status == CheckStatus.OK

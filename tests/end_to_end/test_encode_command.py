@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
-from avatar.app.cli import main
+from avatar.cli.main import main
 from avatar.sources.photo import load_photo
 from avatar.sources.video import read_video
 from perception.names import TRACKERS
@@ -87,7 +87,7 @@ def test_odd_videos_keep_their_look_and_their_times(data, tmp_path, name):
     assert frame_times(path) == pytest.approx(frame_times(source), abs=1e-3)
     small = ("-frames:v", "1", "-vf", "scale=48:36", "-f", "rawvideo", "-pix_fmt", "rgb24")
     assert np.abs(decoded(path, *small).astype(int) - decoded(source, *small)).mean() < 3
-    height, width, _ = next(read_video(path)).picture.shape
+    height, width, _ = next(read_video(path)).image.shape
     assert width / height == pytest.approx(4 / 3, abs=0.01)
 
 

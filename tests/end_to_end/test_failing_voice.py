@@ -7,11 +7,11 @@ from functools import partial
 
 import pytest
 
-from avatar.app.mirror.speaking import Speaking
-from avatar.app.scene.schema import Speech
-from avatar.behaviour import Line
+from avatar.behaviour.base import SpeechLine
 from avatar.behaviour.speech import voice
+from avatar.mirror.speech import SpeechOutput
 from avatar.rig import Pose
+from avatar.scene.schema import Speech
 from perception.names import Emotion
 from programs import wait_for
 from stand_ins import on_startup
@@ -39,7 +39,7 @@ class PiperVoice:
         exec(os.environ["FAILURE"])
         yield Record(audio_float_array=numpy.ones(9999), phonemes="ai", phoneme_alignments=None)
 """
-HELLO = Line("Hello", Emotion.NEUTRAL)
+HELLO = SpeechLine("Hello", Emotion.NEUTRAL)
 
 
 @pytest.fixture
@@ -55,8 +55,8 @@ def model(tmp_path, monkeypatch):
 
 
 def caption_of_a_line(model):
-    with closing(Speaking(model, aloud=False)) as speaking:
-        line = wait_for(partial(speaking.prompted, deque([HELLO.words]), None))
+    with closing(SpeechOutput(model, aloud=False)) as speaking:
+        line = wait_for(partial(speaking.prompted, deque([HELLO.text]), None))
         poses = [speaking.speaker.update(Pose(), None if n else line, n / 20) for n in range(5)]
         assert any(sum(pose.vowels.values()) for pose in poses)
         return speaking.caption(Speech())
@@ -84,13 +84,13 @@ def test_a_voice_installed_under_a_long_path_speaks(model, monkeypatch, caplog):
 def test_a_voice_that_dies_or_hangs_leaves_a_caption(model, monkeypatch, caplog, failure, told):
     monkeypatch.setenv("FAILURE", failure)
     if told == "it hung":
-        monkeypatch.setattr(voice, "Order", partial(voice.Order, patience=0.2))
-    assert caption_of_a_line(model) == HELLO.words
+        monkeypatch.setattr(voice, "SynthesisRequest", partial(voice.SynthesisRequest, timeout=0.2))
+    assert caption_of_a_line(model) == HELLO.text
     (warning,) = warnings(caplog)
     assert "the voice failed" in warning and told in warning and "\n" not in warning
 
 
 def test_a_voice_that_cannot_start_leaves_a_caption(model, monkeypatch, caplog, tmp_path):
     monkeypatch.setattr(sys, "executable", str(tmp_path / "gone"))
-    assert caption_of_a_line(model) == HELLO.words
+    assert caption_of_a_line(model) == HELLO.text
     assert "the voice failed" in warnings(caplog)[0]

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from pythonosc.udp_client import SimpleUDPClient
 
-from avatar.app.people import load_profile
+from avatar.runtime.profiles import load_profile
 from programs import MIEN, Receiver, decoded, frame_times, lines_of, mien, started, wait_for
 
 SMALL = ("--size", "128x72", "--no-overlays")
@@ -25,7 +25,7 @@ def goes_on(receiver, frames=10):
 
 def patched(code):
     """Mien's command line, after some code has run."""
-    start = "import sys; from avatar.app import cli; cli.configure_libraries()"
+    start = "import sys; from avatar.cli import main as cli; cli.configure_libraries()"
     return [sys.executable, "-c", f"{start}\n{code}\nsys.exit(cli.main())"]
 
 
@@ -95,7 +95,7 @@ def test_outputs_that_hang_hold_up_neither_osc_nor_the_exit(tmp_path, long_take)
         os.mkfifo(tmp_path / name)
         pipes.append(os.open(tmp_path / name, os.O_RDONLY | os.O_NONBLOCK))
         fcntl.fcntl(pipes[-1], fcntl.F_SETPIPE_SZ, 4096)
-    hasty = patched("from avatar import worker; worker._PATIENCE = 1")
+    hasty = patched("from avatar import concurrency; concurrency._HANG_TIMEOUT = 1")
     with Receiver() as receiver:
         options = ("--headless", "--osc", receiver.option, "--force", "--size", "320x180")
         files = ("--take", "a.jsonl", "--record", "a.mkv")
@@ -124,7 +124,7 @@ def read(_, item):
     while sent[0] < numbers[-1] + 10:
         time.sleep(0.005)
     return Reading(item.seconds, (), (), (8, 8))
-capture.CameraLink.connect, perceiving.Reader.read = connect, read
+capture.CameraConnector.connect, perceiving.Reader.read = connect, read
 perceiving.Reader.prepare = lambda *_: None
 """)
     with Receiver() as receiver:
@@ -201,11 +201,11 @@ def test_the_port_sets_the_emotion_says_a_line_and_changes_the_character(desktop
     (desktop.folder / "a.toml").write_text("overlays = []\nbackground = 'green'")
     options = ("--scene", "a.toml", "--listen", port, "--voice", "gone.onnx")
     spy = patched("""
-from avatar.app.mirror.view import View
+from avatar.mirror.view import View
 draw, shown = View.draw, set()
 def spy(view, *moment):
     draw(view, *moment)
-    pose, words = view._roles[0].pose, view._speaking.speaker.words
+    pose, words = view._roles[0].pose, view._speaking.speaker.caption
     now = {view._desk.scene.character, words, *(e for e, v in pose.emotions.items() if v > 0.9)}
     for each in now - shown:
         print(each, file=open("shown", "a", buffering=1))

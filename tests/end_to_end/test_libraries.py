@@ -174,7 +174,7 @@ def test_a_program_that_uses_mien_can_still_show_pictures_with_opencv(tmp_path, 
     script = """
 import cv2, numpy, perception
 from avatar.rig import load_character
-from avatar.sources.opening import open_source
+from avatar.sources.source import open_source
 picture = numpy.full((240, 320, 3), (255, 0, 255), numpy.uint8)
 perception.Perceiver().process(picture, 0)
 cv2.imshow("theirs", picture)

@@ -3,7 +3,7 @@ import subprocess
 import psutil
 import pytest
 
-from avatar.takes.lines import encode_line
+from avatar.takes.jsonl import encode_line
 from programs import Receiver, mien, need, started, wait_for
 from readings import ENTER, JOY, a_face, a_reading
 

@@ -15,8 +15,8 @@ import psutil
 import pytest
 from PIL import Image
 
-from avatar.app.arguments import parse_arguments
-from avatar.takes.reader import read_take
+from avatar.cli.parser import parse_arguments
+from avatar.takes.jsonl import read_take
 from faces import demo
 from perception import Profile
 from programs import ROOT, Receiver, lines_of, mien, started, wait_for

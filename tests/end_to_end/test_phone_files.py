@@ -9,10 +9,10 @@ import psutil
 import pytest
 from PIL import Image
 
-from avatar.app.analysis.pool import WORTH_A_WORKER
-from avatar.app.cli import main
+from avatar.analysis.readers import PHOTOS_PER_WORKER
+from avatar.cli.main import main
 from avatar.sources.photo import load_photo
-from avatar.sources.video import describe_video, read_video
+from avatar.sources.video import probe_video, read_video
 from camcorder import HDR, combing, in_colours, interlaced
 from faces import demo
 from heif import write_heic
@@ -76,7 +76,7 @@ def test_hdr_comes_out_in_the_sources_colours(tmp_path, transfer, command):
     source = in_colours(tmp_path / "in.mov", picture, transfer)
     assert run(*command.split(), source, "-o", "out.mp4") == 0
     frame = next(read_video("out.mp4"))
-    assert cv2.absdiff(frame.picture[:40, :128], picture[:40]).max() < 20
+    assert cv2.absdiff(frame.image[:40, :128], picture[:40]).max() < 20
     assert (frame.decoded.color_trc == 18) == (transfer == HDR[0] and "encode" in command)
 
 
@@ -91,7 +91,7 @@ def test_interlaced_video_comes_out_without_combs(tmp_path, command):
 def test_the_camera_man_takes_a_panorama(shape):
     cv2.imwrite("a.jpg", np.full((*shape, 3), 120, np.uint8))
     assert run("cameraman", "a.jpg", "-o", "a.mp4") == 0
-    assert next(read_video("a.mp4")).picture.mean() == pytest.approx(120, abs=3)
+    assert next(read_video("a.mp4")).image.mean() == pytest.approx(120, abs=3)
 
 
 def test_a_panorama_is_compared_above_itself():
@@ -117,10 +117,10 @@ import perception.photo
 def open_or_crash(path, *more, opened=Image.open, **options):
     return os._exit(9) if "crash" in str(path) else opened(path, *more, **options)
 
-def survey(self, picture, *more, usual=perception.photo.MeshTracker.survey):
+def survey(self, picture, *more, usual=perception.photo.MeshTracker.detect):
     return 1 / 0 if picture.shape[1] == 13 else usual(self, picture, *more)
 
-Image.open, perception.photo.MeshTracker.survey = open_or_crash, survey
+Image.open, perception.photo.MeshTracker.detect = open_or_crash, survey
 """
 
 
@@ -133,7 +133,7 @@ def trouble(tmp_path, pytestconfig):
 
 def test_no_photo_ends_a_batch_even_by_killing_its_worker(tmp_path, trouble):
     (folder := tmp_path / "album").mkdir()
-    names = [f"{n:03}.jpg" for n in range(2 * WORTH_A_WORKER)]
+    names = [f"{n:03}.jpg" for n in range(2 * PHOTOS_PER_WORKER)]
     bad = {20: "020 raises.jpg"} | ({41: "041 crash.jpg"} if psutil.cpu_count() > 1 else {})
     for n, name in enumerate(names):
         Image.new("RGB", (13 if n == 20 else 16, 16)).save(folder / bad.get(n, name))
@@ -172,14 +172,14 @@ def test_an_empty_file_and_a_broken_link_do_not_end_a_batch(tmp_path, caplog):
 def test_the_camera_man_finds_a_face_at_the_end_of_a_panorama():
     cv2.imwrite("a.jpg", np.pad(demo("joy"), ((0, 0), (32_500, 0), (0, 0))))
     assert run("cameraman", "a.jpg", "--aspect", "9:16", "-o", "a.mp4") == 0
-    assert read_photo([*read_video("a.mp4")][-1].picture)
+    assert read_photo([*read_video("a.mp4")][-1].image)
 
 
 def test_an_animation_lasts_as_long_when_it_is_coded():
     first, second = (Image.new("RGB", (32, 32), colour) for colour in ("red", "blue"))
     first.save("a.webp", save_all=True, append_images=[second], duration=500)
     assert run("encode", "a.webp", "-o", "a.mp4") == 0
-    assert describe_video(Path("a.mp4")).length == 1
+    assert probe_video(Path("a.mp4")).length == 1
 
 
 def test_a_heic_can_be_a_scenes_background(tmp_path):
@@ -188,7 +188,7 @@ def test_a_heic_can_be_a_scenes_background(tmp_path):
     cv2.imwrite("me.jpg", demo("joy"))
     options = ("--scene", "a.toml", "--headless", "--size", "160x90", "--record", "a.mp4")
     mien(tmp_path, "mirror", "me.jpg", *options)
-    assert next(read_video("a.mp4")).picture[60, 8].tolist() == pytest.approx([200, 90, 10], abs=8)
+    assert next(read_video("a.mp4")).image[60, 8].tolist() == pytest.approx([200, 90, 10], abs=8)
 
 
 def test_a_webp_that_a_browser_named_gif_is_played(tmp_path):

@@ -141,7 +141,7 @@ def test_with_no_window_manager_the_keys_come_back_from_the_controls(bare_deskto
 # Xvfb has no refresh to wait for, so this notes what is asked of SDL by the first swap.
 FIRST_SWAP = """
 import os, sys
-from avatar.app import cli
+from avatar.cli import main as cli
 cli.configure_libraries()
 import pygame
 from avatar.render import sdl

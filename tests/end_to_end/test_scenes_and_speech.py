@@ -8,24 +8,23 @@ import msgspec
 import numpy as np
 import pytest
 
-from avatar.app.mirror.loudspeaker import Loudspeaker
-from avatar.app.mirror.speaking import Speaking
-from avatar.app.scene.schema import Scene, Speech
-from avatar.behaviour import Line
-from avatar.behaviour.rules import Rule
-from avatar.behaviour.speech.articulation import LIP_RATE
+from avatar.behaviour.base import SpeechLine
+from avatar.behaviour.companion import CompanionRule
+from avatar.behaviour.speech.lipsync import VISEME_RATE
 from avatar.behaviour.speech.synthesis import fetch_voice
 from avatar.behaviour.speech.utterance import SAMPLE_RATE
-from avatar.behaviour.speech.voice import Order, Voice, has_piper
+from avatar.behaviour.speech.voice import SynthesisRequest, Voice, has_piper
 from avatar.errors import MienError
+from avatar.mirror.speech import AudioDevice, SpeechOutput
 from avatar.rig import Pose
-from avatar.takes.lines import encode_line
+from avatar.scene.schema import Scene, Speech
+from avatar.takes.jsonl import encode_line
 from perception.names import Emotion
 from programs import decoded, environment, mien, wait_for
 from readings import a_face, a_reading
 
 WORDS = "Hello. I am only a mirror, and I am always here."
-BRIGHT, LOW = Line(WORDS, Emotion.SURPRISE), Line(WORDS, Emotion.SADNESS)
+BRIGHT, LOW = SpeechLine(WORDS, Emotion.SURPRISE), SpeechLine(WORDS, Emotion.SADNESS)
 
 
 def a_take(folder, frames):
@@ -103,8 +102,8 @@ def test_sadness_is_slower_and_lower_than_surprise(voice):
 
 def test_the_lips_keep_time_with_the_sound(voice):
     lips, sound = voice.utterance(LOW)
-    assert len(lips) / LIP_RATE == pytest.approx(len(sound) / SAMPLE_RATE, abs=0.02)
-    loudness = np.resize(sound, (len(lips), SAMPLE_RATE // LIP_RATE)).std(axis=1)
+    assert len(lips) / VISEME_RATE == pytest.approx(len(sound) / SAMPLE_RATE, abs=0.02)
+    loudness = np.resize(sound, (len(lips), SAMPLE_RATE // VISEME_RATE)).std(axis=1)
     lags = range(-30, 31)
     match = [np.corrcoef(np.roll(lips.sum(axis=1), lag), loudness)[0, 1] for lag in lags]
     assert max(match) > 0.5
@@ -114,8 +113,10 @@ def test_the_lips_keep_time_with_the_sound(voice):
 @pytest.mark.parametrize(("driver", "caption"), [("dummy", ""), ("absent", WORDS)])
 def test_a_line_is_captioned_only_if_there_is_no_device(voice, model, monkeypatch, driver, caption):
     monkeypatch.setenv("SDL_AUDIODRIVER", driver)
-    scene = Scene(speech=Speech(model), rules=(Rule("joy", say=WORDS, tone=Emotion.SADNESS),))
-    with closing(Speaking(model, aloud=True)) as speaking:
+    scene = Scene(
+        speech=Speech(model), rules=(CompanionRule("joy", say=WORDS, tone=Emotion.SADNESS),)
+    )
+    with closing(SpeechOutput(model, aloud=True)) as speaking:
         speaking.start(scene)
         poses = [speaking.speaker.update(Pose(), None if n else LOW, n / 10) for n in range(9)]
         assert speaking.caption(scene.speech) == caption
@@ -126,7 +127,7 @@ def test_the_device_is_given_the_samples(tmp_path, monkeypatch):
     monkeypatch.setenv("SDL_AUDIODRIVER", "disk")
     monkeypatch.setenv("SDL_DISKAUDIOFILE", str(tmp_path / "heard.raw"))
     ramp = np.arange(1, 5000, dtype=np.int16)
-    with closing(Loudspeaker()) as loudspeaker:
+    with closing(AudioDevice()) as loudspeaker:
         loudspeaker.play(ramp)
         wait_for(lambda: ramp.tobytes() in (tmp_path / "heard.raw").read_bytes())
 
@@ -160,7 +161,7 @@ def test_telemetry_is_off_before_onnx_runtime_is_imported(model, tmp_path):
         from avatar.behaviour.speech.synthesis import main
         main()
     """
-    order = msgspec.json.encode(Order(model, is_file=True, jobs=[], in_background=False))
+    order = msgspec.json.encode(SynthesisRequest(model, is_file=True, jobs=[], in_background=False))
     env = environment(tmp_path, ORT_DISABLE_TELEMETRY="0")
     assert subprocess.run([sys.executable, "-c", program], input=order, env=env).returncode == 7
 

@@ -9,14 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avatar import redaction
-from avatar.app.arguments import _COMMANDS
+from avatar import urls as redaction
 from avatar.app.mirror.desk import Desk
-from avatar.app.scene.editing import changed, save_scene
-from avatar.app.scene.reading import load_scene
-from avatar.app.scene.schema import Scene
+from avatar.cli.parser import _COMMANDS
 from avatar.errors import MienError
-from avatar.sources.urls import without_secrets
+from avatar.scene.editing import changed, save_scene
+from avatar.scene.loading import load_scene
+from avatar.scene.schema import Scene
+from avatar.urls import without_secrets
 from manual.child import forked, start_server
 from programs import environment, mien
 from stand_ins import on_startup
@@ -79,7 +79,7 @@ def calls(command, url):
 
 def run_all(lines):
     """In one process, since there are hundreds. None may profit by what an earlier one noted."""
-    from avatar.app.cli import main
+    from avatar.cli.main import main
 
     for line in lines:
         redaction._known = frozenset()
@@ -146,7 +146,7 @@ def test_a_notice_in_the_window_shows_none():
 def test_other_words_stay(text):
     typed = ["rtsp://admin:1@cam/main?channel=1&mode=video", "rtmp://host/live/main", "main.mp4"]
     typed += ["rtsp://me:open-stream@cam", "rtsp://cam/user=me_password=x_stream=0.sdp?real_stream"]
-    redaction.note_secrets(typed)
+    redaction.register_secrets(typed)
     assert redaction.redacted(text) == text
 
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from avatar.sources.opening import DEMO_CLIP
+from avatar.sources.source import DEMO_CLIP
 from avatar.sources.video import read_video
 from programs import Receiver, lines_of, mien, started, wait_for
 from stand_ins import Sender, with_bench
@@ -18,7 +18,7 @@ DIRECT = {"no_proxy": "127.0.0.1"}
 
 @pytest.fixture(scope="module")
 def face():
-    return cv2.resize(next(read_video(DEMO_CLIP)).picture, (320, 240), interpolation=cv2.INTER_AREA)
+    return cv2.resize(next(read_video(DEMO_CLIP)).image, (320, 240), interpolation=cv2.INTER_AREA)
 
 
 class Mirror:

@@ -10,7 +10,7 @@ import cv2
 import psutil
 import pytest
 
-from avatar.sources.opening import DEMO_CLIP
+from avatar.sources.source import DEMO_CLIP
 from avatar.sources.video import read_video
 from programs import MIEN, Receiver, environment, ffmpeg, need, wait_for
 from stand_ins import Sender, on_startup, with_bench
@@ -72,7 +72,7 @@ def traced(folder, *arguments, status=0, **env):
 
 @pytest.fixture(scope="module")
 def face():
-    return next(read_video(DEMO_CLIP)).picture
+    return next(read_video(DEMO_CLIP)).image
 
 
 def test_a_camera_in_a_window_reaches_only_the_screen_and_the_receiver(tmp_path, face):

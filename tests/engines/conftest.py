@@ -3,9 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from avatar.app.cli import main
+from avatar.cli.main import main
 from avatar.osc.profiles import parse_destination
-from avatar.osc.sender import Sender
+from avatar.osc.sender import OscSender
 from avatar.rig import character_names
 from engines.games import Godot, Unity
 
@@ -44,7 +44,7 @@ def wire():
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as port:
         port.bind(("127.0.0.1", 0))
         destination = parse_destination(f"mien@127.0.0.1:{port.getsockname()[1]}")
-        with closing(Sender(destination, faces=2)) as sender:
+        with closing(OscSender(destination, faces=2)) as sender:
 
             def sent(reading):
                 sender.write(reading)

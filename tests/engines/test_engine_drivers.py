@@ -10,11 +10,11 @@ import pytest
 from PIL import Image
 
 from avatar.rig import Pose, character_names, load_character
+from avatar.rig.animator import Animator
 from avatar.rig.character import COLOUR, NORMAL, POSITION
-from avatar.rig.normals import vertex_normals
-from avatar.rig.posing import rotation, spine_turns
-from avatar.rig.puppet import Puppet
-from avatar.rig.spelling import meaning
+from avatar.rig.controls import canonical_name
+from avatar.rig.geometry import euler_matrix, vertex_normals
+from avatar.rig.skeleton import spine_rotations
 from perception.names import BLENDSHAPES
 from perception.reading import Head
 from programs import mien
@@ -37,7 +37,7 @@ def picture_in(answer):
 def test_every_shape_and_the_head_move_as_in_miens_rig(game, wire, name):
     game.play(name)
     seen, character = show(game, wire, **SHAPES), load_character(name)
-    stance = Puppet(character).stance(Pose(SHAPES, *TURN))
+    stance = Animator(character).evaluate(Pose(SHAPES, *TURN))
     expected = {
         f"{part.name}/{shape}": weight
         for part, weights in zip(character.parts, stance.morphs, strict=True)
@@ -64,9 +64,9 @@ def test_any_mesh_is_driven_however_it_spells_the_shapes(game, wire, spell):
     game.ask("figure", "mixamorig_Head", ",".join(spellings), "Key 7", "browInnerUp")
     open_eyed = SHAPES | {"eyeBlinkLeft": 0.0, "eyeBlinkRight": 0.0}
     seen = show(game, wire, **open_eyed)
-    expected = {f"face/{each}": open_eyed[meaning(each)[0]] for each in spellings[:-2]}
+    expected = {f"face/{each}": open_eyed[canonical_name(each)[0]] for each in spellings[:-2]}
     assert seen["shapes"] == pytest.approx(expected | {"face/blush": 0, "face/Key 7": 0})
-    np.testing.assert_allclose(game.AXES @ seen["head"] @ game.AXES, rotation(*TURN), atol=1e-4)
+    np.testing.assert_allclose(game.AXES @ seen["head"] @ game.AXES, euler_matrix(*TURN), atol=1e-4)
     assert game.log == []
 
 
@@ -81,9 +81,9 @@ def test_godot_turns_a_model_that_faces_negative_z_to_its_own_left(godot, wire):
     godot.ask("figure", "Head", "jawOpen", "", "")
     show(godot, wire)
     godot.ask("face_negative_z")
-    about = rotation(180, 0, 0)
+    about = euler_matrix(180, 0, 0)
     np.testing.assert_allclose(
-        about @ show(godot, wire)["head"] @ about, rotation(*TURN), atol=1e-4
+        about @ show(godot, wire)["head"] @ about, euler_matrix(*TURN), atol=1e-4
     )
 
 
@@ -101,11 +101,11 @@ def test_unitys_meshes_are_miens_with_x_reversed(unity, wire, name):
     unity.play(name)
     shapes, character = {"eyeBlinkLeft": 1.0, "jawOpen": 0.5}, load_character(name)
     show(unity, wire, **shapes)
-    turns = spine_turns({"neck": 0, "head": 0}, Pose({}, *TURN))
+    turns = spine_rotations({"neck": 0, "head": 0}, Pose({}, *TURN))
     world = character.skeleton.posed(turns)
     for part in character.parts:
         built = unity.ask("part", part.name)
-        posed = part.skin.place(part.morphed(part.morphs.weights(shapes))[:, POSITION], world)
+        posed = part.skin.deform(part.morphed(part.morphs.weights(shapes))[:, POSITION], world)
         np.testing.assert_allclose(built["points"] @ unity.AXES, posed, atol=1e-5)
         normals = part.vertices[:, NORMAL] @ unity.AXES
         np.testing.assert_allclose(built["normals"], normals, atol=1e-5)

@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from avatar.app.arguments import parse_arguments
-from avatar.takes.lines import encode_line
+from avatar.cli.parser import parse_arguments
+from avatar.takes.jsonl import encode_line
 from programs import lines_of, wait_for
 from readings import ENTER, JOY, a_face, a_reading
 

@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from avatar.app.cli import main
+from avatar.cli.main import main
 from engines.games import guid_of
 from programs import ROOT, environment
 

@@ -3,7 +3,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from avatar.takes.lines import encode_line
+from avatar.takes.jsonl import encode_line
 from engines.games import free_port
 from programs import mien, need, started, wait_for
 from readings import ENTER, JOY, a_face, a_reading

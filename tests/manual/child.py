@@ -9,8 +9,8 @@ from pathlib import Path
 
 WEBCAM = "webcam.yuv"
 _LOADED = [
-    "avatar.app.commands.mirror", "avatar.app.mirror.showing", "avatar.video.coder",
-    "avatar.app.commands.cameraman", "perception.tracking.mesh", "pytest", "pyvirtualcam",
+    "avatar.mirror.command", "avatar.app.mirror.showing", "avatar.video.encoder",
+    "avatar.cameraman.command", "perception.tracking.mesh.tracker", "pytest", "pyvirtualcam",
     "skia", "stand_ins", __name__,
 ]  # fmt: skip
 
@@ -53,15 +53,15 @@ def run_mien(arguments):
     """With a stand-in camera and webcam, no voice to fetch, and no PTZ camera to measure."""
     from pyvirtualcam.camera import BACKENDS
 
-    from avatar.app.cli import main
-    from avatar.app.filming import motors
-    from avatar.camera.specs import GUESS
+    from avatar.cameraman import motors
+    from avatar.cameraman.ptz import DEFAULT_CALIBRATION
+    from avatar.cli.main import main
     from stand_ins import Bench
 
     Bench(os.environ["BENCH"]).install()
     BACKENDS.clear()
     BACKENDS["stand-in"] = _WebcamDriver
-    motors._saved = lambda _: GUESS
+    motors._saved = lambda _: DEFAULT_CALIBRATION
     sys.modules["piper"] = None
     sys.exit(main(arguments))
 

@@ -9,7 +9,7 @@ import av
 import cv2
 
 from avatar.resources import SCENES
-from avatar.takes.lines import encode_line
+from avatar.takes.jsonl import encode_line
 from faces import demo
 from readings import a_face, a_reading
 

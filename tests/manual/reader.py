@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from avatar.app.arguments import parse_arguments
-from avatar.camera.ticking import clock, ticking
+from avatar.cameraman.timing import clock, control_loop
+from avatar.cli.parser import parse_arguments
 from avatar.osc.control import ControlPort, parse_listen
 from avatar.osc.profiles import parse_destination
 from benchmarks.ptz_simulator import MODELS, Simulator
@@ -46,7 +46,7 @@ class Reader:
         need("oscsend")
         with closing(ControlPort("127.0.0.1", 0)) as port:
             subprocess.run(["oscsend", "127.0.0.1", str(port.port), *message], check=True)
-            wait_for(port.take)
+            wait_for(port.poll)
 
     def mien(self, *words):
         """Run a line to its end, or if it has none, until all its outputs are seen to work."""
@@ -128,8 +128,8 @@ def _redirected(option, word, signs, stack):
 
 def _ptz_camera(style, signs, stack):
     camera, start = stack.enter_context(closing(Simulator(MODELS["4035UHS"], style))), clock()
-    stack.enter_context(ticking(lambda now: camera.advance(now - start), threading.Event()))
-    signs.append(lambda: camera.obeyed)
+    stack.enter_context(control_loop(lambda now: camera.advance(now - start), threading.Event()))
+    signs.append(lambda: camera.commands)
     return camera.url
 
 

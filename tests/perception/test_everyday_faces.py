@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from avatar.sources.video import read_video
-from benchmarks.running import run_mien
+from benchmarks.harness import run_mien
 from faces import Watcher, demo
 from perception import read_photo
-from perception.photo import sitters_in
+from perception.photo import measure_faces
 from workshop.faces import occluders
-from workshop.london import sitters
+from workshop.london import london_subjects
 
 
 def lids(face):
@@ -20,18 +20,21 @@ def lids(face):
 
 
 def wearing(maker, *, smiling):
-    """Each held-out sitter, read with something before the face."""
+    """Each held-out subject, read with something before the face."""
     rng = np.random.default_rng(0)
-    for sitter in (each for each in sitters() if each.held_out):
-        photo = sitter.photo(smiling=smiling)
-        maker(rng).draw(photo, partial(occluders.locate_on, sitters_in(photo, 1)[0].seen.aligned))
+    for subject in (each for each in london_subjects() if each.held_out):
+        photo = subject.photo(smiling=smiling)
+        maker(rng).draw(
+            photo,
+            partial(occluders.project_on_face, measure_faces(photo, 1)[0].measurement.aligned),
+        )
         yield from read_photo(photo, max_faces=1)
 
 
 @pytest.mark.parametrize("name", ["sunglasses", "glare"])
 def test_hidden_eyes_rest_open_and_the_smile_still_shows(data, name):
     frames = read_video(data.parent / f"faults/{name}.mp4")
-    faces = run_mien((frame.picture for frame in frames), 30).faces
+    faces = run_mien((frame.image for frame in frames), 30).faces
     assert sum(lids(face) > 0.6 for face in faces) <= 3
     assert {face.emotion for face in faces} == {"neutral", "joy"}
 
@@ -55,7 +58,7 @@ def test_a_mask_or_a_microphone_opens_no_mouth(data, maker):
 
 def test_crying_is_no_joy(data):
     frames = read_video(data / "video/pexels_woman_crying_hand.mp4")
-    pictures = (frame.picture for frame in takewhile(lambda frame: frame.seconds < 1.81, frames))
+    pictures = (frame.image for frame in takewhile(lambda frame: frame.seconds < 1.81, frames))
     assert run_mien(pictures, 24).faces[-1].emotion == "sadness"
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from faces import demo, placed
 from perception import read_photo
-from workshop.london import sitters
+from workshop.london import london_subjects
 
 
 @pytest.mark.parametrize("emotion", ["joy", "surprise", "sadness"])
@@ -17,9 +17,9 @@ def test_a_photo_is_read_with_or_without_a_neutral(emotion, neutral):
 
 
 def test_real_smiles_are_joy_and_real_rest_is_not(data):
-    """An accuracy gate, on the London sitters who were left out of the fit."""
-    people = [sitter for sitter in sitters() if sitter.held_out]
-    photos = [(sitter.photo(smiling=True), sitter.photo(smiling=False)) for sitter in people]
+    """An accuracy gate, on the London subjects who were left out of the fit."""
+    people = [subject for subject in london_subjects() if subject.held_out]
+    photos = [(subject.photo(smiling=True), subject.photo(smiling=False)) for subject in people]
     smiles = [read_photo(smile, rest)[0] for smile, rest in photos]
     assert sum(face.emotion == "joy" and face.valence == "positive" for face in smiles) >= 24
     assert sum(read_photo(rest)[0].emotion == "neutral" for _, rest in photos) >= 21

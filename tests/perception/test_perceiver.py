@@ -15,7 +15,7 @@ EMPTY = np.full((480, 640, 3), 120, np.uint8)
 def test_the_demo_goes_through_every_emotion_and_mouth_shape():
     perceiver = Perceiver()
     frames = itertools.islice(read_video(ASSETS / "demo.mp4"), 0, None, 2)
-    events = [e for frame in frames for e in perceiver.process(frame.picture, frame.seconds).events]
+    events = [e for frame in frames for e in perceiver.process(frame.image, frame.seconds).events]
     codes = [event.code for event in events if event.kind == "emotion"]
     assert codes == [1, 7, 2, 7, 3, 7, 4, 7, 5, 7, 6, 7]
     assert {event.name for event in events if event.kind == "mouth"} == set(Mouth)

@@ -5,7 +5,7 @@ import pytest
 
 from faces import Watcher, demo, placed
 from perception import Profile
-from workshop.london import sitters
+from workshop.london import london_subjects
 
 
 def strongest(face):
@@ -14,11 +14,11 @@ def strongest(face):
 
 @pytest.fixture
 def people(data):
-    return [sitter for sitter in sitters() if sitter.held_out]
+    return [subject for subject in london_subjects() if subject.held_out]
 
 
 def test_real_resting_faces_come_to_read_as_rest(people):
-    faces = [Watcher(10).face(sitter.photo(smiling=False), 1) for sitter in people]
+    faces = [Watcher(10).face(subject.photo(smiling=False), 1) for subject in people]
     assert sum(face.emotion == "neutral" and strongest(face) < 0.15 for face in faces) >= 24
 
 
@@ -71,8 +71,8 @@ def test_a_learned_profile_works_from_the_first_frame(people):
 
 def test_after_a_cut_the_next_person_is_not_read_against_the_last(people):
     watcher, settled = Watcher(10), 0
-    for sitter in people[::3]:
-        face = watcher.face(cv2.flip(sitter.photo(smiling=False), 1), 2.5)
+    for subject in people[::3]:
+        face = watcher.face(cv2.flip(subject.photo(smiling=False), 1), 2.5)
         settled += face.emotion == "neutral" and strongest(face) < 0.25
     assert settled >= len(people[::3]) - 1
 

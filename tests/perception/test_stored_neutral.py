@@ -11,25 +11,25 @@ import pytest
 from avatar.sources.video import read_video
 from faces import Watcher, demo
 from perception import Perceiver, Profile, read_photo, teach
-from workshop.london import sitters
+from workshop.london import london_subjects
 
 
 def tracked(clip):
     """What the tracker finds in each frame, so that the rest can be run many times."""
     perceiver, frames = Perceiver(), []
-    follow = perceiver._tracker.follow
-    perceiver._tracker.follow = lambda *frame: frames.append(follow(*frame)) or frames[-1]
+    follow = perceiver._tracker.update
+    perceiver._tracker.update = lambda *frame: frames.append(follow(*frame)) or frames[-1]
     times = []
     for frame in islice(read_video(clip), 120):
-        times.append(perceiver.process(frame.picture, frame.seconds).time)
-    return np.zeros_like(frame.picture), [*zip(times, frames, strict=True)]
+        times.append(perceiver.process(frame.image, frame.seconds).time)
+    return np.zeros_like(frame.image), [*zip(times, frames, strict=True)]
 
 
 def replayed(clip, profile=None):
     """The emotions that are reported, and the profile that would be kept."""
     perceiver, (picture, frames), emotions = Perceiver(profile=profile), clip, []
     for seconds, faces in frames:
-        perceiver._tracker.follow = lambda *_, faces=faces: faces
+        perceiver._tracker.update = lambda *_, faces=faces: faces
         events = perceiver.process(picture, seconds).events
         emotions += [each.name for each in events if each.kind == "emotion"]
     kept = perceiver.profile()
@@ -94,8 +94,8 @@ def test_a_lesson_brings_its_own_neutral_in_place_of_a_learned_one():
 
 def test_a_learned_profile_gives_no_strangers_photo_another_label(data):
     frames = islice(read_video(data / "crema-d/clips/1001_DFA_NEU_XX.flv"), 0, None, 8)
-    photos = [frame.picture for frame in frames]
-    photos += [each.photo(smiling=False) for each in sitters() if each.held_out]
+    photos = [frame.image for frame in frames]
+    photos += [each.photo(smiling=False) for each in london_subjects() if each.held_out]
     alone, beside = (
         [read_photo(photo, profile=profile, max_faces=1)[0].emotion for photo in photos]
         for profile in (None, demo_at_rest())

@@ -7,8 +7,8 @@ import pytest
 
 from faces import Watcher, demo, placed
 from perception import Emotion, OwnExpression, Profile, read_photo, teach
-from perception.features.talking import Talking
 from perception.names import BLENDSHAPES
+from perception.talking import TalkingDetector
 
 
 def taught(profile=None, **faces):
@@ -82,7 +82,7 @@ def test_a_profile_with_wrong_codes_is_refused(codes, cause):
 
 def test_a_moving_jaw_is_talking_and_one_that_opens_and_stays_is_not():
     def talking(openings):
-        meter, jaw = Talking(), np.equal(BLENDSHAPES, "jawOpen").astype(np.float32)
+        meter, jaw = TalkingDetector(), np.equal(BLENDSHAPES, "jawOpen").astype(np.float32)
         return [meter(jaw * np.float32(opening), 1 / 30) for opening in openings]
 
     assert talking(0.2 + 0.2 * np.sin(np.arange(45) * 2 * np.pi * 4 / 30))[-1] > 0.5

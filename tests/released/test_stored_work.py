@@ -13,10 +13,10 @@ import cv2
 import msgspec
 import pytest
 
-from avatar.app.arguments import parse_arguments
-from avatar.app.filming import motors
-from avatar.app.scene.reading import load_scene
-from avatar.camera.visca.address import camera_address
+from avatar.cameraman import motors
+from avatar.cameraman.visca.transport import parse_visca_address
+from avatar.cli.parser import parse_arguments
+from avatar.scene.loading import load_scene
 from faces import Watcher, demo
 from perception import Profile, read_photo
 from programs import lines_of, mien
@@ -84,7 +84,7 @@ def test_a_scene_opens_whole(path):
 
 def test_a_ptz_calibration_is_found_by_its_address_and_opens_whole(monkeypatch):
     monkeypatch.setattr(motors, "user_data_path", lambda *_, **__: HERE)
-    opened = motors._saved(camera_address("sony://camera.example"))
+    opened = motors._saved(parse_visca_address("sony://camera.example"))
     (path,) = HERE.glob("cameras/*.json")
     assert_holds(json.loads(msgspec.json.encode(opened)), json.loads(path.read_bytes()))
 

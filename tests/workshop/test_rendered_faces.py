@@ -5,14 +5,14 @@ import pytest
 
 from avatar.render.context import close_context
 from benchmarks.blendshapes import balanced_error
-from benchmarks.running import run_mien
+from benchmarks.harness import run_mien
 from benchmarks.steadiness import Sitting, jitter, trials
 from perception import BLENDSHAPES, Emotion, Gaze, read_photo
-from workshop.faces import acting
+from workshop.faces import expressions
 from workshop.faces.casting import Cast, cast_member
 from workshop.faces.sequences import Moment, Setting, film, perform, random_script
 from workshop.faces.studio import open_studio
-from workshop.london import sitters
+from workshop.london import london_subjects
 
 SIZE = (400, 400)
 
@@ -55,7 +55,10 @@ def test_the_six_emotions_are_told_apart(studio):
         person, rng = cast_member(Cast.UNSEEN_PEOPLE, number)
         studio.seat(person)
         emotions = list(Emotion)[:6]
-        shown = [acting.vector({}), *(acting.emotion(rng, emotion, 0.9) for emotion in emotions)]
+        shown = [
+            expressions.weight_vector({}),
+            *(expressions.emotion(rng, emotion, 0.9) for emotion in emotions),
+        ]
         moments = [Moment(0, weights, (0, 0, 0)) for weights in shown]
         rest, *photos = film(rng, studio, moments, Setting.webcam(rng, SIZE))
         right += [
@@ -70,8 +73,8 @@ def median_reading(studio, shapes, gaze=(0, 0), convergence=0):
     for number in range(5):
         person, rng = cast_member(Cast.UNSEEN_PEOPLE, number, glasses=False)
         studio.seat(person)
-        weights = acting.looking(acting.vector(shapes), Gaze(*gaze), convergence)
-        moments = [Moment(0, each, (0, 0, 0)) for each in (acting.vector({}), weights)]
+        weights = expressions.looking(expressions.weight_vector(shapes), Gaze(*gaze), convergence)
+        moments = [Moment(0, each, (0, 0, 0)) for each in (expressions.weight_vector({}), weights)]
         rest, photo = film(rng, studio, moments, Setting.webcam(rng, SIZE))
         faces += read_photo(photo, rest)
     read = {name: np.median([face.blendshapes[name] for face in faces]) for name in BLENDSHAPES}
@@ -115,5 +118,5 @@ def test_moves_blinks_turns_and_hands(studio):
 
 
 def test_a_still_noisy_face_is_still(data):
-    sitter = next(sitter for sitter in sitters() if sitter.held_out)
+    sitter = next(sitter for sitter in london_subjects() if sitter.held_out)
     assert jitter(sitter.photo(smiling=False)[140:540, 140:540], 15) <= 0.1

@@ -9,22 +9,22 @@ from workshop.characters.kit.export import write_glb
 from workshop.characters.maxine import figure as maxine
 from workshop.characters.walter import figure as walter
 
-CAST: Final = {"maxine": maxine, "walter": walter}
+CHARACTERS: Final = {"maxine": maxine, "walter": walter}
 
 
-def model(name: str, path: Path) -> None:
+def build_character(name: str, path: Path) -> None:
     """Write one of the cast as a GLB."""
-    write_glb(path, CAST[name].pieces(), CAST[name].RIG)
+    write_glb(path, CHARACTERS[name].pieces(), CHARACTERS[name].RIG)
 
 
 def main() -> None:
     """Write the character that the command line names, by default over the one that ships."""
     parser = argparse.ArgumentParser(prog="python -m workshop.characters")
-    parser.add_argument("name", choices=CAST)
+    parser.add_argument("name", choices=CHARACTERS)
     parser.add_argument("file", nargs="?", type=Path)
     call = parser.parse_args()
     path = call.file or ASSETS / "characters" / f"{call.name}.glb"
-    model(call.name, path)
+    build_character(call.name, path)
     print(f"Wrote {path} ({path.stat().st_size / 1e6:.2f} MB)")
 
 

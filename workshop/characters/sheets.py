@@ -9,8 +9,7 @@ from typing import Final, NamedTuple
 import cv2
 import numpy as np
 
-from avatar.behaviour import still_pose
-from avatar.behaviour.expressions import both_sides
+from avatar.behaviour.expressions import both_sides, still_pose
 from avatar.render.canvas import Canvas
 from avatar.render.context import close_context, open_context
 from avatar.render.look import Look

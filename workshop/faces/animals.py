@@ -9,13 +9,13 @@ from typing import Final
 import cv2
 import numpy as np
 
+from perception.crop import SquareCrop
 from perception.reading import Floats, Picture
-from perception.tracking.crop import Crop
 from workshop.faces.photography import random_backdrop
 
 SIZE: Final = 224
 _UNIT, _ORIGIN = 28.0, complex(112, 92)
-AROUND: Final = Crop(_ORIGIN + 0.8j * _UNIT, 6.4 * _UNIT)
+AROUND: Final = SquareCrop(_ORIGIN + 0.8j * _UNIT, 6.4 * _UNIT)
 """About where the tracker would look."""
 
 _COATS = np.array(

@@ -10,7 +10,7 @@ from workshop.faces import references
 from workshop.faces.ict import ict
 from workshop.faces.makehuman import makehuman
 from workshop.faces.people import Person, random_person
-from workshop.london import sitters
+from workshop.london import london_subjects
 
 
 class Cast(IntEnum):
@@ -28,7 +28,9 @@ def cast_member(cast: Cast, number: int, **traits: Any) -> tuple[Person, np.rand
     """The same person for the same arguments, and the random stream for all that they do."""
     rng = np.random.default_rng((cast, number))
     rig = makehuman() if cast is Cast.SECOND_RIG else ict()
-    skins = [sitter for sitter in sitters() if sitter.held_out == (cast is not Cast.FITTING)]
+    skins = [
+        sitter for sitter in london_subjects() if sitter.held_out == (cast is not Cast.FITTING)
+    ]
     reference = references.of_sitter(skins[number % len(skins)]) if rng.random() < 0.8 else None
     return random_person(rng, rig, reference, **traits), rng
 

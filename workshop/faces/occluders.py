@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from perception.features.pose import Aligned
+from perception.geometry import AlignedFace
 from perception.reading import Floats, Picture
 from workshop.faces import chart, skins
 from workshop.faces.chart import X, Y, noise, ramp
@@ -38,9 +38,9 @@ class Occluder(NamedTuple):
         picture[:] = (picture * (1 - layer[..., 3:]) + layer[..., :3]).clip(0, 255)
 
 
-def locate_on(face: Aligned, point: tuple[float, float, float]) -> complex:
+def project_on_face(face: AlignedFace, point: tuple[float, float, float]) -> complex:
     """`Locate`, for a tracked face."""
-    x, y, _ = face.turn @ (point - _BETWEEN_THE_EYES)
+    x, y, _ = face.rotation @ (point - _BETWEEN_THE_EYES)
     return face.origin + face.scale * complex(x, -y)
 
 

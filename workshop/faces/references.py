@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from perception.landmarks import MESH_POINTS, OVAL
 from perception.reading import Floats, Picture
-from perception.tracking.points import MESH_POINTS, OVAL
 from workshop import fairface, london
 from workshop.faces import chart
 from workshop.tracking import tracker
@@ -28,7 +28,7 @@ class Reference:
 
 
 @cache
-def of_sitter(sitter: london.Sitter) -> Reference:
+def of_sitter(sitter: london.LondonSubject) -> Reference:
     points = sitter.points
     return Reference(
         sitter.photo(smiling=False), points[chart.LONDON_ANCHORS], points[_LONDON_OUTLINE]
@@ -45,7 +45,7 @@ def of_fairface(number: int) -> Reference:
 
 
 def _landmarks(picture: Picture) -> Floats:
-    return tracker().survey(picture, 1)[0].points[:MESH_POINTS, :2]
+    return tracker().detect(picture, 1)[0].points[:MESH_POINTS, :2]
 
 
 def _levelled(points: Floats, anchors: Floats) -> np.ndarray:
@@ -58,7 +58,7 @@ def _levelled(points: Floats, anchors: Floats) -> np.ndarray:
 
 
 def _fitted_sitters() -> list[Reference]:
-    return [of_sitter(sitter) for sitter in london.sitters() if not sitter.held_out]
+    return [of_sitter(sitter) for sitter in london.london_subjects() if not sitter.held_out]
 
 
 @cache

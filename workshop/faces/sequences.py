@@ -8,14 +8,14 @@ from scipy.interpolate import PchipInterpolator
 
 from perception.names import Emotion
 from perception.reading import Floats, Gaze, Picture
-from workshop.faces import acting, photography
-from workshop.faces.acting import Act
+from workshop.faces import expressions, photography
 from workshop.faces.chart import ramp
+from workshop.faces.expressions import Act
 from workshop.faces.photography import Camera
 from workshop.faces.studio import Lighting, Studio, View
 
-REST = Act(acting.vector({}), Emotion.NEUTRAL, 0)
-_BLINK = acting.vector({"eyeBlink": 1})
+REST = Act(expressions.weight_vector({}), Emotion.NEUTRAL, 0)
+_BLINK = expressions.weight_vector({"eyeBlink": 1})
 _ONSET = 0.3
 _SYLLABLE = 0.14
 
@@ -55,7 +55,7 @@ def perform(
     knots = int(starts[-1]) + 2
     sway = wander(1.3, rng.normal(0, restless, (knots, 3)) * (5, 3, 2))
     glances = rng.normal(0, restless, (knots, 2))[times.astype(int)] * (6, 4)
-    sounds = [acting.speech(rng) for _ in range(int(knots / _SYLLABLE))]
+    sounds = [expressions.speech(rng) for _ in range(int(knots / _SYLLABLE))]
     speech = wander(_SYLLABLE, np.array(sounds))
     blink_times = np.cumsum(rng.uniform(2, 5, knots))
     blinks = ramp(np.abs(times[:, None] - blink_times).min(axis=1), 0.13, 0.03)
@@ -69,7 +69,7 @@ def perform(
     return [
         Moment(
             float(times[i]),
-            acting.looking(weights[i], Gaze(*gazes[i])),
+            expressions.looking(weights[i], Gaze(*gazes[i])),
             tuple(angles[i]),
             cues[shares[i].argmax()].act.emotion if shares[i].max() > 0.99 else None,
         )
@@ -82,7 +82,7 @@ def random_script(rng: np.random.Generator, acts: int) -> list[Cue]:
     cues = [Cue(REST, 1.0)]
     for _ in range(acts):
         turned = rng.uniform(-1, 1, 3) * (40, 20, 12) * (rng.random() < 1 / 3)
-        act, gaze = acting.random_act(rng), acting.random_gaze(rng)
+        act, gaze = expressions.random_act(rng), expressions.random_gaze(rng)
         cues.append(Cue(act, rng.uniform(0.5, 0.8), angles=tuple(turned), gaze=gaze))
         if rng.random() < 0.2:
             cues.append(Cue(REST, 0.6, talking=rng.random() < 0.5))

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from perception.landmarks import LEFT_EYE, RIGHT_EYE
 from perception.reading import Floats, Picture
-from perception.tracking.points import LEFT_EYE, RIGHT_EYE
 
 _EYES = {"Left": LEFT_EYE, "Right": RIGHT_EYE}
 

@@ -11,9 +11,8 @@ from scipy.spatial.transform import Rotation
 from avatar.render.canvas import Canvas
 from avatar.render.context import in_context, open_context
 from avatar.render.gl import GL
-from perception.features.gaze import eyes_of
 from perception.names import BLENDSHAPES, BLINKS
-from perception.reading import Floats
+from perception.reading import Floats, eyes_of
 from workshop.faces import chart, wrinkles
 from workshop.faces.people import EYES, Person
 from workshop.faces.rig import DIRECTIONS, Part

@@ -4,12 +4,11 @@ import cv2
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
-from perception.tracking.blobs.colour import BRIGHTNESS
-from perception.tracking.blobs.frame import Frame
-from perception.tracking.blobs.lips import MOUTH, mouth_samples
-from perception.tracking.blobs.mixture import sums_of
-from perception.tracking.blobs.skin import AROUND, CORE, skin_samples
-from perception.tracking.points import INNER_LIPS, OUTER_LIPS
+from perception.landmarks import INNER_LIPS, OUTER_LIPS
+from perception.tracking.blobs.frame import FaceFrame
+from perception.tracking.blobs.mixture import BRIGHTNESS, moment_matrices
+from perception.tracking.blobs.mouth import MOUTH_WINDOW, mouth_samples
+from perception.tracking.blobs.segmentation import FACE_CORE, FACE_WINDOW, skin_samples
 from workshop.fitting.blobs_layout import Shot, shots_of
 from workshop.fitting.blobs_shots import COVERED
 from workshop.fitting.examples import Examples
@@ -26,8 +25,8 @@ _MODELS = {
 def _pixels(rng: np.random.Generator, shot: Shot) -> tuple[np.ndarray, ...]:
     """The samples of each class, in the order of _MODELS."""
     mouth = complex(*shot.proportions()[-2:])
-    frame = Frame(shot.frame.pixel(mouth), shot.frame.centimetre)
-    seen = mouth_samples(MOUTH.cut(shot.picture, frame))
+    frame = FaceFrame(shot.frame.to_image(mouth), shot.frame.centimetre)
+    seen = mouth_samples(MOUTH_WINDOW.cut(shot.picture, frame))
 
     def within(outline: tuple[int, ...]) -> np.ndarray:
         corners = shot.places[list(outline)] - mouth
@@ -37,12 +36,12 @@ def _pixels(rng: np.random.Generator, shot: Shot) -> tuple[np.ndarray, ...]:
         )
 
     outer, inner = within(OUTER_LIPS), within(INNER_LIPS)
-    skin = skin_samples(AROUND.cut(shot.picture, shot.frame))
+    skin = skin_samples(FACE_WINDOW.cut(shot.picture, shot.frame))
     # The set is paler than most cameras make skin, and has no warm lamp.
     richness = np.exp(rng.normal(0.3, 0.3))
     seen[:BRIGHTNESS] *= richness
     skin[:BRIGHTNESS] = richness * skin[:BRIGHTNESS] + rng.normal(0, 0.3, (2, 1))
-    return skin[:, CORE], seen[:, outer & ~inner], seen[:, inner]
+    return skin[:, FACE_CORE], seen[:, outer & ~inner], seen[:, inner]
 
 
 def fit_colours(rng: np.random.Generator, london: Examples) -> dict[str, np.ndarray]:
@@ -57,6 +56,6 @@ def fit_colours(rng: np.random.Generator, london: Examples) -> dict[str, np.ndar
         scales = np.array([1, 1, 3, 0.05, 0.05])
         model = GaussianMixture(components, random_state=0).fit(pixels * scales)
         covariances = model.covariances_ / np.outer(scales, scales)
-        fitted[name] = sums_of(model.weights_, model.means_ / scales, covariances)
+        fitted[name] = moment_matrices(model.weights_, model.means_ / scales, covariances)
         fitted[f"{name}_floor"] = np.array(floor)
     return fitted

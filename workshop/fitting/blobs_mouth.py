@@ -5,11 +5,17 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from perception.names import Mouth
 from perception.reading import Picture
-from perception.tracking.blobs.frame import Frame
-from perception.tracking.blobs.layout import Fitter, gradients
-from perception.tracking.blobs.lips import MOUTH, MouthFinder, Prediction, mouth_frame
-from perception.tracking.blobs.shape import SHAPES, change_from
-from workshop.faces import acting
+from perception.tracking.blobs.frame import FaceFrame
+from perception.tracking.blobs.layout import LayoutRegressor, hog_features
+from perception.tracking.blobs.mouth import (
+    MOUTH_SHAPES,
+    MOUTH_WINDOW,
+    MouthPredictor,
+    MouthSegmenter,
+    change_from,
+    mouth_frame,
+)
+from workshop.faces import expressions
 from workshop.fitting import sittings
 from workshop.fitting.blobs_layout import Shot, linear, shots_of
 from workshop.fitting.blobs_shots import COVERED, REST, ROOMS
@@ -22,18 +28,18 @@ _OWN_REST = 0.7
 """The share of a person's resting look that is taken off, as their own rest will be in use."""
 
 
-def _cut(rng: np.random.Generator, shot: Shot) -> tuple[Picture, Frame]:
+def _cut(rng: np.random.Generator, shot: Shot) -> tuple[Picture, FaceFrame]:
     """The mouth as the tracker cuts it."""
     near = shot.frame.moved(*rng.normal(0, (0.3, 0.3, 0.02, 0.03)))
-    frame = mouth_frame(Fitter().from_near(shot.picture, near))
-    return MOUTH.cut(shot.picture, frame), frame
+    frame = mouth_frame(LayoutRegressor().fit_fine(shot.picture, near))
+    return MOUTH_WINDOW.cut(shot.picture, frame), frame
 
 
 def _strangers(rng: np.random.Generator, shots: Examples) -> Examples:
     """More views of the real people, for a readout that must also serve before a rest is known."""
     real = rows(shots, (shots["person"] < 0) & (shots["purpose"] != COVERED))
     varied = [shot.varied(rng) for shot in [*shots_of(real)] * 2]
-    seen = [gradients(_cut(rng, shot)[0]) for shot in varied + [s.mirrored() for s in varied]]
+    seen = [hog_features(_cut(rng, shot)[0]) for shot in varied + [s.mirrored() for s in varied]]
     weights, folds = np.tile(real["weights"], (4, 1)), np.tile(_folds(real), 4)
     return {"seen": np.array(seen), "shapes": _shapes(weights), "fold": folds}
 
@@ -46,24 +52,24 @@ def _folds(shots: Examples) -> np.ndarray:
 def _mouths(rng: np.random.Generator, shots: Examples) -> Examples:
     """Each shot's mouth, measured. Its mirror image counts as another person's."""
     measured = []
-    finders: dict[int, MouthFinder] = {}
+    finders: dict[int, MouthSegmenter] = {}
     for index, shot in enumerate(shots_of(shots)):
         for side, view in enumerate((shot, shot.mirrored())):
             (patch, frame), person = _cut(rng, view), 2 * int(shots["person"][index]) + side
             if person not in finders:
-                finders[person] = MouthFinder(patch)
-            finders[person].prediction = Prediction()
+                finders[person] = MouthSegmenter(patch)
+            finders[person].prediction = MouthPredictor()
             blob = finders[person].find(patch, frame, elapsed=1)
-            measured.append((index, person, gradients(patch), blob.features()))
+            measured.append((index, person, hog_features(patch), blob.features()))
     index, person, seen, blobs = map(np.array, zip(*measured, strict=True))
     columns = {name: shots[name][index] for name in ("purpose", "weights")}
     return columns | {"person": person, "seen": seen, "blob": blobs, "fold": _folds(shots)[index]}
 
 
 def _shapes(weights: np.ndarray) -> np.ndarray:
-    members = np.array([acting.vector({name: 1}) for name in SHAPES])
+    members = np.array([expressions.weight_vector({name: 1}) for name in MOUTH_SHAPES])
     members /= members.sum(axis=1, keepdims=True)
-    members[SHAPES.index("jawOpen")] -= acting.vector({"mouthClose": 1})
+    members[MOUTH_SHAPES.index("jawOpen")] -= expressions.weight_vector({"mouthClose": 1})
     return weights @ members.T
 
 
@@ -93,7 +99,7 @@ def fit_mouth(rng: np.random.Generator, shots: Examples) -> dict[str, dict[str, 
     )
 
     chosen = usable & (first != np.arange(len(first)))
-    labels = [acting.mouth_shape(weights) for weights in mouths["weights"][chosen]]
+    labels = [expressions.mouth_shape(weights) for weights in mouths["weights"][chosen]]
     resting = purpose[chosen] == REST
     examples = {
         "mouth": np.array([list(Mouth).index(label) if label else -1 for label in labels]),

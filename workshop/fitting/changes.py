@@ -4,13 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from perception.classifiers.scores import SPEECH
+from perception.classifiers.base import SPEECH
 from perception.features import wrinkles
-from perception.features.distances import distances, mouth_form
-from perception.features.frontal import frontal, turn_terms
-from perception.features.mouth import mouth_features
-from perception.features.skin import Skin
-from perception.features.units import unit_positions
+from perception.features.geometric import (
+    distances,
+    frontalize,
+    mouth_features,
+    mouth_form,
+    rotation_terms,
+    unit_positions,
+)
+from perception.features.wrinkles import SkinPatch
 from workshop.fitting.examples import Examples
 from workshop.fitting.sittings import EMOTION, MOUTH, REST, TALK, UNKNOWN
 
@@ -36,7 +40,7 @@ def resting_rows(rng: np.random.Generator, sittings: Examples) -> np.ndarray:
 def fit_drift(rng: np.random.Generator, sittings: Examples) -> np.ndarray:
     """How each landmark seems to move as the head turns, with the expression accounted for."""
     rests, shapes = resting_rows(rng, sittings), sittings["shape"][..., :2]
-    terms = np.array([turn_terms(turn) for turn in sittings["turn"]])
+    terms = np.array([rotation_terms(turn) for turn in sittings["turn"]])
     causes = np.column_stack([terms - terms[rests], sittings["weights"]])
     moves = (shapes - shapes[rests]).reshape(len(shapes), -1)
     slopes = np.linalg.lstsq(causes, moves, rcond=1e-4)[0][: terms.shape[1]]
@@ -45,9 +49,9 @@ def fit_drift(rng: np.random.Generator, sittings: Examples) -> np.ndarray:
 
 def measured(sittings: Examples, drift: np.ndarray) -> Examples:
     """The sittings with their frontal shapes and their wrinkles."""
-    skins = list(map(Skin, sittings["grey"], sittings["points"], strict=True))
+    skins = list(map(SkinPatch, sittings["grey"], sittings["points"], strict=True))
     shares, angles = zip(*map(wrinkles.edges, skins), strict=True)
-    shapes = map(frontal, sittings["shape"], sittings["turn"], [drift] * len(skins), strict=True)
+    shapes = map(frontalize, sittings["shape"], sittings["turn"], [drift] * len(skins), strict=True)
     return sittings | {
         "frontal": np.array(list(shapes)),
         "energy": np.array([wrinkles.nasal_energy(skin) for skin in skins]),
@@ -92,7 +96,7 @@ def changes(
     classes = np.select([purpose == TALK, purpose == MOUTH], [SPEECH, UNKNOWN], sittings["emotion"])
     return columns | {
         "nasal_wrinkles": sittings["energy"] - rest_of("energy"),
-        "ratios": wrinkles.Edges(sittings["edges"], np.nan).against(rest_of("edges")).ratios,
+        "ratios": wrinkles.WrinkleEdges(sittings["edges"], np.nan).against(rest_of("edges")).ratios,
         "class": classes,
         **{name: sittings[name] for name in ("person", "purpose", "mouth", "angle")},
     }

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from perception.features.estimator import CLASSES, COLUMNS
+from perception.estimator import CLASSES, COLUMNS
 from perception.names import EXPRESSIVE, Emotion
 from workshop.fitting.examples import RESTS, Examples, joined
 from workshop.fitting.identity import fit_identity

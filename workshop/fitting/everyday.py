@@ -7,12 +7,12 @@ from functools import partial
 import cv2
 import numpy as np
 
-from perception.features.pose import Aligned, Aligner
+from perception.crop import SquareCrop
+from perception.geometry import AlignedFace, ProcrustesAligner
+from perception.landmarks import LIP_UPPER_INNER, SKIN
 from perception.reading import Floats, Picture
 from perception.resources import parameters
-from perception.tracking.crop import Crop
-from perception.tracking.mesh import Sighting
-from perception.tracking.points import LIP_UPPER_INNER, SKIN
+from perception.tracking.mesh.tracker import MeshDetection
 from workshop import fairface
 from workshop.faces import occluders
 from workshop.faces.hands import draw_cover
@@ -36,25 +36,25 @@ def _measured_run(run: int) -> Examples:
 
 def _measured(number: int) -> Iterator[tuple[object, ...]]:
     rng, picture = np.random.default_rng(number), fairface.photo("train", number)
-    align = Aligner(parameters("mean_face")["shape"])
+    align = ProcrustesAligner(parameters("mean_face")["shape"])
 
-    def row(seen: Sighting, *flags: bool) -> tuple[object, ...]:
+    def row(seen: MeshDetection, *flags: bool) -> tuple[object, ...]:
         aligned = align(seen.points)
-        return number, *flags, aligned.shape, aligned.turn, seen.appearance.astype(np.float16)
+        return number, *flags, aligned.shape, aligned.rotation, seen.appearance.astype(np.float16)
 
-    for seen in tracker().survey(picture, 1):
+    for seen in tracker().detect(picture, 1):
         yield row(seen, False, False, False)
         hidden = _occlude(rng, picture, seen.points, align(seen.points))
         # The photo has been through one camera already, and is often soft.
         camera = replace(Camera.random(rng), scale=rng.uniform(0.6, 1))
-        centre, edge = len(picture) - seen.next_crop.centre.conjugate(), seen.next_crop.edge
-        crop = Crop(centre * camera.scale, edge.conjugate() * camera.scale)
+        centre, edge = len(picture) - seen.crop.centre.conjugate(), seen.crop.edge
+        crop = SquareCrop(centre * camera.scale, edge.conjugate() * camera.scale)
         if again := tracker().measure(camera.shoot(rng, cv2.flip(picture, 1)), crop):
             yield row(again, True, *hidden)
 
 
 def _occlude(
-    rng: np.random.Generator, picture: Picture, points: Floats, face: Aligned
+    rng: np.random.Generator, picture: Picture, points: Floats, face: AlignedFace
 ) -> tuple[bool, bool]:
     """Now and then, put something before the face. Gives whether eyes and mouth are hidden."""
     kind = rng.choice(["nothing", "eyes", "mouth", "hand"], p=(0.89, 0.06, 0.025, 0.025))
@@ -64,5 +64,7 @@ def _occlude(
         draw_cover(rng, picture, mouth, face.scale, np.median(picture[y, x], axis=0))
     elif kind != "nothing":
         makers = occluders.OVER_THE_EYES if kind == "eyes" else occluders.OVER_THE_MOUTH
-        makers[rng.integers(len(makers))](rng).draw(picture, partial(occluders.locate_on, face))
+        makers[rng.integers(len(makers))](rng).draw(
+            picture, partial(occluders.project_on_face, face)
+        )
     return kind == "eyes", kind in ("mouth", "hand")

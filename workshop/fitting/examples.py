@@ -11,20 +11,20 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from perception.features.pose import Aligner
+from perception.crop import SquareCrop
+from perception.geometry import ProcrustesAligner
+from perception.landmarks import LIP_UPPER_INNER, SKIN
 from perception.names import BLENDSHAPES, Emotion, Mouth, other_side
 from perception.reading import Floats, Picture
 from perception.resources import parameters
-from perception.tracking.crop import Crop
-from perception.tracking.points import LIP_UPPER_INNER, SKIN
 from workshop import fairface
-from workshop.faces import acting, occluders, photography
+from workshop.faces import expressions, occluders, photography
 from workshop.faces.casting import Cast, everyday_member
 from workshop.faces.hands import draw_cover
 from workshop.faces.photography import Camera
 from workshop.faces.splicing import with_eye
 from workshop.faces.studio import View, open_studio
-from workshop.london import sitters
+from workshop.london import london_subjects
 from workshop.tracking import tracker
 
 RESTS = 3
@@ -64,11 +64,11 @@ class Label(NamedTuple):
         )
 
 
-Shot = tuple[Picture, Crop, Label]
+Shot = tuple[Picture, SquareCrop, Label]
 
 
-def _label(act: acting.Act, angles: Sequence[float], covered: bool, resting: bool) -> Label:
-    mouth = acting.mouth_shape(act.weights)
+def _label(act: expressions.Act, angles: Sequence[float], covered: bool, resting: bool) -> Label:
+    mouth = expressions.mouth_shape(act.weights)
     return Label(
         act.weights,
         np.array(angles, np.float32),
@@ -100,10 +100,12 @@ def rendered_person(cast: Cast, number: int) -> Examples:
     def shots() -> Iterator[Shot]:
         for index in range(_PICTURES):
             resting = index < RESTS
-            act = acting.random_act(rng)
+            act = expressions.random_act(rng)
             if resting:
-                still = acting.looking(acting.vector({}), acting.random_gaze(rng))
-                act = acting.Act(still, Emotion.NEUTRAL, 0)
+                still = expressions.looking(
+                    expressions.weight_vector({}), expressions.random_gaze(rng)
+                )
+                act = expressions.Act(still, Emotion.NEUTRAL, 0)
             spread = (22, 13, 10) if rng.random() < (0.15 if resting else 0.3) else (6, 5, 4)
             angles = (usual_angles + rng.normal(0, spread)).clip((-58, -38, -35), (58, 38, 35))
             view = View((0, 0, -distance * rng.uniform(0.9, 1.1)), tuple(angles), 36)
@@ -121,7 +123,7 @@ def rendered_person(cast: Cast, number: int) -> Examples:
             if eyes_hidden:
                 act = act._replace(weights=act.weights * ~_OF_THE_EYES)
             level = studio.locate((4, 3.4, 9), view) - studio.locate((-4, 3.4, 9), view)
-            crop = Crop(studio.locate((0, 0.5, 7), view), 0.72 * _SIZE * level / abs(level))
+            crop = SquareCrop(studio.locate((0, 0.5, 7), view), 0.72 * _SIZE * level / abs(level))
             if reach:
                 picture = _cropped(picture, crop.centre, reach * _SIZE / view.span)
             yield picture, crop, _label(act, angles, covered, resting)
@@ -131,22 +133,22 @@ def rendered_person(cast: Cast, number: int) -> Examples:
 
 def london_sitter(number: int) -> Examples:
     """One real person's two photos, through many cameras."""
-    sitter, rng = sitters()[number], np.random.default_rng((len(Cast), number))
+    sitter, rng = london_subjects()[number], np.random.default_rng((len(Cast), number))
     rest = _real_rest()
-    smile = np.where(acting.vector(dict.fromkeys(_MAY_JOIN_A_SMILE, 1)), np.nan, rest)
+    smile = np.where(expressions.weight_vector(dict.fromkeys(_MAY_JOIN_A_SMILE, 1)), np.nan, rest)
     angles = np.full(3, np.nan, np.float32)
     joy = list(Emotion).index(Emotion.JOY), np.nan, _UNKNOWN
 
     def shots() -> Iterator[Shot]:
         for smiling in (False, True):
             photo = sitter.photo(smiling=smiling)
-            crop = tracker().survey(photo)[0].next_crop
+            crop = tracker().detect(photo)[0].crop
             for index in range(20):
                 scene = np.empty((_SIZE, _SIZE, 3), np.uint8)
                 tilt = np.exp(1j * rng.normal(0, 0.1))
-                Crop(crop.centre, crop.edge * tilt / 0.72).cut(photo, scene)
+                SquareCrop(crop.centre, crop.edge * tilt / 0.72).cut(photo, scene)
                 _relight(rng, scene)
-                framed = Crop(_SIZE * (0.5 + 0.5j), 0.72 * _SIZE / tilt)
+                framed = SquareCrop(_SIZE * (0.5 + 0.5j), 0.72 * _SIZE / tilt)
                 covered = index >= 17
                 if covered and (seen := tracker().measure(scene, framed)):
                     x, y, _ = seen.points[list(SKIN)].astype(int).T
@@ -165,7 +167,7 @@ def winking_sitter(number: int) -> Examples:
     rest, angles = _real_rest(), np.full(3, np.nan, np.float32)
 
     def shots() -> Iterator[Shot]:
-        for seen in tracker().survey(scene, 1):
+        for seen in tracker().detect(scene, 1):
             for sides in [()] * RESTS + [("Left",), ("Right",), ("Left", "Right")]:
                 picture, weights = scene, rest.copy()
                 shut, points = _shut_faces()[rng.integers(len(_shut_faces()))]
@@ -173,7 +175,7 @@ def winking_sitter(number: int) -> Examples:
                     picture = with_eye(picture, seen.points, shut, points, side)
                     weights[BLENDSHAPES.index(f"eyeBlink{side}")] = 1
                     weights[BLENDSHAPES.index(f"eyeSquint{side}")] = np.nan
-                yield picture, seen.next_crop, Label(weights, angles, *_NEUTRAL, False, not sides)
+                yield picture, seen.crop, Label(weights, angles, *_NEUTRAL, False, not sides)
 
     return _measured(rng, shots(), -1000 - number)
 
@@ -181,19 +183,21 @@ def winking_sitter(number: int) -> Examples:
 @cache
 def _shut_faces() -> list[tuple[Picture, Floats]]:
     """Photos of calm people who face the camera with their eyes shut, and their landmarks."""
-    align = Aligner(parameters("mean_face")["shape"])
+    align = ProcrustesAligner(parameters("mean_face")["shape"])
     photos = (
         fairface.photo("train", number)
         for number, (expression, eyes, marks) in fairface.annotations("train").items()
         if eyes == "shut" and expression in ("calm", "smile", "talk") and not marks
         if not fairface.is_held_out(number)
     )
-    faces = [(photo, seen.points) for photo in photos for seen in tracker().survey(photo, 1)]
-    return [(photo, points) for photo, points in faces if align(points).turn[2, 2] > 0.93]
+    faces = [(photo, seen.points) for photo in photos for seen in tracker().detect(photo, 1)]
+    return [(photo, points) for photo, points in faces if align(points).rotation[2, 2] > 0.93]
 
 
 def _real_rest() -> Floats:
-    looks = acting.vector({f"eyeLook{way}": 1 for way in ("In", "Out", "Up", "Down")}) > 0
+    looks = (
+        expressions.weight_vector({f"eyeLook{way}": 1 for way in ("In", "Out", "Up", "Down")}) > 0
+    )
     return np.where(looks, np.nan, 0).astype(np.float32)
 
 
@@ -216,20 +220,20 @@ def _relight(rng: np.random.Generator, scene: Picture) -> None:
 def _measured(rng: np.random.Generator, shots: Iterator[Shot], number: int) -> Examples:
     """Track each shot and its mirror image, which counts as another person with another camera."""
     cameras = [Camera.random(rng) for _ in range(2)]
-    align, rows = Aligner(parameters("mean_face")["shape"]), []
+    align, rows = ProcrustesAligner(parameters("mean_face")["shape"]), []
     for scene, crop, label in shots:
         for side, usual in enumerate(cameras):
             camera = (
                 usual if rng.random() < 0.82 else replace(Camera.random(rng), colour=usual.colour)
             )
-            scaled = Crop(crop.centre * camera.scale, crop.edge * camera.scale)
+            scaled = SquareCrop(crop.centre * camera.scale, crop.edge * camera.scale)
             if seen := tracker().measure(camera.shoot(rng, scene), scaled):
                 aligned = align(seen.points)
-                measured = aligned.shape, aligned.turn, seen.appearance.astype(np.float16)
+                measured = aligned.shape, aligned.rotation, seen.appearance.astype(np.float16)
                 rows.append((*label, 2 * number + side, *measured))
-                crop = Crop(*(z / camera.scale for z in seen.next_crop))
+                crop = SquareCrop(*(z / camera.scale for z in seen.crop))
             scene, label = cv2.flip(scene, 1), label.mirrored()
-            crop = Crop(_SIZE - crop.centre.conjugate(), crop.edge.conjugate())
+            crop = SquareCrop(_SIZE - crop.centre.conjugate(), crop.edge.conjugate())
     return columns_of((*Label._fields, "person", "shape", "turn", "appearance"), rows)
 
 
@@ -265,5 +269,5 @@ def winks() -> Examples:
 
 
 def london(*, held_out: bool) -> Examples:
-    numbers = [i for i, sitter in enumerate(sitters()) if sitter.held_out == held_out]
+    numbers = [i for i, sitter in enumerate(london_subjects()) if sitter.held_out == held_out]
     return gather(london_sitter, numbers, "london")

@@ -4,10 +4,9 @@ import itertools
 
 import numpy as np
 
+from perception.classifiers.base import EMOTIONS, quantize_changes
 from perception.classifiers.ghanem import from_states, from_wrinkles
-from perception.classifiers.scores import EMOTIONS
-from perception.classifiers.states import states_of
-from perception.features.wrinkles import RIGHT_FOLD, Furrows
+from perception.features.wrinkles import RIGHT_FOLD, WrinkleRatios
 from perception.names import Emotion, Valence
 from workshop.fitting.changes import rows
 from workshop.fitting.examples import Examples
@@ -45,7 +44,8 @@ def fit_ghanem(examples: Examples) -> dict[str, np.ndarray]:
 
     distances = examples["distances"]
     undecided = [
-        not from_wrinkles(each, least, angles) for each in map(Furrows, ratios, angle, strict=True)
+        not from_wrinkles(each, least, angles)
+        for each in map(WrinkleRatios, ratios, angle, strict=True)
     ]
     weights = class_weights(truth) * undecided
     every = itertools.product(range(3), repeat=distances.shape[1])
@@ -54,7 +54,7 @@ def fit_ghanem(examples: Examples) -> dict[str, np.ndarray]:
     )
 
     def success(limits: np.ndarray) -> float:
-        return float(weights @ (verdicts[tuple(states_of(distances, limits).T)] == truth))
+        return float(weights @ (verdicts[tuple(quantize_changes(distances, limits).T)] == truth))
 
     start = 2 * distances[classes == _NEUTRAL].std(axis=0) * np.array([[-1], [1]])
     limits = search_limits(distances, classes, start, success)

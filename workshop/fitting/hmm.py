@@ -32,12 +32,12 @@ def fit_hmm(rng: np.random.Generator, examples: Examples) -> dict[str, np.ndarra
         else:
             sequences = [_performed(rng, each) for each in held[:_SEQUENCES]]
         sequences = [each + rng.choice(jitter, len(each)) for each in sequences]
-        models.append(left_to_right(sequences, states))
+        models.append(fit_left_to_right(sequences, states))
         last = models[-1].predict_proba(np.concatenate(sequences), list(map(len, sequences)))[:, -1]
         exits.append(min(len(sequences) / last.sum(), 0.5))
     factors = np.linalg.cholesky(np.concatenate([model.covars_ for model in models]))
     with np.errstate(divide="ignore"):
-        log_transitions = np.log(joined([model.transmat_ for model in models], exits))
+        log_transitions = np.log(join_transitions([model.transmat_ for model in models], exits))
     return {
         "means": np.concatenate([model.means_ for model in models]),
         "whitening": np.linalg.inv(factors),
@@ -58,7 +58,7 @@ def _wandering(rng: np.random.Generator, held: np.ndarray, states: int) -> list[
     return [np.repeat(ranked[picks], rng.integers(2, 7, states), axis=0) for picks in kinds.T]
 
 
-def left_to_right(sequences: list[np.ndarray], states: int) -> GaussianHMM:
+def fit_left_to_right(sequences: list[np.ndarray], states: int) -> GaussianHMM:
     """Starts from each sequence cut into equal parts."""
     model = GaussianHMM(states, "full", n_iter=_ROUNDS, params="tmc", init_params="")
     parts = zip(*(np.array_split(each, states) for each in sequences), strict=True)
@@ -71,7 +71,7 @@ def left_to_right(sequences: list[np.ndarray], states: int) -> GaussianHMM:
     return model.fit(np.concatenate(sequences), [len(each) for each in sequences])
 
 
-def joined(transitions: list[np.ndarray], exits: list[float]) -> np.ndarray:
+def join_transitions(transitions: list[np.ndarray], exits: list[float]) -> np.ndarray:
     """One model, in which each part's last state leads, with its chance of exit, to every first."""
     whole = block_diag(*transitions)
     ends = np.cumsum([len(each) for each in transitions])

@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from perception import landmarks as named
+from perception.crop import SquareCrop, as_complex
 from perception.reading import Floats, Picture
-from perception.tracking import points as named
-from perception.tracking.crop import Crop, plane_of
 from workshop import fairface
 from workshop.faces.animals import AROUND, random_animal
 from workshop.faces.hands import draw_cover
@@ -57,30 +57,30 @@ def _people(rng: np.random.Generator) -> Iterator[Floats]:
         if seen := tracker().measure(photo, fairface.AROUND_THE_FACE):
             yield seen.appearance
             disguise(rng, photo, seen.points)
-            yield from _filmed(rng, photo, seen.next_crop)
+            yield from _filmed(rng, photo, seen.crop)
 
 
 def _animals(rng: np.random.Generator) -> Iterator[Floats]:
     for _ in range(_ANIMALS):
         picture = random_animal(rng)
         if seen := tracker().measure(picture, AROUND):
-            yield from _filmed(rng, picture, seen.next_crop)
-            yield from _filmed(rng, picture, seen.next_crop)
+            yield from _filmed(rng, picture, seen.crop)
+            yield from _filmed(rng, picture, seen.crop)
 
 
-def _filmed(rng: np.random.Generator, picture: Picture, crop: Crop) -> Iterator[Floats]:
+def _filmed(rng: np.random.Generator, picture: Picture, crop: SquareCrop) -> Iterator[Floats]:
     camera = Camera.random(rng)
     if rng.random() < _FAR:
         camera = replace(camera, scale=rng.uniform(0.14, 0.35))
-    scaled = Crop(crop.centre * camera.scale, crop.edge * camera.scale)
+    scaled = SquareCrop(crop.centre * camera.scale, crop.edge * camera.scale)
     if seen := tracker().measure(camera.shoot(rng, picture), scaled):
         yield seen.appearance
 
 
 def disguise(rng: np.random.Generator, photo: Picture, points: Floats) -> None:
     """Give half of all faces a hand or a mask, dark glasses, face paint or a painted nose."""
-    plane, kind = plane_of(points), rng.integers(8)
-    centimetre = abs(Crop.around(points).edge) / 27
+    plane, kind = as_complex(points), rng.integers(8)
+    centimetre = abs(SquareCrop.around(points).edge) / 27
     layer, colour = photo.copy(), rng.uniform(0, 255, 3)
 
     def dab(point: int, radii: np.ndarray, colour: np.ndarray) -> None:

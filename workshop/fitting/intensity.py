@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from perception.classifiers.scores import EMOTIONS, NEUTRAL
+from perception.classifiers.base import EMOTIONS, NEUTRAL
 from perception.names import BLENDSHAPES
-from workshop.faces import acting
+from workshop.faces import expressions
 from workshop.faces.casting import Cast
 
 _SAMPLES = 600
@@ -18,7 +18,7 @@ def fit_intensity() -> dict[str, np.ndarray]:
     shares = np.zeros((NEUTRAL, len(BLENDSHAPES)), np.float32)
     for row, emotion in zip(shares, EMOTIONS, strict=False):
         strengths = rng.random(_SAMPLES)
-        weights = np.array([acting.emotion(rng, emotion, strength) for strength in strengths])
+        weights = np.array([expressions.emotion(rng, emotion, strength) for strength in strengths])
         used = weights.any(axis=0)
         noise = rng.normal(0, _MISREADING, (_SAMPLES, used.sum()))
         row[used] = nnls(weights[:, used] + noise, strengths)[0]

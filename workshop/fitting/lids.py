@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from perception.features.lids import lid_features
-from perception.features.pose import Aligned
+from perception.features.motion import lid_features
+from perception.geometry import AlignedFace
 from perception.names import BLINKS
 from workshop import fairface
 from workshop.fitting.examples import Examples
@@ -56,6 +56,6 @@ def fit_lids(people: Examples, everyday: Examples) -> dict[str, np.ndarray]:
 def _eyes(examples: Examples, blinks: np.ndarray) -> torch.Tensor:
     """A row for each eye whose blink is known: its features, and then that."""
     faces = zip(examples["shape"], examples["turn"], strict=True)
-    features = np.array([lid_features(Aligned(shape, turn, 1, 0)) for shape, turn in faces])
+    features = np.array([lid_features(AlignedFace(shape, turn, 1, 0)) for shape, turn in faces])
     rows = np.dstack([features, blinks]).reshape(2 * len(blinks), -1)
     return torch.tensor(rows[~np.isnan(rows[:, -1])], dtype=torch.float32)

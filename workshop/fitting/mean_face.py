@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from perception.landmarks import EYE_CORNERS, LEFT_EYE_OUTER, RIGHT_EYE_OUTER
 from perception.reading import Floats
-from perception.tracking.mesh import MeshTracker
-from perception.tracking.points import EYE_CORNERS, LEFT_EYE_OUTER, RIGHT_EYE_OUTER
-from workshop.faces import acting, photography
+from perception.tracking.mesh.tracker import MeshTracker
+from workshop.faces import expressions, photography
 from workshop.faces.casting import Cast, cast_member
 from workshop.faces.studio import View, open_studio
 
@@ -22,12 +22,12 @@ def fit_mean_face() -> dict[str, Floats]:
         studio.seat(person)
         picture = photography.portrait(
             studio,
-            acting.vector({}),
+            expressions.weight_vector({}),
             View((0, 0, -70), (0, 0, 0), 36),
             photography.random_lighting(rng),
             photography.random_backdrop(rng, studio.size),
         )
-        for sighting in tracker.survey(picture):
+        for sighting in tracker.detect(picture):
             shape = (sighting.points - sighting.points[list(EYE_CORNERS)].mean(axis=0)) * (
                 1,
                 -1,

@@ -1,11 +1,11 @@
-"""The estimator as PyTorch trains it. `export` gives what perception.features.estimator runs."""
+"""The estimator as PyTorch trains it. `export` gives what perception.estimator runs."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from perception.features.estimator import COLUMNS, OUTPUTS, SHAPE_POINTS
-from perception.tracking.landmarker import COARSE, COARSE_CHANNELS, DEEP, FINE, FINE_CHANNELS
+from perception.estimator import COLUMNS, OUTPUTS, SHAPE_POINTS
+from perception.landmarks import COARSE, COARSE_CHANNELS, DEEP, FINE, FINE_CHANNELS
 from workshop.fitting.examples import Examples
 
 GAZE_UNIT = 15.0

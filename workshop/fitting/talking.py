@@ -7,8 +7,8 @@ from scipy.interpolate import PchipInterpolator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from perception.features.talking import MouthMotion
-from workshop.faces import acting
+from perception.talking import MouthMotion
+from workshop.faces import expressions
 from workshop.faces.casting import Cast
 
 _SEQUENCES, _TURNS = 60, 10
@@ -22,21 +22,21 @@ def fit_talking() -> dict[str, np.ndarray]:
     rng = np.random.default_rng(Cast.FITTING)
     sequences = [_sequence(rng) for _ in range(_SEQUENCES)]
     fits = (_fit(sequences, seconds) for seconds in product(_SYLLABLES, _PHRASES))
-    reach = np.quantile([acting.speech(rng) for _ in range(2000)], 0.999, axis=0)
+    reach = np.quantile([expressions.speech(rng) for _ in range(2000)], 0.999, axis=0)
     return min(fits, key=lambda fit: fit[0])[1] | {"reach": reach.astype(np.float32)}
 
 
 def _sequence(rng: np.random.Generator) -> Sequence:
     """Phrases and held faces by turns, from one person before one camera."""
-    poses, lengths, talk = [acting.vector({})], [0.0], [False]
+    poses, lengths, talk = [expressions.weight_vector({})], [0.0], [False]
     liveliness, pace = rng.uniform(0.35, 1.2), rng.uniform(0.1, 0.22)
     for talking in rng.random(_TURNS) < 0.4:
         if talking:
             sounds = rng.integers(8, 30)
-            poses += [liveliness * acting.speech(rng) for _ in range(sounds)]
+            poses += [liveliness * expressions.speech(rng) for _ in range(sounds)]
             lengths += (pace * rng.lognormal(0, 0.5, sounds)).tolist()
         else:
-            face = acting.random_act(rng).weights * rng.uniform(0.6, 1) * (rng.random() < 0.65)
+            face = expressions.random_act(rng).weights * rng.uniform(0.6, 1) * (rng.random() < 0.65)
             poses += [face, face * rng.uniform(0.8, 1.1)]
             lengths += [rng.uniform(0.1, 0.6), rng.uniform(0.5, 2.5)]
         talk += [talking] * (len(poses) - len(talk))

@@ -5,10 +5,10 @@ from typing import Final
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from perception.features.estimator import CLASSES, SPEECH_CLASS
-from perception.features.gaze import LOOKS, eyes_of
+from perception.estimator import CLASSES, SPEECH_CLASS
 from perception.names import BLENDSHAPES, BLINKS, HIDDEN_BY_A_HAND, Emotion, Mouth
-from workshop.faces.acting import vector
+from perception.reading import EYE_LOOKS, eyes_of
+from workshop.faces.expressions import weight_vector
 from workshop.fairface import Annotation
 from workshop.fitting.examples import Examples
 from workshop.fitting.network import CORRECTION_UNIT, GAZE_UNIT
@@ -95,11 +95,11 @@ def exact_targets(examples: Examples) -> Targets:
     gaze[weights[:, BLINKS].min(axis=1) > 0.7] = np.nan
     gaze[:, 2] = np.nan_to_num(gaze[:, 2])
     # Only hidden eyes have no gaze at all.
-    hidden = (weights[:, LOOKS.ravel()] == 0).all(axis=1)
-    weights[:, LOOKS.ravel()] = np.nan
+    hidden = (weights[:, EYE_LOOKS.ravel()] == 0).all(axis=1)
+    weights[:, EYE_LOOKS.ravel()] = np.nan
     effort = np.nanmax(weights, axis=1)
     resting = np.where(examples["emotion"] == _NEUTRAL, np.clip((0.22 - effort) / 0.14, 0, 1), 0)
-    smiling = ~(weights[:, vector({"mouthSmile": 1}) > 0].max(axis=1) < 0.15)
+    smiling = ~(weights[:, weight_vector({"mouthSmile": 1}) > 0].max(axis=1) < 0.15)
     weights[np.ix_(covered, _BEHIND_A_HAND)] = np.nan
 
     posed = ~np.isnan(examples["angles"][:, 0])
@@ -159,8 +159,8 @@ def _annotated(annotation: Annotation) -> tuple[np.ndarray, ...]:
     limits = np.zeros((_CONVERGENCE + 1, 2))
     for each in (bounds, *moved, _EYES[eyes]):
         for name, span in each.items():
-            limits[np.flatnonzero(vector({name: 1}))] = span
-    limits[LOOKS.ravel()] = np.nan
+            limits[np.flatnonzero(weight_vector({name: 1}))] = span
+    limits[EYE_LOOKS.ravel()] = np.nan
     limits[_YAW] = 0 if eyes == "hidden" else np.nan
     limits[_PITCH] = np.divide(_PITCHES.get(eyes, np.nan), GAZE_UNIT)
     if covered := "mouth_hidden" in marks:

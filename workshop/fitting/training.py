@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import trange
 
-from perception.features.estimator import CLASSES
+from perception.estimator import CLASSES
 from perception.names import BLENDSHAPES, EXPRESSIVE, Emotion
 from workshop import fairface
 from workshop.fairface import Annotation

@@ -11,7 +11,7 @@ from workshop.fitting.wireframe_labels import fit_labels, fit_stranger, measured
 from workshop.fitting.wireframe_shape import fit_shape
 from workshop.fitting.wireframe_sittings import london_sitting, rendered_sitting
 from workshop.fitting.wireframe_steps import Shots, fit_following, fit_judges, fit_placing
-from workshop.london import sitters
+from workshop.london import london_subjects
 
 Files = Iterator[tuple[str, dict[str, np.ndarray]]]
 
@@ -21,7 +21,7 @@ _PEOPLE = 240
 def fit_wireframe() -> Files:
     """Each file's stem and arrays. Save one before asking for the next."""
     rendered = gather(partial(rendered_sitting, Cast.FITTING), range(_PEOPLE), "wireframe")
-    numbers = [number for number, sitter in enumerate(sitters()) if not sitter.held_out]
+    numbers = [number for number, sitter in enumerate(london_subjects()) if not sitter.held_out]
     for stem, arrays in fit_to(rendered, gather(london_sitting, numbers, "wireframe, london")):
         yield stem, {name: array.astype(np.float32) for name, array in arrays.items()}
 

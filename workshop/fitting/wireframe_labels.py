@@ -5,20 +5,16 @@ from collections.abc import Iterable
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from perception.classifiers.bayes import GaussianBayes
-from perception.classifiers.cauchy import CauchyBayes
-from perception.classifiers.scores import NEUTRAL, SPEECH
-from perception.classifiers.tan import TreeAugmentedBayes
-from perception.features.units import MOTION_UNITS
+from perception.classifiers.base import NEUTRAL, SPEECH
+from perception.classifiers.bayes import CauchyBayes, GaussianBayes, TreeAugmentedBayes
+from perception.features.geometric import MOTION_UNITS
 from perception.names import BLENDSHAPES, Mouth, other_side
-from perception.observers.wireframe import FILES
 from perception.reading import Floats
-from perception.tracking.wireframe.follower import Follower
-from perception.tracking.wireframe.matching import Templates
-from perception.tracking.wireframe.placing import unlikeness_of
-from perception.tracking.wireframe.readout import terms_of
-from perception.tracking.wireframe.state import PROPORTIONS, UNITS, State, step_between, stepped
-from workshop.faces import acting
+from perception.tracking.wireframe.alignment import identity_features
+from perception.tracking.wireframe.matching import TemplateSet, TemplateTracker
+from perception.tracking.wireframe.observer import CLASSIFIER_PREFIX, readout_features
+from perception.tracking.wireframe.state import PROPORTIONS, UNITS, State, apply_step, step_between
+from workshop.faces import expressions
 from workshop.fitting.examples import Examples
 from workshop.fitting.sittings import UNKNOWN
 from workshop.fitting.wireframe_sittings import COVERED, FREE, POSED, TALKING
@@ -36,15 +32,15 @@ _SHOWN_WELL = 0.7
 _OTHER_SIDES = [BLENDSHAPES.index(other_side(name)) for name in BLENDSHAPES]
 
 
-def _tracked(shots: Shots, fits: list[State], index: int, first: int) -> Follower:
+def _tracked(shots: Shots, fits: list[State], index: int, first: int) -> TemplateTracker:
     """A shot, tracked from halfway there against another as its first frame."""
-    templates = Templates(shots.patches[first].texture(fits[first]))
-    state = stepped(shots.truths[index], step_between(shots.truths[first], fits[first]))
+    templates = TemplateSet(shots.patches[first].texture(fits[first]))
+    state = apply_step(shots.truths[index], step_between(shots.truths[first], fits[first]))
     state[UNITS] = (state[UNITS] + fits[first][UNITS]) / 2
     state[PROPORTIONS] = fits[first][PROPORTIONS]
-    follower = Follower(shots.patches[index], templates.texture)
+    follower = TemplateTracker(shots.patches[index], templates.texture)
     for _ in range(_ROUNDS):
-        follower.settle(state, templates, rounds=1)
+        follower.refine(state, templates, rounds=1)
         state = follower.state
     return follower
 
@@ -56,7 +52,7 @@ def measured(shots: Shots, fits: list[State], pairs: Pairs) -> tuple[Floats, Flo
         follower = _tracked(shots, fits, index, first)
         units.append((follower.state - fits[first])[UNITS])
         first_texture = shots.patches[first].texture(fits[first])
-        unlikenesses.append(unlikeness_of(follower.texture, first_texture))
+        unlikenesses.append(identity_features(follower.texture, first_texture))
     return np.array(units, np.float32), np.array(unlikenesses)
 
 
@@ -96,17 +92,19 @@ def fit_labels(
     )
     known, papers = classes != UNKNOWN, units[:, : len(MOTION_UNITS)]
     files = {
-        FILES + method.file: {
+        CLASSIFIER_PREFIX + method.file: {
             name: array[None]
             for name, array in method.fit(papers[known], classes[known], _POOLING).items()
         }
         for method in (GaussianBayes, CauchyBayes, TreeAugmentedBayes)
     }
     rendered = ~np.isnan(weights[:, 0])
-    terms, weights = terms_of(units[rendered]), weights[rendered]
+    terms, weights = readout_features(units[rendered]), weights[rendered]
     shapes = np.array([_shape(terms, wanted) for wanted in weights.T])
     shapes[[name.startswith(("eyeLook", "eyeBlink")) for name in BLENDSHAPES]] = 0
-    return files | {FILES + "readout": {"shapes": shapes, "mouths": _mouths(terms, weights)}}
+    return files | {
+        CLASSIFIER_PREFIX + "readout": {"shapes": shapes, "mouths": _mouths(terms, weights)}
+    }
 
 
 def _shape(terms: Floats, wanted: Floats) -> Floats:
@@ -123,7 +121,7 @@ def _shape(terms: Floats, wanted: Floats) -> Floats:
 
 
 def _mouths(terms: Floats, weights: Floats) -> Floats:
-    shapes = [acting.mouth_shape(each) for each in weights]
+    shapes = [expressions.mouth_shape(each) for each in weights]
     clear = [shape is not None for shape in shapes]
     labels = [list(Mouth).index(shape) for shape in shapes if shape]
     # Halfway to equal priors: most mouths are neutral, but the others must not be drowned.

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import Delaunay, KDTree
 
-from perception.features.units import wireframe_positions
+from perception import landmarks as named
+from perception.features.geometric import wireframe_positions
 from perception.reading import Floats
 from perception.resources import parameters
-from perception.tracking import points as named
+from perception.tracking.wireframe.model import LATTICE, NODES, SEAM, UPPER_ROWS, deformation_modes
 from perception.tracking.wireframe.state import PROPORTIONS
-from perception.tracking.wireframe.volumes import LATTICE, NODES, SEAM, UPPER_ROWS, deformed
-from workshop.faces import acting, chart
+from workshop.faces import chart, expressions
 from workshop.faces.ict import ict
 from workshop.faces.rig import Part
 
@@ -91,7 +91,7 @@ def fit_shape(rng: np.random.Generator, differences: Floats) -> dict[str, np.nda
     """Control points' movements for each unit, then for each way in which people's `own_nodes`
     differ; and the covariance of the units."""
     shapes, grid = ict().shapes, (*NODES.shape[:2], 3)
-    acts = np.array([acting.random_act(rng).weights for _ in range(_ACTS)])
+    acts = np.array([expressions.random_act(rng).weights for _ in range(_ACTS)])
     units = acts @ np.array([true_units(shape) for shape in shapes])
     moves = acts @ np.array([(_node_reader() @ shape).ravel() for shape in shapes])
     movements = np.linalg.lstsq(units, moves)[0]
@@ -105,6 +105,6 @@ def fit_shape(rng: np.random.Generator, differences: Floats) -> dict[str, np.nda
 
     depths = mean_nodes()[:, 2].reshape(grid[:2])
     wanted = np.concatenate([movements, proportions]).reshape(-1, depths.size, 3)
-    each_alone = deformed(depths, np.eye(np.prod(LATTICE))).reshape(-1, depths.size)
+    each_alone = deformation_modes(depths, np.eye(np.prod(LATTICE))).reshape(-1, depths.size)
     controls = np.linalg.pinv(each_alone.T, 0.02) @ wanted
     return {"depths": depths, "controls": controls, "covariance": units.T @ units / _ACTS}

@@ -8,23 +8,23 @@ import numpy as np
 from scipy.interpolate import RBFInterpolator
 from scipy.spatial.transform import Rotation
 
-from perception.features.pose import Aligner, Matrix
-from perception.features.units import wireframe_positions
+from perception.crop import SquareCrop
+from perception.features.geometric import wireframe_positions
+from perception.geometry import Matrix, ProcrustesAligner
 from perception.names import BLENDSHAPES, Emotion
 from perception.resources import parameters
-from perception.tracking.crop import Crop
-from perception.tracking.mesh import MeshTracker
-from perception.tracking.wireframe.volumes import NODES
-from workshop.faces import acting, photography
-from workshop.faces.acting import Act
+from perception.tracking.mesh.tracker import MeshTracker
+from perception.tracking.wireframe.model import NODES
+from workshop.faces import expressions, photography
 from workshop.faces.casting import Cast, cast_member
+from workshop.faces.expressions import Act
 from workshop.faces.photography import Camera
 from workshop.faces.sequences import REST
 from workshop.faces.studio import View, open_studio
 from workshop.fitting.examples import Examples
 from workshop.fitting.sittings import UNKNOWN
 from workshop.fitting.wireframe_shape import own_nodes, true_units
-from workshop.london import sitters
+from workshop.london import london_subjects
 
 SIZE = 208
 POSED, TALKING, FREE, COVERED = range(4)
@@ -38,12 +38,15 @@ def _acts(rng: np.random.Generator) -> Iterator[tuple[Act, int]]:
     yield from [(REST, POSED)] * 2
     for emotion in list(Emotion)[:-1]:
         intensity = min(rng.uniform(0.55, 1.2), 1)
-        yield Act(acting.emotion(rng, emotion, intensity), emotion, intensity), POSED
-    yield REST._replace(weights=acting.speech(rng)), TALKING
-    yield REST._replace(weights=acting.gesture(rng, rng.choice(["wink", "eyeBlink"]), 0.8)), FREE
+        yield Act(expressions.emotion(rng, emotion, intensity), emotion, intensity), POSED
+    yield REST._replace(weights=expressions.speech(rng)), TALKING
+    yield (
+        REST._replace(weights=expressions.gesture(rng, rng.choice(["wink", "eyeBlink"]), 0.8)),
+        FREE,
+    )
     yield REST, FREE
     for _ in range(6):
-        yield acting.random_act(rng), FREE
+        yield expressions.random_act(rng), FREE
     yield REST, COVERED
 
 
@@ -71,7 +74,7 @@ def rendered_sitting(cast: Cast, number: int) -> Examples:
         spread = (28, 13, 8) if free and rng.random() < 0.65 else (5, 4, 3)
         angles = (usual + rng.normal(0, spread)).clip((-58, -32, -30), (58, 32, 30))
         view = View((0, 1.5, -distance), tuple(angles), _SPAN)
-        weights = acting.looking(act.weights, acting.Gaze(*rng.normal(0, (8, 4))))
+        weights = expressions.looking(act.weights, expressions.Gaze(*rng.normal(0, (8, 4))))
         lit = photography.random_lighting(rng) if free and rng.random() < 0.3 else light
         scene = photography.portrait(studio, weights, view, lit, room)
         if purpose == COVERED:
@@ -89,13 +92,18 @@ def london_sitting(number: int) -> Examples:
     mean, tracker = parameters("mean_face")["shape"], MeshTracker()
     greys, faces = [], []
     for smiling in (False, True):
-        photo, scene = sitters()[number].photo(smiling=smiling), np.empty((SIZE, SIZE, 3), np.uint8)
-        seen = tracker.survey(photo)[0]
-        crop = Crop(seen.next_crop.centre, 1.15 * abs(seen.next_crop.edge))
+        photo, scene = (
+            london_subjects()[number].photo(smiling=smiling),
+            np.empty((SIZE, SIZE, 3), np.uint8),
+        )
+        seen = tracker.detect(photo)[0]
+        crop = SquareCrop(seen.crop.centre, 1.15 * abs(seen.crop.edge))
         crop.cut(cv2.GaussianBlur(photo, (0, 0), 0.8), scene)
         zoom, corner = SIZE / crop.edge, crop.centre - crop.edge * (0.5 + 0.5j)
         faces.append(
-            Aligner(mean)((seen.points - np.float32([corner.real, corner.imag, 0])) * zoom)
+            ProcrustesAligner(mean)(
+                (seen.points - np.float32([corner.real, corner.imag, 0])) * zoom
+            )
         )
         greys.append(cv2.cvtColor(scene, cv2.COLOR_BGR2GRAY))
     rest = faces[0].shape
@@ -109,7 +117,7 @@ def london_sitting(number: int) -> Examples:
                 list(Emotion).index(emotion),
                 unknown,
                 wireframe_positions((face.shape - rest)[:, :2]),
-                _pose(face.turn, face.origin, face.scale),
+                _pose(face.rotation, face.origin, face.scale),
                 moved.astype(np.float32),
                 grey,
             )

@@ -7,22 +7,22 @@ import numpy as np
 from scipy import linalg
 from sklearn.linear_model import LogisticRegression
 
-from perception.features.units import WIREFRAME_UNITS
+from perception.features.geometric import WIREFRAME_UNITS
 from perception.reading import Floats
 from perception.tracking.wireframe import state as layout
+from perception.tracking.wireframe.alignment import descent_features, reference_features
 from perception.tracking.wireframe.model import shipped_model
-from perception.tracking.wireframe.placing import change_of, look_of
 from perception.tracking.wireframe.state import (
     MOVING,
     POSE,
     UNITS,
     State,
+    apply_step,
     crop_of,
     state_in,
     step_between,
-    stepped,
 )
-from perception.tracking.wireframe.texture import Patch
+from perception.tracking.wireframe.texture import FacePatch
 from workshop.fitting.examples import Examples
 from workshop.fitting.wireframe_sittings import COVERED, SIZE
 
@@ -67,15 +67,15 @@ class Shots:
         self.patches = [*map(patch_of, self.greys, self.truths, strict=True)]
 
 
-def patch_of(grey: np.ndarray, state: State) -> Patch:
-    return Patch(cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR), state)
+def patch_of(grey: np.ndarray, state: State) -> FacePatch:
+    return FacePatch(cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR), state)
 
 
 def detected(rng: np.random.Generator, truth: State) -> State:
     """A start like a detector's, which tells only a profile from a frontal face."""
     yaw = truth[layout.YAW]
     guess = 0.7 * np.sign(yaw) * (abs(yaw) > rng.uniform(0.3, 0.9))
-    return stepped(state_in(crop_of(truth), guess), rng.normal(0, _DETECTOR))
+    return apply_step(state_in(crop_of(truth), guess), rng.normal(0, _DETECTOR))
 
 
 def _regression(looks: Floats, steps: np.ndarray) -> Floats:
@@ -87,8 +87,10 @@ def _regression(looks: Floats, steps: np.ndarray) -> Floats:
     return linalg.solve(gram + np.diag(ridge), wanted, assume_a="pos").T.astype(np.float32)
 
 
-def _looks(patches: Sequence[Patch], states: Sequence[State]) -> Floats:
-    return np.array([look_of(p.texture(state)) for p, state in zip(patches, states, strict=True)])
+def _looks(patches: Sequence[FacePatch], states: Sequence[State]) -> Floats:
+    return np.array(
+        [descent_features(p.texture(state)) for p, state in zip(patches, states, strict=True)]
+    )
 
 
 def fit_placing(rng: np.random.Generator, shots: Shots) -> tuple[Floats, list[State]]:
@@ -107,7 +109,7 @@ def fit_placing(rng: np.random.Generator, shots: Shots) -> tuple[Floats, list[St
         if len(stages) < _STAGES:
             # Strangers are left further off than these people, and the next stage must cope.
             taken += _STRANGENESS * rng.permutation(steps - taken)
-        states = [*map(stepped, states, taken, strict=True)]
+        states = [*map(apply_step, states, taken, strict=True)]
     return np.array(stages), [states[i] for i in np.cumsum(counts) - 1]
 
 
@@ -126,13 +128,13 @@ def fit_following(rng: np.random.Generator, shots: Shots, fits: list[State]) -> 
         if first == index:
             continue
         # The wireframe is to sit on this frame as it sat on the first, faults and all.
-        goal = stepped(shots.truths[index], step_between(shots.truths[first], fits[first]))
+        goal = apply_step(shots.truths[index], step_between(shots.truths[first], fits[first]))
         slip = np.zeros(MOVING)
         slip[POSE] = rng.normal(0, _FRAME) * rng.choice([0.4, 1, 2])
         slip[UNITS] = (fits[first] - goal)[UNITS] * rng.normal(0.2, 0.4)
         slip[UNITS] += rng.multivariate_normal(slip[UNITS] * 0, spread, method="cholesky") * 0.3
-        start = stepped(goal, slip)
-        changes.append(change_of(shots.patches[index].texture(start), textures[first]))
+        start = apply_step(goal, slip)
+        changes.append(reference_features(shots.patches[index].texture(start), textures[first]))
         steps.append(step_between(start, goal)[:MOVING])
     looks, wanted = np.array(changes), np.array(steps)
     matrix = _regression(looks, wanted)
@@ -142,7 +144,7 @@ def fit_following(rng: np.random.Generator, shots: Shots, fits: list[State]) -> 
     }
 
 
-def _no_face(rng: np.random.Generator, shots: Shots) -> tuple[Patch, State]:
+def _no_face(rng: np.random.Generator, shots: Shots) -> tuple[FacePatch, State]:
     """Part of a face, a face on its side or its head, or blotches."""
     index = rng.integers(len(shots.greys))
     grey, state = shots.greys[index], detected(rng, shots.truths[index])
@@ -155,7 +157,9 @@ def _no_face(rng: np.random.Generator, shots: Shots) -> tuple[Patch, State]:
             grey = (128 + 90 * np.tanh(blotches / rng.uniform(5, 80))).astype(np.uint8)
         case _:
             away = rng.uniform(5, 10) * np.exp(2j * np.pi * rng.random())
-            state = stepped(state, np.array([0, 0, 0, away.real, away.imag, rng.uniform(-0.9, 0)]))
+            state = apply_step(
+                state, np.array([0, 0, 0, away.real, away.imag, rng.uniform(-0.9, 0)])
+            )
     return patch_of(np.ascontiguousarray(grey), state), state
 
 
@@ -164,7 +168,7 @@ def fit_judges(rng: np.random.Generator, shots: Shots, fits: list[State], stages
     patches, states = zip(*(_no_face(rng, shots) for _ in range(len(fits) // 3)), strict=True)
     others = [_looks(patches[::3], states[::3])]
     for stage in stages:
-        states = [*map(stepped, states, _looks(patches, states) @ stage.T, strict=True)]
+        states = [*map(apply_step, states, _looks(patches, states) @ stage.T, strict=True)]
     others.append(_looks(patches, states))
     faces = _looks(shots.patches, fits)
     misses = np.array([*map(step_between, fits, shots.truths, strict=True)])

@@ -7,18 +7,18 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Final
 
-from avatar.app.avatars import load_reporting
-from avatar.behaviour import Mirror
-from avatar.camera.base import Numbers
+from avatar.behaviour.mirror import MirrorBehaviour
+from avatar.cameraman.camera import Doubles
+from avatar.portal.panorama import Panorama
+from avatar.portal.room import PortalRoom
 from avatar.render.canvas import Canvas
-from avatar.render.outlook.flat import Flat
-from avatar.render.outlook.panorama import Panorama
-from avatar.render.outlook.room import Room
+from avatar.render.static_mesh import ImageQuad
 from avatar.resources import DEFAULT_CHARACTER
 from avatar.rig.pose import Pose
+from avatar.runtime.characters import load_and_report
 from perception.reading import Gaze, Picture, Reading
 
-Outlook = Callable[[Numbers, Reading | None, float, Canvas], None]
+Outlook = Callable[[Doubles, Reading | None, float, Canvas], None]
 """Draws what an eye sees, in heights of the glass, given the newest reading and the time."""
 
 Pictures = Callable[[float], Picture]
@@ -32,16 +32,16 @@ def open_outlook(options: Namespace, pictures: Pictures | None, stack: ExitStack
     if pictures is None:
         return _room(options.avatar or DEFAULT_CHARACTER, stack)
     if options.ptz:
-        flat = Flat(stack)
+        flat = ImageQuad(stack)
         return lambda _, __, seconds, canvas: flat.draw(pictures(seconds), canvas)
     panorama = Panorama(pictures(0), options.span, stack)
     return lambda eye, _, seconds, canvas: panorama.draw(eye, pictures(seconds), canvas)
 
 
 def _room(character: str, stack: ExitStack) -> Outlook:
-    room, behaviour = Room(load_reporting(character), stack), Mirror()
+    room, behaviour = PortalRoom(load_and_report(character), stack), MirrorBehaviour()
 
-    def draw(eye: Numbers, reading: Reading | None, seconds: float, canvas: Canvas) -> None:
+    def draw(eye: Doubles, reading: Reading | None, seconds: float, canvas: Canvas) -> None:
         room.draw(
             eye, looking(behaviour.update(reading, seconds), eye - room.head), canvas, seconds
         )
@@ -49,7 +49,7 @@ def _room(character: str, stack: ExitStack) -> Outlook:
     return draw
 
 
-def looking(pose: Pose, towards: Numbers) -> Pose:
+def looking(pose: Pose, towards: Doubles) -> Pose:
     """The pose, seated, with the head and the eyes turned that way."""
     x, y, z = towards.tolist()
     angles = math.atan2(x, z), -math.atan2(y, math.hypot(x, z))

@@ -6,8 +6,8 @@ from typing import Final
 
 from avatar.app.filming.screen import Screen
 from avatar.app.filming.shooting import Shot
-from avatar.mailbox import Mailbox
-from avatar.render.outlook.flat import Flat
+from avatar.concurrency import BoundedQueue
+from avatar.render.static_mesh import ImageQuad
 
 _LARGEST: Final = (1280, 720)
 
@@ -22,9 +22,9 @@ class Preview:
         width, height = (max(1, round(side * scale)) for side in size)
         self._screen, self._stop = Screen((width, height), fullscreen, stop, stack), stop
         self._screen.canvas.resize(size)
-        self._flat = Flat(stack)
+        self._flat = ImageQuad(stack)
 
-    def run(self, mailbox: Mailbox[Shot]) -> None:
+    def run(self, mailbox: BoundedQueue[Shot]) -> None:
         """Show each shot, until they end or the user stops it."""
         while not (mailbox.finished or self._stop.is_set()):
             if shot := mailbox.take():

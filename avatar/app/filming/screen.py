@@ -9,7 +9,7 @@ import pygame
 
 from avatar.errors import MienError
 from avatar.render.canvas import Canvas
-from avatar.render.window import open_window, take_events
+from avatar.render.window import open_window, poll_events
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class Screen:
         """Show the canvas, and act on the keys."""
         self.canvas.present(self.window.pixels)
         self.window.swap()
-        for event in take_events():
+        for event in poll_events():
             if event.type == pygame.QUIT:
                 self._stop.set()
             elif event.type == pygame.KEYDOWN and event.key in self.keys:

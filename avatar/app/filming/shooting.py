@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Final, NamedTuple
 
-from avatar.camera.cameraman import CameraMan
-from avatar.camera.crop import Size, widest
-from avatar.camera.ticking import Arrivals, clock
+from avatar.cameraman.camera import Size, largest_crop
+from avatar.cameraman.framing import CameraMan
+from avatar.cameraman.timing import ClockSync, clock
 from avatar.sources.frame import Frame
-from avatar.video.planes import fitted
-from avatar.video.regions import Focus
+from avatar.video.roi import FaceRoi
+from avatar.video.yuv import letterbox
 from perception.reading import Picture, Reading
 
 _LARGEST: Final = 1080
@@ -21,12 +21,12 @@ class Shot(NamedTuple):
 
     picture: Picture
     seconds: float
-    focus: list[Focus]
+    focus: list[FaceRoi]
 
 
 def usual_size(source: Size, aspect: float | None) -> Size:
     """As many pixels as the source has for that shape, up to 1080p."""
-    shape = widest(source, (round(aspect * 10_000), 10_000) if aspect else source)
+    shape = largest_crop(source, (round(aspect * 10_000), 10_000) if aspect else source)
     scale = min(source[1], _LARGEST / min(shape), _LONGEST / max(shape))
     width, height = (max(2, round(side * scale / 2) * 2) for side in shape)
     return width, height
@@ -36,16 +36,18 @@ def shots(
     frames: Iterable[Frame], read: Callable[[Frame], Reading], man: CameraMan, *, live: bool
 ) -> Iterator[Shot]:
     """A `live` camera man is ticked by another thread. Any other goes by the frames' times."""
-    arrivals = Arrivals()
+    arrivals = ClockSync()
     for frame in frames:
         # A camera may come back from an unplugging in another mode.
-        frame = frame._replace(picture=fitted(frame.picture, man.source)[0])
-        seconds = arrivals.place(frame.seconds, frame.arrived or clock()) if live else frame.seconds
+        frame = frame._replace(image=letterbox(frame.image, man.source)[0])
+        seconds = (
+            arrivals.synchronise(frame.seconds, frame.arrived or clock()) if live else frame.seconds
+        )
         if not live:
-            man.catch_up(seconds)
+            man.advance_to(seconds)
         reading = read(frame)
         if not frame.fault:
-            man.see(reading, seconds)
-        cut = man.cut(seconds)
-        focus = [Focus.of(face).within(cut.box, man.output) for face in reading.faces]
-        yield Shot(cut.picture(frame.picture), frame.seconds, focus)
+            man.update(reading, seconds)
+        cut = man.crop_at(seconds)
+        focus = [FaceRoi.from_face(face).cropped(cut.box, man.output) for face in reading.faces]
+        yield Shot(cut.apply(frame.image), frame.seconds, focus)

@@ -6,11 +6,10 @@ from contextlib import ExitStack, closing
 from typing import cast
 
 from avatar.app.threads import posted
+from avatar.concurrency import BoundedQueue
 from avatar.errors import MienError, UsageError
-from avatar.mailbox import Mailbox
-from avatar.sources.frame import Frame
-from avatar.sources.opening import file_of, is_take, open_source
-from avatar.sources.pacing import paced
+from avatar.sources.frame import Frame, paced
+from avatar.sources.source import is_take, open_source, source_path
 from perception.reading import Picture
 
 
@@ -18,7 +17,7 @@ class View:
     """A file loops. Until `play`, it gives the picture for each time, however long that takes."""
 
     def __init__(self, name: str, stop: threading.Event, stack: ExitStack) -> None:
-        if is_take(file_of(name)):
+        if is_take(source_path(name)):
             raise UsageError(f"{name}: a take holds no pictures to look at")
         source = open_source(name, stop, loop=True)
         self.live, self._stop = source.live, stop
@@ -26,7 +25,7 @@ class View:
         if (first := next(self.frames, None)) is None:
             raise MienError("interrupted")
         self._frame = first
-        self._mailbox: Mailbox[Frame] | None = None
+        self._mailbox: BoundedQueue[Frame] | None = None
 
     def play(self, stack: ExitStack) -> None:
         """From now on, decode on another thread in real time, and give the newest picture."""
@@ -39,4 +38,4 @@ class View:
         elif not self.live:
             while self._frame.seconds < seconds - 1e-3 and (frame := next(self.frames, None)):
                 self._frame = frame
-        return self._frame.picture
+        return self._frame.image

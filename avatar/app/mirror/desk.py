@@ -6,13 +6,13 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 
-from avatar.app.mirror.watchdog import Watchdog
-from avatar.app.scene.editing import changed, differences
-from avatar.app.scene.reading import check_scene
-from avatar.app.scene.schema import Scene
-from avatar.app.scene.watching import SceneFile
 from avatar.errors import MienError
-from avatar.redaction import redacted
+from avatar.runtime.watchdog import Watchdog
+from avatar.scene.editing import changed, differences
+from avatar.scene.live import SceneFile
+from avatar.scene.loading import check_scene
+from avatar.scene.schema import Scene
+from avatar.urls import redacted
 from perception.names import Emotion
 
 log = logging.getLogger(__name__)

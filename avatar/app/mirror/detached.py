@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Final, Protocol
 
+from avatar.concurrency import Job, Worker
 from avatar.errors import MienError
-from avatar.worker import Job, Worker
 from perception.reading import Reading
 
 _MOST_WAITING: Final = 300
@@ -25,7 +25,9 @@ class Detached:
 
     def __init__(self, name: object, output: Output, complain: Callable[[MienError], None]) -> None:
         self._name, self._output, self._complain = name, output, complain
-        self._worker = Worker(name, lambda: None, live=True, room=_MOST_WAITING, counts="readings")
+        self._worker = Worker(
+            name, lambda: None, live=True, capacity=_MOST_WAITING, unit="readings"
+        )
 
     def write(self, reading: Reading) -> None:
         """It never waits."""

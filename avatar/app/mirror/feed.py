@@ -6,13 +6,13 @@ from contextlib import closing
 from itertools import chain
 
 from avatar.app.mirror.desk import Desk
-from avatar.app.mirror.plan import OSC, PATTERN, Plan
-from avatar.app.scene.schema import Camera
 from avatar.errors import MienError, UsageError
+from avatar.mirror.plan import OSC, PATTERN, Plan
 from avatar.osc.control import ControlPort
-from avatar.sources.camera import CameraMode
-from avatar.sources.opening import Source, open_source
-from avatar.sources.pacing import Item, paced, played, time_of
+from avatar.scene.schema import CameraSettings
+from avatar.sources.devices import CameraMode
+from avatar.sources.frame import Item, paced, playback, time_of
+from avatar.sources.source import Source, open_source
 from avatar.takes.pattern import channel_at, read_pattern
 
 
@@ -27,7 +27,7 @@ class Feed:
     ) -> None:
         self._plan, self._desk, self._port, self._stop = plan, desk, port, stop
         self._asked = desk.scene.camera
-        self._refused: Camera | None = None
+        self._refused: CameraSettings | None = None
         self._began: float | None = None
         self._open(self._asked, patient=self._asked.wait)
         desk.chores.append(self._withdraw)
@@ -39,7 +39,7 @@ class Feed:
 
     def items(self) -> Generator[Item]:
         """All that the sources give, at times that only grow."""
-        with closing(played(self._items, loop=False)) as items:
+        with closing(playback(self._items, loop=False)) as items:
             for item in items:
                 self._began = time_of(item) if self._began is None else self._began
                 yield item
@@ -86,17 +86,17 @@ class Feed:
             if self._desk.wanted.camera == refused:
                 self._desk.change(camera=self.camera)
 
-    def _open(self, camera: Camera, *, patient: bool) -> None:
+    def _open(self, camera: CameraSettings, *, patient: bool) -> None:
         name = self._plan.source if camera.source is None else str(camera.source)
         source = self._source(name, camera, patient=patient)
         self.first = next(source.items, None)
         self.source, self.name, self.camera = source, name, camera
 
-    def _source(self, name: str, camera: Camera, *, patient: bool) -> Source:
+    def _source(self, name: str, camera: CameraSettings, *, patient: bool) -> Source:
         plan, stop = self._plan, self._stop
         loop = camera.loop or plan.loop
         if name == PATTERN:
-            items = played(read_pattern, loop=loop)
+            items = playback(read_pattern, loop=loop)
             return Source("Test pattern", paced(items, stop) if plan.real_time else items)
         if name == OSC:
             if not self._port:
@@ -107,8 +107,8 @@ class Feed:
             stop,
             real_time=plan.real_time,
             loop=loop,
-            patient=patient,
-            saved=bool(plan.files),
+            wait=patient,
+            report_drops=bool(plan.files),
             rotate=camera.rotate,
             mode=CameraMode(*camera.mode) if camera.mode else None,
         )

@@ -12,15 +12,14 @@ from avatar.app.mirror.desk import Desk
 from avatar.app.mirror.detached import Output
 from avatar.app.mirror.feed import Feed
 from avatar.app.mirror.senders import Senders
-from avatar.app.perceiving import Reader
-from avatar.behaviour.gains import gained
-from avatar.behaviour.mirroring import mirrored
+from avatar.reading_filters import apply_gains, mirrored
+from avatar.runtime.reader import FrameReader
 from avatar.sources.frame import Frame
-from perception.features.estimator import Measurement
+from perception.estimator import Measurement
 from perception.reading import Picture, Reading
 
 
-class Sight(NamedTuple):
+class FrameResult(NamedTuple):
     """A reading, with the frame that it came from; a take has none.
 
     `number` counts the readings, and `sent` is when its packets had left, by `time.perf_counter`.
@@ -38,12 +37,12 @@ class Sight(NamedTuple):
 
 def sights(
     feed: Feed,
-    reader: Reader,
+    reader: FrameReader,
     senders: Senders,
     keepers: Sequence[Output],
     desk: Desk,
     stop: threading.Event,
-) -> Generator[Sight]:
+) -> Generator[FrameResult]:
     """Read each item and hand it to the outputs, before giving it to whoever draws.
 
     `keepers` get it without the scene's gains, which are applied again when a take is played.
@@ -55,7 +54,7 @@ def sights(
         scene, source = desk.scene, feed.source
         reader.follow(scene.tracking, still=source.still, live=source.live)
         reading = reader.read(item)
-        shown = gained(reading, scene.gains)
+        shown = apply_gains(reading, scene.gains)
         outgoing = mirrored(shown) if scene.outputs.mirrored else shown
         senders.write(outgoing)
         sent = time.perf_counter()
@@ -64,7 +63,7 @@ def sights(
         for keeper in keepers:
             keeper.write(outgoing)
         desk.watchdog.feed()
-        yield Sight(
+        yield FrameResult(
             shown,
             item if isinstance(item, Frame) else None,
             source.caption,
@@ -77,14 +76,14 @@ def sights(
             return
 
 
-def with_thumbnails(seen: Generator[Sight], side: int) -> Generator[Sight]:
+def with_thumbnails(seen: Generator[FrameResult], side: int) -> Generator[FrameResult]:
     """The sights with pictures that fit a square of `side`, so that many can wait to be drawn."""
     with closing(seen):
         for sight in seen:
             if frame := sight.frame:
-                height, width = frame.picture.shape[:2]
+                height, width = frame.image.shape[:2]
                 scale = min(1.0, side / max(height, width))
                 size = max(1, round(width * scale)), max(1, round(height * scale))
-                small = cast(Picture, cv2.resize(frame.picture, size, interpolation=cv2.INTER_AREA))
-                sight = sight._replace(frame=frame._replace(picture=small, decoded=None))
+                small = cast(Picture, cv2.resize(frame.image, size, interpolation=cv2.INTER_AREA))
+                sight = sight._replace(frame=frame._replace(image=small, decoded=None))
             yield sight

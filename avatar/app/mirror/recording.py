@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Final
 
 from avatar.app.mirror.desk import Desk
-from avatar.behaviour.speech.utterance import Sound
-from avatar.dated import is_dated, surplus
-from avatar.errors import MienError, blaming
-from avatar.files import InUse, OutputFile, claim_output, locked
+from avatar.behaviour.speech.utterance import Waveform
+from avatar.errors import MienError, wrap_os_errors
+from avatar.files import FileInUse, OutputFile, claim_output, expired_files, has_date_codes, locked
 from avatar.render.canvas import Canvas
 from avatar.video.recorder import FORMATS, TRANSPARENT_FORMATS, Recorder
-from avatar.video.regions import Focus
-from avatar.video.webcam import Webcam
+from avatar.video.roi import FaceRoi
+from avatar.video.webcam import VirtualWebcam
 from perception.reading import Box, Picture
 
 log = logging.getLogger(__name__)
@@ -44,7 +43,7 @@ class Recording:
         self._lent: OutputFile | None = None
         self._desk, self._canvas, self._sample_rate, self._live = desk, canvas, sample_rate, live
         self._outputs = desk.scene.outputs
-        self._webcam = Webcam(self._outputs.size) if self._outputs.webcam else None
+        self._webcam = VirtualWebcam(self._outputs.size) if self._outputs.webcam else None
         self._recorder: Recorder | None = None
         self._rotating = False
         self._since: float | None = None
@@ -67,7 +66,7 @@ class Recording:
         """
         outputs, transparent = self._outputs, self._canvas.transparent
         name = _USUAL_NAME + (".webm" if transparent else ".mp4")
-        if outputs.record and is_dated(outputs.record):
+        if outputs.record and has_date_codes(outputs.record):
             name, self._rotating = outputs.record, outputs.split is not None
         self._since, self._lent = None, lent
         self._clear_out(making_room=True)
@@ -81,7 +80,7 @@ class Recording:
                 sample_rate=self._sample_rate,
                 preferential=outputs.preferential,
                 live=self._live,
-                patient=self._patient,
+                backpressure=self._patient,
             )
             undo.pop_all()
         self._output = output
@@ -92,9 +91,9 @@ class Recording:
         self._finish(ended_well=True)
 
     def count(self, number: int) -> None:
-        """As `Recorder.count`."""
+        """As `Recorder.set_frame_number`."""
         if self._recorder:
-            self._recorder.count(number)
+            self._recorder.set_frame_number(number)
         if self._patient:
             # The source may have ended while its last frames wait to be drawn.
             self._desk.watchdog.feed()
@@ -107,15 +106,15 @@ class Recording:
             self._survived(self.start)
             self._since = seconds
         rgba, recorder, webcam = self._canvas.read_rgba(), self._recorder, self._webcam
-        focus = [Focus(box) for box in faces()] if self._outputs.preferential else []
+        focus = [FaceRoi(box) for box in faces()] if self._outputs.preferential else []
         if recorder:
             self._survived(lambda: self._put(recorder, rgba, seconds, focus))
         if webcam:
             self._survived(lambda: webcam.write(rgba, seconds))
 
-    def add_sound(self, clip: Sound, seconds: float) -> bool:
+    def add_sound(self, clip: Waveform, seconds: float) -> bool:
         """False if a recording will lack it."""
-        return self._recorder is None or self._recorder.add_sound(clip, seconds)
+        return self._recorder is None or self._recorder.add_audio(clip, seconds)
 
     def __exit__(self, fault: type[BaseException] | None, *_: object) -> None:
         self.close(ended_well=fault is None)
@@ -144,16 +143,16 @@ class Recording:
         if not (name and keep):
             return
         playing = os.path.realpath(str(self._desk.scene.camera.source))
-        for old in surplus(name, max(1, keep - making_room)):
+        for old in expired_files(name, max(1, keep - making_room)):
             if os.path.realpath(old) != playing:
                 try:
-                    with suppress(InUse), blaming(old, "cannot be deleted"), locked(old):
+                    with suppress(FileInUse), wrap_os_errors(old, "cannot be deleted"), locked(old):
                         old.unlink(missing_ok=True)
                         log.info("deleted %s, since keep is %d", old.resolve(), keep)
                 except MienError as error:
                     log.warning("%s", error)
 
-    def _put(self, recorder: Recorder, rgba: Picture, seconds: float, focus: list[Focus]) -> None:
+    def _put(self, recorder: Recorder, rgba: Picture, seconds: float, focus: list[FaceRoi]) -> None:
         try:
             recorder.write(rgba, seconds, focus)
         except MienError:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from avatar.app.mirror.desk import Desk
 from avatar.app.mirror.feed import Feed
-from avatar.app.mirror.remote import Remote
 from avatar.app.mirror.senders import Senders
-from avatar.app.perceiving import Reader
+from avatar.mirror.remote import RemoteControl
+from avatar.runtime.reader import FrameReader
 
 
 class Running(NamedTuple):
@@ -15,7 +15,7 @@ class Running(NamedTuple):
 
     desk: Desk
     feed: Feed
-    reader: Reader
+    reader: FrameReader
     senders: Senders
-    remote: Remote | None
+    remote: RemoteControl | None
     stop: threading.Event

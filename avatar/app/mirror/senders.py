@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from avatar.app.mirror.desk import Desk
-from avatar.app.scene.schema import Scene
 from avatar.errors import MienError
-from avatar.osc.profiles import Destination, parse_destination
-from avatar.osc.sender import Sender
+from avatar.osc.profiles import OscDestination, parse_destination
+from avatar.osc.sender import OscSender
 from avatar.resources import character_names
+from avatar.scene.schema import Scene
 from perception.reading import Reading
 
-_Key = tuple[Destination, Path | None]
+_Key = tuple[OscDestination, Path | None]
 
 
 class Senders:
@@ -18,9 +18,11 @@ class Senders:
 
     def __init__(self, desk: Desk) -> None:
         self._desk, self._scene, self._wanted = desk, desk.scene, _wanted(desk.scene)
-        self._senders = {key: Sender(*key, desk.scene.tracking.faces or 1) for key in self._wanted}
+        self._senders = {
+            key: OscSender(*key, desk.scene.tracking.faces or 1) for key in self._wanted
+        }
 
-    def packets(self) -> dict[Destination, int]:
+    def packets(self) -> dict[OscDestination, int]:
         """How many datagrams each has been sent. Any thread may ask."""
         return {key[0]: sender.packets for key, sender in self._senders.items()}
 
@@ -41,7 +43,7 @@ class Senders:
         # One that failed is not tried again at each move of a slider.
         for key in [each for each in self._wanted if each not in before]:
             try:
-                self._senders = self._senders | {key: Sender(*key)}
+                self._senders = self._senders | {key: OscSender(*key)}
             except MienError as error:
                 self._desk.complain(error)
         for sender in self._senders.values():

@@ -4,29 +4,29 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 
-from avatar.app.avatars import Wardrobe
-from avatar.app.mirror.pipeline import Sight
-from avatar.app.mirror.plan import Plan
+from avatar.app.mirror.pipeline import FrameResult
 from avatar.app.mirror.recording import Recording
 from avatar.app.mirror.running import Running
-from avatar.app.mirror.speaking import Speaking
-from avatar.app.mirror.view import View
-from avatar.app.mirror.window import MirrorWindow
 from avatar.behaviour.speech.utterance import SAMPLE_RATE
 from avatar.behaviour.speech.voice import has_piper
-from avatar.mailbox import Mailbox
+from avatar.concurrency import BoundedQueue
+from avatar.mirror.plan import Plan
+from avatar.mirror.speech import SpeechOutput
+from avatar.mirror.view import MirrorView
+from avatar.mirror.window import MirrorWindow
 from avatar.render.context import offscreen
 from avatar.render.window import open_window
+from avatar.runtime.characters import CharacterLoader
 
-Show = tuple[Callable[[Mailbox[Sight]], None], Recording | None]
+Show = tuple[Callable[[BoundedQueue[FrameResult]], None], Recording | None]
 
 
 def open_show(plan: Plan, running: Running, stack: ExitStack) -> Show:
     """Open what the picture needs, for `stack` to close, and return the loop that draws it."""
     desk, scene = running.desk, plan.scene
     live = running.feed.urgent
-    wardrobe = Wardrobe(scene.characters)
-    speaking = stack.enter_context(closing(Speaking(scene.speech.voice, aloud=plan.window)))
+    wardrobe = CharacterLoader(scene.characters)
+    speaking = stack.enter_context(closing(SpeechOutput(scene.speech.voice, aloud=plan.window)))
     if scene.behaviour == "companion":
         # With nobody watching or listening, a recording can afford to have every line's sound.
         speaking.start(scene, wait_unless=None if live else running.stop)
@@ -34,7 +34,7 @@ def open_show(plan: Plan, running: Running, stack: ExitStack) -> Show:
         window = open_window(scene.outputs.size, stack, scene.outputs.display)
     else:
         stack.enter_context(offscreen())
-    view = View(desk, wardrobe, speaking)
+    view = MirrorView(desk, wardrobe, speaking)
     may_speak = speaking.has_voice or (running.remote and has_piper())
     rate = SAMPLE_RATE if may_speak else None
     patient = not (plan.window or running.feed.source.live)
@@ -56,7 +56,9 @@ def open_show(plan: Plan, running: Running, stack: ExitStack) -> Show:
     return mirror.run, recording
 
 
-def _record(mailbox: Mailbox[Sight], running: Running, view: View, recording: Recording) -> None:
+def _record(
+    mailbox: BoundedQueue[FrameResult], running: Running, view: MirrorView, recording: Recording
+) -> None:
     """A picture for each reading, at the source's own time."""
     while not mailbox.finished:
         running.desk.tick()

@@ -5,7 +5,7 @@ import argparse
 from avatar.app.options.coding import add_coding
 from avatar.app.options.common import between, size
 from avatar.app.options.filming import add_filming
-from avatar.camera.style import MOST_CROP_ZOOM, Style
+from avatar.cameraman.style import MAX_CROP_ZOOM, FramingStyle
 from perception.names import MOST_FACES
 
 _STYLE = (
@@ -27,7 +27,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         add(
             f"--{name.replace('_', '-')}",
             type=between(least, most),
-            default=getattr(Style(), name),
+            default=getattr(FramingStyle(), name),
             metavar="X",
             help=f"{meaning}; from {least} to {most} (default: %(default)s)",
         )
@@ -35,7 +35,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--max-zoom",
         type=between(1, 30),
         metavar="X",
-        help=f"the most magnification (default: {MOST_CROP_ZOOM}, and a PTZ camera's own)",
+        help=f"the most magnification (default: {MAX_CROP_ZOOM}, and a PTZ camera's own)",
     )
     add(
         "--faces",

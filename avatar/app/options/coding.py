@@ -3,21 +3,21 @@
 import argparse
 
 from avatar.app.options.common import between
-from avatar.video.coding import CODECS, CRFS, PRESETS, Coding
+from avatar.video.settings import CODECS, CRF_RANGE, PRESETS, EncoderSettings
 
 _BITRATES = (5, 500_000)
 
 
 def add_coding(parser: argparse.ArgumentParser) -> None:
     """Add the options that `coding_of` reads."""
-    usual, add = Coding(), parser.add_argument
+    usual, add = EncoderSettings(), parser.add_argument
     amount = parser.add_mutually_exclusive_group()
     amount.add_argument(
         "--crf",
-        type=between(*CRFS),
+        type=between(*CRF_RANGE),
         default=usual.crf,
         metavar="N",
-        help=f"the faces' quality, from {CRFS[0]}, the best, to {CRFS[1]} (default: {usual.crf})",
+        help=f"the faces' quality, from {CRF_RANGE[0]}, the best, to {CRF_RANGE[1]} (default: {usual.crf})",
     )
     amount.add_argument(
         "--bitrate",
@@ -36,6 +36,6 @@ def add_coding(parser: argparse.ArgumentParser) -> None:
     add("--uniform", action="store_true", help="a plain encode, which does not favour faces")
 
 
-def coding_of(options: argparse.Namespace) -> Coding:
+def coding_of(options: argparse.Namespace) -> EncoderSettings:
     """What the options ask for."""
-    return Coding(*(getattr(options, name) for name in Coding._fields))
+    return EncoderSettings(*(getattr(options, name) for name in EncoderSettings._fields))

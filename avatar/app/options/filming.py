@@ -3,7 +3,7 @@
 import argparse
 
 from avatar.app.options.common import add_force, add_tracker, between
-from avatar.camera.visca.address import Address, camera_address
+from avatar.cameraman.visca.transport import ViscaAddress, parse_visca_address
 
 
 def add_filming(parser: argparse.ArgumentParser, sources: str) -> None:
@@ -38,9 +38,9 @@ def add_filming(parser: argparse.ArgumentParser, sources: str) -> None:
     add_force(parser)
 
 
-def _address(text: str) -> Address:
+def _address(text: str) -> ViscaAddress:
     try:
-        return camera_address(text)
+        return parse_visca_address(text)
     except ValueError as error:
         # The text is not repeated: it may be a stream's URL, with a password in it.
         raise argparse.ArgumentTypeError(str(error)) from error

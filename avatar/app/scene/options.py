@@ -3,12 +3,12 @@
 from argparse import Namespace
 from typing import Any
 
-from avatar.app.scene.dressing import background
-from avatar.app.scene.editing import changed
-from avatar.app.scene.reading import check_outputs, load_scene
-from avatar.app.scene.schema import Scene
-from avatar.app.scene.tracking import tracking_of
 from avatar.errors import MienError, UsageError
+from avatar.scene.appearance import background
+from avatar.scene.editing import changed
+from avatar.scene.loading import check_outputs, load_scene
+from avatar.scene.schema import Scene
+from avatar.scene.tracking import tracking_of
 
 
 def chosen_scene(options: Namespace) -> Scene:

@@ -1,4 +1,4 @@
-"""The program that has Piper say lines into the cache. Its `Order` comes on standard input.
+"""The program that has Piper say lines into the cache. Its `SynthesisRequest` comes on standard input.
 
 It is a process of its own because Piper needs about as much memory as the whole mirror, and
 holds the interpreter while it loads. Both end when the last line is made.
@@ -15,9 +15,9 @@ import msgspec
 import numpy as np
 from scipy.signal import resample
 
-from avatar.behaviour.speech.articulation import LIP_RATE, lip_track
-from avatar.behaviour.speech.utterance import SAMPLE_RATE, Sound, save_utterance
-from avatar.behaviour.speech.voice import Job, Order
+from avatar.behaviour.speech.lipsync import VISEME_RATE, viseme_track
+from avatar.behaviour.speech.utterance import SAMPLE_RATE, Waveform, save_utterance
+from avatar.behaviour.speech.voice import SynthesisJob, SynthesisRequest
 from perception.native import naming_missing_libraries
 from perception.reading import Floats
 
@@ -62,7 +62,7 @@ def _load(model: Path) -> PiperVoice:
     return voice
 
 
-def _said(voice: PiperVoice, job: Job) -> tuple[Floats, Sound]:
+def _said(voice: PiperVoice, job: SynthesisJob) -> tuple[Floats, Waveform]:
     """Piper has no pitch control, so it speaks slower by that factor and is played faster."""
     from piper import SynthesisConfig
 
@@ -71,7 +71,7 @@ def _said(voice: PiperVoice, job: Job) -> tuple[Floats, Sound]:
     settings = SynthesisConfig(length_scale=voice.config.length_scale * pitch / rate)
     gap = np.zeros(round(_BETWEEN_SENTENCES * played_at), np.float32)
     waves, sounds = [gap[: len(gap) // 3]], [(" ", len(gap) // 3 / played_at)]
-    for sentence in voice.synthesize(job.words, settings, include_alignments=True):
+    for sentence in voice.synthesize(job.text, settings, include_alignments=True):
         wave = sentence.audio_float_array
         # Some voices cannot say how long each phoneme is. Theirs are spread evenly.
         timed = [(each.phoneme, each.num_samples) for each in sentence.phoneme_alignments or ()]
@@ -81,13 +81,13 @@ def _said(voice: PiperVoice, job: Job) -> tuple[Floats, Sound]:
         waves += [wave, gap]
     whole = np.concatenate(waves)
     sound = resample(whole, round(len(whole) * SAMPLE_RATE / played_at)).clip(-1, 1)
-    lips = lip_track(sounds)
+    lips = viseme_track(sounds)
     return lips * _voiced(sound, len(lips))[:, None], np.asarray(sound * _PEAK, np.int16)
 
 
 def _voiced(sound: np.ndarray, rows: int) -> Floats:
     """From 0 in silence to 1 in speech, since Piper counts some silence as part of a phoneme."""
-    step = SAMPLE_RATE // LIP_RATE
+    step = SAMPLE_RATE // VISEME_RATE
     power = np.pad(sound, (0, step * 8))[: rows * step].reshape(rows, step).var(axis=1)
     loudness = np.sqrt(np.convolve(np.pad(power, 3), np.ones(7) / 7, "valid"))
     return np.asarray((loudness / 0.06).clip(0, 1), np.float32)
@@ -95,17 +95,17 @@ def _voiced(sound: np.ndarray, rows: int) -> Floats:
 
 def main() -> None:
     """Make each line in turn. A failure ends it, with the cause last on standard error."""
-    order = msgspec.json.decode(sys.stdin.buffer.read(), type=Order)
+    order = msgspec.json.decode(sys.stdin.buffer.read(), type=SynthesisRequest)
     if order.in_background and hasattr(os, "nice"):
         os.nice(10)
     try:
         with naming_missing_libraries():
             model = Path(order.voice) if order.is_file else fetch_voice(order.voice)
             # This timer ends the process even while C code hangs in it. Each call starts it anew.
-            faulthandler.dump_traceback_later(order.patience, exit=True)
+            faulthandler.dump_traceback_later(order.timeout, exit=True)
             voice = _load(model)
         for job in order.jobs:
-            faulthandler.dump_traceback_later(order.patience, exit=True)
+            faulthandler.dump_traceback_later(order.timeout, exit=True)
             Path(job.path).parent.mkdir(parents=True, exist_ok=True)
             save_utterance(*_said(voice, job), Path(job.path))
     # The hub, ONNX and ONNX Runtime have no base class in common.

@@ -7,11 +7,35 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from perception.names import Emotion
 from perception.reading import Floats
+
+# MERGED from avatar.behaviour.speech.prosody:
+# How an emotion colours speech.
+
+
+class Prosody(NamedTuple):
+    """The speed and the pitch, each as a multiple of the voice's own."""
+
+    rate: float
+    pitch: float
+
+
+PROSODY: Final = {
+    Emotion.JOY: Prosody(1.06, 1.10),
+    Emotion.SURPRISE: Prosody(1.10, 1.15),
+    Emotion.DISGUST: Prosody(0.86, 0.94),
+    Emotion.ANGER: Prosody(1.14, 0.96),
+    Emotion.SADNESS: Prosody(0.80, 0.91),
+    Emotion.FEAR: Prosody(1.22, 1.13),
+    Emotion.NEUTRAL: Prosody(1.0, 1.0),
+}
+"""The pitch is moved by resampling, which moves the formants too, so it is kept near 1."""
+
 
 SAMPLE_RATE: Final = 48_000
 
-Sound = NDArray[np.int16]
+Waveform = NDArray[np.int16]
 """One channel at `SAMPLE_RATE`."""
 
 
@@ -19,10 +43,10 @@ class Utterance(NamedTuple):
     """A lip track, and the sound that goes with it if there is a voice."""
 
     lips: Floats
-    sound: Sound | None = None
+    sound: Waveform | None = None
 
 
-def save_utterance(lips: Floats, sound: Sound, path: Path) -> None:
+def save_utterance(lips: Floats, sound: Waveform, path: Path) -> None:
     """The file appears whole or not at all, since a mirror may look for it at any moment."""
     partial = path.with_suffix(f".{os.getpid()}.npz")
     np.savez(partial, lips=lips, sound=sound)

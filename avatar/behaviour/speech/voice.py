@@ -17,10 +17,9 @@ from zipfile import BadZipFile
 import msgspec
 from platformdirs import user_cache_path
 
-from avatar.behaviour.base import Line
-from avatar.behaviour.speech.prosody import PROSODY, Prosody
-from avatar.behaviour.speech.utterance import Utterance, load_utterance
-from avatar.errors import MienError, blaming, cause
+from avatar.behaviour.base import SpeechLine
+from avatar.behaviour.speech.utterance import PROSODY, Prosody, Utterance, load_utterance
+from avatar.errors import MienError, cause, wrap_os_errors
 from avatar.files import check_input
 
 log = logging.getLogger(__name__)
@@ -32,22 +31,22 @@ _CACHE_VERSION: Final = 1
 _IMPORT_ROOT: Final = Path(__file__).parents[3]
 
 
-class Job(msgspec.Struct):
+class SynthesisJob(msgspec.Struct):
     """A line to make, and the file to put it in."""
 
-    words: str
+    text: str
     prosody: Prosody
     path: str
 
 
-class Order(msgspec.Struct):
-    """What the synthesis program is asked for. It gives up on a line after `patience` seconds."""
+class SynthesisRequest(msgspec.Struct):
+    """What the synthesis program is asked for. It gives up on a line after `timeout` seconds."""
 
     voice: str
     is_file: bool
-    jobs: list[Job]
+    jobs: list[SynthesisJob]
     in_background: bool
-    patience: float = 120.0
+    timeout: float = 120.0
 
 
 def has_piper() -> bool:
@@ -75,10 +74,10 @@ class Voice:
         """Whether no line is being made."""
         return self._idle.is_set()
 
-    def prepare(self, lines: Iterable[Line], *, in_background: bool) -> None:
+    def prepare(self, lines: Iterable[SpeechLine], *, in_background: bool) -> None:
         """Start making the lines that the cache lacks. In the background it yields the cores."""
         jobs = [
-            Job(line.words, PROSODY[line.emotion], str(self._path(line)))
+            SynthesisJob(line.text, PROSODY[line.emotion], str(self._path(line)))
             for line in dict.fromkeys(lines)
             if self.utterance(line) is None
         ]
@@ -101,7 +100,7 @@ class Voice:
             self._tell_failure(cause(error))
             return
         self._idle.clear()
-        order = Order(self._name, self._is_file, jobs, in_background)
+        order = SynthesisRequest(self._name, self._is_file, jobs, in_background)
         threading.Thread(target=self._watch, args=(self._process, order), daemon=True).start()
 
     def wait(self, stop: threading.Event) -> None:
@@ -109,14 +108,14 @@ class Voice:
         while not (self._idle.wait(0.1) or stop.is_set()):
             pass
 
-    def utterance(self, line: Line) -> Utterance | None:
+    def utterance(self, line: SpeechLine) -> Utterance | None:
         """The line, if it is ready."""
         try:
             return load_utterance(self._path(line))
         except OSError, EOFError, ValueError, KeyError, BadZipFile:
             return None
 
-    def forget(self, line: Line) -> None:
+    def forget(self, line: SpeechLine) -> None:
         """Take a line out of the cache."""
         with suppress(OSError):
             self._path(line).unlink()
@@ -128,11 +127,11 @@ class Voice:
             self._process.kill()
         self._idle.wait()
 
-    def _path(self, line: Line) -> Path:
-        key = repr((_CACHE_VERSION, self._identity, line.words, tuple(PROSODY[line.emotion])))
+    def _path(self, line: SpeechLine) -> Path:
+        key = repr((_CACHE_VERSION, self._identity, line.text, tuple(PROSODY[line.emotion])))
         return self._cache / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
 
-    def _watch(self, process: subprocess.Popen[bytes], order: Order) -> None:
+    def _watch(self, process: subprocess.Popen[bytes], order: SynthesisRequest) -> None:
         try:
             said = process.communicate(msgspec.json.encode(order))[1].decode(errors="replace")
             # C code may end the process with any status, 0 included.
@@ -158,7 +157,7 @@ def _reason(status: int, said: str) -> str:
 
 
 def _model_in(path: Path) -> Path:
-    with blaming(path, "cannot be read"):
+    with wrap_os_errors(path, "cannot be read"):
         if not path.exists():
             raise MienError(f"{path}: no such file, nor a voice's name like en_US-john-medium")
         models = sorted(path.glob("*.onnx")) if path.is_dir() else [path]

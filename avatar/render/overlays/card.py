@@ -100,7 +100,7 @@ class Card:
         under[:] = under + (np.array(_solid(colour), np.float32) - under) * share + 0.5
 
 
-def colour_of(expression: Expression) -> Colour:
+def expression_colour(expression: Expression) -> Colour:
     """An emotion's colour, or one for a person's own expression."""
     own = _OWN_COLOURS[(expression.code - FIRST_OWN_CODE) % len(_OWN_COLOURS)]
     return EMOTION_COLOURS.get(expression, own)

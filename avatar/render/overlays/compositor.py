@@ -1,9 +1,8 @@
 """Laying cards on the canvas."""
 
 from avatar.render.canvas import Canvas
-from avatar.render.gl import GL
+from avatar.render.gl import GL, ShaderProgram
 from avatar.render.overlays.card import Card
-from avatar.render.program import Program
 
 _VERTEX = """
 uniform vec4 edges;
@@ -25,7 +24,7 @@ class Compositor:
     """Draws cards pixel for pixel. It needs an open context, and lasts as long as that does."""
 
     def __init__(self) -> None:
-        self._program = Program(_VERTEX, _FRAGMENT)
+        self._program = ShaderProgram(_VERTEX, _FRAGMENT)
         self._corners = GL.glGenVertexArrays(1)
         self._textures: dict[str, int] = {}
         self._held: dict[str, Card] = {}

@@ -10,7 +10,7 @@ from typing import Final
 
 import numpy as np
 
-from avatar.render.overlays.card import DIM, FAINT, TEXT, Card, colour_of, mixed, shortened
+from avatar.render.overlays.card import DIM, FAINT, TEXT, Card, expression_colour, mixed, shortened
 from perception.names import NOBODY, Emotion, Expression
 
 WIDTH: Final = 272
@@ -35,7 +35,7 @@ def paint_bars(scores: Mapping[Expression, float], mood: Expression | None, scal
     card = _empty_bars(tuple(scores), mood, scale).copy()
     for (emotion, score), y in zip(scores.items(), _rows(len(scores)), strict=True):
         if score >= 0.005:
-            card.pill(_BAR_LEFT, y, _BAR_WIDTH * score, _BAR_HEIGHT, colour_of(emotion))
+            card.pill(_BAR_LEFT, y, _BAR_WIDTH * score, _BAR_HEIGHT, expression_colour(emotion))
         card.text(f"{score:.0%}", WIDTH - _PAD, y, 14, TEXT if emotion == mood else DIM, align=1)
     return card
 
@@ -47,10 +47,10 @@ def paint_circle(scores: Mapping[Expression, float], mood: Expression | None, sc
         return card
     reach = _HUB + (1 - _HUB) * np.array([scores[emotion] for emotion in _AROUND])
     dots = _CENTRE + _SPOKES * reach[:, None] * _RADIUS
-    card.area(dots, mixed(FAINT, colour_of(mood), 0.35))
-    card.line(dots, colour_of(mood), closed=True)
+    card.area(dots, mixed(FAINT, expression_colour(mood), 0.35))
+    card.line(dots, expression_colour(mood), closed=True)
     for emotion, (x, y) in zip(_AROUND, dots, strict=True):
-        card.dot(x, y, 2.5 + 4.5 * scores[emotion], colour_of(emotion))
+        card.dot(x, y, 2.5 + 4.5 * scores[emotion], expression_colour(emotion))
     return card
 
 
@@ -75,7 +75,7 @@ def _empty_circle(mood: Expression | None, scale: float) -> Card:
         card.line([_CENTRE, _CENTRE + spoke * _RADIUS], FAINT)
         x, y = _CENTRE + spoke * (_RADIUS + 12) * (0.92, 1) + (0, 5 * np.sign(spoke[1]))
         side = 0.5 - np.sign(round(spoke[0], 3)) / 2
-        card.text(emotion.title(), x, y, 13, colour_of(emotion), align=side)
+        card.text(emotion.title(), x, y, 13, expression_colour(emotion), align=side)
     return card
 
 
@@ -90,7 +90,7 @@ def _title(name: str, size: float, width: float) -> str:
 
 def _headed(height: float, mood: Expression | None, scale: float) -> Card:
     card = Card(WIDTH, height, scale)
-    card.pill(_PAD, _HEADING, 12, 12, colour_of(mood) if mood else FAINT)
+    card.pill(_PAD, _HEADING, 12, 12, expression_colour(mood) if mood else FAINT)
     title = _title(mood, 21, WIDTH - 2 * _PAD - 76) if mood else "Nobody"
     card.text(title, _PAD + 21, _HEADING, 21, TEXT if mood else DIM)
     card.text(f"code {mood.code if mood else NOBODY}", WIDTH - _PAD, _HEADING + 2, 13, DIM, align=1)

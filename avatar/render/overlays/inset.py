@@ -5,10 +5,10 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from avatar.render.overlays.card import DIM, TEXT, Card, Colour, colour_of
+from avatar.render.overlays.card import DIM, TEXT, Card, Colour, expression_colour
 from avatar.render.overlays.emotions import WIDTH
-from perception.reading import Floats, Picture, Reading, Workings
-from perception.tracking.wanted import WHOLE, Zone
+from perception.reading import Floats, Picture, Reading, TrackerOverlay
+from perception.zones import WHOLE, Zone
 
 _TALLEST, _CAPTION = 272, 30
 _POINT_COLOUR = (120, 255, 224)
@@ -54,11 +54,13 @@ def paint_inset(
         else:
             corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * face.box[2:] + face.box[:2]
             outline = (corners * (-zoom, zoom) + (right, 0)).clip(0, (WIDTH, height))
-            card.line(outline, colour_of(face.emotion), closed=True)
+            card.line(outline, expression_colour(face.emotion), closed=True)
     return card
 
 
-def _explain(card: Card, workings: Workings, zoom: float, right: float, height: float) -> None:
+def _explain(
+    card: Card, workings: TrackerOverlay, zoom: float, right: float, height: float
+) -> None:
     """A tracker's support map and lines."""
     under = card.pixels[: round(height * card.scale)]
     if workings.support is not None:

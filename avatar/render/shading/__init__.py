@@ -8,12 +8,11 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
+from avatar.render.gl import ShaderProgram, Uniforms
 from avatar.render.look import Look
-from avatar.render.program import Program, Uniforms
-from avatar.render.shading import common, solid, toon, unlit
-from avatar.render.shading.lights import light_constants
-from avatar.render.shading.maps import map_code, map_uniforms
-from avatar.rig.character import Part
+from avatar.render.shading import common, mtoon, pbr, unlit
+from avatar.render.shading.common import light_constants, map_code, map_uniforms
+from avatar.rig.character import MeshPart
 from avatar.rig.material import Material
 
 _CULLING: Final = """
@@ -23,7 +22,7 @@ _CULLING: Final = """
 #endif
 """
 _FINE_MESH: Final = 2000
-_MODELS: Final = {"solid": solid.MODEL, "toon": toon.MODEL, "unlit": unlit.MODEL}
+_MODELS: Final = {"solid": pbr.MODEL, "toon": mtoon.MODEL, "unlit": unlit.MODEL}
 
 
 class Recipe(NamedTuple):
@@ -33,15 +32,17 @@ class Recipe(NamedTuple):
     defines: frozenset[str]
     maps: str
 
-    def compile(self, look: Look) -> Program:
+    def compile(self, look: Look) -> ShaderProgram:
         """The program, under a look's lights."""
         model = _MODELS[self.model]
         shared = light_constants(look) + common.SHARED + self.maps + model.shared
         vertex = _CULLING + shared + common.VERTEX + model.vertex
-        return Program(vertex, shared + common.FRAGMENT + model.fragment, sorted(self.defines))
+        return ShaderProgram(
+            vertex, shared + common.FRAGMENT + model.fragment, sorted(self.defines)
+        )
 
 
-def recipe(part: Part, material: Material, *, outline: bool, software: bool) -> Recipe:
+def recipe(part: MeshPart, material: Material, *, outline: bool, software: bool) -> Recipe:
     """What draws the part, or its outline. `material` has every setting on that ever will be.
 
     In `software` a finely meshed toon has its gleam worked out at its vertices and goes without

@@ -1,13 +1,15 @@
 """What every way of shading shares: skinning, normal maps and alpha."""
 
-from collections.abc import Callable
-from typing import Final, NamedTuple
+import math
+from collections.abc import Callable, Iterable
+from typing import Final, NamedTuple, get_args
 
-from avatar.render.program import Uniforms
-from avatar.rig.material import Material
+from avatar.render.gl import Uniforms
+from avatar.render.look import Look
+from avatar.rig.material import MapName, Material, Texture, srgb_to_linear
 
 
-class Model(NamedTuple):
+class ShadingModel(NamedTuple):
     """One way of shading: its GLSL, the switches that a material turns on, and its uniforms."""
 
     shared: str
@@ -122,3 +124,82 @@ void finish(vec3 colour, float alpha) {
 #endif
 }
 """
+
+
+# MERGED from avatar.render.shading.lights:
+# A look's lights, as constants for the shaders.
+
+
+def light_constants(look: Look) -> str:
+    """GLSL that gives the direction of each lamp, and the linear colour of its light."""
+    lines = []
+    for name, light in (("KEY", look.key), ("FILL", look.fill), ("RIM", look.rim)):
+        lines += [
+            f"const vec3 {name} = normalize({_vec3(light.direction)});",
+            f"const vec3 {name}_LIGHT = {_vec3(srgb_to_linear(light.colour))} * {light.strength:f};",
+        ]
+    lines += [
+        "const vec3 KICK = normalize(vec3(-0.80, 0.20, -0.60));",
+        f"const vec3 KICK_LIGHT = vec3(0.481, 0.296, 0.148) * {look.rim.strength:f};",
+        "// The lens is long, so one direction to the viewer serves every pixel.",
+        "const vec3 VIEWER = vec3(0, 0, 1);",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _vec3(values: Iterable[float]) -> str:
+    return f"vec3({', '.join(f'{value:e}' for value in values)})"
+
+
+# MERGED from avatar.render.shading.maps:
+# How a shader reads a material's textures.
+#
+# `MAP_name(uv)` is the texel, or white if there is no such map. `HAS_name` is defined if there is.
+
+UNITS: Final = {name: unit for unit, name in enumerate(get_args(MapName))}
+"""The texture unit of each map."""
+
+_IN_PLACE: Final = ((1.0, 1.0, 0.0, 0.0), 0.0)
+
+
+def map_code(material: Material) -> str:
+    """GLSL for the maps of a material."""
+    sets = material.uv_sets
+    lines = [f"#define UVS vec{2 * len(sets)}"]
+    for name in UNITS:
+        if (texture := material.maps.get(name)) is None:
+            lines.append(f"#define MAP_{name}(uv) vec4(1)")
+            continue
+        at = "(uv).zw" if texture.uv_set in sets[1:] and name != "matcap" else "(uv).xy"
+        if (texture.scale_offset, texture.rotation) != _IN_PLACE:
+            lines.append(f"uniform vec3 {name}_u, {name}_v;")
+            at = f"vec2(dot({name}_u, vec3({at}, 1)), dot({name}_v, vec3({at}, 1)))"
+        lines += [
+            f"uniform sampler2D {name}_map;",
+            f"#define HAS_{name}",
+            f"#define AT_{name}(uv) {at}",
+            f"#define MAP_{name}(uv) texture({name}_map, AT_{name}(uv))",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def map_uniforms(material: Material) -> Uniforms:
+    """Each map's unit, and the rows of the matrix that places it."""
+    values: dict[str, int | tuple[float, ...]] = {}
+    for name, texture in material.maps.items():
+        width, height, x, y = texture.scale_offset
+        cos, sin = math.cos(texture.rotation), math.sin(texture.rotation)
+        values[f"{name}_map"] = UNITS[name]
+        values[f"{name}_u"] = (width * cos, height * sin, x)
+        values[f"{name}_v"] = (-width * sin, height * cos, y)
+    return values
+
+
+def same_texels(one: Texture | None, other: Texture | None) -> bool:
+    """Whether reading one map gives what reading the other would."""
+
+    def key(texture: Texture) -> object:
+        sampling = texture.wrap, texture.mag_filter, texture.uv_set
+        return id(texture.pixels), sampling, texture.scale_offset, texture.rotation
+
+    return one is not None and other is not None and key(one) == key(other)

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from avatar.render.shading.common import Model
+from avatar.render.shading.common import ShadingModel
 
 _VERTEX: Final = """
 out vec4 tone;
@@ -23,4 +23,4 @@ void main() {
 }
 """
 
-MODEL: Final = Model("", _VERTEX, _FRAGMENT, needs=lambda _: {}, uniforms=lambda _: {})
+MODEL: Final = ShadingModel("", _VERTEX, _FRAGMENT, needs=lambda _: {}, uniforms=lambda _: {})

@@ -1,35 +1,210 @@
 """Materials: metallic-roughness, unlit and MToon."""
 
+import io
+import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any, Final, Literal
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from pygltflib import CLAMP_TO_EDGE, LINEAR, MIRRORED_REPEAT, NEAREST, REPEAT, Sampler
 
-from avatar.rig.gltf.document import Document
-from avatar.rig.gltf.extension import Number, Record, Triple, extension, record
-from avatar.rig.gltf.faults import pick
-from avatar.rig.gltf.textures import TextureInfo, Textures
-from avatar.rig.material import MapName, Material, Texture
-from avatar.rig.vrm.mtoon import MToon
+from avatar.rig.gltf.document import GltfDocument
+from avatar.rig.gltf.schema import (
+    GltfError,
+    GltfStruct,
+    Number,
+    Pair,
+    Triple,
+    convert,
+    extension,
+    item_at,
+)
+from avatar.rig.material import MapName, Material, MToonParameters, Texture
+
+# MERGED from avatar.rig.gltf.textures:
+# Textures, and the PNG, JPEG and WebP images behind them.
+
+LONGEST_SIDE: Final = 8192
+MOST_TEXELS: Final = 2 * LONGEST_SIDE**2
+
+
+class _TextureInfo(GltfStruct):
+    """A material's reference to a texture, with the strength of those kinds that have one."""
+
+    index: int
+    tex_coord: int = 0
+    scale: Number = 1.0
+    strength: Number = 1.0
+    extensions: dict[str, Any] | None = None
+
+
+class _Transform(GltfStruct):
+    offset: Pair = (0.0, 0.0)
+    rotation: Number = 0.0
+    scale: Pair = (1.0, 1.0)
+    tex_coord: int | None = None
+
+
+class _Webp(GltfStruct):
+    source: int
+
+
+class _TextureLoader:
+    """A document's textures. Each image is decoded once, when a material first uses it."""
+
+    def __init__(self, document: GltfDocument) -> None:
+        self._document = document
+        self._images: dict[int, NDArray[np.uint8]] = {}
+        self._texels_left = MOST_TEXELS
+
+    def get(self, info: _TextureInfo) -> Texture | None:
+        """The texture, or None if it has no image of a kind that Mien reads."""
+        gltf = self._document.gltf
+        # UniVRM writes -1 for none.
+        if info.index == -1:
+            return None
+        texture = item_at(gltf.textures, info.index, "texture")
+        source = (extension(texture, "EXT_texture_webp", _Webp) or texture).source
+        if source is None:
+            return None
+        if source not in self._images:
+            self._images[source] = self._decode(source)
+        sampler = Sampler()
+        if texture.sampler is not None:
+            sampler = item_at(gltf.samplers, texture.sampler, "sampler")
+        transform = extension(info, "KHR_texture_transform", _Transform) or _Transform()
+        return Texture(
+            pixels=self._images[source],
+            wrap=(_wrap(sampler.wrapS), _wrap(sampler.wrapT)),
+            mag_filter=NEAREST if sampler.magFilter == NEAREST else LINEAR,
+            uv_set=info.tex_coord if transform.tex_coord is None else transform.tex_coord,
+            scale_offset=(*transform.scale, *transform.offset),
+            rotation=transform.rotation,
+        )
+
+    def _decode(self, index: int) -> NDArray[np.uint8]:
+        document = self._document
+        source = item_at(document.gltf.images, index, "image")
+        data = document.fetch(source.uri) if source.uri else document.view(source.bufferView)
+        too_large = GltfError(
+            f"image {index} is too large: the most is {LONGEST_SIDE} pixels a side"
+        )
+        try:
+            with (
+                warnings.catch_warnings(action="ignore"),
+                Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "WEBP")) as image,
+            ):
+                if max(image.size) > LONGEST_SIDE:
+                    raise too_large
+                self._texels_left -= image.width * image.height
+                if self._texels_left < 0:
+                    raise GltfError(f"its images have more than {MOST_TEXELS:,} pixels in all")
+                return _rgba(image)
+        except Image.DecompressionBombError:
+            raise too_large from None
+        except (OSError, SyntaxError, EOFError) as error:
+            raise GltfError(f"image {index} is not a readable PNG, JPEG or WebP") from error
+
+
+def _rgba(image: Image.Image) -> NDArray[np.uint8]:
+    if image.mode == "I;16":
+        # Pillow would clip 16-bit greys, not scale them.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
+
+
+def _wrap(code: object) -> int:
+    return int(next((known for known in (CLAMP_TO_EDGE, MIRRORED_REPEAT) if code == known), REPEAT))
+
+
+# MERGED from avatar.rig.vrm.mtoon:
+# VRMC_materials_mtoon, the toon material.
+
+
+class _MToon(GltfStruct):
+    """The extension on one material."""
+
+    transparent_with_z_write: bool = False
+    render_queue_offset_number: int = 0
+    shade_color_factor: Triple = (0.0, 0.0, 0.0)
+    shade_multiply_texture: _TextureInfo | None = None
+    shading_shift_factor: Number = 0.0
+    shading_shift_texture: _TextureInfo | None = None
+    shading_toony_factor: Number = 0.9
+    matcap_factor: Triple = (1.0, 1.0, 1.0)
+    matcap_texture: _TextureInfo | None = None
+    parametric_rim_color_factor: Triple = (0.0, 0.0, 0.0)
+    parametric_rim_fresnel_power_factor: Number = 5.0
+    parametric_rim_lift_factor: Number = 0.0
+    rim_multiply_texture: _TextureInfo | None = None
+    rim_lighting_mix_factor: Number = 1.0
+    outline_width_mode: Literal["none", "worldCoordinates", "screenCoordinates"] = "none"
+    outline_width_factor: Number = 0.0
+    outline_width_multiply_texture: _TextureInfo | None = None
+    outline_color_factor: Triple = (0.0, 0.0, 0.0)
+    outline_lighting_mix_factor: Number = 1.0
+    uv_animation_mask_texture: _TextureInfo | None = None
+    uv_animation_scroll_x_speed_factor: Number = 0.0
+    uv_animation_scroll_y_speed_factor: Number = 0.0
+    uv_animation_rotation_speed_factor: Number = 0.0
+
+    def maps(self) -> dict[MapName, _TextureInfo | None]:
+        """The textures that can have an effect."""
+        toon = self.toon()
+        return {
+            "shade": self.shade_multiply_texture,
+            "shift": self.shading_shift_texture,
+            "matcap": self.matcap_texture,
+            "rim": self.rim_multiply_texture,
+            "outline": self.outline_width_multiply_texture if toon.outline_width else None,
+            "motion": self.uv_animation_mask_texture if any(toon.motion) else None,
+        }
+
+    def toon(self) -> MToonParameters:
+        """Everything else."""
+        shift_map = self.shading_shift_texture
+        return MToonParameters(
+            shade=self.shade_color_factor,
+            shift=self.shading_shift_factor,
+            shift_scale=shift_map.scale if shift_map else 1.0,
+            toony=self.shading_toony_factor,
+            matcap=self.matcap_factor,
+            rim=self.parametric_rim_color_factor,
+            rim_power=self.parametric_rim_fresnel_power_factor,
+            rim_lift=self.parametric_rim_lift_factor,
+            rim_lighting=self.rim_lighting_mix_factor,
+            outline=self.outline_color_factor,
+            outline_width=0.0 if self.outline_width_mode == "none" else self.outline_width_factor,
+            outline_on_screen=self.outline_width_mode == "screenCoordinates",
+            outline_lighting=self.outline_lighting_mix_factor,
+            motion=(
+                self.uv_animation_scroll_x_speed_factor,
+                self.uv_animation_scroll_y_speed_factor,
+                self.uv_animation_rotation_speed_factor,
+            ),
+        )
+
 
 _BLACK: Final = (0.0, 0.0, 0.0)
 _FLAT: Final = (128, 128, 255)
 
 
-class _Pbr(Record):
+class _Pbr(GltfStruct):
     base_color_factor: tuple[Number, Number, Number, Number] = (1.0, 1.0, 1.0, 1.0)
-    base_color_texture: TextureInfo | None = None
+    base_color_texture: _TextureInfo | None = None
     metallic_factor: Number = 1.0
     roughness_factor: Number = 1.0
-    metallic_roughness_texture: TextureInfo | None = None
+    metallic_roughness_texture: _TextureInfo | None = None
 
 
-class _Material(Record):
+class _Material(GltfStruct):
     pbr_metallic_roughness: _Pbr = _Pbr()
-    normal_texture: TextureInfo | None = None
-    occlusion_texture: TextureInfo | None = None
-    emissive_texture: TextureInfo | None = None
+    normal_texture: _TextureInfo | None = None
+    occlusion_texture: _TextureInfo | None = None
+    emissive_texture: _TextureInfo | None = None
     emissive_factor: Triple = _BLACK
     alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
     alpha_cutoff: Number = 0.5
@@ -38,48 +213,50 @@ class _Material(Record):
     extras: Any = None
 
 
-class _Sheen(Record):
+class _Sheen(GltfStruct):
     sheen_color_factor: Triple = _BLACK
 
 
-class _Strength(Record):
+class _Strength(GltfStruct):
     emissive_strength: Number = 1.0
     emissive_multiplier: Number = 1.0
 
 
-class _Extras(Record):
+class _Extras(GltfStruct):
     scatter_color: Triple = _BLACK
 
 
-class Materials:
+class MaterialLoader:
     """A document's materials, each read when a mesh first uses it.
 
     `rewritten` holds, by number and in glTF's form, fields that replace the file's own.
     """
 
-    def __init__(self, document: Document, rewritten: Mapping[int, dict[str, Any]]) -> None:
+    def __init__(self, document: GltfDocument, rewritten: Mapping[int, dict[str, Any]]) -> None:
         self._sources = document.gltf.materials
         self._rewritten = rewritten
-        self._textures = Textures(document)
+        self._textures = _TextureLoader(document)
         self._read: dict[int | None, Material] = {None: Material(), -1: Material()}
 
     def get(self, index: int | None) -> Material:
         """The material of this number, or the default one."""
         if index is not None and index not in self._read:
-            fields = asdict(pick(self._sources, index, "material")) | self._rewritten.get(index, {})
+            fields = asdict(item_at(self._sources, index, "material")) | self._rewritten.get(
+                index, {}
+            )
             self._read[index] = self._material(
-                record(fields, f"material {index}", _Material), index
+                convert(fields, f"material {index}", _Material), index
             )
         return self._read[index]
 
     def _material(self, source: _Material, number: int) -> Material:
         pbr = source.pbr_metallic_roughness
-        mtoon = extension(source, "VRMC_materials_mtoon", MToon)
+        mtoon = extension(source, "VRMC_materials_mtoon", _MToon)
         unlit = not mtoon and "KHR_materials_unlit" in (source.extensions or {})
-        wanted: dict[MapName, TextureInfo | None] = {"base": pbr.base_color_texture}
+        wanted: dict[MapName, _TextureInfo | None] = {"base": pbr.base_color_texture}
         if not unlit:
             wanted |= {"normal": source.normal_texture, "emission": source.emissive_texture}
-            solid: dict[MapName, TextureInfo | None] = {
+            solid: dict[MapName, _TextureInfo | None] = {
                 "metal": pbr.metallic_roughness_texture,
                 "occlusion": source.occlusion_texture,
             }
@@ -104,7 +281,7 @@ class Materials:
             if source.occlusion_texture
             else 1.0,
             sheen=sheen.sheen_color_factor,
-            scatter=record(extras, "scatterColor", _Extras).scatter_color,
+            scatter=convert(extras, "scatterColor", _Extras).scatter_color,
             alpha_mode=source.alpha_mode,
             alpha_cutoff=source.alpha_cutoff,
             blend_writes_depth=bool(mtoon and mtoon.transparent_with_z_write),
@@ -112,7 +289,7 @@ class Materials:
             double_sided=source.double_sided,
             unlit=unlit,
             toon=mtoon.toon() if mtoon else None,
-            number=number,
+            index=number,
         )
         return _without_placeholders(material)
 

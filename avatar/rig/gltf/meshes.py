@@ -7,11 +7,19 @@ from numpy.typing import NDArray
 from pygltflib import TRIANGLE_FAN, TRIANGLE_STRIP, TRIANGLES
 from scipy.sparse import csc_array, hstack
 
-from avatar.rig.character import COLOUR, NORMAL, POSITION, VERTEX_WIDTH, Morphs, Part, Skin
-from avatar.rig.gltf.document import Document
-from avatar.rig.gltf.faults import BadGltf, pick
-from avatar.rig.gltf.materials import Materials
-from avatar.rig.normals import normal_changes, vertex_normals
+from avatar.rig.character import (
+    COLOUR,
+    NORMAL,
+    POSITION,
+    VERTEX_WIDTH,
+    MeshPart,
+    MorphTargets,
+    Skin,
+)
+from avatar.rig.geometry import normal_deltas, vertex_normals
+from avatar.rig.gltf.document import GltfDocument
+from avatar.rig.gltf.materials import MaterialLoader
+from avatar.rig.gltf.schema import GltfError, item_at
 from perception.reading import Floats
 
 MOST_TRIANGLES: Final = 1_000_000
@@ -22,10 +30,12 @@ MOST_MORPH_VALUES: Final = 50_000_000
 _COLUMNS: Final = {"POSITION": POSITION, "NORMAL": NORMAL, "COLOR_0": COLOUR}
 
 
-class Meshes:
+class MeshLoader:
     """Reads the parts that nodes hold. `order` gives each glTF node's place in the skeleton."""
 
-    def __init__(self, document: Document, order: dict[int, int], materials: Materials) -> None:
+    def __init__(
+        self, document: GltfDocument, order: dict[int, int], materials: MaterialLoader
+    ) -> None:
         self._document = document
         self._order = order
         self._materials = materials
@@ -34,12 +44,12 @@ class Meshes:
         self._targets_left = MOST_TARGETS
         self._morph_values_left = MOST_MORPH_VALUES
 
-    def parts(self, node_index: int) -> list[Part]:
+    def parts(self, node_index: int) -> list[MeshPart]:
         """One part for each material of the node's mesh, leaving out points and lines."""
         node = self._document.gltf.nodes[node_index]
         if node.mesh is None:
             return []
-        mesh = pick(self._document.gltf.meshes, node.mesh, "mesh")
+        mesh = item_at(self._document.gltf.meshes, node.mesh, "mesh")
         # VRoid gives each lock of hair a primitive, and each part costs a call to OpenGL.
         alike: list[tuple[Any, list[NDArray[np.intp]]]] = []
         for primitive in mesh.primitives:
@@ -54,13 +64,15 @@ class Meshes:
             if any(map(len, corners))
         ]
 
-    def _part(self, node_index: int, mesh: Any, primitive: Any, corners: NDArray[np.intp]) -> Part:
+    def _part(
+        self, node_index: int, mesh: Any, primitive: Any, corners: NDArray[np.intp]
+    ) -> MeshPart:
         self._parts_left -= 1
         self._targets_left -= len(primitive.targets or ())
         if self._parts_left < 0:
-            raise BadGltf(f"it has more than {MOST_PARTS:,} primitives")
+            raise GltfError(f"it has more than {MOST_PARTS:,} primitives")
         if self._targets_left < 0:
-            raise BadGltf(f"its primitives have more than {MOST_TARGETS:,} morph targets in all")
+            raise GltfError(f"its primitives have more than {MOST_TARGETS:,} morph targets in all")
         attributes = _present(vars(primitive.attributes))
         if "NORMAL" not in attributes:
             # glTF asks for flat shading here, so no triangle may share a vertex.
@@ -81,15 +93,15 @@ class Meshes:
         relit = None if material.toon or material.unlit else triangles
         columns = [self._target(t, used, vertices, relit) for t in primitive.targets or ()]
         still = csc_array((vertices.size, 0), dtype=np.float32)
-        morphs = Morphs(
+        morphs = MorphTargets(
             names=_target_names(mesh, primitive, len(columns)),
             defaults=_default_weights(mesh, len(columns)),
-            moves=hstack([still, *columns], format="csc"),
+            deltas=hstack([still, *columns], format="csc"),
         )
         skin = self._skin(node_index, attributes, used)
         name = str(mesh.name or "")
         node = self._order[node_index]
-        return Part(
+        return MeshPart(
             name,
             vertices,
             uvs.reshape(len(used), -1),
@@ -116,7 +128,7 @@ class Meshes:
             corners = run[: len(run) // 3 * 3].reshape(-1, 3)
         self._triangles_left -= len(corners)
         if self._triangles_left < 0:
-            raise BadGltf(f"it has more than {MOST_TRIANGLES:,} triangles")
+            raise GltfError(f"it has more than {MOST_TRIANGLES:,} triangles")
         return corners
 
     def _vertices(
@@ -141,11 +153,11 @@ class Meshes:
         moves = self._vertices(attributes, used, default_colour=0.0)
         # Files leave normals out of targets to save room, and a smile lit as a still face is flat.
         if "NORMAL" not in attributes and triangles is not None and moves.any():
-            moves[:, NORMAL] = normal_changes(vertices[:, POSITION], moves[:, POSITION], triangles)
+            moves[:, NORMAL] = normal_deltas(vertices[:, POSITION], moves[:, POSITION], triangles)
         rows = np.flatnonzero(moves != 0).astype(np.int32)
         self._morph_values_left -= len(rows)
         if self._morph_values_left < 0:
-            raise BadGltf(f"its morph targets hold more than {MOST_MORPH_VALUES:,} values")
+            raise GltfError(f"its morph targets hold more than {MOST_MORPH_VALUES:,} values")
         extent = np.array([0, len(rows)], np.int32)
         return csc_array((moves.ravel()[rows], rows, extent), shape=(moves.size, 1))
 
@@ -158,7 +170,7 @@ class Meshes:
                 joints=np.zeros((len(used), 4), np.intp),
                 weights=np.tile(np.array([1, 0, 0, 0], np.float32), (len(used), 1)),
             )
-        skin = pick(self._document.gltf.skins, skin_index, "skin")
+        skin = item_at(self._document.gltf.skins, skin_index, "skin")
         nodes = np.array([self._order[joint] for joint in skin.joints])
         binds = np.tile(np.eye(4, dtype=np.float32), (len(nodes), 1, 1))
         if skin.inverseBindMatrices is not None:
@@ -194,7 +206,7 @@ def _vertex_source(primitive: Any) -> object:
 def _default_weights(mesh: Any, count: int) -> Floats:
     weights = np.array([*(mesh.weights or ()), *[0] * count][:count], np.float32).reshape(count)
     if not np.isfinite(weights).all():
-        raise BadGltf("a mesh has morph weights that are not numbers")
+        raise GltfError("a mesh has morph weights that are not numbers")
     return weights
 
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from perception.crop import SquareCrop
 from perception.reading import Picture
-from perception.tracking.crop import Crop
 
 
-class Frame(NamedTuple):
+class FaceFrame(NamedTuple):
     """A face's own axes: centimetres from between the eyes, x to the picture's right and y down.
 
     `origin` is that point's pixel, and `centimetre` is one centimetre along the eyes, in pixels.
@@ -20,19 +20,21 @@ class Frame(NamedTuple):
     origin: complex
     centimetre: complex
 
-    def pixel(self, place: complex) -> complex:
+    def to_image(self, place: complex) -> complex:
         return self.origin + place * self.centimetre
 
-    def place(self, pixel: complex) -> complex:
+    def to_face(self, pixel: complex) -> complex:
         return (pixel - self.origin) / self.centimetre
 
-    def moved(self, x: float, y: float, growth: float = 0, turn: float = 0) -> Frame:
+    def moved(self, x: float, y: float, growth: float = 0, turn: float = 0) -> FaceFrame:
         """Shifted along its own axes, grown by a logarithm and turned by radians."""
-        return Frame(self.pixel(complex(x, y)), self.centimetre * cmath.exp(complex(growth, turn)))
+        return FaceFrame(
+            self.to_image(complex(x, y)), self.centimetre * cmath.exp(complex(growth, turn))
+        )
 
-    def step_to(self, other: Frame) -> tuple[float, float, float, float]:
+    def step_to(self, other: FaceFrame) -> tuple[float, float, float, float]:
         """What `moved` takes to reach another frame."""
-        shift, change = self.place(other.origin), cmath.log(other.centimetre / self.centimetre)
+        shift, change = self.to_face(other.origin), cmath.log(other.centimetre / self.centimetre)
         return shift.real, shift.imag, change.real, change.imag
 
     @property
@@ -41,17 +43,17 @@ class Frame(NamedTuple):
         return -math.degrees(cmath.phase(self.centimetre))
 
 
-class Window(NamedTuple):
+class SamplingWindow(NamedTuple):
     """A level square on a face: its centre and side in centimetres, and its side in samples."""
 
     centre: complex
     span: float
     samples: int
 
-    def crop(self, frame: Frame) -> Crop:
-        return Crop(frame.pixel(self.centre), self.span * frame.centimetre)
+    def crop(self, frame: FaceFrame) -> SquareCrop:
+        return SquareCrop(frame.to_image(self.centre), self.span * frame.centimetre)
 
-    def cut(self, picture: Picture, frame: Frame) -> Picture:
+    def cut(self, picture: Picture, frame: FaceFrame) -> Picture:
         """Each sample is the mean of four, which keeps noise and fine patterns out."""
         fine = np.empty((2 * self.samples, 2 * self.samples, 3), np.uint8)
         self.crop(frame).cut(picture, fine)

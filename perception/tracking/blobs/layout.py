@@ -10,16 +10,20 @@ from typing import Final, NamedTuple
 import cv2
 import numpy as np
 
+from perception.crop import MARGIN, SquareCrop
 from perception.reading import Floats, Picture
 from perception.resources import parameters
-from perception.tracking.blobs.colour import colours
-from perception.tracking.blobs.frame import Frame, Window
-from perception.tracking.crop import MARGIN, Crop
+from perception.tracking.blobs.frame import FaceFrame, SamplingWindow
+from perception.tracking.blobs.mixture import colours
 
-SCAN: Final = Window(3j, 21, 24)
-ROUGH: Final = Window(2.5j, 18, 40)
-FINE: Final = Window(2.5j, 17, 48)
-_HEAD, _FEATURES, _TINTS = Window(2j, 22, 40), Window(3j, 12, 36), Window(3j, 17, 14)
+SCAN_WINDOW: Final = SamplingWindow(3j, 21, 24)
+COARSE_WINDOW: Final = SamplingWindow(2.5j, 18, 40)
+FINE_WINDOW: Final = SamplingWindow(2.5j, 17, 48)
+_HEAD, _FEATURES, _TINTS = (
+    SamplingWindow(2j, 22, 40),
+    SamplingWindow(3j, 12, 36),
+    SamplingWindow(3j, 17, 14),
+)
 CELLS: Final = {24: 4, 36: 4, 40: 5, 48: 6}
 """The side of a histogram's cell, for a window of so many samples."""
 
@@ -27,11 +31,11 @@ _SETTLED = 1.0
 """A correction of fewer centimetres than this needs no second look."""
 
 
-class Layout(NamedTuple):
+class FaceLayout(NamedTuple):
     """`likeness` is the log odds of a face. The rest are in centimetres, in `frame`."""
 
-    frame: Frame
-    likeness: float
+    frame: FaceFrame
+    face_logit: float
     middle: complex
     size: complex
     mouth: complex
@@ -42,9 +46,9 @@ class Layout(NamedTuple):
         return abs(self.middle.real)
 
     @property
-    def crop(self) -> Crop:
+    def crop(self) -> SquareCrop:
         edge = MARGIN * self.size.imag * self.frame.centimetre
-        return Crop(self.frame.pixel(self.middle), edge)
+        return SquareCrop(self.frame.to_image(self.middle), edge)
 
 
 def descriptor(samples: int) -> cv2.HOGDescriptor:
@@ -56,28 +60,30 @@ def descriptor(samples: int) -> cv2.HOGDescriptor:
 _shared_descriptor = cache(descriptor)
 
 
-def gradients(patch: Picture) -> Floats:
+def hog_features(patch: Picture) -> Floats:
     grey = cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)
     return np.asarray(_shared_descriptor(len(patch)).compute(grey))
 
 
-def evidence(picture: Picture, frame: Frame) -> Floats:
+def verification_features(picture: Picture, frame: FaceFrame) -> Floats:
     """All that is weighed before a thing is called a face: its shading at three sizes, and where
     it is redder, greener and brighter than its mean."""
     tints = colours(_TINTS.cut(picture, frame))
     tints -= tints.mean(axis=1, keepdims=True)
     tints /= 8 * (tints.std(axis=1, keepdims=True) + 0.05)
-    shading = [gradients(window.cut(picture, frame)) for window in (_HEAD, FINE, _FEATURES)]
+    shading = [
+        hog_features(window.cut(picture, frame)) for window in (_HEAD, FINE_WINDOW, _FEATURES)
+    ]
     return np.concatenate([*shading, tints.ravel()])
 
 
-def certainty(picture: Picture, frame: Frame) -> float:
-    """The log odds of a face. It is surer than a `Layout`'s likeness, and three times as slow."""
+def certainty(picture: Picture, frame: FaceFrame) -> float:
+    """The log odds of a face. It is surer than a `FaceLayout`'s likeness, and three times as slow."""
     weights = parameters("blobs_layout")["certainty"]
-    return float(weights[:-1] @ evidence(picture, frame) + weights[-1])
+    return float(weights[:-1] @ verification_features(picture, frame) + weights[-1])
 
 
-class Fitter:
+class LayoutRegressor:
     """`model` has a matrix for each window, with a row an answer and the constant last."""
 
     def __init__(self, model: dict[str, Floats] | None = None) -> None:
@@ -87,21 +93,21 @@ class Fitter:
             for name in ("rough", "fine")
         )
 
-    def from_afar(self, picture: Picture, frame: Frame) -> Layout:
+    def fit_coarse(self, picture: Picture, frame: FaceFrame) -> FaceLayout:
         """From up to a sixth of a face away."""
         weights, constants = self._rough
         for _ in range(2):
-            step = weights @ gradients(ROUGH.cut(picture, frame)) + constants
+            step = weights @ hog_features(COARSE_WINDOW.cut(picture, frame)) + constants
             frame = frame.moved(*step.tolist())
-        return self.from_near(picture, frame)
+        return self.fit_fine(picture, frame)
 
-    def from_near(self, picture: Picture, frame: Frame) -> Layout:
+    def fit_fine(self, picture: Picture, frame: FaceFrame) -> FaceLayout:
         """From up to a centimetre or two away."""
         weights, constants = self._fine
         for _ in range(3):
-            answers = (weights @ gradients(FINE.cut(picture, frame)) + constants).tolist()
+            answers = (weights @ hog_features(FINE_WINDOW.cut(picture, frame)) + constants).tolist()
             x, y, growth, turn, *pairs, likeness = answers
             frame = frame.moved(x, y, growth, turn)
             if abs(complex(x, y)) + 6 * abs(complex(growth, turn)) < _SETTLED:
                 break
-        return Layout(frame, likeness, *map(complex, pairs[::2], pairs[1::2], strict=True))
+        return FaceLayout(frame, likeness, *map(complex, pairs[::2], pairs[1::2], strict=True))

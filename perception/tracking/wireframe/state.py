@@ -13,9 +13,9 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from perception.features.pose import Matrix
-from perception.features.units import WIREFRAME_UNITS
-from perception.tracking.crop import MARGIN, Crop
+from perception.crop import MARGIN, SquareCrop
+from perception.features.geometric import WIREFRAME_UNITS
+from perception.geometry import Matrix
 
 State = NDArray[np.float64]
 
@@ -43,14 +43,14 @@ def level_of(state: State) -> complex:
     return cmath.exp(complex(state[SCALE], -state[ROLL]))
 
 
-def turn_of(state: State) -> Matrix:
+def rotation_of(state: State) -> Matrix:
     """The head's rotation."""
     (cy, sy), (cp, sp), (cr, sr) = ((math.cos(each), math.sin(each)) for each in state[:3].tolist())
     levelled = np.array([[cy, sy * sp, sy * cp], [0, cp, -sp], [-sy, cy * sp, cy * cp]])
     return np.asarray(np.array([[cr, -sr, 0], [sr, cr, 0], [0, 0, 1]]) @ levelled)
 
 
-def stepped(state: State, step: NDArray[np.floating]) -> State:
+def apply_step(state: State, step: NDArray[np.floating]) -> State:
     after = state.copy()
     after[: len(step)] += step
     origin = origin_of(state) + level_of(state) * complex(step[X], -step[Y])
@@ -65,13 +65,13 @@ def step_between(start: State, end: State) -> State:
     return step
 
 
-def crop_of(state: State) -> Crop:
+def crop_of(state: State) -> SquareCrop:
     level = level_of(state)
     middle = _MIDDLE - _DEPTH * math.sin(state[YAW])
-    return Crop(origin_of(state) + level * middle, MARGIN * HEIGHT * level)
+    return SquareCrop(origin_of(state) + level * middle, MARGIN * HEIGHT * level)
 
 
-def state_in(crop: Crop, yaw: float = 0.0) -> State:
+def state_in(crop: SquareCrop, yaw: float = 0.0) -> State:
     """The mean face at rest, placed in a crop."""
     state, level = np.zeros(SHAPE.stop), crop.edge / (MARGIN * HEIGHT)
     origin = crop.centre - level * (_MIDDLE - _DEPTH * math.sin(yaw))

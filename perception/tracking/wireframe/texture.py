@@ -10,9 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perception.reading import Floats, Picture
-from perception.tracking.wireframe.model import Places, shipped_model
+from perception.tracking.wireframe.model import (
+    BANDS,
+    HALF_WIDTH,
+    NODES,
+    SurfaceSampler,
+    shipped_model,
+)
 from perception.tracking.wireframe.state import State, crop_of, level_of
-from perception.tracking.wireframe.volumes import BANDS, HALF_WIDTH, NODES
 
 Grey = NDArray[np.uint8]
 
@@ -32,7 +37,7 @@ _AROUND = 0.6
 _NEIGHBOURHOOD = 17, 17
 _ACROSS, _DOWN = np.meshgrid(np.arange(COLUMNS) + 0.5, np.arange(ROWS) + 0.5)
 _GRID = np.dstack([_ACROSS / DENSITY - HALF_WIDTH, BANDS[0] - _DOWN / DENSITY])
-_PIXELS = Places(_GRID)
+_PIXELS = SurfaceSampler(_GRID)
 _WITHIN = (np.hypot(_GRID[..., 0] / 5.8, (_GRID[..., 1] + 3) / 8) < 1).astype(np.uint8)
 _DIRECTIONS = np.array([[1, 0], [0.7, 0.7], [0, 1], [-0.7, 0.7]], np.float32)
 
@@ -42,7 +47,7 @@ def pixels_of(places: Floats) -> Floats:
     return np.asarray((places - (-HALF_WIDTH, BANDS[0])) * (DENSITY, -DENSITY) - 0.5, np.float32)
 
 
-class Patch:
+class FacePatch:
     """The part of a picture about a face, in grey, and no finer than a texture can use."""
 
     def __init__(self, picture: Picture, state: State) -> None:
@@ -62,17 +67,17 @@ class Patch:
         self.corner = complex(left + 0.5, top + 0.5)
         """The centre of the patch's first pixel, in the picture."""
 
-    def texture(self, state: State) -> Texture:
+    def texture(self, state: State) -> FaceTexture:
         nodes = shipped_model().nodes(state)
         plane = (nodes[..., :2].view(np.complex64)[..., 0] - self.corner) * self.zoom
         widths = (np.diff(plane) / (self.zoom * level_of(state) * _NODE_GAP)).real
         facing = np.minimum(np.maximum(widths * 3 - 0.3, 0), 1)
         where = _PIXELS(plane[..., None].view(np.float32))
         flat = cv2.remap(self.grey, where, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-        return Texture(flat, np.asarray(cv2.resize(facing, (COLUMNS, ROWS))), state)
+        return FaceTexture(flat, np.asarray(cv2.resize(facing, (COLUMNS, ROWS))), state)
 
 
-class Texture:
+class FaceTexture:
     """What lay under the wireframe in one `state`. Local brightness and contrast are taken out.
 
     `facing` falls from 1 to 0 where the surface turns away from the camera, and fades the texture.
@@ -109,7 +114,7 @@ class Texture:
         brightness = cv2.pyrDown(cv2.pyrDown(self.levels))
         return np.concatenate([2 * np.sqrt(pooled).ravel(), 0.7 * brightness.ravel()])
 
-    def likeness(self, other: Texture, rows: slice = slice(None)) -> float:
+    def likeness(self, other: FaceTexture, rows: slice = slice(None)) -> float:
         """The correlation of two textures within the face."""
         ours, theirs = self._within[rows].ravel(), other._within[rows].ravel()
         return float(ours @ theirs) / (math.sqrt((ours @ ours) * (theirs @ theirs)) + 1e-6)

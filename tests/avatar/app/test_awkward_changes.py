@@ -9,24 +9,24 @@ import numpy as np
 import pytest
 from msgspec.structs import asdict
 
-from avatar.app.avatars import Wardrobe
-from avatar.app.logbook import logging_to
-from avatar.app.mirror import speaking, watchdog
 from avatar.app.mirror.desk import Desk
 from avatar.app.mirror.recording import Recording
-from avatar.app.mirror.remote import Remote
 from avatar.app.mirror.senders import Senders
-from avatar.app.people import known_profile, profile_path
-from avatar.app.perceiving import Reader
-from avatar.app.scene.editing import changed, differences, save_scene
-from avatar.app.scene.reading import load_scene
-from avatar.app.scene.schema import Scene, Tracking
-from avatar.app.scene.watching import SceneFile
-from avatar.dated import made_from
 from avatar.errors import MienError
-from avatar.files import claim_output, replace_file
+from avatar.files import claim_output, matching_files, replace_file
+from avatar.mirror import speech
+from avatar.mirror.remote import RemoteControl
 from avatar.osc.commands import Say, SetEmotion, SetScene
 from avatar.resources import CHARACTERS
+from avatar.runtime import watchdog
+from avatar.runtime.characters import CharacterLoader
+from avatar.runtime.logfile import logging_to
+from avatar.runtime.profiles import known_profile, profile_path
+from avatar.runtime.reader import FrameReader
+from avatar.scene.editing import changed, differences, save_scene
+from avatar.scene.live import SceneFile
+from avatar.scene.loading import load_scene
+from avatar.scene.schema import Scene, Tracking
 from avatar.sources.frame import Frame
 from faces import demo
 from programs import ROOT, Receiver, wait_for
@@ -36,7 +36,7 @@ from readings import ENTER, a_face, a_reading
 @pytest.fixture(autouse=True)
 def own_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("avatar.app.people.user_data_path", lambda *_, **__: tmp_path)
+    monkeypatch.setattr("avatar.runtime.profiles.user_data_path", lambda *_, **__: tmp_path)
 
 
 def watch(reader, tracking, start=0, frames=3):
@@ -45,7 +45,7 @@ def watch(reader, tracking, start=0, frames=3):
 
 
 def test_a_neutral_that_was_taken_outlasts_a_change_in_the_number_of_faces():
-    reader = Reader(one := Tracking(person="Ada"))
+    reader = FrameReader(one := Tracking(person="Ada"))
     reader.ask_for_neutral()
     watch(reader, one)
     taken = known_profile("Ada")
@@ -56,7 +56,7 @@ def test_a_neutral_that_was_taken_outlasts_a_change_in_the_number_of_faces():
 
 
 def test_nobodys_face_is_saved_under_the_next_persons_name():
-    reader = Reader(ada := Tracking(person="Ada"))
+    reader = FrameReader(ada := Tracking(person="Ada"))
     reader.ask_for_neutral()
     watch(reader, ada)
     reader.follow(Tracking(person="Bob"), still=False, live=False)
@@ -66,7 +66,7 @@ def test_nobodys_face_is_saved_under_the_next_persons_name():
 
 
 def test_when_the_source_changes_everyone_in_it_leaves_once():
-    reader = Reader(tracking := Tracking())
+    reader = FrameReader(tracking := Tracking())
     watch(reader, tracking)
     reader.begin_again()
     kinds = [[each.kind for each in reader.read(a_reading()).events] for _ in range(2)]
@@ -81,13 +81,13 @@ def test_a_tracker_that_cannot_read_the_source_ends_only_a_run_that_began_with_i
         return [reader.read(Frame(grey, n / 2)).faces for n in range(12)]
 
     with pytest.raises(MienError, match="colour"):
-        read_by(Reader(blobs))
-    assert read_by(Reader(Tracking()))[-1] == ()
+        read_by(FrameReader(blobs))
+    assert read_by(FrameReader(Tracking()))[-1] == ()
 
 
 def obeyed(scene, *commands):
     desk = Desk(scene)
-    remote = Remote(SimpleNamespace(take=lambda: commands, dropped=0), desk, None)
+    remote = RemoteControl(SimpleNamespace(take=lambda: commands, dropped=0), desk, None)
     remote.obey()
     desk.tick()
     return desk, remote
@@ -112,7 +112,7 @@ def test_a_switch_of_scene_changes_only_what_is_listed(monkeypatch):
 
     every_key = load_scene(str(ROOT / "tests/released/scenes/saved.toml"))
     later = Later(**asdict(every_key), microphone=True)
-    monkeypatch.setattr("avatar.app.mirror.remote.load_scene", lambda _: later)
+    monkeypatch.setattr("avatar.mirror.remote.load_scene", lambda _: later)
     scene = obeyed(Later(), SetScene("mimic"))[0].scene
     assert {*differences(Later(), scene)} == {
         "character", "cast", "behaviour", "exaggeration", "background", "overlays", "font",
@@ -121,8 +121,8 @@ def test_a_switch_of_scene_changes_only_what_is_listed(monkeypatch):
 
 
 def test_a_line_for_a_voice_that_is_missing_is_still_shown(monkeypatch, caplog):
-    monkeypatch.setattr(speaking, "has_piper", lambda: True)
-    desk, voice = Desk(Scene()), speaking.Speaking("gone.onnx", aloud=False)
+    monkeypatch.setattr(speech, "has_piper", lambda: True)
+    desk, voice = Desk(Scene()), speech.SpeechOutput("gone.onnx", aloud=False)
     desk.lines.append("Hi")
     assert [voice.prompted(desk.lines, None) for _ in range(2)] == [None, ("Hi", "neutral")]
     assert "gone.onnx" in caplog.text
@@ -142,7 +142,7 @@ def test_the_order_of_a_games_faces_is_an_edit():
 
 
 def test_an_edit_that_is_undone_while_it_loads_is_undone(tmp_path, monkeypatch):
-    monkeypatch.setattr("avatar.app.scene.watching._PERIOD", 0)
+    monkeypatch.setattr("avatar.scene.live._PERIOD", 0)
     (path := tmp_path / "a.toml").write_text("exaggeration = 1")
     desk = Desk(Scene(), SceneFile(path))
     for text, ready in (("character = 'maxine'", False), ("# undone", False), ("# undone", True)):
@@ -176,7 +176,7 @@ def test_rotation_never_takes_a_users_own_file_for_a_date(name, own, tmp_path):
     with claim_output(name, [".mp4"], now=datetime(2027, 1, 9)) as made:
         made.write_whole(b"video")
     (tmp_path / own).touch()
-    assert made_from(name) == [made.path]
+    assert matching_files(name) == [made.path]
 
 
 def test_an_mp4_goes_on_rotating_when_the_background_turns_transparent(tmp_path):
@@ -237,7 +237,7 @@ def test_senders_are_neither_tried_again_nor_restarted_by_other_changes(caplog):
 
 def test_a_character_whose_file_goes_or_breaks_stays_and_refuses_no_other_change(tmp_path):
     mine = shutil.copy(CHARACTERS / "maxine.glb", "mine.glb")
-    wardrobe = Wardrobe([mine])
+    wardrobe = CharacterLoader([mine])
     (worn,) = wardrobe.worn
     (tmp_path / mine).unlink()
     assert wardrobe.cast([mine])[0] is worn

@@ -1,9 +1,9 @@
 import pytest
 
-from avatar.app.arguments import parse_arguments
-from avatar.app.perceiving import Reader
-from avatar.app.scene.editing import changed
-from avatar.app.scene.tracking import tracking_of
+from avatar.cli.parser import parse_arguments
+from avatar.runtime.reader import FrameReader
+from avatar.scene.editing import changed
+from avatar.scene.tracking import tracking_of
 from avatar.sources.frame import Frame
 from faces import demo
 from perception import read_photo
@@ -14,7 +14,7 @@ from perception.names import CLASSIFIERS
 def test_each_classifier_can_take_over_in_mid_run(still):
     options = parse_arguments(["mirror", "--valence", "ghanem", "--mouth", "hmm"])
     tracking = tracking_of(options)
-    reader, picture = Reader(tracking, still=still), demo("sadness")
+    reader, picture = FrameReader(tracking, still=still), demo("sadness")
     reader.prepare(Frame(picture, 0))
     for number, name in enumerate([*CLASSIFIERS[1:], CLASSIFIERS[0]]):
         reader.follow(changed(tracking, classifier=name), still=still, live=False)

@@ -1,7 +1,7 @@
 import pytest
 
-from avatar.app.labelled.opening import read_labelled
 from avatar.errors import MienError
+from avatar.evaluation.dataset import load_dataset
 
 
 def make(folder, *names):
@@ -11,7 +11,7 @@ def make(folder, *names):
 
 
 def read(folder):
-    found = read_labelled(folder)
+    found = load_dataset(folder)
     return [(each.path.relative_to(folder).as_posix(), *each[1:]) for each in found]
 
 
@@ -110,4 +110,4 @@ def test_a_doubtful_table_is_refused_with_its_line(tmp_path, content, cause):
     make(tmp_path, "x/a.jpg", "y/a.jpg")
     (tmp_path / "labels.csv").write_text(content)
     with pytest.raises(MienError, match=cause):
-        read_labelled(tmp_path)
+        load_dataset(tmp_path)

@@ -4,26 +4,27 @@ from itertools import cycle
 import numpy as np
 import pytest
 
-from avatar.app.teaching.holds import Shortfall
-from avatar.app.teaching.prompts import prompt_for
-from avatar.app.teaching.walk import Walk
 from avatar.errors import MienError
 from avatar.sources.video import read_video
+from avatar.teaching.guided import GuidedLesson, RejectionReason
+from avatar.teaching.prompts import prompt_for
 from faces import demo
 from perception import Emotion, Perceiver
-from perception.photo import sitters_in
+from perception.photo import measure_faces
 
 SIX = list(Emotion)[:-1]
 
 
 @cache
 def face(name):
-    return sitters_in(demo(name))[0].seen
+    return measure_faces(demo(name))[0].measurement
 
 
 def partly(name, share):
     rest = face("rest")
-    return rest._replace(code=rest.code + np.float32(share) * (face(name).code - rest.code))
+    return rest._replace(
+        embedding=rest.embedding + np.float32(share) * (face(name).embedding - rest.embedding)
+    )
 
 
 def chatter(frame):
@@ -34,19 +35,19 @@ def step(walk, shown):
     """Show a face, by name or frame by frame, until the walk goes on; the seconds that it took."""
     asked, frames = (walk.place, walk.again), 0
     while (walk.place, walk.again) == asked:
-        walk.see(face(shown) if isinstance(shown, str) else shown(frames), 1 / 30)
+        walk.update(face(shown) if isinstance(shown, str) else shown(frames), 1 / 30)
         frames += 1
     return frames / 30
 
 
 def test_it_takes_under_a_minute_even_if_every_face_is_asked_for_twice():
-    walk = Walk(SIX)
+    walk = GuidedLesson(SIX)
     seconds = step(walk, chatter)
-    assert (walk.place, walk.again) == (0, Shortfall.MOVING)
+    assert (walk.place, walk.again) == (0, RejectionReason.MOVING)
     seconds += step(walk, "rest")
     for name in ("joy", "surprise", "wink", "rest", "sadness", "joy"):
         seconds += step(walk, "rest")
-        assert walk.again == Shortfall.FAINT
+        assert walk.again == RejectionReason.FAINT
         seconds += step(walk, name)
     assert walk.finished
     assert seconds < 60
@@ -58,7 +59,7 @@ def test_it_takes_under_a_minute_even_if_every_face_is_asked_for_twice():
 
 
 def test_a_face_that_stays_at_rest_teaches_nothing():
-    walk = Walk([Emotion.JOY])
+    walk = GuidedLesson([Emotion.JOY])
     while not walk.finished:
         step(walk, "rest")
     with pytest.raises(MienError, match=r"not shown: joy .*resting face.*nothing was saved"):
@@ -67,7 +68,7 @@ def test_a_face_that_stays_at_rest_teaches_nothing():
 
 @pytest.mark.parametrize("at_first", ["rest", chatter])
 def test_a_face_that_keeps_moving_teaches_nothing(at_first):
-    walk = Walk(SIX)
+    walk = GuidedLesson(SIX)
     while not walk.place:
         step(walk, at_first)
     step(walk, chatter)
@@ -82,19 +83,19 @@ def test_a_face_that_keeps_moving_teaches_nothing(at_first):
 def test_someone_who_speaks_throughout_teaches_nothing(data, emotion):
     perceiver, faces = Perceiver(), []
     for frame in read_video(data / f"crema-d/clips/1001_DFA_{emotion}_XX.flv"):
-        perceiver.process(frame.picture, frame.seconds)
+        perceiver.process(frame.image, frame.seconds)
         faces.append(perceiver.measurement())
-    walk, looped = Walk(SIX), cycle(faces)
+    walk, looped = GuidedLesson(SIX), cycle(faces)
     while not walk.finished:
-        walk.see(next(looped), 1 / 30)
+        walk.update(next(looped), 1 / 30)
     with pytest.raises(MienError, match="not shown"):
         walk.lesson()
 
 
 def test_a_pause_by_someone_who_follows_nothing_else_is_no_example(monkeypatch):
     # However far the pause stands out from the chatter.
-    monkeypatch.setattr("avatar.app.teaching.holds._ABOVE_REST", 0)
-    walk = Walk(SIX)
+    monkeypatch.setattr("avatar.teaching.guided._ABOVE_REST", 0)
+    walk = GuidedLesson(SIX)
     while not walk.finished:
         step(walk, "wink" if walk.place == 4 else chatter)
     with pytest.raises(MienError, match="not shown"):
@@ -102,7 +103,7 @@ def test_a_pause_by_someone_who_follows_nothing_else_is_no_example(monkeypatch):
 
 
 def test_one_face_for_every_prompt_teaches_not_even_the_first():
-    walk = Walk(SIX)
+    walk = GuidedLesson(SIX)
     step(walk, "rest")
     while not walk.finished:
         step(walk, lambda _: partly("sadness", 1 - walk.place / 20))
@@ -111,7 +112,7 @@ def test_one_face_for_every_prompt_teaches_not_even_the_first():
 
 
 def test_a_faint_or_unusual_face_is_taught_though_the_person_talks_in_between():
-    walk = Walk(SIX[:3])
+    walk = GuidedLesson(SIX[:3])
     step(walk, "rest")
     for held in (partly("joy", 0.45), face("wink"), face("sadness")):
         step(walk, lambda frame, held=held: held if walk.holding else chatter(frame))
@@ -119,22 +120,22 @@ def test_a_faint_or_unusual_face_is_taught_though_the_person_talks_in_between():
 
 
 def test_the_part_of_a_hold_before_the_face_came_gives_no_example():
-    walk = Walk([Emotion.JOY])
+    walk = GuidedLesson([Emotion.JOY])
     step(walk, "rest")
     step(walk, lambda _: face("joy" if walk.holding and walk.progress > 0.36 else "rest"))
     assert [name for name, _ in walk.lesson().examples].count("joy") == 2
 
 
 def test_a_stalled_source_does_not_end_a_hold():
-    walk = Walk(SIX)
+    walk = GuidedLesson(SIX)
     for _ in range(3):
-        walk.see(face("rest"), 10)
+        walk.update(face("rest"), 10)
     assert walk.place == 0
 
 
 def test_it_waits_for_a_face_and_can_skip_and_go_back():
-    walk = Walk(SIX[:2])
-    walk.see(None, 100)
+    walk = GuidedLesson(SIX[:2])
+    walk.update(None, 100)
     walk.skip()
     assert (walk.place, walk.progress) == (0, 0)
     step(walk, "rest")
@@ -146,12 +147,12 @@ def test_it_waits_for_a_face_and_can_skip_and_go_back():
 
 
 def test_a_lapse_in_a_hold_is_not_kept():
-    clean, walk = Walk([Emotion.JOY]), Walk([Emotion.JOY])
+    clean, walk = GuidedLesson([Emotion.JOY]), GuidedLesson([Emotion.JOY])
     for each in (clean, walk):
         step(each, "rest")
     step(clean, "joy")
     frames = 0
     while not walk.finished:
-        walk.see(face("joy" if frames % 12 > 3 else "wink"), 1 / 30)
+        walk.update(face("joy" if frames % 12 > 3 else "wink"), 1 / 30)
         frames += 1
     assert walk.lesson() == clean.lesson()

@@ -7,13 +7,12 @@ from datetime import datetime
 import pytest
 
 from avatar.app.mirror.detached import Detached
-from avatar.app.scene.editing import changed, differences, save_scene
-from avatar.app.scene.reading import load_scene, scene_names
-from avatar.app.scene.schema import Scene
-from avatar.app.scene.watching import SceneFile
-from avatar.dated import made_from
 from avatar.errors import MienError
-from avatar.files import claim_output
+from avatar.files import claim_output, matching_files
+from avatar.scene.editing import changed, differences, save_scene
+from avatar.scene.live import SceneFile
+from avatar.scene.loading import load_scene, scene_names
+from avatar.scene.schema import Scene
 from avatar.takes.pattern import channel_at, read_pattern
 from perception.names import BLENDSHAPES
 from readings import a_reading
@@ -77,7 +76,7 @@ def test_only_files_that_a_dated_name_could_make_are_found(tmp_path):
         os.utime(made[-1], (age, age))
     for other in ("v-wedding-a-b-c.mp4", "v-2027-01-09-00 keep.mp4", "v-2027-01-09-00.mp4.bak"):
         (made[0].parent / other).touch()
-    assert made_from(name) == made
+    assert matching_files(name) == made
 
 
 def test_an_output_that_hangs_loses_readings_and_is_reported_once(caplog):

@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from avatar.behaviour import Mimic, Mirror
+from avatar.behaviour.mimic import MimicBehaviour
+from avatar.behaviour.mirror import MirrorBehaviour
 from avatar.files import OutputFile
 from avatar.render.overlays.emotions import paint_bars, paint_circle
 from avatar.render.overlays.inset import paint_inset
-from avatar.takes.lines import encode_line
-from avatar.takes.reader import decode_line
+from avatar.takes.jsonl import decode_line, encode_line
 from avatar.takes.writer import TakeWriter
 from perception import Event, EventKind, OwnExpression
 from readings import a_face, a_reading
@@ -43,5 +43,5 @@ def test_it_gets_a_bar_and_the_character_goes_on_copying():
     assert len(paint_bars(FACE.emotion_scores, OWN, 1).pixels) > len(seven.pixels)
     paint_circle(FACE.emotion_scores, OWN, 1)
     paint_inset(None, decode_line(encode_line(SHOWN).decode()), "Take", 1)
-    assert Mirror().update(SHOWN, 0).shapes["mouthSmileRight"] == pytest.approx(0.75)
-    assert not Mimic().update(SHOWN, 0).emotions
+    assert MirrorBehaviour().update(SHOWN, 0).shapes["mouthSmileRight"] == pytest.approx(0.75)
+    assert not MimicBehaviour().update(SHOWN, 0).emotions

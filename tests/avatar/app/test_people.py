@@ -6,15 +6,15 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from avatar.app.people import add_lesson, known_profile, profile_path, update_profile
-from avatar.app.perceiving import Reader
-from avatar.app.scene.schema import Tracking
 from avatar.errors import MienError, UsageError
+from avatar.runtime.profiles import add_lesson, known_profile, profile_path, update_profile
+from avatar.runtime.reader import FrameReader
+from avatar.scene.schema import Tracking
 from avatar.sources.frame import Frame
 from faces import demo
 from perception import teach
 from programs import ROOT
-from workshop.london import sitters
+from workshop.london import london_subjects
 
 
 @given(st.text(max_size=12) | st.text("a./\\:", max_size=6))
@@ -47,11 +47,11 @@ def test_a_failed_save_leaves_the_earlier_profile(tmp_path, monkeypatch):
 
 @pytest.fixture
 def own_folder(monkeypatch, tmp_path):
-    monkeypatch.setattr("avatar.app.people.user_data_path", lambda *_, **__: tmp_path)
+    monkeypatch.setattr("avatar.runtime.profiles.user_data_path", lambda *_, **__: tmp_path)
 
 
 def run_for_ann():
-    return Reader(Tracking(person="Ann"))
+    return FrameReader(Tracking(person="Ann"))
 
 
 def show(reader, picture, start=0, *, taking=False):
@@ -69,7 +69,7 @@ def teach_ann(name):
 
 @pytest.fixture
 def stranger(data):
-    return next(each for each in sitters() if each.held_out).photo(smiling=False)
+    return next(each for each in london_subjects() if each.held_out).photo(smiling=False)
 
 
 @pytest.mark.parametrize("taught", [False, True])

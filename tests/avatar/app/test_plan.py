@@ -2,11 +2,11 @@ from contextlib import ExitStack
 
 import pytest
 
-from avatar.app.arguments import parse_arguments
-from avatar.app.mirror import plan
 from avatar.app.scene.options import chosen_scene
+from avatar.cli.parser import parse_arguments
 from avatar.errors import MienError
-from avatar.sources.camera import Camera, CameraKind
+from avatar.mirror import plan
+from avatar.sources.devices import CameraDevice, CameraKind
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def planned(monkeypatch, tmp_path):
 
 
 def test_plain_mien_uses_the_first_camera(planned):
-    assert planned("", cameras=[Camera(2, "Webcam", None)]).source == "camera"
+    assert planned("", cameras=[CameraDevice(2, "Webcam", None)]).source == "camera"
 
 
 def test_with_no_camera_it_says_so_and_plays_the_demo(planned, caplog):
@@ -33,7 +33,7 @@ def test_with_no_camera_it_says_so_and_plays_the_demo(planned, caplog):
 
 
 def test_a_camera_that_mien_can_feed_counts_as_none(planned):
-    obs = Camera(0, "OBS Virtual Camera", None, kind=CameraKind.LOOPBACK)
+    obs = CameraDevice(0, "OBS Virtual Camera", None, kind=CameraKind.LOOPBACK)
     assert planned("", cameras=[obs]).source == "demo"
 
 
@@ -44,7 +44,7 @@ def test_with_no_display_either_it_records_the_demo(planned):
 
 
 def test_a_camera_is_never_recorded_unasked(planned):
-    assert planned("", cameras=[Camera(0, "Webcam", None)], display=False).record is None
+    assert planned("", cameras=[CameraDevice(0, "Webcam", None)], display=False).record is None
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,17 @@ from typing import get_args, get_type_hints
 
 import pytest
 
-from avatar.app.arguments import parse_arguments
+from avatar import behaviour as behaviours
 from avatar.app.choices import BEHAVIOURS
-from avatar.app.scene.behaviours import MAKERS, rules_of
-from avatar.app.scene.dressing import look_of
 from avatar.app.scene.options import chosen_scene
-from avatar.app.scene.reading import load_scene, scene_names
-from avatar.app.scene.schema import Scene
+from avatar.cli.parser import parse_arguments
 from avatar.errors import MienError, UsageError
+from avatar.mirror.performance import behaviour_of, rules_of
 from avatar.render import look
-from avatar.render.overlays.layout import Overlay
+from avatar.render.overlays.hud import Overlay
+from avatar.scene.appearance import look_of
+from avatar.scene.loading import load_scene, scene_names
+from avatar.scene.schema import Scene
 
 
 @pytest.fixture
@@ -32,14 +33,14 @@ def test_the_shipped_scenes_load_and_the_help_names_them(capsys):
     for name in scene_names():
         assert name in told
         scene = load_scene(name)
-        assert MAKERS[scene.behaviour](scene).update(None, 1).breath == 0
+        assert behaviour_of(scene).update(None, 1).breath == 0
     assert load_scene("mirror") == Scene()
     assert look_of(load_scene("stream")).background == look.Plain((0, 1, 0))
 
 
 def test_a_scene_can_name_every_overlay_and_behaviour():
     assert set(get_args(get_args(get_type_hints(Scene)["overlays"])[0])) == set(Overlay)
-    assert tuple(MAKERS) == BEHAVIOURS
+    assert tuple(behaviours.BEHAVIOURS) == BEHAVIOURS
 
 
 def test_a_companion_with_no_rules_has_the_shipped_ones(written):

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
-from avatar.app.labelled.labels import Labelled
-from avatar.app.scoring.confusion import Confusion
-from avatar.app.scoring.folds import cross_validated, folds_of
-from perception.classifiers.refitting import REFITS, Refit
+from avatar.evaluation.confusion import ConfusionMatrix
+from avatar.evaluation.dataset import LabelledImage
+from avatar.evaluation.protocol import assign_folds, cross_validate
 from perception.names import CLASSIFIERS
+from perception.refitting import REFITS, Refit
 
 CLASSES = ("joy", "anger", "contempt")
 PICTURES = [
-    Labelled(Path(), label, str(person))
+    LabelledImage(Path(), label, str(person))
     for person in range(9)
     for label in CLASSES[: 2 + (person < 3)] * 3
 ]
@@ -22,7 +22,7 @@ PICTURES = [
 def test_mean_recall_is_balanced_accuracy_with_no_face_as_wrong():
     truths = ["joy"] * 6 + ["fear"] * 2
     told = ["joy"] * 4 + [None, "anger", "fear", "joy"]
-    confusion = Confusion(zip(truths, told, strict=True))
+    confusion = ConfusionMatrix(zip(truths, told, strict=True))
     expected = balanced_accuracy_score(truths, list(map(str, told)))
     assert confusion.mean_recall == pytest.approx(expected)
     assert confusion.columns == ["joy", "fear", "anger", "no face"]
@@ -37,12 +37,12 @@ def test_nobody_is_tested_by_a_fit_that_saw_them():
         return np.zeros(len(unknown), int)
 
     people = [np.array([int(each.person)]) for each in PICTURES]
-    cross_validated(Refit(None, classify), PICTURES, people, 3)
+    cross_validate(Refit(None, classify), PICTURES, people, 3)
     assert len(tested) == len(PICTURES)
 
 
 def test_a_rare_class_is_spread_over_the_folds():
-    folds = zip(PICTURES, folds_of(PICTURES, 3), strict=True)
+    folds = zip(PICTURES, assign_folds(PICTURES, 3), strict=True)
     assert {fold for each, fold in folds if each.label == "contempt"} == {0, 1, 2}
 
 
@@ -51,5 +51,5 @@ def test_every_classifier_can_be_fitted_to_any_classes(classifier):
     rng = np.random.default_rng(0)
     centres = dict(zip(CLASSES, rng.normal(0, 3, (3, 9)), strict=True))
     features = [None, *(rng.normal(centres[each.label], 0.1) for each in PICTURES[1:])]
-    told = cross_validated(REFITS[classifier], PICTURES, features, 3)
+    told = cross_validate(REFITS[classifier], PICTURES, features, 3)
     assert told == [None, *(each.label for each in PICTURES[1:])]

@@ -11,31 +11,31 @@ import numpy as np
 import pygame
 import pytest
 
-from avatar.app.avatars import Wardrobe
-from avatar.app.mirror import speaking, window
 from avatar.app.mirror.desk import Desk
-from avatar.app.mirror.pipeline import Sight
+from avatar.app.mirror.pipeline import FrameResult
 from avatar.app.mirror.recording import Recording
 from avatar.app.mirror.running import Running
-from avatar.app.mirror.tuition import Tuition
-from avatar.app.mirror.view import View
-from avatar.app.people import known_profile
-from avatar.app.perceiving import Reader
-from avatar.app.scene.performing import Show
-from avatar.app.scene.schema import Outputs, Scene, Speech
+from avatar.concurrency import BoundedQueue
 from avatar.files import OutputFile
-from avatar.mailbox import Mailbox
+from avatar.mirror import speech, window
+from avatar.mirror.lesson import MirrorLesson
+from avatar.mirror.performance import Show
+from avatar.mirror.view import MirrorView
 from avatar.render import sdl
 from avatar.render import window as surface
 from avatar.resources import ASSETS
 from avatar.rig import Pose
-from avatar.rig.placing import Role, Spot
+from avatar.rig.pose import CharacterInstance, Placement
+from avatar.runtime.characters import CharacterLoader
+from avatar.runtime.profiles import known_profile
+from avatar.runtime.reader import FrameReader
+from avatar.scene.schema import Outputs, Scene, Speech
 from avatar.sources.frame import Frame
 from faces import demo
 from programs import frame_times
 from readings import a_face, a_reading
 
-STILL = Show([Role(0, 0, Pose(), Spot(0.5, 0.5, 0.2))], None, None)
+STILL = Show([CharacterInstance(0, 0, Pose(), Placement(0.5, 0.5, 0.2))], None, None)
 
 
 class Display:
@@ -89,12 +89,12 @@ class Rig:
         outputs = Outputs(size=(64, 64), **keys.pop("outputs", {}))
         scene = Scene(**{"background": "green", "overlays": (), "outputs": outputs} | keys)
         self.window, self.desk = surface.open_window((64, 64), stack), Desk(scene)
-        self.speaking = speaking.Speaking(scene.speech.voice, aloud=False)
-        self.view = View(self.desk, Wardrobe(scene.characters), self.speaking)
+        self.speaking = speech.SpeechOutput(scene.speech.voice, aloud=False)
+        self.view = MirrorView(self.desk, CharacterLoader(scene.characters), self.speaking)
         self.recording = Recording(self.desk, self.view.canvas, None, live=False)
         self._stop = threading.Event()
         feed = SimpleNamespace(name="demo", camera=scene.camera)
-        running = Running(self.desk, feed, Reader(scene.tracking), None, None, self._stop)
+        running = Running(self.desk, feed, FrameReader(scene.tracking), None, None, self._stop)
         mirror = window.MirrorWindow(self.window, running, self.view, self.recording)
         self.mirror = stack.enter_context(closing(mirror))
         self.desk.chores.append(lambda: self._until() and self._stop.set())
@@ -103,7 +103,7 @@ class Rig:
         """Show one reading, and no more, until the condition holds."""
         self._until, done = until, threading.Event()
         self._stop.clear()
-        mailbox = Mailbox()
+        mailbox = BoundedQueue()
         mailbox.fill(self._one_sight(done))
         self.mirror.run(mailbox)
         done.set()
@@ -119,7 +119,7 @@ class Rig:
         return self.speaking.caption(self.desk.scene.speech)
 
     def _one_sight(self, done):
-        yield Sight(a_reading(a_face()))
+        yield FrameResult(a_reading(a_face()))
         done.wait()
 
 
@@ -204,7 +204,7 @@ def test_a_clean_recording_has_no_bars_whatever_the_windows_shape(stack, monkeyp
 
 def test_an_edit_can_make_the_output_clean_but_cannot_undo_that(stack):
     rig = Rig(stack, overlays=("inset",))
-    rig.view.draw(sight := Sight(a_reading(a_face())), 0)
+    rig.view.draw(sight := FrameResult(a_reading(a_face())), 0)
     assert rig.view.canvas.read()[3, 3].tolist() != [0, 255, 0]
     rig.press(pygame.K_p)
     for clean in (True, False):
@@ -219,7 +219,7 @@ def test_an_edit_can_make_the_output_clean_but_cannot_undo_that(stack):
 def test_a_clean_output_has_captions_only_if_its_scene_insists(
     stack, monkeypatch, captions, withheld
 ):
-    monkeypatch.setattr(speaking, "has_piper", lambda: False)
+    monkeypatch.setattr(speech, "has_piper", lambda: False)
     rig, drawn = Rig(stack, outputs={"clean": True}, speech=Speech(captions=captions)), []
     rig.view._words.draw = lambda _, caption, *__: drawn.append(caption)
     rig.desk.lines.append("Hi")
@@ -248,7 +248,7 @@ def test_a_dropped_file_replaces_the_character_unless_it_is_broken(rig, tmp_path
 
 
 def test_m_goes_on_to_a_companion_who_is_captioned_without_piper(rig, display, monkeypatch, caplog):
-    monkeypatch.setattr(speaking, "has_piper", lambda: False)
+    monkeypatch.setattr(speech, "has_piper", lambda: False)
     for _ in range(2):
         rig.press(pygame.K_m, "m")
     rig.run(lambda: rig.caption() or display.now > 30)
@@ -257,7 +257,7 @@ def test_m_goes_on_to_a_companion_who_is_captioned_without_piper(rig, display, m
 
 
 def test_lines_that_are_asked_for_are_said_in_turn(rig, display, monkeypatch):
-    monkeypatch.setattr(speaking, "has_piper", lambda: False)
+    monkeypatch.setattr(speech, "has_piper", lambda: False)
     rig.desk.lines.extend(["Hi", "Bye"])
     said = {}
     rig.run(lambda: said.setdefault(rig.caption()) or "Bye" in said or display.now > 30)
@@ -265,10 +265,10 @@ def test_lines_that_are_asked_for_are_said_in_turn(rig, display, monkeypatch):
 
 
 def test_a_lesson_in_the_mirror_is_saved_and_used_at_once(monkeypatch, tmp_path):
-    monkeypatch.setattr("avatar.app.people.user_data_path", lambda *_, **__: tmp_path)
+    monkeypatch.setattr("avatar.runtime.profiles.user_data_path", lambda *_, **__: tmp_path)
     desk = Desk(Scene())
-    reader, seconds = Reader(desk.scene.tracking), 0.0
-    tuition = Tuition(desk, reader)
+    reader, seconds = FrameReader(desk.scene.tracking), 0.0
+    tuition = MirrorLesson(desk, reader)
     tuition.begin("Ada")
     while tuition.walk:
         if desk.emotion not in (None, "neutral", "joy"):
@@ -276,7 +276,7 @@ def test_a_lesson_in_the_mirror_is_saved_and_used_at_once(monkeypatch, tmp_path)
             continue
         seconds += 0.25
         reading = reader.read(Frame(demo("joy" if desk.emotion == "joy" else "rest"), seconds))
-        tuition.see(Sight(reading, face=reader.measurement()))
+        tuition.see(FrameResult(reading, face=reader.measurement()))
     desk.tick()
     assert "joy" in known_profile("Ada").taught()
     assert (desk.scene.tracking.person, desk.emotion) == ("Ada", None)

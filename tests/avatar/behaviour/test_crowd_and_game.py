@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from avatar.app.scene.performing import Performance
-from avatar.app.scene.reading import load_scene
-from avatar.behaviour.gains import gained
 from avatar.behaviour.game import Game, GameScript
+from avatar.mirror.performance import Performance
+from avatar.reading_filters import apply_gains
+from avatar.scene.loading import load_scene
 from perception.names import EXPRESSIVE, Emotion
 from perception.reading import Box
 from readings import a_face, a_reading
@@ -19,7 +19,7 @@ def play(game, seconds, faces):
     boards = [None]
     for _ in range(round(seconds / STEP)):
         board = game.update(a_reading(*faces(boards[-1])), STEP)
-        boards += [board] * ((board and board.words) != (boards[-1] and boards[-1].words))
+        boards += [board] * ((board and board.text) != (boards[-1] and boards[-1].text))
     return boards[1:]
 
 
@@ -32,14 +32,14 @@ def test_a_team_scores_for_the_faces_that_any_of_it_makes():
     assert sorted(script.faces) == sorted(EXPRESSIVE)
     answers = [script.hit] * 5 + [script.miss]
     asked = [words for pair in zip(script.faces.values(), answers, strict=True) for words in pair]
-    assert [each.words for each in boards] == [script.welcome, *asked, "You scored 500 out of 600"]
+    assert [each.text for each in boards] == [script.welcome, *asked, "You scored 500 out of 600"]
     assert [made for _, made in boards[-1].marks] == [True] * 5 + [False]
 
 
 def test_a_slow_face_earns_less_and_the_score_is_in_the_scenes_digits():
     game = Game(GameScript({Emotion.JOY: "ابتسم"}, result="{score} {x}", digits="٠١٢٣٤٥٦٧٨٩"))
     play(game, 7.1, lambda _: [a_face(1, Emotion.NEUTRAL)])
-    score, rest = play(game, 3, lambda _: [a_face(1)])[-1].words.split()
+    score, rest = play(game, 3, lambda _: [a_face(1)])[-1].text.split()
     assert (score.isascii(), rest) == (False, "{x}")
     assert int(score) == pytest.approx(75, abs=2)
 
@@ -48,8 +48,8 @@ def test_the_next_visitor_starts_afresh_but_a_dropout_changes_nothing():
     game, script = Game(SCENE.game), SCENE.game
     play(game, 5, lambda _: [a_face(1, Emotion.NEUTRAL)])
     play(game, 0.5, lambda _: [])
-    assert play(game, 0.1, lambda _: [a_face(1, Emotion.NEUTRAL)])[-1].words == script.faces["joy"]
-    assert play(game, 3, lambda _: [a_face(2, Emotion.NEUTRAL)])[-1].words == script.welcome
+    assert play(game, 0.1, lambda _: [a_face(1, Emotion.NEUTRAL)])[-1].text == script.faces["joy"]
+    assert play(game, 3, lambda _: [a_face(2, Emotion.NEUTRAL)])[-1].text == script.welcome
 
 
 def shows(performance, start, seconds, *faces, told=None):
@@ -62,20 +62,20 @@ def test_each_visitor_has_a_character_where_a_mirror_would_show_them():
     right = replace(a_face(2, Emotion.NEUTRAL, browInnerUp=1.0), box=Box(440, 150, 100, 120))
     performance = Performance(SCENE)
     one, other, host = shows(performance, 0, 1, left, right)[-1].roles
-    assert [role.who for role in (one, other)] == [1, 2]
-    assert one.spot[:2] == pytest.approx((1 - 60 / 640, 65 / 360))
-    assert other.spot.x < 0.25
-    assert other.spot.height > 2 * one.spot.height
-    assert one.part != other.part
+    assert [role.id for role in (one, other)] == [1, 2]
+    assert one.placement[:2] == pytest.approx((1 - 60 / 640, 65 / 360))
+    assert other.placement.x < 0.25
+    assert other.placement.height > 2 * one.placement.height
+    assert one.character != other.character
     assert one.pose.shapes["jawOpen"] > 0.9 > 0.1 > other.pose.shapes["jawOpen"]
-    assert host.spot.height < 0.25
-    assert shows(performance, 1, 0.3, right)[-1].roles[0].presence == 1
-    assert [role.who for role in shows(performance, 1.3, 1.5, right)[-1].roles][:-1] == [2]
+    assert host.placement.height < 0.25
+    assert shows(performance, 1, 0.3, right)[-1].roles[0].opacity == 1
+    assert [role.id for role in shows(performance, 1.3, 1.5, right)[-1].roles][:-1] == [2]
 
 
 def test_an_empty_room_gets_the_attract_loop():
     seen = shows(Performance(SCENE), 0, 12)
-    assert tuple(dict.fromkeys(each.board.words for each in seen)) == SCENE.attract.lines
+    assert tuple(dict.fromkeys(each.board.text for each in seen)) == SCENE.attract.lines
     assert max(each.roles[0].pose.shapes.get("mouthSmileLeft", 0) for each in seen) > 0.5
     assert all(len(each.roles) == 1 for each in seen)
 
@@ -89,6 +89,6 @@ def test_a_told_emotion_overrides_the_face_until_it_is_taken_back():
 
 def test_a_gain_changes_its_shape_alone_and_stops_at_one():
     reading = a_reading(a_face(jawOpen=0.4, cheekPuff=0.4, tongueOut=0.4))
-    shapes = gained(reading, {"jawOpen": 4, "cheekPuff": 0.5}).faces[0].blendshapes
+    shapes = apply_gains(reading, {"jawOpen": 4, "cheekPuff": 0.5}).faces[0].blendshapes
     assert [shapes[name] for name in ("jawOpen", "cheekPuff", "tongueOut")] == [1, 0.2, 0.4]
     assert reading.faces[0].blendshapes["jawOpen"] == 0.4

@@ -4,16 +4,17 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from avatar.behaviour import Mirror, mirrored, still_pose
-from avatar.behaviour.base import HOLD, RELAX
-from avatar.behaviour.expressions import EXPRESSIONS, express
-from avatar.behaviour.lips import PARTING
+from avatar.behaviour.base import BLEND_OUT
+from avatar.behaviour.expressions import EXPRESSIONS, LIP_PARTING_SHAPES, blend_emotions, still_pose
+from avatar.behaviour.mirror import MirrorBehaviour
+from avatar.easing import DROPOUT_HOLD
+from avatar.reading_filters import mirrored
 from perception.names import BLENDSHAPES, Emotion
 
 
 def play(*spells, rate=30, exaggeration=1):
     """The pose in each frame, given pairs of a reading and how long it lasts."""
-    mirror = Mirror(exaggeration)
+    mirror = MirrorBehaviour(exaggeration)
     readings = [reading for reading, seconds in spells for _ in range(round(seconds * rate))]
     return [mirror.update(reading, frame / rate) for frame, reading in enumerate(readings)]
 
@@ -42,7 +43,9 @@ def test_each_eye_copies_the_one_that_faces_it(seen):
 
 def test_crossed_eyes_come_straight_gradually_when_the_person_leaves(seen):
     crossed = seen(eyeLookInLeft=0.5, eyeLookInRight=0.5)
-    angles = [pose.vergence.yaw for pose in play((crossed, 1), (None, HOLD + RELAX + 1))[29:]]
+    angles = [
+        pose.vergence.yaw for pose in play((crossed, 1), (None, DROPOUT_HOLD + BLEND_OUT + 1))[29:]
+    ]
     assert (angles[0], angles[-1]) == pytest.approx((30, 0))
     assert np.abs(np.diff(angles)).max() < 5
 
@@ -56,7 +59,7 @@ def test_tracked_values_arrive_in_the_same_frame(seen):
 @pytest.mark.parametrize("emotion", [e for e in Emotion if e != "neutral"])
 def test_an_emotion_eases_in_on_a_blank_face_and_out_again(seen, emotion):
     poses = play((seen(), 0.5), (seen(emotion), 1), (seen(), 1))
-    for name in EXPRESSIONS[emotion].keys() - PARTING:
+    for name in EXPRESSIONS[emotion].keys() - LIP_PARTING_SHAPES:
         assert poses[15].shapes[name] < 0.4 * EXPRESSIONS[emotion][name]
         assert poses[44].shapes[name] == pytest.approx(still_pose(emotion, {}).shapes[name], 0.01)
         assert poses[-1].shapes[name] < 0.01
@@ -65,7 +68,7 @@ def test_an_emotion_eases_in_on_a_blank_face_and_out_again(seen, emotion):
 @pytest.mark.parametrize("emotion", Emotion)
 def test_an_emotion_never_parts_lips_that_the_person_keeps_shut(seen, emotion):
     shapes = play((seen(emotion, jawOpen=0.05, mouthUpperUpRight=0.15), 1))[-1].shapes
-    parted = {name: shapes[name] for name in PARTING if shapes[name]}
+    parted = {name: shapes[name] for name in LIP_PARTING_SHAPES if shapes[name]}
     assert parted == {"jawOpen": 0.05, "mouthUpperUpLeft": 0.15}
 
 
@@ -102,7 +105,9 @@ def test_no_mixture_overdrives_a_shape_or_a_lid():
     chance = np.random.default_rng(0)
     for _ in range(200):
         tracked = dict(zip(BLENDSHAPES, chance.uniform(-0.2, 1.2, 52), strict=True))
-        shapes = express(tracked, dict(zip(Emotion, chance.dirichlet([0.2] * 7), strict=True)))
+        shapes = blend_emotions(
+            tracked, dict(zip(Emotion, chance.dirichlet([0.2] * 7), strict=True))
+        )
         assert all(0 <= weight <= 1 for weight in shapes.values())
         assert shapes["eyeBlinkLeft"] + shapes["eyeSquintLeft"] <= 1 + 1e-9
         assert shapes["mouthClose"] <= shapes["jawOpen"]
@@ -110,8 +115,8 @@ def test_no_mixture_overdrives_a_shape_or_a_lid():
 
 def test_a_lost_face_is_held_and_then_eased_to_rest(seen):
     poses = play((seen("joy", (30, 0, 0)), 1), (None, 3))[29:]
-    assert smile(poses[round(HOLD * 30) - 1]) == smile(poses[0]) > 0.9
-    assert smile(poses[round((HOLD + RELAX) * 30) + 1]) == 0
+    assert smile(poses[round(DROPOUT_HOLD * 30) - 1]) == smile(poses[0]) > 0.9
+    assert smile(poses[round((DROPOUT_HOLD + BLEND_OUT) * 30) + 1]) == 0
     assert all(abs(smile(a) - smile(b)) < 0.07 for a, b in pairwise(poses))
     assert all(abs(a.yaw - b.yaw) < 2.5 for a, b in pairwise(poses))
 
@@ -146,7 +151,7 @@ def test_he_follows_a_lean_but_stays_in_the_picture(seen):
 
 
 def test_a_clock_that_is_set_back_causes_no_jump():
-    mirror = Mirror()
+    mirror = MirrorBehaviour()
     mirror.update(None, 0)
     assert mirror.update(None, 5) == mirror.update(None, 0)
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from avatar.behaviour import Line, still_pose
-from avatar.behaviour.speech.articulation import lip_track, spelled_track
-from avatar.behaviour.speech.speaker import Speaker
+from avatar.behaviour.base import SpeechLine
+from avatar.behaviour.expressions import still_pose
+from avatar.behaviour.speech.lipsync import SpeechPlayer, viseme_track, viseme_track_from_text
 from avatar.behaviour.speech.utterance import Utterance
 from avatar.rig import VOWELS
 from perception.names import Emotion
@@ -13,13 +13,13 @@ GRIN = still_pose(Emotion.JOY, {})
 
 def speak(lines, seconds, find=lambda line: None, play=None):
     """Each frame's pose and caption at 50 a second, given lines by frame."""
-    speaker = Speaker(find, play)
+    speaker = SpeechPlayer(find, play)
     frames = range(round(seconds * 50))
-    return [(speaker.update(GRIN, lines.get(n), n / 50), speaker.words) for n in frames]
+    return [(speaker.update(GRIN, lines.get(n), n / 50), speaker.caption) for n in frames]
 
 
 def test_each_vowel_has_its_shape_and_the_lips_meet_between():
-    track = lip_track([("a", 0.2), ("m", 0.04), ("u", 0.2), ("o", 0.2), (".", 0.2)])
+    track = viseme_track([("a", 0.2), ("m", 0.04), ("u", 0.2), ("o", 0.2), (".", 0.2)])
     assert [VOWELS[track[row].argmax()] for row in (10, 34, 54)] == ["aa", "ou", "oh"]
     assert track[22].sum() < 0.05
     assert not track[75:].any()
@@ -28,11 +28,11 @@ def test_each_vowel_has_its_shape_and_the_lips_meet_between():
 
 @pytest.mark.parametrize("words", ["Hello there", "Ça va", "こんにちは", "1234"])
 def test_any_writing_moves_the_lips(words):
-    assert np.ptp(spelled_track(words, 1).sum(axis=1)) > 0.5
+    assert np.ptp(viseme_track_from_text(words, 1).sum(axis=1)) > 0.5
 
 
 def test_with_no_voice_the_lips_move_and_then_give_the_mouth_back():
-    frames = speak({5: Line("Mama, move over", Emotion.JOY)}, 3)
+    frames = speak({5: SpeechLine("Mama, move over", Emotion.JOY)}, 3)
     assert frames[4] == frames[-1] == (GRIN, "")
     talking = [pose for pose, words in frames[14:55] if words == "Mama, move over"]
     assert len(talking) == 41
@@ -43,7 +43,7 @@ def test_with_no_voice_the_lips_move_and_then_give_the_mouth_back():
 
 def test_a_sad_line_takes_longer_than_a_frightened_one():
     sad, afraid = (
-        sum(bool(pose.vowels) for pose, _ in speak({0: Line("Is anybody there", emotion)}, 3))
+        sum(bool(pose.vowels) for pose, _ in speak({0: SpeechLine("Is anybody there", emotion)}, 3))
         for emotion in (Emotion.SADNESS, Emotion.FEAR)
     )
     assert sad > 1.3 * afraid
@@ -52,7 +52,7 @@ def test_a_sad_line_takes_longer_than_a_frightened_one():
 @pytest.mark.parametrize(("rows", "starts", "said"), [(100, [0, 1.26], "ac"), (450, [0], "a")])
 def test_a_line_is_finished_and_only_a_fresh_one_follows(rows, starts, said):
     ready, played = Utterance(np.zeros((rows, 5), "f"), np.ones(9, np.int16)), []
-    lines = {10 * n: Line(words, Emotion.JOY) for n, words in enumerate("abc")}
+    lines = {10 * n: SpeechLine(words, Emotion.JOY) for n, words in enumerate("abc")}
     frames = speak(lines, 6, lambda _: ready, lambda _, seconds: played.append(seconds))
     assert played == pytest.approx(starts)
     assert "".join(dict.fromkeys(words for _, words in frames)) == said

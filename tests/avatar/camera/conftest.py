@@ -2,8 +2,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from benchmarks.cameraman import PtzTestbed
 from benchmarks.ptz_simulator import MODELS, Simulator
-from benchmarks.ptz_studio import Rig
 
 
 @pytest.fixture
@@ -13,6 +13,6 @@ def make_rig():
 
         def make(name="4035UHS", style="sony", seed=0, mute=False, **changes):
             simulator = Simulator(MODELS[name]._replace(**changes), style, seed, mute)
-            return stack.enter_context(closing(Rig(simulator)))
+            return stack.enter_context(closing(PtzTestbed(simulator)))
 
         yield make

@@ -25,7 +25,7 @@ class NoisyEyes:
     def __call__(self, lens, place, seconds, size):
         faces = ()
         if place:
-            seen = np.array(lens.sees(place, size))
+            seen = np.array(lens.project(place, size))
             x, y, height = seen + self._rng.normal(0, 0.002 * seen[2], 3)
             faces = (face_at(x, y, height),) if 0 < x < size[0] and 0 < y < size[1] else ()
         return Reading(seconds, faces, (), size)

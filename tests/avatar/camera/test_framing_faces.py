@@ -9,11 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scripted_faces import NoisyEyes, face_at
 
-from avatar.camera.cameraman import CameraMan
-from avatar.camera.crop import Crop, Cut
-from avatar.camera.director import WAIT
-from avatar.camera.style import Style
-from avatar.camera.ticking import Arrivals, ticking
+from avatar.cameraman.camera import CropWindow, DigitalPtz
+from avatar.cameraman.framing import WAIT, CameraMan
+from avatar.cameraman.style import FramingStyle
+from avatar.cameraman.timing import ClockSync, control_loop
 from benchmarks import cameraman as trials
 from perception.reading import Reading
 
@@ -24,11 +23,11 @@ ANN, BEN = face_at(400, 300, 90, id=1), face_at(850, 330, 90, id=2)
 
 def boxes(script, seconds, output=OUTPUT, rate=30, **style):
     """The crop's x, y, width and height for each frame."""
-    man, found = CameraMan(Crop(SOURCE, output, 3), output, SOURCE, Style(**style)), []
+    man, found = CameraMan(DigitalPtz(SOURCE, output, 3), output, SOURCE, FramingStyle(**style)), []
     for now in np.arange(0, seconds, 1 / rate).tolist():
-        man.catch_up(now)
-        man.see(Reading(now, tuple(script(now)), (), SOURCE), now)
-        found.append(man.cut(now).box)
+        man.advance_to(now)
+        man.update(Reading(now, tuple(script(now)), (), SOURCE), now)
+        found.append(man.crop_at(now).box)
     return np.array(found)
 
 
@@ -39,13 +38,13 @@ def shows(crops, face):
 
 @pytest.mark.parametrize("move", trials.STEPS.values())
 def test_a_step_settles_within_a_second_without_overshoot(move):
-    seconds, overshoot = trials.step(trials.cropping(NoisyEyes), move)
+    seconds, overshoot = trials.step_response(trials.crop_simulation(NoisyEyes), move)
     assert seconds < 1 and overshoot < 0.05
 
 
 @pytest.mark.parametrize("axis", range(3))
 def test_cyclic_motions_are_followed(axis):
-    worst = abs(trials.cycle(trials.cropping(NoisyEyes), axis)).max(axis=0)
+    worst = abs(trials.cycle_errors(trials.crop_simulation(NoisyEyes), axis)).max(axis=0)
     assert (worst < (0.02, 0.02, 0.03)).all()
 
 
@@ -134,21 +133,21 @@ def test_the_cut_picture_is_placed_to_a_fraction_of_a_pixel(output):
     spot = 255 * np.exp(-((columns - 700) ** 2 + (rows - 300) ** 2) / 800)
     picture = np.dstack([spot] * 3).astype(np.uint8)
     for pan in (0.1, 0.1004):
-        cut = Cut(np.array([pan, 0.05, 0.4]), SOURCE, output)
-        weights = cut.picture(picture)[..., 0]
+        cut = CropWindow(np.array([pan, 0.05, 0.4]), SOURCE, output)
+        weights = cut.apply(picture)[..., 0]
         middle = [(at * weights).sum() / weights.sum() + 0.5 for at in np.indices(weights.shape)]
         expected = np.subtract((700, 300), cut.box[:2]) * output[0] / cut.box.width
         assert middle[::-1] == pytest.approx(expected, abs=0.05)
 
 
 def test_frames_that_come_unevenly_get_even_times():
-    arrivals, lateness = Arrivals(), np.random.default_rng(0).exponential(0.02, 300)
-    times = [arrivals.place(n / 30, 100 + n / 30 + late) for n, late in enumerate(lateness)]
+    arrivals, lateness = ClockSync(), np.random.default_rng(0).exponential(0.02, 300)
+    times = [arrivals.synchronise(n / 30, 100 + n / 30 + late) for n, late in enumerate(lateness)]
     assert all(abs(b - a - 1 / 30) < 0.02 for a, b in pairwise(times[30:]))
-    assert arrivals.place(10.1, 115) == 115
+    assert arrivals.synchronise(10.1, 115) == 115
 
 
 def test_a_failing_controller_ends_the_run_with_its_error():
     stop = threading.Event()
-    with pytest.raises(ZeroDivisionError), ticking(lambda now: now / 0, stop):
+    with pytest.raises(ZeroDivisionError), control_loop(lambda now: now / 0, stop):
         assert stop.wait(60)

@@ -6,17 +6,21 @@ import numpy as np
 import pytest
 from scripted_faces import NoisyEyes
 
-from avatar.camera.calibration import Calibration
-from avatar.camera.cameraman import CameraMan
-from avatar.camera.director import WAIT
-from avatar.camera.logbook import Unmeasurable
-from avatar.camera.ptz import Ptz
-from avatar.camera.specs import GUESS
-from avatar.camera.style import Style
+from avatar.cameraman.calibration import CalibrationError, PtzCalibrator
+from avatar.cameraman.framing import WAIT, CameraMan
+from avatar.cameraman.ptz import DEFAULT_CALIBRATION, ViscaPtz
+from avatar.cameraman.style import FramingStyle
 from avatar.sources.frame import Frame
 from benchmarks import cameraman as trials
+from benchmarks.cameraman import (
+    SIZE,
+    PinholeCamera,
+    PtzTestbed,
+    RoomPerceiver,
+    SimulatedRoom,
+    simulate_ptz,
+)
 from benchmarks.ptz_simulator import MODELS, Simulator
-from benchmarks.ptz_studio import SIZE, Eyes, Lens, Rig, Set, shoot_with_motors
 
 # It hangs upside down, and is four times as fast at some codes as Mien would guess.
 MODEL = "EVI-D100"
@@ -24,22 +28,22 @@ MODEL = "EVI-D100"
 
 @pytest.fixture(scope="module")
 def stage(data):
-    return Set(data / "video")
+    return SimulatedRoom(data / "video")
 
 
 @pytest.fixture(scope="module")
 def specs(stage):
-    with closing(Rig(Simulator(MODELS[MODEL], seed=1))) as rig:
+    with closing(PtzTestbed(Simulator(MODELS[MODEL], seed=1))) as rig:
         return rig.calibrate(stage, trials.SEAT, rate=20)
 
 
 def camera(specs, make_eyes=NoisyEyes, style="sony", seed=0):
-    return trials.motorised(make_eyes, lambda: Simulator(MODELS[MODEL], style, seed), specs)
+    return trials.ptz_simulation(make_eyes, lambda: Simulator(MODELS[MODEL], style, seed), specs)
 
 
 def test_measuring_finds_the_delay_the_mounting_the_speeds_and_the_lens(specs, make_rig):
     rig, model = make_rig(MODEL), MODELS[MODEL]
-    degree = np.radians(rig.lens(0).focal)
+    degree = np.radians(rig.pinhole(0).focal)
     assert specs.ways == (-1, -1, 1)
     assert specs.delay == pytest.approx(model.picture_delay + model.network_delay, abs=0.02)
     assert np.divide(specs.speeds[0], degree)[:12] == pytest.approx(model.pan[:12], rel=0.15)
@@ -49,40 +53,44 @@ def test_measuring_finds_the_delay_the_mounting_the_speeds_and_the_lens(specs, m
 
 def test_a_camera_whose_positions_have_five_digits_is_measured_and_follows(stage, make_rig):
     specs = make_rig("FR7", seed=1).calibrate(stage, trials.SEAT, rate=15)
-    fr7 = trials.motorised(NoisyEyes, lambda: Simulator(MODELS["FR7"]), specs)
-    seconds, overshoot = trials.step(fr7, trials.STEPS["right"])
+    fr7 = trials.ptz_simulation(NoisyEyes, lambda: Simulator(MODELS["FR7"]), specs)
+    seconds, overshoot = trials.step_response(fr7, trials.STEPS["right"])
     assert seconds < 1 and overshoot < 0.05
 
 
 def test_a_real_face_is_followed_through_a_step(stage, specs):
-    seconds, overshoot = trials.step(camera(specs, lambda: Eyes(stage)), trials.STEPS["right"])
+    seconds, overshoot = trials.step_response(
+        camera(specs, lambda: RoomPerceiver(stage)), trials.STEPS["right"]
+    )
     assert seconds < 1 and overshoot < 0.05
 
 
 def test_a_real_sitter_who_smiles_moves_nothing(data, specs):
-    stage = Set(data / "video", as_filmed=True)
-    assert trials.stillness(camera(specs, lambda: Eyes(stage)), seconds=2.5) < 1e-9
+    stage = SimulatedRoom(data / "video", as_filmed=True)
+    assert trials.drift_at_rest(camera(specs, lambda: RoomPerceiver(stage)), seconds=2.5) < 1e-9
 
 
 @pytest.mark.parametrize(("axis", "style"), [(0, "sony"), (1, "udp"), (2, "tcp")])
 def test_steps_and_cyclic_motions_are_followed_over_each_wire(specs, axis, style):
-    seconds, overshoot = trials.step(camera(specs, style=style), [*trials.STEPS.values()][axis])
+    seconds, overshoot = trials.step_response(
+        camera(specs, style=style), [*trials.STEPS.values()][axis]
+    )
     assert seconds < 1 and overshoot < 0.05
     # A cycle's worst moment depends on whether its losses happen to come together.
-    cycles = [trials.cycle(camera(specs, style=style, seed=seed), axis) for seed in range(3)]
+    cycles = [trials.cycle_errors(camera(specs, style=style, seed=seed), axis) for seed in range(3)]
     worst = np.abs(cycles).max(axis=1)
     assert (np.median(worst, axis=0) < (0.02, 0.02, 0.03)).all() and worst.max() < 0.05
 
 
 def test_a_quick_shift_is_not_taken_for_the_start_of_a_walk(specs):
-    assert trials.lunge(camera(specs)) < 0.05
+    assert trials.ramp_overshoot(camera(specs)) < 0.05
 
 
 def test_the_gain_follows_the_zoom(specs, make_rig):
     def path(t):
         return 0.15 * (t > 5), 0, 5
 
-    times, faces, _ = shoot_with_motors(make_rig(MODEL), specs, NoisyEyes(), path, 8, Style())
+    times, faces, _ = simulate_ptz(make_rig(MODEL), specs, NoisyEyes(), path, 8, FramingStyle())
     assert faces[-1, 2] == pytest.approx(0.3, rel=0.05)
     assert abs(faces[times > 6, 0]).max() < 0.03
 
@@ -93,42 +101,44 @@ def test_it_stops_when_the_face_is_lost_and_later_goes_home_and_wide(specs, make
     def path(t):
         return (0.2 * t, 0, 1.5) if t < 3 else None
 
-    times, _, aims = shoot_with_motors(rig, specs, NoisyEyes(), path, 9, Style())
+    times, _, aims = simulate_ptz(rig, specs, NoisyEyes(), path, 9, FramingStyle())
     assert aims[times > 2.5][0, 0] < aims[times > 2.9][0, 0] - 1
     assert np.ptp(aims[(times > 4.2) & (times < 2.9 + WAIT)], axis=0).max() < 0.01
     assert (abs(rig.simulator.pose) < (0.7, 0.7, 0.02)).all()
-    assert not rig.simulator.wanted.any()
+    assert not rig.simulator.target_speeds.any()
 
 
 def test_it_stops_when_the_source_stalls(make_rig):
     rig = make_rig()
-    man = CameraMan(Ptz(rig.link, GUESS, (2, 1)), SIZE, SIZE, Style())
-    man.see(NoisyEyes()(rig.lens(0), (0.7, 0.3, 1.5), 0, SIZE), 0)
+    man = CameraMan(ViscaPtz(rig.link, DEFAULT_CALIBRATION, (2, 1)), SIZE, SIZE, FramingStyle())
+    man.update(NoisyEyes()(rig.pinhole(0), (0.7, 0.3, 1.5), 0, SIZE), 0)
     rig.run(man.controller.tick, 0.3)
-    assert rig.simulator.wanted.all()
+    assert rig.simulator.target_speeds.all()
     rig.run(man.controller.tick, 0.7)
-    assert not rig.simulator.wanted.any()
+    assert not rig.simulator.target_speeds.any()
 
 
 def test_a_picture_that_never_moves_cannot_send_it_past_its_limits(make_rig):
     rig, eyes = make_rig(), NoisyEyes()
-    man = CameraMan(Ptz(rig.link, GUESS, (0.4, 0.1), most_zoom=2), SIZE, SIZE, Style())
+    man = CameraMan(
+        ViscaPtz(rig.link, DEFAULT_CALIBRATION, (0.4, 0.1), most_zoom=2), SIZE, SIZE, FramingStyle()
+    )
     for now in rig.frame_times(man.controller.tick):
-        man.see(eyes(Lens(0, 0, 1.3), (1.5, 0.8, 3), now, SIZE), now)
+        man.update(eyes(PinholeCamera(0, 0, 1.3), (1.5, 0.8, 3), now, SIZE), now)
         if now > 12:
             break
     # A picture is taken to be 37 degrees high, and to be doubled 0.39 of the way in.
     shares = np.max(rig.simulator.poses, axis=0) / (0.4 * 37, 0.1 * 37, 0.39)
     assert ((shares > 0.7) & (shares < 1.1)).all()
-    assert not rig.simulator.wanted.any()
+    assert not rig.simulator.target_speeds.any()
 
 
 @pytest.mark.parametrize("name", ["4035UHS", "EVI-D100", "EVI-D30"])
 @pytest.mark.parametrize("mute", [False, True])
 def test_a_camera_that_was_not_measured_still_settles_on_the_face(make_rig, name, mute):
     rig = make_rig(name, mute=mute, upside_down=False)
-    times, faces, aims = shoot_with_motors(
-        rig, GUESS, NoisyEyes(), lambda _: (0.4, 0.1, 1.8), 12, Style()
+    times, faces, aims = simulate_ptz(
+        rig, DEFAULT_CALIBRATION, NoisyEyes(), lambda _: (0.4, 0.1, 1.8), 12, FramingStyle()
     )
     assert abs(faces[-1, :2]).max() < 0.08 and faces[-1, 2] == pytest.approx(0.3, rel=0.15)
     assert np.ptp(aims[times > 10], axis=0).max() < 0.01
@@ -136,7 +146,9 @@ def test_a_camera_that_was_not_measured_still_settles_on_the_face(make_rig, name
 
 def test_positions_in_unknown_fine_units_do_not_mislead_an_unmeasured_camera(make_rig):
     rig = make_rig(digits=(5, 5), units_a_degree=512)
-    _, faces, _ = shoot_with_motors(rig, GUESS, NoisyEyes(), lambda _: (0.4, 0.1, 1.8), 10, Style())
+    _, faces, _ = simulate_ptz(
+        rig, DEFAULT_CALIBRATION, NoisyEyes(), lambda _: (0.4, 0.1, 1.8), 10, FramingStyle()
+    )
     assert abs(faces[-1, :2]).max() < 0.08
 
 
@@ -147,7 +159,7 @@ def test_measuring_gives_up_on_a_mute_camera_or_anothers_picture(make_rig, mute,
     rig = make_rig(mute=mute)
     picture = np.random.default_rng(0).integers(0, 255, (45, 80, 3), np.uint8)
     times = rig.frame_times(lambda now: calibration.tick(now), rate=10)
-    calibration = Calibration(rig.link, (Frame(picture, now) for now in times))
-    with pytest.raises(Unmeasurable, match=reason):
+    calibration = PtzCalibrator(rig.link, (Frame(picture, now) for now in times))
+    with pytest.raises(CalibrationError, match=reason):
         calibration.measure()
-    assert not rig.simulator.wanted.any() and abs(rig.simulator.pose).max() < 2
+    assert not rig.simulator.target_speeds.any() and abs(rig.simulator.pose).max() < 2

@@ -8,14 +8,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avatar.camera.ptz import Ptz
-from avatar.camera.specs import GUESS
-from avatar.camera.ticking import clock
-from avatar.camera.visca import messages
-from avatar.camera.visca.address import PORTS, Address, camera_address
-from avatar.camera.visca.link import LAPSE, STOP, Link
-from avatar.camera.visca.messages import Kind, Reply
-from avatar.camera.visca.wires import open_wire
+from avatar.cameraman.ptz import DEFAULT_CALIBRATION, ViscaPtz
+from avatar.cameraman.timing import clock
+from avatar.cameraman.visca import messages
+from avatar.cameraman.visca.link import LAPSE, STOP, ViscaLink
+from avatar.cameraman.visca.messages import ReplyKind, ViscaReply
+from avatar.cameraman.visca.transport import (
+    PORTS,
+    ViscaAddress,
+    open_transport,
+    parse_visca_address,
+)
 from avatar.errors import MienError
 from benchmarks.ptz_simulator import MODELS, Simulator
 from programs import wait_for
@@ -42,14 +45,14 @@ def test_commands_are_as_in_the_manuals(packet, expected):
 @pytest.mark.parametrize(
     ("packet", "expected"),
     [
-        ("90 41 FF", Reply(Kind.ACCEPTED)),
-        ("90 52 FF", Reply(Kind.COMPLETED)),
-        ("90 60 03 FF", Reply(Kind.REFUSED)),
-        ("90 50 04 00 00 00 FF", Reply(Kind.ZOOM, (0x4000,))),
-        ("90 50 0F 06 07 00 00 05 01 00 FF", Reply(Kind.PAN_TILT, (-2448, 1296))),
-        ("90 50 0F 06 03 05 09 00 00 00 01 FF", Reply(Kind.PAN_TILT, (-40103, 1))),
-        ("90 50 00 09 0C 0A 07 0F 0E 04 05 0B FF", Reply(Kind.PAN_TILT, (40103, -7077))),
-        ("90 50 00 00 00 00 00 00 0B 03 0B 00 FF", Reply(Kind.PAN_TILT, (0, 46000))),
+        ("90 41 FF", ViscaReply(ReplyKind.ACCEPTED)),
+        ("90 52 FF", ViscaReply(ReplyKind.COMPLETED)),
+        ("90 60 03 FF", ViscaReply(ReplyKind.REFUSED)),
+        ("90 50 04 00 00 00 FF", ViscaReply(ReplyKind.ZOOM, (0x4000,))),
+        ("90 50 0F 06 07 00 00 05 01 00 FF", ViscaReply(ReplyKind.PAN_TILT, (-2448, 1296))),
+        ("90 50 0F 06 03 05 09 00 00 00 01 FF", ViscaReply(ReplyKind.PAN_TILT, (-40103, 1))),
+        ("90 50 00 09 0C 0A 07 0F 0E 04 05 0B FF", ViscaReply(ReplyKind.PAN_TILT, (40103, -7077))),
+        ("90 50 00 00 00 00 00 00 0B 03 0B 00 FF", ViscaReply(ReplyKind.PAN_TILT, (0, 46000))),
         ("90 50 02 FF", None),
         ("90 50 10 00 00 00 FF", None),
         ("81 01 04 07 00 FF", None),
@@ -62,7 +65,9 @@ def test_replies_are_read(packet, expected):
 @given(st.binary(max_size=14))
 def test_no_reply_breaks_the_parser(body):
     reply = messages.parse(b"\x90" + body + b"\xff")
-    assert reply is None or len(reply.values) == {Kind.ZOOM: 1, Kind.PAN_TILT: 2}.get(reply.kind, 0)
+    assert reply is None or len(reply.values) == {ReplyKind.ZOOM: 1, ReplyKind.PAN_TILT: 2}.get(
+        reply.kind, 0
+    )
 
 
 @pytest.mark.parametrize(
@@ -75,13 +80,13 @@ def test_no_reply_breaks_the_parser(body):
     ],
 )
 def test_an_address_is_filled_in(text, expected):
-    assert str(camera_address(text)) == expected
+    assert str(parse_visca_address(text)) == expected
 
 
 @pytest.mark.parametrize("text", ["", "tcp://", "rtsp://cam", "cam:0", "me:pw@cam", "a..b", "a b"])
 def test_a_wrong_address_is_refused(text):
     with pytest.raises(ValueError):
-        camera_address(text)
+        parse_visca_address(text)
 
 
 @pytest.fixture
@@ -98,7 +103,7 @@ def received(wire):
 
 def test_sonys_framing_resets_counts_and_drops_a_stale_acknowledgement(listener):
     listener.bind(("127.0.0.1", 0))
-    wire = open_wire(Address("sony", *listener.getsockname()))
+    wire = open_transport(ViscaAddress("sony", *listener.getsockname()))
     with wire.socket:
         wire.send(messages.drive(5, 0))
         wire.send(messages.ASK_ZOOM)
@@ -120,7 +125,7 @@ if sys.platform == "linux":
 
     def test_a_camera_that_answers_to_its_own_port_number_is_heard(listener):
         listener.bind(("127.0.0.2", 0))
-        wire = open_wire(Address("udp", *listener.getsockname()))
+        wire = open_transport(ViscaAddress("udp", *listener.getsockname()))
         with wire.socket:
             wire.send(messages.zoom(0))
             host = listener.recvfrom(99)[1][0]
@@ -132,7 +137,7 @@ def test_a_closed_tcp_port_is_told_in_one_line():
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         with pytest.raises(MienError, match=r"tcp://127.0.0.1:\d+: cannot reach the camera"):
-            open_wire(Address("tcp", *unheard.getsockname()))
+            open_transport(ViscaAddress("tcp", *unheard.getsockname()))
 
 
 def hold(rig, codes, until):
@@ -152,13 +157,13 @@ def test_a_stop_that_counts_as_acknowledged_has_arrived_however_much_is_lost(
         rig = make_rig(style=style, seed=seed, loss=0.3, network_delay=delay)
         for step in range(1, 400):
             hold(rig, (step % 7 + 1, -2, step % 3 + 1), step * 0.05)
-            if step >= 30 and rig.simulator.wanted.all():
+            if step >= 30 and rig.simulator.target_speeds.all():
                 break
-        assert rig.simulator.wanted.all()
+        assert rig.simulator.target_speeds.all()
         while not rig.link.stopped:
             hold(rig, STOP, rig.simulator.now + 0.021)
             assert rig.simulator.now < 60
-        assert not rig.simulator.wanted.any()
+        assert not rig.simulator.target_speeds.any()
 
 
 def restless(rig, until):
@@ -174,7 +179,7 @@ def test_each_reply_is_awaited_before_the_next_message(make_rig, style, delay):
     hold(rig, STOP, 2)
     restless(rig, 4)
     hold(rig, STOP, 6)
-    assert rig.link.stopped and len(rig.simulator.obeyed) > 15
+    assert rig.link.stopped and len(rig.simulator.commands) > 15
     # Now and then a reply is slower than any before it, and is taken for lost.
     assert rig.simulator.overlaps <= (delay > 0.05)
 
@@ -184,9 +189,9 @@ def test_a_stop_waits_for_nothing_but_the_reply_on_its_way(make_rig, moment):
     rig = make_rig(loss=0)
     restless(rig, start := 2 + moment / 100)
     hold(rig, STOP, start + 0.06)
-    assert not rig.simulator.wanted[:2].any()
+    assert not rig.simulator.target_speeds[:2].any()
     hold(rig, STOP, start + 0.1)
-    assert not rig.simulator.wanted.any()
+    assert not rig.simulator.target_speeds.any()
 
 
 def test_a_stop_is_not_held_up_by_a_camera_that_has_gone_silent(make_rig):
@@ -195,7 +200,7 @@ def test_a_stop_is_not_held_up_by_a_camera_that_has_gone_silent(make_rig):
     rig.simulator.mute = True
     hold(rig, (9, 9, 1), 3)
     hold(rig, STOP, 3.17)
-    assert not rig.simulator.wanted.any()
+    assert not rig.simulator.target_speeds.any()
 
 
 def test_positions_keep_coming_while_every_motor_is_busy(make_rig):
@@ -211,50 +216,50 @@ def test_positions_keep_coming_while_every_motor_is_busy(make_rig):
 
 def test_a_command_that_was_lost_is_left_out_of_the_reckoning(make_rig):
     rig = make_rig(loss=0)
-    camera = Ptz(rig.link, GUESS, (9, 9))
+    camera = ViscaPtz(rig.link, DEFAULT_CALIBRATION, (9, 9))
     rig.run(lambda now: camera.drive(np.zeros(3), now), 2)
     rig.simulator.model = rig.simulator.model._replace(loss=1)
     rig.run(lambda now: camera.drive(np.array([float(now < 2.5), 0, 0]), now), 3)
-    assert camera.heading(3)[0] == rig.simulator.pose[0] == 0
+    assert camera.predicted_aim(3)[0] == rig.simulator.pose[0] == 0
 
 
 def test_a_move_that_is_not_renewed_lapses(make_rig):
     rig = make_rig(loss=0)
     hold(rig, (3, 3, 3), 1)
-    assert rig.simulator.wanted.all()
+    assert rig.simulator.target_speeds.all()
     rig.run(rig.link.poll, 1 + LAPSE + 0.1)
-    assert not rig.simulator.wanted.any()
+    assert not rig.simulator.target_speeds.any()
 
 
 def test_only_changes_are_sent(make_rig):
     rig = make_rig(loss=0)
     hold(rig, STOP, 1)
     assert rig.link.stopped
-    rig.simulator.obeyed.clear()
+    rig.simulator.commands.clear()
     hold(rig, (4, 0, 0), 3)
-    assert rig.simulator.obeyed == [messages.drive(4, 0)]
+    assert rig.simulator.commands == [messages.drive(4, 0)]
 
 
 def test_a_camera_that_never_replies_is_driven_and_told_again_and_again_to_stop(make_rig):
     rig = make_rig(mute=True)
     hold(rig, (4, 0, -2), 1)
-    assert rig.simulator.wanted[0] > 0 > rig.simulator.wanted[2]
-    rig.simulator.obeyed.clear()
+    assert rig.simulator.target_speeds[0] > 0 > rig.simulator.target_speeds[2]
+    rig.simulator.commands.clear()
     hold(rig, STOP, 4)
-    assert rig.simulator.obeyed.count(messages.drive(0, 0)) > 10
-    assert not (rig.simulator.wanted.any() or rig.link.stopped or rig.link.answered)
+    assert rig.simulator.commands.count(messages.drive(0, 0)) > 10
+    assert not (rig.simulator.target_speeds.any() or rig.link.stopped or rig.link.answered)
 
 
 def test_a_stop_gets_through_after_a_tcp_connection_breaks():
     with closing(Simulator(MODELS["4035UHS"], "tcp")) as camera:
-        wire = open_wire(camera_address(camera.url))
-        link = Link(wire)
+        wire = open_transport(parse_visca_address(camera.url))
+        link = ViscaLink(wire)
 
         def hold(codes):
             link.move(codes, clock())
             link.poll(clock())
             camera.advance(camera.now + 0.05)
-            return camera.wanted
+            return camera.target_speeds
 
         wait_for(lambda: hold((5, 5, 5)).all())
         camera.hang_up()

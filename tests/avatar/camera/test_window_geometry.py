@@ -8,20 +8,23 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from avatar.app.arguments import parse_arguments
-from avatar.app.filming.mounting import Mounting
-from avatar.camera.glass import Webcam, off_axis
-from avatar.camera.steering import aim_through
-from avatar.camera.viewer import Viewer
+from avatar.cli.parser import parse_arguments
+from avatar.portal.panorama import Panorama
+from avatar.portal.projection import (
+    ViewpointFilter,
+    WebcamMount,
+    aim_for_viewpoint,
+    off_axis_projection,
+)
+from avatar.portal.room import PortalRoom
+from avatar.portal.screen import ScreenGeometry
 from avatar.render.canvas import Canvas
 from avatar.render.context import offscreen
 from avatar.render.gl import GL
-from avatar.render.outlook.flat import Flat
-from avatar.render.outlook.panorama import Panorama
-from avatar.render.outlook.room import Room
+from avatar.render.static_mesh import ImageQuad
 from avatar.rig import load_character
 from avatar.rig.pose import Pose
-from perception.features.pose import Aligned, position_of
+from perception.geometry import AlignedFace, head_position
 from perception.reading import Head
 from readings import a_face, a_reading
 
@@ -31,7 +34,7 @@ halves = st.floats(-0.5, 0.5)
 
 
 def on_glass(point, eye, aspect=ASPECT):
-    x, y, z, w = off_axis(eye, aspect).astype(float) @ (*point, 1)
+    x, y, z, w = off_axis_projection(eye, aspect).astype(float) @ (*point, 1)
     assert -w < z < w
     return np.array([x / w * aspect / 2, y / w / 2])
 
@@ -56,8 +59,8 @@ def test_the_eye_is_found_again_through_any_lens(eye, field_of_view, tilt):
     focal = 640 / math.tan(math.radians(field_of_view / 2))
     # The camera faces the viewer, so the viewer's right is the picture's left.
     pixel = complex(640 - focal * right / away, 360 - focal * up / away)
-    seen = position_of(Aligned(None, None, focal * 0.01 / away, pixel), (1280, 720))
-    assert Webcam(tuple(place), field_of_view, tilt).eye(seen) == pytest.approx(eye, abs=1e-6)
+    seen = head_position(AlignedFace(None, None, focal * 0.01 / away, pixel), (1280, 720))
+    assert WebcamMount(tuple(place), field_of_view, tilt).eye(seen) == pytest.approx(eye, abs=1e-6)
 
 
 def at(x, y=0.0, z=-0.6, id=1):
@@ -65,32 +68,36 @@ def at(x, y=0.0, z=-0.6, id=1):
 
 
 def test_by_default_a_face_in_the_middle_of_the_picture_is_before_the_middle_of_the_screen():
-    mounting = Mounting(parse_arguments(["window"]), (1920, 1080))
-    eye = mounting.viewer.follow(at(0, 0, -0.63), 0)
+    mounting = ScreenGeometry(parse_arguments(["window"]), (1920, 1080))
+    eye = mounting.viewer.update(at(0, 0, -0.63), 0)
     assert mounting.from_glass(eye, (0, 0), (1920, 1080)) == pytest.approx((0, 0, 2.04), abs=0.01)
     top_left_quarter = mounting.from_glass(eye, (0, 0), (960, 540))
     assert top_left_quarter == pytest.approx((ASPECT / 2, -0.5, 4.08), abs=0.02)
 
 
 def test_the_view_holds_eases_home_and_never_jumps():
-    viewer, script = Viewer(Webcam((0, 0, 0)), HOME), [at(-0.2), None, None, None, at(0.2, id=2)]
-    path = np.array([viewer.follow(script[n // 60], n / 60) for n in range(300)])
+    viewer, script = (
+        ViewpointFilter(WebcamMount((0, 0, 0)), HOME),
+        [at(-0.2), None, None, None, at(0.2, id=2)],
+    )
+    path = np.array([viewer.update(script[n // 60], n / 60) for n in range(300)])
     assert path[:80, 0] == pytest.approx(0.2)
     assert path[239] == pytest.approx(HOME) and path[-1, 0] == pytest.approx(-0.2)
     assert abs(np.diff(path, axis=0)).max() < 0.012
 
 
 def test_centring_takes_the_viewer_to_be_straight_ahead():
-    viewer = Viewer(Webcam((0, 0.2, 0)), HOME)
-    viewer.follow(at(0.1), 0)
-    viewer.centre()
-    assert viewer.follow(at(0.1), 5) == pytest.approx(HOME)
-    assert viewer.follow(at(0.0), 9) == pytest.approx((0.1, 0, 0.6))
+    viewer = ViewpointFilter(WebcamMount((0, 0.2, 0)), HOME)
+    viewer.update(at(0.1), 0)
+    viewer.recentre()
+    assert viewer.update(at(0.1), 5) == pytest.approx(HOME)
+    assert viewer.update(at(0.0), 9) == pytest.approx((0.1, 0, 0.6))
 
 
 def test_a_distant_camera_looks_where_a_look_through_the_window_would():
     home, right, high, near = (
-        aim_through(HOME + step, HOME) for step in np.diag([0.2, 0.2, -0.1, 0])[[3, 0, 1, 2], :3]
+        aim_for_viewpoint(HOME + step, HOME)
+        for step in np.diag([0.2, 0.2, -0.1, 0])[[3, 0, 1, 2], :3]
     )
     assert right[0] < home[0] == 0 and high[1] < home[1] == 0 and near[2] < home[2]
 
@@ -110,7 +117,7 @@ def canvas(held):
 
 @pytest.fixture(scope="module")
 def look(held, canvas):
-    room = Room(load_character("maxine"), held)
+    room = PortalRoom(load_character("maxine"), held)
 
     def look(*eye):
         room.draw(np.array(eye), Pose(), canvas)
@@ -161,6 +168,6 @@ def test_in_pixels_a_spot_in_a_panorama_keeps_its_direction(held, canvas, span):
 
 def test_a_flat_picture_is_upright_between_bars(held, canvas):
     picture = np.random.default_rng(0).integers(0, 255, (180, 100, 3), np.uint8)
-    Flat(held).draw(picture, canvas)
+    ImageQuad(held).draw(picture, canvas)
     shown = canvas.read().astype(int)
     assert abs(shown[:, 110:210] - picture).max() <= 1 and not shown[:, :110].any()

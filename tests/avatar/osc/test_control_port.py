@@ -11,14 +11,11 @@ from pythonosc.osc_message_builder import build_msg
 
 from avatar.errors import MienError, UsageError
 from avatar.osc.commands import Say, SetCharacter, SetEmotion, SetScene, TakeNeutral
-from avatar.osc.control import ControlPort, parse_listen
-from avatar.osc.inbox import MOST_COMMANDS, Inbox
-from avatar.osc.parsing import parse_packet
+from avatar.osc.control import MOST_COMMANDS, ControlPort, ControlQueue, parse_listen
+from avatar.osc.packets import datagrams, message, parse_packet
 from avatar.osc.profiles import parse_destination
-from avatar.osc.sender import Sender
-from avatar.osc.wire import datagrams, message
-from avatar.takes.lines import encode_line
-from avatar.takes.reader import decode_line
+from avatar.osc.sender import OscSender
+from avatar.takes.jsonl import decode_line, encode_line
 from osc_frames import packets
 from perception import Event, EventKind, OwnExpression
 from programs import wait_for
@@ -34,7 +31,7 @@ def control(name, *values):
 
 
 def given_all(sent, now=0.0, inbox=None, sender="a"):
-    inbox = inbox or Inbox()
+    inbox = inbox or ControlQueue()
     for datagram in sent:
         inbox.put(datagram, sender, now)
     return inbox
@@ -74,7 +71,7 @@ def test_what_is_no_command_is_counted(sent):
 
 
 def test_a_held_control_and_a_released_button_do_nothing_more():
-    inbox = Inbox()
+    inbox = ControlQueue()
     for frame in range(120):
         given_all([control("emotion", 1.0), control("neutral", 0.0)], frame / 60, inbox)
     assert (inbox.commands(), inbox.dropped) == ([SetEmotion(1)], 0)
@@ -82,7 +79,7 @@ def test_a_held_control_and_a_released_button_do_nothing_more():
 
 
 def test_a_flood_is_counted_mostly_unread_and_then_forgotten():
-    inbox, lines = Inbox(), [control("say", str(n)) for n in range(100)] * 200
+    inbox, lines = ControlQueue(), [control("say", str(n)) for n in range(100)] * 200
     read = sum(inbox.put(each, "a", n / 1e6) for n, each in enumerate(lines))
     assert read < len(lines) / 4
     assert (len(inbox.commands()), inbox.dropped) == (MOST_COMMANDS, len(lines) - MOST_COMMANDS)
@@ -151,7 +148,7 @@ def test_only_the_newest_frame_is_given_but_every_event():
 
 
 def test_a_late_listener_hears_who_is_there_and_silence_makes_them_leave():
-    inbox, frame = Inbox(), packets("mien", a_reading(a_face()))
+    inbox, frame = ControlQueue(), packets("mien", a_reading(a_face()))
     for now in (0, 0.3, 0.6):
         given_all(frame, now, inbox)
     assert [event.name for event in inbox.reading(0.6).events] == ["enter", "joy", "smile"]
@@ -172,14 +169,14 @@ def test_a_real_port_takes_commands_and_faces():
         with pytest.raises(MienError, match="cannot listen"):
             ControlPort("127.0.0.1", port.port)
         readings = port.readings(stop)
-        assert (port.take(), next(readings).faces) == ([], ())
+        assert (port.poll(), next(readings).faces) == ([], ())
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as tool:
             for datagram in (b"", bytes(60_000), control("say", "hello")):
                 with suppress(OSError):
                     tool.sendto(datagram, ("127.0.0.1", port.port))
-        assert wait_for(port.take) == [Say("hello")]
+        assert wait_for(port.poll) == [Say("hello")]
         assert port.dropped
-        with closing(Sender(parse_destination(f"mien@:{port.port}"))) as sender:
+        with closing(OscSender(parse_destination(f"mien@:{port.port}"))) as sender:
             sender.write(SMILE)
             assert wait_for(lambda: next(readings).events)[:3] == SMILE.events
         stop.set()

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from avatar.behaviour.mirroring import mirrored
-from avatar.nobody import REST
+from avatar.no_face import NO_FACE
+from avatar.reading_filters import mirrored
 from faces import Watcher, demo
 from osc_frames import messages, packets, state
 from perception.reading import Head
@@ -32,7 +32,7 @@ def seen():
 
 
 def bare(reading):
-    return replace(reading, faces=(replace(reading.faces[0], landmarks=REST.landmarks),))
+    return replace(reading, faces=(replace(reading.faces[0], landmarks=NO_FACE.landmarks),))
 
 
 def gestures(reading):

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from pythonosc.osc_bundle import OscBundle
 
 from avatar.errors import UsageError
+from avatar.osc.frame import OscFrame
+from avatar.osc.packets import MessageTemplate, datagrams, message
 from avatar.osc.profiles import PROFILES, parse_destination
-from avatar.osc.room import Room
-from avatar.osc.wire import Template, datagrams, message
 from osc_frames import messages, packets, state
 from perception import Event, EventKind, OwnExpression
 from readings import ENTER, JOY, LEAVE, a_face, a_reading
@@ -45,7 +45,7 @@ def test_tags_do_not_follow_the_type_of_the_value():
 
 @given(st.lists(st.tuples(st.text("ab", max_size=90), st.text("if", max_size=40)), max_size=30))
 def test_a_template_gives_the_same_bytes_as_single_messages_in_runs_that_fit(fields):
-    runs = Template((f"/{name}", f"s{tags}", name) for name, tags in fields).fill(
+    runs = MessageTemplate((f"/{name}", f"s{tags}", name) for name, tags in fields).fill(
         [n for _, tags in fields for n in range(len(tags))]
     )
     singly = [message(f"/{name}", f"s{tags}", name, *range(len(tags))) for name, tags in fields]
@@ -94,10 +94,10 @@ def test_a_crowd_from_any_tracker_fits_in_small_flat_bundles(profile, points):
 
 
 def seats(frames, most):
-    room, history = Room(), []
+    room, history = OscFrame(), []
     for time, (ids, news) in enumerate(frames):
         kinds = (Event(ENTER.kind if id > 0 else LEAVE.kind, abs(id), 0, "") for id in news)
-        room = room.after(a_reading(*map(a_face, ids), time=time / 30, events=kinds), most)
+        room = room.advance(a_reading(*map(a_face, ids), time=time / 30, events=kinds), most)
         history.append([slot.face.id for slot in room.slots])
     return history
 
@@ -119,7 +119,7 @@ def test_a_gap_holds_the_last_values_but_not_for_ever():
 
 
 def test_a_face_that_enters_again_as_a_take_loops_leaves_first():
-    again = Room().after(SMILE).after(a_reading(a_face(), events=[ENTER]))
+    again = OscFrame().advance(SMILE).advance(a_reading(a_face(), events=[ENTER]))
     assert [event.name for event in again.reading.events] == ["neutral", EventKind.LEAVE, "enter"]
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avatar.osc.inbox import Inbox
-from avatar.osc.parsing import LARGEST_INPUT, parse_packet
+from avatar.osc.control import ControlQueue
+from avatar.osc.packets import LARGEST_INPUT, parse_packet
 
 PLAIN = b"/a\0\0,i\0\0\0\0\0\7"
 
@@ -73,5 +73,5 @@ def test_any_tags_and_data_give_plain_values_or_a_refusal(tags, words):
 
 
 def test_a_flood_that_is_malformed_only_at_its_end_is_mostly_left_unread():
-    inbox, packet = Inbox(), bundle(*[b"/\0\0\0"] * 2000, b"junk")
+    inbox, packet = ControlQueue(), bundle(*[b"/\0\0\0"] * 2000, b"junk")
     assert sum(inbox.put(packet, "a", 0.0) for _ in range(100)) < 20

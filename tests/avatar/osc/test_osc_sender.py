@@ -3,15 +3,15 @@ import socket
 import threading
 from contextlib import closing
 
-from avatar.osc import link
+from avatar.osc import sender as link
 from avatar.osc.profiles import parse_destination
-from avatar.osc.sender import Sender
+from avatar.osc.sender import OscSender
 from programs import Receiver, wait_for
 from readings import ENTER, JOY, a_face, a_reading
 
 
 def test_closing_sends_a_leave_and_the_rest_state():
-    with Receiver() as receiver, closing(Sender(parse_destination(receiver.option))) as sender:
+    with Receiver() as receiver, closing(OscSender(parse_destination(receiver.option))) as sender:
         sender.write(a_reading(a_face(), events=[ENTER, JOY]))
     assert receiver.values("/mien/code") == [[1], [0]]
     assert receiver.values("/mien/leave") == [[3]]
@@ -23,7 +23,7 @@ def test_a_network_that_is_down_is_told_once_and_outlived(monkeypatch, caplog):
     def refuse(*_):
         raise OSError(errno.ENETUNREACH, "Network is unreachable")
 
-    with Receiver() as receiver, closing(Sender(parse_destination(receiver.option))) as sender:
+    with Receiver() as receiver, closing(OscSender(parse_destination(receiver.option))) as sender:
         with monkeypatch.context() as patch:
             patch.setattr(socket.socket, "sendto", refuse)
             sender.write(a_reading(time=1))
@@ -35,7 +35,7 @@ def test_a_network_that_is_down_is_told_once_and_outlived(monkeypatch, caplog):
 
 def test_the_heartbeat_goes_on_with_no_frames_and_packets_are_counted(monkeypatch):
     monkeypatch.setattr("avatar.osc.sender._BEAT", 0.01)
-    with Receiver() as receiver, closing(Sender(parse_destination(receiver.option))) as sender:
+    with Receiver() as receiver, closing(OscSender(parse_destination(receiver.option))) as sender:
         wait_for(lambda: len(receiver.values("/mien/heartbeat")) > 2)
     assert receiver.values("/mien/heartbeat")[:3] == [[1], [2], [3]]
     assert sender.packets == len(receiver.datagrams)
@@ -57,7 +57,7 @@ def test_a_name_that_hangs_and_then_fails_stalls_nothing_and_is_tried_again(monk
     monkeypatch.setattr(link, "_RETRY", 0.01)
     with Receiver() as receiver:
         destination = parse_destination(f"mien@stage.invalid:{receiver.port}")
-        with closing(Sender(destination)) as sender:
+        with closing(OscSender(destination)) as sender:
             sender.write(a_reading(a_face(), events=[ENTER]))
             assert sender.packets == 0
             answer.set()

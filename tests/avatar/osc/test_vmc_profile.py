@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from avatar.osc.humanoid import quaternion
-from avatar.rig.posing import rotation
+from avatar.rig.geometry import euler_matrix
 from osc_frames import messages
 from perception.names import Emotion
 from perception.reading import Gaze, Head
@@ -124,5 +124,5 @@ def test_an_emotion_fades_in_and_all_is_zero_after_a_leave():
 
 @given(st.tuples(*[st.floats(-180, 180)] * 3))
 def test_any_rotation_survives_becoming_a_quaternion(angles):
-    turn = rotation(*angles)
+    turn = euler_matrix(*angles)
     assert Rotation.from_quat(quaternion(turn)).as_matrix() == pytest.approx(turn, abs=1e-5)

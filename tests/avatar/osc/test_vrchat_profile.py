@@ -5,10 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from avatar.errors import MienError
-from avatar.osc.parameters import Parameter
+from avatar.osc.frame import OscFrame
 from avatar.osc.profiles import parse_destination
-from avatar.osc.room import Room
-from avatar.osc.vrchat import Encoder
+from avatar.osc.vrchat import AvatarParameter, VrchatEncoder
 from osc_frames import messages, packets, state
 from readings import a_face, a_reading
 
@@ -87,10 +86,10 @@ def test_an_avatar_gets_only_its_own_parameters_byte_for_byte(tmp_path, encoding
 
 @given(st.floats(-1, 1), st.integers(1, 5), st.booleans())
 def test_packed_bits_unpack_to_the_step_below(value, count, signed):
-    bits = [Parameter(f"/{place}", "bit", "JawX", place) for place in range(count)]
-    encode = Encoder(bits + [Parameter("/-", "sign", "JawX")] * signed)
+    bits = [AvatarParameter(f"/{place}", "bit", "JawX", place) for place in range(count)]
+    encode = VrchatEncoder(bits + [AvatarParameter("/-", "sign", "JawX")] * signed)
     face = a_face(jawRight=max(0, value), jawLeft=max(0, -value))
-    sent = list(encode(Room().after(a_reading(face))))[-count:]
+    sent = list(encode(OscFrame().advance(a_reading(face))))[-count:]
     steps = sum(each.endswith(b",T\0\0") << place for place, each in enumerate(sent))
     wanted = abs(value) if signed else max(0, value)
     assert steps <= wanted * 2**count <= steps + 1

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from avatar.app.doctor import ports
-from avatar.app.doctor.findings import Verdict
+from avatar.doctor import ports
+from avatar.doctor.checks import CheckStatus
 from avatar.errors import MienError
 from avatar.osc.control import ControlPort
 
@@ -61,10 +61,10 @@ def hold(monkeypatch):
 @pytest.mark.parametrize("exclusive", [False, True])
 @pytest.mark.parametrize("host", [EVERY, LOOPBACK])
 def test_the_doctor_finds_a_receiver_however_it_listens(hold, host, exclusive):
-    assert "is free" in ports.of_receiver("mien", PORT).fact
+    assert "is free" in ports.check_receiver_port("mien", PORT).message
     hold(host, exclusive)
-    assert "in use, which is good" in ports.of_receiver("mien", PORT).fact
-    assert ports.of_control(PORT).verdict == Verdict.WARNING
+    assert "in use, which is good" in ports.check_receiver_port("mien", PORT).message
+    assert ports.check_control_port(PORT).status == CheckStatus.WARNING
 
 
 @pytest.mark.parametrize(("theirs", "ours"), [(EVERY, LOOPBACK), (LOOPBACK, EVERY)])

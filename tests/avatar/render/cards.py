@@ -7,7 +7,7 @@ from avatar.render.canvas import Canvas
 from avatar.render.look import Look
 from avatar.render.stage import Stage
 from avatar.rig import Character, Pose
-from avatar.rig.character import Morphs, Part, Skin
+from avatar.rig.character import MeshPart, MorphTargets, Skin
 from avatar.rig.material import Material
 from avatar.rig.skeleton import Skeleton
 
@@ -17,14 +17,14 @@ RED, BLUE = (1, 0, 0, 1), (0, 0, 1, 1)
 def card(z=0, **material):
     """A unit square that faces the viewer."""
     corners = [(0, 0), (1, 0), (1, 1), (0, 1)]
-    return Part(
+    return MeshPart(
         name="card",
         vertices=np.float32([(x, y, z, 0, 0, 1, 1, 1, 1, 1) for x, y in corners]),
         uvs=np.float32([(x, 1 - y) for x, y in corners]),
         triangles=np.uint32([[0, 1, 2], [0, 2, 3]]),
         material=Material(**{"unlit": True} | material),
         skin=Skin(np.array([0]), np.float32([np.eye(4)]), np.zeros((4, 4), int), np.eye(4)),
-        morphs=Morphs((), np.float32([]), csc_array((40, 0), dtype=np.float32)),
+        morphs=MorphTargets((), np.float32([]), csc_array((40, 0), dtype=np.float32)),
     )
 
 

@@ -4,10 +4,9 @@ import pygame
 import pytest
 import skia
 
+from avatar import text
 from avatar.render.canvas import Canvas
-from avatar.render.overlays import lettering
-from avatar.render.overlays.captions import paint_caption
-from avatar.render.overlays.words import Words
+from avatar.render.overlays.captions import CaptionOverlay, paint_caption
 
 
 def test_a_long_line_wraps_and_stays_in_the_picture():
@@ -24,8 +23,8 @@ def test_accents_and_cyrillic_have_letters_of_their_own():
 def only_latin(monkeypatch):
     """The computer has pygame's font, and no other."""
     manager = skia.FontMgr.New_Custom_Directory(str(Path(pygame.__file__).parent))
-    monkeypatch.setattr(lettering, "_font_manager", lambda: manager)
-    monkeypatch.setattr(lettering, "missing_fonts", lettering.missing_fonts.__wrapped__)
+    monkeypatch.setattr(text, "_font_manager", lambda: manager)
+    monkeypatch.setattr(text, "missing_fonts", text.missing_fonts.__wrapped__)
 
 
 @pytest.mark.usefixtures("context", "only_latin")
@@ -43,7 +42,7 @@ def only_latin(monkeypatch):
 )
 def test_a_missing_font_is_named_once(caption, font):
     said = []
-    words, canvas = Words(said.append), Canvas((320, 180))
+    words, canvas = CaptionOverlay(said.append), Canvas((320, 180))
     for line in ("Grüße,\nЖ\u200d!", caption, caption[:-1], caption):
         words.draw(None, line, None, canvas, None)
     assert len(said) == 1
@@ -51,4 +50,4 @@ def test_a_missing_font_is_named_once(caption, font):
 
 
 def test_a_script_that_an_installed_font_has_needs_no_word():
-    assert lettering.missing_fonts("Hello, สวัสดี, مرحبا, नमस्ते") == ()
+    assert text.missing_fonts("Hello, สวัสดี, مرحبا, नमस्ते") == ()

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
-from avatar.behaviour import still_pose
+from avatar.behaviour.expressions import still_pose
 from avatar.render.canvas import Canvas
 from avatar.render.stage import Stage
 from avatar.rig import Pose, load_character
@@ -72,10 +72,10 @@ def test_the_comparison_tells_every_pose_from_every_other(stage):
 
 def test_the_script_makes_the_character_that_ships(context, who, tmp_path):
     pytest.importorskip("embreex")
-    from workshop.characters.__main__ import model
+    from workshop.characters.__main__ import build_character
 
     path = tmp_path / f"{who}.glb"
-    model(who, path)
+    build_character(who, path)
     stage = Stage(load_character(path))
     assert path.stat().st_size < 2.25e6
     for name, pose in POSES.items():

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from avatar.behaviour import Mirror
-from avatar.behaviour.expressions import express, restrained
+from avatar.behaviour.expressions import blend_emotions, limit_combinations
+from avatar.behaviour.mirror import MirrorBehaviour
 from avatar.render.canvas import Canvas
 from avatar.render.stage import Stage
 from avatar.rig import VOWELS, Pose, load_character
@@ -72,7 +72,7 @@ def test_a_blink_hides_the_eyes_whatever_else_moves(look):
     assert look(Pose())["eyes"].sum() > 500
     for emotion in list(Emotion) * 3:
         tracked = some_of(BLENDSHAPES, chance, 12) | {"eyeBlinkLeft": 1, "eyeBlinkRight": 1}
-        pose = Pose(express(tracked, {emotion: 1}), gaze=Gaze(*chance.uniform(-30, 30, 2)))
+        pose = Pose(blend_emotions(tracked, {emotion: 1}), gaze=Gaze(*chance.uniform(-30, 30, 2)))
         assert look(pose)["eyes"].sum() <= 2, pose
 
 
@@ -87,7 +87,7 @@ def test_teeth_never_come_through_shut_lips_or_cheeks(look):
     names = [name for name in BLENDSHAPES if any(word in name for word in LIPS_TOGETHER)]
     assert look(Pose({"jawOpen": 1}))["mouth"].sum() > 200
     for _ in range(20):
-        pose = Pose(restrained(some_of(names, chance, 4)), yaw=chance.uniform(-35, 35))
+        pose = Pose(limit_combinations(some_of(names, chance, 4)), yaw=chance.uniform(-35, 35))
         assert look(pose)["mouth"].sum() <= 2, pose
 
 
@@ -96,7 +96,7 @@ def test_no_mixture_of_shapes_opens_a_hole_in_the_face(look):
     staring = look(Pose({"eyeWideLeft": 1, "eyeWideRight": 1}))["eyes"]
     sockets = cv2.dilate(staring.astype(np.uint8), np.ones((9, 9), np.uint8)) > 0
     for emotion in list(Emotion) * 3:
-        shapes = express(some_of(BLENDSHAPES, chance, 10), {emotion: 1})
+        shapes = blend_emotions(some_of(BLENDSHAPES, chance, 10), {emotion: 1})
         pose = Pose(shapes, vowels=some_of(VOWELS, chance, 1))
         masks = look(pose)
         assert masks["figure"][70:250, 105:195].mean() > 0.998, pose
@@ -135,7 +135,7 @@ def test_walters_tie_and_collar_never_hide_his_chin(context, yaw):
 
 def reflection(look, angles=(0, 0, 0), step=(0, 0, 0), **shapes):
     """How the character is drawn once a person who sat still has moved."""
-    mirror = Mirror()
+    mirror = MirrorBehaviour()
     for frame, (turn, shift) in enumerate([((0, 0, 0), (0, 0, 0))] * 30 + [(angles, step)] * 10):
         head = Head(*turn, tuple(np.add(shift, (0, 0, -0.6))))
         face = Face(

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from avatar.behaviour.game import Board
 from avatar.render.canvas import Canvas
-from avatar.render.crowd import Crowd
 from avatar.render.gl import GL
 from avatar.render.look import Look, Transparent
-from avatar.render.overlays.lettering import ink_of
-from avatar.render.overlays.words import Words
+from avatar.render.overlays.captions import CaptionOverlay
+from avatar.render.stage import CrowdStage
 from avatar.rig import Pose, load_character
-from avatar.rig.placing import Role, Spot
+from avatar.rig.pose import CharacterInstance, Placement
+from avatar.scoreboard import Scoreboard
+from avatar.text import ink_of
 from perception.names import Emotion
 from perception.reading import Box
 
@@ -18,14 +18,17 @@ pytestmark = pytest.mark.usefixtures("context")
 
 @pytest.mark.parametrize("size", [(480, 270), (270, 480)])
 def test_each_bust_stands_at_its_spot_and_the_larger_is_in_front(size):
-    crowd = Crowd([load_character("walter"), load_character("maxine")], Look(Transparent()))
+    crowd = CrowdStage([load_character("walter"), load_character("maxine")], Look(Transparent()))
     canvas = Canvas(size)
 
     def drawn(*roles):
         crowd.draw(roles, canvas)
         return canvas.read_rgba().astype(int)
 
-    near, far = Role(1, 0, Pose(), Spot(0.4, 0.4, 0.3)), Role(2, 1, Pose(), Spot(0.5, 0.35, 0.16))
+    near, far = (
+        CharacterInstance(1, 0, Pose(), Placement(0.4, 0.4, 0.3)),
+        CharacterInstance(2, 1, Pose(), Placement(0.5, 0.35, 0.16)),
+    )
     alone = drawn(near)
     x, y = round(0.4 * size[0]), round(0.4 * size[1])
     assert np.nonzero(alone[y, :, 3])[0].mean() == pytest.approx(x, abs=2)
@@ -35,7 +38,7 @@ def test_each_bust_stands_at_its_spot_and_the_larger_is_in_front(size):
     both = drawn(near, far)
     assert (both[y - 9 : y + 9, x - 9 : x + 9] == alone[y - 9 : y + 9, x - 9 : x + 9]).all()
     assert both[..., 3].sum() > alone[..., 3].sum()
-    assert drawn(near._replace(presence=0.5))[y, x, 3] == pytest.approx(128, abs=2)
+    assert drawn(near._replace(opacity=0.5))[y, x, 3] == pytest.approx(128, abs=2)
 
 
 @pytest.mark.parametrize("pair", ["ab", "жы", "אב", "بم", "कख", "กข"])
@@ -57,13 +60,15 @@ def test_a_long_line_is_broken_to_fit():
 
 
 def test_the_board_leaves_a_low_face_in_view_and_does_not_hop():
-    words, canvas = Words(pytest.fail), Canvas((1280, 720))
+    words, canvas = CaptionOverlay(pytest.fail), Canvas((1280, 720))
 
     def is_at_the_top(chin):
         canvas.bind()
         GL.glClearColor(0, 0, 0, 0)
         GL.glClear(GL.GL_COLOR_BUFFER_BIT)
-        words.draw(Board("Smile", Emotion.JOY), "", None, canvas, Box(540, chin - 250, 200, 250))
+        words.draw(
+            Scoreboard("Smile", Emotion.JOY), "", None, canvas, Box(540, chin - 250, 200, 250)
+        )
         rows = np.nonzero(canvas.read_rgba()[..., 3])[0]
         assert not ((chin - 250 < rows) & (rows < chin)).any()
         return rows.max() < 360

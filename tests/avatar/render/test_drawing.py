@@ -10,12 +10,12 @@ from cards import BLUE, RED, card, draw
 
 from avatar.errors import MienError
 from avatar.render.canvas import Canvas
-from avatar.render.crowd import Crowd
 from avatar.render.gl import GL
-from avatar.render.look import Look, Photo
+from avatar.render.look import BackgroundImage, Look
+from avatar.render.stage import CrowdStage
 from avatar.rig import Pose
 from avatar.rig.material import Texture
-from avatar.rig.placing import Role, Spot
+from avatar.rig.pose import CharacterInstance, Placement
 
 pytestmark = pytest.mark.usefixtures("context")
 
@@ -63,11 +63,11 @@ def test_slanting_edges_are_smoothed_out_to_the_borders():
 
 def test_a_driver_without_mesas_extensions_draws_the_same(walter, tmp_path, monkeypatch):
     cv2.imwrite(wall := tmp_path / "wall.png", np.arange(200, dtype=np.uint8).reshape(10, 20))
-    role = Role(1, 0, Pose(yaw=10), Spot(0.4, 0.3, 0.3), 0.7)
+    role = CharacterInstance(1, 0, Pose(yaw=10), Placement(0.4, 0.3, 0.3), 0.7)
 
     def drawn():
         canvas = Canvas((320, 200))
-        Crowd([walter], Look(Photo(wall))).draw([role], canvas)
+        CrowdStage([walter], Look(BackgroundImage(wall))).draw([role], canvas)
         return canvas.read().astype(int)
 
     usual = drawn()

@@ -6,10 +6,10 @@ from cards import RED, card, draw, figure
 from avatar.errors import MienError
 from avatar.render.canvas import Canvas
 from avatar.render.gl import GL
-from avatar.render.look import Gradient, Light, Look, Photo, Plain, Transparent
+from avatar.render.look import BackgroundImage, Gradient, Light, Look, Plain, Transparent
 from avatar.render.stage import Stage
 from avatar.rig import Pose
-from avatar.rig.material import Texture, Toon
+from avatar.rig.material import MToonParameters, Texture
 
 pytestmark = pytest.mark.usefixtures("context")
 
@@ -31,16 +31,16 @@ def test_a_photo_covers_the_canvas_upright_and_unstretched(tmp_path):
     photo = np.zeros((40, 120, 3), np.uint8)
     photo[:20, 35:85], photo[20:, 35:85] = (0, 0, 255), (255, 0, 0)
     cv2.imwrite(str(tmp_path / "room.png"), photo)
-    seen = draw(card(), look=Look(Photo(tmp_path / "room.png")))
+    seen = draw(card(), look=Look(BackgroundImage(tmp_path / "room.png")))
     assert seen[[0, -1], [0, -1]].tolist() == [[255, 0, 0, 255], [0, 0, 255, 255]]
 
 
 def test_a_photo_that_cannot_be_read_is_named(tmp_path):
     with pytest.raises(MienError, match=r"room\.png: no such file"):
-        draw(card(), look=Look(Photo(tmp_path / "room.png")))
+        draw(card(), look=Look(BackgroundImage(tmp_path / "room.png")))
     (tmp_path / "room.png").write_text("words")
     with pytest.raises(MienError, match="not a photo"):
-        draw(card(), look=Look(Photo(tmp_path / "room.png")))
+        draw(card(), look=Look(BackgroundImage(tmp_path / "room.png")))
 
 
 def test_on_nothing_alpha_is_straight_and_edges_have_no_dark_fringe():
@@ -64,7 +64,7 @@ def test_zoom_and_offset_move_the_figure():
     assert box(zoom=0.5, offset=(0.25, 0.1)) == pytest.approx((150, 40, height / 2), abs=1)
 
 
-@pytest.mark.parametrize("toon", [None, Toon()])
+@pytest.mark.parametrize("toon", [None, MToonParameters()])
 @pytest.mark.parametrize("lamp", ["key", "fill", "rim"])
 def test_each_light_gives_its_colour(lamp, toon):
     def seen(light):

@@ -7,8 +7,8 @@ from avatar.render.canvas import Canvas
 from avatar.render.gl import GL
 from avatar.render.overlays.card import EMOTION_COLOURS
 from avatar.render.overlays.emotions import paint_bars, paint_circle
+from avatar.render.overlays.hud import Overlay, Overlays
 from avatar.render.overlays.inset import paint_inset
-from avatar.render.overlays.layout import Overlay, Overlays
 from perception.names import Emotion
 from readings import a_face, a_reading
 

@@ -6,18 +6,21 @@ from cards import BLUE, RED, card, draw, figure, picture
 
 from avatar.render.gl import GL
 from avatar.render.look import Light, Look, Plain, Transparent
-from avatar.render.ordering import Ordering
-from avatar.render.shading.toon import EXPOSURE
+from avatar.render.mesh import TriangleOrder
+from avatar.render.shading.mtoon import EXPOSURE
 from avatar.rig import Pose, load_character
-from avatar.rig.colour import srgb
 from avatar.rig.expressions import Expression, MaterialBind
-from avatar.rig.material import Texture, Toon
+from avatar.rig.material import MToonParameters, Texture
 from benchmarks.vroid_like import write_vroid_like
 from perception.names import Emotion
 
 pytestmark = pytest.mark.usefixtures("context")
 
 QUARTERS = [[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (255, 255, 255)]]
+
+
+def srgb(colour):
+    return [c * 12.92 if c <= 0.0031308 else 1.055 * c ** (1 / 2.4) - 0.055 for c in colour]
 
 
 def texture(rows, **more):
@@ -44,25 +47,25 @@ def middle(part, look=None, **pose):
 def test_mtoon_ramps_from_shade_to_light_as_its_specification_says(degrees, shift):
     lit, shade = np.array([0.9, 0.6, 0.3]), np.array([0.1, 0.2, 0.4])
     share = np.interp(np.cos(np.radians(degrees)) + shift, (-0.5, 0.5), (0, 1))
-    part = card(colour=(*lit, 1), toon=Toon(shade=tuple(shade), shift=shift, toony=0.5))
+    part = card(colour=(*lit, 1), toon=MToonParameters(shade=tuple(shade), shift=shift, toony=0.5))
     assert middle(part, sun(degrees)) == screen(*(shade + (lit - shade) * share))
 
 
 def test_mtoon_has_maps_for_its_shade_and_for_where_that_falls():
     maps = {"shade": texture([[(0, 128, 0)]]), "shift": texture([[(0, 0, 0), (255, 0, 0)]])}
-    seen = draw(card(maps=maps, toon=Toon(shade=(1, 1, 1), shift_scale=-2)), look=sun())
+    seen = draw(card(maps=maps, toon=MToonParameters(shade=(1, 1, 1), shift_scale=-2)), look=sun())
     assert seen[50, 30::40, :3] == pytest.approx(np.array([(255, 255, 255), (0, 128, 0)]), abs=2)
 
 
 def test_rim_matcap_and_emission_add_light():
-    toon = Toon(rim=(1, 0, 0), rim_power=2, rim_lift=0.1, matcap=(0, 0.5, 0))
+    toon = MToonParameters(rim=(1, 0, 0), rim_power=2, rim_lift=0.1, matcap=(0, 0.5, 0))
     maps = {"matcap": texture([[(0, 0, 0), (255, 255, 255)]])}
     part = card(colour=(0, 0, 0, 1), toon=toon, maps=maps, emission=(0, 0, 0.3))
     assert middle(part, yaw=60) == screen(0.36, 0.5, 0.3)
     assert middle(part, yaw=-60) == screen(0.36, 0, 0.3)
 
 
-@pytest.mark.parametrize("toon", [None, Toon(toony=0)])
+@pytest.mark.parametrize("toon", [None, MToonParameters(toony=0)])
 def test_a_normal_map_leans_the_surface_right_and_up_on_both_sides(toon):
     def brightness(texel, lamp, yaw=0):
         maps = {"normal": texture([[texel]])}
@@ -95,8 +98,8 @@ def test_an_unlit_colour_is_shown_as_srgb():
 @pytest.mark.parametrize(
     ("placing", "top_left", "top_right"),
     [
-        ({"placement": (1, 1, 0.5, 0)}, (0, 1), (0, 0)),
-        ({"placement": (0.5, 1, 0, 0.5)}, (1, 0), (1, 0)),
+        ({"scale_offset": (1, 1, 0.5, 0)}, (0, 1), (0, 0)),
+        ({"scale_offset": (0.5, 1, 0, 0.5)}, (1, 0), (1, 0)),
         ({"rotation": np.pi / 2}, (1, 0), (0, 0)),
     ],
 )
@@ -108,14 +111,19 @@ def test_texture_transforms(placing, top_left, top_right):
 
 
 def test_a_toons_texture_scrolls_with_time():
-    toy = figure(card(maps={"base": texture(QUARTERS)}, toon=Toon(motion=(0.25, 0.0, 0.0))))
+    toy = figure(
+        card(maps={"base": texture(QUARTERS)}, toon=MToonParameters(motion=(0.25, 0.0, 0.0)))
+    )
     seen = [picture(toy, look=sun(), times=times)[30, 30, :3] for times in ([None], [100, 102])]
     assert np.array(seen) == pytest.approx(np.array(QUARTERS[0]), abs=1)
 
 
 def test_an_expression_recolours_and_slides_a_material_that_had_neither():
-    binds = MaterialBind(3, "placement", (1, 1, 0.5, 0)), MaterialBind(3, "emission", (0, 0, 1, 1))
-    part = card(maps={"base": texture(QUARTERS)}, toon=Toon(), number=3)
+    binds = (
+        MaterialBind(3, "scale_offset", (1, 1, 0.5, 0)),
+        MaterialBind(3, "emission", (0, 0, 1, 1)),
+    )
+    part = card(maps={"base": texture(QUARTERS)}, toon=MToonParameters(), index=3)
     toy = figure(part, expressions={"happy": Expression(materials=binds)})
     seen = [picture(toy, Pose(emotions={Emotion.JOY: w}), sun())[30, 30, :3] for w in (0, 1)]
     assert np.array(seen) == pytest.approx(np.array([(255, 0, 0), (0, 255, 255)]), abs=1)
@@ -129,7 +137,7 @@ def test_an_expression_recolours_and_slides_a_material_that_had_neither():
     ],
 )
 def test_an_outline_has_its_width_and_colour(width, pixels):
-    toon = Toon(shade=(1, 0, 0), outline=(0, 0, 1), outline_lighting=0.0, **width)
+    toon = MToonParameters(shade=(1, 0, 0), outline=(0, 0, 1), outline_lighting=0.0, **width)
     front = card(colour=RED, toon=toon)
     # The back of a thin slab, with normals that point out past its left and right edges.
     vertices = front.vertices.copy()
@@ -159,16 +167,18 @@ def vroid(tmp_path_factory):
 
 def test_leaving_out_the_body_below_the_picture_changes_no_pixel(vroid, monkeypatch):
     whole, drawn = sum(len(part.triangles) for part in vroid.parts), []
-    count = Ordering.count
+    count = TriangleOrder.count
     views = [
         (Pose(pitch=35, roll=35, offset=(0, 0.05, -0.06)), Look(Transparent())),
         (Pose(), Look(Transparent(), zoom=0.3)),
     ]
-    monkeypatch.setattr(Ordering, "count", lambda *call: drawn.append(count(*call)) or drawn[-1])
+    monkeypatch.setattr(
+        TriangleOrder, "count", lambda *call: drawn.append(count(*call)) or drawn[-1]
+    )
     cropped = [picture(vroid, *view) for view in views]
     assert whole >= 50_000
     assert sum(drawn[: len(vroid.parts)]) < 0.85 * whole
-    monkeypatch.setattr(Ordering, "count", lambda self, *_: len(self.triangles))
+    monkeypatch.setattr(TriangleOrder, "count", lambda self, *_: len(self.triangles))
     for view, seen in zip(views, cropped, strict=True):
         assert np.array_equal(picture(vroid, *view), seen)
 
@@ -194,7 +204,7 @@ def test_the_specifications_own_override_tests_show_green(data, name):
 def test_the_savings_made_in_software_hardly_show(vroid, monkeypatch):
     seen = []
     for software in (False, True):
-        monkeypatch.setattr("avatar.render.figure.is_software", lambda answer=software: answer)
+        monkeypatch.setattr("avatar.render.renderer.is_software", lambda answer=software: answer)
         seen.append(picture(vroid, Pose(yaw=25), size=(240, 240)).astype(int))
     apart = np.abs(seen[0] - seen[1])
     assert 0 < apart.mean() < 1.5

@@ -6,11 +6,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from avatar.rig import VOWELS, Pose, load_character
+from avatar.rig.animator import Animator
 from avatar.rig.character import POSITION
-from avatar.rig.puppet import Puppet
 from perception.names import BLENDSHAPES, other_side
-from workshop.characters.kit.casting import cast
-from workshop.characters.kit.clay import ball
+from workshop.characters.modelling.meshing import polygonise
+from workshop.characters.modelling.sdf import ellipsoid
 
 
 @pytest.fixture(scope="module", params=["maxine", "walter"])
@@ -62,14 +62,14 @@ def test_the_skin_is_one_piece_open_only_at_the_eyes_throat_collar_and_scalp(cha
 
 def swings(character, poses):
     """For each frame at 30 a second, how far each part's vertices are from those of a still."""
-    puppet = Puppet(character)
+    puppet = Animator(character)
     for frame, pose in enumerate(poses):
-        moving, still = puppet.stance(pose, frame / 30).world, puppet.stance(pose).world
+        moving, still = puppet.evaluate(pose, frame / 30).world, puppet.evaluate(pose).world
         if frame % 4 == 0:
             yield {
                 part.name: np.abs(
-                    part.skin.place(part.vertices[:, POSITION], moving)
-                    - part.skin.place(part.vertices[:, POSITION], still)
+                    part.skin.deform(part.vertices[:, POSITION], moving)
+                    - part.skin.deform(part.vertices[:, POSITION], still)
                 ).max()
                 for part in character.parts
                 if part.name in ("hair", "skin")
@@ -86,15 +86,15 @@ def test_hair_sways_with_a_shake_of_the_head_and_then_settles(character):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_any_lump_of_clay_casts_as_a_closed_surface_that_faces_out(seed):
+def test_any_union_of_ellipsoids_meshes_as_a_closed_surface_that_faces_out(seed):
     chance = np.random.default_rng(seed)
-    clay = ball((0, 0, 0), 20)
+    solid = ellipsoid((0, 0, 0), 20)
     for _ in range(3):
-        clay = clay.add(ball(chance.uniform(-15, 15, 3), chance.uniform(10, 18, 3)), 8)
-    mesh = cast(clay, [-45] * 3, [45] * 3, lambda places: np.full(len(places), 3.0))
+        solid = solid.union(ellipsoid(chance.uniform(-15, 15, 3), chance.uniform(10, 18, 3)), 8)
+    mesh = polygonise(solid, [-45] * 3, [45] * 3, lambda places: np.full(len(places), 3.0))
     a, b, c = mesh.points[mesh.triangles.T]
     volume = (np.cross(a, b) * c).sum() / 6
-    inside = clay.distance(chance.uniform(-45, 45, (100_000, 3))) < 0
+    inside = solid.distance(chance.uniform(-45, 45, (100_000, 3))) < 0
     assert not open_edges(mesh.triangles)
     assert volume == pytest.approx(inside.mean() * 90**3, rel=0.05)
     assert np.linalg.norm(a - b, axis=1).mean() == pytest.approx(3, rel=0.15)

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from avatar.behaviour import still_pose
+from avatar.behaviour.expressions import still_pose
 from avatar.rig import VOWELS, Pose, load_character, report
-from avatar.rig.face import Face
-from avatar.rig.puppet import Puppet
-from avatar.rig.spelling import meaning
+from avatar.rig.animator import Animator
+from avatar.rig.controls import canonical_name
+from avatar.rig.retargeting import FaceRetargeter
 from perception.names import BLENDSHAPES, Emotion
 from perception.reading import Gaze
 
@@ -13,7 +13,7 @@ from perception.reading import Gaze
 def driven(gltf, pose):
     """The weights of the triangle's targets, by name."""
     character = gltf.load()
-    (weights,) = Puppet(character).stance(pose).morphs
+    (weights,) = Animator(character).evaluate(pose).morphs
     pairs = zip(character.parts[0].morphs.names, weights.tolist(), strict=True)
     return {name: round(weight, 3) for name, weight in pairs if weight}
 
@@ -43,7 +43,7 @@ def test_every_arkit_shape_is_known_in_its_common_spellings(name):
         short.replace("_", "."),
     )
     for form in (name, *forms, f"blendShape1.{short}"):
-        assert meaning(form) == (name, "")
+        assert canonical_name(form) == (name, "")
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_every_arkit_shape_is_known_in_its_common_spellings(name):
     ],
 )  # fmt: skip
 def test_presets_are_known_by_their_usual_targets(name, meant):
-    assert meaning(name) == (meant and (meant, ""))
+    assert canonical_name(name) == (meant and (meant, ""))
 
 
 def test_both_halves_of_a_split_shape_move_but_only_one_of_two_spellings(gltf):
@@ -81,7 +81,7 @@ def test_with_no_shapes_the_jaw_bone_opens_it(gltf):
     gltf.node("chin", gltf.node("Jaw", gltf.node("Head")), translation=[0, 0, 1])
     character = gltf.load()
     for pose in (Pose({"jawOpen": 1}), Pose(vowels={"aa": 1})):
-        assert Puppet(character).stance(pose).world[-1, 1, 3] < -0.25
+        assert Animator(character).evaluate(pose).world[-1, 1, 3] < -0.25
     assert report(character) == "figure (glTF): no face shapes, so bones alone (head, jaw)"
 
 
@@ -95,7 +95,7 @@ def test_vowels_use_their_own_targets_or_else_arkit_shapes(gltf):
 @pytest.mark.parametrize("seed", range(3))
 def test_visemes_never_add_up_past_one_mouth(gltf, seed):
     gltf.targets(*VOWELS[: 5 - 2 * seed])
-    face, chance = Face(gltf.load()), np.random.default_rng(seed)
+    face, chance = FaceRetargeter(gltf.load()), np.random.default_rng(seed)
     for _ in range(100):
         shapes = dict(zip(BLENDSHAPES, chance.random(52), strict=True))
         vowels = dict(zip(VOWELS, chance.random(5) * chance.random(), strict=True))
@@ -153,11 +153,11 @@ def test_joy_that_shuts_the_eyes_and_any_blink_never_close_a_lid_past_one(gltf, 
     ):
         target["POSITION"] = gltf.accessor([[0, 0, lids[0]], [0, 0, lids[1]], [0, 0, 0]])
     character, chance = gltf.load(), np.random.default_rng(0)
-    puppet = Puppet(character)
+    puppet = Animator(character)
 
     def closure(left, right, joy):
         pose = Pose({"eyeBlinkLeft": left, "eyeBlinkRight": right}, emotions={Emotion.JOY: joy})
-        return character.parts[0].morphed(puppet.stance(pose).morphs[0])[:2, 2]
+        return character.parts[0].morphed(puppet.evaluate(pose).morphs[0])[:2, 2]
 
     assert closure(1, 0, 1) == pytest.approx((1, 0.8))
     assert max(closure(*chance.random(3)).max() for _ in range(200)) < 1 + 1e-5
@@ -171,7 +171,7 @@ def test_poses_blend_their_emotions_and_vowels():
 @pytest.mark.parametrize("folder", ["catbot", "chill-penguin", "cool-banana", "godette"])
 def test_an_open_jaw_moves_the_mouths_of_real_avatars(data, folder):
     character = load_character(next((data / f"avatars/vrm0-{folder}").glob("*.vrm")))
-    morphs = Puppet(character).stance(Pose({"jawOpen": 1})).morphs
+    morphs = Animator(character).evaluate(Pose({"jawOpen": 1})).morphs
     moves = [
         np.abs(p.morphed(w) - p.vertices).max()
         for p, w in zip(character.parts, morphs, strict=True)

@@ -13,7 +13,7 @@ from avatar.rig.character import COLOUR, NORMAL, POSITION
 def corners(character, shapes=None):
     (part,) = character.parts
     points = part.morphed(part.morphs.weights(shapes or {}))[:, POSITION]
-    return part.skin.place(points, character.skeleton.rest)[part.triangles]
+    return part.skin.deform(points, character.skeleton.rest)[part.triangles]
 
 
 @pytest.mark.parametrize("form", ["glb", "embedded", "beside"])
@@ -172,7 +172,7 @@ def test_a_texture_transform_may_choose_other_coordinates(gltf):
     gltf.attributes["TEXCOORD_1"] = gltf.accessor([[0.5, 1]] * 3)
     (part,) = gltf.load().parts
     texture = part.material.maps["emission"]
-    assert (texture.placement, texture.rotation) == ((3, 4, 0.1, 0.2), 0.5)
+    assert (texture.scale_offset, texture.rotation) == ((3, 4, 0.1, 0.2), 0.5)
     assert part.uvs[0].tolist() == [0, 0, 0.5, 1]
 
 

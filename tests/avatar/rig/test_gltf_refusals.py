@@ -7,7 +7,7 @@ import pytest
 
 from avatar.errors import MienError, UsageError
 from avatar.rig import Pose, load_character, report
-from avatar.rig.puppet import Puppet
+from avatar.rig.animator import Animator
 
 
 def refusal(path):
@@ -203,11 +203,11 @@ def test_a_damaged_description_loads_or_is_refused_in_one_line(gltf, extensions)
             assert "\n" not in str(error)
             refused += 1
         else:
-            puppet = Puppet(character)
+            puppet = Animator(character)
             for seconds in (0, 0.1):
-                stance = puppet.stance(Pose(yaw=seconds * 99, emotions={"joy": 1}), seconds)
+                stance = puppet.evaluate(Pose(yaw=seconds * 99, emotions={"joy": 1}), seconds)
                 assert np.isfinite(stance.world).all()
             for part in character.parts:
-                part.material.bound(stance.binds.get(0, []))
+                part.material.with_binds(stance.binds.get(0, []))
             assert "\n" not in report(character)
     assert refused > 80

@@ -4,15 +4,15 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from avatar.rig import Pose
-from avatar.rig.posing import shape_weights
-from avatar.rig.puppet import Puppet
+from avatar.rig.animator import Animator
+from avatar.rig.retargeting import shape_weights
 from avatar.rig.skeleton import find_bones
 from perception.reading import Gaze
 
 
 def turn_of(character, bone, pose):
     node = character.skeleton.bones[bone]
-    change = Puppet(character).stance(pose).world[node] @ np.linalg.inv(
+    change = Animator(character).evaluate(pose).world[node] @ np.linalg.inv(
         character.skeleton.rest[node]
     )
     return Rotation.from_matrix(change[:3, :3]).as_euler("YXZ", degrees=True)
@@ -33,7 +33,7 @@ def test_the_head_takes_the_poses_angles_however_the_bones_are_oriented(gltf, se
 
 
 def test_a_figure_with_no_head_turns_whole_about_its_middle(gltf):
-    (matrix,) = Puppet(gltf.load()).stance(Pose(yaw=90)).world
+    (matrix,) = Animator(gltf.load()).evaluate(Pose(yaw=90)).world
     assert_allclose(matrix @ (0.5, 0.5, 0, 1), (0.5, 0.5, 0, 1), atol=1e-6)
     assert_allclose(matrix @ (0, 0, 1, 0), (1, 0, 0, 0), atol=1e-6)
 

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from avatar.rig import Pose, load_character
-from avatar.rig.geometry import swing, unit
-from avatar.rig.puppet import Puppet
+from avatar.rig.animator import Animator
+from avatar.rig.geometry import normalised, shortest_arc
 
 LENGTH = 0.1
 
@@ -30,9 +30,9 @@ def tress(gltf, links=3, shape=None, spring=None, **joint):
 
 def path(character, pose_at, seconds=2, rate=60):
     """Where each link starts, frame by frame."""
-    puppet = Puppet(character)
+    puppet = Animator(character)
     times = np.arange(round(seconds * rate) + 1) / rate
-    return np.array([puppet.stance(pose_at(t), t).world[2:, :3, 3] for t in times])
+    return np.array([puppet.evaluate(pose_at(t), t).world[2:, :3, 3] for t in times])
 
 
 def tilt(seconds):
@@ -51,7 +51,7 @@ def test_it_follows_the_specifications_steps_at_sixty_frames_a_second(gltf):
 
 def test_hair_lags_keeps_its_length_and_settles(gltf):
     character = tress(gltf)
-    points, still = path(character, tilt), Puppet(character).stance(tilt(1)).world[-1, :3, 3]
+    points, still = path(character, tilt), Animator(character).evaluate(tilt(1)).world[-1, :3, 3]
     assert np.linalg.norm(points[12, -1] - still) > 0.03
     assert_allclose(np.linalg.norm(np.diff(points, axis=1), axis=2), LENGTH, atol=1e-5)
     assert_allclose(points[-1, -1], still, atol=1e-3)
@@ -92,26 +92,26 @@ def test_a_wind_holds_hair_against_a_collider_and_not_through_it(gltf, shape, cl
 
 def test_moves_of_the_centre_cause_no_swing(gltf):
     character = tress(gltf, spring={"center": 1})
-    still = Puppet(character).stance(tilt(1)).world[-1, :3, 3]
+    still = Animator(character).evaluate(tilt(1)).world[-1, :3, 3]
     assert_allclose(path(character, tilt, 0.2)[-1, -1], still, atol=1e-5)
 
 
 def test_any_clock_leaves_the_hair_whole_and_a_still_is_at_rest(gltf):
-    puppet, chance = Puppet(tress(gltf, dragForce=0)), np.random.default_rng(0)
-    rest = puppet.stance(Pose()).world
+    puppet, chance = Animator(tress(gltf, dragForce=0)), np.random.default_rng(0)
+    rest = puppet.evaluate(Pose()).world
     for seconds in np.cumsum(chance.choice([0, 1e-9, 0.03, -5, 1e6], 100)):
-        world = puppet.stance(Pose({}, *chance.uniform(-60, 60, 3)), seconds).world
+        world = puppet.evaluate(Pose({}, *chance.uniform(-60, 60, 3)), seconds).world
         assert_allclose(np.linalg.det(world), 1, atol=1e-3)
         assert np.linalg.norm(world[-1, :3, 3]) < 3.01 * LENGTH
-    assert np.array_equal(puppet.stance(Pose()).world, rest)
+    assert np.array_equal(puppet.evaluate(Pose()).world, rest)
 
 
 def test_a_swing_is_the_least_rotation_even_between_opposites():
-    start, end = unit(np.random.default_rng(0).normal(size=(2, 20, 3)))
-    for a, b, turn in zip(start, end, swing(start, end), strict=True):
+    start, end = normalised(np.random.default_rng(0).normal(size=(2, 20, 3)))
+    for a, b, turn in zip(start, end, shortest_arc(start, end), strict=True):
         assert_allclose(turn, Rotation.align_vectors(b, a)[0].as_matrix(), atol=1e-6)
-    assert_allclose(np.linalg.det(swing(start, -start)), 1, atol=1e-6)
-    assert_allclose((swing(start, -start) @ start[..., None])[..., 0], -start, atol=1e-6)
+    assert_allclose(np.linalg.det(shortest_arc(start, -start)), 1, atol=1e-6)
+    assert_allclose((shortest_arc(start, -start) @ start[..., None])[..., 0], -start, atol=1e-6)
 
 
 def test_a_real_vrm_0_avatars_hair_swings_and_comes_to_rest(data):

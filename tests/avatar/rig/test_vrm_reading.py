@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 
 from avatar.errors import MienError
 from avatar.rig import Pose, load_character
-from avatar.rig.puppet import Puppet
+from avatar.rig.animator import Animator
 from perception.names import Emotion
 from perception.reading import Gaze
 
@@ -39,7 +39,7 @@ def humanoid(gltf, version, **vrm):
 
 
 def posed(character, bone, pose):
-    return Puppet(character).stance(pose).world[character.skeleton.bones[bone]]
+    return Animator(character).evaluate(pose).world[character.skeleton.bones[bone]]
 
 
 @pytest.mark.parametrize("version", ["0.x", "1.0", "glTF", "glTF facing away"])
@@ -92,11 +92,11 @@ def test_a_vrm_0_clip_binds_targets_colours_and_textures_in_unitys_terms(gltf):
     unity = {"shader": "VRM/MToon", "textureProperties": {"_MainTex": gltf.texture([[9]])}}
     humanoid(gltf, "0.x", blendShapeMaster={"blendShapeGroups": [clip]}, materialProperties=[unity])
     character = gltf.load()
-    stance = Puppet(character).stance(Pose(emotions={Emotion.SADNESS: 1}))
-    material = character.parts[0].material.bound(stance.binds[0])
+    stance = Animator(character).evaluate(Pose(emotions={Emotion.SADNESS: 1}))
+    material = character.parts[0].material.with_binds(stance.binds[0])
     assert stance.morphs[0].tolist() == [0, 0.5]
     assert_allclose(material.toon.shade, (0.214, 0, 1), atol=1e-3)
-    assert_allclose(material.maps["base"].placement, (0.5, 0.25, 0.1, 0.5))
+    assert_allclose(material.maps["base"].scale_offset, (0.5, 0.25, 0.1, 0.5))
 
 
 def test_vrm_1_colour_binds_add_up_from_the_materials_own(gltf):
@@ -107,8 +107,10 @@ def test_vrm_1_colour_binds_add_up_from_the_materials_own(gltf):
     }
     humanoid(gltf, "1.0", expressions={"preset": presets})
     character = gltf.load()
-    binds = Puppet(character).stance(Pose(emotions={Emotion.JOY: 0.5, Emotion.ANGER: 0.25})).binds
-    assert_allclose(character.parts[0].material.bound(binds[0]).colour, (0.7, 0.15, 0.2, 0.75))
+    binds = (
+        Animator(character).evaluate(Pose(emotions={Emotion.JOY: 0.5, Emotion.ANGER: 0.25})).binds
+    )
+    assert_allclose(character.parts[0].material.with_binds(binds[0]).colour, (0.7, 0.15, 0.2, 0.75))
 
 
 def test_mtoon_0_is_restated_as_mtoon_1(gltf):
@@ -198,7 +200,7 @@ def test_real_avatars_face_the_viewer_with_their_arms_down_and_their_heads_found
     ]
     assert len(paths) == 6
     for character in map(load_character, paths):
-        place, (low, high) = character.skeleton.place, character.head_bounds
+        place, (low, high) = character.skeleton.position, character.head_bounds
         arm = place("leftHand") - place("leftUpperArm")
         assert -arm[1] > 2 * arm[0] > 0, character.name
         assert low[1] > place("hips")[1], character.name

@@ -10,12 +10,12 @@ from types import SimpleNamespace
 import cv2
 import pytest
 
-from avatar.app.doctor import cameras as doctor
-from avatar.app.doctor.findings import Verdict
+from avatar.doctor import cameras as doctor
+from avatar.doctor.checks import CheckStatus
 from avatar.errors import MienError
-from avatar.sources import camera, capture
-from avatar.sources.camera import CameraMode, find_camera, list_cameras
-from avatar.sources.opening import open_source
+from avatar.sources import capture, devices
+from avatar.sources.devices import CameraMode, find_camera, list_cameras
+from avatar.sources.source import open_source
 from perception import Perceiver
 from programs import wait_for
 
@@ -80,12 +80,12 @@ def test_a_first_run_on_macos_waits_for_the_users_answer(mac, stop, caplog):
         assert not opening.done()
         mac.answer(True, AUTHORIZED)
         with opening.result(60) as frames:
-            assert next(frames).picture.any()
+            assert next(frames).image.any()
     assert caplog.text.count("macOS is asking") == len(mac.handlers) == 1
 
 
 def test_a_patient_run_idles_while_macos_asks(mac, stop):
-    with opened(stop, patient=True) as frames:
+    with opened(stop, wait=True) as frames:
         assert all("macOS is asking" in frame.fault for frame in islice(frames, 5))
         mac.answer(True, AUTHORIZED)
         assert any(not frame.fault for frame in islice(frames, 600))
@@ -104,7 +104,7 @@ def test_an_earlier_refusal_is_told_at_once_and_by_the_doctor(mac, stop, status,
     with pytest.raises(MienError, match=told):
         opened(stop)
     finding = next(doctor.check())
-    assert finding.verdict == Verdict.FAULT and told in finding.remedy
+    assert finding.status == CheckStatus.FAULT and told in finding.remedy
     assert not mac.handlers
 
 
@@ -112,9 +112,9 @@ def test_stopping_or_the_doctors_patience_ends_the_wait(mac, stop, monkeypatch):
     stop.set()
     with pytest.raises(MienError, match="macOS is asking"):
         opened(stop)
-    monkeypatch.setattr(doctor, "_ANSWER_SECONDS", 0)
+    monkeypatch.setattr(doctor, "_OPEN_TIMEOUT", 0)
     (finding,) = doctor.check()
-    assert finding.verdict == Verdict.WARNING and "macOS is asking" in finding.fact
+    assert finding.status == CheckStatus.WARNING and "macOS is asking" in finding.message
 
 
 def defaults_as_each_is_unplugged(bench, *cameras):
@@ -153,7 +153,7 @@ def test_windows_prefers_a_camera_on_a_bus(bench, monkeypatch):
 if sys.platform == "linux":
 
     def test_linux_knows_a_loopback_device_by_any_name(bench, monkeypatch, tmp_path):
-        monkeypatch.setattr(camera, "_VIDEO4LINUX", tmp_path)
+        monkeypatch.setattr(devices, "_VIDEO4LINUX", tmp_path)
         for number, bus in enumerate(["virtual", "pci0000:00/usb1/1-1/1-1:1.0"]):
             (node := tmp_path / f"devices/{bus}/video4linux/video{number}").mkdir(parents=True)
             (tmp_path / node.name).symlink_to(node)
@@ -164,9 +164,9 @@ def test_a_loopback_camera_is_read_only_if_named(bench, stop):
     bench.plug({"name": "OBS Virtual Camera"})
     with pytest.raises(MienError, match=r"no physical camera .* camera 0 \(OBS"):
         opened(stop)
-    assert [each.verdict for each in doctor.check()] == [Verdict.WARNING, Verdict.NOTE]
+    assert [each.status for each in doctor.check()] == [CheckStatus.WARNING, CheckStatus.NOTE]
     with closing(open_source("obs", stop).items) as frames:
-        assert next(frames).picture.any()
+        assert next(frames).image.any()
 
 
 def test_directshows_busy_camera_is_not_taken_for_a_covered_one(bench, stop, monkeypatch):
@@ -180,7 +180,7 @@ def test_directshows_busy_camera_is_not_taken_for_a_covered_one(bench, stop, mon
 def test_a_camera_that_is_slow_to_wake_is_not_busy(bench, stop):
     bench.plug({"waking": 2})
     with opened(stop) as frames:
-        assert next(frames).picture.any()
+        assert next(frames).image.any()
 
 
 def test_a_camera_that_is_taken_meanwhile_is_told_so_and_comes_back(bench, stop, monkeypatch):
@@ -200,6 +200,6 @@ def test_a_camera_that_is_taken_meanwhile_is_told_so_and_comes_back(bench, stop,
 def test_a_grey_camera_gives_pictures_that_perception_takes(bench, stop):
     bench.plug({"grey": True})
     with opened(stop) as frames:
-        picture = next(frames).picture
+        picture = next(frames).image
     assert picture.shape == (48, 64, 3) and (picture[9, 9] == 100).all()
     assert Perceiver().process(picture, 0).faces == ()

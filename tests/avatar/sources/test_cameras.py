@@ -10,21 +10,27 @@ import numpy as np
 import pytest
 
 from avatar.errors import MienError, UsageError
-from avatar.sources import capture, modes
-from avatar.sources.camera import Camera, CameraMode, camera_modes, find_again, find_camera
-from avatar.sources.capture import CameraLink
-from avatar.sources.opening import open_source
+from avatar.sources import capture, devices
+from avatar.sources.capture import CameraConnector
+from avatar.sources.devices import (
+    CameraDevice,
+    CameraMode,
+    camera_modes,
+    find_camera,
+    reidentify_camera,
+)
+from avatar.sources.source import open_source
 from programs import ROOT
 from stand_ins import MJPG, YUYV
 
-CAMERAS = [Camera(0, "Integrated Webcam", None), Camera(2, "USB2.0 HD Webcam", None)]
+CAMERAS = [CameraDevice(0, "Integrated Webcam", None), CameraDevice(2, "USB2.0 HD Webcam", None)]
 SMALL = CameraMode(64, 48, 30)
 
 
 def times_of(bench, **camera):
     bench.step = 0
     bench.plug(camera)
-    with closing(CameraLink("brio", SMALL).connect()) as frames:
+    with closing(CameraConnector("brio", SMALL).connect()) as frames:
         times = [frame.seconds for frame in islice(frames, 40)]
     assert not bench.captures
     return times
@@ -68,7 +74,7 @@ def test_a_fault_at_the_start_is_an_error(bench, wanted, message):
 
 
 def test_a_device_without_permission_is_forbidden(monkeypatch, tmp_path):
-    monkeypatch.setattr(capture, "list_cameras", lambda: [Camera(9, "Locked", str(tmp_path))])
+    monkeypatch.setattr(capture, "list_cameras", lambda: [CameraDevice(9, "Locked", str(tmp_path))])
     monkeypatch.setattr(os, "access", lambda *_: False)
     with pytest.raises(MienError, match="forbidden: no permission for"):
         open_source("locked", threading.Event())
@@ -89,14 +95,17 @@ def test_an_unknown_or_ambiguous_name_picks_nothing():
 
 
 def test_a_lost_camera_is_never_taken_for_its_twin():
-    ours, twin = Camera(0, "Brio", None, "1:1", "left"), Camera(2, "Brio", None, "1:1", "right")
+    ours, twin = (
+        CameraDevice(0, "Brio", None, "1:1", "left"),
+        CameraDevice(2, "Brio", None, "1:1", "right"),
+    )
     before, renumbered = [ours, twin], twin._replace(number=0)
     back, moved = ours._replace(number=4), ours._replace(number=4, socket="rear")
-    assert find_again(ours, before, [renumbered]) is None
-    assert find_again(ours, before, [renumbered, back]) == back
-    assert find_again(ours, before, [renumbered, moved]) == moved
-    assert find_again(ours, [ours], [renumbered, moved]) is None
-    assert find_again(ours, before, [ours._replace(hardware="1:1:another serial")]) is None
+    assert reidentify_camera(ours, before, [renumbered]) is None
+    assert reidentify_camera(ours, before, [renumbered, back]) == back
+    assert reidentify_camera(ours, before, [renumbered, moved]) == moved
+    assert reidentify_camera(ours, [ours], [renumbered, moved]) is None
+    assert reidentify_camera(ours, before, [ours._replace(hardware="1:1:another serial")]) is None
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Video4Linux")
@@ -121,7 +130,7 @@ def test_linux_lists_the_modes_of_the_format_that_mien_asks_for(monkeypatch, tmp
             raise OSError("invalid argument") from None
         return bytes(answer)
 
-    camera = Camera(0, "Brio", str(tmp_path))
+    camera = CameraDevice(0, "Brio", str(tmp_path))
     assert camera_modes(camera) == camera_modes(camera._replace(path=f"{tmp_path}/gone")) == []
     monkeypatch.setattr("fcntl.ioctl", ioctl)
     assert camera_modes(camera) == [(640, 480, 7.5), (640, 480, 60), (1920, 1080, 29.97)]
@@ -135,7 +144,7 @@ def test_directshows_list_is_read():
       vcodec=mjpeg  min s=1280x720 fps=5 max s=1280x720 fps=60.0002
     """
     wanted = [(640, 480, 30, False), (1280, 720, 60.0002, True)]
-    assert list(modes.directshow_offers(listing)) == wanted
+    assert list(devices.parse_directshow_modes(listing)) == wanted
 
 
 @pytest.mark.parametrize(("wanted", "loaded"), [("take.jsonl", []), ("no such camera", ["cv2"])])

@@ -12,10 +12,10 @@ import psutil
 import pytest
 
 from avatar.errors import MienError
-from avatar.sources import capture, readers
-from avatar.sources.camera import CameraMode
-from avatar.sources.opening import open_source
-from avatar.sources.stillness import is_black
+from avatar.sources import capture, live
+from avatar.sources.devices import CameraMode
+from avatar.sources.live import is_black
+from avatar.sources.source import open_source
 from programs import wait_for
 from stand_ins import Sender
 
@@ -57,14 +57,14 @@ def test_stand_ins_are_black_and_of_the_last_size_turned_like_the_rest():
     wide = np.full((48, 96, 3), 100, np.uint8)
     wide[:, :48] = 200
     with Sender(GREY) as sender, watching(sender.url, rotate=90) as until:
-        assert until(works).picture.shape == (64, 48, 3)
+        assert until(works).image.shape == (64, 48, 3)
         sender.picture = wide
-        turned = until(lambda frame: frame.picture.shape == (96, 48, 3)).picture
+        turned = until(lambda frame: frame.image.shape == (96, 48, 3)).image
         sender.down()
         first, second = until(fails), until(fails)
     assert turned[10].mean() > 190 > 110 > turned[80].mean()
-    assert first.picture.shape == (96, 48, 3)
-    assert not first.picture.any()
+    assert first.image.shape == (96, 48, 3)
+    assert not first.image.any()
     assert second.arrived - first.arrived >= 0.099
 
 
@@ -72,7 +72,7 @@ def test_a_senders_leap_in_time_is_not_followed():
     with Sender(GREY, "tcp") as sender, watching(sender.url) as until:
         until(works)
         sender.picture = np.full((96, 64, 3), 100, np.uint8)
-        assert until(lambda frame: len(frame.picture) == 96).seconds < 1000
+        assert until(lambda frame: len(frame.image) == 96).seconds < 1000
 
 
 def test_an_rtsp_camera_that_hangs_up_is_called_again():
@@ -82,7 +82,7 @@ def test_an_rtsp_camera_that_hangs_up_is_called_again():
         assert "broke off" in until(fails).fault
         sender.picture = GREY + 50
         sender.up()
-        assert until(works).picture.mean() == pytest.approx(150, abs=3)
+        assert until(works).image.mean() == pytest.approx(150, abs=3)
 
 
 def test_a_slow_consumer_gets_the_newest_frame(bench):
@@ -93,11 +93,11 @@ def test_a_slow_consumer_gets_the_newest_frame(bench):
         (reading,) = bench.captures
         given = reading._given
         wait_for(lambda: reading._given > given + 10)
-        assert until(works).picture[9, 9, 0] == 200
+        assert until(works).image[9, 9, 0] == 200
 
 
 def test_a_later_cause_is_told_when_it_is_news(bench, caplog):
-    with watching("brio", patient=True) as until:
+    with watching("brio", wait=True) as until:
         until(lambda frame: "no such" in frame.fault)
         bench.plug({"state": "busy"})
         until(lambda frame: "busy" in frame.fault)
@@ -113,7 +113,7 @@ def test_a_dim_picture_is_not_black():
 
 
 def test_thousands_of_reconnections_leave_nothing_behind(bench, monkeypatch, caplog):
-    monkeypatch.setattr(readers, "_RETRY", 0)
+    monkeypatch.setattr(live, "_RETRY", 0)
     monkeypatch.setattr(capture, "_RETRY_SECONDS", 0)
     bench.step, opened, start = 0, [0], capture._start
 
@@ -136,7 +136,7 @@ def test_thousands_of_reconnections_leave_nothing_behind(bench, monkeypatch, cap
 
 
 def test_hundreds_of_real_connections_leave_no_handle_open(monkeypatch):
-    monkeypatch.setattr(readers, "_RETRY", 0)
+    monkeypatch.setattr(live, "_RETRY", 0)
     before = len(psutil.Process().net_connections())
     with Sender(GREY, frames=3) as sender, watching(sender.url) as until:
         gc.disable()
@@ -148,19 +148,19 @@ def test_hundreds_of_real_connections_leave_no_handle_open(monkeypatch):
 
 
 def test_reads_that_never_return_cost_a_bounded_number_of_threads(bench, monkeypatch):
-    monkeypatch.setattr(capture.CameraLink, "opening", 0)
-    monkeypatch.setattr(readers, "_HOPELESS", 0.5)
+    monkeypatch.setattr(capture.CameraConnector, "opening", 0)
+    monkeypatch.setattr(live, "_HOPELESS", 0.5)
     bench.plug({"state": "hanging", "shared": True})
-    with watching("0", patient=True) as until:
+    with watching("0", wait=True) as until:
         with pytest.raises(MienError, match="the driver hangs"):
             until(works)
-        assert len(bench.captures) == readers.MOST_READERS
+        assert len(bench.captures) == live.MAX_READERS
     bench.let_go.set()
     wait_for(lambda: not bench.captures and not reader_threads())
 
 
 def test_frames_that_were_not_read_in_time_are_reported_if_they_were_to_be_saved(caplog):
-    with Sender(GREY) as sender, watching(sender.url, saved=True) as until:
+    with Sender(GREY) as sender, watching(sender.url, report_drops=True) as until:
         for _ in range(2):
             until(works)
         until(lambda frame: frame.skipped or time.sleep(0.2))

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
 from avatar.errors import MienError
-from avatar.sources.opening import is_photo, open_source, read_file
 from avatar.sources.photo import load_photo
-from avatar.sources.video import describe_video
-from avatar.video.still import Photo
+from avatar.sources.source import is_photo, open_source, read_file
+from avatar.sources.video import probe_video
+from avatar.video.photo import PhotoEncoder
 from faces import demo
 from heif import DISPLAY_P3, HLG, PQ, write_heic
 from programs import decoded, ffmpeg
@@ -58,7 +58,7 @@ def test_a_heic_is_whole_and_upright_by_any_name(tmp_path, rgb, name, bits, turn
     path = write_heic(tmp_path / name, np.rot90(rgb, -turns), bits=bits, turns=turns)
     source = open_source(str(path), threading.Event())
     assert source.still
-    assert difference(next(source.items).picture, rgb) < 2
+    assert difference(next(source.items).image, rgb) < 2
 
 
 def test_further_pictures_do_not_make_an_animation(tmp_path, rgb):
@@ -88,7 +88,7 @@ def test_display_p3_is_shown_and_coded_in_its_own_colours(tmp_path, name):
         write_heic(path, pixels, colours=DISPLAY_P3, profile=p3_profile())
     else:
         Image.fromarray(pixels).save(path, icc_profile=p3_profile(), quality=98)
-    (coded := tmp_path / "coded.jpg").write_bytes(Photo(path, ".jpg").coded(98))
+    (coded := tmp_path / "coded.jpg").write_bytes(PhotoEncoder(path, ".jpg").encode(98))
     for each in (path, coded):
         assert cv2.absdiff(load_photo(each)[16, 16::32, ::-1], IN_SRGB).max() <= 6
 
@@ -126,15 +126,15 @@ def test_an_animation_gives_every_frame_at_its_time(tmp_path, name):
     frames = list(read_file(path))
     assert not is_photo(path)
     assert [frame.seconds for frame in frames] == pytest.approx([0, 0.04, 0.54, 0.6])
-    reds = [int(frame.picture[8, 8, 2]) for frame in frames]
+    reds = [int(frame.image[8, 8, 2]) for frame in frames]
     assert reds == pytest.approx([0, 60, 120, 128], abs=3)
-    assert describe_video(path) == (32 * 16, 5, pytest.approx(0.8))
+    assert probe_video(path) == (32 * 16, 5, pytest.approx(0.8))
 
 
 def test_an_apngs_stand_in_is_no_frame_and_no_delay_is_a_tenth_of_a_second(tmp_path):
     first, *others = (Image.new("RGB", (8, 8), (n, n, n)) for n in (9, 100, 200))
     first.save(tmp_path / "a.png", save_all=True, append_images=others, default_image=True)
-    frames = [(frame.picture.max(), frame.seconds) for frame in read_file(tmp_path / "a.png")]
+    frames = [(frame.image.max(), frame.seconds) for frame in read_file(tmp_path / "a.png")]
     assert frames == [(100, 0), (200, 0.1)]
 
 
@@ -207,4 +207,4 @@ def test_damage_is_only_ever_a_mien_error(small_files, which, changes):
         content[place % len(content)] = value
     path.write_bytes(content)
     with suppress(MienError):
-        assert all(frame.picture.dtype == np.uint8 for frame in read_file(path))
+        assert all(frame.image.dtype == np.uint8 for frame in read_file(path))

@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 
 from avatar.errors import MienError, UsageError
-from avatar.redaction import redacted
-from avatar.sources.opening import open_source
-from avatar.sources.stream import Stream
-from avatar.sources.urls import for_display, is_url
+from avatar.sources.source import open_source
+from avatar.sources.stream import NetworkStream
+from avatar.urls import for_display, is_url, redacted
 from programs import ffmpeg
 
 
@@ -32,14 +31,14 @@ def test_a_file_on_a_server_loses_no_frames(server, tmp_path):
 
 def test_a_failure_names_the_url_without_its_password(server):
     with pytest.raises(MienError, match="404") as caught:
-        Stream(f"http://me:hunter2@{server}/gone?token=hunter2")
+        NetworkStream(f"http://me:hunter2@{server}/gone?token=hunter2")
     assert redacted(str(caught.value)).startswith(f"http://{server}/gone: ")
     assert "hunter2" not in redacted(str(caught.value))
 
 
 def test_a_server_that_never_answers_is_given_up():
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(MienError, match="answer"):
-        Stream(f"tcp://127.0.0.1:{silent.getsockname()[1]}", patience=0.2)
+        NetworkStream(f"tcp://127.0.0.1:{silent.getsockname()[1]}", patience=0.2)
 
 
 def test_a_windows_path_is_no_url():
@@ -70,7 +69,7 @@ def test_secrets_are_left_out_wherever_they_are_put(url, shown):
 
 
 def test_a_mistyped_scheme_is_not_waited_for():
-    source = open_source("rtps://127.0.0.1", threading.Event(), patient=True)
+    source = open_source("rtps://127.0.0.1", threading.Event(), wait=True)
     with pytest.raises(UsageError, match="protocol not found"):
         list(source.items)
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from avatar.sources.frame import Frame, Timeline
-from avatar.sources.pacing import paced, played
+from avatar.sources.frame import Frame, paced, playback
+from avatar.timeline import Timeline
 
 
 def frames(*times):
@@ -15,13 +15,13 @@ def frames(*times):
 @given(st.lists(st.none() | st.floats(-1e6, 1e6), min_size=1))
 def test_time_starts_at_zero_and_grows_whatever_the_stamps(stamps):
     timeline = Timeline()
-    times = [timeline.place(stamp, 0.04) for stamp in stamps]
+    times = [timeline.advance(stamp, 0.04) for stamp in stamps]
     assert times[0] == 0
     assert all(a < b for a, b in pairwise(times))
 
 
 def test_a_loop_keeps_the_clips_own_spacing():
-    looped = islice(played(lambda: frames(5.0, 5.1, 5.4), loop=True), 6)
+    looped = islice(playback(lambda: frames(5.0, 5.1, 5.4), loop=True), 6)
     again = 0.4 + 1 / 30
     assert [f.seconds for f in looped] == pytest.approx(
         [0, 0.1, 0.4, again, again + 0.1, again + 0.4]

@@ -31,7 +31,7 @@ def test_an_odd_video_shows_the_reference_scene_at_the_same_times(data, name, co
     assert frames[-1].seconds == pytest.approx(reference[-1].seconds, abs=0.13)
     for picture, seconds, *_ in frames[::10]:
         assert picture.shape[1] / picture.shape[0] == pytest.approx(4 / 3, abs=0.01)
-        assert difference(picture, reference[round(seconds * 30)].picture) < 4
+        assert difference(picture, reference[round(seconds * 30)].image) < 4
 
 
 @pytest.mark.parametrize(("degrees", "flip"), [(90, False), (0, True), (90, True), (270, True)])
@@ -43,8 +43,8 @@ def test_a_display_matrix_is_applied_as_ffmpeg_applies_it(tmp_path, degrees, fli
         file.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")) + stream.encode())
     ffmpeg("-i", tmp_path / "turned.mp4", tmp_path / "shown.png")
     shown, (frame,) = cv2.imread(str(tmp_path / "shown.png")), read_video(tmp_path / "turned.mp4")
-    assert frame.picture.shape == shown.shape
-    assert difference(frame.picture, shown) < 4
+    assert frame.image.shape == shown.shape
+    assert difference(frame.image, shown) < 4
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".avi", ".gif"])

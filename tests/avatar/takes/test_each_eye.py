@@ -3,9 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from avatar.takes.lines import encode_line
+from avatar.takes.jsonl import encode_line, read_take
 from avatar.takes.pattern import channel_at, read_pattern
-from avatar.takes.reader import read_take
 from readings import a_face, a_reading
 
 RELEASED = Path(__file__).parents[2] / "released/takes"

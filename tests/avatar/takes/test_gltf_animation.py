@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from avatar.behaviour.mirror import Mirror
-from avatar.behaviour.mirroring import mirrored
+from avatar.behaviour.mirror import MirrorBehaviour
 from avatar.files import OutputFile
+from avatar.reading_filters import mirrored
 from avatar.rig import load_character
-from avatar.rig.gltf.document import Document
-from avatar.rig.puppet import Puppet
+from avatar.rig.animator import Animator
+from avatar.rig.gltf.document import GltfDocument
 from avatar.takes.animation import AnimationWriter
 from perception.reading import Head
 from programs import ROOT, need
@@ -60,7 +60,7 @@ def test_khronos_finds_no_error_and_nothing_to_say_of_the_animation(animated):
 
 def stopped_at_the_end(path):
     """The character in a copy of the file whose nodes hold the last keys, and the keys' times."""
-    content, document = path.read_bytes(), Document(path)
+    content, document = path.read_bytes(), GltfDocument(path)
     end = 20 + int.from_bytes(content[12:16], "little")
     gltf = json.loads(content[20:end])
     (animation,) = gltf.pop("animations")
@@ -81,14 +81,14 @@ def stopped_at_the_end(path):
 
 
 def test_every_vertex_ends_where_the_mirror_puts_it(animated):
-    character, mirror = load_character(animated[0]), Mirror()
+    character, mirror = load_character(animated[0]), MirrorBehaviour()
     *_, pose = (mirror.update(mirrored(each), each.time) for each in TAKE)
     assert (pose.yaw > 25, pose.shapes["eyeBlinkLeft"]) == (True, 1)
     assert pose.vergence == pytest.approx((24, 0))
-    stance = Puppet(character).stance(pose)
+    stance = Animator(character).evaluate(pose)
     played, times = stopped_at_the_end(animated[1])
     assert times == pytest.approx([each.time for each in TAKE])
     size = np.ptp(character.bounds, axis=0).max()
     for part, weights, copy in zip(character.parts, stance.morphs, played.parts, strict=True):
-        wanted = part.skin.place(part.morphed(weights)[:, :3], stance.world)
-        assert np.abs(copy.at_rest(played.skeleton) - wanted).max() < 1e-4 * size
+        wanted = part.skin.deform(part.morphed(weights)[:, :3], stance.world)
+        assert np.abs(copy.rest_positions(played.skeleton) - wanted).max() < 1e-4 * size

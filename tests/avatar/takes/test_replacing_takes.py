@@ -5,7 +5,7 @@ import pytest
 
 from avatar.errors import MienError
 from avatar.files import OutputFile
-from avatar.takes.reader import read_take
+from avatar.takes.jsonl import read_take
 from avatar.takes.writer import TakeWriter
 from readings import a_face, a_reading
 

@@ -11,11 +11,10 @@ from hypothesis import strategies as st
 
 from avatar.errors import MienError
 from avatar.files import OutputFile
+from avatar.osc.frame import OscFrame
 from avatar.osc.profiles import PROFILES, parse_destination
-from avatar.osc.room import Room
-from avatar.sources.opening import open_source
-from avatar.takes.lines import encode_line
-from avatar.takes.reader import decode_line, read_take
+from avatar.sources.source import open_source
+from avatar.takes.jsonl import decode_line, encode_line, read_take
 from avatar.takes.writer import TakeWriter
 from osc_frames import packets
 from readings import ENTER, JOY, LEAVE, a_face, a_reading
@@ -97,7 +96,7 @@ def test_any_edit_is_refused_or_can_be_sent(data, value):
         reading = decode_line(json.dumps(line))
     except ValueError:
         return
-    room = Room().after(reading)
+    room = OscFrame().advance(reading)
     assert all(len(each) % 4 == 0 for encode in ENCODERS for each in encode(room))
 
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from PIL import Image
 
-from avatar.app.cli import main
+from avatar.cli.main import main
 from programs import decoded, ffmpeg
 
 CUES = (

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from avatar import worker
+from avatar import concurrency
 from avatar.errors import MienError
 from avatar.files import OutputFile
-from avatar.video.coder import Coder
-from avatar.video.coding import Coding
+from avatar.video.encoder import VideoEncoder
 from avatar.video.recorder import Recorder
+from avatar.video.settings import EncoderSettings
 from programs import decoded, environment, frame_times, wait_for
 
 resource = pytest.importorskip("resource")
@@ -60,7 +60,7 @@ def test_an_encode_that_fills_the_disk_leaves_only_the_earlier_file(tmp_path):
         room_for(3000),
         pytest.raises(MienError, match="too large"),
         OutputFile(path) as output,
-        Coder(output, Coding()) as coder,
+        VideoEncoder(output, EncoderSettings()) as coder,
     ):
         for n, picture in enumerate(NOISE):
             coder.write(picture[..., :3].copy(), n / 30)
@@ -89,7 +89,7 @@ for n in itertools.count():
 
 
 def test_a_live_recording_waits_for_no_disk_that_hangs(tmp_path, monkeypatch):
-    monkeypatch.setattr(worker, "_PATIENCE", 0.2)
+    monkeypatch.setattr(concurrency, "_HANG_TIMEOUT", 0.2)
     path = tmp_path / "a.mkv"
     os.mkfifo(path)
     # A pipe that nobody reads takes a little, and then blocks its writer for good.
@@ -108,7 +108,7 @@ def test_a_live_recording_waits_for_no_disk_that_hangs(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("live", "expected"), [(True, [8, 9]), (False, list(range(10)))])
 def test_only_a_live_caller_loses_jobs_and_it_loses_the_oldest(live, expected):
     done, began, go = [], threading.Event(), threading.Event()
-    busy = worker.Worker("a", lambda: None, live=live, room=2)
+    busy = concurrency.Worker("a", lambda: None, live=live, capacity=2)
     busy.submit(lambda: (began.set(), go.wait(None if live else 0.05)))
     began.wait()
     for n in range(10):
@@ -120,12 +120,12 @@ def test_only_a_live_caller_loses_jobs_and_it_loses_the_oldest(live, expected):
 
 def test_a_patient_caller_loses_nothing_to_a_slow_output_and_outlasts_one_that_hangs(monkeypatch):
     done, go = [], threading.Event()
-    busy = worker.Worker("a", lambda: None, live=True, patient=True, room=2)
+    busy = concurrency.Worker("a", lambda: None, live=True, backpressure=True, capacity=2)
     for n in range(10):
         busy.submit(lambda n=n: (go.wait(0.01), done.append(n)))
     assert not busy.dropped
     wait_for(lambda: len(done) == 10)
-    monkeypatch.setattr(worker, "_PATIENCE", 0.05)
+    monkeypatch.setattr(concurrency, "_HANG_TIMEOUT", 0.05)
     busy.submit(lambda: (done.append("hangs"), go.wait()))
     wait_for(lambda: "hangs" in done)
     for _ in range(10):

@@ -9,13 +9,13 @@ import pytest
 
 from avatar.errors import MienError, UsageError
 from avatar.files import OutputFile
-from avatar.redaction import redacted
 from avatar.sources.video import read_video
-from avatar.video.coder import Coder, claim_destination
-from avatar.video.coding import Coding
-from avatar.video.formats import FILES
+from avatar.urls import redacted
+from avatar.video.encoder import VideoEncoder, claim_destination
+from avatar.video.formats import FILE_CONTAINERS
 from avatar.video.recorder import Recorder
-from avatar.video.regions import Focus
+from avatar.video.roi import FaceRoi
+from avatar.video.settings import EncoderSettings
 from perception.reading import Box
 from programs import decoded, ffmpeg, frame_times
 
@@ -32,27 +32,27 @@ def textures(count, size=(192, 96)):
 
 def error(path, index, box):
     x, y, width, height = box
-    source, coded = list(textures(index + 1))[index], list(read_video(path))[index].picture
+    source, coded = list(textures(index + 1))[index], list(read_video(path))[index].image
     return np.std((coded.astype(int) - source)[y : y + height, x : x + width])
 
 
 def code(path, coding, faces, **settings):
-    with OutputFile(path) as file, Coder(file, coding, **settings) as coder:
+    with OutputFile(path) as file, VideoEncoder(file, coding, **settings) as coder:
         for n, (picture, boxes) in enumerate(zip(textures(len(faces)), faces, strict=True)):
-            coder.write(picture, n / 30, [*map(Focus, boxes)])
+            coder.write(picture, n / 30, [*map(FaceRoi, boxes)])
     return path
 
 
 @pytest.mark.parametrize(
     "coding",
     [
-        Coding(),
-        Coding(preset="ultrafast"),
-        Coding(bitrate=600),
-        Coding("hevc"),
-        Coding("hevc", "ultrafast"),
-        Coding("vp9"),
-        Coding("vp9", "veryslow"),
+        EncoderSettings(),
+        EncoderSettings(preset="ultrafast"),
+        EncoderSettings(bitrate=600),
+        EncoderSettings("hevc"),
+        EncoderSettings("hevc", "ultrafast"),
+        EncoderSettings("vp9"),
+        EncoderSettings("vp9", "veryslow"),
     ],
 )
 def test_every_setting_heeds_a_face_and_follows_it(tmp_path, coding):
@@ -63,14 +63,14 @@ def test_every_setting_heeds_a_face_and_follows_it(tmp_path, coding):
 
 @pytest.mark.parametrize("codec", ["h264", "hevc", "vp9"])
 def test_a_face_may_come_late_and_leave_early(tmp_path, codec):
-    path = code(tmp_path / "a.mkv", Coding(codec), [[]] * 30 + [[LEFT]] * 15 + [[]] * 35)
+    path = code(tmp_path / "a.mkv", EncoderSettings(codec), [[]] * 30 + [[LEFT]] * 15 + [[]] * 35)
     assert error(path, 44, LEFT) < 0.8 * error(path, 44, RIGHT)
     assert error(path, 79, LEFT) == pytest.approx(error(path, 79, RIGHT), rel=0.12)
 
 
 def test_with_no_face_in_view_the_pictures_are_those_of_a_plain_encode(tmp_path):
-    plain = code(tmp_path / "plain.mp4", Coding(uniform=True), [[LEFT]] * 6)
-    nobody = code(tmp_path / "nobody.mp4", Coding(), [[Box(500, 0, 64, 64)]] * 6)
+    plain = code(tmp_path / "plain.mp4", EncoderSettings(uniform=True), [[LEFT]] * 6)
+    nobody = code(tmp_path / "nobody.mp4", EncoderSettings(), [[Box(500, 0, 64, 64)]] * 6)
     assert np.array_equal(decoded(plain, "-f", "rawvideo"), decoded(nobody, "-f", "rawvideo"))
 
 
@@ -81,21 +81,24 @@ def test_a_recording_can_favour_a_face(tmp_path, suffix):
         closing(Recorder(file, (192, 96), preferential=True)) as recorder,
     ):
         for n, picture in enumerate(textures(6)):
-            recorder.write(cv2.cvtColor(picture, cv2.COLOR_BGR2RGBA), n / 30, [Focus(LEFT)])
+            recorder.write(cv2.cvtColor(picture, cv2.COLOR_BGR2RGBA), n / 30, [FaceRoi(LEFT)])
     assert error(file.path, 5, LEFT) < 0.8 * error(file.path, 5, RIGHT)
 
 
 @pytest.mark.parametrize("live", [False, True])
-@pytest.mark.parametrize("suffix", FILES)
+@pytest.mark.parametrize("suffix", FILE_CONTAINERS)
 def test_uneven_times_and_changing_sizes_are_kept(tmp_path, suffix, live):
     times = [0, 0.04, 0.08, 0.5, 0.54, 1.3]
-    with OutputFile(tmp_path / f"a{suffix}") as file, Coder(file, Coding(), live=live) as coder:
+    with (
+        OutputFile(tmp_path / f"a{suffix}") as file,
+        VideoEncoder(file, EncoderSettings(), live=live) as coder,
+    ):
         for n, seconds in enumerate(times):
             coder.write(next(textures(1, (95, 63) if n < 3 else (40, 80))), seconds)
     (path,) = tmp_path.iterdir()
     shown = np.array(frame_times(path))
     assert shown - (shown[0] if suffix == ".ts" else 0) == pytest.approx(times, abs=1e-3)
-    assert {frame.picture.shape for frame in read_video(path)} == {(64, 96, 3)}
+    assert {frame.image.shape for frame in read_video(path)} == {(64, 96, 3)}
 
 
 def beeping(path, codec):
@@ -121,13 +124,16 @@ def beep_after_first_picture(path, track):
 
 
 def recode(source, path, frames=None):
-    with OutputFile(path) as file, Coder(file, Coding(), sound=source, rate=Fraction(25)) as coder:
+    with (
+        OutputFile(path) as file,
+        VideoEncoder(file, EncoderSettings(), audio=source, rate=Fraction(25)) as coder,
+    ):
         for frame in list(read_video(source))[:frames]:
-            coder.write(frame.picture, frame.seconds)
+            coder.write(frame.image, frame.seconds)
     return path
 
 
-@pytest.mark.parametrize("suffix", FILES)
+@pytest.mark.parametrize("suffix", FILE_CONTAINERS)
 @pytest.mark.parametrize(
     ("name", "codec"), [("in.mp4", "aac"), ("in.ts", "aac"), ("in.mkv", "pcm_s16le")]
 )
@@ -153,13 +159,13 @@ def test_a_failure_keeps_the_earlier_file_and_what_was_written(tmp_path):
     with (
         pytest.raises(MienError, match="unplugged"),
         OutputFile(path) as file,
-        Coder(file, Coding()) as coder,
+        VideoEncoder(file, EncoderSettings()) as coder,
     ):
         coder.write(next(textures(1)), 0)
         raise MienError("unplugged")
     (draft,) = tmp_path.glob("a.unfinished.mp4")
     assert (path.read_bytes(), len(frame_times(draft))) == (b"earlier", 1)
-    assert len(frame_times(code(path, Coding(), [[]] * 2))) == 2
+    assert len(frame_times(code(path, EncoderSettings(), [[]] * 2))) == 2
 
 
 @pytest.mark.parametrize(
@@ -173,6 +179,6 @@ def test_a_failure_keeps_the_earlier_file_and_what_was_written(tmp_path):
 )
 def test_what_cannot_work_is_refused(name, codec, reason):
     with pytest.raises(UsageError, match=reason) as refusal:
-        claim_destination(name, Coding(codec))
+        claim_destination(name, EncoderSettings(codec))
     assert "SECRET" not in redacted(str(refusal.value))
     assert not Path(name).exists()

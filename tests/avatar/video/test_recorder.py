@@ -20,7 +20,7 @@ def test_it_keeps_uneven_times_and_true_colours(tmp_path, suffix):
         for seconds in times:
             recorder.write(ORANGE, 7 + seconds)
     assert frame_times(path) == pytest.approx(times, abs=0.002)
-    colour = list(read_video(path))[-1].picture[24, 32].tolist()
+    colour = list(read_video(path))[-1].image[24, 32].tolist()
     assert colour == pytest.approx((20, 120, 230), abs=5)
 
 
@@ -37,8 +37,8 @@ def test_a_picture_of_another_shape_goes_between_bars(tmp_path):
     with OutputFile(tmp_path / "a.mp4") as file, closing(Recorder(file, (128, 48))) as recorder:
         recorder.write(ORANGE, 0)
     (frame,) = read_video(file.path)
-    assert frame.picture[24, 10].max() < 10
-    assert frame.picture[24, 64, 2] > 220
+    assert frame.image[24, 10].max() < 10
+    assert frame.image[24, 64, 2] > 220
 
 
 @pytest.mark.parametrize("suffix", TRANSPARENT_FORMATS)
@@ -67,7 +67,7 @@ def test_sound_lies_where_it_was_played_and_lasts_as_long_as_the_pictures(tmp_pa
     ):
         for frame in range(60):
             if frame in (15, 45):
-                assert recorder.add_sound(tone, 7 + frame / 30)
+                assert recorder.add_audio(tone, 7 + frame / 30)
             recorder.write(ORANGE, 7 + frame / 30)
     sound = decoded(file.path, "-f", "s16le").view(np.int16)
     loud = sound[: len(sound) // 240 * 240].reshape(-1, 240).std(axis=1) > 3000

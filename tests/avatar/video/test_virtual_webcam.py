@@ -8,7 +8,7 @@ import pytest
 import pyvirtualcam.camera
 
 from avatar.errors import MienError
-from avatar.video.webcam import Webcam
+from avatar.video.webcam import VirtualWebcam
 from programs import wait_for
 
 
@@ -39,7 +39,7 @@ def driver(monkeypatch):
 @pytest.mark.parametrize("colour", [(255, 128, 0, 255), (0, 128, 255)])
 def test_rgba_and_bgr_arrive_in_their_colours(driver, colour):
     driver.free.set()
-    with closing(Webcam((63, 48))) as webcam:
+    with closing(VirtualWebcam((63, 48))) as webcam:
         webcam.write(np.full((96, 128, len(colour)), colour, np.uint8), 0)
     assert (driver.settings["width"], driver.settings["height"]) == (64, 48)
     rgb = cv2.cvtColor(driver.frames[0].reshape(-1, 64), cv2.COLOR_YUV2RGB_I420)
@@ -48,7 +48,7 @@ def test_rgba_and_bgr_arrive_in_their_colours(driver, colour):
 
 
 def test_a_driver_that_hangs_holds_nobody_up_and_then_gets_the_newest(driver):
-    with closing(Webcam((64, 48))) as webcam:
+    with closing(VirtualWebcam((64, 48))) as webcam:
         for shade in (*[0] * 20, 255):
             webcam.write(np.full((48, 64, 3), shade, np.uint8), 0)
         driver.free.set()
@@ -66,10 +66,10 @@ def test_a_missing_driver_is_named(driver, monkeypatch, system, remedy):
     driver.__init__ = refuse
     monkeypatch.setattr(sys, "platform", system)
     with pytest.raises(MienError, match=f"install {remedy}.*no device"):
-        Webcam((64, 48))
+        VirtualWebcam((64, 48))
 
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyvirtualcam", None)
     with pytest.raises(MienError, match=r"mien\[webcam\]"):
-        Webcam((64, 48))
+        VirtualWebcam((64, 48))

@@ -3,9 +3,12 @@ import pytest
 from scipy import stats
 from sklearn.naive_bayes import GaussianNB
 
-from perception.classifiers.bayes import GaussianBayes
-from perception.classifiers.cauchy import CauchyBayes
-from perception.classifiers.tan import TreeAugmentedBayes, mutual_information
+from perception.classifiers.bayes import (
+    CauchyBayes,
+    GaussianBayes,
+    TreeAugmentedBayes,
+    mutual_information,
+)
 
 
 def from_tree(rng, parents, slopes, centres, count=1500):

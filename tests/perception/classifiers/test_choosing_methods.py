@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from perception import Perceiver, read_photo
-from perception.features import cues
-from perception.features.distances import D3, distances
+from perception.features import face as cues
+from perception.features.geometric import D3, distances
 from perception.names import CLASSIFIERS, MOUTH_CLASSIFIERS, VALENCE_CLASSIFIERS, Emotion
-from workshop.london import sitters
+from workshop.london import london_subjects
 
 PAPERS = {"valence": "ghanem", "mouth": "hmm"}
 
@@ -24,8 +24,8 @@ def widening(pair):
 def photos():
     """Resting and smiling photos of the six real people who smile most broadly, of those whom
     nothing was fitted on. Some others barely smile."""
-    people = [sitter for sitter in sitters() if sitter.held_out]
-    pairs = [[sitter.photo(smiling=smiling) for smiling in (False, True)] for sitter in people]
+    people = [subject for subject in london_subjects() if subject.held_out]
+    pairs = [[subject.photo(smiling=smiling) for smiling in (False, True)] for subject in people]
     return sorted(pairs, key=widening, reverse=True)[:6]
 
 

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from perception.classifiers.belief import combine
-from perception.classifiers.ghanem import from_states, from_wrinkles
-from perception.classifiers.states import LESS, MORE, SAME
+from perception.classifiers.base import LESS, MORE, SAME
+from perception.classifiers.ghanem import combine, from_states, from_wrinkles
 from perception.features import wrinkles
 
 A, B, C = (frozenset(name) for name in "abc")
@@ -74,4 +73,4 @@ def test_a_face_whose_distances_are_unchanged_is_neutral():
 def test_wrinkles_decide_first(regions, angle, valence):
     ratios = np.ones(wrinkles.REGIONS)
     ratios[regions] = 3
-    assert from_wrinkles(wrinkles.Furrows(ratios, angle), np.full(6, 2), (50, 60)) == valence
+    assert from_wrinkles(wrinkles.WrinkleRatios(ratios, angle), np.full(6, 2), (50, 60)) == valence

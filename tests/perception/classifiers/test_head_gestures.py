@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from perception.features.gestures import Gestures
+from perception.events import HeadGestureDetector
 
 
 def watch(yaw=0, pitch=0, pace=2.0, swings=2, rate=30, seed=0, rectified=False):
@@ -11,7 +11,7 @@ def watch(yaw=0, pitch=0, pace=2.0, swings=2, rate=30, seed=0, rectified=False):
     wave = (1 - np.cos(phase)) / 2 if rectified else np.sin(phase)
     angles = np.random.default_rng(seed).normal((12, -8), 0.4, (len(times), 2))
     angles += np.outer(wave, (yaw, pitch))
-    gestures = Gestures()
+    gestures = HeadGestureDetector()
     return [seen for pose in angles.tolist() if (seen := gestures(*pose, 1 / rate))]
 
 
@@ -41,5 +41,5 @@ def test_rolling_the_head_along_a_diagonal_is_neither():
 
 
 def test_one_bad_frame_is_no_nod():
-    gestures = Gestures()
+    gestures = HeadGestureDetector()
     assert not any(gestures(0, 20 * (frame % 40 == 20), 1 / 30) for frame in range(200))

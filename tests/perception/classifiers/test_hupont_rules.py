@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from perception.classifiers.base import LESS, MORE, SAME, quantize_changes
 from perception.classifiers.rules import decide, points_for
-from perception.classifiers.states import LESS, MORE, SAME, states_of
-from workshop.fitting.rules import fit_rules
+from workshop.fitting.papers import fit_rules
 
 # The paper's table 2, with the states in the order C-, S, C+ and a last column for speech.
 TABLE = np.array(
@@ -22,7 +22,7 @@ MODEL = {
 
 
 def test_a_change_is_in_the_state_between_its_thresholds():
-    states = states_of(np.array([[-2], [-1], [0], [3], [3.1]]), np.array([[-1], [3]]))
+    states = quantize_changes(np.array([[-2], [-1], [0], [3], [3.1]]), np.array([[-1], [3]]))
     assert states.ravel().tolist() == [LESS, SAME, SAME, SAME, MORE]
 
 
@@ -54,6 +54,6 @@ def test_the_search_finds_thresholds_far_from_where_it_starts():
         )
     )
     model = fit_rules(examples | {"class": classes, "person": np.arange(320) // 8})
-    points = points_for(states_of(changes, model["limits"]), model["table"])
+    points = points_for(quantize_changes(changes, model["limits"]), model["table"])
     assert (points.argmax(axis=1) == classes).mean() > 0.98
     assert np.abs(model["limits"]).max() > 1

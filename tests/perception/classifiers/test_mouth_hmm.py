@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from hmmlearn.hmm import GaussianHMM
 
-from perception.classifiers.hmm import STATES, MouthModels, log_emissions, viterbi_step
+from perception.classifiers.hmm import STATES, MouthHmm, log_emissions, viterbi_step
 from perception.resources import parameters
-from workshop.fitting.hmm import joined, left_to_right
+from workshop.fitting.hmm import fit_left_to_right, join_transitions
 
 FIRSTS = np.cumsum([0, *STATES.values()])[:-1]
 
@@ -18,7 +18,10 @@ def test_continuous_decoding_ends_where_hmmlearns_viterbi_does():
         3
     )
     reference = GaussianHMM(6, "full")
-    reference.startprob_, reference.transmat_ = np.full(6, 1 / 6), joined([part, part], [0.3, 0.4])
+    reference.startprob_, reference.transmat_ = (
+        np.full(6, 1 / 6),
+        join_transitions([part, part], [0.3, 0.4]),
+    )
     reference.means_, reference.covars_ = rng.normal(size=(6, 3)), roots @ roots.mT
     reference.n_features = 3
     frames, _ = reference.sample(80, random_state=0)
@@ -35,7 +38,7 @@ def test_training_finds_the_stages_of_a_sequence():
     rng = np.random.default_rng(0)
     stages = np.array([[0, 0], [4, 0], [4, 4]])
     held = [np.repeat(stages, rng.integers(3, 9, 3), axis=0) for _ in range(40)]
-    model = left_to_right([rng.normal(each, 0.3) for each in held], 3)
+    model = fit_left_to_right([rng.normal(each, 0.3) for each in held], 3)
     np.testing.assert_allclose(model.means_, stages, atol=0.15)
     assert not np.tril(model.transmat_, -1).any()
 
@@ -51,7 +54,7 @@ def test_the_shipped_models_run_left_to_right():
 @pytest.mark.parametrize("rate", [10, 30, 120])
 def test_any_shape_can_follow_any_other_at_any_rate(rate):
     usual = dict(zip(STATES, parameters("hmm")["means"][1][FIRSTS], strict=True))
-    decode = MouthModels()
+    decode = MouthHmm()
     for shape in (each for one in STATES for other in STATES for each in (one, other)):
         cues = SimpleNamespace(mouth=usual[shape], personal=True)
         assert [decode(cues, 1 / rate) for _ in range(rate // 2)][-1] == shape

@@ -4,14 +4,20 @@ import cv2
 import numpy as np
 import pytest
 
+from perception import landmarks as named
 from perception.features import wrinkles
-from perception.features.distances import MPEG4, distances, mouth_form
-from perception.features.mouth import MOUTH_FEATURES, blob_features
-from perception.features.pose import Aligner
-from perception.features.skin import skin_of
-from perception.features.units import MOTION_UNITS, unit_positions
+from perception.features.geometric import (
+    MOTION_UNITS,
+    MOUTH_FEATURES,
+    MPEG4,
+    blob_features,
+    distances,
+    mouth_form,
+    unit_positions,
+)
+from perception.features.wrinkles import skin_patch
+from perception.geometry import ProcrustesAligner
 from perception.resources import parameters
-from perception.tracking import points as named
 
 FACE = parameters("mean_face")["shape"]
 
@@ -35,7 +41,7 @@ def skin(lines=(), scale=8, roll=0, light=1.0):
         ends = pixels(np.array(line)).round().astype(int).tolist()
         cv2.line(picture, *ends, (130 * light,) * 3, scale // 4, cv2.LINE_AA)
     points = np.column_stack([pixels(FACE), -scale * FACE[:, 2]]).astype(np.float32)
-    return skin_of(picture, points, Aligner(FACE)(points))
+    return skin_patch(picture, points, ProcrustesAligner(FACE)(points))
 
 
 def across(outline, degrees):

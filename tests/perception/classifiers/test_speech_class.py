@@ -3,18 +3,16 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from perception.classifiers.bayes import GaussianBayes
-from perception.classifiers.cauchy import CauchyBayes
-from perception.classifiers.scores import EMOTIONS, SPEECH
-from perception.classifiers.tan import TreeAugmentedBayes
+from perception.classifiers.base import EMOTIONS, SPEECH
+from perception.classifiers.bayes import CauchyBayes, GaussianBayes, TreeAugmentedBayes
 from perception.resources import parameters
-from workshop.faces.acting import vector
+from workshop.faces.expressions import weight_vector
 
 METHODS = [GaussianBayes, CauchyBayes, TreeAugmentedBayes]
 
 
 def frame(units, jaw=0.0):
-    estimate = SimpleNamespace(weights=vector({"jawOpen": jaw}))
+    estimate = SimpleNamespace(weights=weight_vector({"jawOpen": jaw}))
     return SimpleNamespace(motion_units=units, personal=True, estimate=estimate)
 
 

@@ -9,12 +9,16 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 from sklearn.mixture import GaussianMixture
 
-from perception.tracking.blobs.adapting import Adapting
-from perception.tracking.blobs.frame import Frame
-from perception.tracking.blobs.growing import grow
-from perception.tracking.blobs.kalman import Kalman
-from perception.tracking.blobs.lips import Prediction
-from perception.tracking.blobs.mixture import Mixture, products, sums_of
+from perception.tracking.blobs.frame import FaceFrame
+from perception.tracking.blobs.mixture import (
+    AdaptiveMixture,
+    ColourMixture,
+    moment_matrices,
+    products,
+)
+from perception.tracking.blobs.mouth import MouthPredictor
+from perception.tracking.blobs.segmentation import grow
+from perception.tracking.blobs.tracker import KalmanFilter
 
 WEIGHTS = np.array([0.3, 0.7])
 MEANS = np.array([[0.0, 0], [5, 2]])
@@ -22,7 +26,7 @@ COVARIANCES = np.array([[[1, 0.5], [0.5, 1]], [[0.5, 0], [0, 2]]])
 
 
 def mixture(floor=0.0):
-    return Mixture(sums_of(WEIGHTS, MEANS, COVARIANCES), np.full(2, floor))
+    return ColourMixture(moment_matrices(WEIGHTS, MEANS, COVARIANCES), np.full(2, floor))
 
 
 def seen(points):
@@ -66,14 +70,16 @@ def test_outliers_get_a_component_of_their_own_up_to_a_limit(most):
 
 
 def test_averaging_goes_half_way_to_an_equally_sure_user_and_narrows():
-    general = Mixture(sums_of(np.ones(1), np.zeros((1, 2)), 0.49 * np.eye(2)[None]), np.zeros(2))
+    general = ColourMixture(
+        moment_matrices(np.ones(1), np.zeros((1, 2)), 0.49 * np.eye(2)[None]), np.zeros(2)
+    )
     both = general.averaged_with(seen(cloud((1, 0))))
     np.testing.assert_allclose(both.means, [[0.5, 0]], atol=0.06)
     np.testing.assert_allclose(both.covariances[0], 0.245 * np.eye(2), atol=0.03)
 
 
 def test_a_model_is_stale_only_once_its_fit_drops():
-    model = Adapting(mixture(), 3)
+    model = AdaptiveMixture(mixture(), 3)
     states = []
     for fit in (-3, -2.9, -3.1, -4, -15):
         model.watch(fit)
@@ -100,14 +106,14 @@ def test_growing_crosses_only_gaps_within_its_radius():
 
 
 def test_the_kalman_filter_calms_noise_and_starts_again_after_a_jump():
-    kalman, noise = Kalman(0j, noise=1, wander=0.5), cloud((0, 0)) @ (1, 1j)
+    kalman, noise = KalmanFilter(0j, noise=1, wander=0.5), cloud((0, 0)) @ (1, 1j)
     assert np.std([kalman(each, 1 / 30, 1) for each in noise]) < 0.4 * np.std(noise)
     assert kalman(20 + 5j, 1 / 30, 1) == pytest.approx(20 + 5j)
     assert kalman(40 + 5j, 1 / 30, unit=10).real < 35
 
 
 def test_the_mouth_is_expected_to_keep_going_until_that_fails():
-    prediction = Prediction()
+    prediction = MouthPredictor()
     for place in (0.1, 0.3, 0.5):
         prediction.correct(place * 1j)
     assert prediction.centre.imag > 0.55
@@ -117,5 +123,5 @@ def test_the_mouth_is_expected_to_keep_going_until_that_fails():
 
 @given(st.tuples(*[st.floats(-3, 3)] * 4))
 def test_a_step_leads_to_the_frame_it_was_taken_to(step):
-    frame = Frame(40 + 70j, 3 - 1j)
+    frame = FaceFrame(40 + 70j, 3 - 1j)
     assert frame.step_to(frame.moved(*step)) == pytest.approx(step, abs=1e-9)

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from avatar.sources.video import read_video
-from benchmarks.running import run_mien
-from benchmarks.trackers import on_face, overlap, read_clip
+from benchmarks.harness import run_mien
+from benchmarks.trackers import iou, on_face, read_clip
 from faces import Watcher, demo, placed
 from perception import Perceiver
 from perception.checks import NeedsColour
 from perception.tracking.blobs import layout
-from workshop.fitting import blobs_rooms
+from workshop.faces import backdrops
 
 SIZE = (640, 480)
 
@@ -26,7 +26,7 @@ def grey(picture):
 
 def test_box_and_position_agree_with_mesh_from_the_first_frame():
     face, reference = watcher().face(demo("rest"), 0), Watcher().face(demo("rest"), 0)
-    assert overlap(face.box, reference.box) > 0.85
+    assert iou(face.box, reference.box) > 0.85
     assert face.head.position == pytest.approx(reference.head.position, rel=0.06, abs=0.006)
     assert face.landmarks.shape == (9, 3)
 
@@ -105,7 +105,7 @@ def test_the_skin_is_learned_again_after_a_change_of_light(gains):
     before = seeing.face(demo("rest"), 0.3)
     after = seeing.face(cv2.transform(demo("rest"), np.diag(gains)), 0.5)
     assert after.id == before.id
-    assert overlap(after.box, before.box) > 0.85
+    assert iou(after.box, before.box) > 0.85
     areas = [np.count_nonzero(face.workings().support) for face in (before, after)]
     assert areas[1] == pytest.approx(areas[0], rel=0.2)
 
@@ -113,8 +113,10 @@ def test_the_skin_is_learned_again_after_a_change_of_light(gains):
 def test_colour_alone_follows_a_face_whose_features_are_lost_for_a_while(monkeypatch):
     seeing = watcher()
     start = seeing.face(placed(demo("rest"), 400, (250, 240), SIZE), 0.3).box
-    fit = layout.Fitter.from_near
-    monkeypatch.setattr(layout.Fitter, "from_near", lambda *a: fit(*a)._replace(likeness=-9))
+    fit = layout.LayoutRegressor.fit_fine
+    monkeypatch.setattr(
+        layout.LayoutRegressor, "fit_fine", lambda *a: fit(*a)._replace(likeness=-9)
+    )
     for x in range(260, 360, 10):
         moved = placed(demo("rest"), 400, (x, 240), SIZE)
         face = seeing.face(moved, 0)
@@ -149,7 +151,7 @@ def test_two_faces_keep_their_ids_and_a_zone_shuts_one_out():
 def test_a_face_that_goes_is_dropped_at_once_and_found_again_elsewhere():
     seeing = watcher()
     seeing.show(placed(demo("rest"), 400, (200, 240), SIZE), 0.3)
-    empty = blobs_rooms.wall(np.random.default_rng(0), SIZE)
+    empty = backdrops.wall(np.random.default_rng(0), SIZE)
     assert not seeing.show(empty, 0).faces
     seeing.show(empty, 3)
     assert seeing.face(placed(demo("rest"), 300, (480, 200), SIZE), 5 / 30).box.x > 400
@@ -161,12 +163,12 @@ def test_a_face_is_found_under_a_coloured_lamp(gains):
     assert watcher().show(cv2.transform(demo("rest"), np.diag(gains)), 0).faces
 
 
-@pytest.mark.parametrize("room", [blobs_rooms.wall, blobs_rooms.wood, blobs_rooms.clutter])
+@pytest.mark.parametrize("room", [backdrops.wall, backdrops.wood, backdrops.clutter])
 def test_walls_wood_and_hands_are_no_faces(room):
     for seed in range(1000, 1006):
         rng = np.random.default_rng(seed)
         picture = room(rng, (320, 240))
-        blobs_rooms.add_hand(rng, picture, 160 + 100j, 5)
+        backdrops.add_hand(rng, picture, 160 + 100j, 5)
         assert not watcher().show(picture, 0).faces
 
 
@@ -189,4 +191,4 @@ def test_it_stays_on_real_faces(data, name):
 @pytest.mark.parametrize("name", ["pyfeat_no_face.mp4", "intel_people_from_behind.mp4"])
 def test_real_clips_with_nobody_give_no_face(data, name):
     frames = itertools.islice(read_video(data / "video" / name), 0, 90, 3)
-    assert not any(run_mien((frame.picture for frame in frames), 5, "blobs").faces)
+    assert not any(run_mien((frame.image for frame in frames), 5, "blobs").faces)

@@ -7,22 +7,22 @@ from hypothesis import strategies as st
 from avatar.sources.video import read_video
 from faces import demo, placed
 from perception import ModelsMissing, resources
-from perception.tracking import points as named
-from perception.tracking.crop import Crop
-from perception.tracking.mesh import MeshTracker
-from workshop.london import sitters
+from perception import landmarks as named
+from perception.crop import SquareCrop
+from perception.tracking.mesh.tracker import MeshTracker
+from workshop.london import london_subjects
 
 ROOM = np.full((720, 1280, 3), 120, np.uint8)
 
 
 def frames_until_found(tracker, picture):
-    return next(count for count in range(1, 60) if tracker.follow(picture, 1 / 30))
+    return next(count for count in range(1, 60) if tracker.update(picture, 1 / 30))
 
 
 def counts(path, max_faces, step=1):
     tracker = MeshTracker(max_faces)
     frames = (frame for index, frame in enumerate(read_video(path)) if index % step == 0)
-    return [len(tracker.follow(frame.picture, step / 30)) for frame in frames]
+    return [len(tracker.update(frame.image, step / 30)) for frame in frames]
 
 
 def test_landmarks_agree_with_the_london_sets_own(data):
@@ -31,10 +31,10 @@ def test_landmarks_agree_with_the_london_sets_own(data):
         named.LEFT_MOUTH_CORNER: 93, named.LIP_TOP: 90, named.LIP_BOTTOM: 106,
     }  # fmt: skip
     tracker, errors = MeshTracker(), []
-    for sitter in sitters()[::5]:
-        points = tracker.survey(sitter.photo(smiling=False))[0].points[list(theirs), :2]
-        eyes = np.linalg.norm(sitter.points[0] - sitter.points[1])
-        errors.append(np.linalg.norm(points - sitter.points[list(theirs.values())], axis=1) / eyes)
+    for subject in london_subjects()[::5]:
+        points = tracker.detect(subject.photo(smiling=False))[0].points[list(theirs), :2]
+        eyes = np.linalg.norm(subject.points[0] - subject.points[1])
+        errors.append(np.linalg.norm(points - subject.points[list(theirs.values())], axis=1) / eyes)
     assert np.mean(errors) < 0.025
 
 
@@ -42,14 +42,14 @@ def test_a_lost_face_is_found_again_anywhere_within_five_frames():
     tracker, rng = MeshTracker(), np.random.default_rng(0)
     for _ in range(8):
         for _ in range(rng.integers(2, 9)):
-            assert not tracker.follow(ROOM, 1 / 30)
+            assert not tracker.update(ROOM, 1 / 30)
         picture = placed(demo("rest"), 640, rng.uniform((250, 250), (1030, 470)))
         assert frames_until_found(tracker, picture) <= 5
 
 
 def test_a_far_face_is_found_within_half_a_second():
     tracker = MeshTracker()
-    tracker.follow(ROOM, 1 / 30)
+    tracker.update(ROOM, 1 / 30)
     assert frames_until_found(tracker, placed(demo("rest"), 130, (1100, 200))) <= 15
 
 
@@ -58,14 +58,14 @@ def test_a_face_is_followed_as_it_crosses_the_picture_and_tips_over():
     for step in range(30):
         turn = cv2.getRotationMatrix2D((320, 240), 2.5 * step, 1)
         tipped = cv2.warpAffine(demo("rest"), turn, (640, 480), borderValue=(120,) * 3)
-        (seen,) = tracker.follow(placed(tipped, 640, (250 + 25 * step, 360)), 1 / 30)
+        (seen,) = tracker.update(placed(tipped, 640, (250 + 25 * step, 360)), 1 / 30)
         tracks.add(seen.track)
     assert len(tracks) == 1
-    assert np.angle(seen.next_crop.edge, deg=True) == pytest.approx(-72.5, abs=4)
+    assert np.angle(seen.crop.edge, deg=True) == pytest.approx(-72.5, abs=4)
 
 
 def test_a_dark_face_is_found():
-    assert MeshTracker().survey(demo("rest") // 10)
+    assert MeshTracker().detect(demo("rest") // 10)
 
 
 def test_lettering_a_skull_and_backs_are_not_faces(data):
@@ -88,7 +88,10 @@ def test_missing_models_say_what_to_do(monkeypatch, tmp_path):
 @given(st.floats(60, 140), st.floats(60, 140), st.floats(30, 80), st.floats(-3.1, 3.1))
 def test_a_point_of_a_cut_maps_back_to_the_pixel_that_it_shows(x, y, width, angle):
     coordinates = np.dstack(np.meshgrid(*[np.arange(200, dtype=np.float32) + 0.5] * 2))
-    crop, cut = Crop(complex(x, y), width * np.exp(1j * angle)), np.empty((16, 16, 2), np.float32)
+    crop, cut = (
+        SquareCrop(complex(x, y), width * np.exp(1j * angle)),
+        np.empty((16, 16, 2), np.float32),
+    )
     crop.cut(coordinates, cut)
     (back,) = crop.to_picture(np.float32([[3.5, 11.5, 0]]), 16)
     assert back[:2] == pytest.approx(cut[11, 3], abs=0.05)

@@ -4,8 +4,8 @@ import pytest
 
 from faces import Watcher, demo
 from perception import Perceiver, read_photo
+from perception.crop import SquareCrop
 from perception.names import TRACKERS
-from perception.tracking.crop import Crop
 
 
 def wall(size, *corners, height=300):
@@ -47,7 +47,9 @@ def test_no_shape_troubles_a_tracker(tracker, shape):
     assert [perceiver.process(picture, seconds).faces for seconds in (0, 1)] == [(), ()]
 
 
-@pytest.mark.parametrize("crop", [Crop(30 + 40j, 90 + 40j), Crop(900.5 + 70j, -60j), Crop(-99, 20)])
+@pytest.mark.parametrize(
+    "crop", [SquareCrop(30 + 40j, 90 + 40j), SquareCrop(900.5 + 70j, -60j), SquareCrop(-99, 20)]
+)
 def test_a_cut_is_the_same_however_long_the_picture(crop):
     picture = np.random.default_rng(0).integers(0, 256, (80, 33_000, 3), np.uint8)
     cuts = np.zeros((2, 32, 32, 3), np.uint8)

@@ -5,24 +5,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faces import demo
-from perception.features.pose import angles_of
-from perception.features.units import WIREFRAME_UNITS
+from perception.features.geometric import WIREFRAME_UNITS
+from perception.geometry import euler_angles
 from perception.tracking.wireframe import state as layout
-from perception.tracking.wireframe.lines import points_of
-from perception.tracking.wireframe.matching import Belief, Templates
+from perception.tracking.wireframe.matching import NormalEquations, TemplateSet
+from perception.tracking.wireframe.model import BANDS, LATTICE, NODES, UPPER_ROWS, deformation_modes
+from perception.tracking.wireframe.observer import points_of
 from perception.tracking.wireframe.state import (
     MOVING,
     SHAPE,
     UNITS,
+    apply_step,
     crop_of,
+    rotation_of,
     state_in,
     step_between,
-    stepped,
-    turn_of,
 )
-from perception.tracking.wireframe.texture import Patch
+from perception.tracking.wireframe.texture import FacePatch
 from perception.tracking.wireframe.tracker import WireframeTracker
-from perception.tracking.wireframe.volumes import BANDS, LATTICE, NODES, UPPER_ROWS, deformed
 
 DEPTHS = np.cos(NODES[..., 0] / 5)
 SEEDS = st.integers(0, 2**32)
@@ -40,11 +40,11 @@ def test_there_are_sixteen_volumes():
 
 def test_moving_every_control_point_alike_moves_the_surface_with_them():
     shift = np.broadcast_to([1.0, -2, 3], (1, np.prod(LATTICE), 3))
-    assert np.allclose(deformed(DEPTHS, shift), [1, -2, 3], atol=1e-5)
+    assert np.allclose(deformation_modes(DEPTHS, shift), [1, -2, 3], atol=1e-5)
 
 
 def test_a_control_point_moves_only_its_own_volumes_and_none_moves_both_lips():
-    moved = np.abs(deformed(DEPTHS, np.eye(np.prod(LATTICE)))[..., 0]) > 1e-9
+    moved = np.abs(deformation_modes(DEPTHS, np.eye(np.prod(LATTICE)))[..., 0]) > 1e-9
     assert moved.mean(axis=(1, 2)).max() < 4 / 16
     upper, lower = moved[:, :UPPER_ROWS].any(axis=(1, 2)), moved[:, UPPER_ROWS:].any(axis=(1, 2))
     assert (upper ^ lower).all()
@@ -53,7 +53,7 @@ def test_a_control_point_moves_only_its_own_volumes_and_none_moves_both_lips():
 @given(SEEDS, SEEDS)
 def test_the_step_between_two_states_leads_from_one_to_the_other(one, other):
     start, end = some_state(one), some_state(other)
-    assert stepped(start, step_between(start, end)) == pytest.approx(end)
+    assert apply_step(start, step_between(start, end)) == pytest.approx(end)
 
 
 @given(SEEDS)
@@ -64,7 +64,7 @@ def test_a_wireframe_placed_in_a_crop_has_that_crop(seed):
 
 @pytest.mark.parametrize("axis", range(3))
 def test_each_angle_has_the_sign_that_readings_use(axis):
-    assert angles_of(turn_of(np.eye(3)[axis] * np.radians(20))) == pytest.approx(
+    assert euler_angles(rotation_of(np.eye(3)[axis] * np.radians(20))) == pytest.approx(
         np.eye(3)[axis] * 20
     )
 
@@ -85,20 +85,20 @@ def test_the_lower_lip_unit_moves_the_lower_lip_and_not_the_brows():
     [*zip(range(6), (0.08, 0.08, 0.05, 0.4, 0.4, 0.04), strict=True), (UNITS.start + 6, 0.3)],
 )
 def test_template_matching_alone_undoes_a_small_error(place, size):
-    (seen,) = WireframeTracker().follow(demo("rest"), 1 / 30)
-    patch = Patch(demo("rest"), seen.state)
-    templates = Templates(patch.texture(seen.state))
-    state = stepped(seen.state, size * np.eye(MOVING)[place])
-    weak = Belief.about(np.zeros(MOVING), 4 * np.eye(MOVING))
+    (seen,) = WireframeTracker().update(demo("rest"), 1 / 30)
+    patch = FacePatch(demo("rest"), seen.state)
+    templates = TemplateSet(patch.texture(seen.state))
+    state = apply_step(seen.state, size * np.eye(MOVING)[place])
+    weak = NormalEquations.about(np.zeros(MOVING), 4 * np.eye(MOVING))
     for _ in range(2):
-        state = stepped(state, templates.step_to(patch.texture(state), weak, 3, 1))
+        state = apply_step(state, templates.step_to(patch.texture(state), weak, 3, 1))
     assert abs(step_between(state, seen.state)[place]) < size / 4
 
 
 def test_a_texture_is_the_same_in_half_the_light():
-    (seen,) = WireframeTracker().follow(demo("rest"), 1 / 30)
+    (seen,) = WireframeTracker().update(demo("rest"), 1 / 30)
     bright, dim, other = (
-        Patch(picture, seen.state).texture(seen.state)
+        FacePatch(picture, seen.state).texture(seen.state)
         for picture in (demo("rest"), demo("rest") // 2, cv2.flip(demo("rest"), 0))
     )
     assert bright.likeness(dim) > 0.98

@@ -9,8 +9,8 @@ from avatar.resources import ASSETS
 from avatar.sources.video import read_video
 from faces import Watcher, demo, placed
 from perception import Perceiver, read_photo
-from perception.tracking.graph import Network
-from perception.tracking.wireframe.haar import Haar
+from perception.litert import LiteRtNetwork
+from perception.tracking.wireframe.detector import HaarDetector
 
 BLANK = np.full_like(demo("rest"), 120)
 
@@ -23,7 +23,7 @@ def watcher(**settings):
 def demo_faces():
     seen = watcher()
     frames = itertools.islice(read_video(ASSETS / "demo.mp4"), 0, None, 2)
-    return [seen.face(frame.picture, 0) for frame in frames], seen
+    return [seen.face(frame.image, 0) for frame in frames], seen
 
 
 def at(seconds):
@@ -77,7 +77,7 @@ def test_workings_still_show_their_own_frame_later():
 def test_a_face_is_boxed_in_its_first_frame_with_no_network(look, monkeypatch):
     picture = demo("rest")
     (by_mesh,) = read_photo(picture)
-    monkeypatch.setattr(Network, "__init__", None)
+    monkeypatch.setattr(LiteRtNetwork, "__init__", None)
     shown = {"colour": picture, "grey": picture[..., [1, 1, 1]], "dim": picture // 6}[look]
     assert_on(watcher().face(shown, 0).box, by_mesh.box, 0.1)
 
@@ -161,8 +161,8 @@ def test_two_people_are_followed_apart_and_the_zone_chooses_between_them():
 
 
 def test_a_still_room_is_seldom_searched_but_a_newcomer_is_found_at_once(monkeypatch):
-    seen, looks, look = watcher(), [], Haar.__call__
-    monkeypatch.setattr(Haar, "__call__", lambda *given: looks.append(1) or look(*given))
+    seen, looks, look = watcher(), [], HaarDetector.__call__
+    monkeypatch.setattr(HaarDetector, "__call__", lambda *given: looks.append(1) or look(*given))
     seen.show(BLANK, 0)
     whole = len(looks)
     seen.show(BLANK, 10)
@@ -192,7 +192,7 @@ def test_a_face_that_slides_out_of_the_picture_is_let_go():
 
 def real_faces(path):
     perceiver = Perceiver("wireframe")
-    return [perceiver.process(frame.picture, frame.seconds).faces for frame in read_video(path)]
+    return [perceiver.process(frame.image, frame.seconds).faces for frame in read_video(path)]
 
 
 def test_a_real_smile_is_joy(data):

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from perception.names import other_side
-from workshop.characters.kit.clay import Clay
 from workshop.characters.kit.curves import Array, along, spline, unit
 from workshop.characters.kit.mesh import Mesh
+from workshop.characters.modelling.sdf import Clay
 
 _STEP = 4.0
 _FLANK = 2.7

@@ -10,7 +10,7 @@ import pygltflib as gl
 from numpy.typing import NDArray
 
 from avatar.rig import VOWELS
-from avatar.rig.normals import normal_changes
+from avatar.rig.geometry import normal_deltas
 from perception.names import BLENDSHAPES
 from workshop.characters.kit.curves import Array, along, ramp, unit
 from workshop.characters.kit.mesh import Mesh
@@ -111,7 +111,7 @@ class _File:
         if name == "mouthClose":
             # It acts on an open jaw, so normals worked out from the face at rest would be wrong.
             gaping = (mesh.points + mesh.moves["jawOpen"]).astype(np.float32)
-            turn = normal_changes(gaping, move.astype(np.float32), mesh.triangles)
+            turn = normal_deltas(gaping, move.astype(np.float32), mesh.triangles)
             target["NORMAL"] = self._sparse(turn, np.abs(turn).max(axis=1) > _LEAST_SHADE)
         if shaded.any():
             rgba = np.hstack([shade, np.zeros((len(shade), 1))])

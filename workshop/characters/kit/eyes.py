@@ -5,11 +5,11 @@ from typing import Final
 
 import numpy as np
 
-from avatar.rig.posing import rotation
+from avatar.rig.geometry import euler_matrix
 from perception.reading import FULL_LOOK
-from workshop.characters.kit.clay import Clay
 from workshop.characters.kit.curves import Array, along, colour, mix, ramp, unit
 from workshop.characters.kit.mesh import Mesh, joined
+from workshop.characters.modelling.sdf import Clay
 
 _AROUND: Final = np.arange(40) * 2 * np.pi / 40
 _ACROSS, _UP = np.cos(_AROUND), np.sin(_AROUND)
@@ -90,7 +90,7 @@ class Eye:
         mesh = Mesh.loft(self.centre + self.radius * rays, closed=True)
         rays = rays.reshape(-1, 3)
         looks = {
-            f"eyeLook{way}Left": rays @ rotation(yaw * FULL_LOOK, pitch * FULL_LOOK, 0).T
+            f"eyeLook{way}Left": rays @ euler_matrix(yaw * FULL_LOOK, pitch * FULL_LOOK, 0).T
             for way, (yaw, pitch) in _LOOKS.items()
         }
         tint = self._shadow(rays, None)

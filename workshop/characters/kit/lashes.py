@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from workshop.characters.kit.clay import Clay
 from workshop.characters.kit.curves import Array, along, ramp, spline, unit
 from workshop.characters.kit.eyes import Eye
 from workshop.characters.kit.mesh import Mesh, joined
+from workshop.characters.modelling.sdf import Clay
 
 # Each single lash: its place from the outer corner to the inner, and its length in wings.
 _FLICKS = ((0.06, 1.7), (0.17, 1.75), (0.245, 1.7), (0.31, 1.55))

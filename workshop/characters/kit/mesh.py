@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 
-from avatar.rig.normals import vertex_normals
+from avatar.rig.geometry import vertex_normals
 from perception.names import other_side
 from workshop.characters.kit.curves import ACROSS, Array, Indices, along, unit
 

@@ -5,10 +5,10 @@ from typing import Final
 
 import numpy as np
 
-from avatar.rig.posing import rotation
-from workshop.characters.kit.clay import Clay
+from avatar.rig.geometry import euler_matrix
 from workshop.characters.kit.curves import Array, along, colour, mix, ramp, unit
 from workshop.characters.kit.mesh import Mesh, joined, pair, pebble
+from workshop.characters.modelling.sdf import Clay
 
 _AROUND: Final = np.arange(60) * 2 * np.pi / 60
 _ACROSS, _UP = np.cos(_AROUND), np.sin(_AROUND).round(9)
@@ -109,7 +109,7 @@ class Mouth:
         row = []
         for width, angle, place in zip(widths, angles, arch(angles, 2), strict=True):
             tooth = pebble((0.56 * width, 6.6, 2.0), rings=6, sides=6, squareness=0.7)
-            turn = rotation(np.degrees(angle), 0, 0).T
+            turn = euler_matrix(np.degrees(angle), 0, 0).T
             points = place + tooth.points @ turn + (0, 0.6 * angle * way, 0)
             shade = colour("fffaee") * (1 - 0.55 * ramp(angle, 0.4, 1.7))
             normals = unit(np.add(tooth.normals, (0, 0, 1.2))) @ turn
@@ -124,7 +124,7 @@ class Mouth:
     def tongue(self, head: Clay) -> Mesh:
         """A grooved tongue behind the lower teeth, with the shape that puts it out."""
         lump = pebble((0.52 * self.half_width, 24, 5.5), rings=11, sides=14, squareness=0.15)
-        points = lump.points @ rotation(0, 90, 0).T
+        points = lump.points @ euler_matrix(0, 90, 0).T
         x, y, z = points.T.copy()
         groove = np.exp(-((x / 3.5) ** 2)) * (y > 0)
         points[:, 1] -= 1.3 * groove

@@ -5,8 +5,8 @@ from typing import Final
 import cv2
 import numpy as np
 
-from workshop.characters.kit.clay import Clay
 from workshop.characters.kit.curves import Array, along, unit
+from workshop.characters.modelling.sdf import Clay
 
 SIZE: Final = 768
 

@@ -10,13 +10,13 @@ from typing import Final
 
 import numpy as np
 
-from avatar.rig.posing import rotation
+from avatar.rig.geometry import euler_matrix
 from perception.names import other_side
-from workshop.characters.kit.clay import Clay
 from workshop.characters.kit.curves import ACROSS, Array, along, bump, ramp
 from workshop.characters.kit.eyes import Eye
 from workshop.characters.kit.mesh import Mesh, joined
 from workshop.characters.kit.mouth import Mouth
+from workshop.characters.modelling.sdf import Clay
 
 _JAW_DEGREES: Final = 14
 _JAW_AT_CORNERS: Final = 0.42
@@ -49,14 +49,14 @@ class Anatomy:
     def jaw_moves(self, points: Array) -> dict[str, Array]:
         """The moves of whatever is fixed to the jawbone."""
         arm = points - self.mouth.hinge
-        opening = arm @ rotation(0, _JAW_DEGREES, 0).T - arm + (0, -4, self.mouth.slide)
-        sideways = arm @ rotation(5, 0, 0).T - arm
+        opening = arm @ euler_matrix(0, _JAW_DEGREES, 0).T - arm + (0, -4, self.mouth.slide)
+        sideways = arm @ euler_matrix(5, 0, 0).T - arm
         return {
             "jawOpen": opening,
             "tongueOut": _JAW_FOR_TONGUE * opening,
             "jawForward": along(np.ones(len(arm)), (0, 0, 8)),
             "jawLeft": sideways,
-            "jawRight": arm @ rotation(-5, 0, 0).T - arm,
+            "jawRight": arm @ euler_matrix(-5, 0, 0).T - arm,
         }
 
     def following(self, mesh: Mesh, anchors: Array) -> Mesh:

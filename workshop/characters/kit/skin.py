@@ -5,13 +5,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from avatar.rig.normals import vertex_normals
+from avatar.rig.geometry import vertex_normals
 from perception.names import other_side
-from workshop.characters.kit.casting import Spacing, cast
 from workshop.characters.kit.curves import ACROSS, Array, Indices, unit
 from workshop.characters.kit.mesh import Mesh, grid_triangles
 from workshop.characters.kit.painting import head_uvs
 from workshop.characters.kit.shapes import Anatomy
+from workshop.characters.modelling.meshing import Spacing, polygonise
 
 _RELAXATIONS = 14
 
@@ -22,7 +22,7 @@ def cast_skin(anatomy: Anatomy, spacing: Spacing, lip: Array, guides: Array) -> 
     lids, lid_moves, lid_tint = eye.lids(clay), eye.lid_moves(clay), eye.lid_tint()
     lips, lip_anchors = anatomy.mouth.loops(clay)
     openings = (lids, _twin(lids), lips)
-    shell = cast(clay, *anatomy.room, spacing, np.vstack([*(o[0] for o in openings), guides]))
+    shell = polygonise(clay, *anatomy.room, spacing, np.vstack([*(o[0] for o in openings), guides]))
 
     faces = [shell.triangles[~np.any([_within(shell, o[0]) for o in openings], axis=0)]]
     numbers, pin, vertex = [], 0, len(shell.points)

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from workshop.characters.kit.clay import Clay
 from workshop.characters.kit.curves import Array, mix, spline
 from workshop.characters.kit.mesh import Mesh
+from workshop.characters.modelling.sdf import Clay
 
 
 def panel(

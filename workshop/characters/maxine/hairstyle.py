@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from workshop.characters.kit.clay import ball
 from workshop.characters.kit.curves import Array, along, colour, mix, ramp, spline, unit
 from workshop.characters.kit.hair import lock, rounded
 from workshop.characters.kit.mesh import Mesh, joined, pair
 from workshop.characters.kit.rigging import Chain, swaying, with_the_head
 from workshop.characters.kit.shadows import unburied
 from workshop.characters.maxine.head import ANATOMY, HEAD
+from workshop.characters.modelling.sdf import ellipsoid
 
 # Guides run from the parting to the ends. They are listed from the fringe, round by her right
 # side and the back of her head, to the hair above her left temple.
@@ -53,7 +53,7 @@ _LOOSE: Final = (
 _TENDRIL: Final = (
     (44, 102, 74), (80, 88, 84), (99, 40, 70), (99, -6, 68), (98, -40, 68), (88, -62, 76),
 )  # fmt: skip
-_MASS: Final = ball((0, -10, -14), (125, 170, 130))
+_MASS: Final = ellipsoid((0, -10, -14), (125, 170, 130))
 _GIRTHS: Final = (0.45, 0.8, 0.95, 1.0, 1.05, 1.1, 1.15, 1.1, 0.9, 0.15)
 
 

@@ -4,11 +4,11 @@ from typing import Final
 
 import numpy as np
 
-from workshop.characters.kit.clay import Clay, ball, rope, stack
 from workshop.characters.kit.curves import ACROSS, Array, bump, ramp
 from workshop.characters.kit.eyes import Eye
 from workshop.characters.kit.mouth import FullMouth
 from workshop.characters.kit.shapes import Anatomy
+from workshop.characters.modelling.sdf import Clay, ellipsoid, rope, stack
 
 EYE: Final = Eye(
     centre=(44, 0, 65),
@@ -53,11 +53,11 @@ SKULL: Final = stack(
 )
 NECK: Final = rope((0, -60, -12, 45), (0, -150, -12, 39), (0, -230, -22, 44), pieces=4)
 BODY: Final = (
-    ball((0, -365, -14), (140, 165, 96))
-    .add(rope((20, -218, -32, 28), (138, -262, -26, 38)), 46)
-    .add(rope((146, -272, -24, 43), (182, -470, -22, 42)), 10)
+    ellipsoid((0, -365, -14), (140, 165, 96))
+    .union(rope((20, -218, -32, 28), (138, -262, -26, 38)), 46)
+    .union(rope((146, -272, -24, 43), (182, -470, -22, 42)), 10)
     .both_sides(8)
-    .add(NECK, 30)
+    .union(NECK, 30)
 )
 
 
@@ -69,35 +69,35 @@ def _face() -> Clay:
         .swollen((42, -82, 96), (14, 16, 30), -2.2)
         .swollen((0, -111, 108), (26, 9, 30), -2)
         .swollen((0, -128, 100), (22, 14, 24), 3)
-        .add(ball(EYE.centre, EYE.radius + 2.8), 9)
+        .union(ellipsoid(EYE.centre, EYE.radius + 2.8), 9)
     )
 
 
 def _nose() -> Clay:
     bridge = rope((0, 6, 94, 7), (0, -20, 101, 8.5), (0, -43, 114, 10), pieces=5)
-    tip = ball((0, -47, 120), (11.5, 11, 12.5))
-    wing = ball((12, -51, 111), (8.5, 7.5, 9))
-    return bridge.add(tip, 8).add(wing, 5.5).swollen((8.5, -58, 117), (4.5, 4, 5.5), -2.4)
+    tip = ellipsoid((0, -47, 120), (11.5, 11, 12.5))
+    wing = ellipsoid((12, -51, 111), (8.5, 7.5, 9))
+    return bridge.union(tip, 8).union(wing, 5.5).swollen((8.5, -58, 117), (4.5, 4, 5.5), -2.4)
 
 
 def _ear() -> Clay:
     """Modelled facing +Z, with its root towards -X."""
-    shell = ball((1, 7, 0), (17, 22, 7)).add(ball((-4, -17, 1), (10, 13, 6)), 12)
-    root = ball((-13, -3, -7), (12, 18, 10))
-    dish = ball((1, 8, 5.5), (12, 16.5, 7))
-    bowl = ball((-5, -2, 4), (6.5, 9, 8))
-    ear = shell.add(root, 8).carve(dish, 5).add(ball((-2, 3, -2), (8.5, 12, 5.5)), 4)
+    shell = ellipsoid((1, 7, 0), (17, 22, 7)).union(ellipsoid((-4, -17, 1), (10, 13, 6)), 12)
+    root = ellipsoid((-13, -3, -7), (12, 18, 10))
+    dish = ellipsoid((1, 8, 5.5), (12, 16.5, 7))
+    bowl = ellipsoid((-5, -2, 4), (6.5, 9, 8))
+    ear = shell.union(root, 8).carve(dish, 5).union(ellipsoid((-2, 3, -2), (8.5, 12, 5.5)), 4)
     return ear.carve(bowl, 6).placed(EAR, yaw=46, roll=-12)
 
 
-_FEATURES: Final = _face().add(_nose(), 11).add(_ear(), 6)
-HEAD: Final = _FEATURES.both_sides(2).add(NECK, 12)
+_FEATURES: Final = _face().union(_nose(), 11).union(_ear(), 6)
+HEAD: Final = _FEATURES.both_sides(2).union(NECK, 12)
 _COLLARBONE: Final = rope((20, -238, 40, 0), (60, -236, 26, 0), (115, -230, -6, 0), pieces=3)
 _CHEST: Final = BODY.scored(_COLLARBONE, -2.4, 10).swollen((0, -226, 34), (13, 15, 20), -3)
 # Little of her chest shows, so little of it is cast.
-_BUST: Final = _CHEST.both_sides().within(ball((0, -200, 0), (130, 135, 150)), 4)
+_BUST: Final = _CHEST.both_sides().within(ellipsoid((0, -200, 0), (130, 135, 150)), 4)
 ANATOMY: Final = Anatomy(
-    clay=_FEATURES.both_sides(2).add(_BUST, 16),
+    clay=_FEATURES.both_sides(2).union(_BUST, 16),
     room=((-140, -345, -140), (140, 155, 145)),
     eye=EYE,
     mouth=MOUTH,

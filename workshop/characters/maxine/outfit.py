@@ -7,14 +7,14 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from workshop.characters.kit.casting import cast
-from workshop.characters.kit.clay import Clay
 from workshop.characters.kit.curves import Array, along, colour, mix, ramp, spline
 from workshop.characters.kit.mesh import Mesh, cord, joined, pair, pebble
 from workshop.characters.kit.pieces import Piece
 from workshop.characters.kit.rigging import Chain
 from workshop.characters.kit.tailoring import flap, panel
 from workshop.characters.maxine.head import ANATOMY, BODY
+from workshop.characters.modelling.meshing import polygonise
+from workshop.characters.modelling.sdf import Clay
 
 _LOBE: Final = (107, -45, 14)
 _HOOP: Final = 17
@@ -76,7 +76,7 @@ def _jacket() -> Mesh:
         )
         return np.asarray(13 + 17 * unseen - 3.5 * shoulder)
 
-    mesh = cast(_JACKET, (-245, -545, -125), (245, -5, 100), spacing)
+    mesh = polygonise(_JACKET, (-245, -545, -125), (245, -5, 100), spacing)
     x, y, z = mesh.points.T
     opening = (np.abs(x) < np.interp(y, (-440, -300), (40, 76))) & (z > -50)
     worn = (y > _HEM) & ~opening & ((y < -212) | (np.abs(x) > 80))

@@ -6,12 +6,12 @@ from typing import Final
 import cv2
 import numpy as np
 
-from workshop.characters.kit.casting import cast
-from workshop.characters.kit.clay import ball, rope
 from workshop.characters.kit.curves import Array, along, colour, mix, ramp
 from workshop.characters.kit.mesh import Mesh, joined, pair, pebble
 from workshop.characters.kit.pieces import Piece
 from workshop.characters.kit.tailoring import panel
+from workshop.characters.modelling.meshing import polygonise
+from workshop.characters.modelling.sdf import ellipsoid, rope
 
 COLLAR_BOTTOM: Final = -185
 
@@ -19,12 +19,12 @@ COLLAR_BOTTOM: Final = -185
 _SET: Final = (0, -11, -12)
 _PRESSED: Final = (0, -11, 0)
 _HEM: Final = -345
-_TRUNK: Final = ball((0, -285, -16), (135, 140, 92)).add(
+_TRUNK: Final = ellipsoid((0, -285, -16), (135, 140, 92)).union(
     rope((20, -156, -26, 30), (122, -198, -22, 42)), 40
 )
-_BODY: Final = _TRUNK.add(rope((140, -206, -20, 42), (168, -350, -16, 44)), 6).both_sides()
+_BODY: Final = _TRUNK.union(rope((140, -206, -20, 42), (168, -350, -16, 44)), 6).both_sides()
 _NECK: Final = rope((0, -100, -12, 50), (0, -200, -12, 50))
-_DRESSED: Final = _BODY.add(_NECK, 24)
+_DRESSED: Final = _BODY.union(_NECK, 24)
 
 
 def clothes() -> list[Piece]:
@@ -60,7 +60,7 @@ def _jacket() -> Mesh:
         unseen = np.maximum(ramp(points[:, 2], -30, -70), ramp(points[:, 1], -260, -310))
         return np.asarray(10 + 11 * unseen)
 
-    mesh = cast(_BODY, (-225, -440, -120), (225, -110, 90), spacing)
+    mesh = polygonise(_BODY, (-225, -440, -120), (225, -110, 90), spacing)
     x, y, z = mesh.points.T
     under_the_shirt = (np.abs(x) < np.interp(y, (-300, -220), (15, 68))) & (z > -45)
     mesh = mesh.keeping(((y > _HEM) & ~under_the_shirt)[mesh.triangles].any(axis=1)).ordered()

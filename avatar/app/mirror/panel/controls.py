@@ -6,13 +6,13 @@ from imgui_bundle import imgui
 
 from avatar.app.cadence import Cadence
 from avatar.app.mirror.panel.host import Panel
-from avatar.app.mirror.pipeline import Sight
+from avatar.app.mirror.pipeline import FrameResult
 from avatar.app.mirror.recording import Recording
 from avatar.app.mirror.running import Running
-from avatar.app.mirror.tuition import Tuition
+from avatar.mirror.lesson import MirrorLesson
 from avatar.render.canvas import Canvas
-from avatar.render.overlays.layout import Overlay, Overlays
-from avatar.render.overlays.words import Words
+from avatar.render.overlays.captions import CaptionOverlay
+from avatar.render.overlays.hud import Overlay, Overlays
 from avatar.render.window import Window
 
 _TITLE, _SIZE, _RATE = "Mien controls", (840, 600), 30
@@ -26,7 +26,7 @@ class ControlWindow:
     """
 
     def __init__(
-        self, output: Window, running: Running, recording: Recording, tuition: Tuition
+        self, output: Window, running: Running, recording: Recording, tuition: MirrorLesson
     ) -> None:
         self.shows_camera, self._drawn_at = False, 0
         self._running, self._tuition, self._cadence = running, tuition, Cadence(_RATE)
@@ -36,14 +36,14 @@ class ControlWindow:
             )
             self.window.place_beside(output, _SIZE)
             with self.window.current():
-                self._canvas, self._words = Canvas((1, 1)), Words(running.desk.complain)
+                self._canvas, self._words = Canvas((1, 1)), CaptionOverlay(running.desk.complain)
                 self._overlays = Overlays(set(), "", column=True)
                 self.panel = Panel(self.window, running, recording, tuition, self._heading)
             held.pop_all()
 
     def draw(
         self,
-        sight: Sight | None,
+        sight: FrameResult | None,
         seconds: float,
         keys: tuple[tuple[str, str], ...],
         caption: str,
@@ -87,8 +87,8 @@ class ControlWindow:
         with closing(self.window), self.window.current():
             self.panel.close()
 
-    def _draw_sight(self, sight: Sight, seconds: float) -> None:
-        picture = sight.frame.picture if sight.frame and self.shows_camera else None
+    def _draw_sight(self, sight: FrameResult, seconds: float) -> None:
+        picture = sight.frame.image if sight.frame and self.shows_camera else None
         overlays = self._overlays
         overlays.caption = sight.source if self.shows_camera else "Ctrl+I shows the camera"
         tracking = self._running.desk.scene.tracking

@@ -7,11 +7,11 @@ from imgui_bundle import imgui
 from avatar.app.choices import MOST_GAIN
 from avatar.app.mirror.desk import Desk
 from avatar.app.mirror.panel.widgets import entry, named, slider, words
-from avatar.app.mirror.pipeline import Sight
+from avatar.app.mirror.pipeline import FrameResult
 from avatar.app.mirror.running import Running
-from avatar.app.mirror.tuition import Tuition
-from avatar.app.scene.tracking import CHOICES, USUAL, usable
 from avatar.errors import MienError
+from avatar.mirror.lesson import MirrorLesson
+from avatar.scene.tracking import CHOICES, DEFAULT_TRACKING, usable
 from perception.names import BLENDSHAPES, MOST_FACES, MOST_SMOOTHING
 
 _METHODS = ("classifier", "valence", "mouth")
@@ -21,11 +21,11 @@ _NARROWEST = 0.05
 class FaceTab:
     """The tracker, who counts as a visitor, and one person's own face."""
 
-    def __init__(self, running: Running, tuition: Tuition) -> None:
+    def __init__(self, running: Running, tuition: MirrorLesson) -> None:
         self._desk, self._reader, self._tuition = running.desk, running.reader, tuition
         self._person = running.desk.scene.tracking.person or ""
 
-    def draw(self, sight: Sight | None) -> None:
+    def draw(self, sight: FrameResult | None) -> None:
         self._methods()
         self._own_face(sight)
         self._visitors()
@@ -40,7 +40,7 @@ class FaceTab:
             if tracker in usable(tracking, "tracker"):
                 self._change(tracker=tracker)
             else:
-                usual = {key: getattr(USUAL, key) for key in (*_METHODS, "person")}
+                usual = {key: getattr(DEFAULT_TRACKING, key) for key in (*_METHODS, "person")}
                 self._change(tracker=tracker, **usual)
         for key in _METHODS:
             if name := named(key.title(), getattr(tracking, key), partial(usable, tracking, key)):
@@ -69,7 +69,7 @@ class FaceTab:
                 zone[place] = round(min(1.0, max(0.0, held)), 2)
                 self._change(zone=tuple(zone))
 
-    def _own_face(self, sight: Sight | None) -> None:
+    def _own_face(self, sight: FrameResult | None) -> None:
         imgui.separator_text("One person")
         if imgui.button("Take this face as neutral"):
             self._reader.ask_for_neutral()
@@ -83,7 +83,7 @@ class FaceTab:
                 self._desk.complain(error)
 
 
-def draw_shapes(desk: Desk, sight: Sight | None) -> None:
+def draw_shapes(desk: Desk, sight: FrameResult | None) -> None:
     """Each shape's gain, beside the main face's weight with that gain."""
     gains = desk.wanted.gains
     weights = sight.reading.faces[0].blendshapes if sight and sight.reading.faces else {}

@@ -8,7 +8,7 @@ import numpy as np
 from imgui_bundle import imgui
 
 from avatar.app.mirror.panel.widgets import WARNING, words
-from avatar.app.mirror.pipeline import Sight
+from avatar.app.mirror.pipeline import FrameResult
 from avatar.app.mirror.running import Running
 
 _DARK = 55
@@ -33,7 +33,7 @@ class Rate:
         return (count - before) / (seconds - then) if seconds > then else 0.0
 
 
-def warnings(sight: Sight | None) -> list[str]:
+def warnings(sight: FrameResult | None) -> list[str]:
     """What the operator should mend."""
     if sight is None:
         return ["No pictures are coming"]
@@ -41,7 +41,7 @@ def warnings(sight: Sight | None) -> list[str]:
         return []
     if sight.frame.fault:
         return [sight.frame.fault]
-    picture, found = sight.frame.picture, []
+    picture, found = sight.frame.image, []
     if sight.reading.faces:
         x, y, width, height = (max(0, round(each)) for each in sight.reading.faces[0].box)
         picture = picture[y : y + height, x : x + width]
@@ -60,9 +60,9 @@ class Health:
         self._desk = running.desk
         self._read, self._drawn = Rate(), Rate()
         self._delays: deque[tuple[float, float]] = deque(maxlen=31)
-        self._last: Sight | None = None
+        self._last: FrameResult | None = None
 
-    def draw_rates(self, sight: Sight | None, pictures: int) -> None:
+    def draw_rates(self, sight: FrameResult | None, pictures: int) -> None:
         now = time.perf_counter()
         if sight is not self._last and sight and sight.frame and sight.frame.arrived:
             self._delays.append((sight.sent - sight.frame.arrived, now - sight.frame.arrived))
@@ -75,7 +75,7 @@ class Health:
         else:
             imgui.text_disabled("Delay: no camera to measure from")
 
-    def draw_warnings(self, sight: Sight | None) -> None:
+    def draw_warnings(self, sight: FrameResult | None) -> None:
         """A fault stays until another takes its place, since nobody may have been looking."""
         for warning in warnings(sight):
             words(warning, WARNING)

@@ -12,10 +12,10 @@ from avatar.app.mirror.panel.health import Health
 from avatar.app.mirror.panel.outputs import OutputsTab
 from avatar.app.mirror.panel.saving import Saving
 from avatar.app.mirror.panel.setup import SetupTab
-from avatar.app.mirror.pipeline import Sight
+from avatar.app.mirror.pipeline import FrameResult
 from avatar.app.mirror.recording import Recording
 from avatar.app.mirror.running import Running
-from avatar.app.mirror.tuition import Tuition
+from avatar.mirror.lesson import MirrorLesson
 from avatar.render.window import Window
 
 _WIDTH, _TALLEST, _MARGIN, _LETTERS = 440, 760, 12, 15
@@ -37,7 +37,7 @@ class Panel:
         window: Window,
         running: Running,
         recording: Recording,
-        tuition: Tuition,
+        tuition: MirrorLesson,
         heading: Callable[[], None] = lambda: None,
     ) -> None:
         self._window, self._heading = window, heading
@@ -81,7 +81,7 @@ class Panel:
         left = round(width - (_WIDTH + 2 * _MARGIN) * scale)
         return left if left >= _LEAST_ROOM * scale else width, height
 
-    def draw(self, sight: Sight | None, pictures: int) -> bool:
+    def draw(self, sight: FrameResult | None, pictures: int) -> bool:
         """False if it has been closed. `pictures` is how many the mirror has drawn."""
         io, scale = imgui.get_io(), self._scale()
         width, height = (side / scale for side in self._window.pixels)
@@ -115,7 +115,7 @@ class Panel:
             if key not in self._renderer.modifier_map:
                 imgui.get_io().add_key_event(known, False)
 
-    def _contents(self, sight: Sight | None, pictures: int) -> None:
+    def _contents(self, sight: FrameResult | None, pictures: int) -> None:
         """Whatever comes and goes is at the foot, so that no control moves under the pointer."""
         self._heading()
         self._health.draw_rates(sight, pictures)

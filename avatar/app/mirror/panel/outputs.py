@@ -6,11 +6,11 @@ from imgui_bundle import imgui
 
 from avatar.app.mirror.panel.health import Rate
 from avatar.app.mirror.panel.widgets import entry, words
-from avatar.app.mirror.pipeline import Sight
+from avatar.app.mirror.pipeline import FrameResult
 from avatar.app.mirror.recording import Recording
 from avatar.app.mirror.running import Running
 from avatar.errors import MienError
-from avatar.osc.profiles import PROFILES, Destination, parse_destination
+from avatar.osc.profiles import PROFILES, OscDestination, parse_destination
 
 
 class OutputsTab:
@@ -19,9 +19,9 @@ class OutputsTab:
     def __init__(self, running: Running, recording: Recording) -> None:
         self._running, self._desk, self._recording = running, running.desk, recording
         self._typed = ""
-        self._rates: dict[Destination, Rate] = {}
+        self._rates: dict[OscDestination, Rate] = {}
 
-    def draw(self, _: Sight | None) -> None:
+    def draw(self, _: FrameResult | None) -> None:
         self._record()
         self._osc()
 

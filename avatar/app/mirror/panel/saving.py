@@ -4,9 +4,9 @@ from imgui_bundle import imgui
 
 from avatar.app.mirror.desk import Desk
 from avatar.app.mirror.panel.widgets import entry
-from avatar.app.scene.editing import save_scene
 from avatar.errors import MienError
 from avatar.resources import SCENES
+from avatar.scene.editing import save_scene
 
 
 class Saving:

@@ -6,13 +6,12 @@ from imgui_bundle import imgui
 
 from avatar.app.choices import BEHAVIOURS, MOST_EXAGGERATION
 from avatar.app.mirror.panel.widgets import choice, named, slider, words
-from avatar.app.mirror.pipeline import Sight
+from avatar.app.mirror.pipeline import FrameResult
 from avatar.app.mirror.running import Running
-from avatar.redaction import redacted
 from avatar.resources import character_names
-from avatar.sources.camera import Camera, CameraMode, camera_modes, find_camera, list_cameras
-from avatar.sources.opening import ROTATIONS
-from avatar.sources.urls import is_url
+from avatar.sources.devices import CameraDevice, CameraMode, camera_modes, find_camera, list_cameras
+from avatar.sources.source import ROTATIONS
+from avatar.urls import is_url, redacted
 
 
 class SetupTab:
@@ -21,15 +20,15 @@ class SetupTab:
     def __init__(self, running: Running) -> None:
         self._desk, self._feed = running.desk, running.feed
         self._first = running.feed.name
-        self._cameras: list[Camera] = []
+        self._cameras: list[CameraDevice] = []
         self._modes: list[CameraMode] = []
         self._characters = dict.fromkeys(character_names())
 
-    def draw(self, sight: Sight | None) -> None:
+    def draw(self, sight: FrameResult | None) -> None:
         self._camera(sight)
         self._character()
 
-    def _camera(self, sight: Sight | None) -> None:
+    def _camera(self, sight: FrameResult | None) -> None:
         change, camera = self._desk.change, self._feed.camera
         imgui.separator_text("Camera")
         if source := choice("Source", _shown(self._feed.name), self._sources):

@@ -1,1 +1,0 @@
-"""What `mien analyze` is made of: finding its inputs, and reading them on every core."""

@@ -1,1 +1,0 @@
-"""Scoring a classifier on labelled pictures."""

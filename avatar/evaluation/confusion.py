@@ -1,0 +1,121 @@
+"""The confusion matrix as a picture."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+from statistics import fmean
+from typing import Final
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from avatar.render.overlays.card import Colour, mixed
+from perception.names import Emotion
+from perception.reading import Picture
+
+# MERGED from avatar.app.scoring.confusion:
+# What each class was read as, and the recall that follows.
+
+NO_FACE: Final = "no face"
+
+
+class ConfusionMatrix:
+    """Counts pairs of a true label and the one that was read, which is None for no face.
+
+    `rows` are the classes that have pictures. `columns` start with the same, in the same order.
+    """
+
+    def __init__(self, pairs: Iterable[tuple[str, str | None]]) -> None:
+        self.counts = Counter((truth, predicted or NO_FACE) for truth, predicted in pairs)
+        self.rows = _ordered({truth for truth, _ in self.counts})
+        self.columns = self.rows + _ordered(
+            {predicted for _, predicted in self.counts} - {*self.rows}
+        )
+
+    def size(self, label: str) -> int:
+        """How many pictures the class has."""
+        return sum(self.counts[label, predicted] for predicted in self.columns)
+
+    def recall(self, label: str) -> float:
+        """The share of the class's pictures that were read as it."""
+        return self.counts[label, label] / self.size(label)
+
+    @property
+    def mean_recall(self) -> float:
+        """Each class counts the same, however many pictures it has."""
+        return fmean(map(self.recall, self.rows))
+
+    def as_text(self) -> str:
+        """A row for each class: its size, its recall, and what it was read as."""
+        table = [["", "pictures", "recall", *self.columns]]
+        for row in self.rows:
+            counts = (str(self.counts[row, predicted] or ".") for predicted in self.columns)
+            table.append([row, str(self.size(row)), f"{self.recall(row):.1%}", *counts])
+        first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+        lines = [
+            "  ".join([name.ljust(first), *map(str.rjust, cells, widths, strict=True)])
+            for name, *cells in table
+        ]
+        return "\n".join([*lines, "", f"mean recall: {self.mean_recall:.1%}"])
+
+
+def _ordered(labels: set[str]) -> list[str]:
+    others = sorted(labels - {*Emotion, NO_FACE})
+    return [label for label in (*Emotion, *others, NO_FACE) if label in labels]
+
+
+_PAPER, _EMPTY = (255, 255, 255), (243, 245, 248)
+_INK, _GREY = (24, 30, 42), (98, 107, 122)
+_RIGHT, _WRONG = (18, 84, 160), (190, 66, 20)
+_MARGIN, _TOP, _ROW, _GAP, _RECALL = 48, 216, 84, 4, 130
+_TITLE, _TEXT, _SMALL = 34, 22, 17
+
+
+def draw_chart(confusion: ConfusionMatrix, title: str, subtitle: str) -> Picture:
+    """Each cell has its share of the row and its count. Right is blue, and wrong is orange."""
+    rows, columns = confusion.rows, confusion.columns
+    cell = max(110, *(_width(name, _TEXT) + 18 for name in columns))
+    left = _MARGIN + 20 + max(_width(name, _TEXT) for name in (*rows, "0000 pictures"))
+    right, bottom = left + cell * len(columns), _TOP + _ROW * len(rows)
+    words = max(_width(title, _TITLE), _width(subtitle, _TEXT))
+    size = max(right + _RECALL, _MARGIN + words) + _MARGIN, bottom + 50 + _MARGIN
+    image = Image.new("RGB", size, _PAPER)
+    pen = ImageDraw.Draw(image)
+
+    def write(text: str, x: float, y: float, size: int, colour: Colour, anchor: str = "mm") -> None:
+        pen.text((x, y), text, colour, _font(size), anchor)
+
+    write(title, _MARGIN, 60, _TITLE, _INK, "lm")
+    write(subtitle, _MARGIN, 102, _TEXT, _GREY, "lm")
+    write("Read as", (left + right) / 2, _TOP - 58, _SMALL, _GREY)
+    write("Labelled", left - 20, _TOP - 24, _SMALL, _GREY, "rm")
+    write("Recall", right + _RECALL, _TOP - 24, _TEXT, _INK, "rm")
+    for across, predicted in enumerate(columns):
+        write(predicted, left + cell * (across + 0.5), _TOP - 24, _TEXT, _INK)
+    for down, truth in enumerate(rows):
+        y, total = _TOP + _ROW * (down + 0.5), confusion.size(truth)
+        write(truth, left - 20, y - 11, _TEXT, _INK, "rm")
+        write(f"{total} picture{'s' * (total > 1)}", left - 20, y + 15, _SMALL, _GREY, "rm")
+        write(f"{confusion.recall(truth):.1%}", right + _RECALL, y, _TEXT, _INK, "rm")
+        for across, predicted in enumerate(columns):
+            x, count = left + cell * (across + 0.5), confusion.counts[truth, predicted]
+            depth = (count / total) ** 0.75
+            reach = (cell - _GAP) / 2, (_ROW - _GAP) / 2
+            fill = mixed(_EMPTY, _RIGHT if predicted == truth else _WRONG, depth)
+            pen.rectangle((x - reach[0], y - reach[1], x + reach[0], y + reach[1]), fill)
+            if count:
+                ink = _PAPER if depth > 0.65 else _INK
+                write(f"{count / total:.0%}", x, y - 11, _TEXT, ink)
+                write(str(count), x, y + 15, _SMALL, ink)
+    write("Mean recall", right - _GAP, bottom + 34, _TEXT, _GREY, "rm")
+    write(f"{confusion.mean_recall:.1%}", right + _RECALL, bottom + 34, _TITLE, _INK, "rm")
+    return np.ascontiguousarray(np.asarray(image)[..., ::-1])
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
+
+
+def _width(text: str, size: int) -> int:
+    return round(_font(size).getlength(text))

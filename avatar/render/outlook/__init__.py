@@ -1,1 +1,0 @@
-"""What is seen through the virtual window: a room, or a panorama."""

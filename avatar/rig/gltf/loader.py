@@ -1,0 +1,146 @@
+"""Finding a character by name or path, and saying in one line why it cannot be loaded."""
+
+import struct
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Final
+
+import numpy as np
+
+from avatar.errors import MienError, UsageError
+from avatar.resources import CHARACTERS, character_names
+from avatar.rig.character import Character, MeshPart
+from avatar.rig.geometry import bounding_box
+from avatar.rig.gltf.constraints import apply_constraints
+from avatar.rig.gltf.document import GltfDocument, local_matrix, node_parents
+from avatar.rig.gltf.materials import MaterialLoader
+from avatar.rig.gltf.meshes import MeshLoader
+from avatar.rig.gltf.schema import GltfError, item_at
+from avatar.rig.gltf.vrm0 import Vrm0Extension
+from avatar.rig.gltf.vrm1 import Vrm1Extension
+from avatar.rig.head import find_head_bounds
+from avatar.rig.skeleton import Skeleton, faces_away, find_bones, flip_facing, lower_arms
+from avatar.rig.springs import SpringJoint
+
+# MERGED from avatar.rig.gltf.scene:
+# A document's scene, as a character.
+
+MOST_JOINTS: Final = 2000
+MOST_COLLIDERS: Final = 500
+_LARGEST: Final = 1e9
+
+
+def _read_character(document: GltfDocument, name: str) -> Character:
+    """The default scene, or the first; in a file with no scenes, every node."""
+    gltf = document.gltf
+    parents = node_parents(gltf.nodes)
+    order = {node: place for place, node in enumerate(parents)}
+    versions = gltf.extensions or {}
+    vrm = (Vrm0Extension if "VRM" in versions and "VRMC_vrm" not in versions else Vrm1Extension)(
+        gltf, order
+    )
+    meshes = MeshLoader(document, order, MaterialLoader(document, vrm.materials()))
+    parts = [part for node in _shown(gltf, parents) for part in meshes.parts(node)]
+    if not parts:
+        raise GltfError("it has no triangles to draw")
+    skeleton = Skeleton(
+        parents=[-1 if parent is None else order[parent] for parent in parents.values()],
+        local=np.stack([local_matrix(gltf.nodes[node]) for node in order]),
+        bones=_humanoid(vrm.bones()) or _named_bones(gltf, order),
+    )
+    if vrm.faces_away or faces_away(skeleton):
+        skeleton = flip_facing(skeleton)
+    skeleton = apply_constraints(gltf, order, skeleton, lower_arms(skeleton))
+    bounds = _bounds(parts, skeleton)
+    character = Character(
+        name=name,
+        parts=tuple(parts),
+        skeleton=skeleton,
+        bounds=bounds,
+        head_bounds=bounds,
+        joints=_joints(vrm, skeleton),
+        expressions=vrm.expressions(),
+        look_at=vrm.look_at(),
+        format=vrm.format,
+    )
+    return replace(character, head_bounds=find_head_bounds(character))
+
+
+def _shown(gltf: Any, parents: Mapping[int, int | None]) -> list[int]:
+    roots = [node for node, parent in parents.items() if parent is None]
+    shown = set(
+        item_at(gltf.scenes, gltf.scene or 0, "scene").nodes or () if gltf.scenes else roots
+    )
+    for node, parent in parents.items():
+        if parent in shown:
+            shown.add(node)
+    return [node for node in parents if node in shown]
+
+
+def _humanoid(bones: dict[str, int]) -> dict[str, int]:
+    """The bones, with the highest of the spine as the chest, which is the one that Mien turns."""
+    spine = [bones[name] for name in ("upperChest", "chest", "spine") if name in bones]
+    return bones | {"chest": spine[0]} if spine else bones
+
+
+def _named_bones(gltf: Any, order: Mapping[int, int]) -> dict[str, int]:
+    # A mesh is often called Head too, so the joints of skins have the first claim.
+    joints = {joint for skin in gltf.skins or () for joint in skin.joints}
+    names = {node: str(gltf.nodes[node].name) for node in order}
+    among_joints = find_bones([name if node in joints else "" for node, name in names.items()])
+    return find_bones(list(names.values())) | among_joints
+
+
+def _bounds(parts: list[MeshPart], skeleton: Skeleton) -> Any:
+    bounds = bounding_box(np.concatenate([part.rest_positions(skeleton) for part in parts]))
+    if not np.abs(bounds).max() < _LARGEST or np.ptp(bounds, axis=0).max() < 1 / _LARGEST:
+        raise GltfError("its nodes give it no size that can be drawn")
+    return bounds
+
+
+def _joints(vrm: Vrm0Extension | Vrm1Extension, skeleton: Skeleton) -> tuple[SpringJoint, ...]:
+    joints = {
+        joint.node: joint for joint in vrm.joints(skeleton) if np.abs(joint.tail).max() > 1e-6
+    }
+    if len(joints) > MOST_JOINTS:
+        raise GltfError(f"it has more than {MOST_JOINTS:,} spring bones")
+    if len(frozenset().union(*{joint.colliders for joint in joints.values()})) > MOST_COLLIDERS:
+        raise GltfError(f"it has more than {MOST_COLLIDERS} colliders")
+    return tuple(joints.values())
+
+
+# pygltflib does not check fields against the schema, so a wrong one fails where it is first used.
+_MALFORMED: Final = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+    struct.error,
+)
+
+
+def load_character(name_or_path: str | Path) -> Character:
+    """One of Mien's own characters by name, or any .vrm, .glb or .gltf file."""
+    path = Path(name_or_path)
+    if name_or_path in character_names():
+        path = CHARACTERS / f"{name_or_path}.glb"
+    try:
+        if not path.exists() and not path.suffix and len(path.parts) == 1:
+            known = ", ".join(character_names())
+            raise UsageError(
+                f"There is no character {path}. Choose {known}, or a VRM or glTF file."
+            )
+        if not path.is_file():
+            raise GltfError("it is not a file" if path.exists() else "there is no such file")
+        with np.errstate(all="raise", under="ignore"):
+            return _read_character(GltfDocument(path), path.stem)
+    except GltfError as error:
+        cause = str(error)
+    except OSError as error:
+        cause = error.strerror or str(error)
+    except _MALFORMED as error:
+        cause = f"it is not valid glTF ({type(error).__name__}: {str(error)[:100]})"
+    raise MienError(f"Cannot load the avatar {path}: {' '.join(cause.split())}.")

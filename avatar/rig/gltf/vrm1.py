@@ -1,0 +1,253 @@
+"""VRMC_vrm, the heart of VRM 1.0: the humanoid, its expressions and its look-at."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any, Final, Literal
+
+import numpy as np
+
+from avatar.rig.expressions import (
+    Expression,
+    LookAt,
+    MaterialBind,
+    MaterialProperty,
+    MorphBind,
+    RangeMap,
+)
+from avatar.rig.geometry import Vector
+from avatar.rig.gltf.schema import GltfStruct, Number, Pair, Triple, existing_items, extension
+from avatar.rig.skeleton import Skeleton
+from avatar.rig.springs import SpringCollider, SpringJoint
+
+# MERGED from avatar.rig.vrm.spring_bones:
+# VRMC_springBone and its extended colliders, which any glTF file may have.
+
+
+class _ShapeParameters(GltfStruct):
+    offset: Triple = (0, 0, 0)
+    radius: Number = 0
+    tail: Triple = (0, 0, 0)
+    normal: Triple = (0, 0, 1)
+    inside: bool = False
+
+
+class _Shape(GltfStruct):
+    sphere: _ShapeParameters | None = None
+    capsule: _ShapeParameters | None = None
+    plane: _ShapeParameters | None = None
+
+
+class _Collider(GltfStruct):
+    node: int = -1
+    shape: _Shape = _Shape()
+    extensions: dict[str, Any] | None = None
+
+
+class _Group(GltfStruct):
+    colliders: tuple[int, ...] = ()
+
+
+class _Joint(GltfStruct):
+    node: int = -1
+    hit_radius: Number = 0
+    stiffness: Number = 1
+    gravity_power: Number = 0
+    gravity_dir: Triple = (0, -1, 0)
+    drag_force: Number = 0.5
+
+
+class _Spring(GltfStruct):
+    joints: tuple[_Joint, ...] = ()
+    collider_groups: tuple[int, ...] = ()
+    center: int = -1
+
+
+class _SpringBone(GltfStruct):
+    colliders: tuple[_Collider, ...] = ()
+    collider_groups: tuple[_Group, ...] = ()
+    springs: tuple[_Spring, ...] = ()
+
+
+def _spring_joints(
+    gltf: Any, order: Mapping[int, int], skeleton: Skeleton
+) -> Iterator[SpringJoint]:
+    """The joints that swing. `order` gives each glTF node's place in the skeleton."""
+    source = extension(gltf, "VRMC_springBone", _SpringBone) or _SpringBone()
+    colliders = [_collider(collider, order) for collider in source.colliders]
+    groups = [set(existing_items(colliders, group.colliders)) for group in source.collider_groups]
+    for spring in source.springs:
+        felt = frozenset(
+            c for group in existing_items(groups, spring.collider_groups) for c in group if c
+        )
+        for joint, tail in pairwise(joint for joint in spring.joints if joint.node in order):
+            x, y, z = (joint.gravity_power * part for part in joint.gravity_dir)
+            yield SpringJoint(
+                node=order[joint.node],
+                tail=seen_from(skeleton, order[joint.node], skeleton.rest[order[tail.node], :, 3]),
+                stiffness=joint.stiffness,
+                drag=joint.drag_force,
+                gravity=(x, y, z),
+                radius=joint.hit_radius,
+                centre=order.get(spring.center, -1),
+                colliders=felt,
+            )
+
+
+def seen_from(skeleton: Skeleton, node: int, point: Any) -> Vector:
+    """A point of the world at rest, in a node's own space."""
+    x, y, z = (skeleton.unrest[node] @ (point[:3] - skeleton.rest[node, :3, 3])).tolist()
+    return x, y, z
+
+
+def _collider(source: _Collider, order: Mapping[int, int]) -> SpringCollider | None:
+    shape = (extension(source, "VRMC_springBone_extended_collider", _Collider) or source).shape
+    solid = shape.sphere or shape.capsule or shape.plane
+    if solid is None or source.node not in order:
+        return None
+    if solid is shape.plane:
+        x, y, z = np.add(solid.offset, solid.normal).tolist()
+        return SpringCollider(order[source.node], solid.offset, (x, y, z), 0.0, "plane")
+    end = solid.tail if solid is shape.capsule else solid.offset
+    kind: Literal["cage", "solid"] = "cage" if solid.inside else "solid"
+    return SpringCollider(order[source.node], solid.offset, end, solid.radius, kind)
+
+
+_SETTINGS: Final[Mapping[str, MaterialProperty]] = {
+    "color": "colour",
+    "emissionColor": "emission",
+    "shadeColor": "shade",
+    "matcapColor": "matcap",
+    "rimColor": "rim",
+    "outlineColor": "outline",
+}
+
+
+class _Bone(GltfStruct):
+    node: int = -1
+
+
+class _Humanoid(GltfStruct):
+    human_bones: dict[str, _Bone] = {}  # noqa: RUF012
+
+
+class _MorphBind(GltfStruct):
+    node: int
+    index: int
+    weight: Number = 1.0
+
+
+class _ColourBind(GltfStruct):
+    material: int
+    type: str
+    target_value: tuple[Number, ...]
+
+
+class _TextureBind(GltfStruct):
+    material: int
+    scale: Pair = (1.0, 1.0)
+    offset: Pair = (0.0, 0.0)
+
+
+class _Expression(GltfStruct):
+    morph_target_binds: tuple[_MorphBind, ...] = ()
+    material_color_binds: tuple[_ColourBind, ...] = ()
+    texture_transform_binds: tuple[_TextureBind, ...] = ()
+    is_binary: bool = False
+    override_blink: str = "none"
+    override_look_at: str = "none"
+    override_mouth: str = "none"
+
+
+class _Expressions(GltfStruct):
+    preset: dict[str, _Expression] = {}  # noqa: RUF012
+    custom: dict[str, _Expression] = {}  # noqa: RUF012
+
+
+class _RangeMap(GltfStruct):
+    input_max_value: Number = 90.0
+    output_scale: Number | None = None
+
+
+class _LookAt(GltfStruct):
+    type: str = "bone"
+    range_map_horizontal_inner: _RangeMap = _RangeMap()
+    range_map_horizontal_outer: _RangeMap = _RangeMap()
+    range_map_vertical_down: _RangeMap = _RangeMap()
+    range_map_vertical_up: _RangeMap = _RangeMap()
+
+
+class _Vrm(GltfStruct):
+    humanoid: _Humanoid = _Humanoid()
+    expressions: _Expressions = _Expressions()
+    look_at: _LookAt | None = None
+
+
+class Vrm1Extension:
+    """What VRM 1.0 adds to a file. Plain glTF is read as one that adds nothing, or only springs.
+
+    `order` gives each glTF node's place in the skeleton.
+    """
+
+    faces_away = False
+
+    def __init__(self, gltf: Any, order: Mapping[int, int]) -> None:
+        vrm = extension(gltf, "VRMC_vrm", _Vrm)
+        self.format = "VRM 1.0" if vrm else "glTF"
+        self._gltf, self._order, self._vrm = gltf, order, vrm or _Vrm()
+
+    def bones(self) -> dict[str, int]:
+        """The node of each humanoid bone."""
+        bones = self._vrm.humanoid.human_bones
+        return {name: self._order[b.node] for name, b in bones.items() if b.node in self._order}
+
+    def materials(self) -> dict[int, dict[str, Any]]:
+        """None need rewriting: they are in glTF's own form."""
+        return {}
+
+    def joints(self, skeleton: Skeleton) -> Iterator[SpringJoint]:
+        """The spring bones."""
+        return _spring_joints(self._gltf, self._order, skeleton)
+
+    def expressions(self) -> dict[str, Expression]:
+        """The custom ones and the presets, by name."""
+        sources = self._vrm.expressions.custom | self._vrm.expressions.preset
+        return {name: self._expression(source) for name, source in sources.items()}
+
+    def look_at(self) -> LookAt | None:
+        """How the eyes follow a gaze, if the file says."""
+        if not (look := self._vrm.look_at):
+            return None
+        by_bones = look.type != "expression"
+        maps = (
+            look.range_map_horizontal_inner,
+            look.range_map_horizontal_outer,
+            look.range_map_vertical_down,
+            look.range_map_vertical_up,
+        )
+        ranges = (RangeMap.of(m.input_max_value, m.output_scale, by_bones=by_bones) for m in maps)
+        return LookAt(by_bones, *ranges)
+
+    def _expression(self, source: _Expression) -> Expression:
+        colours = (
+            MaterialBind(bind.material, _SETTINGS[bind.type], (*bind.target_value, 1.0))
+            for bind in source.material_color_binds
+            if bind.type in _SETTINGS and len(bind.target_value) >= 3
+        )
+        placements = (
+            MaterialBind(bind.material, "scale_offset", (*bind.scale, *bind.offset))
+            for bind in source.texture_transform_binds
+        )
+        return Expression(
+            morphs=tuple(
+                MorphBind(self._order[bind.node], bind.index, bind.weight)
+                for bind in source.morph_target_binds
+                if bind.node in self._order and bind.index >= 0
+            ),
+            materials=(*colours, *placements),
+            binary=source.is_binary,
+            overrides={
+                "blink": source.override_blink,
+                "look": source.override_look_at,
+                "mouth": source.override_mouth,
+            },
+        )

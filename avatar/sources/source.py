@@ -1,0 +1,192 @@
+"""From what the user typed to a source of frames.
+
+Each kind of source imports its libraries when it is opened, so that none waits for another's.
+"""
+
+import logging
+import os
+import re
+import threading
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count, islice
+from pathlib import Path
+from typing import Final, cast
+
+from avatar.errors import MienError, UsageError
+from avatar.resources import ASSETS
+from avatar.sources.devices import (
+    DEFAULT_CAMERA,
+    DEFAULT_MODE,
+    CameraMode,
+    find_camera,
+    list_cameras,
+)
+from avatar.sources.frame import Frame, Item, paced, playback
+from avatar.sources.live import live_frames
+from avatar.urls import is_url
+from perception.reading import Picture
+
+log = logging.getLogger(__name__)
+
+DEMO: Final = "demo"
+DEMO_CLIP: Final = ASSETS / "demo.mp4"
+ROTATIONS: Final = (0, 90, 180, 270)
+
+_PHOTO_RATE = 30
+# `talk.mp4` has a suffix, and `USB2.0` has none.
+_SUFFIX = re.compile(r"\.(?![0-9]+$)[A-Za-z0-9]{1,5}$")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Frames or readings in order of time. Whoever opens it closes `items`.
+
+    `caption` says what kind it is, and gives no name that a recording should not show. A `live`
+    source gives only its newest frame. A `still` one is a photo.
+    """
+
+    caption: str
+    items: Generator[Item]
+    live: bool = False
+    still: bool = False
+
+
+def source_path(wanted: str) -> Path:
+    """The file that a source's name stands for, should it be a file."""
+    return DEMO_CLIP if wanted == DEMO else Path(wanted)
+
+
+def is_photo(path: Path) -> bool:
+    """Whether it is a still picture: named like one or a HEIF by any name, and no animation."""
+    from avatar.sources.photo import SUFFIXES, is_animation, is_heif
+
+    return (path.suffix.lower() in SUFFIXES or is_heif(path)) and not is_animation(path)
+
+
+def is_take(path: Path) -> bool:
+    """Whether the name is a take's."""
+    return path.suffix.lower() == ".jsonl"
+
+
+def read_file(path: Path) -> Generator[Item]:
+    """All that a take or a video holds; or a photo, over and over for a second."""
+    if is_take(path):
+        from avatar.takes.jsonl import read_take
+
+        yield from read_take(path)
+    elif is_photo(path):
+        yield from islice(_held(path), _PHOTO_RATE)
+    else:
+        from avatar.sources.video import read_video
+
+        yield from read_video(path)
+
+
+def open_source(
+    wanted: str,
+    stop: threading.Event,
+    *,
+    real_time: bool = False,
+    loop: bool = False,
+    wait: bool = False,
+    report_drops: bool = False,
+    rotate: int = 0,
+    mode: CameraMode | None = None,
+) -> Source:
+    """Open a camera's number or name, a URL, a file or the demo. Setting `stop` ends any wait.
+
+    A file comes as fast as it is read unless `real_time`, and once unless `loop`. A live source
+    outlasts its faults once it has worked; a `wait` one also waits to start, and never ends.
+    Pictures are turned `rotate` degrees clockwise. `mode` is what a camera is asked for.
+    If the frames are to be `saved`, closing a live source reports those that were never read.
+    """
+    if not wanted.strip():
+        raise UsageError("the source's name is empty")
+    if rotate not in ROTATIONS:
+        raise UsageError(f"a picture cannot be turned {rotate} degrees; choose 0, 90, 180 or 270")
+    if is_url(wanted):
+        source = _open_stream(wanted, stop, real_time, wait)
+    elif _is_file(wanted):
+        source = _open_file(source_path(wanted), stop, real_time, loop)
+    else:
+        source = _open_camera(wanted, stop, wait, mode or DEFAULT_MODE)
+    if report_drops and source.live:
+        source = replace(source, items=_reporting_losses(source.items, wanted))
+    return replace(source, items=_rotated(source.items, rotate)) if rotate else source
+
+
+def _is_file(wanted: str) -> bool:
+    if wanted.isdecimal() or wanted == DEFAULT_CAMERA:
+        return False
+    # Unlike Path's, this test takes any text at all.
+    return wanted == DEMO or (os.path.exists(wanted) and not Path(wanted).is_char_device())  # noqa: PTH110
+
+
+def _open_file(path: Path, stop: threading.Event, real_time: bool, loop: bool) -> Source:
+    still = not is_take(path) and is_photo(path)
+    # A photo is held and not looped, so that it is decoded once.
+    items = _held(path) if loop and still else playback(partial(read_file, path), loop=loop)
+    kind = "Photo" if still else "Take" if is_take(path) else "Video"
+    caption = "Demo: a rendered face" if path == DEMO_CLIP else kind
+    return Source(caption, paced(items, stop) if real_time else items, still=still)
+
+
+def _held(path: Path) -> Generator[Item]:
+    from avatar.sources.photo import load_photo
+
+    picture = load_photo(path)
+    yield from (Frame(picture, n / _PHOTO_RATE) for n in count())
+
+
+def _open_stream(url: str, stop: threading.Event, real_time: bool, wait: bool) -> Source:
+    from avatar.sources.stream import NetworkStream, StreamConnector
+
+    stream = None if wait else NetworkStream(url)
+    if stream and not stream.live:
+        return Source("Stream", paced(stream.frames(), stop) if real_time else stream.frames())
+    link = StreamConnector(url, stop, stream)
+    return Source("Stream", live_frames(link, stop, wait=wait, size=DEFAULT_MODE[:2]), live=True)
+
+
+def _open_camera(wanted: str, stop: threading.Event, wait: bool, mode: CameraMode) -> Source:
+    from avatar.sources.capture import CameraConnector
+
+    if _SUFFIX.search(wanted) and not find_camera(wanted, list_cameras()):
+        raise MienError(f"{wanted}: no such file")
+    if min(mode) <= 0:
+        raise UsageError(f"{mode}: a camera's size and rate must be above zero")
+    frames = live_frames(CameraConnector(wanted, mode), stop, wait=wait, size=mode[:2])
+    return Source("Camera", frames, live=True)
+
+
+def _reporting_losses(items: Generator[Item], name: str) -> Generator[Item]:
+    read = skipped = 0
+    try:
+        with closing(items):
+            for item in items:
+                # Outputs are made ready between the first frame and the second.
+                skipped += item.skipped if isinstance(item, Frame) and read > 1 else 0
+                read += 1
+                yield item
+    finally:
+        if skipped:
+            lost = f"{skipped} of {read + skipped} frames"
+            log.warning("%s: %s were dropped, since they were not read in time", name, lost)
+
+
+def _rotated(items: Generator[Item], degrees: int) -> Generator[Item]:
+    import cv2
+
+    turn = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+    last: tuple[Picture, Picture] | None = None
+    with closing(items):
+        for item in items:
+            if isinstance(item, Frame):
+                # A photo comes over and over, and is turned once.
+                if last is None or item.image is not last[0]:
+                    last = item.image, cast(Picture, cv2.rotate(item.image, turn[degrees]))
+                item = item._replace(image=last[1], decoded=None)
+            yield item

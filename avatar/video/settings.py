@@ -1,0 +1,24 @@
+"""What a user chooses about an encode. Nothing heavy is imported here, so that help is instant."""
+
+from typing import Final, NamedTuple
+
+CODECS: Final = ("h264", "hevc", "vp9")
+PRESETS: Final = (
+    "ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow",
+)  # fmt: skip
+CRF_RANGE: Final = (1, 51)
+"""The best and the worst. At 0 x264 is lossless, and ignores regions."""
+
+
+class EncoderSettings(NamedTuple):
+    """How to compress. With no `codec`, the output's name decides.
+
+    `crf` is the quality, lower being better, unless a `bitrate` in kilobits a second is given.
+    A `uniform` encode favours nothing.
+    """
+
+    codec: str | None = None
+    preset: str = "veryfast"
+    crf: float = 23
+    bitrate: float | None = None
+    uniform: bool = False

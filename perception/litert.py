@@ -1,0 +1,247 @@
+"""Stacks of fully connected layers, run on LiteRT.
+
+NumPy would hand products of this size to a pool of threads that spin between frames, which
+triples the CPU time of the whole program. LiteRT also multiplies 8-bit weights directly.
+"""
+
+import copy
+import ctypes
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
+from flatbuffers import flexbuffers
+
+from perception.reading import Floats
+
+# MERGED from perception.tracking.graph:
+# Rewriting LiteRT graphs, and running them.
+
+
+class LiteRtGraph:
+    """A model file opened for editing. Tensors are named as the file names them."""
+
+    def __init__(self, content: bytes) -> None:
+        self._model = schema.ModelT.InitFromPackedBuf(content, 0)
+        self._graph = self._model.subgraphs[0]
+        self._index = {tensor.name.decode(): i for i, tensor in enumerate(self._graph.tensors)}
+
+    def custom_options(self, output: str) -> dict[str, Any]:
+        """The settings of the custom operator that makes a tensor."""
+        maker = next(op for op in self._graph.operators if op.outputs[0] == self._index[output])
+        return dict(flexbuffers.Loads(bytes(maker.customOptions)))
+
+    def feed_with_bgr(self, name: str, rgb_input: str, kernel: str) -> None:
+        """Add an 8-bit BGR input in front of an RGB one in 0..1, so that callers convert nothing.
+
+        `kernel` is the first convolution's, whose input channels are put in reverse.
+        """
+        weights = self._graph.tensors[self._index[kernel]]
+        buffer = self._model.buffers[weights.buffer]
+        reversed_channels = buffer.data.view(np.float16).reshape(weights.shape)[..., ::-1]
+        buffer.data = reversed_channels.ravel().view(np.uint8)
+
+        tensor = copy.copy(self._graph.tensors[self._index[rgb_input]])
+        tensor.name, tensor.type = name.encode(), schema.TensorType.UINT8
+        tensor.quantization = schema.QuantizationParametersT(scale=[1 / 255], zeroPoint=[0])
+        self._index[name] = len(self._graph.tensors)
+        self._graph.tensors.append(tensor)
+
+        widen = copy.copy(
+            next(op for op in self._graph.operators if op.inputs[0] == self._index[kernel])
+        )
+        widen.inputs, widen.outputs = [self._index[name]], [self._index[rgb_input]]
+        self._graph.operators.insert(0, widen)
+
+    def join(self, name: str, parts: Sequence[str]) -> None:
+        """Add a tensor that holds others end to end, so that a caller can fetch all at once."""
+        flat = []
+        for part in parts:
+            source = self._index[part]
+            size = int(np.prod(self._graph.tensors[source].shape))
+            options = schema.ReshapeOptionsT(newShape=[1, size])
+            flat.append(self._add("RESHAPE", options, [source], size))
+        total = sum(self._graph.tensors[i].shape[1] for i in flat)
+        self._index[name] = self._add(
+            "CONCATENATION", schema.ConcatenationOptionsT(axis=1), flat, total
+        )
+
+    def _add(self, operator: str, options: Any, inputs: list[int], size: int) -> int:
+        kind = getattr(schema.BuiltinOperator, operator)
+        codes, tensors = self._model.operatorCodes, self._graph.tensors
+        codes.append(schema.OperatorCodeT(deprecatedBuiltinCode=kind, builtinCode=kind))
+        tensors.append(schema.TensorT(shape=[1, size], type=schema.TensorType.FLOAT32))
+        self._graph.operators.append(
+            schema.OperatorT(
+                opcodeIndex=len(codes) - 1,
+                inputs=inputs,
+                outputs=[len(tensors) - 1],
+                builtinOptionsType=getattr(schema.BuiltinOptions, type(options).__name__[:-1]),
+                builtinOptions=options,
+            )
+        )
+        return len(tensors) - 1
+
+    def cut(self, inputs: Sequence[str], outputs: Sequence[str]) -> bytes:
+        """A model file with only what leads from some tensors to others."""
+        given = [self._index[name] for name in inputs]
+        wanted = [self._index[name] for name in outputs]
+        needed = {*given, *wanted}
+        operators: list[Any] = []
+        for op in reversed(self._graph.operators):
+            if op.outputs[0] in needed and op.outputs[0] not in given:
+                operators.insert(0, copy.copy(op))
+                needed.update(op.inputs)
+
+        tensor_at = {old: new for new, old in enumerate(sorted(needed))}
+        code_at = {old: new for new, old in enumerate({op.opcodeIndex for op in operators})}
+        for op in operators:
+            op.inputs = [tensor_at[i] for i in op.inputs]
+            op.outputs = [tensor_at[i] for i in op.outputs]
+            op.opcodeIndex = code_at[op.opcodeIndex]
+        tensors = [copy.copy(self._graph.tensors[i]) for i in tensor_at]
+        buffers = [schema.BufferT()]
+        for tensor in tensors:
+            content = self._model.buffers[tensor.buffer]
+            tensor.buffer = 0 if content.data is None else len(buffers)
+            if tensor.buffer:
+                buffers.append(content)
+
+        graph = schema.SubGraphT(
+            tensors=tensors,
+            inputs=[tensor_at[i] for i in given],
+            outputs=[tensor_at[i] for i in wanted],
+            operators=operators,
+        )
+        return packed(graph, [self._model.operatorCodes[i] for i in code_at], buffers)
+
+
+def packed(graph: Any, operator_codes: list[Any], buffers: list[Any]) -> bytes:
+    """A model file of one graph."""
+    model = schema.ModelT(
+        version=3, operatorCodes=operator_codes, subgraphs=[graph], buffers=buffers
+    )
+    builder = flatbuffers.Builder(1 << 21)
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
+
+
+class LiteRtNetwork:
+    """A model running on one thread.
+
+    `inputs` and `outputs` are views of its own memory: fill the first, `run`, and read the second.
+    """
+
+    def __init__(self, content: bytes, input_shape: Sequence[int] | None = None) -> None:
+        with _banner_hidden():
+            interpreter = Interpreter(model_content=content, num_threads=1)
+            if input_shape:
+                interpreter.resize_tensor_input(
+                    interpreter.get_input_details()[0]["index"], input_shape
+                )
+            interpreter.allocate_tensors()
+        # Sizes are fixed, so once the model has run its tensors stay where they are.
+        interpreter.invoke()
+        self.inputs, self.outputs = (
+            [_lasting(interpreter.tensor(tensor["index"])()) for tensor in details]
+            for details in (interpreter.get_input_details(), interpreter.get_output_details())
+        )
+        self.run: Callable[[], None] = interpreter.invoke
+
+
+def _lasting(view: np.ndarray) -> np.ndarray:
+    """LiteRT refuses to run while one of its own views is alive, and they are slow to make."""
+    memory = (ctypes.c_byte * view.nbytes).from_address(view.ctypes.data)
+    return np.ndarray(view.shape, view.dtype, memoryview(memory))
+
+
+_banner_due = True
+
+
+@contextmanager
+def _banner_hidden() -> Iterator[None]:
+    """LiteRT announces its delegate once a process, from C++, and has no setting to stop it."""
+    global _banner_due
+    if not _banner_due or sys.stderr is None:
+        yield
+        return
+    _banner_due = False
+    saved = os.dup(2)
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+class DenseLayer(NamedTuple):
+    """`weights` has a row an output. With `steps`, they are whole numbers of each row's step."""
+
+    weights: Floats
+    bias: Floats
+    steps: Floats | None = None
+
+
+class DenseNetwork:
+    """Layers with a rectifier between each two, for a fixed number of rows. Any thread may call."""
+
+    def __init__(self, layers: Sequence[DenseLayer], rows: int = 1) -> None:
+        self._content = _model(layers, rows)
+        self._threads = threading.local()
+
+    def __call__(self, inputs: Floats) -> Floats:
+        try:
+            network: LiteRtNetwork = self._threads.network
+        except AttributeError:
+            network = self._threads.network = LiteRtNetwork(self._content)
+        network.inputs[0][:] = inputs
+        network.run()
+        outputs: Floats = network.outputs[0].copy()
+        return outputs
+
+
+def _model(layers: Sequence[DenseLayer], rows: int) -> bytes:
+    tensors, buffers, operators = [], [schema.BufferT()], []
+
+    def tensor(shape: Sequence[int], content: np.ndarray | None = None) -> int:
+        tensors.append(schema.TensorT(shape=list(shape), type=schema.TensorType.FLOAT32))
+        if content is not None:
+            tensors[-1].buffer = len(buffers)
+            buffers.append(schema.BufferT(data=content.ravel().view(np.uint8)))
+        return len(tensors) - 1
+
+    source = tensor((rows, layers[0].weights.shape[1]))
+    for index, (weights, bias, steps) in enumerate(layers):
+        kernel = tensor(weights.shape, weights.astype(np.float32 if steps is None else np.int8))
+        if steps is not None:
+            tensors[kernel].type = schema.TensorType.INT8
+            tensors[kernel].quantization = schema.QuantizationParametersT(
+                scale=steps, zeroPoint=np.zeros(len(steps), np.int64)
+            )
+        activation = schema.ActivationFunctionType
+        options = schema.FullyConnectedOptionsT(
+            fusedActivationFunction=activation.RELU if index < len(layers) - 1 else activation.NONE,
+            asymmetricQuantizeInputs=True,
+        )
+        inputs, source = [source, kernel, tensor(bias.shape, bias)], tensor((rows, len(bias)))
+        operators.append(
+            schema.OperatorT(
+                inputs=inputs,
+                outputs=[source],
+                builtinOptionsType=schema.BuiltinOptions.FullyConnectedOptions,
+                builtinOptions=options,
+            )
+        )
+    kind = schema.BuiltinOperator.FULLY_CONNECTED
+    code = schema.OperatorCodeT(deprecatedBuiltinCode=kind, builtinCode=kind, version=12)
+    graph = schema.SubGraphT(tensors=tensors, inputs=[0], outputs=[source], operators=operators)
+    return packed(graph, [code], buffers)

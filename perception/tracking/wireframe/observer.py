@@ -1,0 +1,198 @@
+"""One person as the `wireframe` tracker sees them. It cannot see where the eyes point."""
+
+from functools import partial
+
+import numpy as np
+
+from perception.classifiers.base import EMOTIONS, FaceLabels, likeliest_valence, named
+from perception.classifiers.bayes import CauchyBayes, GaussianBayes, TreeAugmentedBayes
+from perception.features.geometric import MOTION_UNITS
+from perception.features.motion import AdaptiveSmoother, FaceMotion, bounding_box
+from perception.geometry import (
+    AlignedFace,
+    Matrix,
+    ReferencePose,
+    Triple,
+    euler_angles,
+    head_position,
+)
+from perception.methods import Methods
+from perception.names import BLENDSHAPES, BLINKS, HIDDEN_BY_A_HAND, Emotion, Mouth, Valence
+from perception.reading import Floats, Gaze, Head, Picture, TrackerOverlay
+from perception.resources import parameters
+from perception.tracking.base import FaceObservation, FaceObserver
+from perception.tracking.wireframe.model import BANDS, SEAM, SurfaceSampler, shipped_model
+from perception.tracking.wireframe.state import SHAPE, State, X, Y, level_of, origin_of, rotation_of
+from perception.tracking.wireframe.tracker import WireframeDetection, WireframeTracker
+
+# MERGED from perception.tracking.wireframe.lines:
+# The points of the wireframe that are reported, and the lines that join them.
+
+_HAIR = 1e-3
+_HEIGHTS = np.array(
+    [5.4, 3.8, *BANDS[1:6], -5.7, SEAM + _HAIR, SEAM - _HAIR, BANDS[-2], -9.9, -11.2]
+)
+_REACHES = np.array([5.2, 6.3, 6.8, 7.0, 7.1, 7.1, 6.9, 6.6, 6.2, 6.2, 5.3, 3.9, 1.7])
+_GRID = np.dstack(np.broadcast_arrays(np.outer(_REACHES, np.linspace(-1, 1, 9)), _HEIGHTS[:, None]))
+_EYE = (1.8, -0.1), (2.5, 0.45), (3.2, 0.62), (3.9, 0.5), (4.5, 0.1), (3.9, -0.25), (2.6, -0.3)
+_BROW = (1.3, 1.8), (2.6, 2.15), (4.1, 2.25), (5.4, 1.6)
+_LIPS = (
+    (-2.55, SEAM + _HAIR), (-1.6, -6.15), (-0.7, -5.8), (0, -5.9), (0.7, -5.8), (1.6, -6.15),
+    (2.55, SEAM + _HAIR), (1.8, -7.4), (1, -7.7), (0, -7.8), (-1, -7.7), (-1.8, -7.4),
+)  # fmt: skip
+_FEATURES = [np.multiply(each, (side, 1)) for each in (_EYE, _BROW) for side in (-1, 1)] + [_LIPS]
+_CLOSED = True, True, False, False, True
+_POINTS = SurfaceSampler(np.concatenate([_GRID.reshape(-1, 2), *_FEATURES])[None])
+_ENDS = np.cumsum([_GRID.size // 2, *map(len, _FEATURES)])[:-1]
+
+
+def points_of(state: State) -> Floats:
+    """A grid of 13 rows by 9 from the forehead down, the eyes, the brows and the lips. The
+    person's right comes first."""
+    points: Floats = _POINTS(shipped_model().nodes(state))[0]
+    return points
+
+
+def workings_of(state: State) -> TrackerOverlay:
+    grid, *features = np.split(points_of(state)[:, :2], _ENDS)
+    rows = grid.reshape(_GRID.shape)
+    outlines = (
+        np.concatenate([line, line[:1]]) if closed else line
+        for line, closed in zip(features, _CLOSED, strict=True)
+    )
+    return TrackerOverlay(
+        tuple(map(np.ascontiguousarray, (*rows, *rows.swapaxes(0, 1), *outlines)))
+    )
+
+
+# MERGED from perception.tracking.wireframe.readout:
+# The blendshapes and the mouth shape that the units show.
+
+_MOUTHS = tuple(Mouth)
+_LIDS = [MOTION_UNITS.index(f"{side}_blink") for side in ("left", "right")]
+_NARROWED, _SHUT = 0.22, 0.66
+"""Centimetres. A fit would credit the squint with most of the blink of someone who smiles."""
+
+
+def readout_features(units: Floats) -> Floats:
+    """Each unit's motion one way, then the other way, then a 1. It takes one row or many."""
+    parts = np.maximum(units, 0), np.maximum(-units, 0), np.ones((*units.shape[:-1], 1))
+    return np.concatenate(parts, axis=-1, dtype=np.float32)
+
+
+def weights_of(units: Floats) -> Floats:
+    """A shape that the units do not show well has a row of zeros, and stays at rest."""
+    weights = parameters("wireframe_readout")["shapes"] @ readout_features(units)
+    weights[BLINKS] = (units[_LIDS] - _NARROWED) / (_SHUT - _NARROWED)
+    return np.asarray(np.minimum(np.maximum(weights, 0), 1))
+
+
+def mouth_of(units: Floats) -> Mouth:
+    return _MOUTHS[
+        int((parameters("wireframe_readout")["mouths"] @ readout_features(units)).argmax())
+    ]
+
+
+CLASSIFIER_PREFIX = "wireframe_"
+"""What the names of the classifiers' files for this tracker start with."""
+
+_CLASSIFIERS = {
+    "default": TreeAugmentedBayes,
+    "bayes": GaussianBayes,
+    "cauchy": CauchyBayes,
+    "tan": TreeAugmentedBayes,
+}
+_UNCLASSIFIED = FaceLabels(
+    Emotion.NEUTRAL,
+    named([float(emotion is Emotion.NEUTRAL) for emotion in EMOTIONS]),
+    Valence.NEUTRAL,
+    Mouth.NEUTRAL,
+)
+_LEGIBLE = 0.7
+_IN_VIEW = ~np.isin(BLENDSHAPES, HIDDEN_BY_A_HAND)
+
+# The size of change that stands out from the noise in each number of a state, with the origin's
+# in centimetres; then the same in the weights.
+_SHAPE = SHAPE.stop - SHAPE.start
+_KNEES = np.array([0.026, 0.026, 0.014, 0.1, 0.1, 0.015, *[0.1] * _SHAPE], np.float32)
+_WEIGHT_KNEE = 0.08
+_FACE_CALM, _HEAD_CALM = 0.12, 0.45
+_CALMS = np.array([_HEAD_CALM] * SHAPE.start + [_FACE_CALM] * _SHAPE, np.float32)
+
+
+class WireframeObserver(FaceObserver[WireframeDetection]):
+    """The resting face is the tracker's, because it is what each frame is matched against."""
+
+    _last: WireframeDetection
+    _size: tuple[int, int]
+
+    def __init__(self, methods: Methods) -> None:
+        self._state, self._weights = AdaptiveSmoother(_CALMS), AdaptiveSmoother(_FACE_CALM)
+        self._ahead: ReferencePose | None = None
+        self._verdict = _UNCLASSIFIED
+        self.use(methods)
+
+    @staticmethod
+    def tracker(max_faces: int) -> WireframeTracker:
+        # Loaded now, so that the first visitor does not wait for them.
+        shipped_model(), parameters(CLASSIFIER_PREFIX + "fit")
+        return WireframeTracker(max_faces)
+
+    @staticmethod
+    def check(methods: Methods) -> None:
+        for kind, name, known in (
+            ("classifier", methods.classifier, _CLASSIFIERS),
+            ("valence method", methods.valence, ["default"]),
+            ("mouth method", methods.mouth, ["default"]),
+        ):
+            if name not in known:
+                raise ValueError(
+                    f"The wireframe tracker has no measurements for the {kind} {name!r}. "
+                    f"Choose from: {', '.join(known)}; or use the mesh tracker."
+                )
+
+    def use(self, methods: Methods) -> None:
+        self._classifier = _CLASSIFIERS[methods.classifier](CLASSIFIER_PREFIX)
+
+    def interrupt(self) -> None:
+        self._state.reset()
+        self._weights.reset()
+
+    def take_neutral(self) -> None:
+        self._last.take_neutral()
+        turn, position = self._pose(self._last.state)
+        self._ahead = ReferencePose(euler_angles(turn), position)
+        self.interrupt()
+
+    def observe(
+        self, picture: Picture, sighting: WireframeDetection, elapsed: float, steady: bool
+    ) -> FaceObservation:
+        self._last, self._size = sighting, (picture.shape[1], picture.shape[0])
+        units = sighting.units.astype(np.float32)
+        weights = weights_of(units) * sighting.legible
+        if sighting.hidden:
+            weights *= _IN_VIEW
+        if sighting.hidden or sighting.legible < _LEGIBLE:
+            self._verdict = _UNCLASSIFIED
+        elif steady:
+            emotion, scores = self._classifier.classify(
+                units[: len(MOTION_UNITS)], weights, elapsed
+            )
+            valence = likeliest_valence(scores.values())
+            self._verdict = FaceLabels(emotion, scores, valence, mouth_of(units))
+
+        knees = _KNEES.copy()
+        knees[X : Y + 1] *= abs(level_of(sighting.state))
+        raw = sighting.state.astype(np.float32)
+        state = self._state(raw, elapsed, knees, self.smoothing).astype(float)
+        turn, position = self._ahead(*self._pose(state)) if self._ahead else self._pose(state)
+        points = points_of(state)
+        weights = self._weights(weights, elapsed, _WEIGHT_KNEE, self.smoothing)
+        head = Head(*euler_angles(turn), position)
+        motion = FaceMotion(points, bounding_box(points), head, Gaze(0.0, 0.0), weights)
+        return FaceObservation(motion, self._verdict, partial(workings_of, state))
+
+    def _pose(self, state: State) -> tuple[Matrix, Triple]:
+        turn = rotation_of(state)
+        aligned = AlignedFace(np.empty(0, np.float32), turn, abs(level_of(state)), origin_of(state))
+        return turn, head_position(aligned, self._size)
