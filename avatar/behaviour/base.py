@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Final, NamedTuple
 
 from avatar.behaviour.procedural import breath, idle_pose
+from avatar.behaviour.script import SpeechLine
 from avatar.easing import DROPOUT_HOLD, smoothstep
 from avatar.rig.pose import Pose
-from perception.names import Emotion
 from perception.reading import Reading
 
 BLEND_OUT: Final = 0.9
@@ -24,13 +24,6 @@ class PoseTarget(NamedTuple):
 
     audience: int
     pose: Pose
-
-
-class SpeechLine(NamedTuple):
-    """Something to say, and the emotion to say it with."""
-
-    text: str
-    emotion: Emotion
 
 
 class Behaviour(ABC):

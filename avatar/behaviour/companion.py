@@ -3,61 +3,16 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from typing import Annotated, Final
+from typing import Final
 
-from msgspec import Meta, Struct
-
-from avatar.behaviour.base import Behaviour, PoseTarget, SpeechLine
+from avatar.behaviour.base import Behaviour, PoseTarget
 from avatar.behaviour.expressions import EmotionSmoother
-from avatar.behaviour.procedural import (
-    ZERO_ANGLES,
-    Gesture,
-    HeadAngles,
-    emotion_pose,
-    gesture_angles,
-)
+from avatar.behaviour.procedural import ZERO_ANGLES, HeadAngles, emotion_pose, gesture_angles
+from avatar.behaviour.script import TAUGHT_PREFIX, CompanionRule, Gesture
 from avatar.easing import smoothing_factor
 from avatar.reading_filters import mirrored
 from perception.names import Emotion, EventKind
 from perception.reading import Face, Gaze, Reading
-
-# MERGED from avatar.behaviour.rules:
-# A companion's rules, as a scene file gives them.
-
-TRIGGERS: Final = (EventKind.ENTER.value, EventKind.LEAVE.value, *(each.value for each in Emotion))
-TAUGHT_PREFIX: Final = "taught:"
-"""Marks a person's own expression, so that a misspelt emotion is not taken for one."""
-
-_Seconds = Annotated[float, Meta(ge=0, le=3600)]
-_MOST_LETTERS: Final = 300
-
-
-class CompanionRule(Struct, frozen=True):
-    """On the cue `when`, show an emotion, make a gesture and say the next of some lines.
-
-    The emotion lasts as long as the person's does, and at least `seconds`. For `pause` seconds
-    after that began, the same cue gets the emotion again but no gesture or line.
-    """
-
-    when: str
-    show: Emotion = Emotion.NEUTRAL
-    strength: Annotated[float, Meta(ge=0, le=1)] = 1.0
-    gesture: Gesture = Gesture.NONE
-    say: str | tuple[str, ...] = ()
-    tone: Emotion | None = None
-    seconds: _Seconds = 2.0
-    pause: _Seconds = 10.0
-
-    def __post_init__(self) -> None:
-        if not all(0 < len(line.text) <= _MOST_LETTERS for line in self.lines):
-            raise ValueError(f"each line to say must have from 1 to {_MOST_LETTERS} letters")
-
-    @property
-    def lines(self) -> tuple[SpeechLine, ...]:
-        """What it may say, in the `tone`, or else in that of the emotion shown."""
-        said = (self.say,) if isinstance(self.say, str) else self.say
-        return tuple(SpeechLine(" ".join(words.split()), self.tone or self.show) for words in said)
-
 
 ENTER_DEBOUNCE: Final = 0.4
 """Seconds for which a face must stay to be greeted."""

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Final
 
-from avatar.behaviour.base import Behaviour, SpeechLine
+from avatar.behaviour.base import Behaviour
+from avatar.behaviour.script import SpeechLine
 from avatar.easing import smoothing_factor, smoothstep
 from avatar.rig.pose import CharacterInstance, Placement
 from perception.reading import Face, Reading

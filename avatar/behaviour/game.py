@@ -4,44 +4,18 @@ Neither has a word of its own: all come from the scene.
 """
 
 from enum import Enum, auto
-from typing import Annotated, Final
+from typing import Final
 
-from msgspec import Meta, Struct
-
+from avatar.behaviour.script import AttractLoop, GameScript
 from avatar.scoreboard import Scoreboard
 from perception.names import EXPRESSIVE, Emotion
 from perception.reading import Face, Reading
-
-_Words = Annotated[str, Meta(max_length=300)]
-_Seconds = Annotated[float, Meta(ge=1, le=600)]
 
 _POINTS: Final = 100
 _HOLD: Final = 0.5
 """Seconds for which a face must be shown to count."""
 _CONVINCING: Final = 0.4
 _JOINING, _DESERTED = 0.6, 2.0
-
-
-class AttractLoop(Struct, frozen=True):
-    """With nobody there, the character shows an emotion and a line, each for `seconds`."""
-
-    lines: tuple[_Words, ...] = ()
-    seconds: _Seconds = 4.0
-
-
-class GameScript(Struct, frozen=True):
-    """What to ask for each face, in order of play, and what to say around that.
-
-    In `result`, {score} and {most} stand for the numbers, which are written in `digits`.
-    """
-
-    faces: Annotated[dict[Emotion, _Words], Meta(min_length=1)]
-    welcome: _Words = ""
-    hit: _Words = ""
-    miss: _Words = ""
-    result: _Words = "{score} / {most}"
-    digits: Annotated[str, Meta(min_length=10, max_length=10)] = "0123456789"
-    seconds: _Seconds = 5.0
 
 
 def attract_board(attract: AttractLoop, seconds: float) -> Scoreboard:

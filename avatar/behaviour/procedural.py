@@ -4,17 +4,14 @@ import math
 import random
 from collections.abc import Mapping
 from dataclasses import replace
-from enum import StrEnum
 from typing import Final, NamedTuple
 
 from avatar.behaviour.expressions import EmotionSmoother, blend_emotions
+from avatar.behaviour.script import Gesture
 from avatar.easing import smoothing_factor, smoothstep
 from avatar.rig.pose import AHEAD, Pose
 from perception.names import Emotion
 from perception.reading import Gaze
-
-# MERGED from avatar.behaviour.idle:
-# What a character does with nobody there: it breathes, blinks and glances about.
 
 _BREATH_PERIOD: Final = 4.4
 _BLINK_PERIOD: Final = 3.6
@@ -79,10 +76,6 @@ def _between(start: Gaze, end: Gaze, share: float) -> Gaze:
     return Gaze(*(a + (b - a) * share for a, b in zip(start, end, strict=True)))
 
 
-# MERGED from avatar.behaviour.acting:
-# A character's own way of showing an emotion, when it is not copying a face.
-
-
 class HeadAngles(NamedTuple):
     """A turn of the head in degrees, as in `Pose`."""
 
@@ -125,20 +118,6 @@ def emotion_pose(
     return Pose(
         blend_emotions(blink_shapes(seconds), levels), yaw, pitch, roll, gaze=gaze, emotions=levels
     )
-
-
-# MERGED from avatar.behaviour.gestures:
-# Movements of the head that go with an answer.
-
-
-class Gesture(StrEnum):
-    """Each begins and ends at a standstill, with the head where it was."""
-
-    NONE = "none"
-    NOD = "nod"
-    SHAKE = "shake"
-    TILT = "tilt"
-    BOW = "bow"
 
 
 # The greatest turn, the seconds that it all takes, and the swings to and fro in that time.

@@ -5,11 +5,11 @@ from functools import cache
 from typing import Final, NamedTuple
 
 from avatar.behaviour import create_behaviour
-from avatar.behaviour.base import Behaviour, SpeechLine
-from avatar.behaviour.companion import CompanionRule
+from avatar.behaviour.base import Behaviour
 from avatar.behaviour.crowd import CrowdController
 from avatar.behaviour.game import Game, attract_board
 from avatar.behaviour.procedural import EmotionOverride
+from avatar.behaviour.script import CompanionRule, SpeechLine
 from avatar.easing import smoothing_factor
 from avatar.rig.pose import CharacterInstance, Placement
 from avatar.scene.editing import differ

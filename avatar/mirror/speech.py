@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import pygame
 
-from avatar.behaviour.base import SpeechLine
+from avatar.behaviour.script import SpeechLine
 from avatar.behaviour.speech.lipsync import SpeechPlayer
 from avatar.behaviour.speech.utterance import SAMPLE_RATE, Utterance, Waveform
 from avatar.behaviour.speech.voice import Voice, has_piper

@@ -10,7 +10,7 @@ import msgspec
 from charset_normalizer import from_bytes
 from msgspec.structs import replace
 
-from avatar.behaviour.companion import TAUGHT_PREFIX, TRIGGERS
+from avatar.behaviour.script import TAUGHT_PREFIX, TRIGGERS
 from avatar.errors import MienError, UsageError, wrap_os_errors
 from avatar.files import check_input, has_date_codes
 from avatar.osc.control import parse_listen

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 from avatar.app.choices import MOST_EXAGGERATION, MOST_GAIN, SIDES, BehaviourName
-from avatar.behaviour.companion import CompanionRule
-from avatar.behaviour.game import AttractLoop, GameScript
+from avatar.behaviour.script import AttractLoop, CompanionRule, GameScript
 from avatar.resources import DEFAULT_CHARACTER
 from perception.names import MOST_FACES, MOST_SMOOTHING
 

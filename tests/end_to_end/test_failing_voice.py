@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from avatar.behaviour.base import SpeechLine
+from avatar.behaviour.script import SpeechLine
 from avatar.behaviour.speech import voice
 from avatar.mirror.speech import SpeechOutput
 from avatar.rig import Pose

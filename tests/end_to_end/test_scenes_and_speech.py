@@ -8,8 +8,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from avatar.behaviour.base import SpeechLine
-from avatar.behaviour.companion import CompanionRule
+from avatar.behaviour.script import CompanionRule, SpeechLine
 from avatar.behaviour.speech.lipsync import VISEME_RATE
 from avatar.behaviour.speech.synthesis import fetch_voice
 from avatar.behaviour.speech.utterance import SAMPLE_RATE

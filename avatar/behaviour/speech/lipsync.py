@@ -8,8 +8,8 @@ from typing import Final
 
 import numpy as np
 
-from avatar.behaviour.base import SpeechLine
 from avatar.behaviour.expressions import LIP_PARTING_SHAPES
+from avatar.behaviour.script import SpeechLine
 from avatar.behaviour.speech.utterance import PROSODY, Utterance, Waveform
 from avatar.easing import smoothstep
 from avatar.rig.pose import VOWELS, Pose

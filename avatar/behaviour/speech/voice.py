@@ -17,7 +17,7 @@ from zipfile import BadZipFile
 import msgspec
 from platformdirs import user_cache_path
 
-from avatar.behaviour.base import SpeechLine
+from avatar.behaviour.script import SpeechLine
 from avatar.behaviour.speech.utterance import PROSODY, Prosody, Utterance, load_utterance
 from avatar.errors import MienError, cause, wrap_os_errors
 from avatar.files import check_input

@@ -3,16 +3,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from avatar.behaviour.companion import (
-    ENTER_DEBOUNCE,
-    LEAVE_DEBOUNCE,
-    CompanionBehaviour,
-    CompanionRule,
-)
+from avatar.behaviour.companion import ENTER_DEBOUNCE, LEAVE_DEBOUNCE, CompanionBehaviour
 from avatar.behaviour.expressions import still_pose
 from avatar.behaviour.mimic import MimicBehaviour
 from avatar.behaviour.mirror import MirrorBehaviour
-from avatar.behaviour.procedural import Gesture
+from avatar.behaviour.script import CompanionRule, Gesture
 from perception.names import Emotion
 
 RULES = (

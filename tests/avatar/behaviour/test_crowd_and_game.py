@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from avatar.behaviour.game import Game, GameScript
+from avatar.behaviour.game import Game
+from avatar.behaviour.script import GameScript
 from avatar.mirror.performance import Performance
 from avatar.reading_filters import apply_gains
 from avatar.scene.loading import load_scene

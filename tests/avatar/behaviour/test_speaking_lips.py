@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from avatar.behaviour.base import SpeechLine
 from avatar.behaviour.expressions import still_pose
+from avatar.behaviour.script import SpeechLine
 from avatar.behaviour.speech.lipsync import SpeechPlayer, viseme_track, viseme_track_from_text
 from avatar.behaviour.speech.utterance import Utterance
 from avatar.rig import VOWELS
