@@ -1,7 +1,8 @@
 """The failures that a user can act on."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 
 
 class MienError(Exception):
@@ -32,3 +33,16 @@ def wrap_os_errors(name: object, problem: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise MienError(f"{name}: {problem}: {cause(error)}") from error
+
+
+def not_one_of(
+    key: str, value: object, known: Collection[str], summary: Collection[str] = ()
+) -> MienError:
+    """The error for a value that is not among the `known`. A `summary` stands for a long list."""
+    return MienError(f"{key} cannot be {value!r}; {suggest(str(value), known, summary)}")
+
+
+def suggest(word: str, known: Collection[str], summary: Collection[str] = ()) -> str:
+    """Advice for a misspelt word: the nearest known one, or else all of them."""
+    nearest = get_close_matches(word.lower(), known, n=1)
+    return f"try {nearest[0]!r}" if nearest else f"choose from {', '.join(summary or known)}"

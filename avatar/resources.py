@@ -19,3 +19,8 @@ DEFAULT_CHARACTER: Final = "walter"
 def character_names() -> list[str]:
     """The characters that ship with Mien."""
     return sorted(path.stem for path in CHARACTERS.glob("*.glb"))
+
+
+def scene_names() -> list[str]:
+    """The scenes that ship with Mien."""
+    return sorted(path.stem for path in SCENES.glob("*.toml"))

@@ -16,7 +16,8 @@ from pathlib import Path
 import av
 import numpy as np
 
-from avatar.app.options.coding import add_coding, coding_of
+from avatar.cli.commands import add_encoder_options
+from avatar.video.settings import encoder_settings
 from avatar.files import OutputFile
 from avatar.sources.frame import Frame
 from avatar.sources.source import is_photo
@@ -113,9 +114,9 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=4, help="how much of each clip to use")
     parser.add_argument("--photos", choices=(".jpg", ".webp"), default=".jpg")
     parser.add_argument("--speed", action="store_true")
-    add_coding(parser)
+    add_encoder_options(parser)
     options = parser.parse_args()
-    coding = coding_of(options)
+    coding = encoder_settings(options)
     with tempfile.TemporaryDirectory() as folder:
         if options.speed:
             rows = [timed(path, coding, Path(folder)) for path in options.inputs]

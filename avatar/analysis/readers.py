@@ -24,7 +24,8 @@ from avatar.runtime.batch import file_error
 from avatar.runtime.photo import PhotoReader
 from avatar.runtime.profiles import known_profile
 from avatar.runtime.reader import FrameReader
-from avatar.scene.tracking import DEFAULT_TRACKING, tracking_of
+from avatar.scene.options import tracking_of
+from avatar.scene.schema import DEFAULT_TRACKING
 from avatar.sources.frame import Frame, Item
 from avatar.sources.photo import load_photo
 from avatar.sources.source import read_file

@@ -1,1 +1,1 @@
-"""TODO: merged."""
+"""`mien cameraman`: automatic framing, by cropping or with a PTZ camera."""

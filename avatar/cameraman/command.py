@@ -5,154 +5,134 @@ window cannot leave a camera moving.
 """
 
 import logging
-import threading
 from argparse import Namespace
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, closing
-from itertools import chain
-from typing import cast
+from collections.abc import Iterable, Iterator
+from typing import Final, cast
 
-from avatar.app.filming.shooting import Shot, shots, usual_size
-from avatar.app.options.coding import coding_of
-from avatar.app.threads import posted
-from avatar.cameraman.camera import DigitalPtz, Size, SteerableCamera
+from avatar.cameraman.camera import DigitalPtz, Size, SteerableCamera, largest_crop
 from avatar.cameraman.framing import CameraMan
-from avatar.cameraman.motors import check_motors, open_ptz
+from avatar.cameraman.motors import check_ptz_options, open_ptz
 from avatar.cameraman.style import MAX_CROP_ZOOM, FramingStyle
-from avatar.cameraman.timing import control_loop
-from avatar.concurrency import BoundedQueue
+from avatar.cameraman.timing import ClockSync, clock, control_loop
 from avatar.errors import MienError, UsageError
 from avatar.files import OutputFile
+from avatar.runtime.display import DisplayLoop
+from avatar.runtime.pipeline import FrameResult, Pipeline, PipelineStage, Timing, prime
 from avatar.runtime.progress import with_progress
 from avatar.runtime.reader import FrameReader
-from avatar.runtime.stopping import stopping_on_signals
-from avatar.scene.schema import Tracking
+from avatar.runtime.session import Session
+from avatar.runtime.sinks.base import OutputFrame, SinkContext
+from avatar.runtime.sinks.encoder import EncoderSink
+from avatar.runtime.sinks.router import SinkRouter, enabled_sinks
+from avatar.scene.editing import changed
+from avatar.scene.options import apply_options
+from avatar.scene.schema import Scene
+from avatar.scene.store import SceneStore
 from avatar.sources.frame import Frame
-from avatar.sources.source import Source, is_take, open_source, source_path
-from avatar.video.encoder import DEFAULT_FRAME_RATE, VideoEncoder, claim_destination
-from avatar.video.transcoder import nominal_frame_rate
-from avatar.video.webcam import VirtualWebcam
-from avatar.video.yuv import size_of
+from avatar.sources.source import is_take, open_source, source_path
+from avatar.video.roi import FaceRoi
+from avatar.video.yuv import letterbox, size_of
 
 log = logging.getLogger(__name__)
 
-Write = Callable[[Shot], None]
+_MAX_SHORT_SIDE: Final = 1080
+# Of a panorama. Encoders take no side much longer.
+_MAX_LONG_SIDE: Final = 8192
 
 
 def run(options: Namespace) -> int:
     """Run until the source ends or the user stops it."""
-    stop = threading.Event()
-    with stopping_on_signals(stop), ExitStack() as stack:
-        output = _claim(options, stack)
-        unwatched = isinstance(output, OutputFile) and not (options.ptz or options.webcam)
-        source = open_source(
-            options.source,
-            stop,
-            real_time=not unwatched,
-            loop=_loops(options),
-            report_drops=output is not None,
-        )
-        frames = cast(Iterator[Frame], stack.enter_context(closing(source.items)))
-        if (first := next(frames, None)) is None:
-            raise MienError("interrupted")
-        converting = unwatched and not source.live
-        size = options.size or usual_size(size_of(first.image), options.aspect)
-        # The tracker's own smoothing would be delay, inside a loop that is tuned to have none.
-        reader = FrameReader(Tracking(options.tracker, faces=options.faces, smoothing=0))
-        reader.prepare(first)
-        writers = _open_outputs(options, output, source, size, stack)
-
-        camera: SteerableCamera = DigitalPtz(
-            size_of(first.image), size, options.max_zoom or MAX_CROP_ZOOM
-        )
-        if options.ptz:
-            camera = open_ptz(
-                options, frames if source.live else None, stop, stack, options.max_zoom
-            )
-        show = _wait if converting else _open_preview(options, size, stop, stack)
-        style = FramingStyle(*(getattr(options, name) for name in FramingStyle._fields))
-        man = CameraMan(camera, size, size_of(first.image), style)
-        if live := source.live or bool(options.ptz):
-            stack.enter_context(control_loop(man.controller.tick, stop))
-        # A camera's first frame has grown old while the rest was made ready.
-        taken = shots(
-            frames if source.live else chain([first], frames), reader.read, man, live=live
-        )
-        if converting:
-            taken = iter(stack.enter_context(with_progress(taken, "frames")))
-        show(posted(_written(taken, writers, stop), stop, stack))
-        replaces = isinstance(output, OutputFile) and output.replaces
-        if stop.is_set() and (converting or (replaces and not source.live)):
-            raise MienError("interrupted")
-    return 0
-
-
-def _claim(options: Namespace, stack: ExitStack) -> OutputFile | str | None:
-    check_motors(options)
+    # The tracker's own smoothing would be delay, inside a loop that is tuned to have none.
+    scene = changed(apply_options(Scene(), options), tracking={"smoothing": 0})
+    streamed = bool(options.ptz or enabled_sinks(scene))
+    check_ptz_options(options)
     if is_take(path := source_path(options.source)):
         raise UsageError(f"{path}: a take holds no pictures to frame")
-    if options.output is not None:
-        return stack.enter_context(
-            claim_destination(
-                options.output, coding_of(options), force=options.force, inputs=[path]
-            )
-        )
-    if options.headless and not (options.ptz or options.webcam):
+    if options.headless and options.output is None and not streamed:
         raise UsageError("--headless needs somewhere for the picture to go: -o, --webcam or --ptz")
-    return None
+    with Session(options) as session:
+        sinks = SinkRouter(session)
+        sinks.claim(scene, [path])
+        output = None if options.output is None else EncoderSink.claim_target(session, path)
+        real_time = streamed or not isinstance(output, OutputFile)
+        source = open_source(
+            options.source,
+            session.stop,
+            real_time=real_time,
+            loop=not (options.headless or options.output or options.ptz),
+            report_drops=output is not None,
+        )
+        first, frames = cast(tuple[Frame, Iterable[Frame]], prime(source, session))
+        timing, source_size = Timing(source.live, real_time), size_of(first.image)
+        size = options.size or default_size(source_size, options.aspect)
+        reader = FrameReader(scene.tracking)
+        reader.prepare(first)
+        context = SinkContext(session, SceneStore(scene, session.notices.error), timing, size)
+        sinks.open("frames", context)
+        if output is not None:
+            from_file = not (source.live or source.still) and path.is_file()
+            sinks.add(EncoderSink(context, output, path if from_file else None))
+
+        camera: SteerableCamera = DigitalPtz(source_size, size, options.max_zoom or MAX_CROP_ZOOM)
+        if options.ptz:
+            live_frames = cast(Iterator[Frame], source.items) if source.live else None
+            camera = open_ptz(live_frames, session, options.max_zoom)
+        display = _open_preview(session, size, streamed) if timing.urgent else DisplayLoop(session)
+        style = FramingStyle(*(getattr(options, name) for name in FramingStyle._fields))
+        man = CameraMan(camera, size, source_size, style)
+        if clocked := source.live or bool(options.ptz):
+            session.enter_context(control_loop(man.controller.tick, session.stop))
+        # A camera may come back from an unplugging in another mode.
+        frames = (each._replace(image=letterbox(each.image, source_size)[0]) for each in frames)
+        if not timing.urgent:
+            frames = session.enter_context(with_progress(frames, "frames"))
+        display.run(Pipeline(frames, reader, _framing(man, sinks, clocked)).start(session))
+        session.check_complete(endless=source.live, converting=not timing.urgent)
+    return session.status
 
 
-def _loops(options: Namespace) -> bool:
-    return not (options.headless or options.output or options.ptz)
+def default_size(source: Size, aspect: float | None) -> Size:
+    """As many pixels as the source has for that aspect ratio, up to 1080p."""
+    shape = largest_crop(source, (round(aspect * 10_000), 10_000) if aspect else source)
+    scale = min(source[1], _MAX_SHORT_SIDE / min(shape), _MAX_LONG_SIDE / max(shape))
+    width, height = (max(2, round(side * scale / 2) * 2) for side in shape)
+    return width, height
 
 
-def _open_outputs(
-    options: Namespace,
-    output: OutputFile | str | None,
-    source: Source,
-    size: Size,
-    stack: ExitStack,
-) -> list[Write]:
-    writers: list[Write] = []
-    if options.webcam:
-        webcam = stack.enter_context(closing(VirtualWebcam(size)))
-        writers.append(lambda shot: webcam.write(shot.picture, shot.seconds))
-    if output is not None:
-        path = source_path(options.source)
-        file = path if not (source.live or source.still) and path.is_file() else None
-        rate = nominal_frame_rate(file) if file else DEFAULT_FRAME_RATE
-        coder = VideoEncoder(output, coding_of(options), audio=file, live=source.live, rate=rate)
-        stack.enter_context(coder)
-        writers.append(lambda shot: coder.write(*shot))
-    return writers
+def _framing(man: CameraMan, sinks: SinkRouter, clocked: bool) -> PipelineStage:
+    """The stage that crops each frame, and writes it to the sinks.
+
+    A `clocked` camera man is ticked by another thread. Any other goes by the frames' times.
+    """
+    sync = ClockSync()
+
+    def stage(result: FrameResult) -> FrameResult:
+        frame, reading = cast(Frame, result.frame), result.reading
+        if clocked:
+            seconds = sync.synchronise(frame.seconds, frame.arrived or clock())
+        else:
+            man.advance_to(seconds := frame.seconds)
+        if not frame.fault:
+            man.update(reading, seconds)
+        crop = man.crop_at(seconds)
+        image = crop.apply(frame.image)
+        faces = [FaceRoi.from_face(face).cropped(crop.box, man.output) for face in reading.faces]
+        sinks.write_frame(OutputFrame(image, frame.seconds, result.number, faces))
+        return result._replace(frame=Frame(image, frame.seconds))
+
+    return stage
 
 
-def _written(taken: Iterable[Shot], writers: list[Write], stop: threading.Event) -> Generator[Shot]:
-    for shot in taken:
-        for write in writers:
-            write(shot)
-        yield shot
-        if stop.is_set():
-            return
-
-
-def _open_preview(
-    options: Namespace, size: Size, stop: threading.Event, stack: ExitStack
-) -> Callable[[BoundedQueue[Shot]], None]:
-    if options.headless:
-        return _wait
+def _open_preview(session: Session, size: Size, streamed: bool) -> DisplayLoop:
+    if session.options.headless:
+        return DisplayLoop(session)
     # OpenGL is loaded only when there is something to show.
-    from avatar.app.filming.preview import Preview
+    from avatar.cameraman.preview import open_preview
     from avatar.render.context import has_display
 
     if has_display():
-        return Preview(size, options.fullscreen, stop, stack).run
-    if not (options.output or options.ptz or options.webcam):
+        return open_preview(session, size)
+    if not (session.options.output or streamed):
         raise MienError("no display was found; send the picture elsewhere with -o or --webcam")
     log.warning("no display was found, so no window opens")
-    return _wait
-
-
-def _wait(mailbox: BoundedQueue[Shot]) -> None:
-    while not mailbox.finished:
-        mailbox.take()
+    return DisplayLoop(session)

@@ -7,7 +7,6 @@ import threading
 import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from itertools import takewhile
 from pathlib import Path
 from typing import Final
@@ -23,91 +22,89 @@ from avatar.cameraman.visca.link import STOP, ViscaLink
 from avatar.cameraman.visca.transport import ViscaAddress, open_transport
 from avatar.errors import MienError, UsageError, wrap_os_errors
 from avatar.files import replace_file
+from avatar.runtime.session import Session
 from avatar.sources.frame import Frame
 
 log = logging.getLogger(__name__)
 
 _STOPPING_SECONDS: Final = 3.0
 _ANSWER_SECONDS: Final = 1.0
-_USUAL_ASPECT: Final = 16 / 9
+_DEFAULT_ASPECT: Final = 16 / 9
 
 Home = tuple[float, float] | None
 
 
-def check_motors(options: Namespace) -> None:
+def check_ptz_options(options: Namespace) -> None:
     if options.calibrate and not options.ptz:
         raise UsageError("--calibrate measures a PTZ camera; name it with --ptz")
 
 
 def open_ptz(
-    options: Namespace,
     frames: Iterable[Frame] | None,
-    stop: threading.Event,
-    stack: ExitStack,
-    most_zoom: float | None = None,
+    session: Session,
+    max_zoom: float | None = None,
 ) -> ViscaPtz:
-    """The camera that `--ptz` names, which is stopped when `stack` closes.
+    """The camera that `--ptz` names, which is stopped when the session ends.
 
     Given its live picture in `frames`, it is measured the first time that it is used.
     """
+    options, stop = session.options, session.stop
     address = options.ptz
     if options.calibrate and frames is None:
         raise UsageError("--calibrate needs the PTZ camera's own live picture")
-    wire = open_transport(address)
-    stack.callback(lambda: wire.socket.close())
-    link = ViscaLink(wire)
-    stack.callback(_stop, link, address)
-    specs, home = None if options.calibrate else _saved(address), None
+    transport = open_transport(address)
+    session.callback(lambda: transport.socket.close())
+    link = ViscaLink(transport)
+    session.callback(_stop, link, address)
+    calibration, home = None if options.calibrate else _load_calibration(address), None
     if not _stopped_within(_ANSWER_SECONDS, link) and not link.answered:
         log.warning("%s: no answer; check the address, the port and the style", address)
-    if specs is None and frames is not None:
-        specs, home = _measured(address, link, frames, stop, insist=options.calibrate)
+    if calibration is None and frames is not None:
+        calibration, home = _calibrate(address, link, frames, stop, required=options.calibrate)
         _stopped_within(_ANSWER_SECONDS, link)
-    elif specs is None:
+    elif calibration is None:
         log.warning("%s: not measured without its live picture, so it will move gently", address)
-    reach = options.reach * _USUAL_ASPECT, options.reach
-    return ViscaPtz(link, specs or DEFAULT_CALIBRATION, reach, most_zoom or math.inf, home)
+    reach = options.reach * _DEFAULT_ASPECT, options.reach
+    return ViscaPtz(link, calibration or DEFAULT_CALIBRATION, reach, max_zoom or math.inf, home)
 
 
-def on_the_clock(frames: Iterable[Frame]) -> Iterator[Frame]:
+def synchronised(frames: Iterable[Frame]) -> Iterator[Frame]:
     """The frames, with the times at which they came by the camera's clock."""
     arrivals = ClockSync()
     for frame in frames:
         yield frame._replace(seconds=arrivals.synchronise(frame.seconds, frame.arrived or clock()))
 
 
-def _measured(
+def _calibrate(
     address: ViscaAddress,
     link: ViscaLink,
     frames: Iterable[Frame],
     stop: threading.Event,
     *,
-    insist: bool,
+    required: bool,
 ) -> tuple[PtzCalibration | None, Home]:
     log.info("%s: measuring the camera; it will move about for half a minute", address)
-    calibration = PtzCalibrator(
-        link, takewhile(lambda frame: not frame.fault, on_the_clock(frames))
-    )
+    calibrator = PtzCalibrator(link, takewhile(lambda frame: not frame.fault, synchronised(frames)))
     try:
-        with control_loop(calibration.tick, stop):
-            specs = calibration.measure()
+        with control_loop(calibrator.tick, stop):
+            calibration = calibrator.measure()
     except CalibrationError as reason:
         if stop.is_set():
             raise MienError("interrupted") from reason
-        if insist:
+        if required:
             raise MienError(f"{address}: cannot be measured, because {reason}") from reason
         log.warning("%s: not measured, because %s; it will move gently", address, reason)
-        return None, calibration.home
-    path = _specs_path(address)
+        return None, calibrator.home
+    path = _calibration_path(address)
     with wrap_os_errors(path, "cannot be written"):
         path.parent.mkdir(parents=True, exist_ok=True)
-    replace_file(path, msgspec.json.encode(specs))
-    log.info("%s: its picture comes %.2f s late; saved %s", address, specs.delay, path)
-    return specs, calibration.home
+    replace_file(path, msgspec.json.encode(calibration))
+    log.info("%s: its picture comes %.2f s late; saved %s", address, calibration.delay, path)
+    return calibration, calibrator.home
 
 
-def _saved(address: ViscaAddress) -> PtzCalibration | None:
-    path = _specs_path(address)
+def _load_calibration(address: ViscaAddress) -> PtzCalibration | None:
+    path = _calibration_path(address)
     with wrap_os_errors(path, "cannot be read"):
         try:
             return msgspec.json.decode(path.read_bytes(), type=PtzCalibration)
@@ -119,7 +116,7 @@ def _saved(address: ViscaAddress) -> PtzCalibration | None:
             ) from error
 
 
-def _specs_path(address: ViscaAddress) -> Path:
+def _calibration_path(address: ViscaAddress) -> Path:
     name = re.sub(r"[^\w.]+", "-", str(address))
     return user_data_path("mien", appauthor=False) / "cameras" / f"{name}.json"
 

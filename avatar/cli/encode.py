@@ -12,7 +12,6 @@ from functools import partial
 from pathlib import Path
 
 import perception
-from avatar.app.options.coding import coding_of
 from avatar.errors import MienError, UsageError, wrap_os_errors
 from avatar.files import OutputFile, claim_output
 from avatar.runtime.progress import progress_bar
@@ -26,7 +25,7 @@ from avatar.video.comparison import EncodeResult, compare_clip, compare_photo
 from avatar.video.encoder import DEFAULT_FRAME_RATE, VideoEncoder, claim_destination
 from avatar.video.muxer import output_name
 from avatar.video.roi import FaceRoi
-from avatar.video.settings import EncoderSettings
+from avatar.video.settings import EncoderSettings, encoder_settings
 from avatar.video.transcoder import FindRegions, Transcoder, nominal_frame_rate
 from perception.names import MOST_FACES, TRACKERS
 
@@ -35,7 +34,7 @@ log = logging.getLogger(__name__)
 
 def run(options: Namespace) -> int:
     """Ctrl-C is how a camera's or a stream's encode ends, and is a failure for a file's."""
-    path, coding, stop = source_path(options.input), coding_of(options), threading.Event()
+    path, coding, stop = source_path(options.input), encoder_settings(options), threading.Event()
     if is_take(path):
         raise UsageError(f"{path}: a take holds no pictures; record it with mien mirror --record")
     if options.compare and coding.uniform:

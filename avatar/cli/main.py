@@ -9,6 +9,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
+from avatar.cli.commands import COMMANDS
 from avatar.cli.parser import parse_arguments
 from avatar.errors import MienError
 from avatar.runtime.startup import guarded_imports, loading
@@ -25,15 +26,6 @@ _LIBRARY_SETTINGS = {
     "OPENCV_LOG_LEVEL": "SILENT",
     "PYGAME_HIDE_SUPPORT_PROMPT": "1",
     "SDL_VIDEO_X11_WMCLASS": "mien",
-}
-
-
-_MODULES = {
-    "analyze": "avatar.analysis.command",
-    "evaluate": "avatar.evaluation.command",
-    "teach": "avatar.teaching.command",
-    "window": "avatar.portal.command",
-    **{n: f"avatar.cli.{n}" for n in ("portrait", "export", "encode")},
 }
 
 
@@ -58,9 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Each command loads only its own libraries, and `--help` none.
         with guarded_imports():
             with loading():
-                command = import_module(
-                    _MODULES.get(options.command, f"avatar.{options.command}.command")
-                )
+                command = import_module(f"avatar.{COMMANDS[options.command].module}")
             status: int = command.run(options)
     except MienError as error:
         log.error("%s", " ".join(str(error).splitlines()))

@@ -1,26 +1,14 @@
-"""The commands and their options. Nothing heavy is imported here, so that help is instant."""
+"""Parsing the command line, and saying in one line what is wrong with it."""
 
 import argparse
 from collections.abc import Sequence
 from difflib import get_close_matches
-from importlib import import_module
 from typing import Any, NoReturn
 
+from avatar.cli.commands import COMMANDS
 from avatar.errors import UsageError
 from avatar.urls import is_url
 
-_COMMANDS = {
-    "mirror": "show a character that copies the face in a camera or a video",
-    "analyze": "read photos or videos into a take, a table or an animation",
-    "portrait": "draw one picture of a character",
-    "teach": "learn one person's expressions, in the window or from pictures",
-    "evaluate": "score a classifier on labelled pictures",
-    "export": "write the Godot, Unity or Pure Data example to a folder",
-    "encode": "compress a video or a photo, spending the bits on faces",
-    "cameraman": "keep faces framed, by cropping or with a PTZ camera",
-    "window": "turn the screen into a window that you look through",
-    "doctor": "check this computer's cameras, OpenGL, ports and speed",
-}
 _PATTERNS = "An output's name can hold a date and time, as in mirror-%Y%m%d-%H%M%S.mp4."
 
 
@@ -50,16 +38,16 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary in _COMMANDS.items():
+    for name, (_, add_options, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, epilog=_PATTERNS)
-        import_module(f"avatar.app.options.{name}").add_options(command)
+        add_options(command)
     # A URL is often pasted with a space.
     arguments = [each.strip() if is_url(each.strip()) else each for each in arguments]
     first = arguments[0] if arguments else "-"
     if first.startswith("-") and first not in ("-h", "--help", "--version"):
         arguments = ["mirror", *arguments]
-    elif not first.startswith("-") and first not in _COMMANDS:
-        near = get_close_matches(first, _COMMANDS, 1, cutoff=0.75)
+    elif not first.startswith("-") and first not in COMMANDS:
+        near = get_close_matches(first, COMMANDS, 1, cutoff=0.75)
         advice = f"try {near[0]}" if near else "a source goes after one, as in: mien mirror demo"
         parser.error(f"{first!r} is not a command; {advice}")
     options, unknown = parser.parse_known_args(arguments)

@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 
-from avatar.app.scene.options import chosen_scene, files_read
 from avatar.behaviour.expressions import still_pose
 from avatar.files import OutputFile, check_transparency, claim_output
 from avatar.render.canvas import Canvas
@@ -10,6 +9,7 @@ from avatar.render.context import offscreen
 from avatar.render.stage import Stage
 from avatar.runtime.characters import load_and_report
 from avatar.scene.appearance import is_transparent, look_of
+from avatar.scene.options import chosen_scene, input_files
 from avatar.scene.schema import Scene
 from avatar.video import snapshot
 from perception.names import Emotion
@@ -18,7 +18,7 @@ from perception.names import Emotion
 def run(options: Namespace) -> int:
     """Draw the character with no window, and save the picture."""
     scene = chosen_scene(options)
-    inputs = files_read(options, scene)
+    inputs = input_files(options, scene)
     output = claim_output(options.output, snapshot.SUFFIXES, force=options.force, inputs=inputs)
     with output:
         _draw(scene, output, options)

@@ -1,1 +1,1 @@
-"""TODO: merged."""
+"""`mien mirror`: characters that copy or answer the faces in a source."""

@@ -1,149 +1,153 @@
-"""`mien mirror`: join a source to the outputs and the picture.
-
-Frames are read and sent on a thread of their own. The main thread only draws and takes up changes,
-so a slow or blocked window holds up nothing else.
-"""
+"""`mien mirror`: a source goes to the sinks of readings first, and only then is drawn."""
 
 import sys
-import threading
 from argparse import Namespace
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
-from avatar.app.mirror.codes import CodePrinter, code_of
-from avatar.app.mirror.desk import Desk
-from avatar.app.mirror.detached import Detached, Output
-from avatar.app.mirror.feed import Feed
-from avatar.app.mirror.pipeline import FrameResult, sights, with_thumbnails
-from avatar.app.mirror.running import Running
-from avatar.app.mirror.senders import Senders
-from avatar.app.scene.options import chosen_scene
-from avatar.app.threads import BACKLOG, posted
 from avatar.concurrency import BoundedQueue
 from avatar.errors import MienError
 from avatar.mirror.plan import Plan, make_plan
-from avatar.mirror.remote import RemoteControl
+from avatar.mirror.remote import Overrides, RemoteControl
+from avatar.mirror.source import SourceSwitcher
+from avatar.mirror.state import MirrorState
 from avatar.osc.control import ControlPort, parse_listen
+from avatar.runtime.display import DisplayLoop
 from avatar.runtime.logfile import logging_to
+from avatar.runtime.pipeline import FrameResult, Pipeline, PipelineStage, thumbnail
 from avatar.runtime.reader import FrameReader
+from avatar.runtime.session import Session
+from avatar.runtime.sinks.base import SinkContext
+from avatar.runtime.sinks.console import ConsoleSink
+from avatar.runtime.sinks.router import SinkRouter
 from avatar.runtime.startup import loading
 from avatar.runtime.stopping import exiting_on_signals, stop_with_process, stopping_on_signals
-from avatar.scene.live import SceneFile
+from avatar.runtime.watchdog import Watchdog
 from avatar.scene.loading import scene_path
-from avatar.takes.writer import TakeWriter
+from avatar.scene.options import chosen_scene
+from avatar.scene.store import SceneFile, SceneStore
 
 if TYPE_CHECKING:
-    from avatar.app.mirror.showing import Show
+    from avatar.mirror.view import MirrorView
+    from avatar.mirror.window import MirrorWindow
 
 
 def run(options: Namespace) -> int:
     """Run until the source ends or the user stops it. The status is 1 if a file was cut short."""
-    stop = threading.Event()
-    with exiting_on_signals(stop), ExitStack() as stack:
-        desk = _open_desk(options, stack)
+    with Session(options, exiting_on_signals) as session:
+        # A scene that is broken at boot must be in the log too.
+        session.enter_context(logging_to(options.log))
+        file = None if options.scene is None else SceneFile(scene_path(options.scene))
+        scene = chosen_scene(options)
+        if options.log is None:
+            session.enter_context(logging_to(scene.outputs.log))
+        watchdog = session.enter_context(closing(Watchdog()))
+        watchdog.extend(scene.watchdog)
         with loading():
-            plan = make_plan(options, desk.scene, stack)
-            running = _open(plan, desk, stop, stack)
+            sinks = SinkRouter(session)
+            plan = make_plan(scene, session, sinks)
+            store = SceneStore(plan.scene, session.notices.error, file)
+            state = _open_input(plan, session, store, sinks)
+            timing = plan.timing(state.switcher.source)
+            context = SinkContext(
+                session, store, timing, scene.outputs.size, resilient=timing.urgent
+            )
+            sinks.open("readings", context)
+            if not plan.window:
+                sinks.add(ConsoleSink(context))
             if options.parent:
-                stop_with_process(options.parent, running.stop)
-            # Packets need not wait for the picture, but a file must have the source from its start.
-            early = None if plan.record or plan.take else _flow(plan, running, stack)
-            show, recording = _open_show(plan, running, stack)
-        mailbox = early or _flow(plan, running, stack)
-        stack.callback(lambda: desk.watchdog.allow(desk.scene.watchdog))
-        show(mailbox)
-        # Stopping is how a live run ends well, but it cuts a file short.
-        endless = running.feed.source.live or desk.scene.camera.loop
-        if stop.is_set() and not endless and any(each.replaces for each in plan.files):
-            raise MienError("interrupted")
-    return int(any(each.failed for each in plan.files) or bool(recording and recording.failed))
+                stop_with_process(options.parent, session.stop)
+            # Packets need not wait for OpenGL, but a file must have the source from its start.
+            early = None if plan.saves else _start_pipeline(state, context, watchdog)
+            view, window = _open_display(plan, state, context) if plan.draws else (None, None)
+        results = early or _start_pipeline(state, context, watchdog)
+        session.callback(lambda: watchdog.extend(store.scene.watchdog))
+
+        def update(result: FrameResult | None) -> None:
+            if result and timing.lossless:
+                # The source may have ended while its last frames wait to be drawn.
+                watchdog.feed()
+            watchdog.check(store.scene.watchdog)
+            state.switcher.revert_refused()
+            if state.remote:
+                state.remote.update()
+            store.update(view.prepare if view else None)
+
+        DisplayLoop(session, view, window, sinks, update).run(results)
+        session.check_complete(endless=state.switcher.source.live or store.scene.camera.loop)
+    return session.status
 
 
-def _open_desk(options: Namespace, stack: ExitStack) -> Desk:
-    # A scene that is broken at boot must be in the log too.
-    stack.enter_context(logging_to(options.log))
-    file = None if options.scene is None else SceneFile(scene_path(options.scene))
-    desk = Desk(chosen_scene(options), file)
-    if options.log is None:
-        stack.enter_context(logging_to(desk.scene.outputs.log))
-    stack.enter_context(closing(desk.watchdog)).allow(desk.scene.watchdog)
-    return desk
-
-
-def _open(plan: Plan, desk: Desk, stop: threading.Event, stack: ExitStack) -> Running:
-    scene, port, remote = plan.scene, None, None
+def _open_input(plan: Plan, session: Session, store: SceneStore, sinks: SinkRouter) -> MirrorState:
+    scene, overrides, port, remote = plan.scene, Overrides(), None, None
     if scene.control.listen is not None:
-        port = stack.enter_context(closing(ControlPort(*parse_listen(str(scene.control.listen)))))
+        port = session.enter_context(closing(ControlPort(*parse_listen(str(scene.control.listen)))))
     try:
-        feed = stack.enter_context(closing(Feed(plan, desk, port, stop)))
+        switcher = session.enter_context(closing(SourceSwitcher(plan, session, store, port)))
     except MienError:
         # FFmpeg takes a signal for a fault of the stream that it is opening.
-        if stop.is_set():
+        if session.stop.is_set():
             sys.exit()
         raise
-    reader = FrameReader(scene.tracking, still=feed.source.still)
-    reader.tell = desk.tell
-    if feed.first:
-        reader.prepare(feed.first)
-    stack.enter_context(stopping_on_signals(stop))
+    reader = FrameReader(scene.tracking, still=switcher.source.still, notify=session.notices.info)
+    if switcher.primed.first:
+        reader.prepare(switcher.primed.first)
+    session.enter_context(stopping_on_signals(session.stop))
     if port:
-        remote = stack.enter_context(closing(RemoteControl(port, desk, reader)))
-        desk.chores.append(remote.obey)
-    return Running(desk, feed, reader, stack.enter_context(closing(Senders(desk))), remote, stop)
+        remote = RemoteControl(port, store, overrides, reader, session.notices)
+        session.callback(remote.close)
+    return MirrorState(session, store, overrides, switcher, reader, sinks, remote)
 
 
-def _open_show(plan: Plan, running: Running, stack: ExitStack) -> Show:
-    if not plan.draws:
-        return partial(_wait, desk=running.desk), None
-    # OpenGL is loaded only when something needs pictures.
-    from avatar.app.mirror.showing import open_show
+def _start_pipeline(
+    state: MirrorState, context: SinkContext, watchdog: Watchdog
+) -> BoundedQueue[FrameResult]:
+    def send(result: FrameResult) -> FrameResult:
+        result = state.sinks.write_reading(state.store.scene, result)
+        watchdog.feed()
+        return result
 
-    return open_show(plan, running, stack)
-
-
-def _flow(plan: Plan, running: Running, stack: ExitStack) -> BoundedQueue[FrameResult]:
-    """Start reading and sending."""
-    desk, feed, reader, senders, _, stop = running
-    keepers = _open_keepers(plan, running, stack)
-    stack.callback(reader.remember)
-    # The stack closes from the last to the first. Receivers rest before any file is waited for.
-    stack.callback(senders.close)
-    seen = sights(feed, reader, senders, keepers, desk, stop)
-    if not plan.record or plan.window or feed.source.live:
-        return posted(seen, stop, stack)
-    if not plan.real_time:
-        return posted(seen, stop, stack, lossless=True)
-    # Every frame of a file is recorded, and the packets keep time while the drawing catches up.
-    small = with_thumbnails(seen, min(plan.scene.outputs.size) // 2)
-    return posted(small, stop, stack, lossless=True, capacity=BACKLOG)
+    stages: list[PipelineStage] = [state.switcher.label, send]
+    if context.timing.buffered:
+        stages.append(partial(thumbnail, min(context.size) // 2))
+    state.session.callback(state.reader.save_profile)
+    # The session closes in reverse, so receivers rest before any recording is waited for.
+    state.session.callback(state.sinks.close_reading_sinks)
+    pipeline = Pipeline(state.switcher.items(state.reader), state.reader, *stages)
+    return pipeline.start(state.session, context.timing)
 
 
-def _open_keepers(plan: Plan, running: Running, stack: ExitStack) -> list[Output]:
-    """The take and the printed codes. While anyone is waiting, neither can hold up the rest."""
+def _open_display(
+    plan: Plan, state: MirrorState, context: SinkContext
+) -> tuple[MirrorView, MirrorWindow | None]:
+    # OpenGL is loaded only when something needs frames.
+    from avatar.behaviour.speech.utterance import SAMPLE_RATE
+    from avatar.behaviour.speech.voice import has_piper
+    from avatar.mirror.speech import SpeechOutput
+    from avatar.mirror.view import MirrorView
+    from avatar.mirror.window import MirrorWindow
+    from avatar.runtime.characters import CharacterLoader
+    from avatar.runtime.view import open_surface
 
-    def failed(error: MienError) -> None:
-        assert plan.take
-        plan.take.failed = True
-        running.desk.complain(error)
-
-    def kept(name: object, output: Output, complain: Callable[[MienError], None]) -> Output:
-        if not running.feed.urgent:
-            return output
-        return stack.enter_context(closing(Detached(name, output, complain)))
-
-    keepers = []
-    if plan.take:
-        writer = TakeWriter(plan.take, landmarks=plan.landmarks)
-        keepers.append(kept(plan.take.path, writer, failed))
-    if not plan.window:
-        printer = CodePrinter(lambda each: running.feed.channel_at(each.time) or code_of(each))
-        keepers.append(kept("the standard output", printer, running.desk.complain))
-    return keepers
-
-
-def _wait(mailbox: BoundedQueue[FrameResult], desk: Desk) -> None:
-    while not mailbox.finished:
-        desk.tick()
-        mailbox.take()
+    session, scene, outputs = state.session, plan.scene, plan.scene.outputs
+    loader = CharacterLoader(scene.characters)
+    speech = SpeechOutput(scene.speech.voice, state.sinks.write_audio, aloud=plan.window)
+    session.callback(speech.close)
+    if scene.behaviour == "companion":
+        # With nobody watching or listening, a recording can afford to wait for every line.
+        speech.prepare(scene, wait_unless=None if context.timing.urgent else session.stop)
+    surface = open_surface(session, outputs.size, windowed=plan.window, display=outputs.display)
+    view = MirrorView(state, loader, speech)
+    may_speak = speech.has_voice or (state.remote and has_piper())
+    state.sinks.open("frames", context._replace(sample_rate=SAMPLE_RATE if may_speak else None))
+    if not surface:
+        return view, None
+    window = session.enter_context(closing(MirrorWindow(surface, view, state)))
+    if outputs.fullscreen:
+        window.toggle_fullscreen()
+    if plan.fallback:
+        session.notices.info("No camera was found, so this is the demo. Press ? for the keys")
+    elif scene.overlays and not outputs.record:
+        session.notices.info("Press P for the panel, and ? for the keys")
+    return view, window

@@ -2,61 +2,62 @@
 
 import pygame
 
-from avatar.app.mirror.desk import Desk
-from avatar.app.mirror.pipeline import FrameResult
 from avatar.errors import MienError
+from avatar.mirror.state import MirrorState
 from avatar.render.overlays.messages import Prompt
+from avatar.runtime.pipeline import FrameResult
 from avatar.runtime.profiles import add_lesson, load_profile, profile_path
-from avatar.runtime.reader import FrameReader
+from avatar.teaching.display import LiveLesson
 from avatar.teaching.guided import GuidedLesson
-from avatar.teaching.prompts import handle_key, prompt_for
 from perception.names import EXPRESSIVE, Emotion
 
 
 class MirrorLesson:
-    """`walk` is the lesson in progress, if there is one."""
+    """The characters show each emotion in turn. `current` is the lesson in progress, if any."""
 
-    def __init__(self, desk: Desk, reader: FrameReader) -> None:
-        self.walk: GuidedLesson | None = None
-        self._desk, self._reader = desk, reader
-        self._person = ""
-        self._last: FrameResult | None = None
+    def __init__(self, state: MirrorState) -> None:
+        self.current: LiveLesson | None = None
+        self._state, self._person = state, ""
 
     def begin(self, person: str) -> None:
         """Teach the six emotions to a profile. A bad name or file raises `MienError` now."""
         load_profile(profile_path(person))
-        self.walk, self._person, self._last = GuidedLesson(EXPRESSIVE), person, None
+        self.current, self._person = LiveLesson(EXPRESSIVE), person
 
-    def see(self, sight: FrameResult) -> None:
+    def receive(self, result: FrameResult) -> None:
         """Take the next frame."""
-        if self.walk:
-            self.walk.update(sight.face, sight.reading.time - (self._last or sight).reading.time)
-            self._last = sight
-            self._go_on(self.walk)
+        if self.current:
+            self.current.receive(result)
+            self._advance(self.current.guide)
 
     def handle(self, event: pygame.event.Event) -> None:
         """The keys that the prompt lists."""
-        if self.walk and handle_key(event, self.walk):
-            self._go_on(self.walk)
+        if self.current and self.current.handle(event):
+            self._advance(self.current.guide)
         else:
-            self.walk = self._desk.emotion = None
+            self.end()
+
+    def end(self) -> None:
+        """Stop without saving, and hand the characters back."""
+        if self.current:
+            self.current = self._state.overrides.emotion = None
 
     def prompt(self) -> Prompt | None:
         """What to tell the person now."""
-        in_view = bool(self._last and self._last.face)
-        return prompt_for(self.walk, in_view=in_view) if self.walk else None
+        return self.current.prompt() if self.current else None
 
-    def _go_on(self, walk: GuidedLesson) -> None:
-        if not walk.finished:
-            self._desk.emotion = Emotion(walk.expression)
+    def _advance(self, guide: GuidedLesson) -> None:
+        state, notices = self._state, self._state.session.notices
+        if not guide.finished:
+            state.overrides.emotion = Emotion(guide.expression)
             return
-        self.walk = self._desk.emotion = None
+        self.end()
         try:
-            add_lesson(walk.lesson(), profile_path(self._person))
+            add_lesson(guide.lesson(), profile_path(self._person))
         except MienError as error:
-            self._desk.complain(error)
+            notices.error(error)
             return
-        self._desk.change(tracking={"person": self._person})
-        self._reader.ask_for_profile()
-        said = (f"Saved what {self._person} has taught", walk.report())
-        self._desk.tell("; ".join(filter(None, said)))
+        state.store.change(tracking={"person": self._person})
+        state.reader.request_profile()
+        parts = (f"Saved what {self._person} has taught", guide.report())
+        notices.info("; ".join(filter(None, parts)))

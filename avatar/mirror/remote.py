@@ -1,35 +1,51 @@
 """Doing what the control port asks, within what the operator has made available."""
 
 import logging
+from collections import deque
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from avatar.app.mirror.desk import Desk
+from msgspec.structs import replace
+
 from avatar.errors import MienError
 from avatar.osc.commands import Command, Say, SetCharacter, SetEmotion, SetScene, TakeNeutral
 from avatar.osc.control import ControlPort
-from avatar.resources import character_names
+from avatar.resources import character_names, scene_names
 from avatar.runtime.reader import FrameReader
-from avatar.scene.loading import load_scene, scene_names
+from avatar.runtime.session import Notices
+from avatar.scene.loading import load_scene
 from avatar.scene.schema import Scene
+from avatar.scene.settings import settings_of
+from avatar.scene.store import SceneStore
 from perception.names import NOBODY, Emotion
 
 log = logging.getLogger(__name__)
 
-# A sender may change what is seen and said, but never what is watched, kept or sent.
-_SWITCHED = (
-    "character", "cast", "behaviour", "exaggeration", "background", "font", "lights", "framing",
-    "attract", "game", "rules",
-)  # fmt: skip
 _EMOTIONS = {NOBODY: None} | {each.code: each for each in Emotion}
+
+
+class Overrides:
+    """The `emotion` that the characters have been told to show, and the `lines` to say."""
+
+    def __init__(self) -> None:
+        self.emotion: Emotion | None = None
+        self.lines: deque[str] = deque(maxlen=4)
 
 
 class RemoteControl:
     """The commands of one port. Those that name nothing available count as `dropped`."""
 
-    def __init__(self, port: ControlPort, desk: Desk, reader: FrameReader) -> None:
-        self._port, self._desk, self._reader = port, desk, reader
-        self._first = desk.scene.characters
+    def __init__(
+        self,
+        port: ControlPort,
+        store: SceneStore,
+        overrides: Overrides,
+        reader: FrameReader,
+        notices: Notices,
+    ) -> None:
+        self._port, self._store, self._overrides = port, store, overrides
+        self._reader, self._notices = reader, notices
+        self._initial = store.scene.characters
         self._refused, self._warned = 0, False
 
     @property
@@ -37,45 +53,47 @@ class RemoteControl:
         """How many packets and commands came to nothing."""
         return self._port.dropped + self._refused
 
-    def obey(self) -> None:
+    def update(self) -> None:
         """Carry out what has come since the last call."""
         for command in self._port.poll():
             try:
-                self._carry_out(command)
+                self._execute(command)
             except MienError as error:
-                self._desk.complain(error)
+                self._notices.error(error)
 
     def close(self) -> None:
         """Say how much was dropped."""
         if self.dropped:
             log.warning("--listen: dropped %d malformed, unknown or surplus messages", self.dropped)
 
-    def _carry_out(self, command: Command) -> None:
-        desk, control = self._desk, self._desk.scene.control
+    def _execute(self, command: Command) -> None:
+        control = self._store.scene.control
         match command:
             case SetEmotion(code) if code in _EMOTIONS:
-                desk.emotion = _EMOTIONS[code]
+                self._overrides.emotion = _EMOTIONS[code]
             case SetEmotion():
                 self._refused += 1
             case Say(text):
-                desk.lines.append(text)
+                self._overrides.lines.append(text)
             case TakeNeutral():
-                self._reader.ask_for_neutral()
+                self._reader.request_neutral()
             case SetCharacter(name):
                 offered = character_names() if control.characters is None else control.characters
-                if character := self._find("character", name, (*offered, *self._first)):
-                    desk.change(character=character)
+                if character := self._find("character", name, (*offered, *self._initial)):
+                    self._store.change(character=character)
             case SetScene(name):
                 offered = scene_names() if control.scenes is None else control.scenes
                 if scene := self._find("scene", name, offered):
                     self._switch(load_scene(scene))
 
-    def _switch(self, scene: Scene) -> None:
-        keys = {key: getattr(scene, key) for key in _SWITCHED}
+    def _switch(self, other: Scene) -> None:
+        before = scene = self._store.requested
+        for setting in settings_of(type(scene)).values():
+            if setting.remote:
+                scene = setting.set(scene, setting.get(other))
         # The inset would put real faces on the screen, the webcam and the recording.
-        allowed = "inset" in self._desk.wanted.overlays
-        keys["overlays"] = tuple(each for each in scene.overlays if each != "inset" or allowed)
-        self._desk.change(**keys)
+        allowed = (each for each in scene.overlays if each != "inset" or each in before.overlays)
+        self._store.request(replace(scene, overlays=tuple(allowed)))
 
     def _find(self, kind: str, name: str, offered: Iterable[str]) -> str | None:
         known = {PurePath(each).stem.casefold(): each for each in offered}

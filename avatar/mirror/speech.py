@@ -1,4 +1,4 @@
-"""Joining a scene's lines to a voice, the sound device and the recording."""
+"""Text-to-speech for a scene's lines, played on the audio device and given to the sinks."""
 
 import logging
 import threading
@@ -12,13 +12,12 @@ from avatar.behaviour.speech.lipsync import SpeechPlayer
 from avatar.behaviour.speech.utterance import SAMPLE_RATE, Utterance, Waveform
 from avatar.behaviour.speech.voice import Voice, has_piper
 from avatar.errors import MienError
-from avatar.mirror.performance import rules_of
+from avatar.mirror.animation import rules_of
 from avatar.scene.schema import Scene, Speech
 from avatar.stderr import suppress_stderr_lines
 from perception.names import Emotion
 
-# MERGED from avatar.app.mirror.loudspeaker:
-# The sound device.
+log = logging.getLogger(__name__)
 
 
 class AudioDevice:
@@ -32,79 +31,77 @@ class AudioDevice:
         except pygame.error as error:
             raise MienError("no sound device was found") from error
 
-    def play(self, sound: Waveform) -> None:
-        """Start the sound, and return at once."""
-        pygame.mixer.Sound(buffer=sound.tobytes()).play()
+    def play(self, audio: Waveform) -> None:
+        """Start the clip, and return at once."""
+        pygame.mixer.Sound(buffer=audio.tobytes()).play()
 
     def close(self) -> None:
         """Let go of the device."""
         pygame.mixer.quit()
 
 
-log = logging.getLogger(__name__)
-
-
 class SpeechOutput:
     """The speech of one run. Until there is a line it holds nothing, so a mute mirror pays nothing.
 
-    It is played `aloud` or only recorded. `record` takes each sound, and says whether it was kept.
+    It is played `aloud` or only recorded. `record` takes each clip, and says whether it was kept.
     """
 
-    def __init__(self, voice: str, *, aloud: bool) -> None:
-        self.speaker = SpeechPlayer(self._find, self._play)
-        self.record: Callable[[Waveform, float], bool] = lambda *_: True
-        self._name, self._aloud = voice, aloud
+    def __init__(
+        self, voice: str, record: Callable[[Waveform, float], bool], *, aloud: bool
+    ) -> None:
+        self.player = SpeechPlayer(self._find, self._play)
+        self._name, self._record, self._aloud = voice, record, aloud
         self._opened = False
         self._voice: Voice | None = None
-        self._loudspeaker: AudioDevice | None = None
+        self._device: AudioDevice | None = None
         self._scripted: list[SpeechLine] = []
-        self._unmade: list[SpeechLine] = []
-        self._making: SpeechLine | None = None
-        self._made: tuple[SpeechLine, Utterance | None] | None = None
+        self._unprepared: list[SpeechLine] = []
+        self._synthesising: SpeechLine | None = None
+        self._synthesised: tuple[SpeechLine, Utterance | None] | None = None
 
     @property
     def has_voice(self) -> bool:
-        """Whether there may be sound to record."""
+        """Whether there may be audio to record."""
         return self._voice is not None
 
     def caption(self, speech: Speech) -> str:
         """What to write under the character now; empty for nothing."""
-        unheard = speech.captions == "auto" and not self.speaker.audible
-        return self.speaker.caption if speech.captions == "always" or unheard else ""
+        unheard = speech.captions == "auto" and not self.player.audible
+        return self.player.caption if speech.captions == "always" or unheard else ""
 
-    def start(self, scene: Scene, wait_unless: threading.Event | None = None) -> None:
+    def prepare(self, scene: Scene, wait_unless: threading.Event | None = None) -> None:
         """Get a scene's lines ready. Given the run's stop event, wait; else they come later."""
         lines = [line for rule in rules_of(scene) for line in rule.lines]
         if not lines or lines == self._scripted:
             return
         self._scripted = lines
-        if (voice := self._opened_voice()) and wait_unless:
+        if (voice := self._ensure_voice()) and wait_unless:
             voice.prepare(lines, in_background=False)
             voice.wait(wait_unless)
         elif voice:
-            self._unmade = lines
-            self.prompted(deque(), None)
+            self._unprepared = lines
+            self.next_line(deque(), None)
 
-    def prompted(self, asked: deque[str], tone: Emotion | None) -> SpeechLine | None:
-        """The next of the words `asked`, once it is ready and the last has been said."""
+    def next_line(self, queued: deque[str], tone: Emotion | None) -> SpeechLine | None:
+        """The next of the `queued` lines, once it is ready and the last has been said."""
         voice = self._voice
         if voice and not voice.idle:
             return None
-        if voice and self._unmade:
-            voice.prepare(self._unmade, in_background=True)
-            self._unmade = []
-        elif self._making and not self.speaker.caption:
-            line, self._making = self._making, None
-            self._made = line, voice.utterance(line) if voice else None
+        if voice and self._unprepared:
+            voice.prepare(self._unprepared, in_background=True)
+            self._unprepared = []
+        elif self._synthesising and not self.player.caption:
+            line, self._synthesising = self._synthesising, None
+            self._synthesised = line, voice.utterance(line) if voice else None
             if voice and line not in self._scripted:
                 # Anyone may send any words, and they must not fill the disk.
                 voice.forget(line)
             return line
-        elif asked and not self._making:
-            self._making = SpeechLine(asked.popleft(), tone or Emotion.NEUTRAL)
+        elif queued and not self._synthesising:
+            self._synthesising = SpeechLine(queued.popleft(), tone or Emotion.NEUTRAL)
             try:
-                if voice := self._opened_voice():
-                    voice.prepare([self._making], in_background=False)
+                if voice := self._ensure_voice():
+                    voice.prepare([self._synthesising], in_background=False)
             except MienError as error:
                 log.warning("%s, so lines are silent", error)
         return None
@@ -113,10 +110,10 @@ class SpeechOutput:
         """Stop the voice and free the device."""
         if self._voice:
             self._voice.close()
-        if self._loudspeaker:
-            self._loudspeaker.close()
+        if self._device:
+            self._device.close()
 
-    def _opened_voice(self) -> Voice | None:
+    def _ensure_voice(self) -> Voice | None:
         opened, self._opened = self._opened, True
         if opened:
             return self._voice
@@ -126,17 +123,17 @@ class SpeechOutput:
         self._voice = Voice(self._name)
         if self._aloud:
             try:
-                self._loudspeaker = AudioDevice()
+                self._device = AudioDevice()
             except MienError as error:
                 log.warning("%s, so lines are not heard", error)
         return self._voice
 
     def _find(self, line: SpeechLine) -> Utterance | None:
-        if self._made and self._made[0] == line:
-            return self._made[1]
+        if self._synthesised and self._synthesised[0] == line:
+            return self._synthesised[1]
         return self._voice.utterance(line) if self._voice else None
 
-    def _play(self, sound: Waveform, seconds: float) -> bool:
-        if self._loudspeaker:
-            self._loudspeaker.play(sound)
-        return self.record(sound, seconds) and (self._loudspeaker is not None or not self._aloud)
+    def _play(self, audio: Waveform, seconds: float) -> bool:
+        if self._device:
+            self._device.play(audio)
+        return self._record(audio, seconds) and (self._device is not None or not self._aloud)

@@ -1,11 +1,10 @@
-"""The mirror's picture. The window and a headless recording both draw it."""
+"""The mirror's view. The window and a headless recording both draw it."""
 
 import logging
 
-from avatar.app.mirror.desk import Desk
-from avatar.app.mirror.pipeline import FrameResult
-from avatar.mirror.performance import Performance
+from avatar.mirror.animation import SceneAnimator
 from avatar.mirror.speech import SpeechOutput
+from avatar.mirror.state import MirrorState
 from avatar.render.canvas import Canvas
 from avatar.render.overlays.captions import CaptionOverlay
 from avatar.render.overlays.hud import Overlay, Overlays
@@ -13,133 +12,103 @@ from avatar.render.stage import CrowdStage, Stage
 from avatar.rig import Character, Pose, report
 from avatar.rig.pose import CharacterInstance, Placement
 from avatar.runtime.characters import CharacterLoader
+from avatar.runtime.pipeline import FrameResult
+from avatar.runtime.view import View
 from avatar.scene.appearance import look_of
 from avatar.scene.schema import Scene
 from perception.reading import Box
 
 log = logging.getLogger(__name__)
 
-_WIDEST = 8192
 
+class MirrorView(View):
+    """The scene's characters under its overlays.
 
-class MirrorView:
-    """The desk's scene under its overlays, drawn on `picture`. It needs an open context.
-
-    `canvas` has the outputs' size, and is the picture too unless a window has another. A `clean`
-    view has no overlays, and leaves in `withheld` any caption that the scene did not insist on.
+    A `clean` view has no overlays, and leaves in `withheld` any caption that the scene did not
+    insist on. It is cropped, so that it has no bars either.
     """
 
-    def __init__(self, desk: Desk, wardrobe: CharacterLoader, speaking: SpeechOutput) -> None:
-        scene = desk.scene
-        self.canvas = self.picture = Canvas(scene.outputs.size)
-        self.clean, self.withheld = bool(scene.outputs.clean), ""
-        self._resized = Canvas((1, 1))
+    # The source has stalled, and the character goes to rest.
+    max_age = 2.0
+
+    def __init__(self, state: MirrorState, loader: CharacterLoader, speech: SpeechOutput) -> None:
+        scene = state.store.scene
+        super().__init__(scene.outputs.size)
+        self.clean = self.cropped = bool(scene.outputs.clean)
+        self.withheld = ""
         self.overlays = Overlays(set(), "")
-        self._desk, self._wardrobe, self._speaking = desk, wardrobe, speaking
-        self._words = CaptionOverlay(desk.complain)
-        self._cast, self._look = wardrobe.worn, look_of(scene)
-        self._stage = self._staged(self._cast, scene)
-        self._performance = Performance(scene)
-        self._roles: list[CharacterInstance] = []
-        desk.fitting = self._fit
+        self._state, self._loader, self._speech = state, loader, speech
+        self._captions = CaptionOverlay(state.session.notices.error)
+        self._characters, self._look = loader.characters, look_of(scene)
+        self._stage = _warmed_stage(self._characters, scene, self.output)
+        self._animator = SceneAnimator(scene)
+        self._instances: list[CharacterInstance] = []
 
-    def fit_window(self, pixels: tuple[int, int], *, recorded: bool) -> None:
-        """Draw the next picture for a window of this size.
-
-        A clean one that is also `recorded` is wide enough for both to be cut from its middle.
-        """
-        size = pixels
-        if self.clean and recorded:
-            shapes = (pixels, self.canvas.size)
-            height = max(down for _, down in shapes)
-            width = max(round(height * across / down) for across, down in shapes)
-            size = min(width, _WIDEST), height
-        self.picture = self.canvas if size == self.canvas.size else self._resized
-        self.picture.resize(size)
-
-    def draw(self, sight: FrameResult | None, seconds: float) -> None:
-        """Draw the moment `seconds`, from the newest sight if there is one."""
-        desk, speaking = self._desk, self._speaking
-        show = self._performance.update(sight.reading if sight else None, desk.emotion, seconds)
-        first, *others = show.roles
-        line = speaking.prompted(desk.lines, desk.emotion) or show.line
-        pose = speaking.speaker.update(first.pose, line, seconds)
-        self._roles = [first._replace(pose=pose), *others]
-        canvas = self.picture
+    def draw(self, result: FrameResult | None, seconds: float) -> None:
+        scene, overrides = self._state.store.scene, self._state.overrides
+        speech, canvas = self._speech, self.canvas
+        frame = self._animator.update(
+            result.reading if result else None, overrides.emotion, seconds
+        )
+        first, *others = frame.instances
+        line = speech.next_line(overrides.lines, overrides.emotion) or frame.line
+        pose = speech.player.update(first.pose, line, seconds)
+        self._instances = [first._replace(pose=pose), *others]
         if isinstance(self._stage, CrowdStage):
-            self._stage.draw(self._roles, canvas, seconds)
+            self._stage.draw(self._instances, canvas, seconds)
         else:
             self._stage.draw(pose, canvas, seconds)
-        self.canvas.transparent = canvas.transparent
-        if sight and desk.scene.overlays and not self.clean:
-            self.overlays.shown = set(map(Overlay, desk.scene.overlays))
-            self.overlays.caption, tracking = sight.source, desk.scene.tracking
-            self.overlays.zone, self.overlays.masks = tracking.zone, tracking.masks
-            picture = sight.frame.image if sight.frame else None
-            self.overlays.draw(sight.reading, picture, seconds, canvas)
-        said = speaking.caption(desk.scene.speech)
-        caption, self.withheld = said or (sight.channel if sight else ""), ""
-        if self.clean and not (said and desk.scene.speech.captions == "always"):
+        if result and scene.overlays and not self.clean:
+            self.overlays.shown = set(map(Overlay, scene.overlays))
+            self.overlays.caption = result.source
+            self.overlays.zone, self.overlays.masks = scene.tracking.zone, scene.tracking.masks
+            image = result.frame.image if result.frame else None
+            self.overlays.draw(result.reading, image, seconds, canvas)
+        spoken = speech.caption(scene.speech)
+        caption, self.withheld = spoken or (result.channel if result else ""), ""
+        if self.clean and not (spoken and scene.speech.captions == "always"):
             caption, self.withheld = "", caption
-        player = self._faces_drawn()[0] if show.board else None
-        self._words.draw(show.board, caption, desk.scene.font, canvas, player)
+        player = self.face_boxes()[0] if frame.board else None
+        self._captions.draw(frame.board, caption, scene.font, canvas, player)
 
-    def update_canvas(self) -> None:
-        """Bring the last picture to `canvas`, for a recording."""
-        if self.picture is not self.canvas:
-            self.picture.copy_to(self.canvas, crop=self.clean)
-
-    def faces(self) -> list[Box]:
-        """Where the last picture's faces are on `canvas`."""
-        left, bottom, width, height = self.picture.place_in(self.canvas.size, crop=self.clean)
-        top, scale = self.canvas.size[1] - bottom - height, width / self.picture.size[0]
-        return [
-            Box(left + x * scale, top + y * scale, across * scale, down * scale)
-            for x, y, across, down in self._faces_drawn()
-        ]
-
-    def _faces_drawn(self) -> list[Box]:
-        stage, size = self._stage, self.picture.size
+    def face_boxes(self) -> list[Box]:
+        stage, size = self._stage, self.canvas.size
         if isinstance(stage, CrowdStage):
-            return [stage.face_box(role, size) for role in self._roles]
+            return [stage.face_box(instance, size) for instance in self._instances]
         return [stage.face_box(size)]
 
-    def _fit(self, scene: Scene) -> bool:
-        """Change in mid-pose. If the new scene cannot be drawn, the present one stays."""
-        if (cast := self._wardrobe.cast(scene.characters)) is None:
+    def prepare(self, scene: Scene) -> bool:
+        """Change to another scene in mid-pose, as `SceneStore.update` asks."""
+        if (characters := self._loader.request(scene.characters)) is None:
             return False
         if scene.behaviour == "companion":
-            self._speaking.start(scene)
-        look, before = look_of(scene), self._desk.scene
-        newcomers = [each for each in cast if not any(each is old for old in self._cast)]
-        recast = newcomers or (scene.characters, scene.crowded) != (
-            before.characters,
-            before.crowded,
-        )
-        if recast or look != self._look:
-            stage, self._stage = self._stage, self._staged(cast, scene)
+            self._speech.prepare(scene)
+        look, before = look_of(scene), self._state.store.scene
+        added = [each for each in characters if not any(each is old for old in self._characters)]
+        recast = (scene.characters, scene.crowded) != (before.characters, before.crowded)
+        if added or recast or look != self._look:
+            stage, self._stage = self._stage, _warmed_stage(characters, scene, self.output)
             stage.release()
-        self._cast, self._look = cast, look
-        self._performance.follow(scene)
+        self._characters, self._look = characters, look
+        self._animator.configure(scene)
         # One wrong edit of the scene must not put a real face on the air.
-        self.clean |= bool(scene.outputs.clean)
+        self.clean = self.cropped = self.clean or bool(scene.outputs.clean)
         if before.outputs.clean and not scene.outputs.clean:
             log.info("the output stays clean until the next start")
-        if newcomers:
-            self._desk.tell(report(newcomers[0]))
+        if added:
+            self._state.session.notices.info(report(added[0]))
         return True
 
-    def _staged(self, cast: list[Character], scene: Scene) -> Stage | CrowdStage:
-        """The driver compiles its shaders at the first picture, so that is not a real one."""
-        stage = (
-            CrowdStage(cast, look_of(scene)) if scene.crowded else Stage(cast[0], look_of(scene))
-        )
-        if isinstance(stage, CrowdStage):
-            spot = Placement(0.5, 0.5, 0.2)
-            stage.draw(
-                [CharacterInstance(0, part, Pose(), spot) for part in range(len(cast))], self.canvas
-            )
-        else:
-            stage.draw(Pose(), self.canvas)
-        self.canvas.read_rgba()
-        return stage
+
+def _warmed_stage(characters: list[Character], scene: Scene, canvas: Canvas) -> Stage | CrowdStage:
+    """The driver compiles its shaders at the first frame, so that is not a real one."""
+    stage: Stage | CrowdStage
+    if scene.crowded:
+        stage, placement = CrowdStage(characters, look_of(scene)), Placement(0.5, 0.5, 0.2)
+        indices = range(len(characters))
+        stage.draw([CharacterInstance(0, index, Pose(), placement) for index in indices], canvas)
+    else:
+        stage = Stage(characters[0], look_of(scene))
+        stage.draw(Pose(), canvas)
+    canvas.read_rgba()
+    return stage

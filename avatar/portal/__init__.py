@@ -1,1 +1,1 @@
-"""TODO: merged."""
+"""`mien window`: a head-coupled perspective display, which is looked through like a window."""

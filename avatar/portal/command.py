@@ -1,129 +1,90 @@
 """`mien window`: the viewer's head sets the view of a room or a panorama, or steers a camera."""
 
-import threading
 from argparse import Namespace
-from collections.abc import Callable, Generator, Iterable
-from contextlib import ExitStack, closing
-from itertools import chain
 from typing import Final
 
-from avatar.app.filming.views import View
-from avatar.app.threads import BACKLOG, posted
 from avatar.cameraman.controller import PdController
-from avatar.cameraman.motors import check_motors, open_ptz
+from avatar.cameraman.motors import check_ptz_options, open_ptz
 from avatar.cameraman.timing import clock, control_loop
-from avatar.errors import MienError, UsageError
-from avatar.files import OutputFile, claim_output
+from avatar.errors import UsageError
+from avatar.portal.footage import Footage
 from avatar.portal.projection import aim_for_viewpoint
 from avatar.portal.screen import ScreenGeometry
+from avatar.runtime.display import DisplayLoop
+from avatar.runtime.pipeline import FrameResult, Pipeline, PipelineStage, Timing, prime
 from avatar.runtime.reader import FrameReader
-from avatar.runtime.stopping import stopping_on_signals
-from avatar.scene.schema import Tracking
-from avatar.sources.frame import Frame, Item, paced
+from avatar.runtime.session import Session
+from avatar.runtime.sinks.base import SinkContext
+from avatar.runtime.sinks.router import SinkRouter, enabled_sinks
+from avatar.scene.options import apply_options
+from avatar.scene.schema import Scene
+from avatar.scene.store import SceneStore
+from avatar.sources.frame import paced
 from avatar.sources.source import open_source, source_path
-from avatar.video.recorder import FORMATS, Recorder
-from perception.reading import Reading
 
 _DEAD_ZONE: Final = 0.03
-
-Steer = Callable[[Reading], None]
 
 
 def run(options: Namespace) -> int:
     """Run until the source ends or the user stops it."""
-    stop = threading.Event()
-    with stopping_on_signals(stop), ExitStack() as stack:
-        record = _claim(options, stack)
-        view = None if options.view is None else View(options.view, stop, stack)
-        drawn = view or not options.ptz
-        source = open_source(
-            options.source, stop, loop=bool(drawn) and _loops(options), report_drops=bool(record)
-        )
-        items = stack.enter_context(closing(source.items))
-        if (first := next(items, None)) is None:
-            raise MienError("interrupted")
-        reader = FrameReader(Tracking(options.tracker), still=source.still)
+    scene = apply_options(Scene(), options)
+    _check(options, bool(enabled_sinks(scene)))
+    with Session(options) as session:
+        sinks, inputs = SinkRouter(session), (options.source, options.view, options.avatar)
+        sinks.claim(scene, [source_path(each) for each in inputs if each])
+        footage = None if options.view is None else Footage(options.view, session)
+        draws, saves = bool(footage or not options.ptz), bool(session.files)
+        loop = draws and not (options.headless or saves)
+        source = open_source(options.source, session.stop, loop=loop, report_drops=saves)
+        first, items = prime(source, session)
+        reader = FrameReader(scene.tracking, still=source.still)
         reader.prepare(first)
-        attended = not options.headless or options.ptz or options.webcam or (view and view.live)
-        real_time = bool(attended or source.live)
-        whole = bool(record and options.headless and not source.live)
+        awaited = any(sink.real_time for sink in enabled_sinks(scene))
+        real_time = not options.headless or options.ptz or awaited or (footage and footage.live)
+        timing = Timing(source.live, bool(real_time), saves and options.headless)
 
-        steer = _open_steering(options, view, stop, stack) if options.ptz else lambda _: None
-        glazing = None
-        if drawn:
+        stages = [_open_steering(session, footage)] if options.ptz else []
+        display = DisplayLoop(session)
+        if draws:
             # OpenGL is loaded only when there is something to draw.
-            from avatar.app.filming.glazing import Glazing
+            from avatar.portal.view import open_portal
 
-            glazing = Glazing(options, view.picture if view else None, stop, stack)
-            if record:
-                recorder = Recorder(record, options.size, live=real_time, backpressure=whole)
-                glazing.record(stack.enter_context(closing(recorder)))
-        if view and real_time:
-            view.play(stack)
-        if not source.live:
-            items = (item for item in chain([first], items))
-            items = paced(items, stop) if real_time else items
-        mailbox = posted(
-            _readings(items, reader, steer, stop),
-            stop,
-            stack,
-            lossless=whole,
-            capacity=BACKLOG if whole and real_time else 1,
-        )
-        if glazing:
-            glazing.run(mailbox)
-        while not (mailbox.finished or stop.is_set()):
-            mailbox.take()
-        if stop.is_set() and record and record.replaces and not source.live:
-            raise MienError("interrupted")
-    return 0
+            display = DisplayLoop(session, *open_portal(session, footage), sinks)
+            store = SceneStore(scene, session.notices.error)
+            sinks.open("frames", SinkContext(session, store, timing, options.size))
+        if footage and timing.urgent:
+            footage.play()
+        if timing.real_time and not source.live:
+            items = paced(items, session.stop)
+        # The viewer's own image is never drawn, and must not wait in the queue.
+        stages.append(lambda result: result._replace(frame=None))
+        display.run(Pipeline(items, reader, *stages).start(session, timing))
+        session.check_complete(endless=source.live)
+    return session.status
 
 
-def _claim(options: Namespace, stack: ExitStack) -> OutputFile | None:
-    check_motors(options)
-    pictured = options.record is not None or options.webcam
+def _check(options: Namespace, has_sinks: bool) -> None:
+    check_ptz_options(options)
     if options.span and (options.view is None or options.ptz):
         raise UsageError("--span is the width of a panorama; name one with --view")
-    if options.ptz and options.view is None and (pictured or options.avatar or options.fullscreen):
+    if options.ptz and options.view is None and (has_sinks or options.avatar or options.fullscreen):
         raise UsageError("with --ptz the picture is the distant camera's; name it with --view")
-    if options.headless and not (pictured or options.ptz):
+    if options.headless and not (has_sinks or options.ptz):
         raise UsageError("--headless needs something to do: --record, --webcam or --ptz")
-    if options.record is None:
-        return None
-    inputs = [source_path(each) for each in (options.source, options.view, options.avatar) if each]
-    return stack.enter_context(
-        claim_output(options.record, FORMATS, force=options.force, inputs=inputs)
-    )
 
 
-def _loops(options: Namespace) -> bool:
-    return not (options.headless or options.record)
+def _open_steering(session: Session, footage: Footage | None) -> PipelineStage:
+    """The stage that aims the PTZ camera where the viewer would look through the window."""
+    camera = open_ptz(footage.frames if footage and footage.live else None, session)
+    controller = PdController(camera, _DEAD_ZONE)
+    viewer = ScreenGeometry(session.options, session.options.size).viewer
+    session.enter_context(control_loop(controller.tick, session.stop))
 
-
-def _open_steering(
-    options: Namespace, view: View | None, stop: threading.Event, stack: ExitStack
-) -> Steer:
-    camera = open_ptz(options, view.frames if view and view.live else None, stop, stack)
-    controller, viewer = (
-        PdController(camera, _DEAD_ZONE),
-        ScreenGeometry(options, options.size).viewer,
-    )
-    stack.enter_context(control_loop(controller.tick, stop))
-
-    def steer(reading: Reading) -> None:
-        now = clock()
-        controller.set_target(aim_for_viewpoint(viewer.update(reading, now), viewer.home), now)
+    def steer(result: FrameResult) -> FrameResult:
+        if not (result.frame and result.frame.fault):
+            now = clock()
+            eye = viewer.update(result.reading, now)
+            controller.set_target(aim_for_viewpoint(eye, viewer.home), now)
+        return result
 
     return steer
-
-
-def _readings(
-    items: Iterable[Item], reader: FrameReader, steer: Steer, stop: threading.Event
-) -> Generator[Reading]:
-    for item in items:
-        reading = reader.read(item)
-        if not (isinstance(item, Frame) and item.fault):
-            steer(reading)
-        yield reading
-        if stop.is_set():
-            return

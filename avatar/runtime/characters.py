@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 class _Loaded(NamedTuple):
-    saved: float | None
+    mtime: float | None
     character: Character
 
 
@@ -26,50 +26,50 @@ def load_and_report(name_or_path: str) -> Character:
 
 
 class CharacterLoader:
-    """Holds a cast, and loads the next on another thread so that the picture goes on meanwhile."""
+    """Holds characters, and loads others on another thread so that drawing goes on meanwhile."""
 
     def __init__(self, names: Sequence[str]) -> None:
-        self._held = {name: _load(name) for name in names}
+        self._loaded = {name: _load(name) for name in names}
         self._loading: BoundedQueue[_Loaded] | None = None
-        self._awaited = ""
+        self._loading_name = ""
 
     @property
-    def worn(self) -> list[Character]:
-        """The cast that was last asked for."""
-        return [each.character for each in self._held.values()]
+    def characters(self) -> list[Character]:
+        """Those that were last requested."""
+        return [each.character for each in self._loaded.values()]
 
-    def cast(self, names: Sequence[str]) -> list[Character] | None:
+    def request(self, names: Sequence[str]) -> list[Character] | None:
         """The characters, or None until they are loaded. A broken one raises its `MienError`."""
-        if self._loading and not self._collect(self._loading, names):
+        if self._loading and not self._poll(self._loading, names):
             return None
         for name in names:
             # One that has been saved again is loaded again, and one whose file has gone stays.
-            if name not in self._held or _saved(name) not in (None, self._held[name].saved):
-                self._loading, self._awaited = BoundedQueue(), name
+            if name not in self._loaded or _mtime(name) not in (None, self._loaded[name].mtime):
+                self._loading, self._loading_name = BoundedQueue(), name
                 self._loading.fill(_load(each) for each in [name])
                 return None
-        self._held = {name: self._held[name] for name in names}
-        return self.worn
+        self._loaded = {name: self._loaded[name] for name in names}
+        return self.characters
 
-    def _collect(self, loading: BoundedQueue[_Loaded], names: Sequence[str]) -> bool:
+    def _poll(self, loading: BoundedQueue[_Loaded], names: Sequence[str]) -> bool:
         """Whether the loading is over."""
-        name = self._awaited
+        name = self._loading_name
         try:
-            if not (outfit := loading.take(0)):
+            if not (loaded := loading.take(0)):
                 return False
-            self._held[name] = outfit
+            self._loaded[name] = loaded
         except MienError:
             self._loading = None
-            if name in self._held:
+            if name in self._loaded:
                 # A file that was saved broken must not refuse every later change.
-                self._held[name] = self._held[name]._replace(saved=_saved(name))
+                self._loaded[name] = self._loaded[name]._replace(mtime=_mtime(name))
             if name in names:
                 raise
         self._loading = None
         return True
 
 
-def _saved(name: str) -> float | None:
+def _mtime(name: str) -> float | None:
     try:
         return os.path.getmtime(name)  # noqa: PTH204 (any text may come)
     except OSError, ValueError:
@@ -77,4 +77,4 @@ def _saved(name: str) -> float | None:
 
 
 def _load(name: str) -> _Loaded:
-    return _Loaded(_saved(name), load_and_report(name))
+    return _Loaded(_mtime(name), load_and_report(name))

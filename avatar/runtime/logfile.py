@@ -14,10 +14,10 @@ from avatar.urls import redacted
 
 log = logging.getLogger(__name__)
 
-_BYTES, _OLDER = 1_000_000, 4
+_MAX_BYTES, _BACKUPS = 1_000_000, 4
 
 
-class _Formatter(logging.Formatter):
+class _RedactingFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return redacted(super().format(record))
 
@@ -41,18 +41,18 @@ def logging_to(name: str | None) -> Iterator[None]:
 def _appending(path: Path) -> Iterator[None]:
     with wrap_os_errors(path, "cannot be written"):
         handler = RotatingFileHandler(
-            path, maxBytes=_BYTES, backupCount=_OLDER, encoding="utf-8", errors="replace"
+            path, maxBytes=_MAX_BYTES, backupCount=_BACKUPS, encoding="utf-8", errors="replace"
         )
-    handler.setFormatter(_Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    handler.setFormatter(_RedactingFormatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     # A full disk must not bury the standard error in tracebacks.
     logging.raiseExceptions = False
 
-    def note(words: str) -> None:
-        handler.handle(logging.makeLogRecord({"msg": words}))
+    def write(message: str) -> None:
+        handler.handle(logging.makeLogRecord({"msg": message}))
 
     with closing(handler):
         logging.root.addHandler(handler)
-        note("started")
+        write("started")
         ending = "stopped"
         try:
             yield
@@ -60,5 +60,5 @@ def _appending(path: Path) -> Iterator[None]:
             ending = f"failed: {error if isinstance(error, MienError) else traceback.format_exc()}"
             raise
         finally:
-            note(ending)
+            write(ending)
             logging.root.removeHandler(handler)

@@ -13,8 +13,7 @@ from avatar.errors import MienError
 from avatar.no_face import leave_event
 from avatar.runtime.photo import PhotoReader
 from avatar.runtime.profiles import load_profile, profile_path, update_profile
-from avatar.scene.schema import Tracking
-from avatar.scene.tracking import DEFAULT_TRACKING
+from avatar.scene.schema import DEFAULT_TRACKING, Tracking
 from avatar.sources.frame import Frame, Item
 from perception.checks import NeedsColour
 from perception.estimator import Measurement
@@ -29,91 +28,96 @@ _LEARNING_PERIOD = 1.0
 
 
 class FrameReader:
-    """Reads a source. A take's readings pass through, and a `still` photo is read once.
+    """Turns items into readings. A take's pass through, and a `still` photo is read once.
 
-    Only the `ask_for` methods may be used from another thread. Their answers go to `tell`.
+    Only the `request` methods may be used from another thread. Their answers go to `notify`.
     """
 
     _taken: Profile | None
     """A neutral that was taken and is not yet saved."""
     _learned: Profile | None
-    _first: int | None
+    _learned_id: int | None
     """The id of the face that `_learned` is from."""
 
-    def __init__(self, tracking: Tracking, *, still: bool = False) -> None:
-        self.tell: Callable[[str], None] = lambda _: None
-        self._tracking, self._still = tracking, still
+    def __init__(
+        self,
+        tracking: Tracking,
+        *,
+        still: bool = False,
+        notify: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._tracking, self._still, self._notify = tracking, still, notify
         self._photo = PhotoReader()
         self._perceiver: perception.Perceiver | None = None
-        self._outdated = True
-        self._neutral_wanted, self._profile_wanted = threading.Event(), threading.Event()
-        self._lenient = self._grey = False
+        self._stale = True
+        self._neutral_requested, self._profile_requested = threading.Event(), threading.Event()
+        self._tolerates_grey = self._reported_grey = False
         self._entered: set[int] = set()
-        self._leaving: tuple[Event, ...] = ()
+        self._leave_events: tuple[Event, ...] = ()
         self._load_person()
 
     def prepare(self, first: Item) -> None:
         """Load what the source will need, so that a fault shows before any output is made."""
         if isinstance(first, Frame) and self._reads_once:
-            self._look(first)
+            self._read_photo(first)
         elif isinstance(first, Frame):
-            self._start()
+            self._ensure_perceiver()
 
-    def follow(self, tracking: Tracking, *, still: bool, live: bool) -> None:
+    def configure(self, tracking: Tracking, *, still: bool, live: bool) -> None:
         """Read the next item with these settings, from a source of this kind."""
         before, self._tracking, self._still = self._tracking, tracking, still
-        self._lenient |= live or tracking is not before
+        self._tolerates_grey |= live or tracking is not before
         if tracking is before:
             return
-        if _make(tracking) != _make(before):
-            self._keep()
-            self._renew()
-        elif self._perceiver and not self._outdated:
-            _adjust(self._perceiver, tracking, still=still)
+        if _constructor_settings(tracking) != _constructor_settings(before):
+            self._try_save()
+            self._invalidate()
+        elif self._perceiver and not self._stale:
+            _apply_settings(self._perceiver, tracking, still=still)
 
-    def begin_again(self) -> None:
+    def reset(self) -> None:
         """Another source gives the next item, with which everyone in the last one leaves."""
-        self._keep()
-        self._renew()
-        self._perceiver, self._photo, self._lenient = None, PhotoReader(), True
-        self._leaving = tuple(map(leave_event, sorted(self._entered)))
+        self._try_save()
+        self._invalidate()
+        self._perceiver, self._photo, self._tolerates_grey = None, PhotoReader(), True
+        self._leave_events = tuple(map(leave_event, sorted(self._entered)))
 
     def read(self, item: Item) -> Reading:
         """The item's reading."""
-        if self._profile_wanted.is_set():
-            self._profile_wanted.clear()
-            self._renew()
+        if self._profile_requested.is_set():
+            self._profile_requested.clear()
+            self._invalidate()
         if isinstance(item, Reading):
             reading = item
         elif self._reads_once:
-            self._look(item)
+            self._read_photo(item)
             reading = self._photo.reading(item.seconds)
         else:
             reading = self._track(item)
-            self._watch(reading)
-        if self._neutral_wanted.is_set():
-            self._neutral_wanted.clear()
-            self.tell(self._take_neutral(item, reading))
-        return self._counted(reading)
+            self._learn_from(reading)
+        if self._neutral_requested.is_set():
+            self._neutral_requested.clear()
+            self._notify(self._take_neutral(item, reading))
+        return self._track_presence(reading)
 
     def measurement(self) -> Measurement | None:
         """The main face in the last frame, as a lesson takes it."""
         return self._perceiver.measurement() if self._perceiver else None
 
-    def ask_for_neutral(self) -> None:
+    def request_neutral(self) -> None:
         """Have the main face in the next frame taken as at rest and looking straight ahead."""
-        self._neutral_wanted.set()
+        self._neutral_requested.set()
 
-    def ask_for_profile(self) -> None:
+    def request_profile(self) -> None:
         """Have the person's file read again before the next frame."""
-        self._profile_wanted.set()
+        self._profile_requested.set()
 
-    def remember(self) -> None:
+    def save_profile(self) -> None:
         """Save a neutral that was taken, or the first that was learned of someone with no profile.
 
         Mien cannot recognise people, so what it merely watches never changes a stored profile.
         """
-        taken, self._learned = self._taken, self._learn()
+        taken, self._learned = self._taken, self._learned_profile()
         if self._path and taken:
             update_profile(self._path, taken.taught_as)
         elif self._path and (learned := self._learned):
@@ -128,72 +132,78 @@ class FrameReader:
 
     def _load_person(self) -> None:
         self._person, self._path, self._profile = self._tracking.person, None, None
-        self._taken = self._learned = self._first = None
-        self._in_front, self._due = False, 0.0
+        self._taken = self._learned = self._learned_id = None
+        self._learned_is_main, self._next_learning = False, 0.0
         if self._tracking.person is not None:
             path = profile_path(self._tracking.person)
             self._path, self._profile = path, load_profile(path)
 
-    def _learn(self) -> Profile | None:
+    def _learned_profile(self) -> Profile | None:
         """The resting face of the first person to have shown one. Later ones may be strangers."""
         # An outdated perceiver may have watched someone else.
-        if self._in_front and self._perceiver and not self._outdated:
+        if self._learned_is_main and self._perceiver and not self._stale:
             return self._perceiver.profile() or self._learned
         return self._learned
 
-    def _watch(self, reading: Reading) -> None:
+    def _learn_from(self, reading: Reading) -> None:
         if not (self._path and not self._profile and reading.faces):
             return
         if self._learned is None:
-            self._first = reading.faces[0].id
-        self._in_front = reading.faces[0].id == self._first
-        if self._learned is None or reading.time >= self._due:
-            self._learned, self._due = self._learn(), reading.time + _LEARNING_PERIOD
+            self._learned_id = reading.faces[0].id
+        self._learned_is_main = reading.faces[0].id == self._learned_id
+        if self._learned is None or reading.time >= self._next_learning:
+            self._learned, self._next_learning = (
+                self._learned_profile(),
+                reading.time + _LEARNING_PERIOD,
+            )
 
-    def _renew(self) -> None:
+    def _invalidate(self) -> None:
         """The next perceiver starts from the person's file as it is now."""
-        self._outdated = True
+        self._stale = True
         try:
             self._load_person()
         except MienError as error:
             log.error("%s", error)
-            self.tell(str(error))
+            self._notify(str(error))
 
-    def _start(self) -> perception.Perceiver:
+    def _ensure_perceiver(self) -> perception.Perceiver:
         tracking, before = self._tracking, self._perceiver
-        if before and not self._outdated:
+        if before and not self._stale:
             return before
         with requiring_models():
             perceiver = perception.Perceiver(
                 tracking.tracker, max_faces=tracking.faces or 1, profile=self._profile
             )
-        _adjust(perceiver, tracking, still=self._still)
+        _apply_settings(perceiver, tracking, still=self._still)
         if before:
             perceiver.take_over(before)
-        self._perceiver, self._outdated = perceiver, False
+        self._perceiver, self._stale = perceiver, False
         return perceiver
 
     def _track(self, frame: Frame) -> Reading:
-        perceiver = self._start()
+        perceiver = self._ensure_perceiver()
         try:
             return perceiver.process(frame.image, frame.seconds)
         except NeedsColour as error:
-            if not self._lenient:
+            if not self._tolerates_grey:
                 raise MienError(str(error)) from error
             # A camera may go over to infrared at night, and an operator may choose again.
-            if not self._grey:
+            if not self._reported_grey:
                 log.error("%s", error)
-                self.tell(str(error))
-            self._grey = True
+                self._notify(str(error))
+            self._reported_grey = True
             return perceiver.process(np.zeros_like(frame.image), frame.seconds)
 
-    def _look(self, photo: Frame) -> None:
+    def _read_photo(self, photo: Frame) -> None:
         with requiring_models():
             self._photo.update(photo.image, self._tracking, self._profile)
 
-    def _counted(self, reading: Reading) -> Reading:
-        if self._leaving:
-            reading, self._leaving = replace(reading, events=self._leaving + reading.events), ()
+    def _track_presence(self, reading: Reading) -> Reading:
+        if self._leave_events:
+            reading, self._leave_events = (
+                replace(reading, events=self._leave_events + reading.events),
+                (),
+            )
         for event in reading.events:
             if event.kind == EventKind.ENTER:
                 self._entered.add(event.face)
@@ -206,15 +216,15 @@ class FrameReader:
             return "A photo or a take has no neutral to set"
         if not reading.faces:
             return "No face to take the neutral from"
-        self._start().take_neutral()
-        self._taken = self._start().profile()
-        if not self._keep():
+        self._ensure_perceiver().take_neutral()
+        self._taken = self._ensure_perceiver().profile()
+        if not self._try_save():
             return "Neutral taken, but it could not be saved"
         return "Neutral taken and saved" if self._path else "Neutral taken"
 
-    def _keep(self) -> bool:
+    def _try_save(self) -> bool:
         try:
-            self.remember()
+            self.save_profile()
         except MienError as error:
             log.error("%s", error)
             return False
@@ -230,12 +240,12 @@ def requiring_models() -> Iterator[None]:
         raise MienError(str(error)) from error
 
 
-def _make(tracking: Tracking) -> object:
+def _constructor_settings(tracking: Tracking) -> object:
     """What a perceiver cannot change once it is made."""
     return tracking.tracker, tracking.faces, tracking.person
 
 
-def _adjust(perceiver: perception.Perceiver, tracking: Tracking, *, still: bool) -> None:
+def _apply_settings(perceiver: perception.Perceiver, tracking: Tracking, *, still: bool) -> None:
     perceiver.zone, *perceiver.masks = (
         (1 - right, top, 1 - left, bottom)
         for left, top, right, bottom in (tracking.zone, *tracking.masks)

@@ -12,27 +12,27 @@ from avatar.errors import MienError
 from avatar.stderr import suppress_stderr_lines
 from perception.native import LibraryMissing, naming_missing_libraries
 
-_SELDOM = 200_000
-_WITH_RIVALS = ("cv2", "pygame")
-_OVERLAPPING = ("av", *_WITH_RIVALS)
+_GC_THRESHOLD = 200_000
+_CONFLICTING = ("cv2", "pygame")
+_OVERLAPPING = ("av", *_CONFLICTING)
 
 
 @contextmanager
 def loading() -> Iterator[None]:
     """What is made inside is never searched for garbage, which would stall a later frame."""
-    usual = gc.get_threshold()
-    gc.set_threshold(_SELDOM)
+    threshold = gc.get_threshold()
+    gc.set_threshold(_GC_THRESHOLD)
     try:
         yield
     finally:
         gc.freeze()
-        gc.set_threshold(*usual)
+        gc.set_threshold(*threshold)
 
 
 @contextmanager
 def guarded_imports() -> Iterator[None]:
     """Wraps a whole command, since each part of one imports its libraries when it is needed."""
-    sys.meta_path.insert(0, finder := _Finder())
+    sys.meta_path.insert(0, finder := _ImportGuard())
     try:
         with naming_missing_libraries():
             yield
@@ -42,7 +42,7 @@ def guarded_imports() -> Iterator[None]:
         sys.meta_path.remove(finder)
 
 
-class _Finder:
+class _ImportGuard:
     """Checks the import of the packages whose wheels overlap, whichever comes first."""
 
     def find_spec(
@@ -50,10 +50,10 @@ class _Finder:
     ) -> ModuleSpec | None:
         if name not in _OVERLAPPING:
             return None
-        others = (each for each in sys.meta_path if not isinstance(each, _Finder))
+        others = (each for each in sys.meta_path if not isinstance(each, _ImportGuard))
         spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
         # Uninstalling one of two builds takes the files of both, and may leave an empty package.
-        if name in _WITH_RIVALS and not (spec and spec.origin):
+        if name in _CONFLICTING and not (spec and spec.origin):
             raise LibraryMissing(
                 f"The package {name} is missing or damaged. "
                 "For the commands that mend it, run: mien doctor --only libraries"

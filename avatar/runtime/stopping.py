@@ -15,9 +15,9 @@ from pathlib import Path
 
 log = logging.getLogger(__name__)
 
-_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
-_GLANCE = 0.1
-_TO_FINISH = 60.0
+_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+_POLL_PERIOD = 0.1
+_FINISH_TIMEOUT = 60.0
 """Seconds. A game that has ended cannot kill a Mien that hangs, and it would keep the camera."""
 
 
@@ -29,7 +29,7 @@ def stop_with_process(pid: int, stop: threading.Event) -> None:
         with suppress(psutil.Error):
             process = psutil.Process(pid)
             while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                if stop.wait(_GLANCE):
+                if stop.wait(_POLL_PERIOD):
                     return
         stop.set()
         _exit_if_hung()
@@ -43,26 +43,26 @@ def stopping_on_signals(stop: threading.Event) -> AbstractContextManager[None]:
     Windows has no SIGTERM to send. The file that MIEN_STOP_FILE names stands for it on every
     system, as do a closed console, a logoff and a shutdown on Windows.
     """
-    return _answering(_NAMES, stop.set)
+    return _handling(_SIGNALS, stop.set)
 
 
 def exiting_on_signals(stop: threading.Event) -> AbstractContextManager[None]:
     """While a run is starting, SIGTERM unwinds it as Ctrl-C does, but is no failure."""
 
-    def leave() -> None:
+    def exit_now() -> None:
         # A library that is loading may swallow the exception.
         stop.set()
         sys.exit()
 
-    return _answering(_NAMES[1:], leave)
+    return _handling(_SIGNALS[1:], exit_now)
 
 
 @contextmanager
-def _answering(names: Sequence[str], answer: Callable[[], None]) -> Iterator[None]:
+def _handling(names: Sequence[str], on_signal: Callable[[], None]) -> Iterator[None]:
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     # `nohup` has asked that a closed terminal be ignored.
-    heeded = [n for n in numbers if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
-    before = {number: signal.signal(number, lambda *_: answer()) for number in heeded}
+    handled = [n for n in numbers if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
+    before = {number: signal.signal(number, lambda *_: on_signal()) for number in handled}
     try:
         _listen_for_other_requests()
         yield
@@ -79,13 +79,13 @@ def _listen_for_other_requests() -> None:
     if sys.platform == "win32":
         from avatar.runtime.windows_shutdown import delay_shutdown
 
-        delay_shutdown(_ask_to_stop)
+        delay_shutdown(_request_stop)
 
 
 def _watch_stop_file(path: Path) -> None:
     # Unlike Path's, this test does not raise for a folder that may not be read.
-    while not (os.path.exists(path) and _ask_to_stop()):  # noqa: PTH110
-        time.sleep(_GLANCE)
+    while not (os.path.exists(path) and _request_stop()):  # noqa: PTH110
+        time.sleep(_POLL_PERIOD)
     _exit_if_hung()
 
 
@@ -96,19 +96,19 @@ def _remove_stop_file(path: Path) -> None:
             path.unlink()
 
 
-def _is_answering() -> bool:
+def _is_handled() -> bool:
     return callable(signal.getsignal(signal.SIGTERM))
 
 
-def _ask_to_stop() -> bool:
+def _request_stop() -> bool:
     """From any thread, do as SIGTERM would. It is false if no run is there to hear it."""
-    if answering := _is_answering():
+    if handled := _is_handled():
         _thread.interrupt_main(signal.SIGTERM)
-    return answering
+    return handled
 
 
 def _exit_if_hung() -> None:
-    time.sleep(_TO_FINISH)
-    if _is_answering():
-        log.error("did not finish within %g s of being stopped, and gave up", _TO_FINISH)
+    time.sleep(_FINISH_TIMEOUT)
+    if _is_handled():
+        log.error("did not finish within %g s of being stopped, and gave up", _FINISH_TIMEOUT)
         os._exit(1)

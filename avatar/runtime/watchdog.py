@@ -5,7 +5,7 @@ import sys
 import time
 
 _PERIOD = 0.5
-_TO_START_OR_END = 60.0
+_GRACE_PERIOD = 60.0
 """Seconds, for a computer that is itself still starting, or for an output that has hung."""
 
 
@@ -24,23 +24,23 @@ class Watchdog:
         """A frame has gone through."""
         self._fed = True
 
-    def check(self, patience: float | None) -> None:
-        """The main loop has gone round. With no `patience`, in seconds, nothing is watched."""
+    def check(self, timeout: float | None) -> None:
+        """The main loop has gone round. With no `timeout`, in seconds, nothing is watched."""
         if not self._fed or (now := time.perf_counter()) < self._due:
             return
         self._fed, self._due = False, now + _PERIOD
-        self._arm(patience)
+        self._arm(timeout)
 
-    def allow(self, patience: float | None) -> None:
+    def extend(self, timeout: float | None) -> None:
         """The run is starting or ending, which may take longer than a frame may."""
-        self._arm(patience and max(patience, _TO_START_OR_END))
+        self._arm(timeout and max(timeout, _GRACE_PERIOD))
 
     def close(self) -> None:
         """Stop watching."""
         self._arm(None)
 
-    def _arm(self, patience: float | None) -> None:
-        if patience is None:
+    def _arm(self, timeout: float | None) -> None:
+        if timeout is None:
             faulthandler.cancel_dump_traceback_later()
         else:
-            faulthandler.dump_traceback_later(patience, exit=True, file=sys.stderr or 2)
+            faulthandler.dump_traceback_later(timeout, exit=True, file=sys.stderr or 2)

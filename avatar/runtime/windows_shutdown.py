@@ -27,14 +27,14 @@ _user32.SetWindowLongPtrW.argtypes = (wintypes.HWND, ctypes.c_int, _WindowProced
 _user32.DefWindowProcW.argtypes, _user32.DefWindowProcW.restype = _MESSAGE, wintypes.LPARAM
 
 
-def delay_shutdown(ask_to_stop: Callable[[], bool]) -> None:
-    """Call `ask_to_stop` at each notice, and hold Windows back if it returns true.
+def delay_shutdown(request_stop: Callable[[], bool]) -> None:
+    """Call `request_stop` at each notice, and hold Windows back if it returns true.
 
     This lasts as long as the process, since removing a handler waits for it to return.
     """
 
     def finish() -> None:
-        if ask_to_stop():
+        if request_stop():
             threading.Event().wait()
 
     def on_console_event(event: int) -> bool:

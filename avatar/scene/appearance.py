@@ -1,4 +1,4 @@
-"""From a scene's words for colours, backgrounds and lights to the renderer's `Look`."""
+"""From a scene's colours, background and lights to the renderer's `Look`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,10 +6,9 @@ from typing import Final
 
 from PIL import ImageColor
 
-from avatar.errors import MienError
+from avatar.errors import MienError, not_one_of
 from avatar.render import look
-from avatar.scene.schema import LightSettings, Scene
-from avatar.scene.spelling import not_one_of
+from avatar.scene.schema import LightSettings, Scene, is_image
 
 _BACKGROUNDS: Final[dict[str, look.Background]] = {
     "curtain": look.Curtain(),
@@ -20,12 +19,12 @@ _BACKGROUNDS: Final[dict[str, look.Background]] = {
 
 def look_of(scene: Scene) -> look.Look:
     """The scene's background, lights and framing."""
-    usual, lights = look.Look(), scene.lights
+    default, lights = look.Look(), scene.lights
     return look.Look(
-        background(scene.background, "background"),
-        _light(usual.key, lights.key, "lights.key"),
-        _light(usual.fill, lights.fill, "lights.fill"),
-        _light(usual.rim, lights.rim, "lights.rim"),
+        parse_background(scene.background, "background"),
+        _light(default.key, lights.key, "lights.key"),
+        _light(default.fill, lights.fill, "lights.fill"),
+        _light(default.rim, lights.rim, "lights.rim"),
         scene.framing.zoom,
         scene.framing.offset,
     )
@@ -33,47 +32,47 @@ def look_of(scene: Scene) -> look.Look:
 
 def is_transparent(scene: Scene) -> bool:
     """Whether nothing stands behind the character."""
-    return isinstance(background(scene.background, "background"), look.Transparent)
+    return isinstance(parse_background(scene.background, "background"), look.Transparent)
 
 
 def is_for_keying(scene: Scene) -> bool:
     """Whether the background is there to be replaced: transparent, or a green or a blue screen."""
-    behind = background(scene.background, "background")
-    if not isinstance(behind, look.Plain):
-        return isinstance(behind, look.Transparent)
-    (red, *_), (_, second, strongest) = behind.colour, sorted(behind.colour)
+    backdrop = parse_background(scene.background, "background")
+    if not isinstance(backdrop, look.Plain):
+        return isinstance(backdrop, look.Transparent)
+    (red, *_), (_, second, strongest) = backdrop.colour, sorted(backdrop.colour)
     return red < strongest and strongest > 0.6 and second < 0.4 * strongest
 
 
-def names_a_picture(value: str) -> bool:
-    """Whether a background is a file. Of colours only the likes of hsl(0, 0.5%, 0%) have a dot."""
-    return bool(Path(value).suffix) and not value.endswith(")")
-
-
-def background(value: str | tuple[str, str], place: str) -> look.Background:
+def parse_background(value: str | tuple[str, str], key: str) -> look.Background:
     """A word, a colour, a picture's path, or the two colours of a gradient from the top down."""
     if not isinstance(value, str):
-        return look.Gradient(_colour(value[0], place), _colour(value[1], place))
-    if names_a_picture(value):
+        return look.Gradient(_colour(value[0], key), _colour(value[1], key))
+    if is_image(value):
         return look.BackgroundImage(Path(value))
-    return _BACKGROUNDS.get(value.lower()) or look.Plain(_colour(value, place, *_BACKGROUNDS))
+    return _BACKGROUNDS.get(value.lower()) or look.Plain(_colour(value, key, *_BACKGROUNDS))
 
 
-def _colour(text: str, place: str, *other_words: str) -> look.Colour:
+def _colour(text: str, key: str, *keywords: str) -> look.Colour:
     try:
         red, green, blue = (min(1.0, each / 255) for each in ImageColor.getrgb(text)[:3])
     except ValueError:
-        hint = [*other_words, "a CSS colour such as '#203040'"]
-        raise not_one_of(place, text, [*other_words, *ImageColor.colormap], hint) from None
+        hint = [*keywords, "a CSS colour such as '#203040'"]
+        raise not_one_of(key, text, [*keywords, *ImageColor.colormap], hint) from None
     return red, green, blue
 
 
-def _light(usual: look.Light, lamp: LightSettings, place: str) -> look.Light:
-    colour = usual.colour if lamp.colour is None else _colour(lamp.colour, f"{place}.colour")
-    strength = usual.strength if lamp.strength is None else lamp.strength
+def _light(default: look.Light, settings: LightSettings, key: str) -> look.Light:
+    colour = (
+        default.colour if settings.colour is None else _colour(settings.colour, f"{key}.colour")
+    )
+    strength = default.strength if settings.strength is None else settings.strength
     try:
         return replace(
-            usual, direction=lamp.direction or usual.direction, colour=colour, strength=strength
+            default,
+            direction=settings.direction or default.direction,
+            colour=colour,
+            strength=strength,
         )
     except MienError:
-        raise MienError(f"{place}.direction must be finite and not all zero") from None
+        raise MienError(f"{key}.direction must be finite and not all zero") from None

@@ -9,15 +9,15 @@ from msgspec.structs import asdict, replace
 
 from avatar.errors import MienError
 from avatar.files import OutputFile, claim_output
-from avatar.scene.loading import is_path, load_scene, scene_text
-from avatar.scene.schema import Scene
+from avatar.scene.loading import load_scene, scene_text
+from avatar.scene.schema import Scene, is_path
+from avatar.scene.settings import settings_of
 from avatar.urls import secrets_in, without_secrets
 
 _HEADING = "# A scene for Mien. Run it with: mien --scene FILE\n"
-_WHOLE = ("attract", "game")
-"""The tables that a scene may lack, so that no single key of theirs can be laid over it."""
-_READ = ("character", "cast", "background", "source", "voice", "characters", "scenes")
-"""The keys whose files are found from the scene's folder."""
+_OPTIONAL = {each.name for each in settings_of(Scene).values() if each.default is None}
+"""A scene may lack such a table, so no single key of one can be laid over it."""
+_FILES = {each.name for each in settings_of(Scene).values() if each.is_file}
 
 
 def changed[Table: msgspec.Struct](table: Table, **keys: Any) -> Table:
@@ -32,7 +32,9 @@ def differences[Table: msgspec.Struct](before: Table, after: Table) -> dict[str,
     """What `changed` needs to make one from the other."""
     pairs = ((key, getattr(before, key), new) for key, new in asdict(after).items())
     return {
-        key: differences(old, new) if isinstance(old, msgspec.Struct) and key not in _WHOLE else new
+        key: differences(old, new)
+        if isinstance(old, msgspec.Struct) and key not in _OPTIONAL
+        else new
         for key, old, new in pairs
         if differ(old, new)
     }
@@ -51,19 +53,19 @@ def save_scene(scene: Scene, name: str, running: Path | None) -> OutputFile:
     import tomlkit
 
     name = name if Path(name).suffix else f"{name}.toml"
-    own = running is not None and os.path.realpath(name) == os.path.realpath(running)
+    is_running = running is not None and os.path.realpath(name) == os.path.realpath(running)
     with claim_output(name.replace("%", "%%"), [".toml"], force=True) as output:
         path = output.path
-        if path.exists() and not own:
+        if path.exists() and not is_running:
             raise MienError(f"{path}: already exists; choose another name")
-        before = load_scene(str(path)) if own else Scene()
-        kept = {"record": before.outputs.record, "take": before.outputs.take}
+        before = load_scene(str(path)) if is_running else Scene()
+        unchanged = {"record": before.outputs.record, "take": before.outputs.take}
         source = _storable(scene.camera.source, before.camera.source)
         if source != scene.camera.source:
             output.remark = ", without the password or key in the stream's URL"
-        news = differences(before, changed(scene, outputs=kept, camera={"source": source}))
-        document = tomlkit.parse(scene_text(path) if own else _HEADING)
-        _enter(news, document, path.absolute().parent)
+        changes = differences(before, changed(scene, outputs=unchanged, camera={"source": source}))
+        document = tomlkit.parse(scene_text(path) if is_running else _HEADING)
+        _merge(changes, document, path.absolute().parent)
         output.write_whole(tomlkit.dumps(document).encode())
     return output
 
@@ -78,30 +80,30 @@ def _storable(source: str | int | None, stored: str | int | None) -> str | int |
     return stored if without_secrets(str(stored)) == plain else plain
 
 
-def _enter(keys: dict[str, Any], table: Any, folder: Path) -> None:
+def _merge(keys: dict[str, Any], table: Any, folder: Path) -> None:
     for key, value in keys.items():
         if value is None:
             table.pop(key, None)
         elif isinstance(value, dict) and key in table and key != "gains":
-            _enter(value, table[key], folder)
+            _merge(value, table[key], folder)
         else:
-            table[key] = _plain(key, msgspec.to_builtins(value), folder)
+            table[key] = _to_toml(key, msgspec.to_builtins(value), folder)
 
 
-def _plain(key: str, value: Any, folder: Path) -> Any:
+def _to_toml(key: str, value: Any, folder: Path) -> Any:
     """TOML has no null."""
     if isinstance(value, dict):
-        return {name: _plain(name, v, folder) for name, v in value.items() if v is not None}
+        return {name: _to_toml(name, v, folder) for name, v in value.items() if v is not None}
     if isinstance(value, list | tuple):
-        return [_plain(key, each, folder) for each in value]
-    return _from(folder, value) if key in _READ and isinstance(value, str) else value
+        return [_to_toml(key, each, folder) for each in value]
+    return _relative_to(folder, value) if key in _FILES and isinstance(value, str) else value
 
 
-def _from(folder: Path, name: str) -> str:
+def _relative_to(folder: Path, name: str) -> str:
     """An option names a file from the current folder. A scene beside its files can be moved."""
     if is_path(name) and os.path.exists(name):  # noqa: PTH110 (it may be a long URL)
         name = os.path.abspath(name)  # noqa: PTH100 (it must lose any `..`)
     if not Path(name).is_relative_to(folder):
         return name
-    near = Path(name).relative_to(folder).as_posix()
-    return near if is_path(near) else f"./{near}"
+    relative = Path(name).relative_to(folder).as_posix()
+    return relative if is_path(relative) else f"./{relative}"

@@ -1,42 +1,27 @@
-"""Finding a scene by name or path, and saying in one line what is wrong with it."""
+"""Finding a scene by name or path, and reading its file."""
 
-import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, Final
+from typing import Final
 
 import msgspec
 from charset_normalizer import from_bytes
 from msgspec.structs import replace
 
-from avatar.behaviour.script import TAUGHT_PREFIX, TRIGGERS
-from avatar.errors import MienError, UsageError, wrap_os_errors
-from avatar.files import check_input, has_date_codes
-from avatar.osc.control import parse_listen
-from avatar.osc.profiles import parse_destination
-from avatar.resources import SCENES, character_names
-from avatar.scene.appearance import is_for_keying, look_of, names_a_picture
-from avatar.scene.schema import Scene
-from avatar.scene.spelling import check_spelling, not_one_of
-from avatar.scene.tracking import check_tracking
+from avatar.errors import MienError, UsageError, not_one_of, wrap_os_errors
+from avatar.files import check_input
+from avatar.resources import SCENES, scene_names
+from avatar.scene.appearance import is_for_keying
+from avatar.scene.schema import Scene, is_path
+from avatar.scene.settings import Setting, settings_of
+from avatar.scene.validation import check_scene, check_spelling
 from avatar.urls import register_secrets
-from perception.names import BLENDSHAPES
 
-_MOST_BYTES: Final = 1_000_000
+_MAX_BYTES: Final = 1_000_000
 _ENCODINGS: Final = ["utf_8", "utf_16", "cp1252"]
 _QUOTED: Final = re.compile(r"\"([^\"\n]*)\"|'([^'\n]*)'")
 _BACKSLASHES: Final = r"write a path that has backslashes in single quotes, as in 'C:\me.vrm'"
-
-
-def is_path(name: str) -> bool:
-    """Whether it cannot be the name of something that ships with Mien."""
-    return any(sign in name for sign in "./\\")
-
-
-def scene_names() -> list[str]:
-    """The scenes that ship with Mien."""
-    return sorted(path.stem for path in SCENES.glob("*.toml"))
 
 
 def scene_path(name_or_path: str) -> Path:
@@ -56,7 +41,7 @@ def load_scene(name_or_path: str) -> Scene:
     text = scene_text(path)
     register_secrets(basic or literal for basic, literal in _QUOTED.findall(text))
     try:
-        scene = _placed(_parsed(text), path.parent)
+        scene = _resolve_files(_parse(text), path.parent)
         check_scene(scene)
     except MienError as error:
         raise MienError(f"{path}: {error}") from error
@@ -70,8 +55,8 @@ def scene_text(path: Path) -> str:
     """What the file says, in whichever encoding it was saved."""
     check_input(path)
     with wrap_os_errors(path, "cannot be read"), path.open("rb") as file:
-        content = file.read(_MOST_BYTES + 1)
-    if len(content) > _MOST_BYTES:
+        content = file.read(_MAX_BYTES + 1)
+    if len(content) > _MAX_BYTES:
         raise MienError(f"{path}: is over 1 MB, which is too large for a scene")
     text = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
     if text is None:
@@ -79,39 +64,7 @@ def scene_text(path: Path) -> str:
     return str(text)
 
 
-def check_scene(scene: Scene) -> None:
-    """Raise `MienError` for the faults that the schema cannot describe."""
-    look_of(scene)
-    check_tracking(scene.tracking)
-    try:
-        check_outputs(scene)
-    except UsageError as error:
-        words = str(error).replace("--osc ", "outputs.osc ").replace("--listen ", "control.listen ")
-        raise MienError(words) from error
-    for shape in scene.gains.keys() - BLENDSHAPES:
-        raise not_one_of("a key of [gains]", shape, BLENDSHAPES, ["the 52 ARKit shapes"])
-    answered = set()
-    for index, rule in enumerate(scene.rules or ()):
-        if rule.when not in TRIGGERS and not rule.when.startswith(TAUGHT_PREFIX):
-            raise not_one_of(f"rules[{index}].when", rule.when, [*TRIGGERS, f"{TAUGHT_PREFIX}NAME"])
-        if rule.when in answered:
-            raise MienError(f"rules[{index}].when: an earlier rule answers {rule.when!r}")
-        answered.add(rule.when)
-
-
-def check_outputs(scene: Scene) -> None:
-    """Raise `UsageError` for an address or a recording that is wrongly named."""
-    outputs = scene.outputs
-    for destination in outputs.destinations:
-        parse_destination(destination)
-    if scene.control.listen is not None:
-        parse_listen(str(scene.control.listen))
-    if (outputs.split or outputs.keep) and outputs.record and not has_date_codes(outputs.record):
-        needed = "a time in the name, as %F-%H%M, and no % that is not a date code"
-        raise UsageError(f"{outputs.record}: split and keep need {needed}")
-
-
-def _parsed(text: str) -> Scene:
+def _parse(text: str) -> Scene:
     try:
         table = tomllib.loads(text)
         check_spelling(table, Scene)
@@ -120,47 +73,37 @@ def _parsed(text: str) -> Scene:
         escape = any(sign in str(error) for sign in ("Unescaped", "hex value"))
         raise MienError(f"is not valid TOML: {error}" + escape * f"; {_BACKSLASHES}") from error
     except msgspec.ValidationError as error:
-        fault, _, place = str(error).replace(" | null", "").replace("`", "").partition(" - at $.")
-        raise MienError(f"{place}: {fault[:1].lower()}{fault[1:]}") from error
+        message, _, key = str(error).replace(" | null", "").replace("`", "").partition(" - at $.")
+        raise MienError(f"{key}: {message[:1].lower()}{message[1:]}") from error
 
 
-def _placed(scene: Scene, folder: Path) -> Scene:
-    def beside(name: str) -> str:
+def _resolve_files(scene: Scene, folder: Path) -> Scene:
+    """The scene with each input file's name made absolute, from the folder of its own file."""
+
+    def beside(name: str) -> Path:
         if re.search(r"[\x00-\x1f]", name):
             raise MienError(f"{name!r} is not a file's name; {_BACKSLASHES}")
         # Forward slashes work everywhere, so a scene written on Windows does too.
-        return str(folder.absolute() / name.replace("\\", "/"))
+        return folder.absolute() / name.replace("\\", "/")
 
-    def chosen(place: str, name: str, own: list[str]) -> str:
-        if not (is_path(name) or name in own):
-            raise not_one_of(place, name, own)
-        return name if name in own else beside(name)
+    def resolve(setting: Setting, value: object) -> object:
+        if isinstance(value, tuple):
+            return tuple(resolve(setting, each) for each in value)
+        if not (setting.is_file and isinstance(value, str)):
+            return value
+        if setting.is_file(value, path := beside(value)):
+            return str(path)
+        if setting.presets and value not in setting.presets():
+            raise not_one_of(setting.key, value, setting.presets())
+        return value
 
-    def listed(place: str, names: tuple[str, ...] | None, own: list[str]) -> Any:
-        return names and tuple(chosen(place, name, own) for name in names)
-
-    characters, control, camera = character_names(), scene.control, scene.camera
-    scene = replace(
-        scene,
-        character=chosen("character", scene.character, characters),
-        cast=listed("cast", scene.cast, characters),
-        control=replace(
-            control,
-            characters=listed("control.characters", control.characters, characters),
-            scenes=listed("control.scenes", control.scenes, scene_names()),
-        ),
-    )
-    if isinstance(scene.background, str) and names_a_picture(scene.background):
-        scene = replace(scene, background=beside(scene.background))
-    if is_path(voice := scene.speech.voice):
-        scene = replace(scene, speech=replace(scene.speech, voice=beside(voice)))
-    destinations = [
-        re.sub(r"(?<=,parameters=).+?(?=,\w+=|$)", lambda found: beside(found[0]), each)
+    for setting in settings_of(Scene).values():
+        if setting.is_file:
+            scene = setting.set(scene, resolve(setting, setting.get(scene)))
+    destinations = tuple(
+        re.sub(r"(?<=,parameters=).+?(?=,\w+=|$)", lambda found: str(beside(found[0])), each)
         for each in scene.outputs.destinations
-    ]
-    if destinations != list(scene.outputs.destinations):
-        scene = replace(scene, outputs=replace(scene.outputs, osc=tuple(destinations)))
-    # A camera's name may have dots too, so only what is there counts as a file.
-    if isinstance(camera.source, str) and os.path.isfile(file := beside(camera.source)):  # noqa: PTH113
-        scene = replace(scene, camera=replace(camera, source=file))
+    )
+    if destinations != scene.outputs.destinations:
+        scene = replace(scene, outputs=replace(scene.outputs, osc=destinations))
     return scene

@@ -1,65 +1,171 @@
-"""What a scene file can say. Each field is a key, and each record a table."""
+"""Every setting, declared once. Each field is a key of a scene file, and each record a table.
 
-from typing import Annotated, Literal
+The command line, the file, the panel and the control port all follow from these declarations.
+The fields of `Outputs` that have a `sink` are the table of sinks.
+"""
+
+import os
+from argparse import BooleanOptionalAction
+from pathlib import Path
+from typing import Annotated, Final, Literal
 
 from msgspec import Meta, Struct, field
 
-from avatar.app.choices import MOST_EXAGGERATION, MOST_GAIN, SIDES, BehaviourName
+from avatar.behaviour import BEHAVIOURS
 from avatar.behaviour.script import AttractLoop, CompanionRule, GameScript
-from avatar.resources import DEFAULT_CHARACTER
-from perception.names import MOST_FACES, MOST_SMOOTHING
+from avatar.resources import DEFAULT_CHARACTER, character_names, scene_names
+from avatar.scene.settings import Setting, SinkSpec
+from perception import names
+
+MAX_GAIN: Final = 4
+SIDES: Final = range(64, 8193)
+"""The widths and heights that a frame can have, in pixels."""
 
 _Name = Annotated[str, Meta(min_length=1)]
 _Side = Annotated[int, Meta(ge=SIDES[0], le=SIDES[-1])]
 _Shift = Annotated[float, Meta(ge=-2, le=2)]
-_Share = Annotated[float, Meta(ge=0, le=1)]
-_Area = tuple[_Share, _Share, _Share, _Share]
+_Fraction = Annotated[float, Meta(ge=0, le=1)]
+_Area = tuple[_Fraction, _Fraction, _Fraction, _Fraction]
+
+
+def is_path(name: str, _: Path | None = None) -> bool:
+    """Whether it cannot be the name of something that ships with Mien."""
+    return any(sign in name for sign in "./\\")
+
+
+def is_image(background: str, _: Path | None = None) -> bool:
+    """Whether a background is a file. Of colours only the likes of hsl(0, 0.5%, 0%) have a dot."""
+    return bool(Path(background).suffix) and not background.endswith(")")
+
+
+def _exists(_: str, path: Path) -> bool:
+    """A camera's name may have dots too, so only what is there counts as a file."""
+    return os.path.isfile(path)  # noqa: PTH113 (it may be a long URL)
 
 
 class CameraSettings(Struct, frozen=True):
-    """Where pictures come from. `mode` is a camera's width, height and frames a second."""
+    """Where frames come from."""
 
-    source: _Name | int | None = None
-    mode: tuple[_Side, _Side, Annotated[float, Meta(gt=0, le=1000)]] | None = None
-    rotate: Literal[0, 90, 180, 270] = 0
-    wait: bool = False
-    loop: bool = False
+    source: Annotated[
+        _Name | int | None,
+        Setting(
+            "a camera's number or name, a video, a stream URL, a photo, a take, demo, "
+            "pattern, or osc for what --listen receives (default: the first camera)",
+            "SOURCE",
+            {"nargs": "?"},
+            is_file=_exists,
+        ),
+    ] = None
+    mode: Annotated[
+        tuple[_Side, _Side, Annotated[float, Meta(gt=0, le=1000)]] | None,
+        Setting("a camera's width, height and frame rate"),
+    ] = None
+    rotate: Annotated[
+        Literal[0, 90, 180, 270],
+        Setting(
+            "turn the source clockwise",
+            "--rotate",
+            panel="Camera",
+            label="Rotation",
+            unit="degrees",
+        ),
+    ] = 0
+    wait: Annotated[
+        bool, Setting("wait for a camera or a stream that is not there yet", "--wait")
+    ] = False
+    loop: Annotated[
+        bool, Setting("play a file again and again, even if it is sent or saved", "--loop")
+    ] = False
 
 
 class Tracking(Struct, frozen=True):
-    """As in `Perceiver`, except that `zone` and `masks` are seen as in a mirror.
+    """As in `Perceiver`, except that `zone` and `masks` are seen as in a mirror."""
 
-    With no number of `faces`, it is one, and all in a photo.
-    """
-
-    tracker: str = "mesh"
-    classifier: str = "default"
-    valence: str = "default"
-    mouth: str = "default"
-    faces: Annotated[int, Meta(ge=1, le=MOST_FACES)] | None = None
-    person: _Name | None = None
-    smoothing: Annotated[float, Meta(ge=0, le=MOST_SMOOTHING)] = 1.0
-    zone: _Area = (0.0, 0.0, 1.0, 1.0)
-    smallest: _Share = 0.0
-    masks: tuple[_Area, ...] = ()
-    liveness: str = "assumed"
+    tracker: Annotated[
+        str, Setting("how faces are found and followed", "--tracker", choices=names.TRACKERS)
+    ] = "mesh"
+    classifier: Annotated[
+        str,
+        Setting(
+            "how the emotion is read", "--classifier", choices=names.CLASSIFIERS, panel="Reading"
+        ),
+    ] = "default"
+    valence: Annotated[
+        str,
+        Setting(
+            "how the valence is read",
+            "--valence",
+            choices=names.VALENCE_CLASSIFIERS,
+            panel="Reading",
+        ),
+    ] = "default"
+    mouth: Annotated[
+        str,
+        Setting(
+            "how the mouth's shape is read",
+            "--mouth",
+            choices=names.MOUTH_CLASSIFIERS,
+            panel="Reading",
+        ),
+    ] = "default"
+    smoothing: Annotated[
+        float,
+        Meta(ge=0, le=names.MOST_SMOOTHING),
+        Setting("how much jitter is filtered out", "--smoothing X", panel="Reading"),
+    ] = 1.0
+    person: Annotated[
+        _Name | None,
+        Setting("use this person's saved neutral and taught expressions", "--person NAME"),
+    ] = None
+    faces: Annotated[
+        Annotated[int, Meta(ge=1, le=names.MOST_FACES)] | None,
+        Setting(
+            "how many faces to read, if not one, or all in a photo", "--faces N", panel="Visitors"
+        ),
+    ] = None
+    smallest: Annotated[
+        _Fraction,
+        Setting(
+            "the least height of a face, as a fraction of the frame's",
+            panel="Visitors",
+            label="Smallest face",
+            slider_max=0.5,
+        ),
+    ] = 0.0
+    liveness: Annotated[
+        str,
+        Setting("when a picture of a face is ignored", choices=names.LIVENESS, panel="Visitors"),
+    ] = "assumed"
+    zone: Annotated[_Area, Setting("the area in which a face counts")] = (0.0, 0.0, 1.0, 1.0)
+    masks: Annotated[tuple[_Area, ...], Setting("areas in which no face counts")] = ()
 
     def __post_init__(self) -> None:
-        masks = ((f"masks[{place}]", mask) for place, mask in enumerate(self.masks))
+        masks = ((f"masks[{index}]", mask) for index, mask in enumerate(self.masks))
         for name, (left, top, right, bottom) in (("the zone", self.zone), *masks):
             if left >= right or top >= bottom:
                 raise ValueError(f"{name} is [left, top, right, bottom], and this one is empty")
 
 
 class Control(Struct, frozen=True):
-    """The control port, and the files that it may switch to, each by its name without a suffix.
+    """The control port. With no list of files, it may switch to those that ship with Mien."""
 
-    With no list, those that ship with Mien are available.
-    """
-
-    listen: _Name | int | None = None
-    characters: tuple[_Name, ...] | None = None
-    scenes: tuple[_Name, ...] | None = None
+    listen: Annotated[
+        _Name | int | None,
+        Setting(
+            "take OSC commands (default: port 9401, from this computer only)",
+            "--listen [HOST:]PORT",
+            {"nargs": "?", "const": "9401"},
+            restart=True,
+        ),
+    ] = None
+    characters: Annotated[
+        tuple[_Name, ...] | None,
+        Setting("the characters that it may switch to", is_file=is_path, presets=character_names),
+    ] = None
+    scenes: Annotated[
+        tuple[_Name, ...] | None,
+        Setting("the scenes that it may switch to", is_file=is_path, presets=scene_names),
+    ] = None
 
 
 class LightSettings(Struct, frozen=True):
@@ -71,79 +177,208 @@ class LightSettings(Struct, frozen=True):
 
 
 class Lights(Struct, frozen=True):
-    """The three lights of a portrait."""
+    """Three-point lighting."""
 
-    key: LightSettings = LightSettings()
-    fill: LightSettings = LightSettings()
-    rim: LightSettings = LightSettings()
+    key: Annotated[LightSettings, Setting("the main light", remote=True)] = LightSettings()
+    fill: Annotated[LightSettings, Setting("the shadows' light", remote=True)] = LightSettings()
+    rim: Annotated[LightSettings, Setting("the back light", remote=True)] = LightSettings()
 
 
 class Framing(Struct, frozen=True):
-    """As in `Look`."""
+    """Where the character is in the frame."""
 
-    zoom: Annotated[float, Meta(ge=0.05, le=20)] = 1.0
-    offset: tuple[_Shift, _Shift] = (0.0, 0.0)
+    zoom: Annotated[float, Meta(ge=0.05, le=20), Setting("2 doubles the head", remote=True)] = 1.0
+    offset: Annotated[
+        tuple[_Shift, _Shift], Setting("right and up, in the frame's sides", remote=True)
+    ] = (0.0, 0.0)
 
 
 class Outputs(Struct, frozen=True):
-    """Most are the mirror's options of the same name.
+    """The window and the sinks. Sinks are written to in this order, and so OSC first."""
 
-    A recording starts a new file every `split` minutes, and the newest `keep` of them stay.
-    A `clean` picture has nothing in it that is meant for the operator, who gets a second window.
-    """
-
-    size: tuple[_Side, _Side] = (1280, 720)
-    osc: str | tuple[str, ...] = ()
-    record: _Name | None = None
-    split: Annotated[float, Meta(ge=0.01, le=100_000)] | None = None
-    keep: Annotated[int, Meta(ge=1)] | None = None
-    preferential: bool = False
-    webcam: bool = False
-    take: _Name | None = None
-    log: _Name | None = None
-    mirrored: bool = False
-    clean: bool | None = None
-    headless: bool = False
-    fullscreen: bool = False
-    display: Annotated[int, Meta(ge=1, le=64)] = 1
+    osc: Annotated[
+        str | tuple[str, ...],
+        Setting(
+            "send readings as mien, vmc, faceosc or vrchat; "
+            "--osc mien goes to 127.0.0.1:9400 (repeatable)",
+            "--osc PROFILE[@HOST:PORT]",
+            {"action": "append"},
+            sink=SinkSpec("osc:OscSink", "readings", real_time=True, switchable=True),
+        ),
+    ] = ()
+    webcam: Annotated[
+        bool,
+        Setting(
+            "show the picture to other programs as a virtual webcam",
+            "--webcam",
+            restart=True,
+            sink=SinkSpec("webcam:WebcamSink", "frames", real_time=True),
+        ),
+    ] = False
+    record: Annotated[
+        _Name | None,
+        Setting(
+            "record what is shown, to .mp4, .mov, .mkv or .webm",
+            "--record FILE",
+            restart=True,
+            sink=SinkSpec("recording:RecordingSink", "frames", switchable=True),
+        ),
+    ] = None
+    take: Annotated[
+        _Name | None,
+        Setting(
+            "save the readings, to .jsonl or .csv",
+            "--take FILE",
+            restart=True,
+            sink=SinkSpec("take:TakeSink", "readings"),
+        ),
+    ] = None
+    size: Annotated[tuple[_Side, _Side], Setting("the resolution", "--size WxH", restart=True)] = (
+        1280,
+        720,
+    )
+    split: Annotated[
+        Annotated[float, Meta(ge=0.01, le=100_000)] | None,
+        Setting("the minutes after which a recording starts a new file", restart=True),
+    ] = None
+    keep: Annotated[
+        Annotated[int, Meta(ge=1)] | None,
+        Setting("how many of the newest recordings stay", restart=True),
+    ] = None
+    preferential: Annotated[
+        bool,
+        Setting(
+            "spend the recording's bits on the character's face", "--preferential", restart=True
+        ),
+    ] = False
+    log: Annotated[
+        _Name | None,
+        Setting(
+            "also add all messages to this .log file, which rotates", "--log FILE", restart=True
+        ),
+    ] = None
+    mirrored: Annotated[
+        bool,
+        Setting(
+            "swap left and right in takes and OSC",
+            "--mirrored",
+            {"action": BooleanOptionalAction},
+            panel="OSC",
+            label="Swap left and right",
+        ),
+    ] = False
+    clean: Annotated[
+        bool | None, Setting("keep what is meant for the operator in a second window")
+    ] = None
+    headless: Annotated[
+        bool, Setting("open no window, and print the emotion codes", restart=True)
+    ] = False
+    fullscreen: Annotated[bool, Setting("start in full screen", restart=True)] = False
+    display: Annotated[
+        int, Meta(ge=1, le=64), Setting("which display", "--display N", restart=True)
+    ] = 1
 
     @property
     def destinations(self) -> tuple[str, ...]:
-        """`osc` as a list, however it was written."""
+        """`osc` as a tuple, however it was written."""
         return (self.osc,) if isinstance(self.osc, str) else tuple(self.osc)
 
 
 class Speech(Struct, frozen=True):
-    """With `captions` on auto, a line is written only if it is not heard."""
+    """The character's voice."""
 
-    voice: _Name = "en_US-ljspeech-medium"
-    captions: Literal["auto", "always", "never"] = "auto"
+    voice: Annotated[
+        _Name,
+        Setting(
+            "the companion's Piper voice, or its file or folder",
+            "--voice NAME|FILE",
+            restart=True,
+            is_file=is_path,
+        ),
+    ] = "en_US-ljspeech-medium"
+    captions: Annotated[
+        Literal["auto", "always", "never"],
+        Setting("when a line is written; on auto, only if it is not heard"),
+    ] = "auto"
 
 
 class Scene(Struct, frozen=True):
-    """The default is plain `mien`. With no `rules`, a companion has those that Mien ships."""
+    """All the settings. The default is plain `mien`."""
 
-    character: _Name = DEFAULT_CHARACTER
-    cast: Annotated[tuple[_Name, ...], Meta(max_length=MOST_FACES)] = ()
-    behaviour: BehaviourName = "mirror"
-    exaggeration: Annotated[float, Meta(ge=0, le=MOST_EXAGGERATION)] = 1.0
+    character: Annotated[
+        _Name,
+        Setting(
+            "walter, maxine, or a VRM or glTF file",
+            "--avatar NAME|FILE",
+            remote=True,
+            is_file=is_path,
+            presets=character_names,
+        ),
+    ] = DEFAULT_CHARACTER
+    cast: Annotated[
+        tuple[_Name, ...],
+        Meta(max_length=names.MOST_FACES),
+        Setting(
+            "the characters of several visitors",
+            remote=True,
+            is_file=is_path,
+            presets=character_names,
+        ),
+    ] = ()
+    behaviour: Annotated[
+        str,
+        Setting(
+            "what the character does",
+            "--behaviour",
+            choices=tuple(BEHAVIOURS),
+            panel="Character",
+            remote=True,
+        ),
+    ] = "mirror"
+    exaggeration: Annotated[
+        float,
+        Meta(ge=0, le=3),
+        Setting(
+            "how strongly the face is copied", "--exaggeration X", panel="Character", remote=True
+        ),
+    ] = 1.0
     # msgspec 0.23 crashes on a constrained string in a union with a tuple.
-    background: str | tuple[str, str] = "curtain"
-    overlays: tuple[Literal["inset", "bars", "circle"], ...] = ("inset", "bars", "circle")
-    notices: bool = True
-    font: _Name | None = None
-    watchdog: Annotated[float, Meta(ge=2, le=3600)] | None = None
+    background: Annotated[
+        str | tuple[str, str],
+        Setting(
+            "curtain, green, transparent, a colour or a picture",
+            "--background WHAT",
+            remote=True,
+            is_file=is_image,
+        ),
+    ] = "curtain"
+    overlays: Annotated[
+        tuple[Literal["inset", "bars", "circle"], ...],
+        Setting("what is drawn over the character", remote=True),
+    ] = ("inset", "bars", "circle")
+    notices: Annotated[bool, Setting("show Mien's own messages in the window")] = True
+    font: Annotated[_Name | None, Setting("the captions' font family", remote=True)] = None
+    watchdog: Annotated[
+        Annotated[float, Meta(ge=2, le=3600)] | None,
+        Setting("exit with an error if Mien hangs for this many seconds", "--watchdog SECONDS"),
+    ] = None
     camera: CameraSettings = CameraSettings()
     tracking: Tracking = Tracking()
-    gains: dict[str, Annotated[float, Meta(ge=0, le=MOST_GAIN)]] = field(default_factory=dict)
+    gains: Annotated[
+        dict[str, Annotated[float, Meta(ge=0, le=MAX_GAIN)]],
+        Setting("a factor for any blendshape, on the character and in OSC"),
+    ] = field(default_factory=dict)
     lights: Lights = Lights()
     framing: Framing = Framing()
     outputs: Outputs = Outputs()
     speech: Speech = Speech()
     control: Control = Control()
-    attract: AttractLoop | None = None
-    game: GameScript | None = None
-    rules: tuple[CompanionRule, ...] | None = None
+    attract: Annotated[AttractLoop | None, Setting("what an empty room sees", remote=True)] = None
+    game: Annotated[GameScript | None, Setting("the game of making faces", remote=True)] = None
+    rules: Annotated[
+        tuple[CompanionRule, ...] | None,
+        Setting("the companion's rules, in place of those that Mien ships", remote=True),
+    ] = None
 
     @property
     def crowded(self) -> bool:
@@ -154,3 +389,6 @@ class Scene(Struct, frozen=True):
     def characters(self) -> tuple[str, ...]:
         """All that are drawn, each once, `character` first."""
         return tuple(dict.fromkeys((self.character, *(self.cast if self.crowded else ()))))
+
+
+DEFAULT_TRACKING: Final = Tracking()

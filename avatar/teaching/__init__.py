@@ -1,1 +1,1 @@
-"""TODO: merged."""
+"""`mien teach`: calibrating the classifier to one person's expressions."""

@@ -1,5 +1,6 @@
 """What a user chooses about an encode. Nothing heavy is imported here, so that help is instant."""
 
+from argparse import Namespace
 from typing import Final, NamedTuple
 
 CODECS: Final = ("h264", "hevc", "vp9")
@@ -22,3 +23,11 @@ class EncoderSettings(NamedTuple):
     crf: float = 23
     bitrate: float | None = None
     uniform: bool = False
+
+
+def encoder_settings(options: Namespace) -> EncoderSettings:
+    """What the command line's options ask for."""
+    return EncoderSettings(*(getattr(options, name) for name in EncoderSettings._fields))
+
+
+FRAME_RATE: Final = 30

@@ -61,7 +61,7 @@ def run_mien(arguments):
     Bench(os.environ["BENCH"]).install()
     BACKENDS.clear()
     BACKENDS["stand-in"] = _WebcamDriver
-    motors._saved = lambda _: DEFAULT_CALIBRATION
+    motors._load_calibration = lambda _: DEFAULT_CALIBRATION
     sys.modules["piper"] = None
     sys.exit(main(arguments))
 

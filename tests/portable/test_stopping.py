@@ -12,7 +12,7 @@ HANGING = """if True:
     import time
     from avatar.app import cli, perceiving, stopping
     stopping._TO_FINISH = 0.1
-    perceiving.Reader.remember = lambda *_: time.sleep(999)
+    perceiving.Reader.save_profile = lambda *_: time.sleep(999)
     cli.launch()
 """
 

@@ -84,7 +84,7 @@ def test_a_scene_opens_whole(path):
 
 def test_a_ptz_calibration_is_found_by_its_address_and_opens_whole(monkeypatch):
     monkeypatch.setattr(motors, "user_data_path", lambda *_, **__: HERE)
-    opened = motors._saved(parse_visca_address("sony://camera.example"))
+    opened = motors._load_calibration(parse_visca_address("sony://camera.example"))
     (path,) = HERE.glob("cameras/*.json")
     assert_holds(json.loads(msgspec.json.encode(opened)), json.loads(path.read_bytes()))
 

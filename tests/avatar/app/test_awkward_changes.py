@@ -24,7 +24,7 @@ from avatar.runtime.logfile import logging_to
 from avatar.runtime.profiles import known_profile, profile_path
 from avatar.runtime.reader import FrameReader
 from avatar.scene.editing import changed, differences, save_scene
-from avatar.scene.live import SceneFile
+from avatar.scene.store import SceneFile
 from avatar.scene.loading import load_scene
 from avatar.scene.schema import Scene, Tracking
 from avatar.sources.frame import Frame
@@ -40,35 +40,35 @@ def own_folder(monkeypatch, tmp_path):
 
 
 def watch(reader, tracking, start=0, frames=3):
-    reader.follow(tracking, still=False, live=False)
+    reader.configure(tracking, still=False, live=False)
     return [reader.read(Frame(demo("rest"), start + n / 4)) for n in range(frames)]
 
 
 def test_a_neutral_that_was_taken_outlasts_a_change_in_the_number_of_faces():
     reader = FrameReader(one := Tracking(person="Ada"))
-    reader.ask_for_neutral()
+    reader.request_neutral()
     watch(reader, one)
     taken = known_profile("Ada")
     watch(reader, changed(one, faces=2), 1, frames=20)
-    reader.remember()
+    reader.save_profile()
     assert taken.straight_ahead
     assert known_profile("Ada") == taken
 
 
 def test_nobodys_face_is_saved_under_the_next_persons_name():
     reader = FrameReader(ada := Tracking(person="Ada"))
-    reader.ask_for_neutral()
+    reader.request_neutral()
     watch(reader, ada)
-    reader.follow(Tracking(person="Bob"), still=False, live=False)
+    reader.configure(Tracking(person="Bob"), still=False, live=False)
     reader.read(a_reading())
-    reader.remember()
+    reader.save_profile()
     assert not profile_path("Bob").exists()
 
 
 def test_when_the_source_changes_everyone_in_it_leaves_once():
     reader = FrameReader(tracking := Tracking())
     watch(reader, tracking)
-    reader.begin_again()
+    reader.reset()
     kinds = [[each.kind for each in reader.read(a_reading()).events] for _ in range(2)]
     assert (kinds, reader.measurement()) == ([["leave"], []], None)
 
@@ -77,7 +77,7 @@ def test_a_tracker_that_cannot_read_the_source_ends_only_a_run_that_began_with_i
     grey, blobs = demo("rest")[..., [1, 1, 1]].copy(), Tracking(tracker="blobs")
 
     def read_by(reader):
-        reader.follow(blobs, still=False, live=False)
+        reader.configure(blobs, still=False, live=False)
         return [reader.read(Frame(grey, n / 2)).faces for n in range(12)]
 
     with pytest.raises(MienError, match="colour"):
@@ -142,7 +142,7 @@ def test_the_order_of_a_games_faces_is_an_edit():
 
 
 def test_an_edit_that_is_undone_while_it_loads_is_undone(tmp_path, monkeypatch):
-    monkeypatch.setattr("avatar.scene.live._PERIOD", 0)
+    monkeypatch.setattr("avatar.scene.store._PERIOD", 0)
     (path := tmp_path / "a.toml").write_text("exaggeration = 1")
     desk = Desk(Scene(), SceneFile(path))
     for text, ready in (("character = 'maxine'", False), ("# undone", False), ("# undone", True)):

@@ -3,7 +3,7 @@ import pytest
 from avatar.cli.parser import parse_arguments
 from avatar.runtime.reader import FrameReader
 from avatar.scene.editing import changed
-from avatar.scene.tracking import tracking_of
+from avatar.scene.options import tracking_of
 from avatar.sources.frame import Frame
 from faces import demo
 from perception import read_photo
@@ -17,7 +17,7 @@ def test_each_classifier_can_take_over_in_mid_run(still):
     reader, picture = FrameReader(tracking, still=still), demo("sadness")
     reader.prepare(Frame(picture, 0))
     for number, name in enumerate([*CLASSIFIERS[1:], CLASSIFIERS[0]]):
-        reader.follow(changed(tracking, classifier=name), still=still, live=False)
+        reader.configure(changed(tracking, classifier=name), still=still, live=False)
         face = reader.read(Frame(picture, number / 30)).faces[0]
         if still:
             expected = read_photo(picture, None, name, valence="ghanem", mouth="hmm")[0]

@@ -10,8 +10,9 @@ from avatar.app.mirror.detached import Detached
 from avatar.errors import MienError
 from avatar.files import claim_output, matching_files
 from avatar.scene.editing import changed, differences, save_scene
-from avatar.scene.live import SceneFile
-from avatar.scene.loading import load_scene, scene_names
+from avatar.scene.store import SceneFile
+from avatar.resources import scene_names
+from avatar.scene.loading import load_scene
 from avatar.scene.schema import Scene
 from avatar.takes.pattern import channel_at, read_pattern
 from perception.names import BLENDSHAPES

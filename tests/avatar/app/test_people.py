@@ -57,7 +57,7 @@ def run_for_ann():
 def show(reader, picture, start=0, *, taking=False):
     for n in range(15):
         if taking and n == 10:
-            reader.ask_for_neutral()
+            reader.request_neutral()
         reader.read(Frame(picture, start + n / 10))
     return reader
 
@@ -74,19 +74,19 @@ def stranger(data):
 
 @pytest.mark.parametrize("taught", [False, True])
 def test_watching_never_changes_a_stored_profile(own_folder, stranger, taught):
-    teach_ann("joy") if taught else show(run_for_ann(), demo("rest")).remember()
+    teach_ann("joy") if taught else show(run_for_ann(), demo("rest")).save_profile()
     stored = profile_path("Ann").read_bytes()
     for face in (stranger, cv2.flip(demo("rest"), 1)):
-        show(run_for_ann(), face).remember()
+        show(run_for_ann(), face).save_profile()
     assert profile_path("Ann").read_bytes() == stored
 
 
 def test_a_new_profile_is_of_the_first_person_and_not_of_the_last(own_folder, stranger):
     reader = show(show(run_for_ann(), demo("rest")), np.zeros_like(stranger), 2)
-    show(show(reader, np.zeros_like(stranger), 4), stranger, 6).remember()
+    show(show(reader, np.zeros_like(stranger), 4), stranger, 6).save_profile()
     saved = known_profile("Ann").neutral
     profile_path("Ann").unlink()
-    show(run_for_ann(), demo("rest")).remember()
+    show(run_for_ann(), demo("rest")).save_profile()
     assert np.abs(np.subtract(saved.shape, known_profile("Ann").neutral.shape)).max() < 0.05
 
 
@@ -97,14 +97,14 @@ def test_what_another_run_saved_meanwhile_stays(own_folder, earlier):
     slow = show(run_for_ann(), demo("rest"), taking=earlier == "a neutral")
     quick = show(run_for_ann(), demo("rest"))
     teach_ann("wink")
-    show(quick, demo("left"), 2, taking=True).remember()
+    show(quick, demo("left"), 2, taking=True).save_profile()
     stored = known_profile("Ann")
-    slow.remember()
+    slow.save_profile()
     assert known_profile("Ann") == stored
     assert stored.straight_ahead.angles[0] > 15 and "wink" in stored.taught()
 
 
 def test_a_run_that_saw_no_resting_face_says_so(own_folder, caplog):
-    show(run_for_ann(), demo("joy")).remember()
+    show(run_for_ann(), demo("joy")).save_profile()
     assert not profile_path("Ann").exists()
     assert "none is saved" in caplog.text

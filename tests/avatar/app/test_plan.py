@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from avatar.app.scene.options import chosen_scene
+from avatar.scene.options import chosen_scene
 from avatar.cli.parser import parse_arguments
 from avatar.errors import MienError
 from avatar.mirror import plan

@@ -5,14 +5,15 @@ import pytest
 
 from avatar import behaviour as behaviours
 from avatar.app.choices import BEHAVIOURS
-from avatar.app.scene.options import chosen_scene
+from avatar.scene.options import chosen_scene
 from avatar.cli.parser import parse_arguments
 from avatar.errors import MienError, UsageError
-from avatar.mirror.performance import behaviour_of, rules_of
+from avatar.mirror.animation import behaviour_of, rules_of
 from avatar.render import look
 from avatar.render.overlays.hud import Overlay
 from avatar.scene.appearance import look_of
-from avatar.scene.loading import load_scene, scene_names
+from avatar.resources import scene_names
+from avatar.scene.loading import load_scene
 from avatar.scene.schema import Scene
 
 

@@ -19,7 +19,7 @@ from avatar.concurrency import BoundedQueue
 from avatar.files import OutputFile
 from avatar.mirror import speech, window
 from avatar.mirror.lesson import MirrorLesson
-from avatar.mirror.performance import Show
+from avatar.mirror.animation import Show
 from avatar.mirror.view import MirrorView
 from avatar.render import sdl
 from avatar.render import window as surface
@@ -280,7 +280,7 @@ def test_a_lesson_in_the_mirror_is_saved_and_used_at_once(monkeypatch, tmp_path)
     desk.tick()
     assert "joy" in known_profile("Ada").taught()
     assert (desk.scene.tracking.person, desk.emotion) == ("Ada", None)
-    reader.follow(desk.scene.tracking, still=False, live=False)
+    reader.configure(desk.scene.tracking, still=False, live=False)
     after = reader.read(Frame(demo("rest"), seconds + 1))
     assert ([each.kind for each in after.events], after.faces[0].id) == (["leave"], 2)
     assert reader._perceiver.profile().lessons

@@ -4,7 +4,7 @@ import pytest
 
 from avatar.behaviour.game import Game
 from avatar.behaviour.script import GameScript
-from avatar.mirror.performance import Performance
+from avatar.mirror.animation import SceneAnimator
 from avatar.reading_filters import apply_gains
 from avatar.scene.loading import load_scene
 from perception.names import EXPRESSIVE, Emotion
@@ -61,7 +61,7 @@ def shows(performance, start, seconds, *faces, told=None):
 def test_each_visitor_has_a_character_where_a_mirror_would_show_them():
     left = replace(a_face(1, jawOpen=1.0), box=Box(40, 40, 40, 50))
     right = replace(a_face(2, Emotion.NEUTRAL, browInnerUp=1.0), box=Box(440, 150, 100, 120))
-    performance = Performance(SCENE)
+    performance = SceneAnimator(SCENE)
     one, other, host = shows(performance, 0, 1, left, right)[-1].roles
     assert [role.id for role in (one, other)] == [1, 2]
     assert one.placement[:2] == pytest.approx((1 - 60 / 640, 65 / 360))
@@ -75,14 +75,14 @@ def test_each_visitor_has_a_character_where_a_mirror_would_show_them():
 
 
 def test_an_empty_room_gets_the_attract_loop():
-    seen = shows(Performance(SCENE), 0, 12)
+    seen = shows(SceneAnimator(SCENE), 0, 12)
     assert tuple(dict.fromkeys(each.board.text for each in seen)) == SCENE.attract.lines
     assert max(each.roles[0].pose.shapes.get("mouthSmileLeft", 0) for each in seen) > 0.5
     assert all(len(each.roles) == 1 for each in seen)
 
 
 def test_a_told_emotion_overrides_the_face_until_it_is_taken_back():
-    performance, face = Performance(load_scene("mirror")), a_face(1)
+    performance, face = SceneAnimator(load_scene("mirror")), a_face(1)
     told = shows(performance, 0, 2, face, told=Emotion.SADNESS)[-1].roles[0].pose
     assert told.emotions["sadness"] > 0.9 > 0.1 > told.shapes["mouthSmileRight"]
     assert shows(performance, 2, 2, face)[-1].roles[0].pose.shapes["mouthSmileRight"] > 0.7

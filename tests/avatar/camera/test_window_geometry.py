@@ -70,8 +70,8 @@ def at(x, y=0.0, z=-0.6, id=1):
 def test_by_default_a_face_in_the_middle_of_the_picture_is_before_the_middle_of_the_screen():
     mounting = ScreenGeometry(parse_arguments(["window"]), (1920, 1080))
     eye = mounting.viewer.update(at(0, 0, -0.63), 0)
-    assert mounting.from_glass(eye, (0, 0), (1920, 1080)) == pytest.approx((0, 0, 2.04), abs=0.01)
-    top_left_quarter = mounting.from_glass(eye, (0, 0), (960, 540))
+    assert mounting.to_window(eye, (0, 0), (1920, 1080)) == pytest.approx((0, 0, 2.04), abs=0.01)
+    top_left_quarter = mounting.to_window(eye, (0, 0), (960, 540))
     assert top_left_quarter == pytest.approx((ASPECT / 2, -0.5, 4.08), abs=0.02)
 
 

@@ -1,1 +1,0 @@
-"""The command line, the window, and the loop that joins sources to outputs."""

@@ -1,1 +1,0 @@
-"""What `mien cameraman` and `mien window` are made of: sockets, files and the screen."""

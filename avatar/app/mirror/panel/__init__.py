@@ -1,1 +1,0 @@
-"""The operator's panel, in Dear ImGui. It changes things only through the desk."""

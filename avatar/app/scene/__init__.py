@@ -1,1 +1,0 @@
-"""Scene files: what they can say, how they are read, and how options override them."""

@@ -1,0 +1,114 @@
+"""The mirror's source, which gives way to another when the scene names one."""
+
+from collections.abc import Generator
+from contextlib import closing
+
+from avatar.errors import MienError, UsageError
+from avatar.mirror.plan import OSC, PATTERN, Plan
+from avatar.osc.control import ControlPort
+from avatar.runtime.pipeline import FrameResult, PrimedSource
+from avatar.runtime.reader import FrameReader
+from avatar.runtime.session import Session
+from avatar.scene.schema import CameraSettings
+from avatar.scene.store import SceneStore
+from avatar.sources.devices import CameraMode
+from avatar.sources.frame import Item, paced, playback
+from avatar.sources.source import Source, open_source
+from avatar.takes.pattern import channel_at, read_pattern
+
+
+class SourceSwitcher:
+    """`primed` is the source that is open, `name` what the user calls it, `camera` its settings."""
+
+    def __init__(
+        self, plan: Plan, session: Session, store: SceneStore, port: ControlPort | None
+    ) -> None:
+        self._plan, self._session, self._store, self._port = plan, session, store, port
+        self._requested = store.scene.camera
+        self._refused: CameraSettings | None = None
+        self._open(self._requested, wait=self._requested.wait)
+
+    @property
+    def source(self) -> Source:
+        """What is open now."""
+        return self.primed.source
+
+    def items(self, reader: FrameReader) -> Generator[Item]:
+        """All that the sources give, at times that only grow. `reader` is set up for each."""
+        source = self.source
+        with closing(playback(self._items, loop=False)) as items:
+            for item in items:
+                if self.source is not source:
+                    source = self.source
+                    reader.reset()
+                reader.configure(self._store.scene.tracking, still=source.still, live=source.live)
+                yield item
+
+    def label(self, result: FrameResult) -> FrameResult:
+        """The pipeline's stage that says where a result came from."""
+        seconds = result.reading.time
+        self._start_time = seconds if self._start_time is None else self._start_time
+        channel = channel_at(seconds - self._start_time) if self.name == PATTERN else ""
+        return result._replace(source=self.source.caption, channel=channel)
+
+    def revert_refused(self) -> None:
+        """On the main thread, take a source that would not open out of the scene.
+
+        Otherwise it would be saved with the scene, and tried again at each change.
+        """
+        if refused := self._refused:
+            self._refused = None
+            if self._store.requested.camera == refused:
+                self._store.change(camera=self.camera)
+
+    def close(self) -> None:
+        """Let go of the source."""
+        self.source.items.close()
+
+    def _items(self) -> Generator[Item]:
+        while True:
+            for item in self.primed.items():
+                yield item
+                before, self._requested = self._requested, self._store.scene.camera
+                if self._requested not in (before, self.camera):
+                    break
+            else:
+                return
+            self._switch()
+
+    def _switch(self) -> None:
+        # A camera that is to change its mode must be let go first.
+        self.close()
+        try:
+            self._open(self._requested, wait=self._requested.wait)
+        except MienError as error:
+            self._session.notices.error(error)
+            self._open(self.camera, wait=True)
+            self._refused = self._requested
+
+    def _open(self, camera: CameraSettings, *, wait: bool) -> None:
+        name = self._plan.source if camera.source is None else str(camera.source)
+        self.primed = PrimedSource(self._source(name, camera, wait=wait))
+        self.name, self.camera = name, camera
+        self._start_time: float | None = None
+
+    def _source(self, name: str, camera: CameraSettings, *, wait: bool) -> Source:
+        plan, stop = self._plan, self._session.stop
+        loop = camera.loop or plan.loop
+        if name == PATTERN:
+            items = playback(read_pattern, loop=loop)
+            return Source("Test pattern", paced(items, stop) if plan.real_time else items)
+        if name == OSC:
+            if not self._port:
+                raise UsageError(f"the source {OSC} needs --listen PORT")
+            return Source("OSC", self._port.readings(stop), live=True)
+        return open_source(
+            name,
+            stop,
+            real_time=plan.real_time,
+            loop=loop,
+            wait=wait,
+            report_drops=plan.saves,
+            rotate=camera.rotate,
+            mode=CameraMode(*camera.mode) if camera.mode else None,
+        )

@@ -1,0 +1,1 @@
+"""Outputs, a file each. The table of them is `Outputs`, in the scene's schema."""

@@ -1,0 +1,35 @@
+"""The emotion codes as text, for a run with no window."""
+
+import io
+import sys
+from contextlib import suppress
+
+from avatar.runtime.pipeline import FrameResult
+from avatar.runtime.sinks.base import ReadingSink, SinkContext
+from perception.names import NOBODY
+
+
+class ConsoleSink(ReadingSink):
+    """Prints a timed line at each change of the main face's code, or of the pattern's channel."""
+
+    def __init__(self, context: SinkContext) -> None:
+        super().__init__(context)
+        self._text = ""
+        # Python would wait at its exit for a buffer that nobody reads.
+        self._out: io.RawIOBase | None = None
+        if sys.stdout:
+            self._out = open(sys.stdout.fileno(), "wb", buffering=0, closefd=False)  # noqa: SIM115
+
+    @property
+    def blocking_target(self) -> str:
+        return "the standard output"
+
+    def write(self, result: FrameResult) -> None:
+        reading = result.reading
+        emotion = reading.faces[0].emotion if reading.faces else None
+        code = f"{emotion.code} {emotion}" if emotion else f"{NOBODY} nobody"
+        before, self._text = self._text, result.channel or code
+        if self._out and self._text != before:
+            # The other sinks outlive a reader that has gone, as `head` does.
+            with suppress(OSError):
+                self._out.write(f"{reading.time:8.2f} s  {self._text}\n".encode())
