@@ -1,18 +1,24 @@
-"""Curves for changes that must not snap."""
+"""Interpolation, easing and exponential smoothing, for motion that must not jump."""
 
 import math
+from collections.abc import Iterable, Iterator
 from typing import Final
 
 DROPOUT_HOLD: Final = 0.4
-"""Seconds for which the last pose is kept after a face is lost, in case it comes straight back."""
+"""Seconds to hold still after a face is lost, before easing away, in case it comes back."""
 
 
 def smoothstep(progress: float) -> float:
-    """From 0 to 1 as `progress` goes from 0 to 1, starting and ending at a standstill."""
-    held = min(1.0, max(0.0, progress))
-    return held * held * (3 - 2 * held)
+    """Cubic Hermite ease-in-out from 0 to 1. `progress` is clamped to that range."""
+    t = min(1.0, max(0.0, progress))
+    return t * t * (3 - 2 * t)
 
 
 def smoothing_factor(elapsed: float, time_constant: float) -> float:
-    """The share of a gap that closes in `elapsed` seconds, the same at any frame rate."""
+    """The share of a gap that exponential smoothing closes in `elapsed` seconds, at any rate."""
     return -math.expm1(-elapsed / time_constant)
+
+
+def lerp(start: Iterable[float], end: Iterable[float], share: float) -> Iterator[float]:
+    """Linear interpolation of each component: `start` at a `share` of 0, and `end` at 1."""
+    return (a + (b - a) * share for a, b in zip(start, end, strict=True))

@@ -1,4 +1,4 @@
-"""Making single shapes stronger or weaker."""
+"""Pure functions from a reading to an adjusted one: mirroring, and blendshape gains."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,14 +6,11 @@ from dataclasses import replace
 from perception.names import BLENDSHAPES, other_side
 from perception.reading import Face, Gaze, Head, Reading
 
-# MERGED from avatar.behaviour.mirroring:
-# The one step that turns a reading into its mirror image.
-
 
 def mirrored(reading: Reading) -> Reading:
-    """The reading as a mirror shows it. Doing this twice gives back the original.
+    """The reading flipped left to right. Doing this twice gives back the original.
 
-    Landmarks keep their rows, so each lies on the same spot of skin in the flipped picture.
+    Landmarks keep their indices, so each lies on the same point of skin in the flipped image.
     """
     return replace(reading, faces=tuple(_flip(face, reading.size[0]) for face in reading.faces))
 
@@ -34,13 +31,13 @@ def _flip(face: Face, width: int) -> Face:
 
 
 def apply_gains(reading: Reading, gains: Mapping[str, float]) -> Reading:
-    """The reading with each named shape multiplied by its gain, up to 1."""
+    """The reading with each named blendshape multiplied by its gain, and clamped to 1."""
     if not gains:
         return reading
 
-    def changed(face: Face) -> Face:
+    def scaled(face: Face) -> Face:
         shapes = face.blendshapes
-        stronger = {name: min(1.0, shapes[name] * gain) for name, gain in gains.items()}
-        return replace(face, blendshapes=shapes | stronger)
+        weights = {name: min(1.0, shapes[name] * gain) for name, gain in gains.items()}
+        return replace(face, blendshapes=shapes | weights)
 
-    return replace(reading, faces=tuple(map(changed, reading.faces)))
+    return replace(reading, faces=tuple(map(scaled, reading.faces)))

@@ -1,4 +1,4 @@
-"""TODO: merged."""
+"""The state of the game or the attract loop, which a behaviour makes and an overlay draws."""
 
 from typing import NamedTuple
 
@@ -6,10 +6,10 @@ from perception.names import Emotion
 
 
 class Scoreboard(NamedTuple):
-    """What to show: words, and the emotion that the host acts.
+    """A text to show, and the emotion that the host character plays with it.
 
-    `left` is the share of the time that remains, and `marks` has each face with whether it was
-    made, or None if it is yet to be decided.
+    `time_left` is the share of the round's time that remains. `marks` has each emotion of the game
+    with whether the players made it, or None if that is not yet decided.
     """
 
     text: str

@@ -1,4 +1,4 @@
-"""What every behaviour shares: idling when alone, and easing from one state to the next."""
+"""What every behaviour shares: idling when alone, and crossfading from one state to the next."""
 
 import math
 from abc import ABC, abstractmethod
@@ -14,28 +14,31 @@ from perception.reading import Reading
 BLEND_OUT: Final = 0.9
 """Seconds from the end of the hold to rest."""
 _BLEND_IN: Final = 0.25
-"""Seconds to take up the pose for a face that has just been found."""
+"""Seconds to blend into the pose for a face that has just been found."""
 _CROSSFADE: Final = 0.6
 """Seconds from one behaviour's pose to another's."""
 
 
 class PoseTarget(NamedTuple):
-    """A pose, and whom it is for. When the `audience` changes, the pose is eased into."""
+    """A pose, and an id of whom it responds to. A change of `subject` starts a crossfade."""
 
-    audience: int
+    subject: int
     pose: Pose
 
 
 class Behaviour(ABC):
-    """Readings in, poses out. `line` is what the latest update wants said, if anything."""
+    """Readings in, poses out. `line` is what the latest update wants said, if anything.
+
+    A subclass implements `_target`, and has a row in `avatar.behaviour.BEHAVIOURS`.
+    """
 
     def __init__(self) -> None:
         self.line: SpeechLine | None = None
         self._seconds: float | None = None
         self._clock = 0.0
-        self._audience: int | None = None
-        self._pose = self._change_from = Pose()
-        self._change_age, self._change_length = DROPOUT_HOLD, _BLEND_IN
+        self._subject: int | None = None
+        self._pose = self._fade_from = Pose()
+        self._fade_age, self._fade_length = DROPOUT_HOLD, _BLEND_IN
 
     def update(self, reading: Reading | None, seconds: float) -> Pose:
         """The pose to draw at `seconds`, given the newest reading, or None if there is none."""
@@ -44,33 +47,33 @@ class Behaviour(ABC):
         elapsed = 0.0 if self._seconds is None else max(0.0, seconds - self._seconds)
         self._seconds, self.line = seconds, None
         self._clock += elapsed
-        act = self._act(reading, elapsed)
-        if (audience := act.audience if act else None) != self._audience:
-            if self._change_age > 0:
-                self._change_length = _BLEND_IN
-            self._audience, self._change_from, self._change_age = audience, self._pose, 0.0
-        # With nothing drawn yet there is no pose to ease from.
-        self._change_age += math.inf if first else elapsed
-        if act:
-            target, share = act.pose, smoothstep(self._change_age / self._change_length)
+        wanted = self._target(reading, elapsed)
+        if (subject := wanted.subject if wanted else None) != self._subject:
+            if self._fade_age > 0:
+                self._fade_length = _BLEND_IN
+            self._subject, self._fade_from, self._fade_age = subject, self._pose, 0.0
+        # With nothing drawn yet there is no pose to fade from.
+        self._fade_age += math.inf if first else elapsed
+        if wanted:
+            target, share = wanted.pose, smoothstep(self._fade_age / self._fade_length)
         else:
             target, share = (
                 idle_pose(self._clock),
-                smoothstep((self._change_age - DROPOUT_HOLD) / BLEND_OUT),
+                smoothstep((self._fade_age - DROPOUT_HOLD) / BLEND_OUT),
             )
-        pose = target if share == 1 else self._change_from.towards(target, share)
+        pose = target if share == 1 else self._fade_from.towards(target, share)
         self._pose = replace(pose, breath=breath(self._clock))
         return self._pose
 
     def take_over(self, other: Behaviour) -> None:
-        """Go on from where another behaviour has got to."""
+        """Continue from another behaviour's state, with a crossfade from its pose."""
         self._seconds, self._clock, self._pose = other._seconds, other._clock, other._pose
-        self._audience, self._change_length = other._audience, _CROSSFADE
-        if other._audience is None:
-            self._change_from, self._change_age = other._change_from, other._change_age
+        self._subject, self._fade_length = other._subject, _CROSSFADE
+        if other._subject is None:
+            self._fade_from, self._fade_age = other._fade_from, other._fade_age
         else:
-            self._change_from, self._change_age = other._pose, 0.0
+            self._fade_from, self._fade_age = other._pose, 0.0
 
     @abstractmethod
-    def _act(self, reading: Reading | None, elapsed: float) -> PoseTarget | None:
-        """What to do, `elapsed` seconds after the last call; None to idle."""
+    def _target(self, reading: Reading | None, elapsed: float) -> PoseTarget | None:
+        """The pose to aim for, `elapsed` seconds after the last call; None to idle."""

@@ -1,4 +1,4 @@
-"""A character for each visitor, standing where that person would see themselves."""
+"""A character for each visitor, placed where a mirror would show that person."""
 
 import math
 from collections import Counter
@@ -12,87 +12,88 @@ from avatar.easing import smoothing_factor, smoothstep
 from avatar.rig.pose import CharacterInstance, Placement
 from perception.reading import Face, Reading
 
-_FADE_IN, _LINGER, _FADE_OUT = 0.25, 0.7, 0.4
-_REMEMBERED: Final = 3.0
+_FADE_IN, _FADE_DELAY, _FADE_OUT = 0.25, 0.7, 0.4
+_MAX_ABSENCE: Final = 3.0
 """Seconds for which someone who is hidden keeps their character."""
 _TIME_CONSTANT: Final = 0.06
 # A head with its hair is taller than the face's box, and a far one must still be legible.
-_HEAD: Final = 1.7
-_SMALLEST, _LARGEST = 0.16, 0.46
+_HEAD_TO_BOX: Final = 1.7
+_MIN_HEIGHT, _MAX_HEIGHT = 0.16, 0.46
 
 
 @dataclass
-class _Actor:
-    part: int
+class _Member:
+    character: int
     behaviour: Behaviour
-    spot: Placement
-    shown: float = 0.0
+    placement: Placement
+    fade: float = 0.0
     absent: float = 0.0
 
 
 class CrowdController:
-    """Gives each face a behaviour of its own, and the least used of `parts`.
+    """Gives each face a behaviour of its own, and the least used of the `characters` (indices).
 
     `line` is what the main face's character wants said, if anything.
     """
 
-    def __init__(self, make: Callable[[], Behaviour], parts: Sequence[int]) -> None:
+    def __init__(self, factory: Callable[[], Behaviour], characters: Sequence[int]) -> None:
         self.line: SpeechLine | None = None
-        self._make, self._parts = make, list(parts)
-        self._actors: dict[int, _Actor] = {}
+        self._factory, self._characters = factory, list(characters)
+        self._members: dict[int, _Member] = {}
         self._seconds: float | None = None
 
-    def change_behaviour(self, make: Callable[[], Behaviour]) -> None:
-        """Ease everyone into another behaviour."""
-        self._make = make
-        for actor in self._actors.values():
-            before, actor.behaviour = actor.behaviour, make()
-            actor.behaviour.take_over(before)
+    def change_behaviour(self, factory: Callable[[], Behaviour]) -> None:
+        """Crossfade every character to another behaviour."""
+        self._factory = factory
+        for member in self._members.values():
+            before, member.behaviour = member.behaviour, factory()
+            member.behaviour.take_over(before)
 
     def update(self, reading: Reading | None, seconds: float) -> list[CharacterInstance]:
-        """Who is to be seen at `seconds`, the longest there first."""
+        """The instances that are visible at `seconds`, the oldest first."""
         elapsed = 0.0 if self._seconds is None else max(0.0, seconds - self._seconds)
         self._seconds = seconds
-        alone = {f.id: replace(reading, faces=(f,)) for f in reading.faces} if reading else {}
-        for id, own in alone.items():
-            if id not in self._actors:
-                spot = _spot(own.faces[0], own.size)
-                self._actors[id] = _Actor(self._next_part(), self._make(), spot)
-        roles = [
-            role
-            for id, actor in self._actors.items()
-            if (role := _played(id, actor, alone.get(id), seconds, elapsed)).opacity
+        per_face = {f.id: replace(reading, faces=(f,)) for f in reading.faces} if reading else {}
+        for id, own in per_face.items():
+            if id not in self._members:
+                placement = _placement(own.faces[0], own.size)
+                self._members[id] = _Member(self._next_character(), self._factory(), placement)
+        instances = [
+            instance
+            for id, member in self._members.items()
+            if (instance := _advance(id, member, per_face.get(id), seconds, elapsed)).opacity
         ]
-        self.line = next((actor.behaviour.line for actor in self._actors.values()), None)
-        self._actors = {id: a for id, a in self._actors.items() if a.absent < _REMEMBERED}
-        return roles
+        self.line = next((member.behaviour.line for member in self._members.values()), None)
+        self._members = {id: m for id, m in self._members.items() if m.absent < _MAX_ABSENCE}
+        return instances
 
-    def _next_part(self) -> int:
-        used = Counter(actor.part for actor in self._actors.values())
-        part = min(self._parts, key=used.__getitem__)
-        self._parts.remove(part)
-        self._parts.append(part)
-        return part
+    def _next_character(self) -> int:
+        used = Counter(member.character for member in self._members.values())
+        character = min(self._characters, key=used.__getitem__)
+        self._characters.remove(character)
+        self._characters.append(character)
+        return character
 
 
-def _played(
-    id: int, actor: _Actor, own: Reading | None, seconds: float, elapsed: float
+def _advance(
+    id: int, member: _Member, own: Reading | None, seconds: float, elapsed: float
 ) -> CharacterInstance:
     if own:
-        wanted = _spot(own.faces[0], own.size)
-        actor.spot = actor.spot.towards(wanted, smoothing_factor(elapsed, _TIME_CONSTANT))
-        actor.absent, actor.shown = 0.0, min(1.0, actor.shown + elapsed / _FADE_IN)
+        wanted = _placement(own.faces[0], own.size)
+        step = smoothing_factor(elapsed, _TIME_CONSTANT)
+        member.placement = member.placement.towards(wanted, step)
+        member.absent, member.fade = 0.0, min(1.0, member.fade + elapsed / _FADE_IN)
     else:
-        actor.absent += elapsed
-        if actor.absent > _LINGER or actor.shown < 1:
-            actor.shown = max(0.0, actor.shown - elapsed / _FADE_OUT)
-    # The spot follows the person already.
-    pose = replace(actor.behaviour.update(own, seconds), offset=(0.0, 0.0, 0.0))
-    return CharacterInstance(id, actor.part, pose, actor.spot, smoothstep(actor.shown))
+        member.absent += elapsed
+        if member.absent > _FADE_DELAY or member.fade < 1:
+            member.fade = max(0.0, member.fade - elapsed / _FADE_OUT)
+    # The placement follows the person already.
+    pose = replace(member.behaviour.update(own, seconds), offset=(0.0, 0.0, 0.0))
+    return CharacterInstance(id, member.character, pose, member.placement, smoothstep(member.fade))
 
 
-def _spot(face: Face, size: tuple[int, int]) -> Placement:
+def _placement(face: Face, size: tuple[int, int]) -> Placement:
     x, y, width, height = face.box
-    head = _HEAD * height / math.sqrt(size[0] * size[1])
+    head = _HEAD_TO_BOX * height / math.sqrt(size[0] * size[1])
     across, down = 1 - (x + width / 2) / size[0], (y + height / 2) / size[1]
-    return Placement(across, down, min(_LARGEST, max(_SMALLEST, head)))
+    return Placement(across, down, min(_MAX_HEIGHT, max(_MIN_HEIGHT, head)))

@@ -1,4 +1,4 @@
-"""The pose of each emotion, and how it is laid over tracked shapes."""
+"""The blendshapes of each emotion, and how they are layered over tracked ones."""
 
 from collections.abc import Mapping
 from typing import Final
@@ -46,9 +46,9 @@ EXPRESSIONS: Final[Mapping[Emotion, Mapping[str, float]]] = {
     ),
     Emotion.NEUTRAL: {},
 }  # fmt: skip
-"""After the FACS prototypes, overplayed as a puppeteer would."""
+"""After the prototypes of the Facial Action Coding System (FACS), exaggerated."""
 
-_CONTRADICTS: Final = {
+_ANTAGONISTS: Final = {
     Emotion.JOY: both_sides(mouthFrown=1.0, mouthPucker=0.7, browDown=0.7),
     Emotion.SURPRISE: both_sides(browDown=1.0, eyeSquint=1.0),
     Emotion.DISGUST: both_sides(mouthSmile=0.8, eyeWide=1.0),
@@ -56,28 +56,38 @@ _CONTRADICTS: Final = {
     Emotion.SADNESS: both_sides(mouthSmile=1.0, browOuterUp=0.8, browDown=0.6),
     Emotion.FEAR: both_sides(mouthSmile=0.8, eyeSquint=1.0, browDown=0.6),
 }
-"""How far each emotion mutes the tracked shapes that would blur it."""
+"""How far each emotion suppresses the tracked shapes that work against it."""
 
-_SAME_PULL: Final = (
+_OVERLAPPING_SHAPES: Final = (
     *((f"mouthSmile{s}", f"mouthStretch{s}", f"mouthDimple{s}") for s in _SIDES),
     ("mouthPucker", "mouthFunnel"),
 )
-_MOST_PULL: Final = 1.25
+_MAX_COMBINED_WEIGHT: Final = 1.25
+
+# An emotion must leave these to the person, or to speech.
+LIP_PARTING_SHAPES: Final = tuple(
+    both_sides(jawOpen=1, tongueOut=1, mouthFunnel=1, mouthUpperUp=1, mouthLowerDown=1)
+)
+# The tracker reads up to about this much of such a shape on lips that are shut.
+_NOISE_FLOOR: Final = 0.2
+_GATE_OPEN: Final = 0.7
+
+_MIN_LEVEL: Final = 1e-3
 
 
 def blend_emotions(
     tracked: Mapping[str, float], levels: Mapping[Emotion, float]
 ) -> dict[str, float]:
-    """Tracked shapes with emotions laid over them, each at its level (0 to 1).
+    """Tracked shapes with emotions layered over them, each at its level (0 to 1).
 
-    An emotion fills part of the room that a shape has left, so no weight passes 1 and the face
-    still follows the person underneath.
+    It is a screen blend, 1 - (1 - a)(1 - b), so no weight passes 1 and the face still follows the
+    person underneath.
     """
     shapes = {name: min(1.0, max(0.0, weight)) for name, weight in tracked.items()}
     added: dict[str, float] = {}
     for emotion, level in levels.items():
-        for name, muting in _CONTRADICTS.get(emotion, {}).items():
-            shapes[name] = shapes.get(name, 0.0) * (1 - muting * level)
+        for name, suppression in _ANTAGONISTS.get(emotion, {}).items():
+            shapes[name] = shapes.get(name, 0.0) * (1 - suppression * level)
         for name, weight in EXPRESSIONS[emotion].items():
             added[name] = added.get(name, 0.0) + weight * level
     for name, weight in added.items():
@@ -85,22 +95,42 @@ def blend_emotions(
     return limit_combinations(shapes)
 
 
+def blend_emotions_gated(
+    tracked: Mapping[str, float], levels: Mapping[Emotion, float]
+) -> dict[str, float]:
+    """As `blend_emotions`, but it does not part lips that the person keeps shut."""
+    shapes = blend_emotions(tracked, levels)
+    for name in LIP_PARTING_SHAPES:
+        measured = min(1.0, max(0.0, tracked.get(name, 0.0)))
+        gate = smoothstep((measured - _NOISE_FLOOR) / (_GATE_OPEN - _NOISE_FLOOR))
+        shapes[name] = min(
+            shapes.get(name, 0.0), measured + (shapes.get(name, 0.0) - measured) * gate
+        )
+    # It undoes the jaw's parting of the lips, and any more would cross them.
+    shapes["mouthClose"] = min(shapes.get("mouthClose", 0.0), shapes["jawOpen"])
+    return shapes
+
+
 def limit_combinations(shapes: Mapping[str, float]) -> dict[str, float]:
-    """The shapes, held back where several would pull the same skin too far."""
-    held = dict(shapes)
+    """The shapes, reduced where several together would move the same vertices too far."""
+    limited = dict(shapes)
     for side in _SIDES:
         # A blink is modelled from the open eye, so it must take over the lids to shut them exactly.
-        still_open = 1 - held.get(f"eyeBlink{side}", 0.0)
-        for name in held.keys() & {f"eyeSquint{side}", f"eyeWide{side}"}:
-            held[name] *= still_open
-    for group in _SAME_PULL:
-        pull = sum(held.get(name, 0.0) for name in group)
-        if pull > _MOST_PULL:
-            held |= {name: held[name] * _MOST_PULL / pull for name in group if name in held}
+        still_open = 1 - limited.get(f"eyeBlink{side}", 0.0)
+        for name in limited.keys() & {f"eyeSquint{side}", f"eyeWide{side}"}:
+            limited[name] *= still_open
+    for group in _OVERLAPPING_SHAPES:
+        total = sum(limited.get(name, 0.0) for name in group)
+        if total > _MAX_COMBINED_WEIGHT:
+            limited |= {
+                name: limited[name] * _MAX_COMBINED_WEIGHT / total
+                for name in group
+                if name in limited
+            }
     # This shape undoes the parting of the lips by the jaw; any more would cross them.
-    if "mouthClose" in held:
-        held["mouthClose"] = min(held["mouthClose"], held.get("jawOpen", 0.0))
-    return held
+    if "mouthClose" in limited:
+        limited["mouthClose"] = min(limited["mouthClose"], limited.get("jawOpen", 0.0))
+    return limited
 
 
 def still_pose(emotion: Emotion, shapes: Mapping[str, float]) -> Pose:
@@ -108,51 +138,24 @@ def still_pose(emotion: Emotion, shapes: Mapping[str, float]) -> Pose:
     return Pose(limit_combinations({**EXPRESSIONS[emotion], **shapes}), emotions={emotion: 1.0})
 
 
-# MERGED from avatar.behaviour.lips:
-# The shapes that part the lips, which an emotion must leave to the person or to speech.
-
-LIP_PARTING_SHAPES: Final = tuple(
-    both_sides(jawOpen=1, tongueOut=1, mouthFunnel=1, mouthUpperUp=1, mouthLowerDown=1)
-)
-
-# The tracker reads up to about this much of such a shape on lips that are shut.
-_NOISE: Final = 0.2
-_PLAINLY_SHOWN: Final = 0.7
-
-
-def blend_emotions_gated(
-    tracked: Mapping[str, float], levels: Mapping[Emotion, float]
-) -> dict[str, float]:
-    """Tracked shapes with emotions laid over them, opening nothing that the person keeps shut."""
-    shapes = blend_emotions(tracked, levels)
-    for name in LIP_PARTING_SHAPES:
-        own = min(1.0, max(0.0, tracked.get(name, 0.0)))
-        shown = smoothstep((own - _NOISE) / (_PLAINLY_SHOWN - _NOISE))
-        shapes[name] = min(shapes.get(name, 0.0), own + (shapes.get(name, 0.0) - own) * shown)
-    # It undoes the jaw's parting of the lips, and any more would cross them.
-    shapes["mouthClose"] = min(shapes.get("mouthClose", 0.0), shapes["jawOpen"])
-    return shapes
-
-
-# MERGED from avatar.behaviour.mood:
-# How much of each emotion a character shows.
-
-_FAINTEST: Final = 1e-3
-
-
 class EmotionSmoother:
-    """Levels from 0 to 1 that chase one emotion. A longer `time_constant` is a slower change."""
+    """Exponential smoothing of every emotion's level, 0 to 1. `time_constant` is in seconds."""
 
     def __init__(self, time_constant: float) -> None:
         self._time_constant = time_constant
         self._levels: dict[Emotion, float] = {}
 
-    def follow(self, name: str, level: float, elapsed: float) -> dict[Emotion, float]:
-        """The levels `elapsed` seconds later. A taught expression has no pose, so all fade."""
+    def update(self, name: str, level: float, elapsed: float) -> dict[Emotion, float]:
+        """The levels after `elapsed` seconds of moving `name` to `level`, and the others to 0.
+
+        A taught expression has no pose, so with its name all fade.
+        """
         step = smoothing_factor(elapsed, self._time_constant)
-        moved = {}
+        levels = {}
         for emotion in EXPRESSIVE:
-            now, wanted = self._levels.get(emotion, 0.0), level if emotion == name else 0.0
-            moved[emotion] = now + (wanted - now) * step
-        self._levels = {emotion: now for emotion, now in moved.items() if now > _FAINTEST}
+            current, target = self._levels.get(emotion, 0.0), level if emotion == name else 0.0
+            levels[emotion] = current + (target - current) * step
+        self._levels = {
+            emotion: current for emotion, current in levels.items() if current > _MIN_LEVEL
+        }
         return self._levels

@@ -16,13 +16,13 @@ _TIME_CONSTANT: Final = 0.16
 
 
 class MimicBehaviour(Behaviour):
-    """Plays the main face's settled emotion in full, and takes nothing else from it."""
+    """Plays the main face's debounced emotion at full strength, and copies nothing else."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._mood = EmotionSmoother(_TIME_CONSTANT)
+        self._emotions = EmotionSmoother(_TIME_CONSTANT)
 
-    def _act(self, reading: Reading | None, elapsed: float) -> PoseTarget | None:
+    def _target(self, reading: Reading | None, elapsed: float) -> PoseTarget | None:
         emotion = reading.faces[0].emotion if reading and reading.faces else None
-        levels = self._mood.follow(emotion or Emotion.NEUTRAL, 1.0, elapsed)
+        levels = self._emotions.update(emotion or Emotion.NEUTRAL, 1.0, elapsed)
         return PoseTarget(0, emotion_pose(levels, self._clock)) if emotion else None

@@ -1,4 +1,7 @@
-"""An emotion that the character is told to show, whatever its behaviour makes of the faces."""
+"""Procedural animation: breathing, blinks, glances, emotional postures and head gestures.
+
+The functions depend on the time alone, with seeded randomness, so a recording can be made again.
+"""
 
 import math
 import random
@@ -8,17 +11,21 @@ from typing import Final, NamedTuple
 
 from avatar.behaviour.expressions import EmotionSmoother, blend_emotions
 from avatar.behaviour.script import Gesture
-from avatar.easing import smoothing_factor, smoothstep
+from avatar.easing import lerp, smoothing_factor, smoothstep
 from avatar.rig.pose import AHEAD, Pose
 from perception.names import Emotion
 from perception.reading import Gaze
 
+# Periods and durations are in seconds.
 _BREATH_PERIOD: Final = 4.4
 _BLINK_PERIOD: Final = 3.6
-_BLINK_SHUTS, _BLINK_STAYS, _BLINK_OPENS = 0.08, 0.04, 0.16
+_BLINK_CLOSING, _BLINK_CLOSED, _BLINK_OPENING = 0.08, 0.04, 0.16
 _GLANCE_PERIOD: Final = 2.9
-_EYES_ARRIVE, _HEAD_ARRIVES = 0.14, 1.1
+_SACCADE_SECONDS, _HEAD_SECONDS = 0.14, 1.1
 _HEAD_SHARE: Final = 0.6
+
+_OVERRIDE_TIME_CONSTANT: Final = 0.16
+_MIN_OVERRIDE_WEIGHT: Final = 1e-3
 
 
 def breath(seconds: float) -> float:
@@ -28,20 +35,19 @@ def breath(seconds: float) -> float:
 
 def blink_shapes(seconds: float) -> dict[str, float]:
     """The shapes of lids that blink now and then."""
-    _, since = _latest(seconds, _BLINK_PERIOD, "blink")
-    shut = smoothstep(since / _BLINK_SHUTS) - smoothstep(
-        (since - _BLINK_SHUTS - _BLINK_STAYS) / _BLINK_OPENS
-    )
+    _, age = _latest_event(seconds, _BLINK_PERIOD, "blink")
+    opening = (age - _BLINK_CLOSING - _BLINK_CLOSED) / _BLINK_OPENING
+    shut = smoothstep(age / _BLINK_CLOSING) - smoothstep(opening)
     return {"eyeBlinkLeft": shut, "eyeBlinkRight": shut}
 
 
 def idle_pose(seconds: float) -> Pose:
-    """The pose at any time. It depends on nothing else, so a recording can be made again."""
-    turn, since = _latest(seconds, _GLANCE_PERIOD, "glance")
-    before, after = _point_of_interest(turn - 1), _point_of_interest(turn)
-    # The eyes jump first, then roll back as the head catches up.
-    eyes = _between(before, after, smoothstep(since / _EYES_ARRIVE))
-    head = _between(before, after, smoothstep(since / _HEAD_ARRIVES))
+    """The pose of a character with nobody there: it breathes, blinks and glances about."""
+    number, age = _latest_event(seconds, _GLANCE_PERIOD, "glance")
+    before, after = _glance_target(number - 1), _glance_target(number)
+    # The eyes make a saccade first, then counter-rotate as the head catches up.
+    eyes = Gaze(*lerp(before, after, smoothstep(age / _SACCADE_SECONDS)))
+    head = Gaze(*lerp(before, after, smoothstep(age / _HEAD_SECONDS)))
     yaw, pitch = head.yaw * _HEAD_SHARE, head.pitch * _HEAD_SHARE
     return Pose(
         shapes=blink_shapes(seconds),
@@ -53,31 +59,27 @@ def idle_pose(seconds: float) -> Pose:
     )
 
 
-def _latest(seconds: float, period: float, kind: str) -> tuple[int, float]:
-    """The number and age of the latest of some events that come once a period, unevenly."""
+def _latest_event(seconds: float, period: float, kind: str) -> tuple[int, float]:
+    """The number and age of the latest of some events that come once a period, with jitter."""
 
-    def start(turn: int) -> float:
-        return (turn + 0.55 * random.Random(f"{kind} {turn}").random()) * period
+    def start(number: int) -> float:
+        return (number + 0.55 * random.Random(f"{kind} {number}").random()) * period
 
-    turn = math.floor(seconds / period)
-    if start(turn) > seconds:
-        turn -= 1
-    return turn, seconds - start(turn)
+    number = math.floor(seconds / period)
+    if start(number) > seconds:
+        number -= 1
+    return number, seconds - start(number)
 
 
-def _point_of_interest(turn: int) -> Gaze:
-    if turn % 3 == 0:
+def _glance_target(number: int) -> Gaze:
+    if number % 3 == 0:
         return Gaze(0.0, 0.0)
-    chance = random.Random(turn)
-    return Gaze(chance.uniform(-22, 22), chance.uniform(-8, 7))
-
-
-def _between(start: Gaze, end: Gaze, share: float) -> Gaze:
-    return Gaze(*(a + (b - a) * share for a, b in zip(start, end, strict=True)))
+    rng = random.Random(number)
+    return Gaze(rng.uniform(-22, 22), rng.uniform(-8, 7))
 
 
 class HeadAngles(NamedTuple):
-    """A turn of the head in degrees, as in `Pose`."""
+    """A rotation of the head in degrees, as in `Pose`."""
 
     yaw: float = 0.0
     pitch: float = 0.0
@@ -99,12 +101,13 @@ _POSTURES: Final = {
 def emotion_pose(
     levels: Mapping[Emotion, float],
     seconds: float,
-    turn: HeadAngles = ZERO_ANGLES,
+    head: HeadAngles = ZERO_ANGLES,
     look: Gaze = AHEAD,
 ) -> Pose:
-    """The emotions with their postures, on a face that blinks and is never quite still.
+    """The emotions with their postures, on a face that blinks and sways a little.
 
-    `turn` is added to the head. However that moves, the eyes stay on `look`, from straight ahead.
+    `head` is added to the head's angles. However it moves, the eyes stay on `look`, which is
+    measured from straight ahead.
     """
     sway = HeadAngles(
         1.4 * math.sin(seconds * 0.6), 0.8 * math.sin(seconds * 0.9), math.sin(seconds / 2)
@@ -113,15 +116,14 @@ def emotion_pose(
         [angle * level for angle in _POSTURES.get(emotion, ZERO_ANGLES)]
         for emotion, level in levels.items()
     )
-    yaw, pitch, roll = map(sum, zip(turn, sway, *postures, strict=True))
+    yaw, pitch, roll = map(sum, zip(head, sway, *postures, strict=True))
     gaze = Gaze(look.yaw - yaw, look.pitch - pitch)
-    return Pose(
-        blend_emotions(blink_shapes(seconds), levels), yaw, pitch, roll, gaze=gaze, emotions=levels
-    )
+    shapes = blend_emotions(blink_shapes(seconds), levels)
+    return Pose(shapes, yaw, pitch, roll, gaze=gaze, emotions=levels)
 
 
-# The greatest turn, the seconds that it all takes, and the swings to and fro in that time.
-_MOVES: Final = {
+# The amplitude, the duration in seconds, and the cycles of oscillation, under a Hann window.
+_GESTURES: Final = {
     Gesture.NONE: (ZERO_ANGLES, 0.0, 0),
     Gesture.NOD: (HeadAngles(pitch=9), 1.3, 2),
     Gesture.SHAKE: (HeadAngles(yaw=11), 1.6, 2),
@@ -131,40 +133,38 @@ _MOVES: Final = {
 
 
 def gesture_angles(gesture: Gesture, age: float) -> HeadAngles | None:
-    """The head's turn `age` seconds into the gesture, or None once it is over."""
-    most, length, swings = _MOVES[gesture]
+    """The head's rotation `age` seconds into the gesture, or None once it is over."""
+    amplitude, length, cycles = _GESTURES[gesture]
     if age >= length:
         return None
     share = math.sin(math.pi * age / length) ** 2
-    if swings:
-        share *= math.sin(math.tau * swings * age / length)
-    return HeadAngles(*(angle * share for angle in most))
-
-
-_TIME_CONSTANT: Final = 0.16
-_UNSEEN: Final = 1e-3
+    if cycles:
+        share *= math.sin(math.tau * cycles * age / length)
+    return HeadAngles(*(angle * share for angle in amplitude))
 
 
 class EmotionOverride:
-    """Eases into the emotion, and back to the behaviour's pose when there is none."""
+    """An animation layer that shows a commanded emotion, whatever the behaviour does.
+
+    It fades in when given an emotion, and back out to the behaviour's pose when given none.
+    """
 
     def __init__(self) -> None:
-        self._mood = EmotionSmoother(_TIME_CONSTANT)
-        self._share = self._clock = 0.0
+        self._emotions = EmotionSmoother(_OVERRIDE_TIME_CONSTANT)
+        self._weight = self._clock = 0.0
         self._pose = Pose()
 
     def update(self, emotion: Emotion | None, elapsed: float) -> None:
-        """Go on by `elapsed` seconds."""
+        """Advance by `elapsed` seconds."""
         self._clock += elapsed
-        self._share += ((emotion is not None) - self._share) * smoothing_factor(
-            elapsed, _TIME_CONSTANT
-        )
-        if self._share > _UNSEEN:
-            levels = self._mood.follow(emotion or Emotion.NEUTRAL, 1.0, elapsed)
+        step = smoothing_factor(elapsed, _OVERRIDE_TIME_CONSTANT)
+        self._weight += ((emotion is not None) - self._weight) * step
+        if self._weight > _MIN_OVERRIDE_WEIGHT:
+            levels = self._emotions.update(emotion or Emotion.NEUTRAL, 1.0, elapsed)
             self._pose = emotion_pose(levels, self._clock)
 
     def apply(self, pose: Pose) -> Pose:
-        """The pose, with as much of the emotion as is due."""
-        if self._share <= _UNSEEN:
+        """The pose with the layer blended over it, at the layer's current weight."""
+        if self._weight <= _MIN_OVERRIDE_WEIGHT:
             return pose
-        return replace(pose.towards(self._pose, self._share), breath=pose.breath)
+        return replace(pose.towards(self._pose, self._weight), breath=pose.breath)

@@ -1,1 +1,1 @@
-"""The Godot, Unity and Pure Data examples in scenes/, made whole for `mien export`."""
+"""The Godot, Unity and Pure Data examples in scenes/, assembled for `mien export`."""

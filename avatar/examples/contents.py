@@ -21,8 +21,8 @@ class EngineExample(NamedTuple):
 
 def godot(folder: Path, character: str, program: str) -> EngineExample:
     """A project; or the add-on and the demo alone, if `folder` is a project already."""
-    files = _shipped("godot", folder)
-    _fill_in(files, folder / "addons/mien/installed.gd", program)
+    files = _shipped_files("godot", folder)
+    _set_program_path(files, folder / "addons/mien/installed.gd", program)
     glb = CHARACTERS / f"{character}.glb"
     files[folder / "mien_demo/character.glb"] = glb.read_bytes()
     if not (folder / "project.godot").exists():
@@ -36,8 +36,8 @@ def unity(folder: Path, character: str, program: str) -> EngineExample:
     step = "add its package.json from disk"
     if (folder / "ProjectSettings/ProjectVersion.txt").exists():
         folder, step = folder / "Packages/org.mien.face", "choose Mien"
-    files = _shipped("unity", folder)
-    _fill_in(files, folder / "Runtime/Core/Installed.cs", program)
+    files = _shipped_files("unity", folder)
+    _set_program_path(files, folder / "Runtime/Core/Installed.cs", program)
     files[folder / "Samples~/Mirror/Character.bytes"] = encode_character(load_character(character))
     return EngineExample(files, f"in Unity's Package Manager, {step}, and import the sample Mirror")
 
@@ -45,7 +45,7 @@ def unity(folder: Path, character: str, program: str) -> EngineExample:
 def puredata(folder: Path, _character: str, _program: str) -> EngineExample:
     """An abstraction, and its help patch as the example."""
     return EngineExample(
-        _shipped("puredata", folder), "open mien-help.pd, and run: mien --osc mien"
+        _shipped_files("puredata", folder), "open mien-help.pd, and run: mien --osc mien"
     )
 
 
@@ -54,7 +54,7 @@ EXAMPLES: Final[dict[str, Callable[[Path, str, str], EngineExample]]] = {
 }
 
 
-def _shipped(name: str, folder: Path) -> Files:
+def _shipped_files(name: str, folder: Path) -> Files:
     # Godot leaves its cache in a checkout whose project has been opened.
     paths = (path.relative_to(SCENES / name) for path in sorted((SCENES / name).rglob("*")))
     return {
@@ -64,6 +64,6 @@ def _shipped(name: str, folder: Path) -> Files:
     }
 
 
-def _fill_in(files: Files, source: Path, program: str) -> None:
+def _set_program_path(files: Files, source: Path, program: str) -> None:
     """JSON's strings are also GDScript's and C#'s."""
     files[source] = files[source].replace(b'""', json.dumps(program).encode())

@@ -23,13 +23,15 @@ _LEFT_HANDED: Final = np.array([-1, 1, 1], np.float32)
 def encode_character(character: Character) -> bytes:
     """The spine, each bone from its parent, and then the parts. Hair moves with the head."""
     skeleton = character.skeleton
-    steps = np.diff([skeleton.position(bone) for bone in _SPINE], axis=0, prepend=0) * _LEFT_HANDED
+    offsets = (
+        np.diff([skeleton.position(bone) for bone in _SPINE], axis=0, prepend=0) * _LEFT_HANDED
+    )
     chunks = [_count(len(_SPINE))]
-    for bone, step in zip(_SPINE, steps, strict=True):
-        chunks += [_text(bone), struct.pack("<3f", *step)]
+    for bone, offset in zip(_SPINE, offsets, strict=True):
+        chunks += [_text(bone), struct.pack("<3f", *offset)]
     chunks.append(_count(len(character.parts)))
     for part in character.parts:
-        chunks += [*_mesh(part, skeleton), *_shapes(part), *_surface(part)]
+        chunks += [*_mesh(part, skeleton), *_morph_targets(part), *_material(part)]
     return b"".join(chunks)
 
 
@@ -38,34 +40,34 @@ def _mesh(part: MeshPart, skeleton: Skeleton) -> Iterator[bytes]:
     yield _array(part.vertices[:, POSITION] * _LEFT_HANDED)
     yield _array(part.vertices[:, NORMAL] * _LEFT_HANDED)
     yield _array((part.vertices[:, COLOUR] * part.material.colour)[:, :3])
-    # Unity's pictures start at the bottom, and its front faces run clockwise.
+    # Unity's images start at the bottom, and its front faces run clockwise.
     yield _array(part.uvs[:, :2] * (1, -1) + (0, 1))
-    yield _count(len(part.vertices)) + _pulls(part, skeleton).tobytes()
+    yield _count(len(part.vertices)) + _bone_weights(part, skeleton).tobytes()
     yield _array(part.triangles[:, ::-1].ravel(), "<i4")
 
 
-def _pulls(part: MeshPart, skeleton: Skeleton) -> NDArray[Any]:
+def _bone_weights(part: MeshPart, skeleton: Skeleton) -> NDArray[Any]:
     """Each vertex's bones and weights, strongest first, as Unity needs them."""
-    owners = sum(skeleton.branch([skeleton.bones[bone]]).astype(int) for bone in _SPINE[1:])
+    owners = sum(skeleton.subtree([skeleton.bones[bone]]).astype(int) for bone in _SPINE[1:])
     bones = np.asarray(owners)[part.skin.nodes][part.skin.joints]
     weights = np.einsum("nj,njb->nb", part.skin.weights, np.eye(len(_SPINE))[bones])
-    pulls = np.empty(weights.shape, [("bone", "<i4"), ("weight", "<f4")])
-    pulls["bone"] = np.argsort(-weights, axis=1)
-    pulls["weight"] = np.take_along_axis(weights, pulls["bone"], axis=1)
-    return pulls
+    influences = np.empty(weights.shape, [("bone", "<i4"), ("weight", "<f4")])
+    influences["bone"] = np.argsort(-weights, axis=1)
+    influences["weight"] = np.take_along_axis(weights, influences["bone"], axis=1)
+    return influences
 
 
-def _shapes(part: MeshPart) -> Iterator[bytes]:
-    """Each shape's name, the vertices that it moves, and their changes of position and normal."""
+def _morph_targets(part: MeshPart) -> Iterator[bytes]:
+    """Each target's name, the vertices that it moves, and their position and normal deltas."""
     yield _count(len(part.morphs.names))
     for name, column in zip(part.morphs.names, part.morphs.deltas.T.toarray(), strict=True):
-        moves = column.reshape(part.vertices.shape)
-        changes = np.hstack([moves[:, POSITION] * _LEFT_HANDED, moves[:, NORMAL] * _LEFT_HANDED])
+        deltas = column.reshape(part.vertices.shape)
+        changes = np.hstack([deltas[:, POSITION] * _LEFT_HANDED, deltas[:, NORMAL] * _LEFT_HANDED])
         moved = np.flatnonzero(changes.any(axis=1))
         yield _text(name) + _array(moved, "<i4") + changes[moved].astype("<f4").tobytes()
 
 
-def _surface(part: MeshPart) -> Iterator[bytes]:
+def _material(part: MeshPart) -> Iterator[bytes]:
     png = BytesIO()
     if texture := part.material.maps.get("base"):
         Image.fromarray(texture.pixels).save(png, "PNG", compress_level=1)

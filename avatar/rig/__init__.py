@@ -1,4 +1,4 @@
-"""Characters: what they are made of, how they are loaded, and how a pose moves them."""
+"""Characters: their meshes, materials and skeletons, how they load, and how a pose moves them."""
 
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any

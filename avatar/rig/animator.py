@@ -1,7 +1,7 @@
-"""A character in motion: poses in, everything that drawing needs out."""
+"""Evaluating a character's rig: from a pose to world matrices, morph weights and material binds."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 
@@ -14,38 +14,13 @@ from avatar.rig.skeleton import spine_rotations
 from avatar.rig.springs import SpringSimulation
 from perception.reading import Floats
 
-# MERGED from avatar.rig.posing:
-# From a pose to one character's morph weights and node matrices.
-
-if TYPE_CHECKING:
-    # It loads SciPy, which OSC does without.
-    from avatar.rig.character import Character
-
+# In metres, for a head of human size. A character's offset scales with its own head.
 _HUMAN_HEAD_HEIGHT: Final = 0.24
 _BREATH_RISE: Final = 0.003
 
 
-def node_matrices(character: Character, pose: Pose, face: Mapping[str, Floats]) -> Floats:
-    """Every node's matrix in the world, with the turns of the `face`'s own bones.
-
-    A figure with no head bone turns as a whole.
-    """
-    bones = character.skeleton.bones
-    low, high = character.head_bounds
-    whole = np.eye(4, dtype=np.float32)
-    whole[:3, 3] = pose.offset
-    whole[1, 3] += _BREATH_RISE * pose.breath
-    whole[:3, 3] *= (high[1] - low[1]) / _HUMAN_HEAD_HEIGHT
-    turns = spine_rotations(bones, pose) if "head" in bones else {}
-    if not turns:
-        centre = (low + high) / 2
-        whole[:3, :3] = euler_matrix(pose.yaw, pose.pitch, pose.roll)
-        whole[:3, 3] += centre - whole[:3, :3] @ centre
-    return np.asarray(whole @ character.skeleton.posed({**turns, **face}))
-
-
 class RigState(NamedTuple):
-    """A world matrix for each node, morph weights for each part, and binds by material number."""
+    """A world matrix for each node, morph weights for each part, and binds by material index."""
 
     world: Floats
     morphs: list[Floats]
@@ -53,13 +28,15 @@ class RigState(NamedTuple):
 
 
 class Animator:
-    """Poses one character, and remembers how its springs are moving."""
+    """Poses one character, and keeps the state of its spring bones from frame to frame."""
 
     def __init__(self, character: Character) -> None:
-        self.face = FaceRetargeter(character)
+        self._face = FaceRetargeter(character)
         self._character = character
         self._springs = (
-            SpringSimulation(character.joints, character.skeleton) if character.joints else None
+            SpringSimulation(character.spring_joints, character.skeleton)
+            if character.spring_joints
+            else None
         )
         # Every node's weights lie in one array, so that a control is a row of a matrix.
         widths: dict[int, int] = {}
@@ -70,27 +47,46 @@ class Animator:
             slice(starts[part.node], starts[part.node] + len(part.morphs.names))
             for part in character.parts
         ]
-        self._resting = np.zeros(sum(widths.values()), np.float32)
+        self._defaults = np.zeros(sum(widths.values()), np.float32)
         for part, span in zip(character.parts, self._spans, strict=True):
-            self._resting[span] = part.morphs.defaults
-        self._places = {
+            self._defaults[span] = part.morphs.defaults
+        self._targets = {
             name: [(starts[n] + t, w) for n, t, w in control.morphs if 0 <= t < widths.get(n, 0)]
-            for name, control in self.face.controls.items()
+            for name, control in self._face.controls.items()
         }
 
     def evaluate(self, pose: Pose, seconds: float | None = None) -> RigState:
         """The character at `seconds`. With no time it is a still, and its springs are at rest."""
-        world = node_matrices(self._character, pose, self.face.turns(pose))
+        world = _world_matrices(self._character, pose, self._face.bone_rotations(pose))
         if self._springs and seconds is not None:
-            world = self._springs.swing(world, seconds)
-        added = [0.0] * len(self._resting)
+            world = self._springs.update(world, seconds)
+        offsets = [0.0] * len(self._defaults)
         binds: dict[int, list[tuple[MaterialBind, float]]] = {}
-        for name, level in self.face.weights(pose).items():
-            for place, weight in self._places[name]:
-                added[place] += weight * level
-            for bind in self.face.controls[name].materials:
+        for name, level in self._face.weights(pose).items():
+            for target, weight in self._targets[name]:
+                offsets[target] += weight * level
+            for bind in self._face.controls[name].materials:
                 binds.setdefault(bind.material, []).append((bind, level))
-        weights = self._resting + np.array(added, np.float32)
+        weights = self._defaults + np.array(offsets, np.float32)
         # Two expressions may share a target, which was modelled to go no further than 1.
-        np.minimum(weights, np.maximum(self._resting, 1), out=weights)
+        np.minimum(weights, np.maximum(self._defaults, 1), out=weights)
         return RigState(world, [weights[span] for span in self._spans], binds)
+
+
+def _world_matrices(character: Character, pose: Pose, face: Mapping[str, Floats]) -> Floats:
+    """Every node's world matrix, given the rotations of the `face` bones.
+
+    A model with no head bone rotates as a whole, about the centre of its head.
+    """
+    bones = character.skeleton.bones
+    low, high = character.head_bounds
+    root = np.eye(4, dtype=np.float32)
+    root[:3, 3] = pose.offset
+    root[1, 3] += _BREATH_RISE * pose.breath
+    root[:3, 3] *= (high[1] - low[1]) / _HUMAN_HEAD_HEIGHT
+    rotations = spine_rotations(bones, pose) if "head" in bones else {}
+    if not rotations:
+        centre = (low + high) / 2
+        root[:3, :3] = euler_matrix(pose.yaw, pose.pitch, pose.roll)
+        root[:3, 3] += centre - root[:3, :3] @ centre
+    return np.asarray(root @ character.skeleton.world_matrices({**rotations, **face}))

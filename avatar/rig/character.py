@@ -23,15 +23,14 @@ VERTEX_WIDTH: Final = 10
 
 @dataclass(frozen=True, slots=True, eq=False)
 class MorphTargets:
-    """A part's morph targets: a column of `moves` for each, and a row for each vertex value."""
+    """A part's morph targets (blendshapes), with the weights that the file gives as `defaults`.
+
+    `deltas` is a sparse matrix with a column for each target and a row for each vertex value.
+    """
 
     names: tuple[str, ...]
     defaults: Floats
     deltas: csc_array
-
-    def weights(self, shapes: Mapping[str, float]) -> Floats:
-        """A weight for each target: the one in `shapes`, or else the file's own."""
-        return np.array(list(map(shapes.get, self.names, self.defaults, strict=True)), np.float32)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -47,22 +46,24 @@ class Skin:
     weights: Floats
 
     def matrices(self, world: Floats) -> Floats:
-        """Each bone's matrix from the part's space to the world's, given those of the nodes."""
+        """Each bone's skinning matrix (mesh to world space), given the nodes' world matrices."""
         return np.asarray(world[self.nodes] @ self.inverse_binds)
 
     def deform(self, points: Floats, world: Floats) -> Floats:
-        """Where the part's vertices, now at `points` in its own space, are in the world."""
+        """Linear blend skinning: the part's vertices, given in mesh space, in world space."""
         bones = self.matrices(world)[:, :3]
-        placed = np.zeros_like(points)
+        skinned = np.zeros_like(points)
         for joints, weights in zip(self.joints.T, self.weights.T, strict=True):
-            moved = np.einsum("nij,nj->ni", bones[joints, :, :3], points) + bones[joints, :, 3]
-            placed += weights[:, None] * moved
-        return placed
+            transformed = (
+                np.einsum("nij,nj->ni", bones[joints, :, :3], points) + bones[joints, :, 3]
+            )
+            skinned += weights[:, None] * transformed
+        return skinned
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class MeshPart:
-    """Triangles of one material, anticlockwise from outside, from the mesh of one `node`.
+    """Triangles of one material, wound anticlockwise from outside, from the mesh of one `node`.
 
     `uvs` has two columns for each of the material's `uv_sets`.
     """
@@ -78,21 +79,21 @@ class MeshPart:
 
     def morphed(self, weights: Floats) -> Floats:
         """The vertices with each morph target applied at its weight."""
-        moves: Floats = self.morphs.deltas @ weights
-        return self.vertices + moves.reshape(self.vertices.shape)
+        deltas: Floats = self.morphs.deltas @ weights
+        return self.vertices + deltas.reshape(self.vertices.shape)
 
     def rest_positions(self, skeleton: Skeleton) -> Floats:
-        """Where its vertices are in the world before any pose."""
+        """Its vertices in world space, in the rest pose."""
         return self.skin.deform(self.morphed(self.morphs.defaults)[:, POSITION], skeleton.rest)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Character:
-    """A figure that faces +Z, with Y up.
+    """A model that faces +Z, with Y up.
 
-    `bounds` holds the lowest and the highest corner of the figure at rest, and `head_bounds` those
-    of its head, or of the whole figure if that cannot be found. `expressions` and `look_at` are
-    a VRM's.
+    `bounds` holds the minimum and maximum corners of the model in its rest pose, and `head_bounds`
+    those of its head, or of the whole model if no head is found. `expressions` and `look_at` come
+    from a VRM.
     """
 
     name: str
@@ -100,23 +101,18 @@ class Character:
     skeleton: Skeleton
     bounds: Floats
     head_bounds: Floats
-    joints: tuple[SpringJoint, ...] = ()
+    spring_joints: tuple[SpringJoint, ...] = ()
     expressions: Mapping[str, Expression] = field(default_factory=dict)
     look_at: LookAt | None = None
     format: str = "glTF"
 
-    @property
-    def shapes(self) -> frozenset[str]:
-        """The names of its morph targets."""
-        return frozenset(name for part in self.parts for name in part.morphs.names)
-
-    def travel(self, expression: Expression) -> Floats:
-        """How an expression in full moves every vertex of every part, in the part's own space."""
-        moves = []
+    def displacement(self, expression: Expression) -> Floats:
+        """How an expression at full weight moves every vertex of every part, in mesh space."""
+        deltas = []
         for part in self.parts:
             weights = np.zeros(len(part.morphs.names), np.float32)
             for node, target, weight in expression.morphs:
                 if node == part.node and target < len(weights):
                     weights[target] += weight
-            moves.append((part.morphs.deltas @ weights).reshape(part.vertices.shape)[:, POSITION])
-        return np.concatenate(moves)
+            deltas.append((part.morphs.deltas @ weights).reshape(part.vertices.shape)[:, POSITION])
+        return np.concatenate(deltas)

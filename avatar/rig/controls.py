@@ -1,4 +1,4 @@
-"""What a character's face has to be driven with."""
+"""A character's face controls, found under the names that modelling programs give to shapes."""
 
 import re
 from typing import Final
@@ -7,17 +7,14 @@ from avatar.rig.character import Character
 from avatar.rig.expressions import Expression, MorphBind
 from perception.names import BLENDSHAPES
 
-# MERGED from avatar.rig.spelling:
-# The many ways in which modelling programs spell the same face shape.
-
-_VISEME: Final = "(vrcv?|viseme|v|.*fclmth|mouth)?"
-_MOOD: Final = "(.*fclall)?"
-_PRESETS: Final = {
-    "aa": f"{_VISEME}(aa?|ah)|mouthopen|あ",
-    "ih": f"{_VISEME}(ih?)|い",
-    "ou": f"{_VISEME}(ou|uu?)|う",
-    "ee": f"{_VISEME}(ee?)|え",
-    "oh": f"{_VISEME}(oh?)|お",
+_VISEME_PREFIX: Final = "(vrcv?|viseme|v|.*fclmth|mouth)?"
+_EMOTION_PREFIX: Final = "(.*fclall)?"
+_PRESET_PATTERNS: Final = {
+    "aa": f"{_VISEME_PREFIX}(aa?|ah)|mouthopen|あ",
+    "ih": f"{_VISEME_PREFIX}(ih?)|い",
+    "ou": f"{_VISEME_PREFIX}(ou|uu?)|う",
+    "ee": f"{_VISEME_PREFIX}(ee?)|え",
+    "oh": f"{_VISEME_PREFIX}(oh?)|お",
     "blink": "(vrc|eyes?)?blink|(.*fcl)?eyes?closed?|まばたき",
     "blinkLeft": "((vrc)?blink|wink|(.*fcl)?eyeclosed?)(l|left)|ウィンク",
     "blinkRight": "((vrc)?blink|wink|(.*fcl)?eyeclosed?)(r|right)|ウィンク右",
@@ -25,31 +22,33 @@ _PRESETS: Final = {
     "lookRight": "(eyes)?lookright",
     "lookDown": "(eyes)?lookdown",
     "lookUp": "(eyes)?lookup",
-    "happy": f"{_MOOD}(happy|joy)",
-    "angry": f"{_MOOD}(angry|anger)",
-    "sad": f"{_MOOD}(sad|sadness|sorrow)",
-    "relaxed": f"{_MOOD}(relaxed|fun)|(mouth)?smile",
-    "surprised": f"{_MOOD}surprised?",
+    "happy": f"{_EMOTION_PREFIX}(happy|joy)",
+    "angry": f"{_EMOTION_PREFIX}(angry|anger)",
+    "sad": f"{_EMOTION_PREFIX}(sad|sadness|sorrow)",
+    "relaxed": f"{_EMOTION_PREFIX}(relaxed|fun)|(mouth)?smile",
+    "surprised": f"{_EMOTION_PREFIX}surprised?",
     "fear": "fear|scared",
     "disgust": "disgust(ed)?",
 }
-_PRESET: Final = re.compile("|".join(f"(?P<{name}>{words})" for name, words in _PRESETS.items()))
-_LONGEST_NAME: Final = 100
+_PRESET: Final = re.compile(
+    "|".join(f"(?P<{name}>{words})" for name, words in _PRESET_PATTERNS.items())
+)
+_MAX_NAME_LENGTH: Final = 100
 
 
-def _arkit_spellings() -> dict[str, tuple[str, str]]:
-    spellings = {name.lower(): (name, "") for name in BLENDSHAPES}
+def _arkit_aliases() -> dict[str, tuple[str, str]]:
+    aliases = {name.lower(): (name, "") for name in BLENDSHAPES}
     for name in BLENDSHAPES:
         for side in ("left", "right"):
             stem = name.lower().removesuffix(side)
             if stem != name.lower() or name in ("browInnerUp", "cheekPuff"):
                 half = side if stem == name.lower() else ""
                 for form in (stem + side, stem + side[0], side + stem, side[0] + stem):
-                    spellings[form] = (name, half)
-    return spellings
+                    aliases[form] = (name, half)
+    return aliases
 
 
-_ARKIT: Final = _arkit_spellings()
+_ARKIT_ALIASES: Final = _arkit_aliases()
 
 
 def canonical_name(name: str) -> tuple[str, str] | None:
@@ -58,10 +57,10 @@ def canonical_name(name: str) -> tuple[str, str] | None:
     Case, separators and an exporter's prefix do not matter. Some rigs split in two a shape that
     ARKit has whole, such as `cheekPuff_L`.
     """
-    name = name[-_LONGEST_NAME:].lower()
+    name = name[-_MAX_NAME_LENGTH:].lower()
     words = re.findall(r"[^\W_]+", name)
     for start in range(len(words)):
-        if found := _ARKIT.get("".join(words[start:])):
+        if found := _ARKIT_ALIASES.get("".join(words[start:])):
             return found
     # A preset's name is too short to look for after any prefix: `brow_angry` is not `angry`.
     pieces = re.sub(r"[^\w.]|_", "", name).split(".")
@@ -80,14 +79,16 @@ def find_controls(character: Character) -> dict[str, Expression]:
     for node, names in {part.node: part.morphs.names for part in character.parts}.items():
         targets = sorted(enumerate(names), key=lambda target: not _is_standard(target[1]))
         for target, name in targets:
-            for known, half in ((name, ""), canonical_name(name) or (name, "")):
-                binds.setdefault(known, {}).setdefault((node, half), MorphBind(node, target, 1.0))
+            for canonical, half in ((name, ""), canonical_name(name) or (name, "")):
+                binds.setdefault(canonical, {}).setdefault(
+                    (node, half), MorphBind(node, target, 1.0)
+                )
     controls = {name: Expression(tuple(found.values())) for name, found in binds.items()}
     for name in sorted(character.expressions, key=_is_standard):
         expression = character.expressions[name]
         if expression.morphs or expression.materials:
-            known, half = canonical_name(name) or (name, "")
-            controls[name] = controls[name if half else known] = expression
+            canonical, half = canonical_name(name) or (name, "")
+            controls[name] = controls[name if half else canonical] = expression
     return controls
 
 

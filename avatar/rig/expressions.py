@@ -1,4 +1,4 @@
-"""Expressions as VRM defines them: what each one moves, and how they give way to each other."""
+"""VRM's face model: expressions and their overrides, look-at range maps, and vowel visemes."""
 
 import math
 from collections.abc import Mapping
@@ -18,9 +18,14 @@ MaterialProperty = Literal[
     "colour", "emission", "shade", "matcap", "rim", "outline", "scale_offset"
 ]
 
+VOWEL_OPENNESS: Final = {"aa": 1.0, "ih": 0.3, "ou": 0.25, "ee": 0.5, "oh": 0.7}
+"""How far each vowel parts the lips, for a character with only one way to open its mouth."""
+_HUMAN_GAZE_RANGE: Final = 45.0
+"""Degrees."""
+
 
 class MorphBind(NamedTuple):
-    """The weight that an expression in full gives to one morph target of a node's mesh."""
+    """The weight that an expression at full weight gives to one morph target of a node's mesh."""
 
     node: int
     target: int
@@ -28,21 +33,22 @@ class MorphBind(NamedTuple):
 
 
 class MaterialBind(NamedTuple):
-    """The value that an expression in full gives to one setting of a material.
+    """The value that an expression at full weight gives to one property of a material.
 
     It is a linear RGBA colour, or for `scale_offset` the textures' scale and then their offset.
     """
 
     material: int
-    setting: MaterialProperty
+    property: MaterialProperty
     value: tuple[float, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Expression:
-    """One control of a face. A `binary` one is on above a half, and otherwise off.
+    """One control of a face. A `binary` one is on above 0.5, and otherwise off.
 
-    While it shows, it silences the regions that it `block`s and fades those that it `blend`s.
+    While it is active, it suppresses the regions that `overrides` marks `block`, and attenuates
+    those marked `blend`.
     """
 
     morphs: tuple[MorphBind, ...] = ()
@@ -50,8 +56,8 @@ class Expression:
     binary: bool = False
     overrides: Mapping[Region, str] = field(default_factory=dict)
 
-    def shown(self, weight: float) -> float:
-        """How much of it shows when this much is asked for."""
+    def effective_weight(self, weight: float) -> float:
+        """The requested weight, clamped to 0..1, or thresholded if the expression is binary."""
         return float(weight > 0.5) if self.binary else min(1.0, max(0.0, weight))
 
 
@@ -65,48 +71,58 @@ def region(name: str) -> Region | None:
 
 
 def apply_overrides(
-    controls: Mapping[str, Expression], asked: Mapping[str, float]
+    controls: Mapping[str, Expression], requested: Mapping[str, float]
 ) -> dict[str, float]:
-    """How much of each control shows under the override rules, leaving out those that do not."""
-    shown = {n: controls[n].shown(weight) for n, weight in asked.items() if n in controls}
-    muted: dict[Region | None, float] = {}
-    for name, weight in shown.items():
-        for place, rule in controls[name].overrides.items():
-            if weight and place != region(name) and rule in ("block", "blend"):
-                muted[place] = muted.get(place, 0.0) + (1.0 if rule == "block" else weight)
-    for name in shown if muted else ():
-        if muting := muted.get(region(name)):
-            shown[name] *= 0.0 if controls[name].binary else max(0.0, 1 - muting)
-    return {name: weight for name, weight in shown.items() if weight}
-
-
-# MERGED from avatar.rig.gaze:
-# How far a character's eyes follow a gaze: the look-at settings of VRM.
-
-_HUMAN_GAZE_RANGE: Final = 45.0
+    """Each control's weight under VRM's override rules, leaving out those that are zero."""
+    weights = {
+        n: controls[n].effective_weight(weight) for n, weight in requested.items() if n in controls
+    }
+    suppressed: dict[Region | None, float] = {}
+    for name, weight in weights.items():
+        for overridden, rule in controls[name].overrides.items():
+            if weight and overridden != region(name) and rule in ("block", "blend"):
+                suppressed[overridden] = suppressed.get(overridden, 0.0) + (
+                    1.0 if rule == "block" else weight
+                )
+    for name in weights if suppressed else ():
+        if amount := suppressed.get(region(name)):
+            weights[name] *= 0.0 if controls[name].binary else max(0.0, 1 - amount)
+    return {name: weight for name, weight in weights.items() if weight}
 
 
 class RangeMap(NamedTuple):
-    """A gaze of `span` degrees or more gives `most`: degrees of a bone, or a weight."""
+    """A linear map that saturates: a gaze of `input_max` degrees or more gives `output_scale`.
 
-    span: float
-    most: float
+    The output is in degrees for a bone, and is a weight for an expression.
+    """
+
+    input_max: float
+    output_scale: float
 
     @classmethod
-    def of(cls, span: float, most: float | None, *, by_bones: bool) -> RangeMap:
-        """A file's range map, narrowed to a person's gaze.
+    def of(cls, input_max: float, output_scale: float | None, *, by_bones: bool) -> RangeMap:
+        """A file's range map, narrowed to the range of a human gaze.
 
         Files map the direction of a target, up to 90 degrees off, so eyes that copied a person's
-        would use only a part of the travel that their author gave them.
+        would use only a part of the range that their author gave them.
         """
-        most = (10.0 if by_bones else 1.0) if most is None else most
+        output_scale = (10.0 if by_bones else 1.0) if output_scale is None else output_scale
         return cls(
-            min(span, max(_HUMAN_GAZE_RANGE, most if by_bones else most * _HUMAN_GAZE_RANGE)), most
+            min(
+                input_max,
+                max(
+                    _HUMAN_GAZE_RANGE,
+                    output_scale if by_bones else output_scale * _HUMAN_GAZE_RANGE,
+                ),
+            ),
+            output_scale,
         )
 
-    def follow(self, degrees: float) -> float:
-        """The output for a gaze, with its sign."""
-        return math.copysign(min(1.0, abs(degrees) / max(self.span, 1e-3)) * self.most, degrees)
+    def apply(self, degrees: float) -> float:
+        """The output for a gaze angle, with the angle's sign."""
+        return math.copysign(
+            min(1.0, abs(degrees) / max(self.input_max, 1e-3)) * self.output_scale, degrees
+        )
 
 
 _IDENTITY_MAP: Final = RangeMap(90.0, 90.0)
@@ -114,7 +130,10 @@ _IDENTITY_MAP: Final = RangeMap(90.0, 90.0)
 
 @dataclass(frozen=True, slots=True)
 class LookAt:
-    """`inner` is towards the nose. Expressions move both eyes together, and use `outer`."""
+    """How the eyes follow a gaze. `inner` is towards the nose.
+
+    Expressions move both eyes together, and use `outer`.
+    """
 
     by_bones: bool = True
     inner: RangeMap = _IDENTITY_MAP
@@ -123,44 +142,37 @@ class LookAt:
     up: RangeMap = _IDENTITY_MAP
 
     def eyes(self, eyes: Eyes) -> dict[str, Gaze]:
-        """The turn of each eye bone."""
+        """The rotation of each eye bone, in degrees."""
         return {
-            "leftEye": self._turn(eyes.left, outward=eyes.left.yaw > 0),
-            "rightEye": self._turn(eyes.right, outward=eyes.right.yaw < 0),
+            "leftEye": self._rotation(eyes.left, outward=eyes.left.yaw > 0),
+            "rightEye": self._rotation(eyes.right, outward=eyes.right.yaw < 0),
         }
 
     def weights(self, gaze: Gaze) -> dict[str, float]:
         """The weight of each look preset."""
         return {
-            "lookLeft": self.outer.follow(max(0.0, gaze.yaw)),
-            "lookRight": self.outer.follow(max(0.0, -gaze.yaw)),
-            "lookDown": self.down.follow(max(0.0, gaze.pitch)),
-            "lookUp": self.up.follow(max(0.0, -gaze.pitch)),
+            "lookLeft": self.outer.apply(max(0.0, gaze.yaw)),
+            "lookRight": self.outer.apply(max(0.0, -gaze.yaw)),
+            "lookDown": self.down.apply(max(0.0, gaze.pitch)),
+            "lookUp": self.up.apply(max(0.0, -gaze.pitch)),
         }
 
-    def _turn(self, gaze: Gaze, *, outward: bool) -> Gaze:
+    def _rotation(self, gaze: Gaze, *, outward: bool) -> Gaze:
         return Gaze(
-            (self.outer if outward else self.inner).follow(gaze.yaw),
-            (self.down if gaze.pitch > 0 else self.up).follow(gaze.pitch),
+            (self.outer if outward else self.inner).apply(gaze.yaw),
+            (self.down if gaze.pitch > 0 else self.up).apply(gaze.pitch),
         )
 
 
-# MERGED from avatar.rig.visemes:
-# The five vowels as ARKit shapes, and the other way about.
-
-OPENNESS: Final = {"aa": 1.0, "ih": 0.3, "ou": 0.25, "ee": 0.5, "oh": 0.7}
-"""How far each vowel parts the lips, for a character with only one way to open its mouth."""
-
-
-def _both(stem: str, weight: float) -> dict[str, float]:
+def _symmetric(stem: str, weight: float) -> dict[str, float]:
     return {f"{stem}Left": weight, f"{stem}Right": weight}
 
 
 _VOWEL_SHAPES: Final = {
-    "aa": {"jawOpen": 0.65} | _both("mouthLowerDown", 0.2),
-    "ih": {"jawOpen": 0.14} | _both("mouthStretch", 0.35) | _both("mouthUpperUp", 0.3),
+    "aa": {"jawOpen": 0.65} | _symmetric("mouthLowerDown", 0.2),
+    "ih": {"jawOpen": 0.14} | _symmetric("mouthStretch", 0.35) | _symmetric("mouthUpperUp", 0.3),
     "ou": {"jawOpen": 0.14, "mouthPucker": 0.8, "mouthFunnel": 0.35},
-    "ee": {"jawOpen": 0.3} | _both("mouthStretch", 0.5) | _both("mouthLowerDown", 0.35),
+    "ee": {"jawOpen": 0.3} | _symmetric("mouthStretch", 0.5) | _symmetric("mouthLowerDown", 0.35),
     "oh": {"jawOpen": 0.45, "mouthFunnel": 0.75, "mouthPucker": 0.25},
 }
 _SPEECH_SHAPES: Final = (
@@ -170,10 +182,10 @@ _SPEECH_SHAPES: Final = (
 
 
 def vowels_to_shapes(
-    vowels: Mapping[str, float], shapes: Mapping[str, float], quiet: float
+    vowels: Mapping[str, float], shapes: Mapping[str, float], silence: float
 ) -> dict[str, float]:
-    """The shapes that speech takes over: `quiet` of what they were, and the vowels on top."""
-    mouth = {name: shapes.get(name, 0.0) * quiet for name in _SPEECH_SHAPES}
+    """The ARKit shapes that speech drives: `shapes` scaled by `silence`, plus the visemes."""
+    mouth = {name: shapes.get(name, 0.0) * silence for name in _SPEECH_SHAPES}
     for vowel, level in vowels.items():
         for name, weight in _VOWEL_SHAPES[vowel].items():
             mouth[name] += weight * level
@@ -181,16 +193,16 @@ def vowels_to_shapes(
 
 
 def shapes_to_vowels(shapes: Mapping[str, float]) -> dict[str, float]:
-    """The vowels that come nearest to a mouth. They add up to 1 at most."""
+    """The viseme weights that come nearest to ARKit mouth shapes. They add up to 1 at most."""
 
-    def pair(stem: str) -> float:
+    def mean_of_sides(stem: str) -> float:
         return (shapes.get(f"{stem}Left", 0.0) + shapes.get(f"{stem}Right", 0.0)) / 2
 
-    # A vowel in full is a speaking mouth, which is less than a jaw can open.
+    # A viseme at full weight is a speaking mouth, which opens less than a jaw can.
     parted = min(1.0, 1.25 * max(0.0, shapes.get("jawOpen", 0.0) - shapes.get("mouthClose", 0.0)))
     rounded = max(shapes.get("mouthPucker", 0.0), shapes.get("mouthFunnel", 0.0))
-    wide = 0.6 * max(pair("mouthSmile"), pair("mouthStretch"))
-    teeth = max(wide, pair("mouthUpperUp"), pair("mouthLowerDown"))
+    wide = 0.6 * max(mean_of_sides("mouthSmile"), mean_of_sides("mouthStretch"))
+    teeth = max(wide, mean_of_sides("mouthUpperUp"), mean_of_sides("mouthLowerDown"))
     return {
         "aa": parted * (1 - rounded) * (1 - wide),
         "ee": parted * (1 - rounded) * wide,

@@ -1,4 +1,4 @@
-"""What a surface looks like. Colours are linear, and pictures are as the file has them."""
+"""Materials and textures. Colours are linear, and images are encoded as in the file."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -18,9 +18,9 @@ MapName = Literal[
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Texture:
-    """RGBA pixels, top row first, and glTF's (so OpenGL's) codes for sampling them.
+    """RGBA pixels, top row first, with glTF's sampler enums, which are also OpenGL's.
 
-    `scale_offset` is the scale and then the offset of its coordinates, and `rotation` is in radians.
+    `scale_offset` and `rotation` (radians) are the UV transform of KHR_texture_transform.
     """
 
     pixels: NDArray[np.uint8]
@@ -33,10 +33,10 @@ class Texture:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class MToonParameters:
-    """MToon's settings, as VRMC_materials_mtoon 1.0 defines them.
+    """MToon's parameters, as VRMC_materials_mtoon 1.0 defines them.
 
-    `outline_width` is in metres, or in heights of the picture if `outline_on_screen`. `motion`
-    is the textures' scroll in U and V and their spin in radians, each in a second.
+    `outline_width` is in metres, or in image heights if `outline_on_screen`. `motion` is the UV
+    animation: the scroll in U and V, and the rotation in radians, each per second.
     """
 
     shade: tuple[float, ...] = (0.0, 0.0, 0.0)
@@ -57,11 +57,11 @@ class MToonParameters:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Material:
-    """A surface. `number` is its place in the file, by which expressions refer to it.
+    """A metallic-roughness, unlit or MToon material. Expressions refer to it by `index`.
 
-    `sheen` is the glow at grazing angles of cloth, hair and down. `scatter` is the colour that
-    light takes on as it seeps past the edge of a shadow, as red does in skin. Blended surfaces
-    are drawn in the order of their `queue`, those that write depth first.
+    `sheen` is the reflection at grazing angles of cloth, hair and down. `scatter` is the tint of
+    subsurface scattering at the edge of a shadow, which is red in skin. Blended materials are drawn
+    in the order of their render `queue`, those that write depth first.
     """
 
     colour: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
@@ -88,25 +88,23 @@ class Material:
         return list(dict.fromkeys(texture.uv_set for texture in self.maps.values()))[:2] or [0]
 
     def with_binds(self, binds: Iterable[tuple[MaterialBind, float]]) -> Material:
-        """The material under expressions, each of which pulls a setting by its weight."""
-        pulls: dict[str, list[tuple[tuple[float, ...], float]]] = {}
+        """The material with each bound property blended towards its target by the bind's weight."""
+        targets: dict[str, list[tuple[tuple[float, ...], float]]] = {}
         for bind, weight in binds:
-            pulls.setdefault(bind.setting, []).append((bind.value, weight))
+            targets.setdefault(bind.property, []).append((bind.value, weight))
 
-        def pulled(setting: str, rest: tuple[float, ...]) -> tuple[float, ...]:
+        def blended(name: str, base: tuple[float, ...]) -> tuple[float, ...]:
             return tuple(
-                value + sum((to[n] - value) * weight for to, weight in pulls.get(setting, ()))
-                for n, value in enumerate(rest)
+                value + sum((end[n] - value) * weight for end, weight in targets.get(name, ()))
+                for n, value in enumerate(base)
             )
 
-        def changes(owner: object, *settings: str) -> dict[str, Any]:
-            return {setting: pulled(setting, getattr(owner, setting)) for setting in settings}
+        def changes(owner: object, *names: str) -> dict[str, Any]:
+            return {name: blended(name, getattr(owner, name)) for name in names}
 
         maps = {
-            name: texture
-            if name == "matcap"
-            else replace(texture, **changes(texture, "scale_offset"))
-            for name, texture in self.maps.items()
+            slot: each if slot == "matcap" else replace(each, **changes(each, "scale_offset"))
+            for slot, each in self.maps.items()
         }
         toon = self.toon and replace(
             self.toon, **changes(self.toon, "shade", "matcap", "rim", "outline")
@@ -114,10 +112,6 @@ class Material:
         return replace(self, maps=maps, toon=toon, **changes(self, "colour", "emission"))
 
 
-# MERGED from avatar.rig.colour:
-# Between sRGB, as pictures hold colour, and linear light.
-
-
 def srgb_to_linear(colour: Iterable[float]) -> tuple[float, ...]:
-    """Linear values from sRGB ones."""
+    """The sRGB transfer function's inverse: linear values from encoded ones, from 0 to 1."""
     return tuple(c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in colour)

@@ -1,4 +1,8 @@
-"""One line that tells a user what Mien found in their avatar."""
+"""Facial retargeting: from a pose to the controls that one character's face has.
+
+The mouth, the lids, the gaze and the emotions each use the best that there is: ARKit shapes, else
+VRM presets, else bones. Never two at once, which would move the same vertices twice.
+"""
 
 from collections.abc import Mapping
 from typing import Final
@@ -12,7 +16,7 @@ from avatar.rig.expressions import (
     BLINKS,
     EMOTION_PRESETS,
     LOOKS,
-    OPENNESS,
+    VOWEL_OPENNESS,
     Expression,
     LookAt,
     RangeMap,
@@ -25,28 +29,6 @@ from avatar.rig.pose import VOWELS, Pose
 from perception.names import BLENDSHAPES, Emotion
 from perception.reading import FULL_LOOK, Floats
 
-
-def shape_weights(pose: Pose) -> dict[str, float]:
-    """The pose's shapes, with each eye's gaze added to the `eyeLook` ones."""
-    shapes = dict(pose.shapes)
-    left, right = pose.eyes
-    for side, yaw, pitch in (("Left", left.yaw, left.pitch), ("Right", -right.yaw, right.pitch)):
-        outward, down = yaw / FULL_LOOK, pitch / FULL_LOOK
-        for way, amount in (("Out", outward), ("In", -outward), ("Down", down), ("Up", -down)):
-            name = f"eyeLook{way}{side}"
-            shapes[name] = min(1.0, shapes.get(name, 0.0) + max(0.0, amount))
-        # These two also move the lids, and would prise a blink open or push it too far.
-        for way in ("Down", "Up"):
-            shapes[f"eyeLook{way}{side}"] *= 1 - shapes.get(f"eyeBlink{side}", 0.0)
-    return shapes
-
-
-# MERGED from avatar.rig.face:
-# From a pose to the controls that one character's face has.
-#
-# The mouth, the lids, the gaze and the emotions each use the best that there is: ARKit shapes, else
-# VRM presets, else bones. Never two at once, which would move the same skin twice.
-
 _PRESETS_FOR_EMOTION: Final[Mapping[Emotion, tuple[Mapping[str, float], ...]]] = {
     Emotion.JOY: ({"happy": 1.0}, {"relaxed": 1.0}),
     Emotion.SURPRISE: ({"surprised": 1.0},),
@@ -58,96 +40,97 @@ _PRESETS_FOR_EMOTION: Final[Mapping[Emotion, tuple[Mapping[str, float], ...]]] =
 """The presets that can play each emotion, best first."""
 
 _MIN_PRESET_WEIGHT: Final = 0.02
-_SMILE_STARTS: Final = 0.25
-_JAW_DEGREES: Final = 18.0
-_FULL_LOOK: Final = RangeMap(FULL_LOOK, 1.0)
-_BY_PRESETS: Final = LookAt(False, _FULL_LOOK, _FULL_LOOK, _FULL_LOOK, _FULL_LOOK)
+_SMILE_THRESHOLD: Final = 0.25
+_MAX_JAW_ANGLE: Final = 18.0
+_LOOK_BY_PRESETS: Final = LookAt(False, *[RangeMap(FULL_LOOK, 1.0)] * 4)
 
 
 class FaceRetargeter:
-    """Drives one character's face. `controls` holds all that it has, by name."""
+    """Maps poses onto one character's face. `controls` holds all that it has, by name."""
 
     def __init__(self, character: Character) -> None:
         self.controls = find_controls(character)
-        has, bones = self.controls.keys(), character.skeleton.bones.keys()
-        self.arkit_emotions = "mouthSmileLeft" in has and bool(
-            has & {"browInnerUp", "browDownLeft"}
+        available, bones = self.controls.keys(), character.skeleton.bones.keys()
+        self.arkit_emotions = "mouthSmileLeft" in available and bool(
+            available & {"browInnerUp", "browDownLeft"}
         )
-        self.arkit_mouth = "jawOpen" in has
-        self.arkit_lids = has >= {"eyeBlinkLeft", "eyeBlinkRight"}
-        self.arkit_gaze = "eyeLookInLeft" in has
-        self.jaw_bone = "jaw" in bones and not has & {"jawOpen", "aa"}
-        eyes, looks = bones & {"leftEye", "rightEye"}, has & set(LOOKS)
+        self.arkit_mouth = "jawOpen" in available
+        self.arkit_lids = available >= {"eyeBlinkLeft", "eyeBlinkRight"}
+        self.arkit_gaze = "eyeLookInLeft" in available
+        self.jaw_bone = "jaw" in bones and not available & {"jawOpen", "aa"}
+        eyes, looks = bones & {"leftEye", "rightEye"}, available & set(LOOKS)
         self._look_at = character.look_at or LookAt()
         if self._look_at.by_bones and not eyes:
-            self._look_at = _BY_PRESETS
+            self._look_at = _LOOK_BY_PRESETS
         elif not self._look_at.by_bones and not looks:
             self._look_at = LookAt(True, *[RangeMap(FULL_LOOK, 8.0)] * 4)
         self.eye_bones = eyes if self._look_at.by_bones and not self.arkit_gaze else set()
-        self._moods = {
-            emotion: next((way for way in ways if way.keys() <= has), {})
-            for emotion, ways in _PRESETS_FOR_EMOTION.items()
+        self._emotion_presets = {
+            emotion: next((option for option in options if option.keys() <= available), {})
+            for emotion, options in _PRESETS_FOR_EMOTION.items()
         }
         self._is_vrm = bool(character.expressions)
-        self._closing = {} if self.arkit_emotions else _blink_overlap(character, self.controls)
+        self._overlap = {} if self.arkit_emotions else _blink_overlap(character, self.controls)
 
     def weights(self, pose: Pose) -> dict[str, float]:
-        """How much of each control shows, from 0 to 1. Those that do not are left out."""
-        asked = shape_weights(pose)
-        moods = self._mood_weights(pose)
-        mouth = self._mouth(pose, min(1.0, sum(moods.values())))
+        """Each control's weight, from 0 to 1, leaving out those that are zero."""
+        requested = shape_weights(pose)
+        presets = self._emotion_weights(pose)
+        mouth = self._mouth(pose, min(1.0, sum(presets.values())))
         lids = {} if self.arkit_lids else self._lids(pose)
         by_presets = not self.arkit_gaze and not self._look_at.by_bones
         looks = self._look_at.weights(pose.gaze) if by_presets else {}
-        for name, weight in (moods | lids | looks).items():
-            asked[name] = max(weight, asked.get(name, 0.0))
-        shown = apply_overrides(self.controls, asked | mouth)
-        # VRM 0.x has no override rules, and many a `happy` shuts the eyes by itself.
-        for blink in self._closing.keys() & shown.keys():
-            shut = sum(share * shown.get(mood, 0) for mood, share in self._closing[blink].items())
-            shown[blink] *= max(0.0, 1 - shut)
-        return shown
+        for name, weight in (presets | lids | looks).items():
+            requested[name] = max(weight, requested.get(name, 0.0))
+        weights = apply_overrides(self.controls, requested | mouth)
+        # VRM 0.x has no override rules, and `happy` often closes the eyes by itself.
+        for blink in self._overlap.keys() & weights.keys():
+            closed = sum(
+                share * weights.get(name, 0) for name, share in self._overlap[blink].items()
+            )
+            weights[blink] *= max(0.0, 1 - closed)
+        return weights
 
-    def turns(self, pose: Pose) -> dict[str, Floats]:
-        """The turns of the eye and jaw bones, where nothing better does their work."""
+    def bone_rotations(self, pose: Pose) -> dict[str, Floats]:
+        """The rotations of the eye and jaw bones, where no shape or preset does their work."""
         eyes = self._look_at.eyes(pose.eyes)
-        turns = {eye: euler_matrix(*eyes[eye], 0.0) for eye in self.eye_bones}
+        rotations = {eye: euler_matrix(*eyes[eye], 0.0) for eye in self.eye_bones}
         if self.jaw_bone:
-            spoken = sum(OPENNESS[vowel] * pose.vowels.get(vowel, 0.0) for vowel in VOWELS)
+            spoken = sum(VOWEL_OPENNESS[vowel] * pose.vowels.get(vowel, 0.0) for vowel in VOWELS)
             opening = min(1.0, max(spoken, pose.shapes.get("jawOpen", 0.0)))
-            turns["jaw"] = euler_matrix(0.0, _JAW_DEGREES * opening, 0.0)
-        return turns
+            rotations["jaw"] = euler_matrix(0.0, _MAX_JAW_ANGLE * opening, 0.0)
+        return rotations
 
-    def _mood_weights(self, pose: Pose) -> dict[str, float]:
+    def _emotion_weights(self, pose: Pose) -> dict[str, float]:
         if self.arkit_emotions:
-            # The shapes already play the emotion. A target of its very name may add to that.
+            # The shapes already play the emotion. A target named after it may add to that.
             named = {} if self._is_vrm else pose.emotions
             return {str(name): level for name, level in named.items() if name in self.controls}
-        moods: dict[str, float] = {}
+        presets: dict[str, float] = {}
         for emotion, level in pose.emotions.items():
-            for name, weight in self._moods.get(emotion, {}).items():
-                moods[name] = moods.get(name, 0.0) + weight * level
+            for name, weight in self._emotion_presets.get(emotion, {}).items():
+                presets[name] = presets.get(name, 0.0) + weight * level
         if "relaxed" in self.controls and "mouthSmileLeft" not in self.controls:
             smile = sum(pose.shapes.get(f"mouthSmile{side}", 0.0) for side in ("Left", "Right")) / 2
-            room = max(0.0, 1 - sum(moods.values()))
-            grin = max(0.0, smile - _SMILE_STARTS) / (1 - _SMILE_STARTS)
-            moods["relaxed"] = moods.get("relaxed", 0.0) + grin * room
-        # The last trace of a preset that blocks would still stop every blink.
-        return {name: weight for name, weight in moods.items() if weight > _MIN_PRESET_WEIGHT}
+            headroom = max(0.0, 1 - sum(presets.values()))
+            grin = max(0.0, smile - _SMILE_THRESHOLD) / (1 - _SMILE_THRESHOLD)
+            presets["relaxed"] = presets.get("relaxed", 0.0) + grin * headroom
+        # Even a tiny weight on a preset that blocks would suppress every blink.
+        return {name: weight for name, weight in presets.items() if weight > _MIN_PRESET_WEIGHT}
 
-    def _mouth(self, pose: Pose, mood: float) -> dict[str, float]:
+    def _mouth(self, pose: Pose, emotion_level: float) -> dict[str, float]:
         spoken = {v: max(0.0, pose.vowels.get(v, pose.shapes.get(v, 0.0))) for v in VOWELS}
         total = sum(spoken.values())
         vowels = {vowel: weight / max(1.0, total) for vowel, weight in spoken.items()}
-        quiet = max(0.0, 1 - total)
+        silence = max(0.0, 1 - total)
         if self.arkit_mouth:
-            lacking = {v: weight for v, weight in vowels.items() if v not in self.controls}
-            return vowels | vowels_to_shapes(lacking, pose.shapes, quiet) if total else {}
+            missing = {v: weight for v, weight in vowels.items() if v not in self.controls}
+            return vowels | vowels_to_shapes(missing, pose.shapes, silence) if total else {}
         # An emotion's preset has a mouth of its own, which leaves less room for the jaw.
         for vowel, weight in shapes_to_vowels(pose.shapes).items():
-            vowels[vowel] += weight * quiet * (1 - 0.5 * mood)
+            vowels[vowel] += weight * silence * (1 - 0.5 * emotion_level)
         for vowel in vowels.keys() - self.controls.keys() - {"aa"}:
-            vowels["aa"] += OPENNESS[vowel] * vowels.pop(vowel)
+            vowels["aa"] += VOWEL_OPENNESS[vowel] * vowels.pop(vowel)
         return vowels
 
     def _lids(self, pose: Pose) -> dict[str, float]:
@@ -158,42 +141,58 @@ class FaceRetargeter:
         winks = {"blinkLeft": left - both, "blinkRight": right - both}
         if both and self.controls["blink"].binary and both <= 0.5:
             return {"blinkLeft": left, "blinkRight": right}
-        # A binary preset shows more than it is asked for, and the two must not add up past shut.
+        # A binary preset rounds its weight up, and blink plus wink must not exceed 1.
         if both and self.controls["blink"].binary:
             return {"blink": both}
-        wink = max(self.controls[name].shown(weight) for name, weight in winks.items())
+        wink = max(self.controls[name].effective_weight(weight) for name, weight in winks.items())
         return winks | {"blink": min(both, 1 - wink)}
+
+
+def shape_weights(pose: Pose) -> dict[str, float]:
+    """The pose's shapes, with each eye's gaze added to the `eyeLook` ones."""
+    shapes = dict(pose.shapes)
+    left, right = pose.eyes
+    for side, yaw, pitch in (("Left", left.yaw, left.pitch), ("Right", -right.yaw, right.pitch)):
+        outward, down = yaw / FULL_LOOK, pitch / FULL_LOOK
+        amounts = {"Out": outward, "In": -outward, "Down": down, "Up": -down}
+        for direction, amount in amounts.items():
+            name = f"eyeLook{direction}{side}"
+            shapes[name] = min(1.0, shapes.get(name, 0.0) + max(0.0, amount))
+        # These two also move the lids, and would reopen a blink or push it too far.
+        for direction in ("Down", "Up"):
+            shapes[f"eyeLook{direction}{side}"] *= 1 - shapes.get(f"eyeBlink{side}", 0.0)
+    return shapes
 
 
 def _blink_overlap(
     character: Character, controls: Mapping[str, Expression]
 ) -> dict[str, dict[str, float]]:
-    """For each blink, the share of its travel that each emotion's preset makes as well."""
+    """For each blink, the share of its displacement that each emotion preset also makes."""
 
-    def travel(expression: Expression) -> NDArray[np.float64]:
-        return character.travel(expression).ravel().astype(float)
+    def displacement(expression: Expression) -> NDArray[np.float64]:
+        return character.displacement(expression).ravel().astype(float)
 
-    moods = {name: travel(controls[name]) for name in EMOTION_PRESETS if name in controls}
-    closing = {}
+    presets = {name: displacement(controls[name]) for name in EMOTION_PRESETS if name in controls}
+    overlap = {}
     for name in (*BLINKS, "eyeBlinkLeft", "eyeBlinkRight"):
-        if moods and name in controls and (blink := travel(controls[name])).any():
-            shares = {mood: float(move @ blink / (blink @ blink)) for mood, move in moods.items()}
-            closing[name] = {mood: max(0.0, share) for mood, share in shares.items()}
-    return closing
+        if presets and name in controls and (blink := displacement(controls[name])).any():
+            shares = {key: float(move @ blink / (blink @ blink)) for key, move in presets.items()}
+            overlap[name] = {key: max(0.0, share) for key, share in shares.items()}
+    return overlap
 
 
 def report(character: Character) -> str:
-    """Its format, and whether its face runs on ARKit shapes, VRM presets or bones alone."""
+    """One line: the format, and whether ARKit shapes, presets or bones drive the face."""
     face = FaceRetargeter(character)
-    has = face.controls.keys()
+    available = face.controls.keys()
     found = []
-    if arkit := has & set(BLENDSHAPES):
+    if arkit := available & set(BLENDSHAPES):
         found.append(f"{len(arkit)} of the {len(BLENDSHAPES)} ARKit shapes")
     presets = {
-        "emotion": not face.arkit_emotions and has & set(EMOTION_PRESETS),
-        "viseme": has & set(VOWELS),
-        "blink": not face.arkit_lids and has & set(BLINKS),
-        "look": not face.arkit_gaze and not face.eye_bones and has & set(LOOKS),
+        "emotion": not face.arkit_emotions and available & set(EMOTION_PRESETS),
+        "viseme": available & set(VOWELS),
+        "blink": not face.arkit_lids and available & set(BLINKS),
+        "look": not face.arkit_gaze and not face.eye_bones and available & set(LOOKS),
     }
     if used := [_count(len(names), kind) for kind, names in presets.items() if names]:
         only_speech = face.arkit_mouth and len(used) == 1 and presets["viseme"]
@@ -208,8 +207,8 @@ def report(character: Character) -> str:
         found.append(f"bones ({bones})" if found else f"no face shapes, so bones alone ({bones})")
     else:
         found.append("no head bone, so it turns whole" if found else "no face shapes or head bone")
-    if character.joints:
-        found.append(_count(len(character.joints), "spring bone"))
+    if character.spring_joints:
+        found.append(_count(len(character.spring_joints), "spring bone"))
     return f"{character.name} ({character.format}): {'; '.join(found)}"
 
 

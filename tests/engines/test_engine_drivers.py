@@ -15,6 +15,7 @@ from avatar.rig.character import COLOUR, NORMAL, POSITION
 from avatar.rig.controls import canonical_name
 from avatar.rig.geometry import euler_matrix, vertex_normals
 from avatar.rig.skeleton import spine_rotations
+from morph_targets import morphed_positions
 from perception.names import BLENDSHAPES
 from perception.reading import Head
 from programs import mien
@@ -37,14 +38,14 @@ def picture_in(answer):
 def test_every_shape_and_the_head_move_as_in_miens_rig(game, wire, name):
     game.play(name)
     seen, character = show(game, wire, **SHAPES), load_character(name)
-    stance = Animator(character).evaluate(Pose(SHAPES, *TURN))
+    state = Animator(character).evaluate(Pose(SHAPES, *TURN))
     expected = {
         f"{part.name}/{shape}": weight
-        for part, weights in zip(character.parts, stance.morphs, strict=True)
+        for part, weights in zip(character.parts, state.morphs, strict=True)
         for shape, weight in zip(part.morphs.names, weights.tolist(), strict=True)
     }
     assert seen["shapes"] == pytest.approx(expected, abs=1e-5)
-    head = stance.world[character.skeleton.bones["head"], :3, :3]
+    head = state.world[character.skeleton.bones["head"], :3, :3]
     np.testing.assert_allclose(game.AXES @ seen["head"] @ game.AXES, head, atol=1e-4)
 
 
@@ -102,10 +103,10 @@ def test_unitys_meshes_are_miens_with_x_reversed(unity, wire, name):
     shapes, character = {"eyeBlinkLeft": 1.0, "jawOpen": 0.5}, load_character(name)
     show(unity, wire, **shapes)
     turns = spine_rotations({"neck": 0, "head": 0}, Pose({}, *TURN))
-    world = character.skeleton.posed(turns)
+    world = character.skeleton.world_matrices(turns)
     for part in character.parts:
         built = unity.ask("part", part.name)
-        posed = part.skin.deform(part.morphed(part.morphs.weights(shapes))[:, POSITION], world)
+        posed = part.skin.deform(morphed_positions(part, shapes), world)
         np.testing.assert_allclose(built["points"] @ unity.AXES, posed, atol=1e-5)
         normals = part.vertices[:, NORMAL] @ unity.AXES
         np.testing.assert_allclose(built["normals"], normals, atol=1e-5)

@@ -1,1 +1,1 @@
-"""Saying lines: their sound, and the lips that go with it."""
+"""Speech: text-to-speech with Piper, and lip sync."""

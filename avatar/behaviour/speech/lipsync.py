@@ -1,4 +1,7 @@
-"""Saying one line at a time, with the lips laid over whatever the face is doing."""
+"""Lip sync: viseme tracks from a line's phonemes, or failing those its letters, and playback."""
+
+# The phonetic alphabet looks like the Latin one by design.
+# ruff: noqa: RUF001
 
 import math
 import unicodedata
@@ -15,14 +18,11 @@ from avatar.easing import smoothstep
 from avatar.rig.pose import VOWELS, Pose
 from perception.reading import Floats
 
-# MERGED from avatar.behaviour.speech.articulation:
-# From the sounds of a line, or failing those its letters, to the movement of the lips.
-
 VISEME_RATE: Final = 100
-"""A lip track has this many rows a second, and a column for each of `VOWELS`."""
+"""A viseme track has this many rows a second, and a column for each of `VOWELS`."""
 
 # IPA, whose plain vowel letters also serve for spelling.
-_SHAPES: Final = {
+_VISEMES: Final = {
     symbol: (VOWELS.index(vowel), weight)
     for vowel, weight, symbols in (
         ("aa", 0.9, "aɑæʌɐ"),
@@ -36,15 +36,23 @@ _SHAPES: Final = {
     for symbol in symbols
 }  # fmt: skip
 _CONSONANT: Final = (VOWELS.index("ih"), 0.35)
-_SHUT: Final = "mbp"
+_BILABIALS: Final = "mbp"
 _STRESS, _LENGTH = "ˈˌ", "ː"
 _VOWEL_SECONDS, _CONSONANT_SECONDS, _PAUSE_SECONDS = 0.1, 0.055, 0.2
 
+_CROSSFADE: Final = 0.15
+_GAP_BETWEEN_LINES: Final = 0.25
+_CAPTION_HOLD: Final = 0.9
+# A line that has waited this long answers something that is over.
+_MAX_WAIT: Final = 3.0
 
-def viseme_track(sounds: Sequence[tuple[str, float]]) -> Floats:
+
+def viseme_track(phonemes: Sequence[tuple[str, float]]) -> Floats:
     """The track for IPA symbols, each with its length in seconds."""
-    symbols = [symbol for symbol, _ in sounds]
-    edges = np.round(np.cumsum([0, *(seconds for _, seconds in sounds)]) * VISEME_RATE).astype(int)
+    symbols = [symbol for symbol, _ in phonemes]
+    edges = np.round(np.cumsum([0, *(seconds for _, seconds in phonemes)]) * VISEME_RATE).astype(
+        int
+    )
     track = np.zeros((max(1, edges[-1]), len(VOWELS)))
     parted = np.ones(len(track))
     for index, symbol in enumerate(symbols):
@@ -52,47 +60,41 @@ def viseme_track(sounds: Sequence[tuple[str, float]]) -> Floats:
         if symbol in _STRESS or symbol in _LENGTH:
             symbol = symbols[min(len(symbols) - 1, index + (1 if symbol in _STRESS else -1))]
         rows = slice(edges[index], edges[index + 1])
-        if symbol in _SHUT:
+        if symbol in _BILABIALS:
             parted[rows] = 0
         elif symbol.isalnum():
-            column, weight = _SHAPES.get(symbol, _CONSONANT)
+            column, weight = _VISEMES.get(symbol, _CONSONANT)
             track[rows, column] = weight
-    # Vowels run into each other, but the lips must meet for even the briefest m, b or p.
-    blended = np.column_stack([_blurred(column, 11) for column in track.T])
-    blended *= _blurred(parted, 5)[:, None]
+    # Smoothing gives coarticulation, but the lips must meet for even the briefest m, b or p.
+    blended = np.column_stack([_hann_smoothed(column, 11) for column in track.T])
+    blended *= _hann_smoothed(parted, 5)[:, None]
     return blended.astype(np.float32)
 
 
-def viseme_track_from_text(words: str, rate: float) -> Floats:
+def viseme_track_from_text(text: str, rate: float) -> Floats:
     """A guess at the track from the letters alone, at `rate` times a usual pace."""
-    letters = [c for c in unicodedata.normalize("NFKD", words.lower()) if c not in " '"]
-    sounds = [(" ", _CONSONANT_SECONDS)]
+    letters = [c for c in unicodedata.normalize("NFKD", text.lower()) if c not in " '"]
+    phonemes = [(" ", _CONSONANT_SECONDS)]
     for index, letter in enumerate(c for c in letters if not unicodedata.combining(c)):
         if letter.isalnum() and not (letter.isascii() and letter.isalpha()):
             # Digits and other scripts give no hint of their sound, so the mouth goes through some.
             letter = "atoneti"[index % 7]
-        seconds = _VOWEL_SECONDS if letter in _SHAPES else _CONSONANT_SECONDS
-        sounds.append((letter, (seconds if letter.isalpha() else _PAUSE_SECONDS) / rate))
-    return viseme_track([*sounds, (" ", _CONSONANT_SECONDS)])
+        seconds = _VOWEL_SECONDS if letter in _VISEMES else _CONSONANT_SECONDS
+        phonemes.append((letter, (seconds if letter.isalpha() else _PAUSE_SECONDS) / rate))
+    return viseme_track([*phonemes, (" ", _CONSONANT_SECONDS)])
 
 
-def _blurred(values: np.ndarray, rows: int) -> np.ndarray:
+def _hann_smoothed(values: np.ndarray, rows: int) -> np.ndarray:
     window = np.hanning(rows + 2)[1:-1]
     return np.convolve(np.pad(values, rows // 2), window / window.sum(), "valid")
 
 
-_MOUTH_HANDOVER: Final = 0.15
-_BREATHER: Final = 0.25
-_CAPTION_STAYS: Final = 0.9
-# A line that has waited this long answers something that is over.
-_STALE: Final = 3.0
-
-
 class SpeechPlayer:
-    """Never cuts a line short. Of those that come meanwhile, it says the newest next.
+    """Plays one line at a time, with its visemes layered over whatever the face is doing.
 
-    `find` gives a line's utterance if a voice has it ready. `play` is handed each sound with the
-    time at which it starts, and says whether it will be heard.
+    It never cuts a line short. Of those that come meanwhile, it plays the newest next. `find` gives
+    a line's utterance if a voice has it ready. `play` is handed each waveform with the time at
+    which it starts, and says whether it will be `audible`.
     """
 
     def __init__(
@@ -103,44 +105,40 @@ class SpeechPlayer:
         self.caption = ""
         self.audible = False
         self._find, self._play = find, play
-        self._lips = np.zeros((1, len(VOWELS)), np.float32)
-        self._start = self._end = self._asked = -math.inf
-        self._waiting: SpeechLine | None = None
+        self._track = np.zeros((1, len(VOWELS)), np.float32)
+        self._start = self._end = self._queued_at = -math.inf
+        self._queued: SpeechLine | None = None
 
     def update(self, pose: Pose, line: SpeechLine | None, seconds: float) -> Pose:
-        """The pose with speech on its lips. `words` is then the caption, or empty."""
+        """The pose with speech on its lips. `caption` is then the line's text, or empty."""
         if line:
-            self._waiting, self._asked = line, seconds
-        if self._waiting and seconds >= self._end + _BREATHER:
-            if seconds - self._asked < _STALE:
-                self._begin(self._waiting, seconds)
-            self._waiting = None
-        if seconds >= self._end + _CAPTION_STAYS:
+            self._queued, self._queued_at = line, seconds
+        if self._queued and seconds >= self._end + _GAP_BETWEEN_LINES:
+            if seconds - self._queued_at < _MAX_WAIT:
+                self._begin(self._queued, seconds)
+            self._queued = None
+        if seconds >= self._end + _CAPTION_HOLD:
             self.caption = ""
-        if seconds >= self._end + _MOUTH_HANDOVER:
+        if seconds >= self._end + _CROSSFADE:
             return pose
         # A grin's open jaw would keep the lips from meeting.
         age = seconds - self._start
-        free = (
-            1
-            - smoothstep(age / _MOUTH_HANDOVER)
-            + smoothstep((seconds - self._end) / _MOUTH_HANDOVER)
-        )
+        free = 1 - smoothstep(age / _CROSSFADE) + smoothstep((seconds - self._end) / _CROSSFADE)
         shapes = {
             name: pose.shapes[name] * free for name in LIP_PARTING_SHAPES if name in pose.shapes
         }
-        rows = np.arange(len(self._lips))
+        rows = np.arange(len(self._track))
         vowels = {
             vowel: float(np.interp(age * VISEME_RATE, rows, column, right=0))
-            for vowel, column in zip(VOWELS, self._lips.T, strict=True)
+            for vowel, column in zip(VOWELS, self._track.T, strict=True)
         }
         return replace(pose, shapes={**pose.shapes, **shapes}, vowels=vowels)
 
     def _begin(self, line: SpeechLine, seconds: float) -> None:
         ready = self._find(line)
-        self._lips, sound = ready or (
+        self._track, sound = ready or (
             viseme_track_from_text(line.text, PROSODY[line.emotion].rate),
             None,
         )
-        self._start, self._end = seconds, seconds + len(self._lips) / VISEME_RATE
+        self._start, self._end = seconds, seconds + len(self._track) / VISEME_RATE
         self.caption, self.audible = line.text, sound is not None and self._play(sound, seconds)

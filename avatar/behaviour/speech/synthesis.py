@@ -1,7 +1,8 @@
-"""The program that has Piper say lines into the cache. Its `SynthesisRequest` comes on standard input.
+"""The subprocess that synthesises lines into the cache, with Piper.
 
-It is a process of its own because Piper needs about as much memory as the whole mirror, and
-holds the interpreter while it loads. Both end when the last line is made.
+Its `SynthesisRequest` comes on standard input. It is a process of its own because Piper needs about
+as much memory as the whole mirror, and holds the interpreter while it loads. Both end when the last
+line is made.
 """
 
 import faulthandler
@@ -26,8 +27,8 @@ if TYPE_CHECKING:
 
 _REPOSITORY: Final = "rhasspy/piper-voices"
 _NO_TELEMETRY: Final = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
-_LONGEST_WAIT: Final = 24 * 3600
-_BETWEEN_SENTENCES: Final = 0.15
+_MAX_HUB_TIMEOUT: Final = 24 * 3600
+_SENTENCE_GAP: Final = 0.15
 _PEAK: Final = 0.8 * np.iinfo(np.int16).max
 
 
@@ -37,7 +38,7 @@ def fetch_voice(name: str) -> Path:
     from huggingface_hub import constants, hf_hub_download
 
     # Users of a mirror may set this to years, and httpcore2 2.19 overflows on more than 24 days.
-    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _MAX_HUB_TIMEOUT)
 
     def fetched(file: str) -> Path:
         with suppress(FileNotFoundError):
@@ -62,31 +63,31 @@ def _load(model: Path) -> PiperVoice:
     return voice
 
 
-def _said(voice: PiperVoice, job: SynthesisJob) -> tuple[Floats, Waveform]:
+def _synthesise(voice: PiperVoice, job: SynthesisJob) -> tuple[Floats, Waveform]:
     """Piper has no pitch control, so it speaks slower by that factor and is played faster."""
     from piper import SynthesisConfig
 
     rate, pitch = job.prosody
-    played_at = voice.config.sample_rate * pitch
+    playback_rate = voice.config.sample_rate * pitch
     settings = SynthesisConfig(length_scale=voice.config.length_scale * pitch / rate)
-    gap = np.zeros(round(_BETWEEN_SENTENCES * played_at), np.float32)
-    waves, sounds = [gap[: len(gap) // 3]], [(" ", len(gap) // 3 / played_at)]
+    gap = np.zeros(round(_SENTENCE_GAP * playback_rate), np.float32)
+    waves, phonemes = [gap[: len(gap) // 3]], [(" ", len(gap) // 3 / playback_rate)]
     for sentence in voice.synthesize(job.text, settings, include_alignments=True):
         wave = sentence.audio_float_array
         # Some voices cannot say how long each phoneme is. Theirs are spread evenly.
         timed = [(each.phoneme, each.num_samples) for each in sentence.phoneme_alignments or ()]
         even = [(each, len(wave) / len(sentence.phonemes)) for each in sentence.phonemes]
-        sounds += [(symbol, count / played_at) for symbol, count in timed or even]
-        sounds.append((" ", len(gap) / played_at))
+        phonemes += [(symbol, count / playback_rate) for symbol, count in timed or even]
+        phonemes.append((" ", len(gap) / playback_rate))
         waves += [wave, gap]
     whole = np.concatenate(waves)
-    sound = resample(whole, round(len(whole) * SAMPLE_RATE / played_at)).clip(-1, 1)
-    lips = viseme_track(sounds)
-    return lips * _voiced(sound, len(lips))[:, None], np.asarray(sound * _PEAK, np.int16)
+    sound = resample(whole, round(len(whole) * SAMPLE_RATE / playback_rate)).clip(-1, 1)
+    lips = viseme_track(phonemes)
+    return lips * _voice_activity(sound, len(lips))[:, None], np.asarray(sound * _PEAK, np.int16)
 
 
-def _voiced(sound: np.ndarray, rows: int) -> Floats:
-    """From 0 in silence to 1 in speech, since Piper counts some silence as part of a phoneme."""
+def _voice_activity(sound: np.ndarray, rows: int) -> Floats:
+    """An RMS gate, 0 in silence and 1 in speech: Piper counts some silence as part of a phoneme."""
     step = SAMPLE_RATE // VISEME_RATE
     power = np.pad(sound, (0, step * 8))[: rows * step].reshape(rows, step).var(axis=1)
     loudness = np.sqrt(np.convolve(np.pad(power, 3), np.ones(7) / 7, "valid"))
@@ -95,19 +96,19 @@ def _voiced(sound: np.ndarray, rows: int) -> Floats:
 
 def main() -> None:
     """Make each line in turn. A failure ends it, with the cause last on standard error."""
-    order = msgspec.json.decode(sys.stdin.buffer.read(), type=SynthesisRequest)
-    if order.in_background and hasattr(os, "nice"):
+    request = msgspec.json.decode(sys.stdin.buffer.read(), type=SynthesisRequest)
+    if request.in_background and hasattr(os, "nice"):
         os.nice(10)
     try:
         with naming_missing_libraries():
-            model = Path(order.voice) if order.is_file else fetch_voice(order.voice)
+            model = Path(request.voice) if request.is_file else fetch_voice(request.voice)
             # This timer ends the process even while C code hangs in it. Each call starts it anew.
-            faulthandler.dump_traceback_later(order.timeout, exit=True)
+            faulthandler.dump_traceback_later(request.timeout, exit=True)
             voice = _load(model)
-        for job in order.jobs:
-            faulthandler.dump_traceback_later(order.timeout, exit=True)
+        for job in request.jobs:
+            faulthandler.dump_traceback_later(request.timeout, exit=True)
             Path(job.path).parent.mkdir(parents=True, exist_ok=True)
-            save_utterance(*_said(voice, job), Path(job.path))
+            save_utterance(*_synthesise(voice, job), Path(job.path))
     # The hub, ONNX and ONNX Runtime have no base class in common.
     except Exception as error:
         sys.exit(" ".join(str(error).split())[:300] or type(error).__name__)

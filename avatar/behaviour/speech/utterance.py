@@ -1,4 +1,4 @@
-"""A line that is ready to be said, and its file in the cache."""
+"""A line that is ready to be said: its prosody, its audio and visemes, and its cache file."""
 
 import os
 from pathlib import Path
@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from perception.names import Emotion
 from perception.reading import Floats
 
-# MERGED from avatar.behaviour.speech.prosody:
-# How an emotion colours speech.
+SAMPLE_RATE: Final = 48_000
+
+Waveform = NDArray[np.int16]
+"""One channel at `SAMPLE_RATE`."""
 
 
 class Prosody(NamedTuple):
@@ -33,14 +35,8 @@ PROSODY: Final = {
 """The pitch is moved by resampling, which moves the formants too, so it is kept near 1."""
 
 
-SAMPLE_RATE: Final = 48_000
-
-Waveform = NDArray[np.int16]
-"""One channel at `SAMPLE_RATE`."""
-
-
 class Utterance(NamedTuple):
-    """A lip track, and the sound that goes with it if there is a voice."""
+    """A viseme track for the `lips`, and the audio that goes with it if there is a voice."""
 
     lips: Floats
     sound: Waveform | None = None

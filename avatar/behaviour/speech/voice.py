@@ -1,4 +1,4 @@
-"""A Piper voice, whose lines are made ahead of time and kept in the user's cache."""
+"""A Piper voice, whose lines are synthesised ahead of time and kept in the user's cache."""
 
 import hashlib
 import logging
@@ -32,7 +32,7 @@ _IMPORT_ROOT: Final = Path(__file__).parents[3]
 
 
 class SynthesisJob(msgspec.Struct):
-    """A line to make, and the file to put it in."""
+    """A line to synthesise, and the file to put it in."""
 
     text: str
     prosody: Prosody
@@ -40,7 +40,7 @@ class SynthesisJob(msgspec.Struct):
 
 
 class SynthesisRequest(msgspec.Struct):
-    """What the synthesis program is asked for. It gives up on a line after `timeout` seconds."""
+    """The input of the synthesis subprocess. It gives up on a line after `timeout` seconds."""
 
     voice: str
     is_file: bool
@@ -97,11 +97,11 @@ class Voice:
                 creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
             )
         except OSError as error:
-            self._tell_failure(cause(error))
+            self._log_failure(cause(error))
             return
         self._idle.clear()
-        order = SynthesisRequest(self._name, self._is_file, jobs, in_background)
-        threading.Thread(target=self._watch, args=(self._process, order), daemon=True).start()
+        request = SynthesisRequest(self._name, self._is_file, jobs, in_background)
+        threading.Thread(target=self._watch, args=(self._process, request), daemon=True).start()
 
     def wait(self, stop: threading.Event) -> None:
         """Wait until every line is made or has failed, or `stop` is set."""
@@ -131,24 +131,24 @@ class Voice:
         key = repr((_CACHE_VERSION, self._identity, line.text, tuple(PROSODY[line.emotion])))
         return self._cache / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
 
-    def _watch(self, process: subprocess.Popen[bytes], order: SynthesisRequest) -> None:
+    def _watch(self, process: subprocess.Popen[bytes], request: SynthesisRequest) -> None:
         try:
-            said = process.communicate(msgspec.json.encode(order))[1].decode(errors="replace")
+            stderr = process.communicate(msgspec.json.encode(request))[1].decode(errors="replace")
             # C code may end the process with any status, 0 included.
-            made = all(Path(job.path).exists() for job in order.jobs)
+            made = all(Path(job.path).exists() for job in request.jobs)
             if (process.returncode or not made) and not self._closed:
-                self._tell_failure(_reason(process.returncode, said))
+                self._log_failure(_reason(process.returncode, stderr))
         finally:
             self._idle.set()
 
-    def _tell_failure(self, reason: str) -> None:
+    def _log_failure(self, reason: str) -> None:
         log.warning("%s: the voice failed, so lines are silent: %s", self._name, reason)
 
 
-def _reason(status: int, said: str) -> str:
-    if re.search(r"(?m)^Timeout \(", said):
+def _reason(status: int, stderr: str) -> str:
+    if re.search(r"(?m)^Timeout \(", stderr):
         return "it hung"
-    last = said.strip().splitlines()[-1:]
+    last = stderr.strip().splitlines()[-1:]
     if last and status == 1:
         return last[0]
     # Windows's statuses for a crash are known by their hexadecimal digits.

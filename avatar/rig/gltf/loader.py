@@ -1,10 +1,10 @@
-"""Finding a character by name or path, and saying in one line why it cannot be loaded."""
+"""Loading a character by name or path, or saying in one line why it cannot be loaded."""
 
 import struct
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Final
+from typing import Final
 
 import numpy as np
 
@@ -16,101 +16,19 @@ from avatar.rig.gltf.constraints import apply_constraints
 from avatar.rig.gltf.document import GltfDocument, local_matrix, node_parents
 from avatar.rig.gltf.materials import MaterialLoader
 from avatar.rig.gltf.meshes import MeshLoader
-from avatar.rig.gltf.schema import GltfError, item_at
+from avatar.rig.gltf.schema import GltfError, GltfRoot, item_at
 from avatar.rig.gltf.vrm0 import Vrm0Extension
 from avatar.rig.gltf.vrm1 import Vrm1Extension
 from avatar.rig.head import find_head_bounds
 from avatar.rig.skeleton import Skeleton, faces_away, find_bones, flip_facing, lower_arms
 from avatar.rig.springs import SpringJoint
+from perception.reading import Floats
 
-# MERGED from avatar.rig.gltf.scene:
-# A document's scene, as a character.
+_MAX_SPRING_JOINTS: Final = 2000
+_MAX_COLLIDERS: Final = 500
+_MAX_EXTENT: Final = 1e9
 
-MOST_JOINTS: Final = 2000
-MOST_COLLIDERS: Final = 500
-_LARGEST: Final = 1e9
-
-
-def _read_character(document: GltfDocument, name: str) -> Character:
-    """The default scene, or the first; in a file with no scenes, every node."""
-    gltf = document.gltf
-    parents = node_parents(gltf.nodes)
-    order = {node: place for place, node in enumerate(parents)}
-    versions = gltf.extensions or {}
-    vrm = (Vrm0Extension if "VRM" in versions and "VRMC_vrm" not in versions else Vrm1Extension)(
-        gltf, order
-    )
-    meshes = MeshLoader(document, order, MaterialLoader(document, vrm.materials()))
-    parts = [part for node in _shown(gltf, parents) for part in meshes.parts(node)]
-    if not parts:
-        raise GltfError("it has no triangles to draw")
-    skeleton = Skeleton(
-        parents=[-1 if parent is None else order[parent] for parent in parents.values()],
-        local=np.stack([local_matrix(gltf.nodes[node]) for node in order]),
-        bones=_humanoid(vrm.bones()) or _named_bones(gltf, order),
-    )
-    if vrm.faces_away or faces_away(skeleton):
-        skeleton = flip_facing(skeleton)
-    skeleton = apply_constraints(gltf, order, skeleton, lower_arms(skeleton))
-    bounds = _bounds(parts, skeleton)
-    character = Character(
-        name=name,
-        parts=tuple(parts),
-        skeleton=skeleton,
-        bounds=bounds,
-        head_bounds=bounds,
-        joints=_joints(vrm, skeleton),
-        expressions=vrm.expressions(),
-        look_at=vrm.look_at(),
-        format=vrm.format,
-    )
-    return replace(character, head_bounds=find_head_bounds(character))
-
-
-def _shown(gltf: Any, parents: Mapping[int, int | None]) -> list[int]:
-    roots = [node for node, parent in parents.items() if parent is None]
-    shown = set(
-        item_at(gltf.scenes, gltf.scene or 0, "scene").nodes or () if gltf.scenes else roots
-    )
-    for node, parent in parents.items():
-        if parent in shown:
-            shown.add(node)
-    return [node for node in parents if node in shown]
-
-
-def _humanoid(bones: dict[str, int]) -> dict[str, int]:
-    """The bones, with the highest of the spine as the chest, which is the one that Mien turns."""
-    spine = [bones[name] for name in ("upperChest", "chest", "spine") if name in bones]
-    return bones | {"chest": spine[0]} if spine else bones
-
-
-def _named_bones(gltf: Any, order: Mapping[int, int]) -> dict[str, int]:
-    # A mesh is often called Head too, so the joints of skins have the first claim.
-    joints = {joint for skin in gltf.skins or () for joint in skin.joints}
-    names = {node: str(gltf.nodes[node].name) for node in order}
-    among_joints = find_bones([name if node in joints else "" for node, name in names.items()])
-    return find_bones(list(names.values())) | among_joints
-
-
-def _bounds(parts: list[MeshPart], skeleton: Skeleton) -> Any:
-    bounds = bounding_box(np.concatenate([part.rest_positions(skeleton) for part in parts]))
-    if not np.abs(bounds).max() < _LARGEST or np.ptp(bounds, axis=0).max() < 1 / _LARGEST:
-        raise GltfError("its nodes give it no size that can be drawn")
-    return bounds
-
-
-def _joints(vrm: Vrm0Extension | Vrm1Extension, skeleton: Skeleton) -> tuple[SpringJoint, ...]:
-    joints = {
-        joint.node: joint for joint in vrm.joints(skeleton) if np.abs(joint.tail).max() > 1e-6
-    }
-    if len(joints) > MOST_JOINTS:
-        raise GltfError(f"it has more than {MOST_JOINTS:,} spring bones")
-    if len(frozenset().union(*{joint.colliders for joint in joints.values()})) > MOST_COLLIDERS:
-        raise GltfError(f"it has more than {MOST_COLLIDERS} colliders")
-    return tuple(joints.values())
-
-
-# pygltflib does not check fields against the schema, so a wrong one fails where it is first used.
+# The schema checks only types, so a wrong length or index may fail where it is first used.
 _MALFORMED: Final = (
     ArithmeticError,
     AttributeError,
@@ -144,3 +62,80 @@ def load_character(name_or_path: str | Path) -> Character:
     except _MALFORMED as error:
         cause = f"it is not valid glTF ({type(error).__name__}: {str(error)[:100]})"
     raise MienError(f"Cannot load the avatar {path}: {' '.join(cause.split())}.")
+
+
+def _read_character(document: GltfDocument, name: str) -> Character:
+    """The default scene, or the first; in a file with no scenes, every node."""
+    gltf = document.gltf
+    parents = node_parents(gltf.nodes)
+    order = {node: index for index, node in enumerate(parents)}
+    is_vrm0 = "VRM" in gltf.extensions and "VRMC_vrm" not in gltf.extensions
+    vrm = (Vrm0Extension if is_vrm0 else Vrm1Extension)(gltf, order)
+    meshes = MeshLoader(document, order, MaterialLoader(document, vrm.materials()))
+    parts = [part for node in _scene_nodes(gltf, parents) for part in meshes.parts(node)]
+    if not parts:
+        raise GltfError("it has no triangles to draw")
+    skeleton = Skeleton(
+        parents=[-1 if parent is None else order[parent] for parent in parents.values()],
+        local=np.stack([local_matrix(gltf.nodes[node]) for node in order]),
+        bones=_humanoid(vrm.bones()) or _named_bones(gltf, order),
+    )
+    if vrm.faces_away or faces_away(skeleton):
+        skeleton = flip_facing(skeleton)
+    skeleton = apply_constraints(gltf, order, skeleton, lower_arms(skeleton))
+    bounds = _bounds(parts, skeleton)
+    character = Character(
+        name=name,
+        parts=tuple(parts),
+        skeleton=skeleton,
+        bounds=bounds,
+        head_bounds=bounds,
+        spring_joints=_spring_joints(vrm, skeleton),
+        expressions=vrm.expressions(),
+        look_at=vrm.look_at(),
+        format=vrm.format,
+    )
+    return replace(character, head_bounds=find_head_bounds(character))
+
+
+def _scene_nodes(gltf: GltfRoot, parents: Mapping[int, int | None]) -> list[int]:
+    roots = [node for node, parent in parents.items() if parent is None]
+    included = set(item_at(gltf.scenes, gltf.scene, "scene").nodes if gltf.scenes else roots)
+    for node, parent in parents.items():
+        if parent in included:
+            included.add(node)
+    return [node for node in parents if node in included]
+
+
+def _humanoid(bones: dict[str, int]) -> dict[str, int]:
+    """The bones, with the highest of the spine as the chest, which is the one that Mien rotates."""
+    spine = [bones[name] for name in ("upperChest", "chest", "spine") if name in bones]
+    return bones | {"chest": spine[0]} if spine else bones
+
+
+def _named_bones(gltf: GltfRoot, order: Mapping[int, int]) -> dict[str, int]:
+    # A mesh is often called Head too, so the joints of skins have the first claim.
+    joints = {joint for skin in gltf.skins for joint in skin.joints}
+    names = {node: gltf.nodes[node].name or "" for node in order}
+    among_joints = find_bones([name if node in joints else "" for node, name in names.items()])
+    return find_bones(list(names.values())) | among_joints
+
+
+def _bounds(parts: list[MeshPart], skeleton: Skeleton) -> Floats:
+    bounds = bounding_box(np.concatenate([part.rest_positions(skeleton) for part in parts]))
+    if not np.abs(bounds).max() < _MAX_EXTENT or np.ptp(bounds, axis=0).max() < 1 / _MAX_EXTENT:
+        raise GltfError("its nodes give it no size that can be drawn")
+    return bounds
+
+
+def _spring_joints(
+    vrm: Vrm0Extension | Vrm1Extension, skeleton: Skeleton
+) -> tuple[SpringJoint, ...]:
+    joints = {
+        joint.node: joint for joint in vrm.joints(skeleton) if np.abs(joint.tail).max() > 1e-6
+    }
+    if len(joints) > _MAX_SPRING_JOINTS:
+        raise GltfError(f"it has more than {_MAX_SPRING_JOINTS:,} spring bones")
+    if len(frozenset().union(*{joint.colliders for joint in joints.values()})) > _MAX_COLLIDERS:
+        raise GltfError(f"it has more than {_MAX_COLLIDERS} colliders")
+    return tuple(joints.values())

@@ -1,19 +1,21 @@
-"""Materials: metallic-roughness, unlit and MToon."""
+"""Loading materials (metallic-roughness, unlit and MToon) and their PNG, JPEG or WebP textures."""
 
 import io
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, Final, Literal
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from pygltflib import CLAMP_TO_EDGE, LINEAR, MIRRORED_REPEAT, NEAREST, REPEAT, Sampler
 
 from avatar.rig.gltf.document import GltfDocument
 from avatar.rig.gltf.schema import (
     GltfError,
+    GltfProperty,
+    GltfSampler,
     GltfStruct,
     Number,
     Pair,
@@ -24,24 +26,27 @@ from avatar.rig.gltf.schema import (
 )
 from avatar.rig.material import MapName, Material, MToonParameters, Texture
 
-# MERGED from avatar.rig.gltf.textures:
-# Textures, and the PNG, JPEG and WebP images behind them.
+_MAX_SIDE: Final = 8192
+_MAX_TEXELS: Final = 2 * _MAX_SIDE**2
 
-LONGEST_SIDE: Final = 8192
-MOST_TEXELS: Final = 2 * LONGEST_SIDE**2
+# Sampler enums.
+_NEAREST, _LINEAR = 9728, 9729
+_REPEAT, _CLAMP_TO_EDGE, _MIRRORED_REPEAT = 10497, 33071, 33648
+
+_BLACK: Final = (0.0, 0.0, 0.0)
+_FLAT_NORMAL: Final = (128, 128, 255)
 
 
-class _TextureInfo(GltfStruct):
+class _TextureInfo(GltfProperty, kw_only=True):
     """A material's reference to a texture, with the strength of those kinds that have one."""
 
     index: int
     tex_coord: int = 0
     scale: Number = 1.0
     strength: Number = 1.0
-    extensions: dict[str, Any] | None = None
 
 
-class _Transform(GltfStruct):
+class _UvTransform(GltfStruct):
     offset: Pair = (0.0, 0.0)
     rotation: Number = 0.0
     scale: Pair = (1.0, 1.0)
@@ -52,80 +57,8 @@ class _Webp(GltfStruct):
     source: int
 
 
-class _TextureLoader:
-    """A document's textures. Each image is decoded once, when a material first uses it."""
-
-    def __init__(self, document: GltfDocument) -> None:
-        self._document = document
-        self._images: dict[int, NDArray[np.uint8]] = {}
-        self._texels_left = MOST_TEXELS
-
-    def get(self, info: _TextureInfo) -> Texture | None:
-        """The texture, or None if it has no image of a kind that Mien reads."""
-        gltf = self._document.gltf
-        # UniVRM writes -1 for none.
-        if info.index == -1:
-            return None
-        texture = item_at(gltf.textures, info.index, "texture")
-        source = (extension(texture, "EXT_texture_webp", _Webp) or texture).source
-        if source is None:
-            return None
-        if source not in self._images:
-            self._images[source] = self._decode(source)
-        sampler = Sampler()
-        if texture.sampler is not None:
-            sampler = item_at(gltf.samplers, texture.sampler, "sampler")
-        transform = extension(info, "KHR_texture_transform", _Transform) or _Transform()
-        return Texture(
-            pixels=self._images[source],
-            wrap=(_wrap(sampler.wrapS), _wrap(sampler.wrapT)),
-            mag_filter=NEAREST if sampler.magFilter == NEAREST else LINEAR,
-            uv_set=info.tex_coord if transform.tex_coord is None else transform.tex_coord,
-            scale_offset=(*transform.scale, *transform.offset),
-            rotation=transform.rotation,
-        )
-
-    def _decode(self, index: int) -> NDArray[np.uint8]:
-        document = self._document
-        source = item_at(document.gltf.images, index, "image")
-        data = document.fetch(source.uri) if source.uri else document.view(source.bufferView)
-        too_large = GltfError(
-            f"image {index} is too large: the most is {LONGEST_SIDE} pixels a side"
-        )
-        try:
-            with (
-                warnings.catch_warnings(action="ignore"),
-                Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "WEBP")) as image,
-            ):
-                if max(image.size) > LONGEST_SIDE:
-                    raise too_large
-                self._texels_left -= image.width * image.height
-                if self._texels_left < 0:
-                    raise GltfError(f"its images have more than {MOST_TEXELS:,} pixels in all")
-                return _rgba(image)
-        except Image.DecompressionBombError:
-            raise too_large from None
-        except (OSError, SyntaxError, EOFError) as error:
-            raise GltfError(f"image {index} is not a readable PNG, JPEG or WebP") from error
-
-
-def _rgba(image: Image.Image) -> NDArray[np.uint8]:
-    if image.mode == "I;16":
-        # Pillow would clip 16-bit greys, not scale them.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    return np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
-
-
-def _wrap(code: object) -> int:
-    return int(next((known for known in (CLAMP_TO_EDGE, MIRRORED_REPEAT) if code == known), REPEAT))
-
-
-# MERGED from avatar.rig.vrm.mtoon:
-# VRMC_materials_mtoon, the toon material.
-
-
 class _MToon(GltfStruct):
-    """The extension on one material."""
+    """VRMC_materials_mtoon on one material."""
 
     transparent_with_z_write: bool = False
     render_queue_offset_number: int = 0
@@ -164,7 +97,7 @@ class _MToon(GltfStruct):
         }
 
     def toon(self) -> MToonParameters:
-        """Everything else."""
+        """The parameters other than textures."""
         shift_map = self.shading_shift_texture
         return MToonParameters(
             shade=self.shade_color_factor,
@@ -188,10 +121,6 @@ class _MToon(GltfStruct):
         )
 
 
-_BLACK: Final = (0.0, 0.0, 0.0)
-_FLAT: Final = (128, 128, 255)
-
-
 class _Pbr(GltfStruct):
     base_color_factor: tuple[Number, Number, Number, Number] = (1.0, 1.0, 1.0, 1.0)
     base_color_texture: _TextureInfo | None = None
@@ -200,7 +129,7 @@ class _Pbr(GltfStruct):
     metallic_roughness_texture: _TextureInfo | None = None
 
 
-class _Material(GltfStruct):
+class _Material(GltfProperty):
     pbr_metallic_roughness: _Pbr = _Pbr()
     normal_texture: _TextureInfo | None = None
     occlusion_texture: _TextureInfo | None = None
@@ -209,15 +138,13 @@ class _Material(GltfStruct):
     alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
     alpha_cutoff: Number = 0.5
     double_sided: bool = False
-    extensions: dict[str, Any] | None = None
-    extras: Any = None
 
 
 class _Sheen(GltfStruct):
     sheen_color_factor: Triple = _BLACK
 
 
-class _Strength(GltfStruct):
+class _EmissiveStrength(GltfStruct):
     emissive_strength: Number = 1.0
     emissive_multiplier: Number = 1.0
 
@@ -226,62 +153,123 @@ class _Extras(GltfStruct):
     scatter_color: Triple = _BLACK
 
 
-class MaterialLoader:
-    """A document's materials, each read when a mesh first uses it.
+class _TextureLoader:
+    """A document's textures. Each image is decoded once, when a material first uses it."""
 
-    `rewritten` holds, by number and in glTF's form, fields that replace the file's own.
+    def __init__(self, document: GltfDocument) -> None:
+        self._document = document
+        self._images: dict[int, NDArray[np.uint8]] = {}
+        self._texels_left = _MAX_TEXELS
+
+    def get(self, info: _TextureInfo) -> Texture | None:
+        """The texture, or None if it has no image of a kind that Mien reads."""
+        gltf = self._document.gltf
+        # UniVRM writes -1 for none.
+        if info.index == -1:
+            return None
+        texture = item_at(gltf.textures, info.index, "texture")
+        source = (extension(texture, "EXT_texture_webp", _Webp) or texture).source
+        if source is None:
+            return None
+        if source not in self._images:
+            self._images[source] = self._decode(source)
+        sampler = GltfSampler()
+        if texture.sampler is not None:
+            sampler = item_at(gltf.samplers, texture.sampler, "sampler")
+        transform = extension(info, "KHR_texture_transform", _UvTransform) or _UvTransform()
+        return Texture(
+            pixels=self._images[source],
+            wrap=(_wrap(sampler.wrap_s), _wrap(sampler.wrap_t)),
+            mag_filter=_NEAREST if sampler.mag_filter == _NEAREST else _LINEAR,
+            uv_set=info.tex_coord if transform.tex_coord is None else transform.tex_coord,
+            scale_offset=(*transform.scale, *transform.offset),
+            rotation=transform.rotation,
+        )
+
+    def _decode(self, index: int) -> NDArray[np.uint8]:
+        document = self._document
+        source = item_at(document.gltf.images, index, "image")
+        data = document.fetch(source.uri) if source.uri else document.view(source.buffer_view)
+        too_large = GltfError(f"image {index} is too large: the most is {_MAX_SIDE} pixels a side")
+        try:
+            with (
+                warnings.catch_warnings(action="ignore"),
+                Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "WEBP")) as image,
+            ):
+                if max(image.size) > _MAX_SIDE:
+                    raise too_large
+                self._texels_left -= image.width * image.height
+                if self._texels_left < 0:
+                    raise GltfError(f"its images have more than {_MAX_TEXELS:,} pixels in all")
+                return _rgba(image)
+        except Image.DecompressionBombError:
+            raise too_large from None
+        except (OSError, SyntaxError, EOFError) as error:
+            raise GltfError(f"image {index} is not a readable PNG, JPEG or WebP") from error
+
+
+def _rgba(image: Image.Image) -> NDArray[np.uint8]:
+    if image.mode == "I;16":
+        # Pillow would clip 16-bit greys, not scale them.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
+
+
+def _wrap(mode: int) -> int:
+    return mode if mode in (_CLAMP_TO_EDGE, _MIRRORED_REPEAT) else _REPEAT
+
+
+class MaterialLoader:
+    """A document's materials, each loaded when a mesh first uses it.
+
+    `overrides` holds, by index and in glTF's form, fields that replace the file's own.
     """
 
-    def __init__(self, document: GltfDocument, rewritten: Mapping[int, dict[str, Any]]) -> None:
+    def __init__(self, document: GltfDocument, overrides: Mapping[int, dict[str, Any]]) -> None:
         self._sources = document.gltf.materials
-        self._rewritten = rewritten
+        self._overrides = overrides
         self._textures = _TextureLoader(document)
-        self._read: dict[int | None, Material] = {None: Material(), -1: Material()}
+        self._cache: dict[int | None, Material] = {None: Material(), -1: Material()}
 
     def get(self, index: int | None) -> Material:
-        """The material of this number, or the default one."""
-        if index is not None and index not in self._read:
-            fields = asdict(item_at(self._sources, index, "material")) | self._rewritten.get(
-                index, {}
-            )
-            self._read[index] = self._material(
-                convert(fields, f"material {index}", _Material), index
-            )
-        return self._read[index]
+        """The material at this index, or the default one."""
+        if index is not None and index not in self._cache:
+            fields = msgspec.to_builtins(item_at(self._sources, index, "material"))
+            fields |= self._overrides.get(index, {})
+            source = convert(fields, f"material {index}", _Material)
+            self._cache[index] = self._material(source, index)
+        return self._cache[index]
 
-    def _material(self, source: _Material, number: int) -> Material:
-        pbr = source.pbr_metallic_roughness
+    def _material(self, source: _Material, index: int) -> Material:
+        pbr, occlusion = source.pbr_metallic_roughness, source.occlusion_texture
         mtoon = extension(source, "VRMC_materials_mtoon", _MToon)
-        unlit = not mtoon and "KHR_materials_unlit" in (source.extensions or {})
+        unlit = not mtoon and "KHR_materials_unlit" in source.extensions
         wanted: dict[MapName, _TextureInfo | None] = {"base": pbr.base_color_texture}
         if not unlit:
             wanted |= {"normal": source.normal_texture, "emission": source.emissive_texture}
-            solid: dict[MapName, _TextureInfo | None] = {
+            pbr_maps: dict[MapName, _TextureInfo | None] = {
                 "metal": pbr.metallic_roughness_texture,
-                "occlusion": source.occlusion_texture,
+                "occlusion": occlusion,
             }
-            wanted |= mtoon.maps() if mtoon else solid
+            wanted |= mtoon.maps() if mtoon else pbr_maps
         found = {name: info and self._textures.get(info) for name, info in wanted.items()}
         strength = (
-            extension(source, "KHR_materials_emissive_strength", _Strength)
-            or extension(source, "VRMC_materials_hdr_emissiveMultiplier", _Strength)
-            or _Strength()
+            extension(source, "KHR_materials_emissive_strength", _EmissiveStrength)
+            or extension(source, "VRMC_materials_hdr_emissiveMultiplier", _EmissiveStrength)
+            or _EmissiveStrength()
         )
-        glow = strength.emissive_strength * strength.emissive_multiplier
+        emission_scale = strength.emissive_strength * strength.emissive_multiplier
         sheen = extension(source, "KHR_materials_sheen", _Sheen) or _Sheen()
-        extras = source.extras if isinstance(source.extras, dict) else {}
         material = Material(
             colour=pbr.base_color_factor,
             maps={name: texture for name, texture in found.items() if texture},
             roughness=pbr.roughness_factor,
             metalness=pbr.metallic_factor,
-            emission=tuple(glow * value for value in source.emissive_factor),
+            emission=tuple(emission_scale * value for value in source.emissive_factor),
             normal_scale=source.normal_texture.scale if source.normal_texture else 1.0,
-            occlusion_strength=source.occlusion_texture.strength
-            if source.occlusion_texture
-            else 1.0,
+            occlusion_strength=occlusion.strength if occlusion else 1.0,
             sheen=sheen.sheen_color_factor,
-            scatter=convert(extras, "scatterColor", _Extras).scatter_color,
+            scatter=convert(source.extras, "scatterColor", _Extras).scatter_color,
             alpha_mode=source.alpha_mode,
             alpha_cutoff=source.alpha_cutoff,
             blend_writes_depth=bool(mtoon and mtoon.transparent_with_z_write),
@@ -289,7 +277,7 @@ class MaterialLoader:
             double_sided=source.double_sided,
             unlit=unlit,
             toon=mtoon.toon() if mtoon else None,
-            index=number,
+            index=index,
         )
         return _without_placeholders(material)
 
@@ -298,18 +286,18 @@ def _without_placeholders(material: Material) -> Material:
     """VRoid fills unused slots with small blank images, which cost as much to draw as real ones."""
     maps = dict(material.maps)
     blanks: dict[MapName, tuple[float, ...]] = {
-        "normal": _FLAT,
+        "normal": _FLAT_NORMAL,
         "matcap": _BLACK,
         "emission": _BLACK,
     }
     for name, blank in blanks.items():
-        if name in maps and _is_all(maps[name], blank):
+        if name in maps and _is_uniform(maps[name], blank):
             del maps[name]
             if name == "emission":
                 material = replace(material, emission=_BLACK)
     return replace(material, maps=maps)
 
 
-def _is_all(texture: Texture, colour: tuple[float, ...]) -> bool:
+def _is_uniform(texture: Texture, colour: tuple[float, ...]) -> bool:
     pixels = texture.pixels[..., :3]
     return pixels.size <= 3 * 64**2 and bool(np.abs(pixels - np.array(colour)).max() <= 1)

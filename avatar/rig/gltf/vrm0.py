@@ -1,4 +1,4 @@
-"""The VRM extension of versions 0.x, which holds Unity's view of the avatar.
+"""VRM 0.x: one extension, which holds Unity's view of the avatar.
 
 Its meshes and nodes are glTF's, but face -Z. Its own vectors are still Unity's, with Z reversed.
 """
@@ -8,9 +8,9 @@ from typing import Any, Final
 
 from avatar.rig.expressions import Expression, LookAt, MaterialBind, MorphBind, RangeMap
 from avatar.rig.geometry import normalised
-from avatar.rig.gltf.schema import GltfStruct, Number, convert, existing_items
+from avatar.rig.gltf.schema import GltfRoot, GltfStruct, Number, convert, existing_items
 from avatar.rig.gltf.vrm0_materials import UnityMaterial, bind_value
-from avatar.rig.gltf.vrm1 import seen_from
+from avatar.rig.gltf.vrm1 import to_node_space
 from avatar.rig.skeleton import Skeleton
 from avatar.rig.springs import SpringCollider, SpringJoint
 
@@ -20,7 +20,7 @@ _PRESETS: Final = {
     "blink": "blink", "blink_l": "blinkLeft", "blink_r": "blinkRight",
     "lookup": "lookUp", "lookdown": "lookDown", "lookleft": "lookLeft", "lookright": "lookRight",
 }  # fmt: skip
-_LAST_TAIL: Final = 0.07
+_LEAF_TAIL_LENGTH: Final = 0.07
 """Metres past the last bone of a chain at which its tail is taken to be."""
 
 
@@ -112,17 +112,17 @@ class _Vrm(GltfStruct):
 
 
 class Vrm0Extension:
-    """What VRM 0.x adds to a file. `order` gives each glTF node's place in the skeleton."""
+    """What VRM 0.x adds to a file. `order` gives each glTF node's index in the skeleton."""
 
     format = "VRM 0.x"
     faces_away = True
 
-    def __init__(self, gltf: Any, order: Mapping[int, int]) -> None:
+    def __init__(self, gltf: GltfRoot, order: Mapping[int, int]) -> None:
         self._gltf, self._order = gltf, order
         self._vrm = convert(gltf.extensions["VRM"], "VRM extension", _Vrm)
-        self._showing: dict[int, list[int]] = {}
-        for node, place in order.items():
-            self._showing.setdefault(gltf.nodes[node].mesh, []).append(place)
+        self._mesh_nodes: dict[int | None, list[int]] = {}
+        for node, index in order.items():
+            self._mesh_nodes.setdefault(gltf.nodes[node].mesh, []).append(index)
 
     def bones(self) -> dict[str, int]:
         """The node of each humanoid bone."""
@@ -130,7 +130,7 @@ class Vrm0Extension:
         return {bone.bone: self._order[bone.node] for bone in bones if bone.node in self._order}
 
     def materials(self) -> dict[int, dict[str, Any]]:
-        """By number, the glTF fields that say what Unity's shaders did."""
+        """By material index, the glTF fields that are equivalent to Unity's shaders."""
         return dict(enumerate(material.as_gltf() for material in self._vrm.material_properties))
 
     def expressions(self) -> dict[str, Expression]:
@@ -141,7 +141,7 @@ class Vrm0Extension:
                 morphs=tuple(
                     MorphBind(node, bind.index, bind.weight / 100)
                     for bind in clip.binds
-                    for node in self._showing.get(bind.mesh, ())
+                    for node in self._mesh_nodes.get(bind.mesh, ())
                     if bind.index >= 0
                 ),
                 materials=tuple(self._material_binds(clip)),
@@ -166,36 +166,38 @@ class Vrm0Extension:
         )
 
     def joints(self, skeleton: Skeleton) -> Iterator[SpringJoint]:
-        """The spring bones: those that a group names, and all that hang from them."""
+        """The spring bones: those that a group names, and all their descendants."""
         secondary, order = self._vrm.secondary_animation, self._order
         spheres = [list(self._spheres(group)) for group in secondary.collider_groups]
-        taken: set[int] = set()
+        visited: set[int] = set()
         for group in secondary.bone_groups:
-            felt = frozenset(
+            colliders = frozenset(
                 c for found in existing_items(spheres, group.collider_groups) for c in found
             )
-            way, power = group.gravity_dir, group.gravity_power
+            direction, power = group.gravity_dir, group.gravity_power
             nodes = [node for node in group.bones if node in order]
             for node in nodes:
-                if node in taken:
+                if node in visited:
                     continue
-                taken.add(node)
-                children = self._gltf.nodes[node].children or ()
+                visited.add(node)
+                children = self._gltf.nodes[node].children
                 nodes.extend(children)
-                place = order[node]
+                index = order[node]
                 tail = (
-                    skeleton.rest[order[children[0]], :3, 3] if children else _tip(skeleton, place)
+                    skeleton.rest[order[children[0]], :3, 3]
+                    if children
+                    else _leaf_tail(skeleton, index)
                 )
                 yield SpringJoint(
-                    node=place,
-                    tail=seen_from(skeleton, place, tail),
+                    node=index,
+                    tail=to_node_space(skeleton, index, tail),
                     stiffness=group.stiffiness,
                     drag=group.drag_force,
-                    # Z is reversed, and then the figure is turned about.
-                    gravity=(-way.x * power, way.y * power, way.z * power),
+                    # Z is reversed, and then the model is rotated to face +Z.
+                    gravity=(-direction.x * power, direction.y * power, direction.z * power),
                     radius=group.hit_radius,
                     centre=order.get(group.center, -1),
-                    colliders=felt,
+                    colliders=colliders,
                 )
 
     def _spheres(self, group: _ColliderGroup) -> Iterator[SpringCollider]:
@@ -205,17 +207,17 @@ class Vrm0Extension:
 
     def _material_binds(self, clip: _Clip) -> Iterator[MaterialBind]:
         for change in clip.material_values:
-            for number, material in enumerate(self._gltf.materials):
+            for index, material in enumerate(self._gltf.materials):
                 if material.name == change.material_name:
-                    unity = existing_items(self._vrm.material_properties, [number]) or [
+                    unity = existing_items(self._vrm.material_properties, [index]) or [
                         UnityMaterial()
                     ]
                     if found := bind_value(unity[0], change.property_name, change.target_value):
-                        yield MaterialBind(number, *found)
+                        yield MaterialBind(index, *found)
 
 
-def _tip(skeleton: Skeleton, node: int) -> Any:
+def _leaf_tail(skeleton: Skeleton, node: int) -> Any:
     here, parent = skeleton.rest[node, :3, 3], skeleton.parents[node]
-    return here + _LAST_TAIL * normalised(
+    return here + _LEAF_TAIL_LENGTH * normalised(
         here - (skeleton.rest[parent, :3, 3] if parent >= 0 else 0)
     )

@@ -1,4 +1,4 @@
-"""The Unity materials of VRM 0.x, restated as glTF and MToon 1.0.
+"""The Unity materials of VRM 0.x, converted to glTF and MToon 1.0.
 
 Unity's colours are sRGB, and its texture coordinates start at the bottom.
 """
@@ -17,7 +17,7 @@ _UNLIT_SHADERS: Final = {
     "VRM/UnlitTransparent": "BLEND",
     "VRM/UnlitTransparentZWrite": "BLEND",
 }
-_COLOURS: Final[Mapping[str, MaterialProperty]] = {
+_COLOUR_PROPERTIES: Final[Mapping[str, MaterialProperty]] = {
     "_Color": "colour",
     "_EmissionColor": "emission",
     "_ShadeColor": "shade",
@@ -43,23 +43,23 @@ class UnityMaterial(GltfStruct):
         """The fields of a glTF material, or none if the file's own are the ones to use."""
         if self.shader != "VRM/MToon" and self.shader not in _UNLIT_SHADERS:
             return {}
-        number = self.float_properties.get
+        value_of = self.float_properties.get
         fields = {
             "pbrMetallicRoughness": {
                 "baseColorFactor": self._colour("_Color", _WHITE),
                 "baseColorTexture": self._texture("_MainTex"),
             },
-            "alphaCutoff": number("_Cutoff", 0.5),
+            "alphaCutoff": value_of("_Cutoff", 0.5),
         }
         if self.shader in _UNLIT_SHADERS:
             unlit: dict[str, Any] = {"KHR_materials_unlit": {}}
             return fields | {"alphaMode": _UNLIT_SHADERS[self.shader], "extensions": unlit}
-        blended = self.keyword_map.get("_ALPHABLEND_ON") or number("_BlendMode", 0) >= 2
-        cut = self.keyword_map.get("_ALPHATEST_ON") or number("_BlendMode") == 1
+        blended = self.keyword_map.get("_ALPHABLEND_ON") or value_of("_BlendMode", 0) >= 2
+        cut = self.keyword_map.get("_ALPHATEST_ON") or value_of("_BlendMode") == 1
         return fields | {
             "alphaMode": "BLEND" if blended else "MASK" if cut else "OPAQUE",
-            "doubleSided": number("_CullMode", 2) != 2,
-            "normalTexture": self._texture("_BumpMap", scale=number("_BumpScale", 1.0)),
+            "doubleSided": value_of("_CullMode", 2) != 2,
+            "normalTexture": self._texture("_BumpMap", scale=value_of("_BumpScale", 1.0)),
             "emissiveFactor": self._colour("_EmissionColor", _BLACK)[:3],
             "emissiveTexture": self._texture("_EmissionMap"),
             "extensions": {"VRMC_materials_mtoon": self._mtoon()},
@@ -71,16 +71,16 @@ class UnityMaterial(GltfStruct):
         return width, height, x, y
 
     def _mtoon(self) -> dict[str, Any]:
-        number = self.float_properties.get
+        value_of = self.float_properties.get
         # MToon 0.x gives the dark end of the ramp from shade to light, and 1.0 gives its middle.
-        dark = number("_ShadeShift", 0.0)
-        light = 1 + (dark - 1) * number("_ShadeToony", 0.9)
-        on_screen = number("_OutlineWidthMode") == 2
+        dark = value_of("_ShadeShift", 0.0)
+        light = 1 + (dark - 1) * value_of("_ShadeToony", 0.9)
+        on_screen = value_of("_OutlineWidthMode") == 2
         outline_mode = "screenCoordinates" if on_screen else "worldCoordinates"
-        lit_outline = number("_OutlineColorMode") == 1
+        lit_outline = value_of("_OutlineColorMode") == 1
         queue = self.render_queue if self.render_queue > 0 else _TRANSPARENT_QUEUE
         return {
-            "transparentWithZWrite": number("_ZWrite") == 1,
+            "transparentWithZWrite": value_of("_ZWrite") == 1,
             "renderQueueOffsetNumber": queue - _TRANSPARENT_QUEUE,
             "shadeColorFactor": self._colour("_ShadeColor", (0.97, 0.81, 0.86, 1.0))[:3],
             "shadeMultiplyTexture": self._texture("_ShadeTexture"),
@@ -88,20 +88,22 @@ class UnityMaterial(GltfStruct):
             "shadingToonyFactor": 1 - (light - dark) / 2,
             "matcapTexture": self._texture("_SphereAdd", extensions=None),
             "parametricRimColorFactor": self._colour("_RimColor", _BLACK)[:3],
-            "parametricRimFresnelPowerFactor": number("_RimFresnelPower", 1.0),
-            "parametricRimLiftFactor": number("_RimLift", 0.0),
+            "parametricRimFresnelPowerFactor": value_of("_RimFresnelPower", 1.0),
+            "parametricRimLiftFactor": value_of("_RimLift", 0.0),
             "rimMultiplyTexture": self._texture("_RimTexture"),
-            "rimLightingMixFactor": number("_RimLightingMix", 0.0),
-            "outlineWidthMode": outline_mode if number("_OutlineWidthMode") else "none",
+            "rimLightingMixFactor": value_of("_RimLightingMix", 0.0),
+            "outlineWidthMode": outline_mode if value_of("_OutlineWidthMode") else "none",
             # Hundredths of a metre, or of half the screen's height.
-            "outlineWidthFactor": number("_OutlineWidth", 0.0) / (200 if on_screen else 100),
+            "outlineWidthFactor": value_of("_OutlineWidth", 0.0) / (200 if on_screen else 100),
             "outlineWidthMultiplyTexture": self._texture("_OutlineWidthTexture"),
             "outlineColorFactor": self._colour("_OutlineColor", _BLACK)[:3],
-            "outlineLightingMixFactor": number("_OutlineLightingMix", 1.0) if lit_outline else 0.0,
+            "outlineLightingMixFactor": value_of("_OutlineLightingMix", 1.0)
+            if lit_outline
+            else 0.0,
             "uvAnimationMaskTexture": self._texture("_UvAnimMaskTexture"),
-            "uvAnimationScrollXSpeedFactor": number("_UvAnimScrollX", 0.0),
-            "uvAnimationScrollYSpeedFactor": -number("_UvAnimScrollY", 0.0),
-            "uvAnimationRotationSpeedFactor": math.tau * number("_UvAnimRotation", 0.0),
+            "uvAnimationScrollXSpeedFactor": value_of("_UvAnimScrollX", 0.0),
+            "uvAnimationScrollYSpeedFactor": -value_of("_UvAnimScrollY", 0.0),
+            "uvAnimationRotationSpeedFactor": math.tau * value_of("_UvAnimRotation", 0.0),
         }
 
     def _colour(self, name: str, default: Sequence[float]) -> tuple[float, ...]:
@@ -110,7 +112,7 @@ class UnityMaterial(GltfStruct):
     def _texture(self, name: str, **more: object) -> dict[str, Any] | None:
         if name not in self.texture_properties:
             return None
-        scale_offset = _from_the_top(self.scale_offset())
+        scale_offset = _flip_v(self.scale_offset())
         transform = {
             "KHR_texture_transform": {"scale": scale_offset[:2], "offset": scale_offset[2:]}
         }
@@ -120,11 +122,11 @@ class UnityMaterial(GltfStruct):
 def bind_value(
     material: UnityMaterial, name: str, value: Sequence[float]
 ) -> tuple[MaterialProperty, tuple[float, ...]] | None:
-    """The setting and value that a clip means by giving one of Unity's properties this value."""
+    """The material property and value that a clip means by setting one of Unity's properties."""
     if len(value) != 4:
         return None
-    if name in _COLOURS:
-        return _COLOURS[name], _linear(value)
+    if name in _COLOUR_PROPERTIES:
+        return _COLOUR_PROPERTIES[name], _linear(value)
     # The suffix says which of the two directions the clip changes.
     changed = {"_MainTex_ST": (0, 1), "_MainTex_ST_S": (0,), "_MainTex_ST_T": (1,)}.get(name)
     if changed is None:
@@ -132,13 +134,13 @@ def bind_value(
     merged = [
         value[n] if n % 2 in changed else kept for n, kept in enumerate(material.scale_offset())
     ]
-    return "scale_offset", _from_the_top(merged)
+    return "scale_offset", _flip_v(merged)
 
 
 def _linear(colour: Sequence[float]) -> tuple[float, ...]:
     return (*srgb_to_linear(colour[:3]), *(colour[3:] or (1.0,)))
 
 
-def _from_the_top(scale_offset: Sequence[float]) -> tuple[float, ...]:
+def _flip_v(scale_offset: Sequence[float]) -> tuple[float, ...]:
     width, height, x, y = scale_offset
     return width, height, x, 1 - height - y

@@ -1,4 +1,7 @@
-"""VRMC_vrm, the heart of VRM 1.0: the humanoid, its expressions and its look-at."""
+"""VRM 1.0: VRMC_vrm's humanoid, expressions and look-at, and VRMC_springBone.
+
+Any glTF file may have spring bones, and their extended colliders, without being a VRM.
+"""
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
@@ -15,12 +18,18 @@ from avatar.rig.expressions import (
     RangeMap,
 )
 from avatar.rig.geometry import Vector
-from avatar.rig.gltf.schema import GltfStruct, Number, Pair, Triple, existing_items, extension
+from avatar.rig.gltf.schema import (
+    GltfProperty,
+    GltfRoot,
+    GltfStruct,
+    Number,
+    Pair,
+    Triple,
+    existing_items,
+    extension,
+)
 from avatar.rig.skeleton import Skeleton
 from avatar.rig.springs import SpringCollider, SpringJoint
-
-# MERGED from avatar.rig.vrm.spring_bones:
-# VRMC_springBone and its extended colliders, which any glTF file may have.
 
 
 class _ShapeParameters(GltfStruct):
@@ -37,13 +46,12 @@ class _Shape(GltfStruct):
     plane: _ShapeParameters | None = None
 
 
-class _Collider(GltfStruct):
+class _Collider(GltfProperty):
     node: int = -1
     shape: _Shape = _Shape()
-    extensions: dict[str, Any] | None = None
 
 
-class _Group(GltfStruct):
+class _ColliderGroup(GltfStruct):
     colliders: tuple[int, ...] = ()
 
 
@@ -64,55 +72,11 @@ class _Spring(GltfStruct):
 
 class _SpringBone(GltfStruct):
     colliders: tuple[_Collider, ...] = ()
-    collider_groups: tuple[_Group, ...] = ()
+    collider_groups: tuple[_ColliderGroup, ...] = ()
     springs: tuple[_Spring, ...] = ()
 
 
-def _spring_joints(
-    gltf: Any, order: Mapping[int, int], skeleton: Skeleton
-) -> Iterator[SpringJoint]:
-    """The joints that swing. `order` gives each glTF node's place in the skeleton."""
-    source = extension(gltf, "VRMC_springBone", _SpringBone) or _SpringBone()
-    colliders = [_collider(collider, order) for collider in source.colliders]
-    groups = [set(existing_items(colliders, group.colliders)) for group in source.collider_groups]
-    for spring in source.springs:
-        felt = frozenset(
-            c for group in existing_items(groups, spring.collider_groups) for c in group if c
-        )
-        for joint, tail in pairwise(joint for joint in spring.joints if joint.node in order):
-            x, y, z = (joint.gravity_power * part for part in joint.gravity_dir)
-            yield SpringJoint(
-                node=order[joint.node],
-                tail=seen_from(skeleton, order[joint.node], skeleton.rest[order[tail.node], :, 3]),
-                stiffness=joint.stiffness,
-                drag=joint.drag_force,
-                gravity=(x, y, z),
-                radius=joint.hit_radius,
-                centre=order.get(spring.center, -1),
-                colliders=felt,
-            )
-
-
-def seen_from(skeleton: Skeleton, node: int, point: Any) -> Vector:
-    """A point of the world at rest, in a node's own space."""
-    x, y, z = (skeleton.unrest[node] @ (point[:3] - skeleton.rest[node, :3, 3])).tolist()
-    return x, y, z
-
-
-def _collider(source: _Collider, order: Mapping[int, int]) -> SpringCollider | None:
-    shape = (extension(source, "VRMC_springBone_extended_collider", _Collider) or source).shape
-    solid = shape.sphere or shape.capsule or shape.plane
-    if solid is None or source.node not in order:
-        return None
-    if solid is shape.plane:
-        x, y, z = np.add(solid.offset, solid.normal).tolist()
-        return SpringCollider(order[source.node], solid.offset, (x, y, z), 0.0, "plane")
-    end = solid.tail if solid is shape.capsule else solid.offset
-    kind: Literal["cage", "solid"] = "cage" if solid.inside else "solid"
-    return SpringCollider(order[source.node], solid.offset, end, solid.radius, kind)
-
-
-_SETTINGS: Final[Mapping[str, MaterialProperty]] = {
+_COLOUR_PROPERTIES: Final[Mapping[str, MaterialProperty]] = {
     "color": "colour",
     "emissionColor": "emission",
     "shadeColor": "shade",
@@ -185,12 +149,12 @@ class _Vrm(GltfStruct):
 class Vrm1Extension:
     """What VRM 1.0 adds to a file. Plain glTF is read as one that adds nothing, or only springs.
 
-    `order` gives each glTF node's place in the skeleton.
+    `order` gives each glTF node's index in the skeleton.
     """
 
     faces_away = False
 
-    def __init__(self, gltf: Any, order: Mapping[int, int]) -> None:
+    def __init__(self, gltf: GltfRoot, order: Mapping[int, int]) -> None:
         vrm = extension(gltf, "VRMC_vrm", _Vrm)
         self.format = "VRM 1.0" if vrm else "glTF"
         self._gltf, self._order, self._vrm = gltf, order, vrm or _Vrm()
@@ -201,7 +165,7 @@ class Vrm1Extension:
         return {name: self._order[b.node] for name, b in bones.items() if b.node in self._order}
 
     def materials(self) -> dict[int, dict[str, Any]]:
-        """None need rewriting: they are in glTF's own form."""
+        """None need overriding: they are in glTF's own form."""
         return {}
 
     def joints(self, skeleton: Skeleton) -> Iterator[SpringJoint]:
@@ -229,11 +193,11 @@ class Vrm1Extension:
 
     def _expression(self, source: _Expression) -> Expression:
         colours = (
-            MaterialBind(bind.material, _SETTINGS[bind.type], (*bind.target_value, 1.0))
+            MaterialBind(bind.material, _COLOUR_PROPERTIES[bind.type], (*bind.target_value, 1.0))
             for bind in source.material_color_binds
-            if bind.type in _SETTINGS and len(bind.target_value) >= 3
+            if bind.type in _COLOUR_PROPERTIES and len(bind.target_value) >= 3
         )
-        placements = (
+        transforms = (
             MaterialBind(bind.material, "scale_offset", (*bind.scale, *bind.offset))
             for bind in source.texture_transform_binds
         )
@@ -243,7 +207,7 @@ class Vrm1Extension:
                 for bind in source.morph_target_binds
                 if bind.node in self._order and bind.index >= 0
             ),
-            materials=(*colours, *placements),
+            materials=(*colours, *transforms),
             binary=source.is_binary,
             overrides={
                 "blink": source.override_blink,
@@ -251,3 +215,49 @@ class Vrm1Extension:
                 "mouth": source.override_mouth,
             },
         )
+
+
+def _spring_joints(
+    gltf: GltfRoot, order: Mapping[int, int], skeleton: Skeleton
+) -> Iterator[SpringJoint]:
+    """The joints of VRMC_springBone. Each chain's last one is only a tail."""
+    source = extension(gltf, "VRMC_springBone", _SpringBone) or _SpringBone()
+    colliders = [_collider(collider, order) for collider in source.colliders]
+    groups = [set(existing_items(colliders, group.colliders)) for group in source.collider_groups]
+    for spring in source.springs:
+        joint_colliders = frozenset(
+            c for group in existing_items(groups, spring.collider_groups) for c in group if c
+        )
+        for joint, tail in pairwise(joint for joint in spring.joints if joint.node in order):
+            x, y, z = (joint.gravity_power * part for part in joint.gravity_dir)
+            yield SpringJoint(
+                node=order[joint.node],
+                tail=to_node_space(
+                    skeleton, order[joint.node], skeleton.rest[order[tail.node], :, 3]
+                ),
+                stiffness=joint.stiffness,
+                drag=joint.drag_force,
+                gravity=(x, y, z),
+                radius=joint.hit_radius,
+                centre=order.get(spring.center, -1),
+                colliders=joint_colliders,
+            )
+
+
+def to_node_space(skeleton: Skeleton, node: int, point: Any) -> Vector:
+    """A world-space point in a node's own space, in the rest pose."""
+    x, y, z = (skeleton.inverse_rest[node] @ (point[:3] - skeleton.rest[node, :3, 3])).tolist()
+    return x, y, z
+
+
+def _collider(source: _Collider, order: Mapping[int, int]) -> SpringCollider | None:
+    shape = (extension(source, "VRMC_springBone_extended_collider", _Collider) or source).shape
+    parameters = shape.sphere or shape.capsule or shape.plane
+    if parameters is None or source.node not in order:
+        return None
+    if parameters is shape.plane:
+        x, y, z = np.add(parameters.offset, parameters.normal).tolist()
+        return SpringCollider(order[source.node], parameters.offset, (x, y, z), 0.0, "plane")
+    end = parameters.tail if parameters is shape.capsule else parameters.offset
+    kind: Literal["inside", "outside"] = "inside" if parameters.inside else "outside"
+    return SpringCollider(order[source.node], parameters.offset, end, parameters.radius, kind)

@@ -63,7 +63,7 @@ def test_each_visitor_has_a_character_where_a_mirror_would_show_them():
     right = replace(a_face(2, Emotion.NEUTRAL, browInnerUp=1.0), box=Box(440, 150, 100, 120))
     performance = Performance(SCENE)
     one, other, host = shows(performance, 0, 1, left, right)[-1].roles
-    assert [role.id for role in (one, other)] == [1, 2]
+    assert [instance.id for instance in (one, other)] == [1, 2]
     assert one.placement[:2] == pytest.approx((1 - 60 / 640, 65 / 360))
     assert other.placement.x < 0.25
     assert other.placement.height > 2 * one.placement.height
@@ -71,7 +71,7 @@ def test_each_visitor_has_a_character_where_a_mirror_would_show_them():
     assert one.pose.shapes["jawOpen"] > 0.9 > 0.1 > other.pose.shapes["jawOpen"]
     assert host.placement.height < 0.25
     assert shows(performance, 1, 0.3, right)[-1].roles[0].opacity == 1
-    assert [role.id for role in shows(performance, 1.3, 1.5, right)[-1].roles][:-1] == [2]
+    assert [instance.id for instance in shows(performance, 1.3, 1.5, right)[-1].roles][:-1] == [2]
 
 
 def test_an_empty_room_gets_the_attract_loop():

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from avatar.rig import VOWELS, Pose, load_character
 from avatar.rig.animator import Animator
 from avatar.rig.character import POSITION
+from morph_targets import morphed_positions, target_names
 from perception.names import BLENDSHAPES, other_side
 from workshop.characters.modelling.meshing import polygonise
 from workshop.characters.modelling.sdf import ellipsoid
@@ -19,7 +20,7 @@ def character(request):
 
 
 def points(character, shapes):
-    return np.vstack([p.morphed(p.morphs.weights(shapes))[:, POSITION] for p in character.parts])
+    return np.vstack([morphed_positions(p, shapes) for p in character.parts])
 
 
 def open_edges(triangles):
@@ -35,9 +36,9 @@ def pieces(edges):
 
 
 def test_it_has_the_52_shapes_and_the_vowels_and_each_moves_it(character):
-    assert character.shapes == {*BLENDSHAPES, *VOWELS}
+    assert target_names(character) == {*BLENDSHAPES, *VOWELS}
     rest = points(character, {})
-    for name in character.shapes:
+    for name in target_names(character):
         assert 0.0015 < np.abs(points(character, {name: 1}) - rest).max() < 0.06, name
 
 
@@ -62,9 +63,9 @@ def test_the_skin_is_one_piece_open_only_at_the_eyes_throat_collar_and_scalp(cha
 
 def swings(character, poses):
     """For each frame at 30 a second, how far each part's vertices are from those of a still."""
-    puppet = Animator(character)
+    animator = Animator(character)
     for frame, pose in enumerate(poses):
-        moving, still = puppet.evaluate(pose, frame / 30).world, puppet.evaluate(pose).world
+        moving, still = animator.evaluate(pose, frame / 30).world, animator.evaluate(pose).world
         if frame % 4 == 0:
             yield {
                 part.name: np.abs(

@@ -30,9 +30,9 @@ def tress(gltf, links=3, shape=None, spring=None, **joint):
 
 def path(character, pose_at, seconds=2, rate=60):
     """Where each link starts, frame by frame."""
-    puppet = Animator(character)
+    animator = Animator(character)
     times = np.arange(round(seconds * rate) + 1) / rate
-    return np.array([puppet.evaluate(pose_at(t), t).world[2:, :3, 3] for t in times])
+    return np.array([animator.evaluate(pose_at(t), t).world[2:, :3, 3] for t in times])
 
 
 def tilt(seconds):
@@ -97,13 +97,13 @@ def test_moves_of_the_centre_cause_no_swing(gltf):
 
 
 def test_any_clock_leaves_the_hair_whole_and_a_still_is_at_rest(gltf):
-    puppet, chance = Animator(tress(gltf, dragForce=0)), np.random.default_rng(0)
-    rest = puppet.evaluate(Pose()).world
+    animator, chance = Animator(tress(gltf, dragForce=0)), np.random.default_rng(0)
+    rest = animator.evaluate(Pose()).world
     for seconds in np.cumsum(chance.choice([0, 1e-9, 0.03, -5, 1e6], 100)):
-        world = puppet.evaluate(Pose({}, *chance.uniform(-60, 60, 3)), seconds).world
+        world = animator.evaluate(Pose({}, *chance.uniform(-60, 60, 3)), seconds).world
         assert_allclose(np.linalg.det(world), 1, atol=1e-3)
         assert np.linalg.norm(world[-1, :3, 3]) < 3.01 * LENGTH
-    assert np.array_equal(puppet.evaluate(Pose()).world, rest)
+    assert np.array_equal(animator.evaluate(Pose()).world, rest)
 
 
 def test_a_swing_is_the_least_rotation_even_between_opposites():

@@ -92,9 +92,9 @@ def test_a_vrm_0_clip_binds_targets_colours_and_textures_in_unitys_terms(gltf):
     unity = {"shader": "VRM/MToon", "textureProperties": {"_MainTex": gltf.texture([[9]])}}
     humanoid(gltf, "0.x", blendShapeMaster={"blendShapeGroups": [clip]}, materialProperties=[unity])
     character = gltf.load()
-    stance = Animator(character).evaluate(Pose(emotions={Emotion.SADNESS: 1}))
-    material = character.parts[0].material.with_binds(stance.binds[0])
-    assert stance.morphs[0].tolist() == [0, 0.5]
+    state = Animator(character).evaluate(Pose(emotions={Emotion.SADNESS: 1}))
+    material = character.parts[0].material.with_binds(state.binds[0])
+    assert state.morphs[0].tolist() == [0, 0.5]
     assert_allclose(material.toon.shade, (0.214, 0, 1), atol=1e-3)
     assert_allclose(material.maps["base"].scale_offset, (0.5, 0.25, 0.1, 0.5))
 
@@ -146,7 +146,7 @@ def test_vrm_0_springs_take_in_every_descendant_and_unitys_axes(gltf):
     spheres = {"node": 0, "colliders": [{"offset": {"z": 0.5}, "radius": 0.1}]}
     gltf.extend("VRM", {"secondaryAnimation": {"boneGroups": [group], "colliderGroups": [spheres]}})
     character = gltf.load()
-    first, last = character.joints
+    first, last = character.spring_joints
     (sphere,) = first.colliders
     assert_allclose([first.tail, last.tail], [(0, -0.2, 0), (0, -0.07, 0)], atol=1e-6)
     # In Unity the avatar faces +Z with its right at +X.

@@ -203,11 +203,11 @@ def test_a_damaged_description_loads_or_is_refused_in_one_line(gltf, extensions)
             assert "\n" not in str(error)
             refused += 1
         else:
-            puppet = Animator(character)
+            animator = Animator(character)
             for seconds in (0, 0.1):
-                stance = puppet.evaluate(Pose(yaw=seconds * 99, emotions={"joy": 1}), seconds)
-                assert np.isfinite(stance.world).all()
+                state = animator.evaluate(Pose(yaw=seconds * 99, emotions={"joy": 1}), seconds)
+                assert np.isfinite(state.world).all()
             for part in character.parts:
-                part.material.with_binds(stance.binds.get(0, []))
+                part.material.with_binds(state.binds.get(0, []))
             assert "\n" not in report(character)
     assert refused > 80

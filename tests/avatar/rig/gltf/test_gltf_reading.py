@@ -7,12 +7,13 @@ from scipy.spatial.transform import Rotation
 
 from avatar.errors import MienError
 from avatar.rig import load_character
-from avatar.rig.character import COLOUR, NORMAL, POSITION
+from avatar.rig.character import COLOUR, NORMAL
+from morph_targets import morphed_positions, target_names
 
 
 def corners(character, shapes=None):
     (part,) = character.parts
-    points = part.morphed(part.morphs.weights(shapes or {}))[:, POSITION]
+    points = morphed_positions(part, shapes or {})
     return part.skin.deform(points, character.skeleton.rest)[part.triangles]
 
 
@@ -51,7 +52,7 @@ def test_a_sparse_named_target_moves_its_vertex_and_turns_the_normals(gltf):
     gltf.primitive["targets"] = [{"POSITION": target}]
     gltf.mesh |= {"extras": {"targetNames": ["jawOpen"]}, "weights": [0.25]}
     character = gltf.load()
-    assert character.shapes == {"jawOpen"}
+    assert target_names(character) == {"jawOpen"}
     assert corners(character, {"jawOpen": 0.5})[0, :, 2].tolist() == [0, 0, 0.5]
     assert corners(character)[0, 2, 2] == 0.25
     tilted = character.parts[0].morphed(np.float32([1]))[0, NORMAL]

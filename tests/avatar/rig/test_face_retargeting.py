@@ -153,11 +153,11 @@ def test_joy_that_shuts_the_eyes_and_any_blink_never_close_a_lid_past_one(gltf, 
     ):
         target["POSITION"] = gltf.accessor([[0, 0, lids[0]], [0, 0, lids[1]], [0, 0, 0]])
     character, chance = gltf.load(), np.random.default_rng(0)
-    puppet = Animator(character)
+    animator = Animator(character)
 
     def closure(left, right, joy):
         pose = Pose({"eyeBlinkLeft": left, "eyeBlinkRight": right}, emotions={Emotion.JOY: joy})
-        return character.parts[0].morphed(puppet.evaluate(pose).morphs[0])[:2, 2]
+        return character.parts[0].morphed(animator.evaluate(pose).morphs[0])[:2, 2]
 
     assert closure(1, 0, 1) == pytest.approx((1, 0.8))
     assert max(closure(*chance.random(3)).max() for _ in range(200)) < 1 + 1e-5
