@@ -18,7 +18,7 @@ class Pose:
 
     Left is the character's own left, which is the image's right. `shapes` holds weights from
     0 to 1 by ARKit name; a missing one is 0. The angles are degrees, as in `Head`. `offset` moves
-    the whole figure, in metres for a head of human size: X to the image's right, Y up, Z towards
+    the whole model, in metres for a head of human size: X to the image's right, Y up, Z towards
     the viewer. `breath` runs from 0 (out) to 1 (in).
 
     `gaze` is the mean of the two eyes, and `vergence` is the right eye's angles less the left's:

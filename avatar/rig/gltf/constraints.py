@@ -59,10 +59,9 @@ def apply_constraints(
     except CycleError:
         raise GltfError("its node constraints form a loop") from None
     for node in queue:
-        rotation = _rotation(
-            constraints[node], node, order[constraints[node].source], bind_pose, posed
-        )
-        weighted = cv2.Rodrigues(cv2.Rodrigues(rotation)[0] * constraints[node].weight)[0]
+        constraint = constraints[node]
+        rotation = _rotation(constraint, node, order[constraint.source], bind_pose, posed)
+        weighted = cv2.Rodrigues(cv2.Rodrigues(rotation)[0] * constraint.weight)[0]
         rest, local = _axes(bind_pose.local[node]), posed.local.copy()
         local[node, :3, :3] = rest @ weighted @ rest.T @ bind_pose.local[node, :3, :3]
         posed = posed.with_rest(local)
@@ -74,15 +73,11 @@ def _rotation(
 ) -> Any:
     """The constraint's rotation at full weight, in the node's own axes."""
     if constraint.aim_axis:
-        axis = _AXES[constraint.aim_axis[-1]] * (
-            1 if constraint.aim_axis.startswith("Positive") else -1
-        )
+        sign = 1 if constraint.aim_axis.startswith("Positive") else -1
+        axis = _AXES[constraint.aim_axis[-1]] * sign
         towards = posed.rest[source, :3, 3] - posed.rest[node, :3, 3]
-        return (
-            shortest_arc(axis, normalised(_axes(posed.rest[node]).T @ towards))
-            if towards.any()
-            else np.eye(3)
-        )
+        aim = normalised(_axes(posed.rest[node]).T @ towards)
+        return shortest_arc(axis, aim) if towards.any() else np.eye(3)
     before, after = _axes(bind_pose.local[source]), _axes(posed.local[source])
     if not constraint.roll_axis:
         return before.T @ after

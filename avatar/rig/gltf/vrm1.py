@@ -32,6 +32,16 @@ from avatar.rig.skeleton import Skeleton
 from avatar.rig.springs import SpringCollider, SpringJoint
 
 
+_COLOUR_PROPERTIES: Final[Mapping[str, MaterialProperty]] = {
+    "color": "colour",
+    "emissionColor": "emission",
+    "shadeColor": "shade",
+    "matcapColor": "matcap",
+    "rimColor": "rim",
+    "outlineColor": "outline",
+}
+
+
 class _ShapeParameters(GltfStruct):
     offset: Triple = (0, 0, 0)
     radius: Number = 0
@@ -74,16 +84,6 @@ class _SpringBone(GltfStruct):
     colliders: tuple[_Collider, ...] = ()
     collider_groups: tuple[_ColliderGroup, ...] = ()
     springs: tuple[_Spring, ...] = ()
-
-
-_COLOUR_PROPERTIES: Final[Mapping[str, MaterialProperty]] = {
-    "color": "colour",
-    "emissionColor": "emission",
-    "shadeColor": "shade",
-    "matcapColor": "matcap",
-    "rimColor": "rim",
-    "outlineColor": "outline",
-}
 
 
 class _Bone(GltfStruct):
