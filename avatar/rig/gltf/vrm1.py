@@ -31,7 +31,6 @@ from avatar.rig.gltf.schema import (
 from avatar.rig.skeleton import Skeleton
 from avatar.rig.springs import SpringCollider, SpringJoint
 
-
 _COLOUR_PROPERTIES: Final[Mapping[str, MaterialProperty]] = {
     "color": "colour",
     "emissionColor": "emission",
