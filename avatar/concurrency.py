@@ -1,4 +1,4 @@
-"""An output's own thread, so that a slow or failed output does not hold up its caller."""
+"""Bounded hand-over between threads, so that a slow consumer does not build up latency."""
 
 import logging
 import threading
@@ -8,21 +8,27 @@ from contextlib import closing
 
 from avatar.errors import MienError
 
-# MERGED from avatar.mailbox:
-# Handing values from one thread to another without letting delay build up.
+log = logging.getLogger(__name__)
 
-# How often a wait looks up to see whether the program is stopping, in seconds.
-_GLANCE = 0.1
+
+# In seconds: how often a waiting consumer can check whether the program is stopping.
+_POLL_INTERVAL = 0.1
+
+_HANG_TIMEOUT = 5.0
+"""Seconds without progress after which a live caller takes an output to be hung."""
+
+Job = Callable[[], object]
 
 
 class BoundedQueue[T]:
-    """Holds `capacity` values. One more replaces the oldest or, if `lossless`, waits for room.
+    """A producer-consumer queue that holds up to `capacity` values.
 
-    `number` is the last taken value's place among all that were posted, from 1.
+    When it is full, a new value displaces the oldest; if `lossless`, the producer blocks instead.
+    `number` is the sequence number of the last value taken, from 1, so a gap shows a loss.
     """
 
     def __init__(self, *, lossless: bool = False, capacity: int = 1) -> None:
-        self.number = self._posted = 0
+        self.number = self._put_count = 0
         self._lossless = lossless
         self._changed = threading.Condition()
         self._values: deque[T] = deque(maxlen=capacity)
@@ -36,17 +42,17 @@ class BoundedQueue[T]:
             return self._closed and not self._values and self._error is None
 
     def fill(self, values: Generator[T]) -> threading.Thread:
-        """Post `values` from a new thread, until they end or the mailbox is closed."""
-        thread = threading.Thread(target=self._post_all, args=(values,), daemon=True)
+        """Start a thread that queues `values` until they end or the queue is closed."""
+        thread = threading.Thread(target=self._produce, args=(values,), daemon=True)
         thread.start()
         return thread
 
-    def take(self, timeout: float = _GLANCE) -> T | None:
-        """The value, or None if none comes in time. After the last, raises what the sender did."""
+    def take(self, timeout: float = _POLL_INTERVAL) -> T | None:
+        """The oldest value, or None on timeout. Once drained, it raises the producer's error."""
         with self._changed:
             self._changed.wait_for(lambda: self._values or self._closed, timeout)
             value = self._values.popleft() if self._values else None
-            self.number = self._posted - len(self._values)
+            self.number = self._put_count - len(self._values)
             self._changed.notify_all()
             if value is None and self._error:
                 error, self._error = self._error, None
@@ -54,23 +60,23 @@ class BoundedQueue[T]:
             return value
 
     def close(self) -> None:
-        """Take no more values."""
+        """Accept no more values."""
         with self._changed:
             self._closed = True
             self._changed.notify_all()
 
-    def _post_all(self, values: Generator[T]) -> None:
+    def _produce(self, values: Generator[T]) -> None:
         try:
             with closing(values):
                 for value in values:
-                    if not self._post(value):
+                    if not self._put(value):
                         break
         except BaseException as error:
             self._error = error
         finally:
             self.close()
 
-    def _post(self, value: T) -> bool:
+    def _put(self, value: T) -> bool:
         with self._changed:
             if self._lossless:
                 self._changed.wait_for(
@@ -79,25 +85,19 @@ class BoundedQueue[T]:
             if self._closed:
                 return False
             self._values.append(value)
-            self._posted += 1
+            self._put_count += 1
             self._changed.notify_all()
             return True
 
 
-log = logging.getLogger(__name__)
-
-_HANG_TIMEOUT = 5.0
-"""How many seconds a live caller waits for an output that does nothing."""
-
-Job = Callable[[], object]
-
-
 class Worker:
-    """Runs jobs in order, with at most `capacity` waiting, and then `finish`.
+    """An output's own thread. It runs jobs in order, and then `finish`.
 
-    When it is full, a `live` caller's job takes the place of the oldest, which counts as
-    `dropped`; a `backpressure` one first waits until the output seems to hang; and any other waits.
-    If `unit` says what the jobs are, `close` reports how many were dropped. The first fault ends
+    When `capacity` jobs are waiting, `submit` blocks. If `live`, it drops the oldest job instead,
+    and counts it in `dropped`; with `backpressure` as well, it does so only once the output seems
+    hung.
+
+    Given a `unit` for the jobs, such as "frames", `close` reports the drops. The first error ends
     the work, and is raised once, by `submit` or by `close`.
     """
 
@@ -117,13 +117,13 @@ class Worker:
         self._changed = threading.Condition()
         self.dropped = self._submitted = 0
         self._ended = False
-        self._fault: Exception | None = None
+        self._error: Exception | None = None
         # A daemon, so that a write that never returns cannot keep the program from ending.
-        self._thread = threading.Thread(target=self._work, name="output", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="output", daemon=True)
         self._thread.start()
 
     def submit(self, job: Job) -> None:
-        """Add a job. After the end or a fault it is dropped."""
+        """Queue a job. After `close` or an error it is ignored."""
         with self._changed:
             if not self._live or (self._backpressure and not self._hanging):
                 self._changed.wait_for(
@@ -136,7 +136,7 @@ class Worker:
                 self._submitted += 1
                 self._jobs.append(job)
                 self._changed.notify_all()
-        self._raise_fault()
+        self._raise_error()
 
     def close(self) -> None:
         """Wait for the jobs and for `finish`."""
@@ -147,24 +147,23 @@ class Worker:
             waiting = len(self._jobs)
             self._thread.join(_HANG_TIMEOUT if self._live else None)
         if first and self.dropped and self._unit:
-            lost = f"{self.dropped} of {self._submitted} {self._unit}"
-            log.warning("%s: %s were dropped, since it could not keep up", self._name, lost)
-        self._raise_fault()
+            log_drops(self._name, self.dropped, self._submitted, "it could not keep up", self._unit)
+        self._raise_error()
         if first and self._thread.is_alive():
             raise MienError(f"{self._name}: takes no more data; gave up waiting for it")
 
-    def _work(self) -> None:
-        fault = None
+    def _run(self) -> None:
+        failure = None
         try:
             while job := self._next():
                 job()
         except Exception as error:
-            fault = error
-            self._end(fault)
+            failure = error
+            self._end(failure)
         try:
             self._finish()
         except Exception as error:
-            if not fault:
+            if not failure:
                 self._end(error)
 
     def _next(self) -> Job | None:
@@ -173,13 +172,18 @@ class Worker:
             self._changed.notify_all()
             return self._jobs.popleft() if self._jobs else None
 
-    def _end(self, fault: Exception | None = None) -> None:
+    def _end(self, failure: Exception | None = None) -> None:
         with self._changed:
-            self._ended, self._fault = True, fault or self._fault
+            self._ended, self._error = True, failure or self._error
             self._changed.notify_all()
 
-    def _raise_fault(self) -> None:
+    def _raise_error(self) -> None:
         with self._changed:
-            fault, self._fault = self._fault, None
-        if fault:
-            raise fault
+            failure, self._error = self._error, None
+        if failure:
+            raise failure
+
+
+def log_drops(name: object, dropped: int, total: int, reason: str, unit: str = "frames") -> None:
+    """Warn that a source or an output lost some of its frames, or of another `unit`."""
+    log.warning("%s: %d of %d %s were dropped, since %s", name, dropped, total, unit, reason)

@@ -1,11 +1,11 @@
-"""The failures that a user can act on."""
+"""The errors that a user can act on."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 
 class MienError(Exception):
-    """A failure told in one line that names the file or device and the cause.
+    """An error whose one-line message names the file or device, and the cause.
 
     The command line prints the message with no traceback, and exits with `status`.
     """
@@ -14,13 +14,13 @@ class MienError(Exception):
 
 
 class UsageError(MienError):
-    """A wrong call: an unknown value, or options that do not go together."""
+    """A bad command line: an unknown value, or options that conflict."""
 
     status = 2
 
 
 def cause(error: Exception) -> str:
-    """The system's or FFmpeg's reason, without the number and the path that they add."""
+    """The reason given by the OS or FFmpeg, without their error number and path."""
     reason = getattr(error, "strerror", None) or str(error)
     return reason[:1].lower() + reason[1:]
 

@@ -1,29 +1,28 @@
-"""TODO: merged."""
+"""Making a source's timestamps monotonic."""
 
 import math
 
 
 class Timeline:
-    """Turns a source's timestamps into times that start at zero and only grow.
+    """Maps timestamps to strictly increasing times that start at zero, all in seconds.
 
-    Stamps can be absent, repeat, wrap round or start again, and every filter downstream divides
-    by the time between frames. A stamp that leaps more than `longest_step` seconds ahead is taken
-    for a fresh start too.
+    Timestamps can be missing, repeat, wrap round or restart, and every filter downstream divides by
+    the time between frames. A jump forward of more than `max_step` is a discontinuity too.
     """
 
-    def __init__(self, longest_step: float = math.inf) -> None:
-        self._longest = longest_step
+    def __init__(self, max_step: float = math.inf) -> None:
+        self._max_step = max_step
         self._offset = 0.0
         self._seconds: float | None = None
 
-    def advance(self, stamp: float | None, usual_step: float) -> float:
-        """The time of the next frame; `usual_step` after the last if its stamp is of no use."""
+    def advance(self, timestamp: float | None, default_step: float) -> float:
+        """The next frame's time; `default_step` after the last if its timestamp is unusable."""
         last = self._seconds
-        stated = None if stamp is None else stamp + self._offset
-        if last is not None and stated is not None and 1e-6 < stated - last <= self._longest:
-            self._seconds = stated
+        shifted = None if timestamp is None else timestamp + self._offset
+        if last is not None and shifted is not None and 1e-6 < shifted - last <= self._max_step:
+            self._seconds = shifted
         else:
-            self._seconds = 0.0 if last is None else last + usual_step
-            if stamp is not None:
-                self._offset = self._seconds - stamp
+            self._seconds = 0.0 if last is None else last + default_step
+            if timestamp is not None:
+                self._offset = self._seconds - timestamp
         return self._seconds

@@ -1,4 +1,4 @@
-"""Where pictures come from: cameras, videos, streams and photos; or a take in their place."""
+"""Where frames come from: cameras, videos, streams and photos, or a take in their place."""
 
 READER_THREAD = "source"
-"""The name of each thread that reads a live source. One that hangs outlasts the source."""
+"""The name of each thread that reads a live source. A hung one outlives its source."""

@@ -1,4 +1,4 @@
-"""Reading a camera through OpenCV, and finding it again when it has been away."""
+"""Capturing from a camera through OpenCV, with permission checks and re-identification."""
 
 import logging
 import os
@@ -26,8 +26,8 @@ from avatar.sources.live import FRAME_TIMEOUT, FreezeDetector, PermissionPending
 from avatar.timeline import Timeline
 from perception.reading import Picture
 
-# MERGED from avatar.sources.permission:
-# Whether the system lets this program use a camera, asked before OpenCV finds out the hard way.
+log = logging.getLogger(__name__)
+
 
 # AVAuthorizationStatus
 _NOT_DETERMINED, _RESTRICTED, _DENIED, _AUTHORIZED = range(4)
@@ -38,20 +38,34 @@ _REFUSALS: Final = {
     "Turn it on in System Settings > Privacy & Security > Camera, then open it again",
 }
 
+SLOW_RATE: Final = 12
+"""With fewer frames a second than this, blinks are missed."""
+
+_RATE_SECONDS = 3.0
+# Reads fail while a camera wakes, and at a damaged JPEG. The limit is on time, since one failed
+# read takes ten seconds on Linux.
+_RETRY_SECONDS, _RETRY_PAUSE = 1.0, 0.05
+# When DirectShow has waited a second for a frame, OpenCV reports success and gives an unfilled one.
+# A waking camera does that once or twice, and one that another program has does it for ever.
+_READ_TIMEOUT, _MAX_TIMEOUTS = 0.9, 5
+
 
 class PermissionDenied(MienError):
-    """The user may not use the camera. The message's last sentence is the remedy."""
+    """The OS denies access to the camera. The message's last sentence is the remedy."""
 
 
 class CameraPermission:
-    """On macOS it asks the user, once. OpenCV would ask too, but not wait for the answer."""
+    """Checks that the OS allows access to a camera, before OpenCV tries it.
+
+    On macOS it prompts the user, once. OpenCV would prompt too, but would not wait for the answer.
+    """
 
     def __init__(self) -> None:
         self._asked = False
         self._answer = _NOT_DETERMINED
 
     def check(self, camera: CameraDevice) -> None:
-        """Raise `PermissionDenied`, or `PermissionPending` while the system's question is on the screen."""
+        """Raise `PermissionDenied`, or `PermissionPending` while the OS's prompt is showing."""
         if camera.path and not os.access(camera.path, os.R_OK | os.W_OK):
             raise PermissionDenied(
                 f"{camera}: forbidden: no permission for {camera.path}. Join the group 'video' "
@@ -72,53 +86,39 @@ class CameraPermission:
         status: int = device.authorizationStatusForMediaType_(video)
         if status == _NOT_DETERMINED and not self._asked:
             self._asked = True
-            device.requestAccessForMediaType_completionHandler_(video, self._hear)
+            device.requestAccessForMediaType_completionHandler_(video, self._on_answer)
         # Where it can show no dialog, macOS says no and leaves the status as it was.
         return self._answer if status == _NOT_DETERMINED else status
 
-    def _hear(self, granted: bool) -> None:
+    def _on_answer(self, granted: bool) -> None:
         self._answer = _AUTHORIZED if granted else _DENIED
 
 
-log = logging.getLogger(__name__)
-
-SLOW_RATE: Final = 12
-"""With fewer frames a second than this, blinks are missed."""
-
-_RATE_SECONDS = 3.0
-# Reads fail while a camera wakes, and at a damaged JPEG. The limit is on time, since one failed
-# read takes ten seconds on Linux.
-_RETRY_SECONDS, _PAUSE = 1.0, 0.05
-# When DirectShow has waited a second for a frame, OpenCV reports success and gives an unfilled one.
-# A waking camera does that once or twice, and one that another program has does it for ever.
-_TIMED_OUT, _MOST_TIMEOUTS = 0.9, 5
-
-
 class CameraConnector:
-    """The camera that `wanted` names when it is first found, and from then on no other."""
+    """A `SourceConnector` for the camera that `wanted` first matches, and then for no other."""
 
-    # Drivers take seconds to start, and must not be asked twice at once.
-    opening = 15.0
+    # Drivers take seconds to start, and must not be opened twice at once.
+    connect_timeout = 15.0
 
     def __init__(self, wanted: str, mode: CameraMode) -> None:
         self.name = f"camera {wanted}" if wanted.isdecimal() else wanted
-        self.silence = max(FRAME_TIMEOUT, 3 / mode.rate)
+        self.frame_timeout = max(FRAME_TIMEOUT, 3 / mode.rate)
         self._wanted, self._mode = wanted, mode
         self._camera: CameraDevice | None = None
-        self._beside: list[CameraDevice] = []
+        self._listed: list[CameraDevice] = []
         self._freeze, self._permission = FreezeDetector(), CameraPermission()
-        self._told = ""
-        self._rate_judged = False
+        self._logged_mode = ""
+        self._rate_checked = False
 
     def connect(self) -> Generator[Frame]:
         """Start the camera, and return its frames."""
         camera = self._find()
         self._permission.check(camera)
-        capture, picture = _start(camera, self._mode)
-        reserve_heap(*picture.shape[:2])
-        if (news := f"{camera}: {_mode_of(capture, picture)}") != self._told:
-            self._told = news
-            log.info("%s", news)
+        capture, image = _open_capture(camera, self._mode)
+        reserve_heap(*image.shape[:2])
+        if (description := f"{camera}: {_describe_mode(capture, image)}") != self._logged_mode:
+            self._logged_mode = description
+            log.info("%s", description)
         return self._frames(capture, camera)
 
     def _find(self) -> CameraDevice:
@@ -126,15 +126,17 @@ class CameraConnector:
         if last is None:
             camera = find_camera(self._wanted, cameras)
         else:
-            camera = reidentify_camera(last, self._beside, cameras)
+            camera = reidentify_camera(last, self._listed, cameras)
         if camera is None:
-            raise SourceUnavailable(f"{last}: unplugged" if last else self._absence(cameras))
-        if last and camera.socket != last.socket:
+            raise SourceUnavailable(
+                f"{last}: unplugged" if last else self._not_found_message(cameras)
+            )
+        if last and camera.port != last.port:
             log.warning("%s: taking %s, the same model in another socket", last, camera)
-        self._camera, self._beside, self.name = camera, cameras, str(camera)
+        self._camera, self._listed, self.name = camera, cameras, str(camera)
         return camera
 
-    def _absence(self, cameras: list[CameraDevice]) -> str:
+    def _not_found_message(self, cameras: list[CameraDevice]) -> str:
         present = f"found {', '.join(map(str, cameras))}" if cameras else "no camera was found"
         if self._wanted == DEFAULT_CAMERA and cameras:
             return f"no physical camera was found; to read {cameras[0]}, name it"
@@ -147,48 +149,48 @@ class CameraConnector:
         timeline, count = Timeline(), 0
         arrived = opened = time.perf_counter()
         try:
-            for picture, filled in _reads(capture):
+            for image, filled in _read_images(capture):
                 before, arrived = arrived, time.perf_counter()
                 if not filled:
                     seconds = timeline.advance(None, arrived - before)
-                    yield Frame(picture, seconds, f"{camera}: no picture is coming", arrived)
+                    yield Frame(image, seconds, f"{camera}: no picture is coming", arrived)
                     continue
-                # A driver with no timestamps gives a constant, and the time of arrival stands in.
-                stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-                seconds = timeline.advance(stamp, arrived - before)
-                if not self._rate_judged and seconds >= _RATE_SECONDS:
-                    self._judge_rate(count / seconds)
+                # A driver with no timestamps gives a constant, and the time of arrival is used.
+                timestamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+                seconds = timeline.advance(timestamp, arrived - before)
+                if not self._rate_checked and seconds >= _RATE_SECONDS:
+                    self._check_rate(count / seconds)
                 count += 1
-                cause = self._freeze.fault(picture, arrived)
+                cause = self._freeze.fault(image, arrived)
                 fault = cause and f"{camera}: {cause}"
-                if fault and self._freeze.wants_restart(arrived - opened):
+                if fault and self._freeze.needs_restart(arrived - opened):
                     raise MienError(fault)
-                yield Frame(picture, seconds, fault, arrived)
+                yield Frame(image, seconds, fault, arrived)
         finally:
             capture.release()
         raise MienError(f"{camera}: stopped giving pictures; it may have been unplugged")
 
-    def _judge_rate(self, rate: float) -> None:
-        self._rate_judged = True
+    def _check_rate(self, rate: float) -> None:
+        self._rate_checked = True
         if rate < min(SLOW_RATE, 0.8 * self._mode.rate):
             log.warning("%s: only %.0f fps; try more light or another port", self.name, rate)
 
 
-def _start(camera: CameraDevice, mode: CameraMode) -> tuple[cv2.VideoCapture, Picture]:
-    capture, picture = cv2.VideoCapture(camera.number, backend()), None
+def _open_capture(camera: CameraDevice, mode: CameraMode) -> tuple[cv2.VideoCapture, Picture]:
+    capture, image = cv2.VideoCapture(camera.number, backend()), None
     with suppress(cv2.error):
         if capture.isOpened():
-            _ask_for(capture, mode)
-            picture = next((each for each, filled in _reads(capture) if filled), None)
-    if picture is None:
+            _request_mode(capture, mode)
+            image = next((each for each, filled in _read_images(capture) if filled), None)
+    if image is None:
         capture.release()
         # Only Windows does not show beforehand whether a camera is allowed.
         privacy = ", or forbidden in the system's privacy settings" * (sys.platform == "win32")
         raise MienError(f"{camera}: busy in another program{privacy}")
-    return capture, picture
+    return capture, image
 
 
-def _ask_for(capture: cv2.VideoCapture, mode: CameraMode) -> None:
+def _request_mode(capture: cv2.VideoCapture, mode: CameraMode) -> None:
     # OpenCV cuts a rate down to a whole number, which would make 29 of 29.97.
     rate = max(1, round(mode.rate))
     # Raw formats fill USB 2 at a few frames a second. DirectShow forgets the format when the size
@@ -202,35 +204,35 @@ def _ask_for(capture: cv2.VideoCapture, mode: CameraMode) -> None:
         capture.set(cv2.CAP_PROP_FPS, rate)
 
 
-def _mode_of(capture: cv2.VideoCapture, picture: Picture) -> str:
+def _describe_mode(capture: cv2.VideoCapture, image: Picture) -> str:
     code = (int(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little").strip()
     kind = code.decode() if code.isalnum() else "its own format"
     rate = capture.get(cv2.CAP_PROP_FPS)
-    return f"{picture.shape[1]}x{picture.shape[0]}, {rate:.3g} fps, {kind}"
+    return f"{image.shape[1]}x{image.shape[0]}, {rate:.3g} fps, {kind}"
 
 
-def _reads(capture: cv2.VideoCapture) -> Iterator[tuple[Picture, bool]]:
-    """Each picture, and whether the camera filled it. They end when the camera seems to be gone."""
+def _read_images(capture: cv2.VideoCapture) -> Iterator[tuple[Picture, bool]]:
+    """Each image and whether the camera filled it, until the camera seems to be gone."""
     timeouts = 0
-    while timeouts < _MOST_TIMEOUTS:
+    while timeouts < _MAX_TIMEOUTS:
         asked = time.perf_counter()
-        if (picture := _next_picture(capture)) is None:
+        if (image := _read_image(capture)) is None:
             return
-        filled = time.perf_counter() - asked < _TIMED_OUT or bool(picture.any())
+        filled = time.perf_counter() - asked < _READ_TIMEOUT or bool(image.any())
         timeouts = 0 if filled else timeouts + 1
-        yield picture, filled
+        yield image, filled
 
 
-def _next_picture(capture: cv2.VideoCapture) -> Picture | None:
+def _read_image(capture: cv2.VideoCapture) -> Picture | None:
     deadline = time.perf_counter() + _RETRY_SECONDS
     while True:
         # OpenCV raises when a camera sends an empty JPEG.
         with suppress(cv2.error):
-            good, picture = capture.read()
+            good, image = capture.read()
             if good:
-                # DirectShow leaves a grey or infrared camera's picture in one channel.
-                grey = picture.ndim == 2
-                return cast(Picture, cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if grey else picture)
+                # DirectShow leaves a grey or infrared camera's image in one channel.
+                grey = image.ndim == 2
+                return cast(Picture, cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if grey else image)
         if time.perf_counter() >= deadline:
             return None
-        time.sleep(_PAUSE)
+        time.sleep(_RETRY_PAUSE)

@@ -1,4 +1,10 @@
-"""A live source that outlasts its faults, with black frames in place of those that do not come."""
+"""Reading a live source on a thread, with timeouts, reconnection and placeholder frames.
+
+One reader thread is enough while reads return. A read that hangs cannot be cancelled, so another
+thread starts beside it. The first to get a frame carries on, and the others end when they can.
+
+A source can also fail while it still delivers frames, which are then black or frozen.
+"""
 
 import logging
 import threading
@@ -15,295 +21,114 @@ from avatar.sources.frame import Frame
 from avatar.timeline import Timeline
 from perception.reading import Picture
 
-# MERGED from avatar.sources.stillness:
-# Pictures that still come, but show nothing: black ones, and one picture over and over.
+log = logging.getLogger(__name__)
 
-BLACK: Final = "the picture is black; is the camera covered?"
 
-# The brightest that a black picture gets, of 255.
+BLACK_MESSAGE: Final = "the picture is black; is the camera covered?"
+
+# The brightest pixel of a black image, of 255.
 _BLACK_LEVEL = 8
 _BLACK_SECONDS, _FROZEN_SECONDS = 1.0, 2.0
 # How long a camera that repeats itself stays open. A dark room can give identical black
-# pictures all night, and a waking camera for seconds.
-_RESTART_FROZEN, _RESTART_BLACK = 1.25, 30.0
-
-
-def is_black(picture: Picture) -> bool:
-    """Whether nothing at all can be seen. A dim room is not black."""
-    return bool(_sample(picture).max() <= _BLACK_LEVEL)
-
-
-def is_duplicate(picture: Picture, last: Picture) -> bool:
-    """Whether the two are the same in every pixel."""
-    # For a working camera the samples settle it.
-    return np.array_equal(_sample(picture), _sample(last)) and np.array_equal(picture, last)
-
-
-class BlackDetector:
-    """Tells when pictures have been black for longer than a hand takes to pass the lens."""
-
-    def __init__(self) -> None:
-        self._since: float | None = None
-
-    def sees(self, picture: Picture, seconds: float) -> bool:
-        """Whether the darkness has lasted."""
-        if not is_black(picture):
-            self._since = None
-        elif self._since is None:
-            self._since = seconds
-        return self._since is not None and seconds - self._since >= _BLACK_SECONDS
-
-
-class FreezeDetector:
-    """Tells when a camera repeats one picture exactly, as no working sensor does."""
-
-    def __init__(self) -> None:
-        self._picture: Picture = np.zeros((1, 1, 3), np.uint8)
-        self._since = 0.0
-
-    def fault(self, picture: Picture, seconds: float) -> str | None:
-        """What is wrong, if the picture has been the same for seconds."""
-        if not is_duplicate(picture, self._picture):
-            self._picture, self._since = picture, seconds
-        if seconds - self._since < _FROZEN_SECONDS:
-            return None
-        return BLACK if is_black(picture) else "frozen: it repeats one picture"
-
-    def wants_restart(self, seconds_open: float) -> bool:
-        """Whether to close the frozen camera and open it again, which thaws some drivers."""
-        return seconds_open >= (_RESTART_BLACK if is_black(self._picture) else _RESTART_FROZEN)
-
-
-def _sample(picture: Picture) -> Picture:
-    step = max(1, max(picture.shape) // 48)
-    return picture[::step, ::step]
-
-
-# MERGED from avatar.sources.readers:
-# The threads that read a live source, and connect to it again when it fails.
-#
-# One reader is enough while reads return. A read that hangs cannot be cancelled, so a second reader
-# starts beside it. Whichever gets a picture first carries on, and the others end when they can.
+# images all night, and a waking camera for seconds.
+_RESTART_FROZEN_SECONDS, _RESTART_BLACK_SECONDS = 1.25, 30.0
 
 FRAME_TIMEOUT: Final = 1.5
-"""Seconds without a picture that make a fault, for all but slow sources."""
+"""Seconds without a frame that count as a fault, for all but slow sources."""
 
 MAX_READERS: Final = 10
-ENDED: Final = "the sender ended the stream"
+_ENDED_MESSAGE: Final = "the sender ended the stream"
 
-_RETRY = 0.25
+_RECONNECT_DELAY = 0.25
 # With every reader hung for this many seconds, only a new process can free the device.
-_HOPELESS = 60.0
+_GIVE_UP_SECONDS = 60.0
+
+_PLACEHOLDER_STEP = 0.1
+# Recovery is logged only once it has lasted this long, so that a loose plug cannot flood the log.
+_RECOVERY_SECONDS = 1.5
 
 
 class SourceUnavailable(MienError):
-    """The source is not there, which is no news once it has been told how it went."""
+    """The source is not there. This never replaces a more specific fault already reported."""
 
 
 class PermissionPending(MienError):
-    """The system is asking the user whether to allow the source, which is worth waiting for."""
+    """The OS is asking the user whether to allow the source, which is worth waiting for."""
 
 
 class SourceConnector(Protocol):
-    """The way to a live source.
+    """Opens connections to one live source.
 
-    It counts as hung after `silence` seconds between frames, or `opening` seconds before the first.
+    A connection is hung after `frame_timeout` seconds between frames, or `connect_timeout` seconds
+    before the first.
     """
 
     name: str
-    silence: float
-    opening: float
+    frame_timeout: float
+    connect_timeout: float
 
     def connect(self) -> Generator[Frame]:
         """The frames of one connection. A fault, now or later, is a `MienError`."""
         ...
 
 
-class PollResult(NamedTuple):
-    """The newest frame that has not been taken, and why no more are coming, if none are."""
-
-    frame: Frame | None
-    fault: str | None
-
-
-class ReconnectingReader:
-    """Keeps the newest frame of `link`. `first` is a connection that is already open.
-
-    Frames' times are each connection's own. A clean end is a fault like any other if `wait`.
-    """
-
-    def __init__(
-        self, link: SourceConnector, first: Generator[Frame] | None, *, wait: bool
-    ) -> None:
-        self.ended = False
-        self._link, self._wait = link, wait
-        self._changed = threading.Condition()
-        self._closed = threading.Event()
-        self._frame: Frame | None = None
-        self._fault: str | None = None
-        self._error: BaseException | None = None
-        self._threads: list[threading.Thread] = []
-        # Those that may still take over. The last is the one that connects again after a fault.
-        self._rivals: list[threading.Thread] = []
-        self._hung_at = self._silent_at = time.perf_counter() + link.silence
-        with self._changed:
-            self._start(first)
-
-    def take(self, timeout: float) -> PollResult:
-        """Wait up to `timeout` seconds for a frame. Raises what no new connection would mend."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._frame or self.ended or self._error, timeout)
-            frame, self._frame = self._frame, None
-            if frame:
-                return PollResult(frame, None)
-            if self._error:
-                raise self._error
-            if not self.ended:
-                self._watch(time.perf_counter())
-            return PollResult(None, self._fault)
-
-    def close(self) -> None:
-        """End the readers, and wait a moment for them to free the source."""
-        self._closed.set()
-        deadline = time.perf_counter() + 1
-        for thread in self._threads:
-            thread.join(max(0.0, deadline - time.perf_counter()))
-
-    def _watch(self, now: float) -> None:
-        if self._fault is None and now > self._silent_at:
-            self._fault = f"{self._link.name}: no picture is coming"
-        if now > self._hung_at:
-            self._threads = [each for each in self._threads if each.is_alive()]
-            if len(self._threads) < MAX_READERS:
-                self._start(None)
-            elif now > self._hung_at + _HOPELESS:
-                raise MienError(f"{self._link.name}: the driver hangs; start Mien again")
-
-    def _start(self, frames: Generator[Frame] | None) -> None:
-        thread = threading.Thread(
-            target=self._read, args=(frames,), name=READER_THREAD, daemon=True
-        )
-        self._threads.append(thread)
-        self._rivals.append(thread)
-        self._hung_at = time.perf_counter() + self._link.opening
-        thread.start()
-
-    def _read(self, frames: Generator[Frame] | None) -> None:
-        try:
-            while self._goes_on_after(self._connection(frames)) and not self._closed.wait(_RETRY):
-                frames = None
-        except BaseException as error:
-            with self._changed:
-                self._error = error
-                self._changed.notify_all()
-
-    def _connection(self, frames: Generator[Frame] | None) -> MienError | None:
-        """Read until it ends, and return the fault that ended it."""
-        try:
-            with closing(frames or self._link.connect()) as frames:
-                for frame in frames:
-                    if not self._post(frame):
-                        break
-        except UsageError:
-            raise
-        except MienError as error:
-            # A traceback would keep the connection's buffers until the next collection.
-            return type(error)(str(error))
-        return SourceUnavailable(f"{self._link.name}: {ENDED}") if self._wait else None
-
-    def _post(self, frame: Frame) -> bool:
-        with self._changed:
-            reader = threading.current_thread()
-            if self._closed.is_set() or reader not in self._rivals:
-                return False
-            self._rivals = [reader]
-            skipped = self._frame.skipped + 1 if self._frame else 0
-            self._frame, self._fault = frame._replace(skipped=skipped), None
-            self._hung_at = self._silent_at = time.perf_counter() + self._link.silence
-            self._changed.notify_all()
-            return True
-
-    def _goes_on_after(self, fault: MienError | None) -> bool:
-        with self._changed:
-            reader = threading.current_thread()
-            if reader not in self._rivals:
-                return False
-            if fault is None:
-                self.ended = True
-                self._changed.notify_all()
-                return False
-            if reader is not self._rivals[-1]:
-                self._rivals.remove(reader)
-                return False
-            # A device that a hung rival keeps busy would only hide the cause.
-            follows = isinstance(fault, SourceUnavailable) or len(self._rivals) > 1
-            if self._fault is None or not follows:
-                self._fault = str(fault)
-            self._hung_at = time.perf_counter() + self._link.opening
-            return True
-
-
-log = logging.getLogger(__name__)
-
-_STAND_IN_STEP = 0.1
-# Recovery is told once it has lasted this many seconds, so that a loose plug fills no log.
-_STEADY = 1.5
-
-
 def live_frames(
-    link: SourceConnector, stop: threading.Event, *, wait: bool, size: tuple[int, int]
+    connector: SourceConnector, stop: threading.Event, *, wait: bool, size: tuple[int, int]
 ) -> Generator[Frame]:
-    """The newest frames of `link`, until `stop` is set. `size` serves until a picture has come.
+    """The source's newest frames until `stop` is set, with black placeholders during an outage.
 
-    Unless `wait`, a fault at the start is raised here, and a clean end ends the frames.
+    Placeholders have the last frame's size, or at first `size` (width, height). Unless `wait`, a
+    fault at the start is raised here, and a clean end of the source ends the frames.
     """
-    first = None if wait else _once_allowed(link, stop)
-    return _timed(_told(_filled(link, first, stop, wait, (size[1], size[0], 3)), link))
+    first = None if wait else _connect_when_permitted(connector, stop)
+    frames = _with_placeholders(connector, first, stop, wait, (size[1], size[0], 3))
+    return _retimed(_logging_outages(frames, connector))
 
 
-def _once_allowed(link: SourceConnector, stop: threading.Event) -> Generator[Frame]:
-    told = False
+def _connect_when_permitted(connector: SourceConnector, stop: threading.Event) -> Generator[Frame]:
+    logged = False
     while True:
         try:
-            return link.connect()
-        except PermissionPending as question:
-            if not told:
-                log.warning("%s", question)
-            told = True
-            if stop.wait(_STAND_IN_STEP):
+            return connector.connect()
+        except PermissionPending as pending:
+            if not logged:
+                log.warning("%s", pending)
+            logged = True
+            if stop.wait(_PLACEHOLDER_STEP):
                 raise
 
 
-def _filled(
-    link: SourceConnector,
+def _with_placeholders(
+    connector: SourceConnector,
     first: Generator[Frame] | None,
     stop: threading.Event,
     wait: bool,
     shape: tuple[int, ...],
 ) -> Generator[Frame]:
-    darkness, fault, due = BlackDetector(), None, 0.0
-    with closing(ReconnectingReader(link, first, wait=wait)) as readers:
+    black_detector, fault, due = BlackDetector(), None, 0.0
+    with closing(ReconnectingReader(connector, first, wait=wait)) as reader:
         while not stop.is_set():
-            ended = readers.ended
-            news = readers.take(max(0.0, due - time.perf_counter()) if fault else _STAND_IN_STEP)
-            if frame := news.frame:
+            ended = reader.ended
+            timeout = max(0.0, due - time.perf_counter()) if fault else _PLACEHOLDER_STEP
+            result = reader.poll(timeout)
+            if frame := result.frame:
                 shape = frame.image.shape
-                dark = darkness.sees(frame.image, frame.arrived)
-                fault = frame.fault or (f"{link.name}: {BLACK}" if dark else None)
+                black = black_detector.update(frame.image, frame.arrived)
+                fault = frame.fault or (f"{connector.name}: {BLACK_MESSAGE}" if black else None)
                 if fault is None:
                     yield frame
             elif ended:
-                log.info("%s: %s", link.name, ENDED)
+                log.info("%s: %s", connector.name, _ENDED_MESSAGE)
                 return
             else:
-                fault = news.fault or fault
+                fault = result.fault or fault
             if fault and (now := time.perf_counter()) >= due:
-                due = now + _STAND_IN_STEP
+                due = now + _PLACEHOLDER_STEP
                 yield Frame(np.zeros(shape, np.uint8), 0.0, fault, now)
 
 
-def _told(frames: Generator[Frame], link: SourceConnector) -> Generator[Frame]:
-    """Log each cause once in an outage, and its end."""
+def _logging_outages(frames: Generator[Frame], connector: SourceConnector) -> Generator[Frame]:
+    """Log each cause once per outage, and the recovery."""
     causes: set[str] = set()
     began = latest = 0.0
     with closing(frames):
@@ -313,19 +138,205 @@ def _told(frames: Generator[Frame], link: SourceConnector) -> Generator[Frame]:
                 if frame.fault not in causes:
                     causes.add(frame.fault)
                     log.warning("%s; waiting for a picture", frame.fault)
-            elif causes and frame.arrived - latest >= _STEADY:
+            elif causes and frame.arrived - latest >= _RECOVERY_SECONDS:
                 causes.clear()
-                log.info("%s: back after %.0f s", link.name, max(1.0, latest - began))
+                log.info("%s: back after %.0f s", connector.name, max(1.0, latest - began))
             yield frame
 
 
-def _timed(frames: Generator[Frame]) -> Generator[Frame]:
-    """Keep the source's own spacing while it works, and go by the clock across a break."""
+def _retimed(frames: Generator[Frame]) -> Generator[Frame]:
+    """Keep the source's own frame intervals while it works, and use the clock across an outage."""
     timeline, last, seconds = Timeline(), None, 0.0
     with closing(frames):
         for frame in frames:
             if last:
-                whole = not (frame.fault or last.fault) and frame.seconds > last.seconds
-                seconds += frame.seconds - last.seconds if whole else frame.arrived - last.arrived
+                continuous = not (frame.fault or last.fault) and frame.seconds > last.seconds
+                seconds += (
+                    frame.seconds - last.seconds if continuous else frame.arrived - last.arrived
+                )
             last = frame
             yield frame._replace(seconds=timeline.advance(seconds, 1e-3))
+
+
+class PollResult(NamedTuple):
+    """The newest unread frame, or else why no frames are coming, if that is known."""
+
+    frame: Frame | None
+    fault: str | None
+
+
+class ReconnectingReader:
+    """Keeps a source's newest frame, and reconnects after a fault.
+
+    `first` is a connection that is already open. Timestamps are each connection's own. With `wait`,
+    a clean end is a fault like any other.
+    """
+
+    def __init__(
+        self, connector: SourceConnector, first: Generator[Frame] | None, *, wait: bool
+    ) -> None:
+        self.ended = False
+        self._connector, self._wait = connector, wait
+        self._changed = threading.Condition()
+        self._closed = threading.Event()
+        self._frame: Frame | None = None
+        self._fault: str | None = None
+        self._error: BaseException | None = None
+        self._threads: list[threading.Thread] = []
+        # The threads that may still take over. Only the last reconnects after a fault.
+        self._candidates: list[threading.Thread] = []
+        self._hang_deadline = self._frame_deadline = time.perf_counter() + connector.frame_timeout
+        with self._changed:
+            self._start(first)
+
+    def poll(self, timeout: float) -> PollResult:
+        """Wait up to `timeout` seconds for a frame. Raises what reconnecting cannot mend."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._frame or self.ended or self._error, timeout)
+            frame, self._frame = self._frame, None
+            if frame:
+                return PollResult(frame, None)
+            if self._error:
+                raise self._error
+            if not self.ended:
+                self._check_timeouts(time.perf_counter())
+            return PollResult(None, self._fault)
+
+    def close(self) -> None:
+        """Stop the threads, and wait up to a second for them to release the source."""
+        self._closed.set()
+        deadline = time.perf_counter() + 1
+        for thread in self._threads:
+            thread.join(max(0.0, deadline - time.perf_counter()))
+
+    def _check_timeouts(self, now: float) -> None:
+        if self._fault is None and now > self._frame_deadline:
+            self._fault = f"{self._connector.name}: no picture is coming"
+        if now > self._hang_deadline:
+            self._threads = [each for each in self._threads if each.is_alive()]
+            if len(self._threads) < MAX_READERS:
+                self._start(None)
+            elif now > self._hang_deadline + _GIVE_UP_SECONDS:
+                raise MienError(f"{self._connector.name}: the driver hangs; start Mien again")
+
+    def _start(self, frames: Generator[Frame] | None) -> None:
+        thread = threading.Thread(
+            target=self._read, args=(frames,), name=READER_THREAD, daemon=True
+        )
+        self._threads.append(thread)
+        self._candidates.append(thread)
+        self._hang_deadline = time.perf_counter() + self._connector.connect_timeout
+        thread.start()
+
+    def _read(self, frames: Generator[Frame] | None) -> None:
+        try:
+            while self._should_reconnect(self._read_connection(frames)) and not self._closed.wait(
+                _RECONNECT_DELAY
+            ):
+                frames = None
+        except BaseException as error:
+            with self._changed:
+                self._error = error
+                self._changed.notify_all()
+
+    def _read_connection(self, frames: Generator[Frame] | None) -> MienError | None:
+        """Read one connection to its end, and return the fault that ended it."""
+        try:
+            with closing(frames or self._connector.connect()) as frames:
+                for frame in frames:
+                    if not self._publish(frame):
+                        break
+        except UsageError:
+            raise
+        except MienError as error:
+            # A traceback would keep the connection's buffers until the next collection.
+            return type(error)(str(error))
+        return (
+            SourceUnavailable(f"{self._connector.name}: {_ENDED_MESSAGE}") if self._wait else None
+        )
+
+    def _publish(self, frame: Frame) -> bool:
+        with self._changed:
+            reader = threading.current_thread()
+            if self._closed.is_set() or reader not in self._candidates:
+                return False
+            self._candidates = [reader]
+            skipped = self._frame.skipped + 1 if self._frame else 0
+            self._frame, self._fault = frame._replace(skipped=skipped), None
+            self._hang_deadline = self._frame_deadline = (
+                time.perf_counter() + self._connector.frame_timeout
+            )
+            self._changed.notify_all()
+            return True
+
+    def _should_reconnect(self, fault: MienError | None) -> bool:
+        with self._changed:
+            reader = threading.current_thread()
+            if reader not in self._candidates:
+                return False
+            if fault is None:
+                self.ended = True
+                self._changed.notify_all()
+                return False
+            if reader is not self._candidates[-1]:
+                self._candidates.remove(reader)
+                return False
+            # Reporting that a hung thread keeps the device busy would hide the real cause.
+            secondary = isinstance(fault, SourceUnavailable) or len(self._candidates) > 1
+            if self._fault is None or not secondary:
+                self._fault = str(fault)
+            self._hang_deadline = time.perf_counter() + self._connector.connect_timeout
+            return True
+
+
+class BlackDetector:
+    """Detects video that stays black for longer than a hand takes to pass the lens."""
+
+    def __init__(self) -> None:
+        self._since: float | None = None
+
+    def update(self, image: Picture, seconds: float) -> bool:
+        """Whether the video has now been black for that long."""
+        if not is_black(image):
+            self._since = None
+        elif self._since is None:
+            self._since = seconds
+        return self._since is not None and seconds - self._since >= _BLACK_SECONDS
+
+
+class FreezeDetector:
+    """Detects a camera that repeats one image exactly, as no working sensor does."""
+
+    def __init__(self) -> None:
+        self._image: Picture = np.zeros((1, 1, 3), np.uint8)
+        self._since = 0.0
+
+    def fault(self, image: Picture, seconds: float) -> str | None:
+        """What is wrong, if the image has not changed for seconds."""
+        if not is_duplicate(image, self._image):
+            self._image, self._since = image, seconds
+        if seconds - self._since < _FROZEN_SECONDS:
+            return None
+        return BLACK_MESSAGE if is_black(image) else "frozen: it repeats one picture"
+
+    def needs_restart(self, seconds_open: float) -> bool:
+        """Whether to close and reopen the frozen camera, which revives some drivers."""
+        return seconds_open >= (
+            _RESTART_BLACK_SECONDS if is_black(self._image) else _RESTART_FROZEN_SECONDS
+        )
+
+
+def is_black(image: Picture) -> bool:
+    """Whether nothing at all can be seen. A dim room is not black."""
+    return bool(_subsample(image).max() <= _BLACK_LEVEL)
+
+
+def is_duplicate(image: Picture, last: Picture) -> bool:
+    """Whether the two are identical in every pixel."""
+    # For a working camera the subsamples already differ.
+    return np.array_equal(_subsample(image), _subsample(last)) and np.array_equal(image, last)
+
+
+def _subsample(image: Picture) -> Picture:
+    step = max(1, max(image.shape) // 48)
+    return image[::step, ::step]

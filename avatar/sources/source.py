@@ -1,9 +1,8 @@
-"""From what the user typed to a source of frames.
+"""Opening what the user named as a source of frames.
 
-Each kind of source imports its libraries when it is opened, so that none waits for another's.
+Each kind of source imports its libraries when it is opened, so that none pays for another's.
 """
 
-import logging
 import os
 import re
 import threading
@@ -15,6 +14,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Final, cast
 
+from avatar.concurrency import log_drops
 from avatar.errors import MienError, UsageError
 from avatar.resources import ASSETS
 from avatar.sources.devices import (
@@ -29,8 +29,6 @@ from avatar.sources.live import live_frames
 from avatar.urls import is_url
 from perception.reading import Picture
 
-log = logging.getLogger(__name__)
-
 DEMO: Final = "demo"
 DEMO_CLIP: Final = ASSETS / "demo.mp4"
 ROTATIONS: Final = (0, 90, 180, 270)
@@ -42,10 +40,10 @@ _SUFFIX = re.compile(r"\.(?![0-9]+$)[A-Za-z0-9]{1,5}$")
 
 @dataclass(frozen=True)
 class Source:
-    """Frames or readings in order of time. Whoever opens it closes `items`.
+    """Frames or readings in time order. Whoever opens it closes `items`.
 
-    `caption` says what kind it is, and gives no name that a recording should not show. A `live`
-    source gives only its newest frame. A `still` one is a photo.
+    `caption` says what kind of source it is, without any name that a recording should not show. A
+    `live` source gives only its newest frame. A `still` one is a photo.
     """
 
     caption: str
@@ -60,25 +58,25 @@ def source_path(wanted: str) -> Path:
 
 
 def is_photo(path: Path) -> bool:
-    """Whether it is a still picture: named like one or a HEIF by any name, and no animation."""
+    """Whether it is a still image: by its suffix, or a HEIF by content, and not animated."""
     from avatar.sources.photo import SUFFIXES, is_animation, is_heif
 
     return (path.suffix.lower() in SUFFIXES or is_heif(path)) and not is_animation(path)
 
 
 def is_take(path: Path) -> bool:
-    """Whether the name is a take's."""
+    """Whether it is a take, by its suffix."""
     return path.suffix.lower() == ".jsonl"
 
 
 def read_file(path: Path) -> Generator[Item]:
-    """All that a take or a video holds; or a photo, over and over for a second."""
+    """The contents of a take or a video; or a photo, repeated for one second."""
     if is_take(path):
         from avatar.takes.jsonl import read_take
 
         yield from read_take(path)
     elif is_photo(path):
-        yield from islice(_held(path), _PHOTO_RATE)
+        yield from islice(_repeat_photo(path), _PHOTO_RATE)
     else:
         from avatar.sources.video import read_video
 
@@ -96,12 +94,12 @@ def open_source(
     rotate: int = 0,
     mode: CameraMode | None = None,
 ) -> Source:
-    """Open a camera's number or name, a URL, a file or the demo. Setting `stop` ends any wait.
+    """Open a camera by number or name, a URL, a file or the demo. Setting `stop` ends any wait.
 
-    A file comes as fast as it is read unless `real_time`, and once unless `loop`. A live source
-    outlasts its faults once it has worked; a `wait` one also waits to start, and never ends.
-    Pictures are turned `rotate` degrees clockwise. `mode` is what a camera is asked for.
-    If the frames are to be `saved`, closing a live source reports those that were never read.
+    A file is read as fast as possible unless `real_time`, and once unless `loop`. A live source
+    reconnects after faults once it has worked; with `wait` it also waits to start, and never ends.
+    Images are rotated `rotate` degrees clockwise. `mode` is what a camera is asked for. With
+    `report_drops`, closing a live source logs how many frames were never read.
     """
     if not wanted.strip():
         raise UsageError("the source's name is empty")
@@ -114,7 +112,7 @@ def open_source(
     else:
         source = _open_camera(wanted, stop, wait, mode or DEFAULT_MODE)
     if report_drops and source.live:
-        source = replace(source, items=_reporting_losses(source.items, wanted))
+        source = replace(source, items=_reporting_drops(source.items, wanted))
     return replace(source, items=_rotated(source.items, rotate)) if rotate else source
 
 
@@ -127,18 +125,18 @@ def _is_file(wanted: str) -> bool:
 
 def _open_file(path: Path, stop: threading.Event, real_time: bool, loop: bool) -> Source:
     still = not is_take(path) and is_photo(path)
-    # A photo is held and not looped, so that it is decoded once.
-    items = _held(path) if loop and still else playback(partial(read_file, path), loop=loop)
+    # A photo is repeated and not looped, so that it is decoded once.
+    items = _repeat_photo(path) if loop and still else playback(partial(read_file, path), loop=loop)
     kind = "Photo" if still else "Take" if is_take(path) else "Video"
     caption = "Demo: a rendered face" if path == DEMO_CLIP else kind
     return Source(caption, paced(items, stop) if real_time else items, still=still)
 
 
-def _held(path: Path) -> Generator[Item]:
+def _repeat_photo(path: Path) -> Generator[Item]:
     from avatar.sources.photo import load_photo
 
-    picture = load_photo(path)
-    yield from (Frame(picture, n / _PHOTO_RATE) for n in count())
+    image = load_photo(path)
+    yield from (Frame(image, n / _PHOTO_RATE) for n in count())
 
 
 def _open_stream(url: str, stop: threading.Event, real_time: bool, wait: bool) -> Source:
@@ -147,8 +145,10 @@ def _open_stream(url: str, stop: threading.Event, real_time: bool, wait: bool) -
     stream = None if wait else NetworkStream(url)
     if stream and not stream.live:
         return Source("Stream", paced(stream.frames(), stop) if real_time else stream.frames())
-    link = StreamConnector(url, stop, stream)
-    return Source("Stream", live_frames(link, stop, wait=wait, size=DEFAULT_MODE[:2]), live=True)
+    connector = StreamConnector(url, stop, stream)
+    return Source(
+        "Stream", live_frames(connector, stop, wait=wait, size=DEFAULT_MODE[:2]), live=True
+    )
 
 
 def _open_camera(wanted: str, stop: threading.Event, wait: bool, mode: CameraMode) -> Source:
@@ -162,7 +162,7 @@ def _open_camera(wanted: str, stop: threading.Event, wait: bool, mode: CameraMod
     return Source("Camera", frames, live=True)
 
 
-def _reporting_losses(items: Generator[Item], name: str) -> Generator[Item]:
+def _reporting_drops(items: Generator[Item], name: str) -> Generator[Item]:
     read = skipped = 0
     try:
         with closing(items):
@@ -173,20 +173,23 @@ def _reporting_losses(items: Generator[Item], name: str) -> Generator[Item]:
                 yield item
     finally:
         if skipped:
-            lost = f"{skipped} of {read + skipped} frames"
-            log.warning("%s: %s were dropped, since they were not read in time", name, lost)
+            log_drops(name, skipped, read + skipped, "they were not read in time")
 
 
 def _rotated(items: Generator[Item], degrees: int) -> Generator[Item]:
     import cv2
 
-    turn = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+    rotations = {
+        90: cv2.ROTATE_90_CLOCKWISE,
+        180: cv2.ROTATE_180,
+        270: cv2.ROTATE_90_COUNTERCLOCKWISE,
+    }
     last: tuple[Picture, Picture] | None = None
     with closing(items):
         for item in items:
             if isinstance(item, Frame):
-                # A photo comes over and over, and is turned once.
+                # A repeated photo is rotated only once.
                 if last is None or item.image is not last[0]:
-                    last = item.image, cast(Picture, cv2.rotate(item.image, turn[degrees]))
+                    last = item.image, cast(Picture, cv2.rotate(item.image, rotations[degrees]))
                 item = item._replace(image=last[1], decoded=None)
             yield item

@@ -1,4 +1,4 @@
-"""Video from a URL: RTSP, RTMP, HTTP, UDP and whatever else FFmpeg speaks."""
+"""Network streams: RTSP, RTMP, HTTP, UDP and whatever else FFmpeg can read."""
 
 import threading
 import time
@@ -9,43 +9,45 @@ import av
 from av.container import InputContainer
 
 from avatar.errors import MienError, UsageError, cause
-from avatar.sources.decoding import DECODER_OPTIONS, VideoDecoder, packets
+from avatar.sources.decoding import DECODER_OPTIONS, VideoDecoder, demux
 from avatar.sources.frame import Frame, paced
 from avatar.sources.live import FRAME_TIMEOUT, SourceUnavailable
 from avatar.sources.video import container_duration, read_container
 from avatar.timeline import Timeline
 
-_PATIENCE = 10.0
+_TIMEOUT = 10.0
 _OPTIONS = {
     **DECODER_OPTIONS,
-    # FFmpeg's default is to study five seconds of a stream, and count twenty frames to learn
+    # FFmpeg's default is to probe five seconds of a stream, and count twenty frames to learn
     # their rate, before it gives one.
     "analyzeduration": "500000",
     "fpsprobesize": "0",
 }
-# RTSP describes its streams beforehand. Its default is UDP, where a lost packet smears the picture
+# RTSP describes its streams beforehand. Its default is UDP, where a lost packet smears the image
 # until the next key frame.
 _RTSP_OPTIONS = {**_OPTIONS, "analyzeduration": "1", "rtsp_flags": "prefer_tcp"}
 # Motion JPEG carries no timestamps, and FFmpeg makes up 25 a second.
-_UNSTAMPED = {"mpjpeg", "mjpeg", "jpeg_pipe"}
+_WITHOUT_TIMESTAMPS = {"mpjpeg", "mjpeg", "jpeg_pipe"}
 
 
 class NetworkStream:
-    """An open URL.
+    """An open URL. `timeout` is in seconds.
 
     `live` is false for a file on a server, which has an end and arrives as fast as it is read.
-    `in_bursts` is true for a live stream that comes seconds at a time.
+    `segmented` is true for HLS and DASH, which arrive seconds at a time.
     """
 
-    def __init__(self, url: str, patience: float = _PATIENCE) -> None:
-        self.name, self._patience = url, patience
+    def __init__(self, url: str, timeout: float = _TIMEOUT) -> None:
+        self.name, self._timeout = url, timeout
         options = _RTSP_OPTIONS if url.startswith("rtsp") else _OPTIONS
         try:
-            self._container: InputContainer = av.open(url, options=dict(options), timeout=patience)
+            self._container: InputContainer = av.open(url, options=dict(options), timeout=timeout)
         except av.FFmpegError as error:
-            raise _kind(error)(f"{self.name}: cannot open the stream: {_cause(error)}") from error
+            raise _error_type(error)(
+                f"{self.name}: cannot open the stream: {_cause(error)}"
+            ) from error
         self.live = container_duration(self._container) is None
-        self.in_bursts = self._container.format.name in ("hls", "dash")
+        self.segmented = self._container.format.name in ("hls", "dash")
 
     def frames(self) -> Generator[Frame]:
         """The frames, until the sender ends them."""
@@ -54,17 +56,17 @@ class NetworkStream:
 
     def _live_frames(self) -> Generator[Frame]:
         decoder = VideoDecoder(self._container, self.name, live=True)
-        unstamped, arrivals = self._container.format.name in _UNSTAMPED, Timeline()
+        use_arrival, arrivals = self._container.format.name in _WITHOUT_TIMESTAMPS, Timeline()
         frame: Frame | None = None
         latest = time.perf_counter()
         try:
-            # FFmpeg's own time limit never runs out while sound or undecodable packets come.
-            for packet in packets(self._container):
-                if time.perf_counter() - latest >= self._patience:
+            # FFmpeg's own timeout never expires while audio or undecodable packets come.
+            for packet in demux(self._container):
+                if time.perf_counter() - latest >= self._timeout:
                     raise MienError(f"{self.name}: the stream broke off: no picture in time")
-                for frame in decoder.decode(packet) if packet.stream is decoder.stream else ():
+                for frame in decoder.decode(packet):
                     now = time.perf_counter()
-                    seconds = arrivals.advance(now, 1e-3) if unstamped else frame.seconds
+                    seconds = arrivals.advance(now, 1e-3) if use_arrival else frame.seconds
                     yield frame._replace(seconds=seconds, arrived=now)
                     latest = time.perf_counter()
         except av.FFmpegError as error:
@@ -77,40 +79,40 @@ class NetworkStream:
 
 
 class StreamConnector:
-    """The way to a live stream. `opened` is its first connection, if that is already made."""
+    """A `SourceConnector` for a URL. `opened` is its first connection, if that is already made."""
 
-    # A call to a host that is down gets no answer, even once the host is up again.
-    opening = 1.25
+    # A connection attempt to a host that is down stays unanswered, even once the host is back.
+    connect_timeout = 1.25
 
     def __init__(
         self, url: str, stop: threading.Event, opened: NetworkStream | None = None
     ) -> None:
-        self.name, self.silence = url, FRAME_TIMEOUT
-        self._url, self._stop, self._opened = url, stop, opened
+        self.name, self.frame_timeout = url, FRAME_TIMEOUT
+        self._stop, self._opened = stop, opened
 
     def connect(self) -> Generator[Frame]:
-        """The frames of one connection, as they fall due."""
+        """The frames of one connection, paced if they arrive faster than real time."""
         opened, self._opened = self._opened, None
-        stream = opened or NetworkStream(self._url)
-        if stream.live and not stream.in_bursts:
-            return _after_one(stream.frames())
-        self.silence = self.opening = _PATIENCE
-        return paced(_after_one(stream.frames()), self._stop)
+        stream = opened or NetworkStream(self.name)
+        if stream.live and not stream.segmented:
+            return _primed(stream.frames())
+        self.frame_timeout = self.connect_timeout = _TIMEOUT
+        return paced(_primed(stream.frames()), self._stop)
 
 
-def _after_one(frames: Generator[Frame]) -> Generator[Frame]:
-    """The same frames, once the first has come: a stream with none fails now and not later."""
+def _primed(frames: Generator[Frame]) -> Generator[Frame]:
+    """The same frames with the first already read, so that an empty stream fails at once."""
     first = next(frames)
 
-    def all_of_them() -> Generator[Frame]:
+    def replayed() -> Generator[Frame]:
         with closing(frames):
             yield first
             yield from frames
 
-    return all_of_them()
+    return replayed()
 
 
-def _kind(error: av.FFmpegError) -> type[MienError]:
+def _error_type(error: av.FFmpegError) -> type[MienError]:
     # No amount of waiting mends a mistyped scheme.
     if isinstance(error, av.ProtocolNotFoundError):
         return UsageError

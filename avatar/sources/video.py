@@ -1,7 +1,6 @@
-"""Video files, and animations."""
+"""Reading and probing video files and animations."""
 
 from collections.abc import Generator
-from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -11,17 +10,17 @@ from av.container import InputContainer
 
 from avatar.errors import MienError, cause
 from avatar.files import check_input
-from avatar.sources.decoding import DECODER_OPTIONS, VideoDecoder, packets
+from avatar.sources.decoding import DECODER_OPTIONS, VideoDecoder, demux, main_video_stream
 from avatar.sources.frame import Frame
-from avatar.sources.photo import is_animation, is_gif, read_animation
+from avatar.sources.photo import is_animation, is_gif, probe_animation, read_animation
 
 # How far short of its stated length a whole file may end, in seconds. Muxers disagree about
-# whether the last frame and the sound's padding count.
-_SLACK = 0.25
+# whether the last frame and the audio's padding count.
+_DURATION_TOLERANCE = 0.25
 
 
 class VideoInfo(NamedTuple):
-    """A frame's pixels, the usual frames a second and the seconds, where the file tells them."""
+    """Pixels per frame, and the nominal frame rate and length in seconds where they are known."""
 
     pixels: int
     rate: Fraction | None
@@ -31,11 +30,10 @@ class VideoInfo(NamedTuple):
 def read_video(path: str | Path) -> Generator[Frame]:
     """Every frame of a video file, in order.
 
-    A file that is cut short or damaged gives the frames that it has, then raises `MienError`.
+    A truncated or damaged file gives the frames that it has, then raises `MienError`.
     """
     if needs_pillow(Path(path)):
-        with closing(read_animation(Path(path))) as frames:
-            yield from (frame for frame, _ in frames)
+        yield from read_animation(Path(path))
         return
     with open_video(Path(path)) as container:
         yield from read_container(container, str(path))
@@ -44,13 +42,13 @@ def read_video(path: str | Path) -> Generator[Frame]:
 
 
 def probe_video(path: Path) -> VideoInfo:
-    """What is known of a file before it is played. An animation is decoded to learn it."""
+    """Read a file's header. An animation has no frame rate there, so its delays are averaged."""
     if needs_pillow(path):
-        timed = [(frame.image.size // 3, delay) for frame, delay in read_animation(path)]
-        length = sum(delay for _, delay in timed)
-        return VideoInfo(timed[0][0], Fraction(len(timed) / length).limit_denominator(1001), length)
+        pixels, delays = probe_animation(path)
+        length = sum(delays)
+        return VideoInfo(pixels, Fraction(len(delays) / length).limit_denominator(1001), length)
     with open_video(path) as container:
-        stream = VideoDecoder(container, str(path)).stream
+        stream = main_video_stream(container, str(path))
         guess = stream.guessed_rate
         rate = Fraction(guess.numerator, guess.denominator) if guess else None
         return VideoInfo(
@@ -74,43 +72,44 @@ def open_video(path: Path) -> InputContainer:
 
 
 def container_duration(container: InputContainer) -> float | None:
-    """The length in seconds that the header gives, if it gives one."""
+    """The duration in seconds that the header gives, if it gives one."""
     return container.duration / av.time_base if container.duration else None
 
 
 def read_container(container: InputContainer, name: str) -> Generator[Frame]:
-    """Every frame of a container that has an end, with a check that the end was reached."""
+    """Every frame of a finite container. Raises `MienError` at the end if it is incomplete."""
     decoder = VideoDecoder(container, name)
     last: Frame | None = None
-    reached, cut = 0.0, False
+    end_reached, truncated = 0.0, False
     try:
-        # Every stream is followed, since sound may go on after the last picture.
-        for packet in packets(container):
+        # Every stream is followed, since audio may go on after the last frame.
+        for packet in demux(container):
             if not packet.size:
                 continue
-            cut = packet.is_corrupt
+            truncated = packet.is_corrupt
             if packet.pts is not None and packet.time_base:
                 end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                reached = max(reached, end)
-            if packet.stream is decoder.stream:
-                for last in decoder.decode(packet):
-                    yield last
+                end_reached = max(end_reached, end)
+            for last in decoder.decode(packet):
+                yield last
     except av.FFmpegError:
-        cut = True
+        truncated = True
     for last in decoder.decode(None):
         yield last
 
     if last is None:
         raise MienError(f"{name}: no picture can be decoded: damaged, not a video, or above 8K")
     stated = container_duration(container)
-    if cut or (stated and 0 < reached < stated - _SLACK - decoder.step):
+    if truncated or (
+        stated and 0 < end_reached < stated - _DURATION_TOLERANCE - decoder.frame_interval
+    ):
         raise MienError(f"{name}: truncated: the video breaks off after {last.seconds:.1f} s")
     if decoder.damaged:
         raise MienError(f"{name}: damaged: {decoder.damaged} of its frames cannot be decoded")
 
 
 def _has_gif_trailer(path: Path) -> bool:
-    """A GIF states no length, so only its last bytes tell whether it is whole."""
+    """A GIF states no length, so only its last bytes tell whether it is complete."""
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - 64))
         return file.read().rstrip(b"\0\r\n").endswith(b"\0;")

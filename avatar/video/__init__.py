@@ -1,1 +1,1 @@
-"""Pictures out: recordings, snapshots, the virtual webcam and preferential coding."""
+"""Image outputs: recordings, snapshots, the virtual webcam and region-of-interest encoding."""

@@ -1,4 +1,4 @@
-"""A plain and a preferential encode of one size in bytes, measured and shown side by side."""
+"""Comparing a plain and an ROI encode of the same size: PSNR and SSIM, and a side-by-side view."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -13,46 +13,47 @@ from avatar.files import OutputFile, temp_dir_beside
 from avatar.sources.frame import Frame
 from avatar.sources.video import read_video
 from avatar.video.encoder import VideoEncoder
-from avatar.video.photo import BEST, PhotoEncoder, decode_photo
+from avatar.video.photo import BEST_QUALITY, PhotoEncoder, decode_photo
 from avatar.video.roi import FaceRoi
 from avatar.video.settings import EncoderSettings
 from avatar.video.transcoder import BitrateTarget, Transcoder
-from avatar.video.yuv import copy_colours, luma_plane, planes_of, upright
+from avatar.video.yuv import copy_colour_tags, luma_plane, planes_of, upright_yuv
 from perception.reading import Box, Floats, Picture
-
-# MERGED from avatar.video.quality:
-# How like its source a coded picture is, in the faces' boxes and outside them.
 
 _CELL = 4
 # The constants of SSIM (Wang, Bovik, Sheikh and Simoncelli 2004).
 _C1, _C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
 
+_NAMES = ("plain", "preferential")
+# Fine enough that the artefacts on show are the two encodes', and not the comparison's own.
+_NEAR_LOSSLESS_CRF = 8
+
 
 class QualityScore(NamedTuple):
-    """PSNR in decibels, and SSIM. Both are NaN for a part that had no pixels."""
+    """PSNR in decibels, and SSIM. Both are NaN for a region that had no pixels."""
 
     psnr: float
     ssim: float
 
 
 class QualityMeter:
-    """Adds up a video's errors in brightness, so that each pixel of each frame counts once.
+    """Accumulates luma PSNR and SSIM by region, weighting every pixel of every frame equally.
 
-    SSIM is taken in windows of 8 pixels, 4 apart. `features` are the eyes and the mouths.
+    SSIM is taken in box windows of 8 pixels, with a stride of 4.
     """
 
     def __init__(self) -> None:
         self._sums = np.zeros((3, 2, 2))
 
-    def add(self, source: Picture, coded: Picture, focus: Sequence[FaceRoi]) -> None:
-        """Count one picture: two planes of brightness, and where the faces are."""
-        faces = _mask(source, (each.box for each in focus))
-        features = _mask(source, (box for each in focus for box in each.eyes_and_mouth()))
+    def add(self, source: Picture, coded: Picture, rois: Sequence[FaceRoi]) -> None:
+        """Add one frame: its source and coded luma planes, and the faces in it."""
+        faces = _mask(source, (each.box for each in rois))
+        features = _mask(source, (box for each in rois for box in each.eyes_and_mouth()))
         errors = np.square(cv2.absdiff(source, coded), dtype=np.uint16)
-        likeness = _ssim(source, coded)
+        similarity = _ssim(source, coded)
         for sums, mask in zip(self._sums, (faces, 1 - faces, features), strict=True):
-            centres = mask[_CELL::_CELL, _CELL::_CELL][: likeness.shape[0], : likeness.shape[1]]
-            for total, values, where in ((sums[0], errors, mask), (sums[1], likeness, centres)):
+            centres = mask[_CELL::_CELL, _CELL::_CELL][: similarity.shape[0], : similarity.shape[1]]
+            for total, values, where in ((sums[0], errors, mask), (sums[1], similarity, centres)):
                 count = int(np.count_nonzero(where))
                 total += (cv2.mean(values, where)[0] * count if count else 0), count
 
@@ -76,35 +77,6 @@ class QualityMeter:
         return QualityScore(10 * math.log10(255**2 / error) if error else math.inf, float(ssim))
 
 
-def _mask(plane: Picture, boxes: Iterable[Box]) -> Picture:
-    mask = np.zeros(plane.shape, np.uint8)
-    for x, y, width, height in boxes:
-        left, right, top, bottom = (max(0, round(n)) for n in (x, x + width, y, y + height))
-        mask[top:bottom, left:right] = 1
-    return mask
-
-
-def _ssim(first: Picture, second: Picture) -> Floats:
-    rows, columns = (side // _CELL for side in first.shape)
-    if min(rows, columns) < 2:
-        return np.zeros((0, 0), np.float32)
-    a, b = (each[: rows * _CELL, : columns * _CELL].astype(np.float32) for each in (first, second))
-    mean_a, mean_b, squares, products = map(_windows, (a, b, a * a + b * b, a * b))
-    both, apart = 2 * mean_a * mean_b, mean_a**2 + mean_b**2
-    brightness = (both + _C1) / (apart + _C1)
-    return brightness * (2 * products - both + _C2) / (squares - apart + _C2)
-
-
-def _windows(values: Floats) -> Floats:
-    cells = cv2.resize(values, None, fx=1 / _CELL, fy=1 / _CELL, interpolation=cv2.INTER_AREA)
-    return cast(Floats, cv2.blur(cells, (2, 2))[1:, 1:])
-
-
-_NAMES = ("plain", "preferential")
-# Fine enough that what shows is the two encodes' faults, and not the comparison's own.
-_FAITHFUL_CRF = 8
-
-
 class EncodeResult(NamedTuple):
     """One encode: its name, its size with the unit, and its quality."""
 
@@ -114,62 +86,91 @@ class EncodeResult(NamedTuple):
 
 
 def compare_clip(
-    clip: Transcoder, output: OutputFile, coding: EncoderSettings
+    transcoder: Transcoder, output: OutputFile, settings: EncoderSettings
 ) -> list[EncodeResult]:
     """Write the two encodes as one video twice as wide, with the plain one on the left."""
     with temp_dir_beside(output.path) as folder:
-        plain, favoured = (folder / (name + output.path.suffix) for name in _NAMES)
-        with OutputFile(favoured) as one, OutputFile(plain) as other:
-            rate = clip.encode(one, coding, audio=False)
+        plain, preferential = (folder / (name + output.path.suffix) for name in _NAMES)
+        with OutputFile(preferential) as one, OutputFile(plain) as other:
+            rate = transcoder.encode(one, settings, audio=False)
             rates = (
-                clip.match(other, coding._replace(uniform=True), BitrateTarget(rate), audio=False),
+                transcoder.encode_to_bitrate(
+                    other, settings._replace(uniform=True), BitrateTarget(rate), audio=False
+                ),
                 rate,
             )
-        sides = [
+        results = [
             EncodeResult(n, f"{r:.0f} kbps", QualityMeter())
             for n, r in zip(_NAMES, rates, strict=True)
         ]
-        faithful = EncoderSettings(coding.codec, crf=_FAITHFUL_CRF, uniform=True)
+        near_lossless = EncoderSettings(settings.codec, crf=_NEAR_LOSSLESS_CRF, uniform=True)
         with (
             closing(read_video(plain)) as left,
-            closing(read_video(favoured)) as right,
-            VideoEncoder(output, faithful, audio=clip.path, rate=clip.rate) as coder,
+            closing(read_video(preferential)) as right,
+            VideoEncoder(
+                output, near_lossless, audio=transcoder.path, rate=transcoder.rate
+            ) as encoder,
         ):
-            for (frame, focus), *coded in zip(clip.frames(), left, right, strict=True):
+            for (frame, rois), *coded in zip(transcoder.frames(), left, right, strict=True):
                 source = luma_plane(frame)
-                for side, each in zip(sides, coded, strict=True):
-                    # A picture of another size than the first is coded between bars.
+                for result, each in zip(results, coded, strict=True):
+                    # A frame of another size than the first is letterboxed, so cannot be compared.
                     if (plane := luma_plane(each)).shape == source.shape:
-                        side.quality.add(source, plane, focus)
+                        result.quality.add(source, plane, rois)
                 both = np.hstack([each.image for each in coded])
-                coder.write(both, frame.seconds, decoded=_joined(coded))
-    return sides
+                encoder.write(both, frame.seconds, decoded=_side_by_side(coded))
+    return results
 
 
 def compare_photo(
-    photo: PhotoEncoder, quality: int, focus: Sequence[FaceRoi]
+    photo: PhotoEncoder, quality: int, rois: Sequence[FaceRoi]
 ) -> tuple[bytes, list[EncodeResult]]:
-    """A file twice as wide, with the plain encode on the left; of a long panorama, above."""
-    favoured = photo.encode(quality, focus)
-    plain = _nearest_in_size(photo, len(favoured), quality)
-    sides, pictures = [], []
-    for name, content in zip(_NAMES, (plain, favoured), strict=True):
-        pictures.append(picture := decode_photo(content))
+    """A file twice as wide with the plain encode on the left, or above for a long panorama."""
+    preferential = photo.encode(quality, rois)
+    plain = _nearest_in_size(photo, len(preferential), quality)
+    results, images = [], []
+    for name, content in zip(_NAMES, (plain, preferential), strict=True):
+        images.append(image := decode_photo(content))
         size = f"{len(content) / 1000:.1f} kB"
-        sides.append(EncodeResult(name, size, photo_quality(photo, picture, focus)))
-        _label(picture, name)
-    beside = 2 * photo.image.shape[1] <= photo.longest_side
-    return photo.saved(np.concatenate(pictures, axis=int(beside)), BEST), sides
+        results.append(EncodeResult(name, size, photo_quality(photo, image, rois)))
+        _label(image, name)
+    horizontal = 2 * photo.image.shape[1] <= photo.max_side
+    return photo.compress(np.concatenate(images, axis=int(horizontal)), BEST_QUALITY), results
 
 
-def photo_quality(photo: PhotoEncoder, coded: Picture, focus: Sequence[FaceRoi]) -> QualityMeter:
-    """How like the photo a coded picture of it is."""
+def photo_quality(photo: PhotoEncoder, coded: Picture, rois: Sequence[FaceRoi]) -> QualityMeter:
+    """The quality of `coded`, measured against the photo."""
     quality = QualityMeter()
-    quality.add(_grey(photo.image), _grey(coded), focus)
+    quality.add(_grey(photo.image), _grey(coded), rois)
     return quality
 
 
+def _mask(plane: Picture, boxes: Iterable[Box]) -> Picture:
+    mask = np.zeros(plane.shape, np.uint8)
+    for x, y, width, height in boxes:
+        left, right, top, bottom = (max(0, round(n)) for n in (x, x + width, y, y + height))
+        mask[top:bottom, left:right] = 1
+    return mask
+
+
+def _ssim(first: Picture, second: Picture) -> Floats:
+    rows, columns = (length // _CELL for length in first.shape)
+    if min(rows, columns) < 2:
+        return np.zeros((0, 0), np.float32)
+    a, b = (each[: rows * _CELL, : columns * _CELL].astype(np.float32) for each in (first, second))
+    mean_a, mean_b, squares, products = map(_window_means, (a, b, a * a + b * b, a * b))
+    both, apart = 2 * mean_a * mean_b, mean_a**2 + mean_b**2
+    luminance = (both + _C1) / (apart + _C1)
+    return luminance * (2 * products - both + _C2) / (squares - apart + _C2)
+
+
+def _window_means(values: Floats) -> Floats:
+    cells = cv2.resize(values, None, fx=1 / _CELL, fy=1 / _CELL, interpolation=cv2.INTER_AREA)
+    return cast(Floats, cv2.blur(cells, (2, 2))[1:, 1:])
+
+
 def _nearest_in_size(photo: PhotoEncoder, size: int, highest: int) -> bytes:
+    """The plain encode nearest to `size` bytes, by bisection over the quality."""
     low, high, nearest = 0, highest, photo.encode(highest)
     while high - low > 1:
         middle = (low + high) // 2
@@ -179,14 +180,14 @@ def _nearest_in_size(photo: PhotoEncoder, size: int, highest: int) -> bytes:
     return nearest
 
 
-def _joined(coded: Sequence[Frame]) -> av.VideoFrame:
-    halves = [upright(each.decoded, each.image) for each in coded if each.decoded]
+def _side_by_side(coded: Sequence[Frame]) -> av.VideoFrame:
+    halves = [upright_yuv(each.decoded, each.image) for each in coded if each.decoded]
     for half, name in zip(halves, _NAMES, strict=True):
         _label(planes_of(half)[0], name)
     both = av.VideoFrame(2 * halves[0].width, halves[0].height, "yuv420p")
     for plane, *parts in zip(planes_of(both), *map(planes_of, halves), strict=True):
         plane[:] = np.hstack(parts)
-    copy_colours(halves[0], both)
+    copy_colour_tags(halves[0], both)
     return both
 
 
@@ -199,5 +200,5 @@ def _label(picture: Picture, name: str) -> None:
         )
 
 
-def _grey(picture: Picture) -> Picture:
-    return np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), np.uint8)
+def _grey(image: Picture) -> Picture:
+    return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), np.uint8)

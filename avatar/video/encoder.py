@@ -1,4 +1,4 @@
-"""Pictures to a file or a live stream, with the bits spent on faces."""
+"""ROI encoding of a sequence of images, to a file or a live stream."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
@@ -17,38 +17,38 @@ from avatar.video.muxer import Muxer, output_name
 from avatar.video.passthrough import TrackPassthrough
 from avatar.video.roi import FaceRoi
 from avatar.video.settings import EncoderSettings
-from avatar.video.yuv import even, letterbox, size_of, to_yuv, upright
+from avatar.video.yuv import even_size, letterbox, size_of, to_yuv, upright_yuv
 from perception.reading import Picture
 
 DEFAULT_FRAME_RATE: Final = Fraction(30)
 
 
 def claim_destination(
-    name: str, coding: EncoderSettings, *, force: bool = False, inputs: Iterable[str | Path] = ()
+    name: str, settings: EncoderSettings, *, force: bool = False, inputs: Iterable[str | Path] = ()
 ) -> AbstractContextManager[OutputFile | str]:
-    """The file or the URL that the user called `name`, checked but not yet touched."""
+    """The file or the URL that the user called `name`, validated but not yet touched."""
     if is_url(name):
-        choose_format(name, coding)
+        choose_format(name, settings)
         return nullcontext(name)
     with ExitStack() as undo:
         output = undo.enter_context(claim_output(name, FILE_CONTAINERS, force=force, inputs=inputs))
-        choose_format(output.path, coding)
+        choose_format(output.path, settings)
         undo.pop_all()
     return output
 
 
 class VideoEncoder:
-    """Encodes on a thread of its own, inside a `with` block. Nothing opens before a picture comes.
+    """Encodes on its own thread, inside a `with` block. The output opens with the first image.
 
-    The video has the first picture's size, made even, and the sound of the file `sound`. `rate`
-    is the usual frames a second. For a `live` caller, and to a URL, pictures are dropped when the
-    output falls behind, and a file stays playable after a kill.
+    The video has that image's size, rounded up to even, and the tracks of the file `audio`. `rate`
+    is the nominal frame rate. If `live`, or to a URL, frames are dropped when the output falls
+    behind, and a file stays playable after a kill.
     """
 
     def __init__(
         self,
         output: OutputFile | str,
-        coding: EncoderSettings,
+        settings: EncoderSettings,
         *,
         audio: Path | None = None,
         live: bool = False,
@@ -57,12 +57,12 @@ class VideoEncoder:
         self._output, self._rate = output, rate
         self._live = live or isinstance(output, str)
         target = output if isinstance(output, str) else output.path
-        self._form = choose_format(target, coding, live=live, rate=rate)
-        self._sound = (
-            partial(TrackPassthrough, codec=self._form.audio, source=audio) if audio else None
+        self._format = choose_format(target, settings, live=live, rate=rate)
+        self._audio = (
+            partial(TrackPassthrough, codec=self._format.audio, source=audio) if audio else None
         )
         self._size: tuple[int, int] | None = None
-        self._reel: Muxer | None = None
+        self._muxer: Muxer | None = None
 
     def __enter__(self) -> Self:
         name, capacity = output_name(self._output), 15 if self._live else 2
@@ -74,41 +74,41 @@ class VideoEncoder:
 
     @property
     def bitrate(self) -> float:
-        """After the block: the kilobits a second that the pictures took."""
-        return self._reel.bits / self._reel.seconds / 1000 if self._reel else 0.0
+        """The video's kilobits per second, without the audio. Read it after the block."""
+        return self._muxer.bits / self._muxer.seconds / 1000 if self._muxer else 0.0
 
     def write(
         self,
-        picture: Picture,
+        image: Picture,
         seconds: float,
-        focus: Sequence[FaceRoi] = (),
+        rois: Sequence[FaceRoi] = (),
         decoded: av.VideoFrame | None = None,
     ) -> None:
-        """Add a BGR picture, which the caller leaves unchanged, and where the faces are in it.
+        """Add a BGR image, which the caller must leave unchanged, and the faces in it.
 
-        `seconds` unit from the source's first picture. Given the frame that the whole picture
-        was `decoded` from, its own pixels and colours are coded.
+        `seconds` counts from the source's first frame. Given the frame that the whole image was
+        `decoded` from, that is encoded instead, which keeps its samples and colour space.
         """
-        self._worker.submit(partial(self._encode, picture, seconds, focus, decoded))
+        self._worker.submit(partial(self._encode, image, seconds, rois, decoded))
 
     def _encode(
         self,
-        picture: Picture,
+        image: Picture,
         seconds: float,
-        focus: Sequence[FaceRoi],
+        rois: Sequence[FaceRoi],
         decoded: av.VideoFrame | None,
     ) -> None:
-        self._size = self._size or even(size_of(picture))
-        if decoded and even(size_of(picture)) == self._size:
-            frame = upright(decoded, picture)
+        self._size = self._size or even_size(size_of(image))
+        if decoded and even_size(size_of(image)) == self._size:
+            frame = upright_yuv(decoded, image)
         else:
-            picture, focus = letterbox(picture, self._size, focus)
-            frame = to_yuv(picture)
-        self._reel = self._reel or Muxer(
-            self._output, self._form, frame, self._rate, self._sound, streaming=self._live
+            image, rois = letterbox(image, self._size, rois)
+            frame = to_yuv(image)
+        self._muxer = self._muxer or Muxer(
+            self._output, self._format, frame, self._rate, self._audio, streaming=self._live
         )
-        self._reel.put(frame, seconds, focus)
+        self._muxer.write(frame, seconds, rois)
 
     def _finish(self) -> None:
-        if self._reel:
-            self._reel.finish()
+        if self._muxer:
+            self._muxer.finish()

@@ -1,4 +1,4 @@
-"""Containers and encoders, with the settings under which each heeds regions."""
+"""Containers and encoders, with the options under which each honours regions of interest (ROI)."""
 
 from fractions import Fraction
 from pathlib import Path
@@ -7,150 +7,160 @@ from typing import Final, NamedTuple
 from avatar.errors import UsageError
 from avatar.video.settings import CODECS, CRF_RANGE, PRESETS, EncoderSettings
 
-Options = dict[str, str]
+_Options = dict[str, str]
 
 
 class RoiResponse(NamedTuple):
-    """How an encoder takes regions.
+    """How an encoder responds to the quantiser offsets of an ROI map.
 
-    Offsets are multiplied by `gain` to do what they do in x264, after rounding to `step`. An
-    encoder that `masks` adds offsets of its own, by each block's variance.
+    Offsets are rounded to `step`, then multiplied by `gain` to have the effect that they have in
+    x264. With `variance_aq`, the encoder's adaptive quantisation adds offsets of its own, by each
+    block's variance.
     """
 
     gain: float = 1
     step: float = 0.01
-    masks: bool = False
+    variance_aq: bool = False
 
 
 class OutputFormat(NamedTuple):
-    """A container and its codec, each with FFmpeg's options, and the codec for sound.
+    """A container and a video codec, each with its FFmpeg options, and the audio codec.
 
-    Without a `response` no regions are sent.
+    Without a `roi_response`, the encoder is given no ROI map.
     """
 
     container: str
-    container_options: Options
+    container_options: _Options
     codec: str
-    codec_options: Options
-    pixels: str = "yuv420p"
+    codec_options: _Options
+    pixel_format: str = "yuv420p"
     audio: str = "aac"
-    response: RoiResponse | None = None
+    roi_response: RoiResponse | None = None
 
 
 class _Container(NamedTuple):
     name: str
     codecs: tuple[str, ...]
-    options: Options
-    live_options: Options
+    options: _Options
+    live_options: _Options
     audio: str = "aac"
 
 
 # Fragments of half a second, which play without an index. A clean end makes a plain MP4 of them.
-FRAGMENTS: Final = {
+FRAGMENTED_MP4: Final = {
     "movflags": "hybrid_fragmented",
     "frag_duration": "500000",
     "flush_packets": "1",
 }
-CLUSTERS: Final = {"cluster_time_limit": "500", "flush_packets": "1"}
-REGIONS_ALONE: Final = {"aq-mode": "1", "aq-strength": "0.001"}
-"""Regions ride on x264's adaptive quantisation, which its fastest preset turns off."""
+LIVE_MATROSKA: Final = {"cluster_time_limit": "500", "flush_packets": "1"}
+ROI_ONLY_AQ: Final = {"aq-mode": "1", "aq-strength": "0.001"}
+"""x264 applies ROI through adaptive quantisation, which its fastest preset turns off."""
 
-_INDEX_FIRST = {"movflags": "faststart"}
+_FASTSTART = {"movflags": "faststart"}
 # The header waits for the first fragment, or reordered frames would make the video start late.
-_REORDERED_FRAGMENTS = FRAGMENTS | {"movflags": "hybrid_fragmented+delay_moov"}
+_FRAGMENTED_WITH_B_FRAMES = FRAGMENTED_MP4 | {"movflags": "hybrid_fragmented+delay_moov"}
 _H26X = CODECS[:2]
 FILE_CONTAINERS: Final = {
-    ".mp4": _Container("mp4", CODECS, _INDEX_FIRST, _REORDERED_FRAGMENTS),
-    ".mov": _Container("mov", _H26X, _INDEX_FIRST, _REORDERED_FRAGMENTS),
-    ".mkv": _Container("matroska", CODECS, {}, CLUSTERS),
-    ".webm": _Container("webm", ("vp9",), {}, CLUSTERS, "libopus"),
+    ".mp4": _Container("mp4", CODECS, _FASTSTART, _FRAGMENTED_WITH_B_FRAMES),
+    ".mov": _Container("mov", _H26X, _FASTSTART, _FRAGMENTED_WITH_B_FRAMES),
+    ".mkv": _Container("matroska", CODECS, {}, LIVE_MATROSKA),
+    ".webm": _Container("webm", ("vp9",), {}, LIVE_MATROSKA, "libopus"),
     ".ts": _Container("mpegts", _H26X, {}, {"flush_packets": "1"}),
 }
 
-# In microseconds: a receiver's silence is a fault after the first, and the pictures wait for
-# sound no longer than the second.
-_WAIT, _DELAY = "10000000", "500000"
-_PROMPT = {"max_interleave_delta": _DELAY, "flush_packets": "1"}
-_SENDING = _PROMPT | {"rw_timeout": _WAIT}
-_FLASH = _Container("flv", CODECS[:1], {}, _SENDING | {"flvflags": "no_duration_filesize"})
-_STREAMS = {
-    "rtmp": _FLASH,
-    "rtmps": _FLASH._replace(live_options=_FLASH.live_options | {"tls_verify": "1"}),
-    "rtsp": _Container("rtsp", _H26X, {}, _PROMPT | {"rtsp_transport": "tcp", "timeout": _WAIT}),
-    "rtp": _Container("rtp_mpegts", _H26X, {}, _SENDING),
+# In microseconds: how long a receiver may be silent, and how long video may wait for audio.
+_SEND_TIMEOUT, _INTERLEAVE_DELAY = "10000000", "500000"
+_LOW_LATENCY = {"max_interleave_delta": _INTERLEAVE_DELAY, "flush_packets": "1"}
+_NETWORK = _LOW_LATENCY | {"rw_timeout": _SEND_TIMEOUT}
+_FLV = _Container("flv", CODECS[:1], {}, _NETWORK | {"flvflags": "no_duration_filesize"})
+_URL_CONTAINERS = {
+    "rtmp": _FLV,
+    "rtmps": _FLV._replace(live_options=_FLV.live_options | {"tls_verify": "1"}),
+    "rtsp": _Container(
+        "rtsp", _H26X, {}, _LOW_LATENCY | {"rtsp_transport": "tcp", "timeout": _SEND_TIMEOUT}
+    ),
+    "rtp": _Container("rtp_mpegts", _H26X, {}, _NETWORK),
     # Receivers expect seven whole transport packets in a datagram.
-    "udp": _Container("mpegts", _H26X, {}, _SENDING | {"pkt_size": "1316"}),
-    "tcp": _Container("mpegts", _H26X, {}, _SENDING),
+    "udp": _Container("mpegts", _H26X, {}, _NETWORK | {"pkt_size": "1316"}),
+    "tcp": _Container("mpegts", _H26X, {}, _NETWORK),
 }
-_SECONDS_TO_JOIN = 2
+_KEYFRAME_SECONDS = 2
 
 
 def choose_format(
     output: Path | str,
-    coding: EncoderSettings,
+    settings: EncoderSettings,
     *,
     live: bool = False,
     rate: Fraction = Fraction(30),
 ) -> OutputFormat:
-    """The format for a file, which if `live` can be cut off anywhere, or for a URL."""
-    sent = isinstance(output, str)
+    """The format for a URL or a file. A `live` file stays playable if it is cut off anywhere."""
+    is_stream = isinstance(output, str)
     if isinstance(output, Path):
         name, container = str(output), FILE_CONTAINERS[output.suffix.lower()]
-    elif (scheme := output.partition(":")[0]) in _STREAMS:
-        name, container = output, _STREAMS[scheme]
+    elif (scheme := output.partition(":")[0]) in _URL_CONTAINERS:
+        name, container = output, _URL_CONTAINERS[scheme]
     else:
-        raise UsageError(f"{output}: cannot send there; use {', '.join(_STREAMS)}")
-    codec = coding.codec or container.codecs[0]
+        raise UsageError(f"{output}: cannot send there; use {', '.join(_URL_CONTAINERS)}")
+    codec = settings.codec or container.codecs[0]
     if codec not in container.codecs:
         raise UsageError(f"{name}: cannot hold {codec}; use {' or '.join(container.codecs)}")
-    encoder, options, response = _ENCODERS[codec](coding, sent)
-    if coding.bitrate:
-        options["b"] = bits = str(round(coding.bitrate * 1000))
-        if live or sent:
+    encoder, options, roi_response = _ENCODERS[codec](settings, is_stream)
+    if settings.bitrate:
+        options["b"] = bits = str(round(settings.bitrate * 1000))
+        if live or is_stream:
             options |= {"minrate": bits, "maxrate": bits, "bufsize": bits}
         elif encoder == "libx264":
             # By default its rate control starts low, and takes a minute to catch up.
             options["x264-params"] += ":ratetol=0.1"
-    if sent:
-        options["g"] = str(round(_SECONDS_TO_JOIN * rate))
+    if is_stream:
+        options["g"] = str(round(_KEYFRAME_SECONDS * rate))
     return OutputFormat(
         container.name,
-        container.live_options if live or sent else container.options,
+        container.live_options if live or is_stream else container.options,
         encoder,
         options,
         audio=container.audio,
-        response=None if coding.uniform else response,
+        roi_response=None if settings.uniform else roi_response,
     )
 
 
-def _x26x(coding: EncoderSettings, sent: bool) -> Options:
-    # PyAV's default is threads by slices, which hold no frames back but cost bits.
-    pace = {"tune": "zerolatency"} if sent else {"thread_type": "frame"}
-    quality = {} if coding.bitrate else {"crf": f"{coding.crf:.2f}"}
-    return {"preset": coding.preset} | pace | quality
+def _x26x(settings: EncoderSettings, is_stream: bool) -> _Options:
+    # PyAV's default is slice threading, which adds no latency but costs bits.
+    latency = {"tune": "zerolatency"} if is_stream else {"thread_type": "frame"}
+    quality = {} if settings.bitrate else {"crf": f"{settings.crf:.2f}"}
+    return {"preset": settings.preset} | latency | quality
 
 
-def _x264(coding: EncoderSettings, sent: bool) -> tuple[str, Options, RoiResponse]:
-    masks = coding.preset != PRESETS[0]
+def _x264(settings: EncoderSettings, is_stream: bool) -> tuple[str, _Options, RoiResponse]:
+    variance_aq = settings.preset != PRESETS[0]
     # Its look-ahead for AVX-512 reads memory that it has not written, so two runs would differ.
-    options = _x26x(coding, sent) | {"x264-params": "cpu-independent=1"}
-    return "libx264", options | ({} if masks else REGIONS_ALONE), RoiResponse(masks=masks)
+    options = _x26x(settings, is_stream) | {"x264-params": "cpu-independent=1"}
+    return (
+        "libx264",
+        options | ({} if variance_aq else ROI_ONLY_AQ),
+        RoiResponse(variance_aq=variance_aq),
+    )
 
 
-def _x265(coding: EncoderSettings, sent: bool) -> tuple[str, Options, RoiResponse]:
-    # The two fastest presets turn adaptive quantisation off, and regions with it.
-    own = "aq-mode=2:aq-strength=1:info=0:log-level=none"
-    return "libx265", _x26x(coding, sent) | {"x265-params": own}, RoiResponse(gain=1.4)
+def _x265(settings: EncoderSettings, is_stream: bool) -> tuple[str, _Options, RoiResponse]:
+    # The two fastest presets turn adaptive quantisation off, and ROI with it.
+    parameters = "aq-mode=2:aq-strength=1:info=0:log-level=none"
+    return (
+        "libx265",
+        _x26x(settings, is_stream) | {"x265-params": parameters},
+        RoiResponse(gain=1.4),
+    )
 
 
-def _vp9(coding: EncoderSettings, sent: bool) -> tuple[str, Options, RoiResponse]:
-    # libvpx heeds regions only in real time, at speed 5 or more, without adaptive quantisation.
-    speed = max(5, 8 - PRESETS.index(coding.preset))
+def _vp9(settings: EncoderSettings, is_stream: bool) -> tuple[str, _Options, RoiResponse]:
+    # libvpx honours ROI only in real time, at speed 5 or more, without adaptive quantisation.
+    speed = max(5, 8 - PRESETS.index(settings.preset))
     options = {"deadline": "realtime", "cpu-used": str(speed), "aq-mode": "0", "row-mt": "1"}
     quality = (
-        {} if coding.bitrate else {"crf": str(round(coding.crf * 63 / CRF_RANGE[1])), "b": "0"}
+        {} if settings.bitrate else {"crf": str(round(settings.crf * 63 / CRF_RANGE[1])), "b": "0"}
     )
-    # It has room for eight levels.
+    # VP9 has eight segments, so eight distinct offsets.
     return "libvpx-vp9", options | quality | {"lag-in-frames": "0"}, RoiResponse(gain=2.2, step=2)
 
 

@@ -1,4 +1,4 @@
-"""What a user chooses about an encode. Nothing heavy is imported here, so that help is instant."""
+"""The user's choices for an encode. Nothing slow is imported here, so that help is instant."""
 
 from typing import Final, NamedTuple
 
@@ -7,14 +7,14 @@ PRESETS: Final = (
     "ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow",
 )  # fmt: skip
 CRF_RANGE: Final = (1, 51)
-"""The best and the worst. At 0 x264 is lossless, and ignores regions."""
+"""The best and the worst. At 0 x264 is lossless, and ignores regions of interest."""
 
 
 class EncoderSettings(NamedTuple):
     """How to compress. With no `codec`, the output's name decides.
 
-    `crf` is the quality, lower being better, unless a `bitrate` in kilobits a second is given.
-    A `uniform` encode favours nothing.
+    `crf` is the constant rate factor, lower being better; a `bitrate` in kilobits per second
+    overrides it. A `uniform` encode has no regions of interest.
     """
 
     codec: str | None = None

@@ -1,4 +1,4 @@
-"""One picture to a file."""
+"""Saving one image to a file."""
 
 from typing import Final
 
@@ -19,8 +19,8 @@ def save_rgba(rgba: NDArray[np.uint8], output: OutputFile, *, transparent: bool)
     save_image(np.asarray(cv2.cvtColor(rgba, order), np.uint8), output)
 
 
-def save_image(picture: Picture, output: OutputFile) -> None:
-    """Write a BGR or BGRA picture in the format of the output's suffix."""
+def save_image(image: Picture, output: OutputFile) -> None:
+    """Write a BGR or BGRA image in the format of the output's suffix."""
     # OpenCV's own writer gives no reason when it fails, nor takes every name on Windows.
-    _, content = cv2.imencode(output.path.suffix, picture)
+    _, content = cv2.imencode(output.path.suffix, image)
     output.write_whole(content.tobytes())

@@ -1,4 +1,4 @@
-"""Pictures as encoders take them: 8-bit YUV, with the colour at half size."""
+"""Converting images to what encoders take: 8-bit YUV 4:2:0 of even size."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -16,56 +16,61 @@ from avatar.video.roi import FaceRoi
 from perception.reading import Box, Picture
 
 
-def size_of(picture: Picture) -> tuple[int, int]:
+def size_of(image: Picture) -> tuple[int, int]:
     """The width and the height."""
-    return picture.shape[1], picture.shape[0]
+    return image.shape[1], image.shape[0]
 
 
-def even(size: tuple[int, int]) -> tuple[int, int]:
-    """The smallest size that holds `size` and that every player takes."""
+def even_size(size: tuple[int, int]) -> tuple[int, int]:
+    """`size` rounded up to even numbers, which 4:2:0 chroma subsampling needs."""
     return size[0] + size[0] % 2, size[1] + size[1] % 2
 
 
-def extended(picture: Picture, size: tuple[int, int]) -> Picture:
-    """The picture grown to `size` by repeating its last row and column."""
-    below, beside = size[1] - picture.shape[0], size[0] - picture.shape[1]
-    if not (below or beside):
-        return picture
-    return cast(Picture, cv2.copyMakeBorder(picture, 0, below, 0, beside, cv2.BORDER_REPLICATE))
+def pad_edges(image: Picture, size: tuple[int, int]) -> Picture:
+    """The image padded to `size` by replicating its last row and column."""
+    bottom, right = size[1] - image.shape[0], size[0] - image.shape[1]
+    if not (bottom or right):
+        return image
+    return cast(Picture, cv2.copyMakeBorder(image, 0, bottom, 0, right, cv2.BORDER_REPLICATE))
 
 
 def letterbox(
-    picture: Picture, size: tuple[int, int], focus: Sequence[FaceRoi] = ()
+    image: Picture, size: tuple[int, int], rois: Sequence[FaceRoi] = ()
 ) -> tuple[Picture, Sequence[FaceRoi]]:
-    """The picture at the even `size`, between empty bars if need be, and its faces there."""
-    (width, height), (down, across) = size, picture.shape[:2]
-    if (across, down) == size:
-        return picture, focus
-    if even((across, down)) == size:
-        return extended(picture, size), focus
-    scale = min(width / across, height / down)
-    across, down = max(1, round(across * scale)), max(1, round(down * scale))
-    left, top = (width - across) // 2, (height - down) // 2
-    barred = np.zeros((height, width, picture.shape[2]), np.uint8)
-    barred[top : top + down, left : left + across] = cv2.resize(picture, (across, down))
+    """The image fitted into the even `size`, between empty bars if need be, and its regions."""
+    (width, height), (inner_height, inner_width) = size, image.shape[:2]
+    if (inner_width, inner_height) == size:
+        return image, rois
+    if even_size((inner_width, inner_height)) == size:
+        return pad_edges(image, size), rois
+    scale = min(width / inner_width, height / inner_height)
+    inner_width, inner_height = (
+        max(1, round(inner_width * scale)),
+        max(1, round(inner_height * scale)),
+    )
+    left, top = (width - inner_width) // 2, (height - inner_height) // 2
+    boxed = np.zeros((height, width, image.shape[2]), np.uint8)
+    boxed[top : top + inner_height, left : left + inner_width] = cv2.resize(
+        image, (inner_width, inner_height)
+    )
     whole = Box(-left / scale, -top / scale, width / scale, height / scale)
-    return barred, [each.cropped(whole, size) for each in focus]
+    return boxed, [each.cropped(whole, size) for each in rois]
 
 
-def to_yuv(picture: Picture) -> av.VideoFrame:
-    """A frame from a BGR or an RGBA picture of even size."""
-    order = cv2.COLOR_RGBA2YUV_I420 if picture.shape[2] == 4 else cv2.COLOR_BGR2YUV_I420
-    planes = cast(NDArray[np.uint8], cv2.cvtColor(picture, order))
+def to_yuv(image: Picture) -> av.VideoFrame:
+    """A frame from a BGR or an RGBA image of even size."""
+    order = cv2.COLOR_RGBA2YUV_I420 if image.shape[2] == 4 else cv2.COLOR_BGR2YUV_I420
+    planes = cast(NDArray[np.uint8], cv2.cvtColor(image, order))
     frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
-    # OpenCV converts with BT.601, where players would assume BT.709 for a large picture.
+    # OpenCV converts with BT.601, where players would assume BT.709 for a large image.
     frame.colorspace, frame.color_range = Colorspace.ITU601, ColorRange.MPEG
     return frame
 
 
-def upright(decoded: av.VideoFrame | None, picture: Picture) -> av.VideoFrame:
-    """A decoder's frame, turned and stretched like the `picture` made of it, in its own colours.
+def upright_yuv(decoded: av.VideoFrame | None, image: Picture) -> av.VideoFrame:
+    """A decoded frame, rotated and scaled like the `image` made from it, in its own colour space.
 
-    PQ shows bands in eight bits, as HLG does not, so there the tone-mapped picture is taken.
+    Unlike HLG, PQ shows banding in eight bits, so for PQ the tone-mapped image is used.
     """
     if (
         not decoded
@@ -73,15 +78,15 @@ def upright(decoded: av.VideoFrame | None, picture: Picture) -> av.VideoFrame:
         or decoded.format.has_palette
         or decoded.color_trc == PQ
     ):
-        return to_yuv(extended(picture, even(size_of(picture))))
+        return to_yuv(pad_edges(image, even_size(size_of(image))))
     matrix = display_matrix(decoded)
-    width, height = size_of(picture)[:: -1 if abs(matrix[1]) > abs(matrix[0]) else 1]
+    width, height = size_of(image)[:: -1 if abs(matrix[1]) > abs(matrix[0]) else 1]
     source = decoded.reformat(width, height, "yuv420p", interpolation="BICUBIC", threads=1)
-    # A new frame, since an encoder obeys the type that the old one had in its own stream.
-    frame = av.VideoFrame(*even(size_of(picture)), "yuv420p")
+    # A new frame, since an encoder obeys the frame type that the old one had in its own stream.
+    frame = av.VideoFrame(*even_size(size_of(image)), "yuv420p")
     for plane, copy in zip(planes_of(source), planes_of(frame), strict=True):
-        copy[:] = extended(apply_display_matrix(plane, *matrix), size_of(copy))
-    copy_colours(source, frame)
+        copy[:] = pad_edges(apply_display_matrix(plane, *matrix), size_of(copy))
+    copy_colour_tags(source, frame)
     return frame
 
 
@@ -93,12 +98,12 @@ def planes_of(frame: av.VideoFrame) -> list[Picture]:
     ]
 
 
-def copy_colours(source: av.VideoFrame, target: av.VideoFrame | av.VideoCodecContext) -> None:
-    """Pass on the tags that say what colours the numbers stand for."""
+def copy_colour_tags(source: av.VideoFrame, target: av.VideoFrame | av.VideoCodecContext) -> None:
+    """Copy the matrix, range, primaries and transfer function."""
     for tag in ("colorspace", "color_range", "color_primaries", "color_trc"):
         setattr(target, tag, getattr(source, tag))
 
 
 def luma_plane(frame: Frame) -> Picture:
     """The Y plane that an encoder is given for a video's frame."""
-    return planes_of(upright(frame.decoded, frame.image))[0]
+    return planes_of(upright_yuv(frame.decoded, frame.image))[0]

@@ -170,7 +170,7 @@ def test_a_loopback_camera_is_read_only_if_named(bench, stop):
 
 
 def test_directshows_busy_camera_is_not_taken_for_a_covered_one(bench, stop, monkeypatch):
-    monkeypatch.setattr(capture, "_MOST_TIMEOUTS", 2)
+    monkeypatch.setattr(capture, "_MAX_TIMEOUTS", 2)
     bench.plug({"state": "taken"})
     with pytest.raises(MienError, match="busy in another program"):
         opened(stop)
@@ -184,8 +184,8 @@ def test_a_camera_that_is_slow_to_wake_is_not_busy(bench, stop):
 
 
 def test_a_camera_that_is_taken_meanwhile_is_told_so_and_comes_back(bench, stop, monkeypatch):
-    monkeypatch.setattr(capture, "_MOST_TIMEOUTS", 3)
-    monkeypatch.setattr(capture, "_TIMED_OUT", 0.5)
+    monkeypatch.setattr(capture, "_MAX_TIMEOUTS", 3)
+    monkeypatch.setattr(capture, "_READ_TIMEOUT", 0.5)
     bench.plug({})
     bench.timeout, faults = 0.6, [""]
     with opened(stop) as frames:

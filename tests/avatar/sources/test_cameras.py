@@ -100,12 +100,12 @@ def test_a_lost_camera_is_never_taken_for_its_twin():
         CameraDevice(2, "Brio", None, "1:1", "right"),
     )
     before, renumbered = [ours, twin], twin._replace(number=0)
-    back, moved = ours._replace(number=4), ours._replace(number=4, socket="rear")
+    back, moved = ours._replace(number=4), ours._replace(number=4, port="rear")
     assert reidentify_camera(ours, before, [renumbered]) is None
     assert reidentify_camera(ours, before, [renumbered, back]) == back
     assert reidentify_camera(ours, before, [renumbered, moved]) == moved
     assert reidentify_camera(ours, [ours], [renumbered, moved]) is None
-    assert reidentify_camera(ours, before, [ours._replace(hardware="1:1:another serial")]) is None
+    assert reidentify_camera(ours, before, [ours._replace(hardware_id="1:1:another")]) is None
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Video4Linux")
@@ -154,7 +154,7 @@ def test_a_source_loads_only_its_own_libraries(tmp_path, wanted, loaded):
 import contextlib, sys, threading
 sys.path.insert(0, {str(ROOT)!r})
 from avatar.errors import MienError
-from avatar.sources.opening import open_source
+from avatar.sources.source import open_source
 with contextlib.suppress(MienError):
     list(open_source({wanted!r}, threading.Event()).items)
 print(*(name for name in ("av", "cv2", "PIL") if name in sys.modules))

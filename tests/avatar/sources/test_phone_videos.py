@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from avatar.errors import MienError
-from avatar.sources.decoding import VideoDecoder, packets
+from avatar.sources.decoding import VideoDecoder, demux
 from avatar.sources.video import read_video
 from camcorder import HDR, combing, in_colours, interlaced
 from faces import demo
@@ -72,7 +72,7 @@ def test_a_broadcast_may_change_its_scan_and_its_size(tmp_path, live):
     (path := tmp_path / "all.ts").write_bytes(b"".join(clip.read_bytes() for clip in clips))
     with av.open(path) as file:
         decoder = VideoDecoder(file, "all", live=live)
-        frames = [frame for packet in packets(file) for frame in decoder.decode(packet)]
+        frames = [frame for packet in demux(file) for frame in decoder.decode(packet)]
     assert [len(frame.image) for frame in frames] == [h for _, h in parts for _ in range(10)]
     assert [frame.seconds for frame in frames] == pytest.approx(np.arange(50) / 25)
     assert max(combing(frame.image) for frame in frames) < 1

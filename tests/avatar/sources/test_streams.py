@@ -38,7 +38,7 @@ def test_a_failure_names_the_url_without_its_password(server):
 
 def test_a_server_that_never_answers_is_given_up():
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(MienError, match="answer"):
-        NetworkStream(f"tcp://127.0.0.1:{silent.getsockname()[1]}", patience=0.2)
+        NetworkStream(f"tcp://127.0.0.1:{silent.getsockname()[1]}", timeout=0.2)
 
 
 def test_a_windows_path_is_no_url():

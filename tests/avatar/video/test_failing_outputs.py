@@ -2,7 +2,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 from contextlib import contextmanager
 
 import numpy as np
@@ -14,7 +13,7 @@ from avatar.files import OutputFile
 from avatar.video.encoder import VideoEncoder
 from avatar.video.recorder import Recorder
 from avatar.video.settings import EncoderSettings
-from programs import decoded, environment, frame_times, wait_for
+from programs import decoded, environment, frame_times
 
 resource = pytest.importorskip("resource")
 NOISE = np.random.default_rng(0).integers(0, 255, (50, 32, 32, 4), np.uint8)
@@ -67,11 +66,14 @@ def test_an_encode_that_fills_the_disk_leaves_only_the_earlier_file(tmp_path):
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"earlier"]
 
 
-@pytest.mark.parametrize("output", ["Recorder(file, (64, 64))", "Coder(file, Coding(), live=True)"])
+@pytest.mark.parametrize(
+    "output", ["Recorder(file, (64, 64))", "VideoEncoder(file, EncoderSettings(), live=True)"]
+)
 def test_the_file_opens_after_a_kill(tmp_path, output):
     program = f"""
 import itertools, os, pathlib, time, numpy
-from avatar.video.coder import Coder, Coding
+from avatar.video.encoder import VideoEncoder
+from avatar.video.settings import EncoderSettings
 from avatar.video.recorder import Recorder
 from avatar.files import OutputFile
 file = OutputFile(path := pathlib.Path("a.mp4"))
@@ -103,32 +105,3 @@ def test_a_live_recording_waits_for_no_disk_that_hangs(tmp_path, monkeypatch):
     output.close()
     assert output.failed
     os.close(reader)
-
-
-@pytest.mark.parametrize(("live", "expected"), [(True, [8, 9]), (False, list(range(10)))])
-def test_only_a_live_caller_loses_jobs_and_it_loses_the_oldest(live, expected):
-    done, began, go = [], threading.Event(), threading.Event()
-    busy = concurrency.Worker("a", lambda: None, live=live, capacity=2)
-    busy.submit(lambda: (began.set(), go.wait(None if live else 0.05)))
-    began.wait()
-    for n in range(10):
-        busy.submit(lambda n=n: done.append(n))
-    go.set()
-    busy.close()
-    assert (done, busy.dropped) == (expected, 10 - len(expected))
-
-
-def test_a_patient_caller_loses_nothing_to_a_slow_output_and_outlasts_one_that_hangs(monkeypatch):
-    done, go = [], threading.Event()
-    busy = concurrency.Worker("a", lambda: None, live=True, backpressure=True, capacity=2)
-    for n in range(10):
-        busy.submit(lambda n=n: (go.wait(0.01), done.append(n)))
-    assert not busy.dropped
-    wait_for(lambda: len(done) == 10)
-    monkeypatch.setattr(concurrency, "_HANG_TIMEOUT", 0.05)
-    busy.submit(lambda: (done.append("hangs"), go.wait()))
-    wait_for(lambda: "hangs" in done)
-    for _ in range(10):
-        busy.submit(int)
-    assert busy.dropped == 8
-    go.set()

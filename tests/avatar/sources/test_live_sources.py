@@ -113,15 +113,15 @@ def test_a_dim_picture_is_not_black():
 
 
 def test_thousands_of_reconnections_leave_nothing_behind(bench, monkeypatch, caplog):
-    monkeypatch.setattr(live, "_RETRY", 0)
+    monkeypatch.setattr(live, "_RECONNECT_DELAY", 0)
     monkeypatch.setattr(capture, "_RETRY_SECONDS", 0)
-    bench.step, opened, start = 0, [0], capture._start
+    bench.step, opened, start = 0, [0], capture._open_capture
 
     def counted(*arguments):
         opened[0] += 1
         return start(*arguments)
 
-    monkeypatch.setattr(capture, "_start", counted)
+    monkeypatch.setattr(capture, "_open_capture", counted)
     bench.plug({"frames": 3})
     with watching("0") as until:
         until(lambda _: opened[0] > 100)
@@ -136,7 +136,7 @@ def test_thousands_of_reconnections_leave_nothing_behind(bench, monkeypatch, cap
 
 
 def test_hundreds_of_real_connections_leave_no_handle_open(monkeypatch):
-    monkeypatch.setattr(live, "_RETRY", 0)
+    monkeypatch.setattr(live, "_RECONNECT_DELAY", 0)
     before = len(psutil.Process().net_connections())
     with Sender(GREY, frames=3) as sender, watching(sender.url) as until:
         gc.disable()
@@ -148,8 +148,8 @@ def test_hundreds_of_real_connections_leave_no_handle_open(monkeypatch):
 
 
 def test_reads_that_never_return_cost_a_bounded_number_of_threads(bench, monkeypatch):
-    monkeypatch.setattr(capture.CameraConnector, "opening", 0)
-    monkeypatch.setattr(live, "_HOPELESS", 0.5)
+    monkeypatch.setattr(capture.CameraConnector, "connect_timeout", 0)
+    monkeypatch.setattr(live, "_GIVE_UP_SECONDS", 0.5)
     bench.plug({"state": "hanging", "shared": True})
     with watching("0", wait=True) as until:
         with pytest.raises(MienError, match="the driver hangs"):

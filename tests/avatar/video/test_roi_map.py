@@ -15,8 +15,8 @@ boxes = st.builds(Box, places, places, lengths, lengths)
 
 
 def followed(faces):
-    importance = RoiMap((20, 30), 16)
-    results = [importance.follow(focus, n / 30) for n, focus in enumerate(faces)]
+    roi_map = RoiMap((20, 30), 16)
+    results = [roi_map.update(focus, n / 30) for n, focus in enumerate(faces)]
     return np.array([offsets * strength for offsets, strength in results])
 
 
@@ -35,7 +35,7 @@ def test_a_tracker_that_blinks_changes_nothing(left):
     assert np.ptp(offsets, axis=0).max() < 1e-5
 
 
-def test_the_preference_comes_and_goes_gradually():
+def test_the_map_fades_in_and_out():
     offsets = followed([[]] * 3 + [[FACE]] * 20 + [[]] * 30)
     assert np.abs(np.diff(offsets, axis=0)).max() < 1
     assert offsets[22].max() == pytest.approx(BACKGROUND_OFFSET)
