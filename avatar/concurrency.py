@@ -10,7 +10,6 @@ from avatar.errors import MienError
 
 log = logging.getLogger(__name__)
 
-
 # In seconds: how often a waiting consumer can check whether the program is stopping.
 _POLL_INTERVAL = 0.1
 

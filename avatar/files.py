@@ -25,7 +25,6 @@ from avatar.urls import is_url
 
 log = logging.getLogger(__name__)
 
-
 # Only the codes that every platform's `strftime` knows.
 _DATE_CODE = re.compile(r"%[YymdjHMSFaAbB%]")
 _PATH_PART = re.compile(r"[^/\\]+")
@@ -140,9 +139,8 @@ class OutputFile:
 
     def _open_draft(self) -> FileIO:
         for number in count():
-            self.current_path = self._target.with_stem(
-                f"{self._target.stem}.unfinished{number or ''}"
-            )
+            stem = f"{self._target.stem}.unfinished{number or ''}"
+            self.current_path = self._target.with_stem(stem)
             with suppress(FileExistsError):
                 file = FileIO(self.current_path, "x")
                 break
@@ -306,11 +304,8 @@ def expand_date_codes(name: str, when: datetime) -> Path:
 
 def matching_files(name: str) -> list[Path]:
     """The files that `claim_output` could have named after these date codes, oldest first."""
-    whole = Path(
-        _DATE_CODE.sub(
-            lambda code: "%Y-%m-%d" if code[0] == "%F" else code[0], _escape_literals(name)
-        )
-    )
+    escaped = _escape_literals(name)
+    whole = Path(_DATE_CODE.sub(lambda code: "%Y-%m-%d" if code[0] == "%F" else code[0], escaped))
     parts = _DATE_CODE.split(str(whole.with_suffix("")))
     codes = [*_DATE_CODE.findall(str(whole.with_suffix(""))), ""]
     pairs = zip(parts, codes, strict=True)

@@ -69,11 +69,9 @@ def for_display(url: str) -> str:
     """The URL without its query either, since any parameter may be a secret by another name."""
     start, _, rest = _split(plain := without_secrets(url))
     location = _QUERY.sub("", rest)
-    return (
-        start + (location.rstrip("/\\") if "rtmp" in start.lower() else location)
-        if start
-        else plain
-    )
+    if not start:
+        return plain
+    return start + (location.rstrip("/\\") if "rtmp" in start.lower() else location)
 
 
 def register_secrets(texts: Iterable[str]) -> None:

@@ -28,7 +28,6 @@ from perception.reading import Picture
 
 log = logging.getLogger(__name__)
 
-
 # AVAuthorizationStatus
 _NOT_DETERMINED, _RESTRICTED, _DENIED, _AUTHORIZED = range(4)
 _REFUSALS: Final = {
@@ -128,15 +127,13 @@ class CameraConnector:
         else:
             camera = reidentify_camera(last, self._listed, cameras)
         if camera is None:
-            raise SourceUnavailable(
-                f"{last}: unplugged" if last else self._not_found_message(cameras)
-            )
+            raise SourceUnavailable(f"{last}: unplugged" if last else self._not_found(cameras))
         if last and camera.port != last.port:
             log.warning("%s: taking %s, the same model in another socket", last, camera)
         self._camera, self._listed, self.name = camera, cameras, str(camera)
         return camera
 
-    def _not_found_message(self, cameras: list[CameraDevice]) -> str:
+    def _not_found(self, cameras: list[CameraDevice]) -> str:
         present = f"found {', '.join(map(str, cameras))}" if cameras else "no camera was found"
         if self._wanted == DEFAULT_CAMERA and cameras:
             return f"no physical camera was found; to read {cameras[0]}, name it"

@@ -26,9 +26,10 @@ _Values = NDArray[np.float64]
 # The CIE xy chromaticities of red, green, blue and white.
 _D65 = (0.3127, 0.329)
 _BT709 = ((0.64, 0.33), (0.3, 0.6), (0.15, 0.06), _D65)
+_BT2020 = ((0.708, 0.292), (0.17, 0.797), (0.131, 0.046), _D65)
 _P3 = ((0.68, 0.32), (0.265, 0.69), (0.15, 0.06), _D65)
 _WIDE_GAMUTS: dict[int, tuple[tuple[float, float], ...]] = {
-    ColorPrimaries.BT2020: ((0.708, 0.292), (0.17, 0.797), (0.131, 0.046), _D65),
+    ColorPrimaries.BT2020: _BT2020,
     ColorPrimaries.SMPTE431: _P3,
     ColorPrimaries.SMPTE432: _P3,
 }
@@ -107,9 +108,7 @@ def tone_map(rgb: Picture, tags: ColourTags) -> Picture:
 def _hald_clut(tags: ColourTags) -> NDArray[np.uint16]:
     signal = np.indices((_HALD_LEVEL**2,) * 3)[::-1].reshape(3, -1) / (_HALD_LEVEL**2 - 1)
     # HDR that names no primaries has BT.2020's.
-    default = (
-        _BT709 if tags.primaries == ColorPrimaries.BT709 else _WIDE_GAMUTS[ColorPrimaries.BT2020]
-    )
+    default = _BT709 if tags.primaries == ColorPrimaries.BT709 else _BT2020
     to_xyz = _to_xyz(_WIDE_GAMUTS.get(tags.primaries, default))
     if tags.transfer == PQ:
         light = _pq_to_nits(signal) / _WHITE

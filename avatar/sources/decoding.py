@@ -68,14 +68,9 @@ class VideoDecoder:
         if packet is not None and packet.stream is not self.stream:
             return
         for frame in self._decode_progressive(packet):
-            timestamp = (
-                None if frame.pts is None else float(frame.pts * (self.stream.time_base or 0))
-            )
-            yield Frame(
-                self._to_image(frame),
-                self._timeline.advance(timestamp, self.frame_interval),
-                decoded=frame,
-            )
+            stated = None if frame.pts is None else float(frame.pts * (self.stream.time_base or 0))
+            seconds = self._timeline.advance(stated, self.frame_interval)
+            yield Frame(self._to_image(frame), seconds, decoded=frame)
 
     def _decode_progressive(self, packet: av.Packet[Any] | None) -> Generator[av.VideoFrame]:
         try:
@@ -93,9 +88,8 @@ class VideoDecoder:
         _check_size(width, frame.height, self._name)
         if self._matrix is None:
             self._matrix = display_matrix(frame)
-        return np.ascontiguousarray(
-            apply_display_matrix(self._to_bgr(frame, (width, frame.height)), *self._matrix)
-        )
+        bgr = self._to_bgr(frame, (width, frame.height))
+        return np.ascontiguousarray(apply_display_matrix(bgr, *self._matrix))
 
     def _to_bgr(self, frame: av.VideoFrame, size: tuple[int, int]) -> Picture:
         tags = ColourTags(frame.color_primaries, frame.color_trc)

@@ -233,9 +233,8 @@ def _v4l2_modes(path: str) -> Iterator[DriverMode]:
         # The driver ends a list by refusing the next index.
         with suppress(OSError):
             for index in count():
-                query = struct.pack(f"{1 + len(arguments)}I", index, *arguments).ljust(
-                    request.size, b"\0"
-                )
+                query = struct.pack(f"{1 + len(arguments)}I", index, *arguments)
+                query = query.ljust(request.size, b"\0")
                 yield struct.unpack(f"{request.size // 4}I", ioctl(handle, code, query))
 
     try:
@@ -257,15 +256,9 @@ def _v4l2_format_modes(
                     yield DriverMode(size[0], size[1], frames / seconds, pixel_format == _MJPG)
 
 
-def _sizes_within(
-    min_width: int, max_width: int, _: int, min_height: int, max_height: int
-) -> list[tuple[int, ...]]:
-    common = [
-        (w, h)
-        for w, h in _COMMON_SIZES
-        if min_width <= w <= max_width and min_height <= h <= max_height
-    ]
-    return [*common, (max_width, max_height)]
+def _sizes_within(min_w: int, max_w: int, _: int, min_h: int, max_h: int) -> list[tuple[int, ...]]:
+    common = [(w, h) for w, h in _COMMON_SIZES if min_w <= w <= max_w and min_h <= h <= max_h]
+    return [*common, (max_w, max_h)]
 
 
 def _directshow_modes(device: str) -> Iterator[DriverMode]:

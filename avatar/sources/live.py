@@ -23,21 +23,20 @@ from perception.reading import Picture
 
 log = logging.getLogger(__name__)
 
-
 BLACK_MESSAGE: Final = "the picture is black; is the camera covered?"
 
 # The brightest pixel of a black image, of 255.
 _BLACK_LEVEL = 8
 _BLACK_SECONDS, _FROZEN_SECONDS = 1.0, 2.0
-# How long a camera that repeats itself stays open. A dark room can give identical black
+# How many seconds a camera that repeats itself stays open. A dark room can give identical black
 # images all night, and a waking camera for seconds.
-_RESTART_FROZEN_SECONDS, _RESTART_BLACK_SECONDS = 1.25, 30.0
+_RESTART_FROZEN, _RESTART_BLACK = 1.25, 30.0
 
 FRAME_TIMEOUT: Final = 1.5
 """Seconds without a frame that count as a fault, for all but slow sources."""
 
 MAX_READERS: Final = 10
-_ENDED_MESSAGE: Final = "the sender ended the stream"
+_ENDED: Final = "the sender ended the stream"
 
 _RECONNECT_DELAY = 0.25
 # With every reader hung for this many seconds, only a new process can free the device.
@@ -118,7 +117,7 @@ def _with_placeholders(
                 if fault is None:
                     yield frame
             elif ended:
-                log.info("%s: %s", connector.name, _ENDED_MESSAGE)
+                log.info("%s: %s", connector.name, _ENDED)
                 return
             else:
                 fault = result.fault or fault
@@ -251,9 +250,7 @@ class ReconnectingReader:
         except MienError as error:
             # A traceback would keep the connection's buffers until the next collection.
             return type(error)(str(error))
-        return (
-            SourceUnavailable(f"{self._connector.name}: {_ENDED_MESSAGE}") if self._wait else None
-        )
+        return SourceUnavailable(f"{self._connector.name}: {_ENDED}") if self._wait else None
 
     def _publish(self, frame: Frame) -> bool:
         with self._changed:
@@ -263,9 +260,8 @@ class ReconnectingReader:
             self._candidates = [reader]
             skipped = self._frame.skipped + 1 if self._frame else 0
             self._frame, self._fault = frame._replace(skipped=skipped), None
-            self._hang_deadline = self._frame_deadline = (
-                time.perf_counter() + self._connector.frame_timeout
-            )
+            deadline = time.perf_counter() + self._connector.frame_timeout
+            self._hang_deadline = self._frame_deadline = deadline
             self._changed.notify_all()
             return True
 
@@ -321,9 +317,7 @@ class FreezeDetector:
 
     def needs_restart(self, seconds_open: float) -> bool:
         """Whether to close and reopen the frozen camera, which revives some drivers."""
-        return seconds_open >= (
-            _RESTART_BLACK_SECONDS if is_black(self._image) else _RESTART_FROZEN_SECONDS
-        )
+        return seconds_open >= (_RESTART_BLACK if is_black(self._image) else _RESTART_FROZEN)
 
 
 def is_black(image: Picture) -> bool:

@@ -146,9 +146,8 @@ def _open_stream(url: str, stop: threading.Event, real_time: bool, wait: bool) -
     if stream and not stream.live:
         return Source("Stream", paced(stream.frames(), stop) if real_time else stream.frames())
     connector = StreamConnector(url, stop, stream)
-    return Source(
-        "Stream", live_frames(connector, stop, wait=wait, size=DEFAULT_MODE[:2]), live=True
-    )
+    frames = live_frames(connector, stop, wait=wait, size=DEFAULT_MODE[:2])
+    return Source("Stream", frames, live=True)
 
 
 def _open_camera(wanted: str, stop: threading.Event, wait: bool, mode: CameraMode) -> Source:
@@ -179,17 +178,13 @@ def _reporting_drops(items: Generator[Item], name: str) -> Generator[Item]:
 def _rotated(items: Generator[Item], degrees: int) -> Generator[Item]:
     import cv2
 
-    rotations = {
-        90: cv2.ROTATE_90_CLOCKWISE,
-        180: cv2.ROTATE_180,
-        270: cv2.ROTATE_90_COUNTERCLOCKWISE,
-    }
+    codes = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
     last: tuple[Picture, Picture] | None = None
     with closing(items):
         for item in items:
             if isinstance(item, Frame):
                 # A repeated photo is rotated only once.
                 if last is None or item.image is not last[0]:
-                    last = item.image, cast(Picture, cv2.rotate(item.image, rotations[degrees]))
+                    last = item.image, cast(Picture, cv2.rotate(item.image, codes[degrees]))
                 item = item._replace(image=last[1], decoded=None)
             yield item

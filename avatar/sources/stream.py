@@ -43,9 +43,8 @@ class NetworkStream:
         try:
             self._container: InputContainer = av.open(url, options=dict(options), timeout=timeout)
         except av.FFmpegError as error:
-            raise _error_type(error)(
-                f"{self.name}: cannot open the stream: {_cause(error)}"
-            ) from error
+            message = f"{self.name}: cannot open the stream: {_cause(error)}"
+            raise _error_type(error)(message) from error
         self.live = container_duration(self._container) is None
         self.segmented = self._container.format.name in ("hls", "dash")
 

@@ -51,9 +51,8 @@ def probe_video(path: Path) -> VideoInfo:
         stream = main_video_stream(container, str(path))
         guess = stream.guessed_rate
         rate = Fraction(guess.numerator, guess.denominator) if guess else None
-        return VideoInfo(
-            stream.cctx.width * stream.cctx.height, rate, container_duration(container)
-        )
+        pixels = stream.cctx.width * stream.cctx.height
+        return VideoInfo(pixels, rate, container_duration(container))
 
 
 def needs_pillow(path: Path) -> bool:

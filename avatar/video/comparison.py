@@ -93,12 +93,8 @@ def compare_clip(
         plain, preferential = (folder / (name + output.path.suffix) for name in _NAMES)
         with OutputFile(preferential) as one, OutputFile(plain) as other:
             rate = transcoder.encode(one, settings, audio=False)
-            rates = (
-                transcoder.encode_to_bitrate(
-                    other, settings._replace(uniform=True), BitrateTarget(rate), audio=False
-                ),
-                rate,
-            )
+            uniform, target = settings._replace(uniform=True), BitrateTarget(rate)
+            rates = transcoder.encode_to_bitrate(other, uniform, target, audio=False), rate
         results = [
             EncodeResult(n, f"{r:.0f} kbps", QualityMeter())
             for n, r in zip(_NAMES, rates, strict=True)

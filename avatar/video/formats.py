@@ -136,30 +136,23 @@ def _x264(settings: EncoderSettings, is_stream: bool) -> tuple[str, _Options, Ro
     variance_aq = settings.preset != PRESETS[0]
     # Its look-ahead for AVX-512 reads memory that it has not written, so two runs would differ.
     options = _x26x(settings, is_stream) | {"x264-params": "cpu-independent=1"}
-    return (
-        "libx264",
-        options | ({} if variance_aq else ROI_ONLY_AQ),
-        RoiResponse(variance_aq=variance_aq),
-    )
+    options |= {} if variance_aq else ROI_ONLY_AQ
+    return "libx264", options, RoiResponse(variance_aq=variance_aq)
 
 
 def _x265(settings: EncoderSettings, is_stream: bool) -> tuple[str, _Options, RoiResponse]:
     # The two fastest presets turn adaptive quantisation off, and ROI with it.
     parameters = "aq-mode=2:aq-strength=1:info=0:log-level=none"
-    return (
-        "libx265",
-        _x26x(settings, is_stream) | {"x265-params": parameters},
-        RoiResponse(gain=1.4),
-    )
+    options = _x26x(settings, is_stream) | {"x265-params": parameters}
+    return "libx265", options, RoiResponse(gain=1.4)
 
 
 def _vp9(settings: EncoderSettings, is_stream: bool) -> tuple[str, _Options, RoiResponse]:
     # libvpx honours ROI only in real time, at speed 5 or more, without adaptive quantisation.
     speed = max(5, 8 - PRESETS.index(settings.preset))
     options = {"deadline": "realtime", "cpu-used": str(speed), "aq-mode": "0", "row-mt": "1"}
-    quality = (
-        {} if settings.bitrate else {"crf": str(round(settings.crf * 63 / CRF_RANGE[1])), "b": "0"}
-    )
+    crf = round(settings.crf * 63 / CRF_RANGE[1])
+    quality = {} if settings.bitrate else {"crf": str(crf), "b": "0"}
     # VP9 has eight segments, so eight distinct offsets.
     return "libvpx-vp9", options | quality | {"lag-in-frames": "0"}, RoiResponse(gain=2.2, step=2)
 

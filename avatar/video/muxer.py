@@ -73,7 +73,7 @@ class Muxer:
     def __init__(
         self,
         output: OutputFile | str,
-        output_format: OutputFormat,
+        fmt: OutputFormat,
         template: av.VideoFrame,
         rate: Fraction,
         audio: Callable[[OutputContainer], AudioTracks] | None = None,
@@ -83,20 +83,15 @@ class Muxer:
         self.bits = self._frame_count = 0
         self._name = output_name(output)
         self._pts, self._frame_interval = -_MIN_PTS_STEP, 1 / rate
-        self._side_data = output_format.roi_response and RoiSideData(
-            (template.width, template.height), output_format.roi_response
-        )
+        size = template.width, template.height
+        self._side_data = fmt.roi_response and RoiSideData(size, fmt.roi_response)
         self._output = output
         self._adapter = None if isinstance(output, str) else _FileAdapter(output, streaming)
         with self._wrap_errors():
-            options = dict(output_format.container_options)
-            self._container = av.open(
-                self._adapter or str(output),
-                "w",
-                output_format.container,
-                container_options=options,
-            )
-            self._stream = _add_video_stream(self._container, output_format, template, rate)
+            options = dict(fmt.container_options)
+            target = self._adapter or str(output)
+            self._container = av.open(target, "w", fmt.container, container_options=options)
+            self._stream = _add_video_stream(self._container, fmt, template, rate)
             self._audio = audio(self._container) if audio else None
             self._container.start_encoding()
 
@@ -158,21 +153,14 @@ class Muxer:
 
 
 def _add_video_stream(
-    file: OutputContainer, output_format: OutputFormat, template: av.VideoFrame, rate: Fraction
+    file: OutputContainer, fmt: OutputFormat, template: av.VideoFrame, rate: Fraction
 ) -> av.VideoStream:
-    stream = cast(
-        av.VideoStream,
-        file.add_stream(output_format.codec, rate, dict(output_format.codec_options)),
-    )
+    stream = cast(av.VideoStream, file.add_stream(fmt.codec, rate, dict(fmt.codec_options)))
     codec = stream.cctx
-    codec.width, codec.height, codec.pix_fmt = (
-        template.width,
-        template.height,
-        output_format.pixel_format,
-    )
-    if output_format.pixel_format.startswith("yuv"):
+    codec.width, codec.height, codec.pix_fmt = template.width, template.height, fmt.pixel_format
+    if fmt.pixel_format.startswith("yuv"):
         copy_colour_tags(template, codec)
-    if output_format.codec == "libx265" and output_format.container in ("mp4", "mov"):
+    if fmt.codec == "libx265" and fmt.container in ("mp4", "mov"):
         # Apple's players open HEVC only with this tag.
         codec.codec_tag = "hvc1"
     codec.time_base = stream.time_base = _TIME_BASE
@@ -180,7 +168,5 @@ def _add_video_stream(
         codec.open()
     except av.FFmpegError as error:
         size = f"{template.width}x{template.height}"
-        raise MienError(
-            f"{output_format.codec} cannot code pictures of {size}: {cause(error)}"
-        ) from error
+        raise MienError(f"{fmt.codec} cannot code pictures of {size}: {cause(error)}") from error
     return stream

@@ -109,10 +109,9 @@ def prefilter_webp(bgr: Picture, quality: int, rois: Sequence[FaceRoi]) -> Pictu
     # Less contrast than this is texture, and more is an edge.
     range_sigma = 2.5 * float(_luma_steps(quality).mean())
     smooth = cv2.bilateralFilter(bgr, 3 * _BLUR_SIGMA + 1, range_sigma, _BLUR_SIGMA)
-    background = cv2.erode(
-        np.maximum(_block_offsets(bgr, rois), 0) / BACKGROUND_OFFSET, np.ones((3, 3))
-    )
-    weights = cv2.resize(background, None, fx=_BLOCK, fy=_BLOCK)[:height, :width]
+    background = np.maximum(_block_offsets(bgr, rois), 0) / BACKGROUND_OFFSET
+    interior = cv2.erode(background, np.ones((3, 3)))
+    weights = cv2.resize(interior, None, fx=_BLOCK, fy=_BLOCK)[:height, :width]
     return cast(Picture, cv2.blendLinear(smooth, bgr, weights, 1 - weights))
 
 

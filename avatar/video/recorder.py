@@ -82,20 +82,16 @@ class Recorder:
         self._start: float | None = None
         self._transparent = transparent
         self._audio: _ClipTrack | None = None
-        output_format = (TRANSPARENT_FORMATS if transparent else FORMATS)[
-            output.path.suffix.lower()
-        ]
+        fmt = (TRANSPARENT_FORMATS if transparent else FORMATS)[output.path.suffix.lower()]
         if preferential and not transparent:
-            options, roi_response = _ROI_OPTIONS[output_format.codec]
-            output_format = output_format._replace(
-                codec_options=output_format.codec_options | options, roi_response=roi_response
-            )
+            options, response = _ROI_OPTIONS[fmt.codec]
+            fmt = fmt._replace(codec_options=fmt.codec_options | options, roi_response=response)
         self._muxer = Muxer(
             output,
-            output_format,
+            fmt,
             to_yuv(np.zeros((self._size[1], self._size[0], 4), np.uint8)),
             Fraction(FRAME_RATE),
-            partial(self._open_audio, output_format.audio, sample_rate) if sample_rate else None,
+            partial(self._open_audio, fmt.audio, sample_rate) if sample_rate else None,
             streaming=True,
         )
         self._worker = Worker(

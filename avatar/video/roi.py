@@ -13,13 +13,13 @@ import numpy as np
 from perception import landmarks
 from perception.reading import Box, Face, Floats
 
-_FEATURE_LANDMARKS = (
+_OUTLINES = (
     (*landmarks.RIGHT_EYE, *landmarks.RIGHT_BROW),
     (*landmarks.LEFT_EYE, *landmarks.LEFT_BROW),
     landmarks.OUTER_LIPS,
 )
 # The same three in an upright face, as fractions of its box.
-_DEFAULT_FEATURES = (
+_TYPICAL_BOXES = (
     Box(0.1, 0.13, 0.33, 0.2),
     Box(0.57, 0.13, 0.33, 0.2),
     Box(0.3, 0.65, 0.4, 0.2),
@@ -45,23 +45,18 @@ class FaceRoi(NamedTuple):
         """The region of `face` in the image that it was read from."""
         if len(face.landmarks) < landmarks.MESH_POINTS:
             return cls(face.box)
-        return cls(
-            face.box, tuple(_bounds(face.landmarks[each, :2]) for each in _FEATURE_LANDMARKS)
-        )
+        return cls(face.box, tuple(_bounds(face.landmarks[each, :2]) for each in _OUTLINES))
 
     def eyes_and_mouth(self) -> tuple[Box, ...]:
         """The features, or where an upright face would have them."""
         x, y, width, height = self.box
-        return self.features or tuple(
-            _scaled(box, width, height, x, y) for box in _DEFAULT_FEATURES
-        )
+        return self.features or tuple(_scaled(box, width, height, x, y) for box in _TYPICAL_BOXES)
 
     def cropped(self, crop: Box, size: tuple[int, int]) -> Self:
         """The same region after `crop` of the image is scaled to `size`. It may lie outside."""
-        scale_x, scale_y = size[0] / crop.width, size[1] / crop.height
+        sx, sy = size[0] / crop.width, size[1] / crop.height
         box, *features = (
-            _scaled(each, scale_x, scale_y, -crop.x * scale_x, -crop.y * scale_y)
-            for each in (self.box, *self.features)
+            _scaled(each, sx, sy, -crop.x * sx, -crop.y * sy) for each in (self.box, *self.features)
         )
         return type(self)(box, tuple(features))
 
@@ -112,9 +107,8 @@ def qp_offsets(face: Floats, features: Floats) -> Floats:
     """Each block's quantiser (QP) offset, from its `coverage` by faces and by eyes or mouths."""
     # Distortion grows as the square of the step, so the pixels' weights are averaged, not QPs.
     background_weight = 2 ** (-BACKGROUND_OFFSET / 3)
-    offsets = -3 * np.log2(
-        background_weight + (1 - background_weight) * face
-    ) + FEATURE_OFFSET * np.minimum(1, 2 * features)
+    weight = background_weight + (1 - background_weight) * face
+    offsets = -3 * np.log2(weight) + FEATURE_OFFSET * np.minimum(1, 2 * features)
     return np.asarray(offsets, np.float32)
 
 
@@ -122,10 +116,8 @@ def _bounds(outline: np.ndarray) -> Box:
     return Box(*outline.min(axis=0).tolist(), *np.ptp(outline, axis=0).tolist())
 
 
-def _scaled(box: Box, scale_x: float, scale_y: float, left: float, top: float) -> Box:
-    return Box(
-        left + box.x * scale_x, top + box.y * scale_y, box.width * scale_x, box.height * scale_y
-    )
+def _scaled(box: Box, sx: float, sy: float, left: float, top: float) -> Box:
+    return Box(left + box.x * sx, top + box.y * sy, box.width * sx, box.height * sy)
 
 
 def _box_coverage(box: Box, shape: tuple[int, int], block: int) -> Floats:

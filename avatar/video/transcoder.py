@@ -25,7 +25,6 @@ from perception.reading import Box
 
 log = logging.getLogger(__name__)
 
-
 _MAX_PASSES = 7
 # How many points of CRF halve the bits of a typical clip.
 _CRF_PER_HALVING = 6.0

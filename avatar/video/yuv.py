@@ -38,21 +38,16 @@ def letterbox(
     image: Picture, size: tuple[int, int], rois: Sequence[FaceRoi] = ()
 ) -> tuple[Picture, Sequence[FaceRoi]]:
     """The image fitted into the even `size`, between empty bars if need be, and its regions."""
-    (width, height), (inner_height, inner_width) = size, image.shape[:2]
-    if (inner_width, inner_height) == size:
+    (width, height), (rows, columns) = size, image.shape[:2]
+    if (columns, rows) == size:
         return image, rois
-    if even_size((inner_width, inner_height)) == size:
+    if even_size((columns, rows)) == size:
         return pad_edges(image, size), rois
-    scale = min(width / inner_width, height / inner_height)
-    inner_width, inner_height = (
-        max(1, round(inner_width * scale)),
-        max(1, round(inner_height * scale)),
-    )
-    left, top = (width - inner_width) // 2, (height - inner_height) // 2
+    scale = min(width / columns, height / rows)
+    columns, rows = max(1, round(columns * scale)), max(1, round(rows * scale))
+    left, top = (width - columns) // 2, (height - rows) // 2
     boxed = np.zeros((height, width, image.shape[2]), np.uint8)
-    boxed[top : top + inner_height, left : left + inner_width] = cv2.resize(
-        image, (inner_width, inner_height)
-    )
+    boxed[top : top + rows, left : left + columns] = cv2.resize(image, (columns, rows))
     whole = Box(-left / scale, -top / scale, width / scale, height / scale)
     return boxed, [each.cropped(whole, size) for each in rois]
 
