@@ -104,7 +104,11 @@ def coverage(rois: Sequence[FaceRoi], shape: tuple[int, int], block: int) -> Flo
 
 
 def qp_offsets(face: Floats, features: Floats) -> Floats:
-    """Each block's quantiser (QP) offset, from its `coverage` by faces and by eyes or mouths."""
+    """Each block's quantiser (QP) offset, from its `coverage` by faces and by eyes or mouths.
+
+    Video is not prefiltered: blurring the background, or smoothing it over time, saves no more bits
+    than a coarser quantiser does.
+    """
     # Distortion grows as the square of the step, so the pixels' weights are averaged, not QPs.
     background_weight = 2 ** (-BACKGROUND_OFFSET / 3)
     weight = background_weight + (1 - background_weight) * face
