@@ -17,7 +17,6 @@ import av
 import numpy as np
 
 from avatar.cli.commands import add_encoder_options
-from avatar.video.settings import encoder_settings
 from avatar.files import OutputFile
 from avatar.sources.frame import Frame
 from avatar.sources.source import is_photo
@@ -25,7 +24,7 @@ from avatar.sources.video import read_video
 from avatar.video.comparison import QualityMeter, photo_quality
 from avatar.video.photo import PhotoEncoder, crf_to_quality, decode_photo
 from avatar.video.roi import FaceRoi
-from avatar.video.settings import EncoderSettings
+from avatar.video.settings import EncoderSettings, encoder_settings
 from avatar.video.transcoder import Transcoder
 from avatar.video.yuv import luma_plane
 from benchmarks.harness import print_table

@@ -22,6 +22,7 @@ from avatar.cli import main as cli
 cli.configure_libraries()
 
 from avatar.app.mirror import feed
+
 from avatar.mirror import view  # noqa: E402
 from avatar.render.gl import GL  # noqa: E402
 from avatar.resources import SCENES  # noqa: E402

@@ -252,7 +252,7 @@ def _window(parser: argparse.ArgumentParser) -> None:
         type=arguments.camera_position,
         default=CAMERA_POSITIONS[0],
         metavar="PLACE",
-        help=f"{', '.join(CAMERA_POSITIONS)}, or X,Y in centimetres from the screen's middle (default: top)",
+        help=f"{', '.join(CAMERA_POSITIONS)}, or X,Y in cm from the middle (default: top)",
     )
     add(
         "--camera-tilt",

@@ -26,6 +26,7 @@ class SourceSwitcher:
         self._plan, self._session, self._store, self._port = plan, session, store, port
         self._requested = store.scene.camera
         self._refused: CameraSettings | None = None
+        self._start_time: float | None = None
         self._open(self._requested, wait=self._requested.wait)
 
     @property
@@ -90,7 +91,7 @@ class SourceSwitcher:
         name = self._plan.source if camera.source is None else str(camera.source)
         self.primed = PrimedSource(self._source(name, camera, wait=wait))
         self.name, self.camera = name, camera
-        self._start_time: float | None = None
+        self._start_time = None
 
     def _source(self, name: str, camera: CameraSettings, *, wait: bool) -> Source:
         plan, stop = self._plan, self._session.stop

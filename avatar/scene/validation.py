@@ -20,9 +20,6 @@ from perception.names import BLENDSHAPES
 
 def check_scene(scene: Scene) -> None:
     """Raise `MienError` for the faults that the schema cannot describe."""
-    for setting in settings_of(type(scene)).values():
-        if setting.choices and (value := setting.get(scene)) not in setting.choices:
-            raise not_one_of(setting.key, value, [*map(str, setting.choices)])
     look_of(scene)
     check_tracking(scene.tracking)
     try:
@@ -78,10 +75,16 @@ def valid_choices(scene: Scene, setting: Setting) -> list[Any]:
     return valid
 
 
-def check_spelling(table: dict[str, object], schema: type) -> None:
-    """Raise `MienError` at the first key or choice that the msgspec `schema` does not know."""
+def check_spelling(table: dict[str, object], schema: type[Scene]) -> None:
+    """Raise `MienError` at the first key or choice that the `schema` does not know."""
     root = inspect.type_info(schema)
     _check(table, root, "", dict(_locations(root, "")))
+    for key, setting in settings_of(schema).items():
+        value: Any = table
+        for name in key.split("."):
+            value = value.get(name) if isinstance(value, dict) else None
+        if setting.choices and value is not None and value not in setting.choices:
+            raise not_one_of(key, value, sorted(setting.choices))
 
 
 def _check(value: object, kind: inspect.Type, path: str, locations: dict[str, str]) -> None:

@@ -23,6 +23,7 @@ from avatar.video.formats import (
 )
 from avatar.video.muxer import Muxer
 from avatar.video.roi import FaceRoi
+from avatar.video.settings import FRAME_RATE
 from avatar.video.yuv import even_size, letterbox, to_yuv
 
 _COMMON = {"g": "60", "threads": "1"}
@@ -49,8 +50,6 @@ _ROI_OPTIONS = {
     # VP8 has four segments, so four distinct offsets.
     "libvpx": ({}, RoiResponse(step=3.5)),
 }
-FRAME_RATE: Final = 30
-"""A recording's nominal frames per second, which is also the rate at which a window feeds it."""
 
 
 class Recorder:

@@ -9,6 +9,8 @@ PRESETS: Final = (
 )  # fmt: skip
 CRF_RANGE: Final = (1, 51)
 """The best and the worst. At 0 x264 is lossless, and ignores regions of interest."""
+FRAME_RATE: Final = 30
+"""A recording's nominal frames per second, which is also the rate at which a window feeds it."""
 
 
 class EncoderSettings(NamedTuple):
@@ -28,6 +30,3 @@ class EncoderSettings(NamedTuple):
 def encoder_settings(options: Namespace) -> EncoderSettings:
     """What the command line's options ask for."""
     return EncoderSettings(*(getattr(options, name) for name in EncoderSettings._fields))
-
-
-FRAME_RATE: Final = 30

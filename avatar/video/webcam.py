@@ -6,12 +6,12 @@ from functools import partial
 
 from avatar.concurrency import Worker
 from avatar.errors import MienError, cause
+from avatar.video.settings import FRAME_RATE
 from avatar.video.yuv import even_size, letterbox, to_yuv
 from perception.reading import Picture
 
 log = logging.getLogger(__name__)
 
-_FRAME_RATE = 30
 _DRIVERS = {
     "win32": "install OBS Studio, which brings the OBS Virtual Camera driver",
     "darwin": "install OBS Studio 30 or later, then start and stop its Virtual Camera once",
@@ -31,7 +31,7 @@ class VirtualWebcam:
         try:
             # Every driver takes this format, and Linux's takes it without a conversion.
             self._camera = pyvirtualcam.Camera(
-                *self._size, _FRAME_RATE, fmt=pyvirtualcam.PixelFormat.I420
+                *self._size, FRAME_RATE, fmt=pyvirtualcam.PixelFormat.I420
             )
         except RuntimeError as error:
             remedy = _DRIVERS.get(sys.platform, _LINUX_DRIVER)
@@ -39,7 +39,7 @@ class VirtualWebcam:
         log.info("virtual webcam: %s", self._camera.device)
         self._worker = Worker("the virtual webcam", self._camera.close, live=True, capacity=1)
 
-    def write(self, image: Picture, seconds: float) -> None:
+    def write(self, image: Picture) -> None:
         """Show an RGBA or a BGR image, without blocking. The caller must leave it unchanged."""
         self._worker.submit(partial(self._send, image))
 

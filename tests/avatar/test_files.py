@@ -16,6 +16,7 @@ from avatar.files import (
     expand_date_codes,
     has_date_codes,
     locked,
+    replace_file,
 )
 from programs import ROOT
 
@@ -152,3 +153,9 @@ def test_no_other_module_writes_a_users_file():
     writing = re.compile(r"\.write_(bytes|text)\(|\.open\(\"[wxa]|imwrite\(|shutil\.(copy|move)\(")
     sources = [*ROOT.glob("avatar/**/*.py"), *ROOT.glob("perception/**/*.py")]
     assert [each.name for each in sources if writing.search(each.read_text("utf-8"))] == []
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
+    (path := tmp_path / "a.toml").touch(0o600)
+    replace_file(path, b"secret")
+    assert (path.stat().st_mode & 0o777, path.read_text()) == (0o600, "secret")

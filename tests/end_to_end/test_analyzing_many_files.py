@@ -11,6 +11,7 @@ from avatar.analysis.command import expand_inputs
 from avatar.analysis.readers import PHOTOS_PER_WORKER
 from avatar.rig import load_character
 from faces import demo
+from morph_targets import target_names
 from programs import lines_of, mien, started, wait_for
 
 
@@ -60,7 +61,9 @@ def test_a_kill_leaves_the_earlier_take_a_readable_new_one_and_no_worker(tmp_pat
 
 def test_a_video_becomes_an_animated_character(tmp_path, smile):
     mien(tmp_path, "analyze", smile, "-o", "a.glb", "--avatar", "maxine")
-    assert load_character(tmp_path / "a.glb").shapes == load_character("maxine").shapes
+    assert target_names(load_character(tmp_path / "a.glb")) == target_names(
+        load_character("maxine")
+    )
     assert b'"animations"' in (tmp_path / "a.glb").read_bytes()
     again = ("analyze", smile, "--avatar", "a.glb", "--force", "-o")
     assert "is also an input" in mien(tmp_path, *again, "a.glb", status=1).stderr

@@ -111,7 +111,7 @@ def test_a_computer_that_is_too_slow_drops_old_frames(tmp_path):
     """A picture's time is its number, and reading one lasts until ten more have come."""
     slow = patched("""
 import itertools, time, numpy
-from avatar.app import perceiving
+from avatar.runtime import reader
 from avatar.sources import capture, frame
 from perception.reading import Reading
 sent, numbers = [0], []
@@ -124,8 +124,8 @@ def read(_, item):
     while sent[0] < numbers[-1] + 10:
         time.sleep(0.005)
     return Reading(item.seconds, (), (), (8, 8))
-capture.CameraConnector.connect, perceiving.Reader.read = connect, read
-perceiving.Reader.prepare = lambda *_: None
+capture.CameraConnector.connect, reader.FrameReader.read = connect, read
+reader.FrameReader.prepare = lambda *_: None
 """)
     with Receiver() as receiver:
         with started(
@@ -201,16 +201,17 @@ def test_the_port_sets_the_emotion_says_a_line_and_changes_the_character(desktop
     (desktop.folder / "a.toml").write_text("overlays = []\nbackground = 'green'")
     options = ("--scene", "a.toml", "--listen", port, "--voice", "gone.onnx")
     spy = patched("""
-from avatar.mirror.view import View
-draw, shown = View.draw, set()
+from avatar.mirror.view import MirrorView
+draw, shown = MirrorView.draw, set()
 def spy(view, *moment):
     draw(view, *moment)
-    pose, words = view._roles[0].pose, view._speaking.speaker.caption
-    now = {view._desk.scene.character, words, *(e for e, v in pose.emotions.items() if v > 0.9)}
+    pose, words = view._instances[0].pose, view._speech.player.caption
+    character = view._state.store.scene.character
+    now = {character, words, *(e for e, v in pose.emotions.items() if v > 0.9)}
     for each in now - shown:
         print(each, file=open("shown", "a", buffering=1))
     shown.update(now)
-View.draw = spy
+MirrorView.draw = spy
 """)
     with (
         desktop.mirror(long_take, *options, program=spy) as run,
@@ -251,8 +252,8 @@ def test_the_watchdog_ends_a_run_whose_window_hangs(desktop, long_take):
 
 def test_the_watchdog_ends_a_run_whose_reading_hangs(tmp_path, long_take):
     hang = patched(
-        "import time; from avatar.app import perceiving;"
-        "perceiving.Reader.read = lambda _, r: r if r.time < 3 else time.sleep(999)"
+        "import time; from avatar.runtime import reader;"
+        "reader.FrameReader.read = lambda _, r: r if r.time < 3 else time.sleep(999)"
     )
     with Receiver() as receiver:
         options = ("--headless", "--osc", receiver.option, "--watchdog", 2)

@@ -78,7 +78,7 @@ def test_macos_warns_of_no_duplicate_classes_and_other_lines_stay(tmp_path, orde
     """
     script = f"""
 import sys, sysconfig, numpy
-from avatar.app.starting import guarded_imports
+from avatar.runtime.startup import guarded_imports
 sysconfig.get_config_vars()  # They are in a module that is named after the real platform.
 sys.platform = "darwin"
 with guarded_imports():

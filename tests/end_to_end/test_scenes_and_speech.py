@@ -115,9 +115,9 @@ def test_a_line_is_captioned_only_if_there_is_no_device(voice, model, monkeypatc
     scene = Scene(
         speech=Speech(model), rules=(CompanionRule("joy", say=WORDS, tone=Emotion.SADNESS),)
     )
-    with closing(SpeechOutput(model, aloud=True)) as speaking:
-        speaking.start(scene)
-        poses = [speaking.speaker.update(Pose(), None if n else LOW, n / 10) for n in range(9)]
+    with closing(SpeechOutput(model, lambda *_: True, aloud=True)) as speaking:
+        speaking.prepare(scene)
+        poses = [speaking.player.update(Pose(), None if n else LOW, n / 10) for n in range(9)]
         assert speaking.caption(scene.speech) == caption
     assert max(sum(pose.vowels.values()) for pose in poses) > 0.4
 

@@ -3,16 +3,15 @@
 import argparse
 import os
 import socket
-from importlib import import_module
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from avatar import urls as redaction
-from avatar.app.mirror.desk import Desk
-from avatar.cli.parser import _COMMANDS
+from avatar.cli.commands import COMMANDS
 from avatar.errors import MienError
+from avatar.runtime.session import Notices
 from avatar.scene.editing import changed, save_scene
 from avatar.scene.loading import load_scene
 from avatar.scene.schema import Scene
@@ -64,7 +63,7 @@ def nothing_noted(monkeypatch):
 def calls(command, url):
     """The usual call with the URL as each argument in turn, and as one too many."""
     parser = argparse.ArgumentParser()
-    import_module(f"avatar.app.options.{command}").add_options(parser)
+    COMMANDS[command].add_options(parser)
     usual, position = USUAL[command], 0
     for action in parser._actions:
         if not action.option_strings:
@@ -87,7 +86,7 @@ def run_all(lines):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it forks")
-@pytest.mark.parametrize("command", _COMMANDS)
+@pytest.mark.parametrize("command", COMMANDS)
 def test_a_secret_in_any_argument_is_never_shown(command, place, tmp_path, monkeypatch):
     env = environment(tmp_path, no_proxy="127.0.0.1")
     start_server(monkeypatch, env | on_startup(tmp_path, ""))
@@ -107,10 +106,10 @@ def test_a_secret_in_any_argument_is_never_shown(command, place, tmp_path, monke
 def test_a_crash_shows_none_either(tmp_path, place):
     crash = """
 import sys
-from avatar.app.commands import mirror
-def crash(options, *_):
-    raise ValueError(options.source.split("@")[0].split(":")[-1].upper())
-mirror.make_plan = crash
+from avatar.mirror import command
+def crash(_, session, __):
+    raise ValueError(session.options.source.split("@")[0].split(":")[-1].upper())
+command.make_plan = crash
 """
     url = FORMS[0].format(secret=SECRET, place=place)
     with pytest.raises(AssertionError, match=r"ValueError: \*\*\*"):
@@ -127,11 +126,11 @@ def test_a_secret_in_a_scene_is_never_shown(tmp_path, place, key):
 
 
 def test_a_notice_in_the_window_shows_none():
-    desk, url = Desk(Scene()), FORMS[0].format(secret=SECRET, place="cam")
-    desk.tell(f"Opened {url}")
-    assert desk.notice.words == "Opened rtsp://cam/main"
-    desk.complain(MienError(f"{url}: no answer"))
-    assert desk.fault.words == "rtsp://cam/main: no answer"
+    notices, url = Notices(), FORMS[0].format(secret=SECRET, place="cam")
+    notices.info(f"Opened {url}")
+    assert notices.latest.text == "Opened rtsp://cam/main"
+    notices.error(MienError(f"{url}: no answer"))
+    assert notices.last_error.text == "rtsp://cam/main: no answer"
 
 
 @pytest.mark.parametrize(

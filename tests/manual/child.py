@@ -9,7 +9,7 @@ from pathlib import Path
 
 WEBCAM = "webcam.yuv"
 _LOADED = [
-    "avatar.mirror.command", "avatar.app.mirror.showing", "avatar.video.encoder",
+    "avatar.mirror.command", "avatar.mirror.window", "avatar.video.encoder",
     "avatar.cameraman.command", "perception.tracking.mesh.tracker", "pytest", "pyvirtualcam",
     "skia", "stand_ins", __name__,
 ]  # fmt: skip

@@ -10,9 +10,10 @@ from portable.runs import SMILE, mirror, recording
 
 HANGING = """if True:
     import time
-    from avatar.app import cli, perceiving, stopping
-    stopping._TO_FINISH = 0.1
-    perceiving.Reader.save_profile = lambda *_: time.sleep(999)
+    from avatar.cli import main as cli
+    from avatar.runtime import reader, stopping
+    stopping._FINISH_TIMEOUT = 0.1
+    reader.FrameReader.save_profile = lambda *_: time.sleep(999)
     cli.launch()
 """
 

@@ -45,7 +45,7 @@ class Panel:
         style.set_color_(imgui.Col_.plot_histogram, (0.1, 0.5, 0.3, 1))
         self._renderer: Any = PygameRenderer()  # type: ignore[no-untyped-call]
         self._status, self._save_bar = StatusLines(state), SaveBar(state)
-        self._tabs = {
+        self._tabs: dict[str, Callable[[FrameResult | None], None]] = {
             "Set-up": SetupTab(state).draw,
             "Face": FaceTab(state, lesson).draw,
             "Shapes": partial(draw_gains, state.store),

@@ -62,5 +62,5 @@ class OscSink(ReadingSink):
 def _sender_keys(scene: Scene) -> list[_Key]:
     avatar = None if scene.character in character_names() else Path(scene.character)
     destinations = dict.fromkeys(map(parse_destination, scene.outputs.destinations))
-    # Only VMC takes anything from the character, and the others must not start afresh with it.
-    return [(each, avatar if each.profile == "vmc" else None) for each in destinations]
+    # One that takes nothing from the character must not start afresh when that changes.
+    return [(each, avatar if each.uses_character else None) for each in destinations]

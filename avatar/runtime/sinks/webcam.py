@@ -13,7 +13,7 @@ class WebcamSink(FrameSink):
         self._webcam = VirtualWebcam(context.size)
 
     def write(self, frame: OutputFrame) -> None:
-        self._webcam.write(frame.image, frame.seconds)
+        self._webcam.write(frame.image)
 
     def close(self, *, failed: bool = False) -> None:
         self._webcam.close()

@@ -62,7 +62,7 @@ def test_each_visitor_has_a_character_where_a_mirror_would_show_them():
     left = replace(a_face(1, jawOpen=1.0), box=Box(40, 40, 40, 50))
     right = replace(a_face(2, Emotion.NEUTRAL, browInnerUp=1.0), box=Box(440, 150, 100, 120))
     performance = SceneAnimator(SCENE)
-    one, other, host = shows(performance, 0, 1, left, right)[-1].roles
+    one, other, host = shows(performance, 0, 1, left, right)[-1].instances
     assert [instance.id for instance in (one, other)] == [1, 2]
     assert one.placement[:2] == pytest.approx((1 - 60 / 640, 65 / 360))
     assert other.placement.x < 0.25
@@ -70,22 +70,24 @@ def test_each_visitor_has_a_character_where_a_mirror_would_show_them():
     assert one.character != other.character
     assert one.pose.shapes["jawOpen"] > 0.9 > 0.1 > other.pose.shapes["jawOpen"]
     assert host.placement.height < 0.25
-    assert shows(performance, 1, 0.3, right)[-1].roles[0].opacity == 1
-    assert [instance.id for instance in shows(performance, 1.3, 1.5, right)[-1].roles][:-1] == [2]
+    assert shows(performance, 1, 0.3, right)[-1].instances[0].opacity == 1
+    assert [instance.id for instance in shows(performance, 1.3, 1.5, right)[-1].instances][:-1] == [
+        2
+    ]
 
 
 def test_an_empty_room_gets_the_attract_loop():
     seen = shows(SceneAnimator(SCENE), 0, 12)
     assert tuple(dict.fromkeys(each.board.text for each in seen)) == SCENE.attract.lines
-    assert max(each.roles[0].pose.shapes.get("mouthSmileLeft", 0) for each in seen) > 0.5
-    assert all(len(each.roles) == 1 for each in seen)
+    assert max(each.instances[0].pose.shapes.get("mouthSmileLeft", 0) for each in seen) > 0.5
+    assert all(len(each.instances) == 1 for each in seen)
 
 
 def test_a_told_emotion_overrides_the_face_until_it_is_taken_back():
     performance, face = SceneAnimator(load_scene("mirror")), a_face(1)
-    told = shows(performance, 0, 2, face, told=Emotion.SADNESS)[-1].roles[0].pose
+    told = shows(performance, 0, 2, face, told=Emotion.SADNESS)[-1].instances[0].pose
     assert told.emotions["sadness"] > 0.9 > 0.1 > told.shapes["mouthSmileRight"]
-    assert shows(performance, 2, 2, face)[-1].roles[0].pose.shapes["mouthSmileRight"] > 0.7
+    assert shows(performance, 2, 2, face)[-1].instances[0].pose.shapes["mouthSmileRight"] > 0.7
 
 
 def test_a_gain_changes_its_shape_alone_and_stops_at_one():

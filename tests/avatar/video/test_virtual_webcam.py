@@ -40,7 +40,7 @@ def driver(monkeypatch):
 def test_rgba_and_bgr_arrive_in_their_colours(driver, colour):
     driver.free.set()
     with closing(VirtualWebcam((63, 48))) as webcam:
-        webcam.write(np.full((96, 128, len(colour)), colour, np.uint8), 0)
+        webcam.write(np.full((96, 128, len(colour)), colour, np.uint8))
     assert (driver.settings["width"], driver.settings["height"]) == (64, 48)
     rgb = cv2.cvtColor(driver.frames[0].reshape(-1, 64), cv2.COLOR_YUV2RGB_I420)
     assert np.abs(rgb.astype(int) - (255, 128, 0)).max() <= 2
@@ -50,7 +50,7 @@ def test_rgba_and_bgr_arrive_in_their_colours(driver, colour):
 def test_a_driver_that_hangs_holds_nobody_up_and_then_gets_the_newest(driver):
     with closing(VirtualWebcam((64, 48))) as webcam:
         for shade in (*[0] * 20, 255):
-            webcam.write(np.full((48, 64, 3), shade, np.uint8), 0)
+            webcam.write(np.full((48, 64, 3), shade, np.uint8))
         driver.free.set()
         wait_for(lambda: driver.frames and driver.frames[-1][0] == 235)
     assert len(driver.frames) <= 2

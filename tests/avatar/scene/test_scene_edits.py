@@ -1,22 +1,20 @@
-"""Changing, saving and reloading scenes, and the test pattern."""
+"""Changing, saving and reloading scenes."""
 
 import os
-import threading
-from datetime import datetime
 
 import pytest
 
-from avatar.app.mirror.detached import Detached
 from avatar.errors import MienError
-from avatar.files import claim_output, matching_files
-from avatar.scene.editing import changed, differences, save_scene
-from avatar.scene.store import SceneFile
 from avatar.resources import scene_names
+from avatar.scene.editing import changed, differences, save_scene
 from avatar.scene.loading import load_scene
 from avatar.scene.schema import Scene
-from avatar.takes.pattern import channel_at, read_pattern
-from perception.names import BLENDSHAPES
-from readings import a_reading
+from avatar.scene.store import SceneFile, SceneStore
+
+
+@pytest.fixture(autouse=True)
+def own_folder(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.parametrize("before", scene_names())
@@ -37,6 +35,17 @@ def test_saving_replaces_no_other_file_and_starts_no_later_recording(tmp_path):
         save_scene(Scene(), str(path), None)
 
 
+def test_a_scene_saved_in_another_folder_finds_the_files_that_options_named(tmp_path):
+    (tmp_path / "sub").mkdir()
+    for name in ("me.vrm", "sub/a.jpg"):
+        (tmp_path / name).touch()
+    log = str(tmp_path / "sub" / "a.log")
+    scene = changed(Scene(), character="me.vrm", background="sub/a.jpg", outputs={"log": log})
+    saved = load_scene(str(save_scene(scene, "sub/a", None).path))
+    assert os.path.samefile(saved.character, "me.vrm")  # noqa: PTH121
+    assert (saved.background, saved.outputs.log) == (str(tmp_path / "sub" / "a.jpg"), log)
+
+
 def test_a_file_that_is_half_written_is_left_until_it_has_settled(tmp_path):
     path = tmp_path / "a.toml"
     path.write_text("exaggeration = 2")
@@ -45,6 +54,31 @@ def test_a_file_that_is_half_written_is_left_until_it_has_settled(tmp_path):
     assert file.edits(1) == {}
     path.write_text("exaggeration = 2\n[tracking]\nfaces = 3")
     assert [file.edits(seconds) for seconds in (2, 3, 4)] == [{}, {"tracking": {"faces": 3}}, {}]
+
+
+def test_an_edit_of_a_game_can_be_laid_over_a_scene_that_has_none():
+    before = load_scene("installation")
+    after = changed(before, game={"hit": "Ja!"}, attract={"seconds": 9})
+    laid = changed(Scene(), **differences(before, after))
+    assert (laid.game, laid.attract) == (after.game, after.attract)
+
+
+def test_the_order_of_a_games_faces_is_an_edit():
+    before = load_scene("installation")
+    after = changed(before, game={"faces": dict(reversed(before.game.faces.items()))})
+    assert next(iter(differences(before, after)["game"].faces)) == "fear"
+
+
+def test_an_edit_that_is_undone_while_it_loads_is_undone(tmp_path, monkeypatch):
+    monkeypatch.setattr("avatar.scene.store._POLL_PERIOD", 0)
+    (path := tmp_path / "a.toml").write_text("exaggeration = 1")
+    store = SceneStore(Scene(), pytest.fail, SceneFile(path))
+    for text, ready in (("character = 'maxine'", False), ("# undone", False), ("# undone", True)):
+        if path.read_text() != text:
+            path.write_text(text)
+        for _ in range(4):
+            store.update(lambda _, ready=ready: ready)
+    assert store.scene == Scene()
 
 
 @pytest.mark.parametrize(
@@ -65,45 +99,3 @@ def test_a_wrong_value_is_named(tmp_path, text, words):
     (tmp_path / "a.toml").write_text(text)
     with pytest.raises(MienError, match=words):
         load_scene(str(tmp_path / "a.toml"))
-
-
-def test_only_files_that_a_dated_name_could_make_are_found(tmp_path):
-    name = str(tmp_path / "[a] %b" / "v-%F-%H.mp4")
-    made = []
-    for age, day in enumerate((9, 9, 3)):
-        with claim_output(name, [".mp4"], now=datetime(2027, 1, day)) as output:
-            output.write_whole(b"video")
-        made.append(output.path)
-        os.utime(made[-1], (age, age))
-    for other in ("v-wedding-a-b-c.mp4", "v-2027-01-09-00 keep.mp4", "v-2027-01-09-00.mp4.bak"):
-        (made[0].parent / other).touch()
-    assert matching_files(name) == made
-
-
-def test_an_output_that_hangs_loses_readings_and_is_reported_once(caplog):
-    class Stuck:
-        def write(self, reading):
-            going.wait()
-            written.append(reading)
-
-    going, written, faults = threading.Event(), [], []
-    detached = Detached("a.jsonl", Stuck(), faults.append)
-    for _ in range(5000):
-        detached.write(a_reading())
-    going.set()
-    detached.close()
-    assert len(faults) == 1
-    assert len(written) < 310
-    assert f"{5000 - len(written)} of 5000 readings were dropped" in caplog.text
-
-
-def test_the_pattern_moves_each_shape_alone_under_its_own_name():
-    peaks = {}
-    for reading in read_pattern():
-        name, (face,) = channel_at(reading.time), reading.faces
-        if name in BLENDSHAPES:
-            assert {shape for shape, weight in face.blendshapes.items() if weight} <= {name}
-            peaks[name] = max(peaks.get(name, 0), face.blendshapes[name])
-        elif name.startswith("yaw"):
-            assert face.head.yaw >= 0 == face.head.pitch
-    assert peaks == dict.fromkeys(BLENDSHAPES, 1)

@@ -2,10 +2,12 @@ from contextlib import ExitStack
 
 import pytest
 
-from avatar.scene.options import chosen_scene
 from avatar.cli.parser import parse_arguments
 from avatar.errors import MienError
 from avatar.mirror import plan
+from avatar.runtime.session import Session
+from avatar.runtime.sinks.router import SinkRouter
+from avatar.scene.options import chosen_scene
 from avatar.sources.devices import CameraDevice, CameraKind
 
 
@@ -16,7 +18,10 @@ def planned(monkeypatch, tmp_path):
         monkeypatch.setattr(plan, "list_cameras", lambda: cameras)
         monkeypatch.setattr(plan, "_has_display", lambda: display)
         options = parse_arguments(line.split())
-        return plan.make_plan(options, chosen_scene(options), stack)
+        session = Session(options)
+        stack.callback(session.close)
+        make.files = session.files
+        return plan.make_plan(chosen_scene(options), session, SinkRouter(session))
 
     with ExitStack() as stack:
         yield make
@@ -28,7 +33,7 @@ def test_plain_mien_uses_the_first_camera(planned):
 
 def test_with_no_camera_it_says_so_and_plays_the_demo(planned, caplog):
     made = planned("")
-    assert (made.source, made.window, made.loop, made.record) == ("demo", True, True, None)
+    assert (made.source, made.window, made.loop, planned.files) == ("demo", True, True, [])
     assert "no camera" in caplog.text
 
 
@@ -39,12 +44,13 @@ def test_a_camera_that_mien_can_feed_counts_as_none(planned):
 
 def test_with_no_display_either_it_records_the_demo(planned):
     made = planned("", display=False)
-    assert made.record.path.name.startswith("mien-demo-")
+    assert planned.files[0].path.name.startswith("mien-demo-")
     assert not made.window
 
 
 def test_a_camera_is_never_recorded_unasked(planned):
-    assert planned("", cameras=[CameraDevice(0, "Webcam", None)], display=False).record is None
+    planned("", cameras=[CameraDevice(0, "Webcam", None)], display=False)
+    assert planned.files == []
 
 
 @pytest.mark.parametrize(

@@ -11,31 +11,30 @@ import numpy as np
 import pygame
 import pytest
 
-from avatar.app.mirror.desk import Desk
-from avatar.app.mirror.pipeline import FrameResult
-from avatar.app.mirror.recording import Recording
-from avatar.app.mirror.running import Running
 from avatar.concurrency import BoundedQueue
 from avatar.files import OutputFile
 from avatar.mirror import speech, window
+from avatar.mirror.animation import AnimationFrame
 from avatar.mirror.lesson import MirrorLesson
-from avatar.mirror.animation import Show
 from avatar.mirror.view import MirrorView
 from avatar.render import sdl
 from avatar.render import window as surface
 from avatar.resources import ASSETS
 from avatar.rig import Pose
 from avatar.rig.pose import CharacterInstance, Placement
+from avatar.runtime import display as loop
 from avatar.runtime.characters import CharacterLoader
+from avatar.runtime.pipeline import FrameResult
 from avatar.runtime.profiles import known_profile
-from avatar.runtime.reader import FrameReader
+from avatar.runtime.sinks.recording import RecordingSink
 from avatar.scene.schema import Outputs, Scene, Speech
 from avatar.sources.frame import Frame
 from faces import demo
 from programs import frame_times
 from readings import a_face, a_reading
+from sessions import a_context, a_mirror_state
 
-STILL = Show([CharacterInstance(0, 0, Pose(), Placement(0.5, 0.5, 0.2))], None, None)
+STILL = AnimationFrame([CharacterInstance(0, 0, Pose(), Placement(0.5, 0.5, 0.2))], None, None)
 
 
 class Display:
@@ -58,6 +57,7 @@ class Display:
         flags = library.SDL_GetWindowFlags
         for owner, name, value in (
             (window, "time", clock),
+            (loop, "time", clock),
             (surface, "time", clock),
             (surface, "has_display", lambda: True),
             (pygame, "Window", Window),
@@ -82,31 +82,37 @@ class Display:
             self.drawn.append(self.now)
 
 
-class Rig:
+class Harness:
     """A view and its window."""
 
     def __init__(self, stack, **keys):
         outputs = Outputs(size=(64, 64), **keys.pop("outputs", {}))
         scene = Scene(**{"background": "green", "overlays": (), "outputs": outputs} | keys)
-        self.window, self.desk = surface.open_window((64, 64), stack), Desk(scene)
-        self.speaking = speech.SpeechOutput(scene.speech.voice, aloud=False)
-        self.view = MirrorView(self.desk, CharacterLoader(scene.characters), self.speaking)
-        self.recording = Recording(self.desk, self.view.canvas, None, live=False)
-        self._stop = threading.Event()
-        feed = SimpleNamespace(name="demo", camera=scene.camera)
-        running = Running(self.desk, feed, FrameReader(scene.tracking), None, None, self._stop)
-        mirror = window.MirrorWindow(self.window, running, self.view, self.recording)
+        context = a_context(scene)
+        state = a_mirror_state(context, SimpleNamespace(name="demo", camera=scene.camera))
+        self.store, self.overrides, self._stop = state.store, state.overrides, state.session.stop
+        self.window = surface.open_window((64, 64), stack)
+        self.speech = speech.SpeechOutput(scene.speech.voice, state.sinks.write_audio, aloud=False)
+        self.view = MirrorView(state, CharacterLoader(scene.characters), self.speech)
+        state.sinks.open("frames", context)
+        self.recording = state.sinks.find(RecordingSink)
+        mirror = window.MirrorWindow(self.window, self.view, state)
         self.mirror = stack.enter_context(closing(mirror))
-        self.desk.chores.append(lambda: self._until() and self._stop.set())
+        self._loop = loop.DisplayLoop(state.session, self.view, mirror, state.sinks, self._update)
 
     def run(self, until):
-        """Show one reading, and no more, until the condition holds."""
+        """AnimationFrame one reading, and no more, until the condition holds."""
         self._until, done = until, threading.Event()
         self._stop.clear()
-        mailbox = BoundedQueue()
-        mailbox.fill(self._one_sight(done))
-        self.mirror.run(mailbox)
+        results = BoundedQueue()
+        results.fill(self._one_result(done))
+        self._loop.run(results)
         done.set()
+
+    def _update(self, _):
+        if self._until():
+            self._stop.set()
+        self.store.update(self.view.prepare)
 
     def press(self, key, unicode=""):
         pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key, unicode=unicode, mod=0))
@@ -116,9 +122,9 @@ class Rig:
         return self.view.canvas.read().tolist()
 
     def caption(self):
-        return self.speaking.caption(self.desk.scene.speech)
+        return self.speech.caption(self.store.scene.speech)
 
-    def _one_sight(self, done):
+    def _one_result(self, done):
         yield FrameResult(a_reading(a_face()))
         done.wait()
 
@@ -138,81 +144,83 @@ def stack(display):
 
 
 @pytest.fixture
-def rig(stack):
-    return Rig(stack)
+def harness(stack):
+    return Harness(stack)
 
 
 @pytest.mark.parametrize("rate", [59.94, 60.05, 143.9])
-def test_with_vsync_it_draws_at_every_refresh_and_never_sleeps(rig, display, rate):
+def test_with_vsync_it_draws_at_every_refresh_and_never_sleeps(harness, display, rate):
     display.rate = rate
-    rig.run(lambda: len(display.drawn) == 29)
+    harness.run(lambda: len(display.drawn) == 29)
     assert display.drawn == pytest.approx([n / rate for n in range(1, 31)])
     assert display.slept == 0
 
 
-def test_where_vsync_is_ignored_it_keeps_the_rate_and_records_at_thirty(rig, display, tmp_path):
+def test_where_vsync_is_ignored_it_keeps_the_rate_and_records_at_thirty(harness, display, tmp_path):
     display.rate, display.obeyed = 89.9, False
-    rig.recording.start(OutputFile(tmp_path / "a.mp4"))
-    rig.run(lambda: len(display.drawn) == 18)
-    rig.recording.close()
+    harness.recording.start(OutputFile(tmp_path / "a.mp4"))
+    harness.run(lambda: len(display.drawn) == 18)
+    harness.recording.close()
     assert display.drawn == pytest.approx([n / 90 for n in range(19)])
     assert frame_times(tmp_path / "a.mp4") == pytest.approx([n / 30 for n in range(7)], abs=1e-3)
 
 
-def test_a_minimised_window_neither_waits_nor_spins_and_records(rig, display, tmp_path):
+def test_a_minimised_window_neither_waits_nor_spins_and_records(harness, display, tmp_path):
     display.minimised = display.covered = True
-    rig.recording.start(OutputFile(tmp_path / "a.mp4"))
-    rig.run(lambda: len(display.drawn) == 9)
-    rig.recording.close()
+    harness.recording.start(OutputFile(tmp_path / "a.mp4"))
+    harness.run(lambda: len(display.drawn) == 9)
+    harness.recording.close()
     assert display.drawn == pytest.approx([n / 30 for n in range(10)])
     assert len(frame_times(tmp_path / "a.mp4")) == 10
 
 
-def test_a_covered_window_gives_up_vsync_until_it_is_seen_again(rig, display):
+def test_a_covered_window_gives_up_vsync_until_it_is_seen_again(harness, display):
     display.covered = True
-    rig.run(lambda: len(display.drawn) == 20)
+    harness.run(lambda: len(display.drawn) == 20)
     assert display.now < 3.5
     display.covered = False
-    pygame.event.post(pygame.event.Event(pygame.WINDOWEXPOSED, window=rig.window._window))
-    rig.run(lambda: True)
+    pygame.event.post(pygame.event.Event(pygame.WINDOWEXPOSED, window=harness.window._window))
+    harness.run(lambda: True)
     assert display.interval == 1
 
 
 def test_a_second_window_does_not_halve_the_rate(stack, display):
-    rig = Rig(stack, outputs={"clean": True})
-    rig.press(pygame.K_p)
-    rig.run(lambda: len(display.drawn) == 19)
+    harness = Harness(stack, outputs={"clean": True})
+    harness.press(pygame.K_p)
+    harness.run(lambda: len(display.drawn) == 19)
     assert display.drawn == pytest.approx([n / display.rate for n in range(1, 21)])
     assert 9 <= display.swaps.count("Mien controls") <= 12
 
 
 @pytest.mark.parametrize("pixels", [(128, 128), (200, 50), (40, 90)])
 def test_a_clean_recording_has_no_bars_whatever_the_windows_shape(stack, monkeypatch, pixels):
-    rig, written = Rig(stack, outputs={"clean": True}), []
-    exact = np.array(rig.portrait())
-    box = rig.view._stage.face_box((64, 64))
+    harness, written = Harness(stack, outputs={"clean": True}), []
+    exact = np.array(harness.portrait())
+    box = harness.view._stage.face_box((64, 64))
     monkeypatch.setattr(surface.Window, "pixels", pixels)
-    monkeypatch.setattr(Recording, "wants_pictures", True)
-    monkeypatch.setattr(rig.view._performance, "update", lambda *_: STILL)
-    rig.recording.write = lambda _, faces: written.append((rig.view.canvas.read(), faces()))
-    rig.run(lambda: written)
+    monkeypatch.setattr(RecordingSink, "active", True)
+    monkeypatch.setattr(harness.view._animator, "update", lambda *_: STILL)
+    harness.recording.write = lambda frame: written.append(
+        (harness.view.output.read(), frame.faces)
+    )
+    harness.run(lambda: written)
     picture, (face,) = written[0]
     assert picture[0, [0, -1]].tolist() == [[0, 255, 0]] * 2
     assert np.abs(picture - exact).mean() < 8
-    assert face == pytest.approx(box, abs=1)
+    assert face.box == pytest.approx(box, abs=1)
 
 
 def test_an_edit_can_make_the_output_clean_but_cannot_undo_that(stack):
-    rig = Rig(stack, overlays=("inset",))
-    rig.view.draw(sight := FrameResult(a_reading(a_face())), 0)
-    assert rig.view.canvas.read()[3, 3].tolist() != [0, 255, 0]
-    rig.press(pygame.K_p)
+    harness = Harness(stack, overlays=("inset",))
+    harness.view.draw(result := FrameResult(a_reading(a_face())), 0)
+    assert harness.view.canvas.read()[3, 3].tolist() != [0, 255, 0]
+    harness.press(pygame.K_p)
     for clean in (True, False):
-        rig.desk.change(outputs={"clean": clean})
-        rig.run(lambda: True)
-        rig.view.draw(sight, 0)
-        assert rig.view.canvas.read()[3, 3].tolist() == [0, 255, 0]
-        assert rig.mirror._panel is None
+        harness.store.change(outputs={"clean": clean})
+        harness.run(lambda: True)
+        harness.view.draw(result, 0)
+        assert harness.view.canvas.read()[3, 3].tolist() == [0, 255, 0]
+        assert harness.mirror._panel is None
 
 
 @pytest.mark.parametrize(("captions", "withheld"), [("auto", "Hi"), ("always", "")])
@@ -220,67 +228,69 @@ def test_a_clean_output_has_captions_only_if_its_scene_insists(
     stack, monkeypatch, captions, withheld
 ):
     monkeypatch.setattr(speech, "has_piper", lambda: False)
-    rig, drawn = Rig(stack, outputs={"clean": True}, speech=Speech(captions=captions)), []
-    rig.view._words.draw = lambda _, caption, *__: drawn.append(caption)
-    rig.desk.lines.append("Hi")
-    rig.run(rig.caption)
-    assert (rig.view.withheld, "Hi" in drawn) == (withheld, not withheld)
+    harness, drawn = Harness(stack, outputs={"clean": True}, speech=Speech(captions=captions)), []
+    harness.view._captions.draw = lambda _, caption, *__: drawn.append(caption)
+    harness.overrides.lines.append("Hi")
+    harness.run(harness.caption)
+    assert (harness.view.withheld, "Hi" in drawn) == (withheld, not withheld)
 
 
-def test_a_dropped_file_replaces_the_character_unless_it_is_broken(rig, tmp_path, caplog):
+def test_a_dropped_file_replaces_the_character_unless_it_is_broken(harness, tmp_path, caplog):
     def drop(path, until):
         pygame.event.post(pygame.event.Event(pygame.DROPFILE, file=str(path)))
-        rig.run(until)
-        return rig.portrait()
+        harness.run(until)
+        return harness.portrait()
 
     caplog.set_level(logging.INFO, "avatar")
-    rig.run(lambda: True)
-    walter, stage = rig.portrait(), rig.view._stage
+    harness.run(lambda: True)
+    walter, stage = harness.portrait(), harness.view._stage
     (tmp_path / "broken.vrm").write_bytes(b"glTF and no more")
     assert drop(tmp_path / "broken.vrm", lambda: caplog.messages) == walter
     assert len(caplog.messages) == 1
     assert "broken.vrm" in caplog.messages[0]
-    assert rig.desk.scene.character == "walter"
+    assert harness.store.scene.character == "walter"
 
     good = shutil.copy(ASSETS / "characters" / "maxine.glb", tmp_path / "mine.glb")
-    assert drop(good, lambda: rig.view._stage is not stage) != walter
+    assert drop(good, lambda: harness.view._stage is not stage) != walter
     assert "52 ARKit shapes" in caplog.messages[1]
 
 
-def test_m_goes_on_to_a_companion_who_is_captioned_without_piper(rig, display, monkeypatch, caplog):
+def test_m_goes_on_to_a_companion_who_is_captioned_without_piper(
+    harness, display, monkeypatch, caplog
+):
     monkeypatch.setattr(speech, "has_piper", lambda: False)
     for _ in range(2):
-        rig.press(pygame.K_m, "m")
-    rig.run(lambda: rig.caption() or display.now > 30)
-    assert (rig.desk.scene.behaviour, rig.caption()) == ("companion", "Hello there!")
+        harness.press(pygame.K_m, "m")
+    harness.run(lambda: harness.caption() or display.now > 30)
+    assert (harness.store.scene.behaviour, harness.caption()) == ("companion", "Hello there!")
     assert "Piper is not installed" in caplog.text
 
 
-def test_lines_that_are_asked_for_are_said_in_turn(rig, display, monkeypatch):
+def test_lines_that_are_asked_for_are_said_in_turn(harness, display, monkeypatch):
     monkeypatch.setattr(speech, "has_piper", lambda: False)
-    rig.desk.lines.extend(["Hi", "Bye"])
+    harness.overrides.lines.extend(["Hi", "Bye"])
     said = {}
-    rig.run(lambda: said.setdefault(rig.caption()) or "Bye" in said or display.now > 30)
+    harness.run(lambda: said.setdefault(harness.caption()) or "Bye" in said or display.now > 30)
     assert list(said) == ["", "Hi", "Bye"]
 
 
 def test_a_lesson_in_the_mirror_is_saved_and_used_at_once(monkeypatch, tmp_path):
     monkeypatch.setattr("avatar.runtime.profiles.user_data_path", lambda *_, **__: tmp_path)
-    desk = Desk(Scene())
-    reader, seconds = FrameReader(desk.scene.tracking), 0.0
-    tuition = MirrorLesson(desk, reader)
-    tuition.begin("Ada")
-    while tuition.walk:
-        if desk.emotion not in (None, "neutral", "joy"):
-            tuition.handle(pygame.event.Event(pygame.KEYDOWN, key=pygame.K_SPACE))
+    state = a_mirror_state(a_context(Scene()))
+    store, overrides, reader, seconds = state.store, state.overrides, state.reader, 0.0
+    lesson = MirrorLesson(state)
+    lesson.begin("Ada")
+    while lesson.current:
+        if overrides.emotion not in (None, "neutral", "joy"):
+            lesson.handle(pygame.event.Event(pygame.KEYDOWN, key=pygame.K_SPACE))
             continue
         seconds += 0.25
-        reading = reader.read(Frame(demo("joy" if desk.emotion == "joy" else "rest"), seconds))
-        tuition.see(FrameResult(reading, face=reader.measurement()))
-    desk.tick()
+        reading = reader.read(Frame(demo("joy" if overrides.emotion == "joy" else "rest"), seconds))
+        lesson.receive(FrameResult(reading, measurement=reader.measurement()))
+    store.update()
     assert "joy" in known_profile("Ada").taught()
-    assert (desk.scene.tracking.person, desk.emotion) == ("Ada", None)
-    reader.configure(desk.scene.tracking, still=False, live=False)
+    assert (store.scene.tracking.person, overrides.emotion) == ("Ada", None)
+    reader.configure(store.scene.tracking, still=False, live=False)
     after = reader.read(Frame(demo("rest"), seconds + 1))
     assert ([each.kind for each in after.events], after.faces[0].id) == (["leave"], 2)
     assert reader._perceiver.profile().lessons

@@ -3,18 +3,18 @@ from typing import get_args, get_type_hints
 
 import pytest
 
-from avatar import behaviour as behaviours
-from avatar.app.choices import BEHAVIOURS
-from avatar.scene.options import chosen_scene
+from avatar.behaviour import BEHAVIOURS
 from avatar.cli.parser import parse_arguments
 from avatar.errors import MienError, UsageError
 from avatar.mirror.animation import behaviour_of, rules_of
 from avatar.render import look
 from avatar.render.overlays.hud import Overlay
-from avatar.scene.appearance import look_of
 from avatar.resources import scene_names
+from avatar.scene.appearance import look_of
 from avatar.scene.loading import load_scene
+from avatar.scene.options import chosen_scene
 from avatar.scene.schema import Scene
+from avatar.scene.settings import settings_of
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_the_shipped_scenes_load_and_the_help_names_them(capsys):
 
 def test_a_scene_can_name_every_overlay_and_behaviour():
     assert set(get_args(get_args(get_type_hints(Scene)["overlays"])[0])) == set(Overlay)
-    assert tuple(behaviours.BEHAVIOURS) == BEHAVIOURS
+    assert tuple(BEHAVIOURS) == settings_of(Scene)["behaviour"].choices
 
 
 def test_a_companion_with_no_rules_has_the_shipped_ones(written):
