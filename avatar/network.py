@@ -1,4 +1,4 @@
-"""A host and a port, as users write them."""
+"""Network addresses for OSC and VISCA: parsing HOST:PORT, name resolution and exclusive binding."""
 
 import errno
 import re
@@ -6,7 +6,39 @@ import socket
 import sys
 from typing import Any, Final
 
+LOOPBACK: Final = "127.0.0.1"
+
 _WILDCARDS = ("0.0.0.0", "::")
+_ADDRESS = re.compile(
+    r"(?:\[(?P<ipv6>[0-9a-fA-F.]*:[0-9a-fA-F:.]*(?:%[\w.-]+)?)\]"
+    r"|(?P<host>(?![0-9]+(?::|$))[\w.-]*))(?::(?P<port>[0-9]{1,5}))?"
+)
+
+
+def parse_address(text: str, default_port: int) -> tuple[str, int]:
+    """Read HOST:PORT, of which either may be left out, or raise `ValueError`."""
+    if not (parts := _ADDRESS.fullmatch(text)):
+        raise ValueError("write the address as HOST:PORT, or :PORT")
+    port = int(parts["port"] or default_port)
+    if not 0 < port < 2**16:
+        raise ValueError("the port must be from 1 to 65535")
+    return parts["ipv6"] or parts["host"] or LOOPBACK, port
+
+
+def format_address(host: str, port: int) -> str:
+    """The address as `parse_address` reads it."""
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def resolve_address(host: str, port: int, flags: int = 0) -> tuple[socket.AddressFamily, Any]:
+    """The family and socket address, IPv4 if there is one. It blocks while a name resolves.
+
+    Raises `OSError`, or `UnicodeError` for a malformed name.
+    """
+    found = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM, flags=flags)
+    # Most programs use IPv4 alone, and `localhost` often resolves to IPv6 first.
+    best = min(found, key=lambda each: each[0] != socket.AF_INET)
+    return best[0], best[4]
 
 
 def bind_exclusive(udp: socket.socket, address: tuple[Any, ...]) -> None:
@@ -19,41 +51,10 @@ def bind_exclusive(udp: socket.socket, address: tuple[Any, ...]) -> None:
         import psutil
 
         host, port = address[:2]
-        # Binding every address would find a rival too, but sets off the firewall's dialog.
+        # Binding every address would also reveal a conflict, but opens the firewall's dialog.
         table = psutil.net_connections("udp6" if udp.family == socket.AF_INET6 else "udp4")
-        rivals = {each.laddr.ip for each in table if each.laddr and each.laddr.port == port}
-        if rivals & {host, *_WILDCARDS} or (rivals and host in _WILDCARDS):
+        bound = {each.laddr.ip for each in table if each.laddr and each.laddr.port == port}
+        if bound & {host, *_WILDCARDS} or (bound and host in _WILDCARDS):
             raise OSError(errno.EADDRINUSE, "Address already in use")
         udp.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
     udp.bind(address)
-
-
-def resolve_address(host: str, port: int, flags: int = 0) -> tuple[socket.AddressFamily, Any]:
-    """The family and the socket address. Raises `OSError`, or `UnicodeError` for an absurd name."""
-    found = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM, flags=flags)
-    # Most programs use IPv4 alone, and `localhost` often resolves to IPv6 first.
-    best = min(found, key=lambda each: each[0] != socket.AF_INET)
-    return best[0], best[4]
-
-
-LOOPBACK: Final = "127.0.0.1"
-
-_FORM = re.compile(
-    r"(?:\[(?P<ipv6>[0-9a-fA-F.]*:[0-9a-fA-F:.]*(?:%[\w.-]+)?)\]"
-    r"|(?P<host>(?![0-9]+(?::|$))[\w.-]*))(?::(?P<port>[0-9]{1,5}))?"
-)
-
-
-def parse_address(text: str, usual_port: int) -> tuple[str, int]:
-    """Read HOST:PORT, of which either may be left out, or raise `ValueError`."""
-    if not (parts := _FORM.fullmatch(text)):
-        raise ValueError("write the address as HOST:PORT, or :PORT")
-    port = int(parts["port"] or usual_port)
-    if not 0 < port < 2**16:
-        raise ValueError("the port must be from 1 to 65535")
-    return parts["ipv6"] or parts["host"] or LOOPBACK, port
-
-
-def format_address(host: str, port: int) -> str:
-    """The address as `parse_address` reads it."""
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

@@ -1,4 +1,4 @@
-"""What stands for a face that is not there."""
+"""The placeholder for an absent face, and the event that ends a face's track."""
 
 from typing import Final
 
@@ -19,8 +19,9 @@ NO_FACE: Final = Face(
     valence=Valence.NEUTRAL,
     mouth=Mouth.NEUTRAL,
 )
+"""A null object with every value at rest. Test for it by identity."""
 
 
 def leave_event(face: int) -> Event:
-    """The event for the face with this id."""
+    """The `leave` event of the face with this id."""
     return Event(EventKind.LEAVE, face, 0, EventKind.LEAVE)

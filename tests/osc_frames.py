@@ -9,10 +9,10 @@ from avatar.osc.profiles import parse_destination
 
 def packets(profile, *readings, avatar=None):
     """The datagrams of the last reading."""
-    room = OscFrame()
+    frame = OscFrame()
     for reading in readings:
-        room = room.advance(reading)
-    return datagrams(parse_destination(profile).encoder(avatar)(room))
+        frame = frame.advance(reading)
+    return datagrams(parse_destination(profile).encoder(avatar)(frame))
 
 
 def messages(profile, *readings, avatar=None):

@@ -1,4 +1,8 @@
-"""Measuring a PTZ camera, by moving it and watching its picture and its reports."""
+"""Calibrating a PTZ camera by system identification.
+
+The camera is driven at a series of speeds, and its position reports are compared with the global
+motion of its image. That gives its latency, the size of its units, its speeds and its zoom curve.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -8,66 +12,73 @@ import cv2
 import numpy as np
 
 from avatar.cameraman.camera import PAN, TILT, ZOOM, Aim, Doubles
-from avatar.cameraman.ptz import DEFAULT_CALIBRATION, PtzCalibration, Way, ZoomCurve
+from avatar.cameraman.ptz import DEFAULT_CALIBRATION, Direction, PtzCalibration, ZoomCurve
 from avatar.cameraman.visca.link import STOP, PositionReport, SpeedCodes, ViscaLink
-from avatar.cameraman.visca.messages import FULL_ZOOM, TOP_CODES
+from avatar.cameraman.visca.messages import FULL_ZOOM, MAX_SPEED_CODES
 from avatar.sources.frame import Frame
 from perception.reading import Picture
 
-# MERGED from avatar.camera.flow:
-# How far the whole picture moves from one frame to the next.
-
 _HEIGHT: Final = 240
-_LEAST_POINTS: Final = 12
+_MIN_POINTS: Final = 12
+
+_DELAYS: Final = np.arange(-0.05, 1.0, 0.005)
+_ACCELERATION_TIME: Final = 0.3
+_MIN_R_SQUARED: Final = 0.75
+_MIN_ZOOM_RANGE: Final = 0.3
+# Frames are compared this many apart, since one frame's move may be under one position unit.
+_STRIDE: Final = 4
+
+_TRIAL_SECONDS: Final = 0.65
+_PAUSE_SECONDS: Final = 0.3
+_MAX_DELAY: Final = 1.0
+_ZOOM_TIMEOUT: Final = 10.0
+_NEARLY_OUT, _NEARLY_IN = 16, 0.9 * FULL_ZOOM
+_SLOW_CODE: Final = 6
+# In frame heights a second. Faster codes are not needed, and trying them might reach an end stop.
+_FAST_ENOUGH: Final = (1.0, 0.5)
 
 
 class GlobalMotionEstimator:
-    """Follows corners, and goes by the majority, so that people moving about do not count."""
+    """Camera motion from pyramidal Lucas-Kanade optical flow at Shi-Tomasi corners.
+
+    A homography is fitted by RANSAC, so that people who move about are rejected as outliers.
+    """
 
     def __init__(self) -> None:
         self._before: cv2.typing.MatLike | None = None
 
-    def step(self, picture: Picture) -> Aim:
-        """The camera's move since the last picture, in picture heights; NaN if it is not clear."""
-        size = max(1, round(_HEIGHT * picture.shape[1] / picture.shape[0])), _HEIGHT
-        grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+    def step(self, image: Picture) -> Aim:
+        """Pan and tilt in frame heights, and log zoom, since the last image. NaN if unclear."""
+        size = max(1, round(_HEIGHT * image.shape[1] / image.shape[0])), _HEIGHT
+        grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
         after = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
         before, self._before = self._before, after
-        move = None if before is None or before.shape != after.shape else _move(before, after)
-        return np.full(3, np.nan) if move is None else move
+        if before is None or before.shape != after.shape:
+            return np.full(3, np.nan)
+        motion = _global_motion(before, after)
+        return np.full(3, np.nan) if motion is None else motion
 
 
-def _move(before: cv2.typing.MatLike, after: cv2.typing.MatLike) -> Aim | None:
+def _global_motion(before: cv2.typing.MatLike, after: cv2.typing.MatLike) -> Aim | None:
     corners = cv2.goodFeaturesToTrack(before, 80, 0.01, 12)
     if corners is None:
         return None
     moved, found, _ = cv2.calcOpticalFlowPyrLK(before, after, corners, corners.copy())
-    middle, kept = (np.array(before.shape[::-1]) - 1) / 2, found.ravel() == 1
-    if kept.sum() < _LEAST_POINTS:
+    centre, kept = (np.array(before.shape[::-1]) - 1) / 2, found.ravel() == 1
+    if kept.sum() < _MIN_POINTS:
         return None
-    warp, agreed = cv2.findHomography(corners[kept] - middle, moved[kept] - middle, cv2.RANSAC, 1.0)
-    if warp is None or agreed.sum() < _LEAST_POINTS or (area := np.linalg.det(warp)) <= 0:
+    warp, inliers = cv2.findHomography(corners[kept] - centre, moved[kept] - centre, cv2.RANSAC, 1)
+    if warp is None or inliers.sum() < _MIN_POINTS or (area := np.linalg.det(warp)) <= 0:
         return None
     return np.array([-warp[0, 2] / _HEIGHT, warp[1, 2] / _HEIGHT, math.log(area) / 2])
 
 
-# MERGED from avatar.camera.logbook:
-# What a camera did while it was being measured, and the specs that follow from it.
-
-_DELAYS: Final = np.arange(-0.05, 1.0, 0.005)
-_SPEEDING_UP: Final = 0.3
-_LEAST_AGREEMENT: Final = 0.75
-_LEAST_ZOOM_SEEN: Final = 0.3
-# Frames are compared this many apart, since one frame's move may be under one position unit.
-_STRIDE: Final = 4
-
-
 class CalibrationError(Exception):
-    """Why a camera cannot be measured, in words that follow "because"."""
+    """Why a camera cannot be calibrated, in words that follow "because"."""
 
 
 class SpeedTrial(NamedTuple):
-    """A spell at steady speed codes, from rest."""
+    """An interval at constant speed codes, starting from rest. Times are in seconds."""
 
     codes: SpeedCodes
     start: float
@@ -75,19 +86,22 @@ class SpeedTrial(NamedTuple):
 
 
 class CalibrationLog:
-    """One thread may note reports while another does the rest."""
+    """The trials, position reports and image motion, and the least-squares fits to them.
+
+    One thread may add reports while another does the rest.
+    """
 
     def __init__(self) -> None:
-        self.runs: list[SpeedTrial] = []
+        self.trials: list[SpeedTrial] = []
         self._reports: list[list[tuple[float, int]]] = [[], [], []]
-        self._pictures: list[tuple[float, ...]] = []
+        self._motions: list[tuple[float, ...]] = []
 
-    def note_reports(self, reports: Iterable[PositionReport]) -> None:
+    def add_reports(self, reports: Iterable[PositionReport]) -> None:
         for axis, seconds, position in reports:
             self._reports[axis].append((seconds, position))
 
-    def note_picture(self, seconds: float, step: Aim) -> None:
-        self._pictures.append((seconds, *step))
+    def add_motion(self, seconds: float, motion: Aim) -> None:
+        self._motions.append((seconds, *motion))
 
     def has_every_axis(self) -> bool:
         return all(self._reports)
@@ -95,162 +109,158 @@ class CalibrationLog:
     def latest(self, axis: int) -> int:
         return self._reports[axis][-1][1]
 
-    def counting(self, axis: int) -> int:
+    def position_sign(self, axis: int) -> int:
         """1 if a positive speed code makes the position grow, and otherwise -1."""
-        votes = np.nansum([self.line(run, axis)[0] * run.codes[axis] for run in self.runs])
+        votes = np.nansum([self.fit_speed(t, axis)[0] * t.codes[axis] for t in self.trials])
         return 1 if votes > 0 else -1
 
-    def line(self, run: SpeedTrial, axis: int) -> tuple[float, float]:
-        """A run's speed in position units, and how late it began. NaN where that is not clear."""
-        times, positions = self._track(axis)
-        steady = (times > run.start + _SPEEDING_UP) & (
-            times < run.end + DEFAULT_CALIBRATION.lag / 2
-        )
+    def fit_speed(self, trial: SpeedTrial, axis: int) -> tuple[float, float]:
+        """A trial's speed in position units a second, and its lag in seconds. NaN if unclear."""
+        times, positions = self._positions(axis)
+        begin, end = trial.start + _ACCELERATION_TIME, trial.end + DEFAULT_CALIBRATION.lag / 2
+        steady = (times > begin) & (times < end)
         if steady.sum() < 2 or not np.ptp(positions[steady]):
             return np.nan, np.nan
-        speed, start = np.polyfit(times[steady] - run.start, positions[steady], 1)
-        return speed, (np.interp(run.start, times, positions) - start) / speed
+        speed, start = np.polyfit(times[steady] - trial.start, positions[steady], 1)
+        return speed, (np.interp(trial.start, times, positions) - start) / speed
 
-    def fit_turns(self) -> tuple[float, tuple[float, float]]:
-        """The picture's delay, and how far it moves for a unit of pan and of tilt."""
-        pictures = np.array(self._pictures)
-        pictures = pictures[pictures[:, 0] >= self.runs[0].start]
-        if len(pictures) <= _STRIDE:
+    def fit_pan_tilt(self) -> tuple[float, tuple[float, float]]:
+        """The image's delay, by grid search, and its motion for a unit of pan and of tilt."""
+        motions = np.array(self._motions)
+        motions = motions[motions[:, 0] >= self.trials[0].start]
+        if len(motions) <= _STRIDE:
             raise CalibrationError("its picture has too few frames")
-        fits = {delay: [self._fit(pictures, a, delay) for a in (PAN, TILT)] for delay in _DELAYS}
-        delay = max(fits, key=lambda each: sum(agreement for _, agreement in fits[each]))
-        (pan, pan_agrees), (tilt, tilt_agrees) = fits[delay]
-        if min(pan_agrees, tilt_agrees) < _LEAST_AGREEMENT:
+        fits = {d: [self._fit_step_size(motions, axis, d) for axis in (PAN, TILT)] for d in _DELAYS}
+        delay = max(fits, key=lambda each: sum(r_squared for _, r_squared in fits[each]))
+        (pan, pan_fit), (tilt, tilt_fit) = fits[delay]
+        if min(pan_fit, tilt_fit) < _MIN_R_SQUARED:
             raise CalibrationError("the source's picture did not move with it")
         return float(delay), (pan, tilt)
 
-    def specs(self, delay: float, steps: tuple[float, float, float]) -> PtzCalibration:
+    def fit_calibration(
+        self, delay: float, step_sizes: tuple[float, float, float]
+    ) -> PtzCalibration:
         axes = PAN, TILT, ZOOM
-        pan, tilt, zoom = (self._speeds(axis, abs(steps[axis])) for axis in axes)
-        ways: list[Way] = [1 if self.counting(axis) * steps[axis] > 0 else -1 for axis in axes]
-        lags = [self.line(run, axis)[1] for run in self.runs for axis in axes if run.codes[axis]]
-        lag = float(np.nanmedian(lags).clip(0, _SPEEDING_UP))
-        lens = self._lens(delay, steps[ZOOM])
-        return PtzCalibration(steps, (ways[0], ways[1], 1), (pan, tilt, zoom), lens, lag, delay)
+        pan, tilt, zoom = (self._fit_speeds(axis, abs(step_sizes[axis])) for axis in axes)
+        directions: list[Direction] = [
+            1 if self.position_sign(axis) * step_sizes[axis] > 0 else -1 for axis in axes
+        ]
+        lags = [self.fit_speed(t, axis)[1] for t in self.trials for axis in axes if t.codes[axis]]
+        lag = float(np.nanmedian(lags).clip(0, _ACCELERATION_TIME))
+        lens = self._fit_zoom_curve(delay, step_sizes[ZOOM])
+        return PtzCalibration(
+            step_sizes, (directions[0], directions[1], 1), (pan, tilt, zoom), lens, lag, delay
+        )
 
-    def _track(self, axis: int) -> Doubles:
+    def _positions(self, axis: int) -> Doubles:
         return np.array(self._reports[axis].copy()).T
 
-    def _fit(self, pictures: Doubles, axis: int, delay: float) -> tuple[float, float]:
-        """The picture's move for one unit, and how well that explains it, from 0 to 1."""
-        positions = np.interp(pictures[:, 0] - delay, *self._track(axis))
-        turned = positions[_STRIDE:] - positions[:-_STRIDE]
-        moved = np.convolve(pictures[1:, 1 + axis], np.ones(_STRIDE), "valid")
-        turned, moved = turned[np.isfinite(moved)], moved[np.isfinite(moved)]
-        if not (both := float(turned @ moved)):
+    def _fit_step_size(self, motions: Doubles, axis: int, delay: float) -> tuple[float, float]:
+        """The image's motion for one position unit, and the R² of that fit through the origin."""
+        positions = np.interp(motions[:, 0] - delay, *self._positions(axis))
+        travelled = positions[_STRIDE:] - positions[:-_STRIDE]
+        moved = np.convolve(motions[1:, 1 + axis], np.ones(_STRIDE), "valid")
+        travelled, moved = travelled[np.isfinite(moved)], moved[np.isfinite(moved)]
+        if not (product := float(travelled @ moved)):
             return 0.0, 0.0
-        return both / float(turned @ turned), both**2 / float((turned @ turned) * (moved @ moved))
+        squares = float(travelled @ travelled)
+        return product / squares, product**2 / float(squares * (moved @ moved))
 
-    def _speeds(self, axis: int, step: float) -> tuple[float, ...]:
-        """Codes that were not tried lie evenly, by ratio, between those that were."""
-        tried = {abs(run.codes[axis]): abs(self.line(run, axis)[0]) for run in self.runs}
+    def _fit_speeds(self, axis: int, step: float) -> tuple[float, ...]:
+        """Each code's speed. Those that were not tried are interpolated geometrically."""
+        tried = {abs(t.codes[axis]): abs(self.fit_speed(t, axis)[0]) for t in self.trials}
         if not (codes := sorted(code for code, speed in tried.items() if code and speed > 0)):
             raise CalibrationError("one of its motors did not move")
-        # A run that met an end stop seems slower than the one before it.
+        # A trial that met an end stop seems slower than the one before it.
         logs = np.maximum.accumulate(np.log([tried[code] * step for code in codes]))
         return tuple(np.exp(np.interp(range(1, codes[-1] + 1), codes, logs)).tolist())
 
-    def _lens(self, delay: float, step: float) -> ZoomCurve:
-        """Fitted as far as the picture could be followed: zoomed in, it may be a blank wall."""
-        start = next(run.start for run in self.runs if run.codes[ZOOM])
-        times, _, _, steps = np.array([each for each in self._pictures if each[0] > start]).T
-        positions = np.interp(times - delay, *self._track(ZOOM)) * step
-        fields = np.exp(-np.cumsum(steps))
+    def _fit_zoom_curve(self, delay: float, step: float) -> ZoomCurve:
+        """Fitted as far as the image could be tracked: zoomed in, it may be a blank wall."""
+        start = next(trial.start for trial in self.trials if trial.codes[ZOOM])
+        times, _, _, zooms = np.array([each for each in self._motions if each[0] > start]).T
+        positions = np.interp(times - delay, *self._positions(ZOOM)) * step
+        fields = np.exp(-np.cumsum(zooms))
         seen = np.isfinite(fields) & (np.arange(len(times)) <= positions.argmax())
         positions, fields = positions[seen], fields[seen]
-        if positions.max(initial=0) < _LEAST_ZOOM_SEEN:
+        if positions.max(initial=0) < _MIN_ZOOM_RANGE:
             raise CalibrationError("the middle of its picture has too little detail")
         terms = np.column_stack([positions, positions**2]) / fields[:, None]
         return ZoomCurve(*np.linalg.lstsq(terms, 1 - 1 / fields)[0].tolist())
 
 
-_RUN_SECONDS: Final = 0.65
-_PAUSE_SECONDS: Final = 0.3
-_LONGEST_DELAY: Final = 1.0
-_LONGEST_ZOOM: Final = 10.0
-_NEARLY_OUT, _NEARLY_IN = 16, 0.9 * FULL_ZOOM
-_SLOW_CODE: Final = 6
-# In pictures a second. Faster codes are not needed, and trying them might reach an end stop.
-_FAST_ENOUGH: Final = (1.0, 0.5)
-
-
 class PtzCalibrator:
-    """Takes about half a minute. `tick` must be called meanwhile, as a controller's would be.
+    """Runs the trials, in about half a minute, while another thread calls `tick`.
 
-    Moves are asked for frame by frame, so they lapse if the frames stop coming.
+    Moves are requested frame by frame, so they time out if the frames stop coming.
     """
 
     def __init__(self, link: ViscaLink, frames: Iterator[Frame]) -> None:
         self._link, self._frames = link, frames
-        self._book, self._flow = CalibrationLog(), GlobalMotionEstimator()
-        self._now = self._told = 0.0
+        self._log, self._estimator = CalibrationLog(), GlobalMotionEstimator()
+        self._now = self._last_command = 0.0
         self.home: tuple[float, float] | None = None
 
     def tick(self, now: float) -> None:
         before = self._link.sent
-        self._book.note_reports(self._link.poll(now))
-        if self._link.sent != before or self._link.lost is not None:
-            self._told = now
+        self._log.add_reports(self._link.poll(now))
+        if self._link.sent != before or self._link.lost_at is not None:
+            self._last_command = now
 
     def measure(self) -> PtzCalibration:
-        """The camera's specs, or `CalibrationError`. The frames' times must be on `tick`'s clock."""
-        book = self._book
+        """The calibration, or `CalibrationError`. The frames' times must be on `tick`'s clock."""
+        log = self._log
         self._hold(STOP, 0)
-        self._hold(STOP, 3, until=book.has_every_axis)
-        if not book.has_every_axis():
+        self._hold(STOP, 3, until=log.has_every_axis)
+        if not log.has_every_axis():
             raise CalibrationError("it does not report its position")
-        self.home = book.latest(PAN), book.latest(TILT)
+        self.home = log.latest(PAN), log.latest(TILT)
         self._zoom_out()
-        for way in (1, -1):
-            self._run((way * _SLOW_CODE, way * _SLOW_CODE, 0))
-        self._hold(STOP, _LONGEST_DELAY)
-        self._try_turning_speeds(book.fit_turns()[1])
-        self._hold(STOP, _LONGEST_DELAY)
-        delay, steps = book.fit_turns()
+        for direction in (1, -1):
+            self._trial((direction * _SLOW_CODE, direction * _SLOW_CODE, 0))
+        self._hold(STOP, _MAX_DELAY)
+        self._sweep_pan_tilt_speeds(log.fit_pan_tilt()[1])
+        self._hold(STOP, _MAX_DELAY)
+        delay, step_sizes = log.fit_pan_tilt()
         for code in (1, 2, 4, 6, 8):
-            self._run((0, 0, code))
-        self._hold((0, 0, 6), _LONGEST_ZOOM, until=lambda: book.latest(ZOOM) > _NEARLY_IN)
+            self._trial((0, 0, code))
+        self._hold((0, 0, 6), _ZOOM_TIMEOUT, until=lambda: log.latest(ZOOM) > _NEARLY_IN)
         # Older cameras count only to 1023, and have met their end stop by now.
-        full = FULL_ZOOM if book.latest(ZOOM) > _NEARLY_IN else max(1, book.latest(ZOOM))
+        full = FULL_ZOOM if log.latest(ZOOM) > _NEARLY_IN else max(1, log.latest(ZOOM))
         self._zoom_out()
-        return book.specs(delay, (*steps, 1 / full))
+        return log.fit_calibration(delay, (*step_sizes, 1 / full))
 
-    def _try_turning_speeds(self, steps: tuple[float, float]) -> None:
-        book, axes = self._book, {PAN, TILT}
-        for code in (1, 2, *range(4, max(TOP_CODES) + 1, 2)):
-            pan, tilt = (code * self._homewards(axis) * (axis in axes) for axis in (PAN, TILT))
-            run = self._run((pan, tilt, 0))
+    def _sweep_pan_tilt_speeds(self, step_sizes: tuple[float, float]) -> None:
+        log, axes = self._log, {PAN, TILT}
+        for code in (1, 2, *range(4, max(MAX_SPEED_CODES) + 1, 2)):
+            pan, tilt = (code * self._towards_home(axis) * (axis in axes) for axis in (PAN, TILT))
+            trial = self._trial((pan, tilt, 0))
             axes -= {
                 axis
                 for axis in axes
-                if code >= TOP_CODES[axis]
-                or abs(book.line(run, axis)[0] * steps[axis]) > _FAST_ENOUGH[axis]
+                if code >= MAX_SPEED_CODES[axis]
+                or abs(log.fit_speed(trial, axis)[0] * step_sizes[axis]) > _FAST_ENOUGH[axis]
             }
             if not axes:
                 return
 
-    def _homewards(self, axis: int) -> int:
+    def _towards_home(self, axis: int) -> int:
         assert self.home
-        away = (self._book.latest(axis) - self.home[axis]) * self._book.counting(axis)
-        return -1 if away > 0 else 1
+        offset = (self._log.latest(axis) - self.home[axis]) * self._log.position_sign(axis)
+        return -1 if offset > 0 else 1
 
     def _zoom_out(self) -> None:
-        self._hold((0, 0, -8), _LONGEST_ZOOM, until=lambda: self._book.latest(ZOOM) < _NEARLY_OUT)
+        self._hold((0, 0, -8), _ZOOM_TIMEOUT, until=lambda: self._log.latest(ZOOM) < _NEARLY_OUT)
         self._hold(STOP, _PAUSE_SECONDS)
 
-    def _run(self, codes: SpeedCodes) -> SpeedTrial:
+    def _trial(self, codes: SpeedCodes) -> SpeedTrial:
         asked = self._now
-        self._hold(codes, _RUN_SECONDS)
+        self._hold(codes, _TRIAL_SECONDS)
         # The wait for the last message's reply is no part of the motors' lag.
-        start = max(asked, self._told)
-        self._book.runs.append(run := SpeedTrial(codes, start, self._now))
+        start = max(asked, self._last_command)
+        self._log.trials.append(trial := SpeedTrial(codes, start, self._now))
         self._hold(STOP, _PAUSE_SECONDS)
-        return run
+        return trial
 
     def _hold(self, codes: SpeedCodes, seconds: float, until: Callable[[], bool] = bool) -> None:
         end = self._now + seconds
@@ -261,6 +271,6 @@ class PtzCalibrator:
                 self._link.move(STOP, self._now)
                 raise CalibrationError("its picture ended")
             self._now = frame.seconds
-            self._book.note_picture(frame.seconds, self._flow.step(frame.image))
+            self._log.add_motion(frame.seconds, self._estimator.step(frame.image))
             if self._now >= end:
                 return

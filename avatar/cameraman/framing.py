@@ -1,4 +1,4 @@
-"""LAFTER's automatic camera man (Oliver et al. 1997, section 7.1)."""
+"""Automatic framing, as LAFTER's camera man does it (Oliver et al. 1997, section 7.1)."""
 
 import math
 from collections import deque
@@ -22,26 +22,23 @@ from avatar.easing import smoothing_factor
 from perception.landmarks import POINTS, RIGID
 from perception.reading import Face, Reading
 
-# MERGED from avatar.camera.director:
-# Choosing the shot: who is in it, and when to go wide.
-
-JOIN_AFTER: Final = 0.8
+_JOIN_DELAY: Final = 0.8
 """Seconds for which a newcomer must stay before the shot opens for them."""
-WAIT: Final = 2.5
+LEAVE_DELAY: Final = 2.5
 """Seconds before the shot closes in on those who remain, or goes wide when nobody does."""
 
-_FIRST_AFTER: Final = 0.12
-# In heights of a face: the room kept from its middle to the picture's side, and to its top.
-_ROOM: Final = np.array([0.95, 1.05])
-_LEAST_ROOM: Final = 0.45
-_SAME_PLACE: Final = 1.2
-_PROPORTION_SECONDS: Final = 4.0
+_FIRST_JOIN_DELAY: Final = 0.12
+# In heights of a face: the space kept from its centre to the frame's side, and to its top.
+_MARGIN: Final = np.array([0.95, 1.05])
+_MIN_MARGIN: Final = 0.45
+_MATCH_DISTANCE: Final = 1.2
+_SIZE_TIME_CONSTANT: Final = 4.0
 
 
 class ShotComposition(NamedTuple):
-    """The wanted shot. `size` is the face's height and `lift` its height above the middle.
+    """The wanted shot. `size` is the face's height and `lift` its height above the centre.
 
-    Both are shares of the output's height. `shape` is the widest output's width and height, in
+    Both are fractions of the output's height. `shape` is the widest output's width and height, in
     heights of the source.
     """
 
@@ -51,111 +48,118 @@ class ShotComposition(NamedTuple):
 
 
 @dataclass(eq=False)
-class _Person:
+class _Subject:
     id: int
-    came: float
-    seen: float
-    place: Doubles
-    proportion: float
+    first_seen: float
+    last_seen: float
+    position: Doubles
+    size_ratio: float
     in_shot: bool = False
 
 
 class ShotPlanner:
-    """Readings in, aims out. People are remembered by their place in the scene."""
+    """Chooses who is in the shot, debounced in both directions, and the aim that frames them.
 
-    def __init__(self, camera: SteerableCamera, framing: ShotComposition) -> None:
-        self._camera, self._framing = camera, framing
-        self._people: list[_Person] = []
+    Subjects are kept in `Aim`'s coordinates, so their positions stay valid while the camera moves.
+    """
+
+    def __init__(self, camera: SteerableCamera, composition: ShotComposition) -> None:
+        self._camera, self._composition = camera, composition
+        self._subjects: list[_Subject] = []
         self._group_fields: deque[tuple[float, float]] = deque()
-        self._begun = False
+        self._started = False
 
-    def shot(self, reading: Reading, seconds: float) -> Aim | None:
+    def plan(self, reading: Reading, seconds: float) -> Aim | None:
         """Where to aim, or None to hold still because those in the shot have been lost."""
-        self._people = [p for p in self._people if seconds - p.seen < (WAIT if p.in_shot else 0.3)]
+        self._subjects = [
+            s for s in self._subjects if seconds - s.last_seen < (LEAVE_DELAY if s.in_shot else 0.3)
+        ]
         for face in reading.faces:
-            self._note(face, reading, seconds)
+            self._observe(face, reading, seconds)
         self._admit(seconds)
-        self._begun = True
-        cast = [person for person in self._people if person.in_shot]
-        if not cast:
+        self._started = True
+        framed = [subject for subject in self._subjects if subject.in_shot]
+        if not framed:
             return np.zeros(3)
-        if all(person.seen < seconds for person in cast):
+        if all(subject.last_seen < seconds for subject in framed):
             return None
-        return self._frame(np.array([person.place for person in cast]), seconds)
+        return self._compose(np.array([subject.position for subject in framed]), seconds)
 
-    def _note(self, face: Face, reading: Reading, seconds: float) -> None:
-        (x, y, width, height), (across, down) = face.box, reading.size
-        box = np.array([[x + (width - across) / 2, (down - height) / 2 - y, height]]) / down
-        place = self._camera.locate(box, seconds)[0]
-        proportion = height / _spread(face)
-        person = self._recognise(face, place, reading)
-        if person is None:
-            self._people.append(_Person(face.id, seconds, seconds, place, proportion))
+    def _observe(self, face: Face, reading: Reading, seconds: float) -> None:
+        (x, y, width, height), (image_width, image_height) = face.box, reading.size
+        right, up = x + (width - image_width) / 2, (image_height - height) / 2 - y
+        box = np.array([[right, up, height]]) / image_height
+        position = self._camera.locate(box, seconds)[0]
+        size_ratio = height / _landmark_size(face)
+        subject = self._associate(face, position, reading)
+        if subject is None:
+            self._subjects.append(_Subject(face.id, seconds, seconds, position, size_ratio))
             return
-        share = (
-            smoothing_factor(seconds - person.seen, _PROPORTION_SECONDS)
-            if person.id == face.id
-            else 1
-        )
-        person.proportion += (proportion - person.proportion) * share
-        place[2] *= person.proportion / proportion
-        person.id, person.seen, person.place = face.id, seconds, place
+        elapsed = seconds - subject.last_seen
+        factor = smoothing_factor(elapsed, _SIZE_TIME_CONSTANT) if subject.id == face.id else 1
+        subject.size_ratio += (size_ratio - subject.size_ratio) * factor
+        position[2] *= subject.size_ratio / size_ratio
+        subject.id, subject.last_seen, subject.position = face.id, seconds, position
 
-    def _recognise(self, face: Face, place: Doubles, reading: Reading) -> _Person | None:
-        """The same person, or a lost one who has come back under a new id."""
-        if same := [person for person in self._people if person.id == face.id]:
+    def _associate(self, face: Face, position: Doubles, reading: Reading) -> _Subject | None:
+        """The subject with this id, or the nearest lost one, who may be back under a new id."""
+        if same := [subject for subject in self._subjects if subject.id == face.id]:
             return same[0]
         present = {each.id for each in reading.faces}
-        cast = [person for person in self._people if person.in_shot]
-        gaps = {p: math.dist(p.place[:2], place[:2]) for p in cast if p.id not in present}
-        nearest = min(gaps, key=gaps.__getitem__, default=None)
-        if nearest and (len(gaps) == len(cast) or gaps[nearest] < _SAME_PLACE * place[2]):
+        framed = [subject for subject in self._subjects if subject.in_shot]
+        distances = {
+            s: math.dist(s.position[:2], position[:2]) for s in framed if s.id not in present
+        }
+        nearest = min(distances, key=distances.__getitem__, default=None)
+        if nearest and (
+            len(distances) == len(framed) or distances[nearest] < _MATCH_DISTANCE * position[2]
+        ):
             return nearest
         return None
 
     def _admit(self, seconds: float) -> None:
-        company = any(person.in_shot and person.seen == seconds for person in self._people)
-        wait = JOIN_AFTER if company else _FIRST_AFTER if self._begun else 0
-        for person in self._people:
-            person.in_shot |= person.seen - person.came >= wait
+        occupied = any(each.in_shot and each.last_seen == seconds for each in self._subjects)
+        wait = _JOIN_DELAY if occupied else _FIRST_JOIN_DELAY if self._started else 0
+        for subject in self._subjects:
+            subject.in_shot |= subject.last_seen - subject.first_seen >= wait
 
-    def _frame(self, places: Doubles, seconds: float) -> Aim:
-        shape, size, lift = self._framing
+    def _compose(self, positions: Doubles, seconds: float) -> Aim:
+        shape, size, lift = self._composition
         # Aiming at the gap between people who do not fit would show nobody.
-        while len(places) > 1 and (np.ptp(_bounds(places, _LEAST_ROOM), axis=0) > shape).any():
-            places = places[:-1]
-        field, middle = float(places[:, 2].max()) / size / shape[1], places[0, :2]
-        if len(places) > 1:
-            bounds = _bounds(places, _ROOM)
-            field = self._held(max(field, *(np.ptp(bounds, axis=0) / shape)), seconds)
-            middle = (bounds if field < 1 else _bounds(places, _LEAST_ROOM)).mean(axis=0)
-        zoom = self._camera.within_limits(np.array([0, 0, -math.log(field)]))[2]
-        return np.array([middle[0], middle[1] - lift * shape[1] * math.exp(-zoom), zoom])
+        while len(positions) > 1 and any(np.ptp(_bounds(positions, _MIN_MARGIN), axis=0) > shape):
+            positions = positions[:-1]
+        field, centre = float(positions[:, 2].max()) / size / shape[1], positions[0, :2]
+        if len(positions) > 1:
+            bounds = _bounds(positions, _MARGIN)
+            field = self._peak_hold(max(field, *(np.ptp(bounds, axis=0) / shape)), seconds)
+            centre = (bounds if field < 1 else _bounds(positions, _MIN_MARGIN)).mean(axis=0)
+        zoom = self._camera.clamp(np.array([0, 0, -math.log(field)]))[2]
+        return np.array([centre[0], centre[1] - lift * shape[1] * math.exp(-zoom), zoom])
 
-    def _held(self, field: float, seconds: float) -> float:
-        """The widest that the group has needed lately."""
+    def _peak_hold(self, field: float, seconds: float) -> float:
+        """The widest field that the group has needed in the last `LEAVE_DELAY`."""
         fields = self._group_fields
         fields.append((seconds, field))
-        while fields[0][0] < seconds - WAIT:
+        while fields[0][0] < seconds - LEAVE_DELAY:
             fields.popleft()
         return max(each for _, each in fields)
 
 
-def _spread(face: Face) -> float:
-    """A steadier size than the box, which grows as the mouth opens and shrinks as the head bows."""
+def _landmark_size(face: Face) -> float:
+    """The rigid landmarks' RMS radius: steadier than the box, which jaw and pitch change."""
     if len(face.landmarks) != POINTS:
         return face.box.height
     return math.sqrt(face.landmarks[list(RIGID)].var(axis=0).sum())
 
 
-def _bounds(places: Doubles, room: Doubles | float) -> Doubles:
-    """The lowest and highest corners of the faces, with `room` round each one's middle."""
-    middles, reach = places[:, :2], places[:, 2:] * room
-    return np.array([(middles - reach).min(axis=0), (middles + reach).max(axis=0)])
+def _bounds(positions: Doubles, margin: Doubles | float) -> Doubles:
+    """The lowest and highest corners of the faces, with `margin` around each one's centre."""
+    centres, reach = positions[:, :2], positions[:, 2:] * margin
+    return np.array([(centres - reach).min(axis=0), (centres + reach).max(axis=0)])
 
 
 class CameraMan:
-    """Keeps the faces in a source's readings framed with `camera`, for a picture of `output`.
+    """Keeps the faces in a source's readings framed with `camera`, for frames of size `output`.
 
     Either another thread ticks `controller`, or the caller uses `advance_to`.
     """
@@ -165,32 +169,29 @@ class CameraMan:
     ) -> None:
         self.controller = PdController(camera, style.dead_zone, style.pace)
         self._camera, self.output, self.source = camera, output, source
-        framing = ShotComposition(largest_crop(source, output), style.face_size, style.lift)
-        self._director = ShotPlanner(camera, framing)
+        composition = ShotComposition(largest_crop(source, output), style.face_size, style.lift)
+        self._planner = ShotPlanner(camera, composition)
         self._ticks = 0
-        self._begun = False
+        self._started = False
 
     def update(self, reading: Reading, seconds: float) -> None:
-        """Take in a reading of the picture that came at `seconds`."""
-        if (aim := self._director.shot(reading, seconds)) is not None:
-            # With no earlier picture to move on from, a crop opens on its subject.
-            if not self._begun and isinstance(self._camera, DigitalPtz):
-                self._camera.cut_to(aim)
+        """Set the controller's target from the reading of the frame that came at `seconds`."""
+        if (aim := self._planner.plan(reading, seconds)) is not None:
+            # With no earlier frame to move from, a crop starts on its subject.
+            if not self._started and isinstance(self._camera, DigitalPtz):
+                self._camera.jump_to(aim)
             self.controller.set_target(aim, seconds)
-        self._begun = True
+        self._started = True
 
     def advance_to(self, seconds: float) -> None:
-        """Do the ticks that fall before `seconds` of a file, so that each run gives the same."""
+        """Run the controller up to `seconds` of a file, in fixed steps so that runs repeat."""
         due = int(seconds / CONTROL_PERIOD)
-        for tick in range(self._ticks, min(due, self._ticks + int(WAIT / CONTROL_PERIOD))):
+        for tick in range(self._ticks, min(due, self._ticks + int(LEAVE_DELAY / CONTROL_PERIOD))):
             self.controller.tick((tick + 1) * CONTROL_PERIOD)
         self._ticks = due
 
     def crop_at(self, seconds: float) -> CropWindow:
-        """What to show of the picture of `seconds`. A real camera has done its own framing."""
-        aim = (
-            self._camera.predicted_aim(seconds)
-            if isinstance(self._camera, DigitalPtz)
-            else np.zeros(3)
-        )
+        """What to show of the frame of `seconds`: all of it, if the camera has motors."""
+        digital = isinstance(self._camera, DigitalPtz)
+        aim = self._camera.predicted_aim(seconds) if digital else np.zeros(3)
         return CropWindow(aim, self.source, self.output)

@@ -1,4 +1,4 @@
-"""The camera man's settings. Nothing heavy is imported here."""
+"""The camera man's settings, apart from the rest so that `--help` imports no NumPy."""
 
 from typing import Final, NamedTuple
 
@@ -6,7 +6,7 @@ MAX_CROP_ZOOM: Final = 3
 
 
 class FramingStyle(NamedTuple):
-    """How to shoot. See `Framing` for the first two, and `Controller` for the others."""
+    """See `ShotComposition` for the first two, and `PdController` for the others."""
 
     face_size: float = 0.3
     lift: float = 0.0

@@ -1,4 +1,4 @@
-"""The clock and the thread of a camera that moves in real time."""
+"""Real-time control: the clock, the fixed-rate control thread, and timestamps on that clock."""
 
 import math
 import threading
@@ -12,9 +12,10 @@ from avatar.cameraman.controller import CONTROL_PERIOD
 
 clock: Final = time.perf_counter
 
-# Seconds a second by which a source's clock may run slow, and how far it may fall behind at once.
-_DRIFT: Final = 0.01
-_MOST_LATE: Final = 0.25
+# Seconds a second by which a source's clock may run slow.
+_MAX_DRIFT: Final = 0.01
+# A frame that is this many seconds late restarts the estimate.
+_MAX_JITTER: Final = 0.25
 
 
 @contextmanager
@@ -23,10 +24,10 @@ def control_loop(tick: Callable[[float], None], stop: threading.Event) -> Iterat
 
     If it fails, `stop` is set and the block ends with its error.
     """
-    over = threading.Event()
+    finished = threading.Event()
 
     def run() -> None:
-        while not over.wait(CONTROL_PERIOD):
+        while not finished.wait(CONTROL_PERIOD):
             tick(clock())
 
     with ThreadPoolExecutor(1, "camera") as pool:
@@ -35,19 +36,22 @@ def control_loop(tick: Callable[[float], None], stop: threading.Event) -> Iterat
         try:
             yield
         finally:
-            over.set()
+            finished.set()
     running.result()
 
 
 class ClockSync:
-    """Puts a source's times on the clock, without the jitter of reading and decoding."""
+    """Maps a source's timestamps to `clock`, without the jitter of reading and decoding.
+
+    The offset is a running minimum of the arrival delay, which leaks upwards to allow for drift.
+    """
 
     def __init__(self) -> None:
         self._offset, self._last = math.inf, 0.0
 
     def synchronise(self, seconds: float, now: float) -> float:
-        """When the frame of `seconds`, in hand at `now`, would have come at its promptest."""
-        offset = self._offset + _DRIFT * (seconds - self._last)
+        """When the frame stamped `seconds`, received at `now`, would have come with least delay."""
+        offset = self._offset + _MAX_DRIFT * (seconds - self._last)
         late = now - seconds - offset
-        self._offset, self._last = offset if 0 < late < _MOST_LATE else now - seconds, seconds
+        self._offset, self._last = offset if 0 < late < _MAX_JITTER else now - seconds, seconds
         return seconds + self._offset

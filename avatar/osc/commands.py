@@ -1,4 +1,4 @@
-"""What `--listen` can be asked to do, and the messages that ask it."""
+"""The commands of the control port (`--listen`), and their parsing from OSC messages."""
 
 from collections.abc import Callable, Sequence
 from typing import Final, NamedTuple
@@ -6,9 +6,9 @@ from typing import Final, NamedTuple
 from avatar.osc.packets import Atom, as_int
 from perception.names import NOBODY, Emotion
 
-CONTROL: Final = "/mien/control/"
-LONGEST_LINE: Final = 500
-_LONGEST_NAME = 64
+CONTROL_PREFIX: Final = "/mien/control/"
+_MAX_TEXT_LENGTH: Final = 500
+_MAX_NAME_LENGTH = 64
 _CODES = {"none": NOBODY} | {each.value: each.code for each in Emotion}
 
 
@@ -37,7 +37,7 @@ class SetScene(NamedTuple):
 
 
 class TakeNeutral(NamedTuple):
-    """Take the main face as at rest. Being an empty tuple it is falsy: test its type."""
+    """Calibrate the main face's neutral pose. An empty tuple is falsy, so test its type."""
 
 
 Command = SetEmotion | Say | SetCharacter | SetScene | TakeNeutral
@@ -57,17 +57,19 @@ def _emotion(values: Sequence[Atom]) -> SetEmotion:
     return SetEmotion(as_int(value))
 
 
-def _words(values: Sequence[Atom], longest: int) -> str:
-    """Max and Pure Data send each word as a value of its own, and a number as a number."""
+def _text(values: Sequence[Atom], max_length: int) -> str:
+    """Join the values: Max and Pure Data send each word separately, and numbers as numbers."""
     atoms = (f"{each:g}" if isinstance(each, float) else str(each) for each in values)
     text = " ".join(" ".join(atoms).split())
-    if not 0 < len(text) <= longest or any(each < " " or "\x7f" <= each <= "\x9f" for each in text):
-        raise ValueError(f"not text of 1 to {longest} characters")
+    if not 0 < len(text) <= max_length or any(
+        each < " " or "\x7f" <= each <= "\x9f" for each in text
+    ):
+        raise ValueError(f"not text of 1 to {max_length} characters")
     return text
 
 
 def _name(values: Sequence[Atom]) -> str:
-    name = _words(values, _LONGEST_NAME)
+    name = _text(values, _MAX_NAME_LENGTH)
     if name.startswith((".", "~")) or set(name) & set("/\\:"):
         raise ValueError("a path is no name")
     return name
@@ -78,9 +80,9 @@ def _neutral(values: Sequence[Atom]) -> TakeNeutral | None:
 
 
 _PARSERS: Final[dict[str, Callable[[Sequence[Atom]], Command | None]]] = {
-    f"{CONTROL}emotion": _emotion,
-    f"{CONTROL}say": lambda values: Say(_words(values, LONGEST_LINE)),
-    f"{CONTROL}character": lambda values: SetCharacter(_name(values)),
-    f"{CONTROL}scene": lambda values: SetScene(_name(values)),
-    f"{CONTROL}neutral": _neutral,
+    f"{CONTROL_PREFIX}emotion": _emotion,
+    f"{CONTROL_PREFIX}say": lambda values: Say(_text(values, _MAX_TEXT_LENGTH)),
+    f"{CONTROL_PREFIX}character": lambda values: SetCharacter(_name(values)),
+    f"{CONTROL_PREFIX}scene": lambda values: SetScene(_name(values)),
+    f"{CONTROL_PREFIX}neutral": _neutral,
 }

@@ -1,4 +1,4 @@
-"""The port behind `--listen`: commands, and the faces that another Mien tracks."""
+"""The control port (`--listen`), which receives commands and another Mien's readings over OSC."""
 
 import selectors
 import socket
@@ -12,60 +12,68 @@ from typing import Final
 
 from avatar.errors import MienError, UsageError, cause
 from avatar.network import bind_exclusive, format_address, parse_address, resolve_address
-from avatar.osc.commands import CONTROL, Command, parse_command
-from avatar.osc.decoder import MOST_EVENTS, MienDecoder
+from avatar.osc.commands import CONTROL_PREFIX, Command, parse_command
+from avatar.osc.decoder import MAX_QUEUED_EVENTS, MienDecoder
 from avatar.osc.mien import HEARTBEAT
-from avatar.osc.packets import LARGEST_INPUT, ParsedMessage, parse_packet
+from avatar.osc.packets import MAX_INPUT_BYTES, ParsedMessage, parse_packet
 from perception.reading import Event, Reading
 
-# MERGED from avatar.osc.inbox:
-# What has come in on the control port, sorted and bounded. It is handed datagrams and the time.
-
-MOST_COMMANDS: Final = 32
-"""How many may wait at once. The oldest gives way."""
-SILENCE: Final = 1.0
+CONTROL_PORT: Final = 9401
+MAX_QUEUED_COMMANDS: Final = 32
+"""Beyond this, the oldest is dropped."""
+_SENDER_TIMEOUT: Final = 1.0
 """Seconds with no frame after which the other Mien is taken to be gone."""
 
-# Work is counted in values read, which take about a microsecond each.
-_WORK_A_SECOND = 500_000
-_MOST_SAVED = 100_000
-_WORK_A_DATAGRAM, _WORK_A_MESSAGE, _WORK_A_FACE = 20, 3, 200
-_HELD = 0.25
-"""Seconds within which the same command again is a held control, which some tools keep sending."""
+# A token is the work of parsing one value, about a microsecond.
+_TOKENS_PER_SECOND = 500_000
+_BUCKET_SIZE = 100_000
+_DATAGRAM_COST, _MESSAGE_COST, _FACE_COST = 20, 3, 200
+_DEBOUNCE = 0.25
+"""Seconds within which a repeated command is ignored: some tools keep sending a held control."""
+
+_POLL_INTERVAL = 0.1
+_FLOOD_PAUSE = 0.01
+"""Seconds between batches in a flood. The system drops what overflows meanwhile, at no cost."""
+_READS_PER_BATCH = 256
+_RECEIVE_BYTES = 2**16
 
 
 class ControlQueue:
-    """Commands, and the newest reading from one other Mien. `dropped` counts what was refused."""
+    """Bounded queues of commands and events, and the newest reading from one other Mien.
+
+    It does no I/O: it is handed each datagram and the time in seconds. A token bucket limits the
+    parsing that a flood can cause. `dropped` counts what was refused.
+    """
 
     def __init__(self) -> None:
         self.dropped = 0
-        self._commands: deque[Command] = deque(maxlen=MOST_COMMANDS)
+        self._commands: deque[Command] = deque(maxlen=MAX_QUEUED_COMMANDS)
         self._latest: dict[type, tuple[Command, float]] = {}
-        self._relay = MienDecoder()
+        self._decoder = MienDecoder()
         self._reading: Reading | None = None
-        self._events: deque[Event] = deque(maxlen=MOST_EVENTS)
-        self._tracker: object = None
-        self._heard = -SILENCE
-        self._saved, self._then = float(_MOST_SAVED), 0.0
+        self._events: deque[Event] = deque(maxlen=MAX_QUEUED_EVENTS)
+        self._sender: object = None
+        self._last_received = -_SENDER_TIMEOUT
+        self._tokens, self._refilled_at = float(_BUCKET_SIZE), 0.0
 
     def put(self, datagram: bytes, sender: object, now: float) -> bool:
-        """Take in a datagram. False if it was dropped unread, since too many are coming."""
-        self._saved = min(_MOST_SAVED, self._saved + (now - self._then) * _WORK_A_SECOND)
-        self._then = now
-        if self._saved <= 0:
+        """Parse a datagram. False if the rate limit dropped it unread."""
+        refill = (now - self._refilled_at) * _TOKENS_PER_SECOND
+        self._tokens, self._refilled_at = min(_BUCKET_SIZE, self._tokens + refill), now
+        if self._tokens <= 0:
             self.dropped += 1
             return False
-        self._saved -= _WORK_A_DATAGRAM + len(datagram) / 16
+        self._tokens -= _DATAGRAM_COST + len(datagram) / 16
         try:
             messages = parse_packet(datagram)
         except ValueError:
             # The fault may have come after as many messages as fit.
-            self._saved -= min(len(datagram), LARGEST_INPUT) / 8 * _WORK_A_MESSAGE
+            self._tokens -= min(len(datagram), MAX_INPUT_BYTES) / 8 * _MESSAGE_COST
             self.dropped += 1
             return True
         for message in messages:
-            self._saved -= _WORK_A_MESSAGE + len(message[1])
-            if self._saved < -_MOST_SAVED / 10 or not self._sort(message, sender, now):
+            self._tokens -= _MESSAGE_COST + len(message[1])
+            if self._tokens < -_BUCKET_SIZE / 10 or not self._dispatch(message, sender, now):
                 self.dropped += 1
         return True
 
@@ -79,60 +87,51 @@ class ControlQueue:
         return self._reading is not None
 
     def reading(self, now: float) -> Reading | None:
-        """The newest frame, with all events since the last; an empty one in a silence."""
-        if self._reading is None and now - self._heard >= SILENCE:
-            self._keep(self._relay.silence(now))
+        """The newest frame with all events since the last, or an empty one after a timeout."""
+        if self._reading is None and now - self._last_received >= _SENDER_TIMEOUT:
+            self._store(self._decoder.reset(now))
         if self._reading is None:
             return None
         reading, self._reading = replace(self._reading, events=tuple(self._events)), None
         self._events.clear()
         return reading
 
-    def _sort(self, message: ParsedMessage, sender: object, now: float) -> bool:
+    def _dispatch(self, message: ParsedMessage, sender: object, now: float) -> bool:
         try:
-            if not message[0].startswith(CONTROL):
-                return self._follow(message, sender, now)
+            if not message[0].startswith(CONTROL_PREFIX):
+                return self._decode(message, sender, now)
             if (command := parse_command(*message)) is not None:
-                self._queue(command, now)
+                self._enqueue(command, now)
         except ValueError:
             return False
         return True
 
-    def _queue(self, command: Command, now: float) -> None:
-        last, then = self._latest.get(type(command), (None, now))
+    def _enqueue(self, command: Command, now: float) -> None:
+        last, last_time = self._latest.get(type(command), (None, now))
         self._latest[type(command)] = command, now
-        if command != last or now - then >= _HELD:
-            self.dropped += len(self._commands) == MOST_COMMANDS
+        if command != last or now - last_time >= _DEBOUNCE:
+            self.dropped += len(self._commands) == MAX_QUEUED_COMMANDS
             self._commands.append(command)
 
-    def _follow(self, message: ParsedMessage, sender: object, now: float) -> bool:
-        """Two trackers at once would mix their faces, so the first is followed until it stops."""
-        if sender != self._tracker and self._tracker is not None:
-            if now - self._heard < SILENCE:
+    def _decode(self, message: ParsedMessage, sender: object, now: float) -> bool:
+        """Two senders would mix their faces, so the first is followed until it times out."""
+        if sender != self._sender and self._sender is not None:
+            if now - self._last_received < _SENDER_TIMEOUT:
                 return False
-            self._tracker = None
-            self._keep(self._relay.silence(now))
-        reading = self._relay.hear(*message, now)
+            self._sender = None
+            self._store(self._decoder.reset(now))
+        reading = self._decoder.feed(*message, now)
         if message[0] != HEARTBEAT:
-            self._tracker, self._heard = sender, now
+            self._sender, self._last_received = sender, now
         if reading:
             points = sum(len(face.landmarks) for face in reading.faces)
-            self._saved -= _WORK_A_FACE * max(1, len(reading.faces)) + points
-            self._keep(reading)
+            self._tokens -= _FACE_COST * max(1, len(reading.faces)) + points
+            self._store(reading)
         return True
 
-    def _keep(self, reading: Reading) -> None:
+    def _store(self, reading: Reading) -> None:
         self._reading = reading
         self._events += reading.events
-
-
-CONTROL_PORT: Final = 9401
-
-_GLANCE = 0.1
-_REST = 0.01
-"""Seconds between turns in a flood. The system drops what overflows meanwhile, at no cost."""
-_A_TURN = 256
-_ANY_DATAGRAM = 2**16
 
 
 def parse_listen(text: str) -> tuple[str, int]:
@@ -147,9 +146,9 @@ class ControlPort:
     """Listens on a thread of its own, and never answers. Any thread may call its methods."""
 
     def __init__(self, host: str, port: int) -> None:
-        self._socket = _bound(host, port)
+        self._socket = _open_socket(host, port)
         self.port: int = self._socket.getsockname()[1]
-        self._inbox = ControlQueue()
+        self._queue = ControlQueue()
         self._start = time.perf_counter()
         self._changed = threading.Condition()
         self._closed = threading.Event()
@@ -159,12 +158,12 @@ class ControlPort:
     @property
     def dropped(self) -> int:
         """How many packets and messages were malformed, unknown, or part of a flood."""
-        return self._inbox.dropped
+        return self._queue.dropped
 
     def poll(self) -> list[Command]:
-        """The commands that have come since the last call, in order. It waits for none."""
+        """The commands that have come since the last call, in order. It never blocks."""
         with self._changed:
-            return self._inbox.commands()
+            return self._queue.commands()
 
     def readings(self, stop: threading.Event) -> Generator[Reading]:
         """The newest frames from another Mien, timed by this computer's clock, until `stop`.
@@ -173,8 +172,8 @@ class ControlPort:
         """
         while not (stop.is_set() or self._closed.is_set()):
             with self._changed:
-                self._changed.wait_for(lambda: self._inbox.has_reading, _GLANCE)
-                reading = self._inbox.reading(self._now())
+                self._changed.wait_for(lambda: self._queue.has_reading, _POLL_INTERVAL)
+                reading = self._queue.reading(self._now())
             if reading:
                 yield reading
 
@@ -191,25 +190,25 @@ class ControlPort:
         with selectors.DefaultSelector() as selector:
             selector.register(self._socket, selectors.EVENT_READ)
             while not self._closed.is_set():
-                if selector.select(_GLANCE) and not self._drain():
-                    self._closed.wait(_REST)
+                if selector.select(_POLL_INTERVAL) and not self._drain():
+                    self._closed.wait(_FLOOD_PAUSE)
 
     def _drain(self) -> bool:
-        """Take in what is waiting. False if that was too much, or the socket failed."""
-        calm = True
-        for _ in range(_A_TURN):
+        """Read a batch of datagrams. False if the rate limit was hit, or the socket failed."""
+        keeping_up = True
+        for _ in range(_READS_PER_BATCH):
             try:
-                datagram, sender = self._socket.recvfrom(_ANY_DATAGRAM)
+                datagram, sender = self._socket.recvfrom(_RECEIVE_BYTES)
             except OSError as error:
-                return calm and isinstance(error, BlockingIOError)
+                return keeping_up and isinstance(error, BlockingIOError)
             with self._changed:
-                calm &= self._inbox.put(datagram, sender, self._now())
-                if self._inbox.has_reading:
+                keeping_up &= self._queue.put(datagram, sender, self._now())
+                if self._queue.has_reading:
                     self._changed.notify_all()
-        return calm
+        return keeping_up
 
 
-def _bound(host: str, port: int) -> socket.socket:
+def _open_socket(host: str, port: int) -> socket.socket:
     try:
         family, address = resolve_address(host, port)
         with ExitStack() as on_failure:

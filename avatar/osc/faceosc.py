@@ -1,4 +1,8 @@
-"""The addresses, units and sides of Kyle McDonald's FaceOSC, for the main face."""
+"""The `faceosc` profile: the addresses, units and sides of Kyle McDonald's FaceOSC.
+
+It sends the main face as 66 landmarks: iBUG's 68, less the inner corners of the mouth. The axes are
+the image's: X to the right, Y down and Z away. Each feature starts at the image's left.
+"""
 
 import math
 from dataclasses import replace
@@ -18,16 +22,11 @@ from perception.names import BLENDSHAPES
 from perception.reading import Face, Floats
 from perception.resources import parameters
 
-# MERGED from avatar.osc.outline:
-# A face as FaceOSC's 66 points: iBUG's 68, less the inner corners of the mouth.
-#
-# The axes are the picture's: X to the right, Y down and Z away. Each feature starts at the left.
-
-EYE_SPAN: Final = 23.6
+_EYE_SPAN: Final = 23.6
 """FaceOSC's units between the outer corners of the eyes."""
-EYE_CORNERS: Final = (36, 45)
+_EYE_CORNERS: Final = (36, 45)
 
-_MESH = np.array([
+_MESH_INDICES = np.array([
     127, 234, 93, 132, 58, 136, 150, 176, 152, 400, 379, 365, 288, 361, 323, 454, 356,  # jaw
     70, 63, 105, 66, 107, 336, 296, 334, 293, 300,  # brows
     168, 197, 5, 4, 75, 97, 2, 326, 305,  # nose
@@ -35,18 +34,18 @@ _MESH = np.array([
     61, 39, 37, 0, 267, 269, 291, 405, 314, 17, 84, 181,  # outer lips
     82, 13, 312, 317, 14, 87,  # inner lips
 ])  # fmt: skip
-_TWINS = np.r_[
+_MIRROR_INDICES = np.r_[
     16:-1:-1, 26:16:-1, 27:31, 35:30:-1, 45:41:-1, 47, 46, 39:35:-1, 41, 40,
     54:47:-1, 59:54:-1, 62:59:-1, 65:62:-1,
 ]  # fmt: skip
 _CHIN = 8
-_TO_PICTURE = np.array([1, -1, -1], np.float32)
+_TO_IMAGE_AXES = np.array([1, -1, -1], np.float32)
 
 _LOWER_LIP = (55, 56, 57, 58, 59, 63, 64, 65)
 _UPPER_LIP = (49, 50, 51, 52, 53, 60, 61, 62)
-# What a shape in full does: points, and their move in X and Y. One with sides is given for the
-# person's right, and mirrored for their left.
-_MOVES: Final[dict[str, list[tuple[tuple[int, ...], float, float]]]] = {
+# Each blendshape at weight 1: points, and their offset in X and Y, in FaceOSC's units. One with
+# sides is given for the person's right, and mirrored for their left.
+_SHAPE_DELTAS: Final[dict[str, list[tuple[tuple[int, ...], float, float]]]] = {
     "jawOpen": [((*range(5, 12), *_LOWER_LIP), 0, 7), ((4, 12, 48, 54), 0, 3)],
     "mouthClose": [(_LOWER_LIP, 0, -4), (_UPPER_LIP, 0, 3)],
     "mouthPucker": [((48, 49, 59), 1.8, 0), ((54, 53, 55), -1.8, 0)],
@@ -68,51 +67,56 @@ _MOVES: Final[dict[str, list[tuple[tuple[int, ...], float, float]]]] = {
 }
 
 
-def face_points(face: Face) -> Floats:
-    """The points in pixels: the face mesh's own, or else a mean face that plays the shapes."""
+def _face_points(face: Face) -> Floats:
+    """The 66 landmarks in pixels: from the face mesh, or else synthesised from the blendshapes."""
     if len(face.landmarks) not in (MESH_POINTS, POINTS):
-        return _played(face)
-    points: Floats = face.landmarks[_MESH]
-    (x0, y0, _), (x1, y1, _), (x2, y2, _) = points[[*EYE_CORNERS, _CHIN]].tolist()
+        return _synthesised_points(face)
+    points: Floats = face.landmarks[_MESH_INDICES]
+    (x0, y0, _), (x1, y1, _), (x2, y2, _) = points[[*_EYE_CORNERS, _CHIN]].tolist()
     # A mirrored reading keeps its rows, which then run round the face the other way.
-    return points if (x1 - x0) * (y2 - y0) >= (y1 - y0) * (x2 - x0) else points[_TWINS]
+    return points if (x1 - x0) * (y2 - y0) >= (y1 - y0) * (x2 - x0) else points[_MIRROR_INDICES]
 
 
-def image_rotation(face: Face) -> Floats:
-    """The head's rotation in the picture's axes."""
-    return (_TO_PICTURE[:, None] * rotation_matrix(face.head[:3]) * _TO_PICTURE).astype(np.float32)
+def _image_rotation(face: Face) -> Floats:
+    """The head's rotation matrix in the image's axes."""
+    return (_TO_IMAGE_AXES[:, None] * rotation_matrix(face.head[:3]) * _TO_IMAGE_AXES).astype(
+        np.float32
+    )
 
 
-def _played(face: Face) -> Floats:
-    rest, moves, area = _model()
+def _synthesised_points(face: Face) -> Floats:
+    """The mean face, deformed by the blendshapes, rotated, and fitted to the face's box."""
+    rest, deltas, area = _linear_model()
     weights = np.array([face.blendshapes[name] for name in BLENDSHAPES], np.float32)
     x, y, width, height = face.box
-    turned = (rest + moves @ weights) @ image_rotation(face).T
-    turned[:, 0] -= (turned[:, 0].min() + turned[:, 0].max()) / 2
+    rotated = (rest + deltas @ weights) @ _image_rotation(face).T
+    rotated[:, 0] -= (rotated[:, 0].min() + rotated[:, 0].max()) / 2
     scale = math.sqrt(abs(width * height) / area)
-    return np.asarray(turned * scale + (x + width / 2, y + height / 2, 0), np.float32)
+    return np.asarray(rotated * scale + (x + width / 2, y + height / 2, 0), np.float32)
 
 
 @cache
-def _model() -> tuple[Floats, Floats, float]:
-    """The points about the middle of the face's box, each shape's moves, and that box's area."""
-    mesh = parameters("mean_face")["shape"] * _TO_PICTURE
-    mesh = mesh * EYE_SPAN / math.dist(*mesh[_MESH[list(EYE_CORNERS)]])
+def _linear_model() -> tuple[Floats, Floats, float]:
+    """The mean landmarks about the centre of their box, each blendshape's deltas, and its area."""
+    mesh = parameters("mean_face")["shape"] * _TO_IMAGE_AXES
+    mesh = mesh * _EYE_SPAN / math.dist(*mesh[_MESH_INDICES[list(_EYE_CORNERS)]])
     low, high = mesh.min(axis=0), mesh.max(axis=0)
-    moves = np.zeros((len(_MESH), 3, len(BLENDSHAPES)), np.float32)
-    for name, parts in _MOVES.items():
-        move = moves[..., BLENDSHAPES.index(name)]
-        for points, across, down in parts:
-            move[list(points), :2] = across, down
+    deltas = np.zeros((len(_MESH_INDICES), 3, len(BLENDSHAPES)), np.float32)
+    for name, parts in _SHAPE_DELTAS.items():
+        delta = deltas[..., BLENDSHAPES.index(name)]
+        for points, dx, dy in parts:
+            delta[list(points), :2] = dx, dy
         if name.endswith("Right"):
-            moves[..., BLENDSHAPES.index(name.replace("Right", "Left"))] = move[_TWINS] * (-1, 1, 1)
-    return mesh[_MESH] - (low + high) / 2, moves, float(np.prod((high - low)[:2]))
+            deltas[..., BLENDSHAPES.index(name.replace("Right", "Left"))] = delta[
+                _MIRROR_INDICES
+            ] * (-1, 1, 1)
+    return mesh[_MESH_INDICES] - (low + high) / 2, deltas, float(np.prod((high - low)[:2]))
 
 
-_CAMERA = (640, 480)
-"""FaceOSC's picture, which patches take for granted."""
+_IMAGE_SIZE = (640, 480)
+"""FaceOSC's image size, which patches assume."""
 
-# Each is the distance between two points. Left is the picture's left.
+# Each is the distance between two points. Left is the image's left.
 _GESTURES = {
     "mouth/width": (48, 54),
     "mouth/height": (61, 64),
@@ -123,8 +127,8 @@ _GESTURES = {
     "jaw": (33, 8),
     "nostrils": (31, 35),
 }
-_STARTS, _ENDS = np.array([EYE_CORNERS, *_GESTURES.values()]).T
-_LEAST_SPAN = 1e-3
+_STARTS, _ENDS = np.array([_EYE_CORNERS, *_GESTURES.values()]).T
+_MIN_SPAN = 1e-3
 
 _NOT_FOUND = message("/found", "i", 0)
 _FOUND = MessageTemplate(
@@ -139,44 +143,51 @@ _FOUND = MessageTemplate(
 _RAW = MessageTemplate([("/raw", "f" * 132)])
 
 
-def encode(room: OscFrame, raw: str = "pixels", fit: bool = True) -> list[bytes]:
-    """One frame's messages. With `fit`, the picture is centred in FaceOSC's."""
-    if room.face is not NO_FACE:
-        return _found(room.face, room.reading.size, raw, fit)
-    if room.gone is not NO_FACE:
+def encode(frame: OscFrame, raw: str, fit: bool) -> list[bytes]:
+    """One frame's messages. With `fit`, the source's image is letterboxed into FaceOSC's."""
+    if frame.face is not NO_FACE:
+        return _face_messages(frame.face, frame.reading.size, raw, fit)
+    if frame.lost_face is not NO_FACE:
         # FaceOSC sends only `/found 0`, and a patch that ignores it would freeze in mid-smile.
-        return _found(replace(NO_FACE, box=room.gone.box), room.reading.size, raw, fit, found=0)
+        return _face_messages(
+            replace(NO_FACE, box=frame.lost_face.box), frame.reading.size, raw, fit, found=0
+        )
     return [_NOT_FOUND]
 
 
-def _found(face: Face, size: tuple[int, int], raw: str, fit: bool, found: int = 1) -> list[bytes]:
-    points = face_points(face)
-    span, *gaps = np.linalg.norm(points[_STARTS] - points[_ENDS], axis=1).tolist()
-    unit = max(span, _LEAST_SPAN) / EYE_SPAN
+def _face_messages(
+    face: Face, size: tuple[int, int], raw: str, fit: bool, found: int = 1
+) -> list[bytes]:
+    points = _face_points(face)
+    span, *distances = np.linalg.norm(points[_STARTS] - points[_ENDS], axis=1).tolist()
+    unit = max(span, _MIN_SPAN) / _EYE_SPAN
     flat, zoom = points[:, :2], 1.0
     if fit:
-        zoom = min(_CAMERA[0] / size[0], _CAMERA[1] / size[1])
-        flat = flat * zoom + ((_CAMERA[0] - zoom * size[0]) / 2, (_CAMERA[1] - zoom * size[1]) / 2)
+        zoom = min(_IMAGE_SIZE[0] / size[0], _IMAGE_SIZE[1] / size[1])
+        flat = flat * zoom + (
+            (_IMAGE_SIZE[0] - zoom * size[0]) / 2,
+            (_IMAGE_SIZE[1] - zoom * size[1]) / 2,
+        )
     centre, scale = flat.mean(axis=0), unit * zoom
-    gestures = [gap / unit for gap in gaps]
-    runs = _FOUND.fill([found, *centre.tolist(), scale, *_orientation(face), *gestures])
+    gestures = [distance / unit for distance in distances]
+    chunks = _FOUND.fill([found, *centre.tolist(), scale, *_orientation(face), *gestures])
     if raw != "off":
-        runs += _RAW.fill((flat if raw == "pixels" else (flat - centre) / scale).ravel().tolist())
-    return runs
+        chunks += _RAW.fill((flat if raw == "pixels" else (flat - centre) / scale).ravel().tolist())
+    return chunks
 
 
 def _orientation(face: Face) -> tuple[float, float, float]:
-    """Radians about X, then Y, then Z, as FaceOSC's tracker composes them."""
-    (xx, xy, xz), (_, _, yz), (_, _, zz) = image_rotation(face).tolist()
+    """Euler angles in radians about X, then Y, then Z, as FaceOSC's tracker composes them."""
+    (xx, xy, xz), (_, _, yz), (_, _, zz) = _image_rotation(face).tolist()
     return math.atan2(-yz, zz), math.atan2(xz, math.hypot(xx, xy)), math.atan2(-xy, xx)
 
 
-def _encoder(settings: OptionValues, _avatar: Path | None) -> Encode:
-    return partial(encode, raw=settings["raw"], fit=settings["size"] != "source")
+def _make_encoder(options: OptionValues, _avatar: Path | None) -> Encode:
+    return partial(encode, raw=options["raw"], fit=options["size"] != "source")
 
 
 PROFILE: Final = OscProfile(
     port=8338,
-    settings={"raw": one_of("pixels", "normalised", "off"), "size": one_of("640x480", "source")},
-    encoder=_encoder,
+    options={"raw": one_of("pixels", "normalised", "off"), "size": one_of("640x480", "source")},
+    encoder=_make_encoder,
 )

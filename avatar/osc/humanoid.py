@@ -36,7 +36,7 @@ _FINGERS = [
     for part in ("Proximal", "Intermediate", "Distal")
 ]
 _SIDES: Final = {"left": 1, "right": -1}
-BONES: Final = (
+_BONES: Final = (
     *_TRUNK,
     "jaw",
     *(side + bone for side in _SIDES for bone in (*_EACH_SIDE, *_FINGERS)),
@@ -48,63 +48,67 @@ _THUMBS_OF_VRM1 = {"ThumbMetacarpal": "ThumbProximal", "ThumbProximal": "ThumbIn
 
 
 class UnityHumanoid:
-    """A VRM's own bones with its arms lowered, or those of an average figure.
+    """A VRM's own skeleton with its arms lowered, or a default one of average proportions.
 
-    `bones` gives the node of each, parents first, and `turned` names the one that stands in for
-    each bone that a pose turns.
+    `bones` maps Unity's bone names to nodes, parents first. `animated` maps each bone that a `Pose`
+    rotates to its name in Unity.
     """
 
     def __init__(self, vrm: rig.Character | None = None) -> None:
-        self._skeleton = skeleton = vrm.skeleton if vrm else _average()
-        old = vrm is not None and vrm.format == "VRM 0.x"
-        # Unity's importers reverse Z in the old format, which faces away, and X in the new.
-        self._flip = np.array((1, 1, -1) if old else (-1, 1, 1), np.float32)
-        self._local = flip_facing(skeleton).local if old else skeleton.local
-        named = _unity_bones(skeleton, thumbs={} if old else _THUMBS_OF_VRM1)
-        self.bones = {bone: named[bone] for bone in BONES if bone in named}
-        self.turned = {
+        self._skeleton = skeleton = vrm.skeleton if vrm else _default_skeleton()
+        vrm0 = vrm is not None and vrm.format == "VRM 0.x"
+        # Unity's importers reverse Z in VRM 0.x, which faces away, and X in VRM 1.0.
+        self._flip = np.array((1, 1, -1) if vrm0 else (-1, 1, 1), np.float32)
+        self._local = flip_facing(skeleton).local if vrm0 else skeleton.local
+        named = _unity_bones(skeleton, thumbs={} if vrm0 else _THUMBS_OF_VRM1)
+        self.bones = {bone: named[bone] for bone in _BONES if bone in named}
+        self.animated = {
             bone: name
             for name, node in self.bones.items()
             for bone in ("chest", "neck", "head", "leftEye", "rightEye")
             if skeleton.bones.get(bone) == node
         }
-        self._sandwiches = {bone: self._sandwich(node) for bone, node in self.bones.items()}
+        self._bases = {bone: self._basis(node) for bone, node in self.bones.items()}
 
-    def transform(self, bone: str, turn: Floats | None = None) -> list[float]:
-        """Position, then quaternion, with a turn in the axes of a figure that faces +Z."""
-        position, before, after = self._sandwiches[bone]
-        return position + quaternion(before @ after if turn is None else before @ turn @ after)
+    def transform(self, bone: str, rotation: Floats | None = None) -> list[float]:
+        """Local position in metres, then quaternion. `rotation` is for a figure facing +Z."""
+        position, before, after = self._bases[bone]
+        return position + quaternion(
+            before @ after if rotation is None else before @ rotation @ after
+        )
 
-    def _sandwich(self, node: int) -> tuple[list[float], Floats, Floats]:
+    def _basis(self, node: int) -> tuple[list[float], Floats, Floats]:
+        """The position, and the matrices on each side of a rotation that make it local."""
         local, flip = self._local[node], self._flip
-        rest = _unscaled(self._skeleton.rest[node, :3, :3])
-        before = flip[:, None] * (_unscaled(local[:3, :3]) @ rest.T)
+        rest = _nearest_rotation(self._skeleton.rest[node, :3, :3])
+        before = flip[:, None] * (_nearest_rotation(local[:3, :3]) @ rest.T)
         return (local[:3, 3] * flip + 0).tolist(), before, rest * flip
 
 
-def quaternion(turn: Floats) -> list[float]:
-    """A rotation matrix as x, y, z and w, with w not negative."""
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = turn.tolist()
-    # Each row is a multiple of the answer, and the one with the largest diagonal is the most exact.
+def quaternion(rotation: Floats) -> list[float]:
+    """A rotation matrix as x, y, z and w, with w not negative, by Shepperd's method."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
+    # Each row is a multiple of the answer, and that with the largest diagonal is the most exact.
     rows = (
         (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
         (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
         (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
         (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
     )
-    diagonal = [row[place] for place, row in enumerate(rows)]
+    diagonal = [row[index] for index, row in enumerate(rows)]
     best = rows[diagonal.index(max(diagonal))]
     length = math.copysign(math.hypot(*best), best[3])
     return [each / length + 0 for each in best]
 
 
-def _unscaled(matrix: Floats) -> Floats:
+def _nearest_rotation(matrix: Floats) -> Floats:
+    """The orthogonal factor of the polar decomposition, which removes scale and shear."""
     left, _, right = np.linalg.svd(matrix)
     return np.asarray(left @ right)
 
 
 def _unity_bones(skeleton: Skeleton, thumbs: Mapping[str, str]) -> dict[str, int]:
-    renamed = {side + old: side + new for side in _SIDES for old, new in thumbs.items()}
+    renamed = {side + name: side + unity for side in _SIDES for name, unity in thumbs.items()}
     bones = {renamed.get(name, name): node for name, node in skeleton.bones.items()}
     # A character's `chest` is the highest bone of its spine, whatever the file calls that.
     if "upperChest" in bones:
@@ -114,13 +118,13 @@ def _unity_bones(skeleton: Skeleton, thumbs: Mapping[str, str]) -> dict[str, int
     return bones
 
 
-def _average() -> Skeleton:
-    places = dict(_TRUNK)
+def _default_skeleton() -> Skeleton:
+    offsets = dict(_TRUNK)
     for side, sign in _SIDES.items():
         for bone, (parent, x, y, z) in _EACH_SIDE.items():
-            places[side + bone] = (parent if parent in _TRUNK else side + parent, sign * x, y, z)
-    nodes = {bone: node for node, bone in enumerate(places)}
-    local = np.tile(np.eye(4, dtype=np.float32), (len(places), 1, 1))
-    local[:, :3, 3] = [offset for _, *offset in places.values()]
-    parents = [nodes.get(parent, -1) for parent, *_ in places.values()]
+            offsets[side + bone] = (parent if parent in _TRUNK else side + parent, sign * x, y, z)
+    nodes = {bone: node for node, bone in enumerate(offsets)}
+    local = np.tile(np.eye(4, dtype=np.float32), (len(offsets), 1, 1))
+    local[:, :3, 3] = [offset for _, *offset in offsets.values()]
+    parents = [nodes.get(parent, -1) for parent, *_ in offsets.values()]
     return lower_arms(Skeleton(parents, local, nodes | {"chest": nodes["upperChest"]}))

@@ -1,4 +1,4 @@
-"""The `mien` profile: each event once, then the whole state, which heals a lost packet."""
+"""The `mien` profile: each event once, then the whole state, so that a lost packet is made good."""
 
 from collections.abc import Iterator
 from functools import lru_cache, partial
@@ -15,35 +15,35 @@ from perception.names import BLENDSHAPES, NOBODY, Emotion, EventKind, OwnExpress
 from perception.reading import Event, Face, Reading
 
 HEARTBEAT: Final = "/mien/heartbeat"
-USUAL_GROUPS: Final = ("events", "emotion", "scores", "box", "head", "gaze", "shapes")
-_GROUPS = (*USUAL_GROUPS, "landmarks")
+_DEFAULT_GROUPS: Final = ("events", "emotion", "scores", "box", "head", "gaze", "shapes")
+_GROUPS = (*_DEFAULT_GROUPS, "landmarks")
 _NOBODY = "nobody"
 _weights = itemgetter(*BLENDSHAPES)
 _label = lru_cache(maxsize=1024)(message)
 
-_PICTURE = MessageTemplate(
+_HEADER = MessageTemplate(
     [("/mien/time", "f"), ("/mien/size", "ii"), ("/mien/faces", "i"), ("/mien/main", "i")]
 )
-_END = MessageTemplate([("/mien/frame", "i")])
+_FOOTER = MessageTemplate([("/mien/frame", "i")])
 
 
-def encode(room: OscFrame, groups: frozenset[str] = frozenset(USUAL_GROUPS)) -> Iterator[bytes]:
+def encode(frame: OscFrame, groups: frozenset[str]) -> Iterator[bytes]:
     """One frame's messages."""
-    reading = room.reading
+    reading = frame.reading
     if "events" in groups:
         for event in reading.events:
-            yield _event(event, reading)
-    yield from _PICTURE.fill((reading.time, *reading.size, len(reading.faces), room.main))
+            yield _event_message(event, reading)
+    yield from _HEADER.fill((reading.time, *reading.size, len(reading.faces), frame.main))
     if "emotion" in groups:
-        yield from _emotion("/mien", room.face)
+        yield from _emotion_messages("/mien", frame.face)
         for own in reading.expressions:
             yield _label("/mien/expression", "is", own.code, own.value)
-    for place, slot in enumerate(room.slots):
-        yield from _slot(f"/mien/face/{place}", slot, reading, groups)
-    yield from _END.fill((room.frame,))
+    for index, slot in enumerate(frame.slots):
+        yield from _slot_messages(f"/mien/face/{index}", slot, reading, groups)
+    yield from _FOOTER.fill((frame.number,))
 
 
-def _event(event: Event, reading: Reading) -> bytes:
+def _event_message(event: Event, reading: Reading) -> bytes:
     if event.kind == EventKind.EMOTION:
         scores = (face.emotion_scores for face in reading.faces if face.id == event.face)
         confidence = next(scores, NO_FACE.emotion_scores).get(event.name, 0.0)
@@ -53,19 +53,21 @@ def _event(event: Event, reading: Reading) -> bytes:
     return message(f"/mien/{event.kind}", "i", event.face)
 
 
-def _emotion(root: str, face: Face) -> Iterator[bytes]:
+def _emotion_messages(root: str, face: Face) -> Iterator[bytes]:
     yield _label(f"{root}/code", "i", NOBODY if face is NO_FACE else face.emotion.code)
     yield _label(f"{root}/name", "s", _NOBODY if face is NO_FACE else face.emotion.value)
 
 
-def _slot(root: str, slot: FaceSlot, reading: Reading, groups: frozenset[str]) -> Iterator[bytes]:
-    face, (across, down), own = slot.face, reading.size, reading.expressions
+def _slot_messages(
+    root: str, slot: FaceSlot, reading: Reading, groups: frozenset[str]
+) -> Iterator[bytes]:
+    face, (image_width, image_height), own = slot.face, reading.size, reading.expressions
     numbers: list[float] = [face.id, face is not NO_FACE, slot.visible]
     if "emotion" in groups:
         numbers.append(face.intensity)
     if "box" in groups:
         x, y, width, height = face.box
-        numbers += (x / across, y / down, width / across, height / down)
+        numbers += (x / image_width, y / image_height, width / image_width, height / image_height)
     if "head" in groups:
         numbers += (*face.head[:3], *face.head.position)
     if "gaze" in groups:
@@ -74,19 +76,23 @@ def _slot(root: str, slot: FaceSlot, reading: Reading, groups: frozenset[str]) -
         numbers += [face.emotion_scores.get(each, 0.0) for each in (*Emotion, *own)]
     if "shapes" in groups:
         numbers += _weights(face.blendshapes)
-    yield from _numbers(root, groups, own).fill(numbers)
+    yield from _slot_template(root, groups, own).fill(numbers)
     if "emotion" in groups:
-        yield from _emotion(root, face)
+        yield from _emotion_messages(root, face)
         yield _label(f"{root}/mouth", "i", NOBODY if face is NO_FACE else face.mouth.code)
         yield _label(f"{root}/mouthName", "s", _NOBODY if face is NO_FACE else face.mouth)
         yield _label(f"{root}/valence", "s", face.valence)
     if "landmarks" in groups:
-        shares = (face.landmarks / (across, down, across)).ravel().tolist()
-        yield from _points(root, len(face.landmarks)).fill([len(face.landmarks), *shares])
+        normalised = (face.landmarks / (image_width, image_height, image_width)).ravel().tolist()
+        yield from _landmark_template(root, len(face.landmarks)).fill(
+            [len(face.landmarks), *normalised]
+        )
 
 
 @lru_cache(maxsize=64)
-def _numbers(root: str, groups: frozenset[str], own: tuple[OwnExpression, ...]) -> MessageTemplate:
+def _slot_template(
+    root: str, groups: frozenset[str], own: tuple[OwnExpression, ...]
+) -> MessageTemplate:
     by_group = {
         "emotion": [("intensity", "f")],
         "box": [("box", "ffff")],
@@ -102,19 +108,19 @@ def _numbers(root: str, groups: frozenset[str], own: tuple[OwnExpression, ...]) 
 
 
 @lru_cache(maxsize=32)
-def _points(root: str, count: int) -> MessageTemplate:
+def _landmark_template(root: str, count: int) -> MessageTemplate:
     each = ((f"{root}/landmark/{number}", "fff") for number in range(count))
     return MessageTemplate([(f"{root}/landmarks", "i"), *each])
 
 
-def _encoder(settings: OptionValues, _avatar: Path | None) -> Encode:
-    named = settings["groups"].split("+")
+def _make_encoder(options: OptionValues, _avatar: Path | None) -> Encode:
+    named = options["groups"].split("+")
     return partial(encode, groups=frozenset(_GROUPS if "all" in named else named))
 
 
 PROFILE: Final = OscProfile(
     port=9400,
-    settings={"groups": any_of((*_GROUPS, "all"), default=USUAL_GROUPS)},
-    encoder=_encoder,
+    options={"groups": any_of((*_GROUPS, "all"), default=_DEFAULT_GROUPS)},
+    encoder=_make_encoder,
     heartbeat=partial(message, HEARTBEAT, "i"),
 )

@@ -1,4 +1,4 @@
-"""The OSC profiles, and how a user names one with its receiver and its settings."""
+"""The table of OSC profiles, and destinations such as `vmc@host:39539,shapes=presets`."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,8 +10,11 @@ from avatar.errors import UsageError
 from avatar.network import format_address, parse_address
 from avatar.osc.frame import OscFrame
 
-# MERGED from avatar.osc.settings:
-# What may follow a destination after commas, as in `vmc,shapes=presets`.
+PROFILES: Final = ("mien", "vmc", "faceosc", "vrchat")
+"""Each is a module of this package with a `PROFILE`, imported only when it is used."""
+
+# A comma in a file's name starts no option.
+_OPTION_SEPARATOR = re.compile(r",(?=\w+=)")
 
 Encode = Callable[[OscFrame], Iterable[bytes]]
 """A pure function from a frame to its messages."""
@@ -20,11 +23,11 @@ OptionValues = Mapping[str, str]
 
 
 class ProfileOption(NamedTuple):
-    """A setting's default, a pattern for what else it takes, and the same in words."""
+    """An option's default, a regular expression for its values, and those values in words."""
 
     default: str
     pattern: str
-    told: str
+    description: str
 
 
 def one_of(*choices: str) -> ProfileOption:
@@ -35,75 +38,77 @@ def one_of(*choices: str) -> ProfileOption:
 def any_of(choices: Sequence[str], default: Sequence[str]) -> ProfileOption:
     """Several choices, joined with `+`."""
     one = f"(?:{'|'.join(choices)})"
-    told = f"any of {', '.join(choices)}, joined with +"
-    return ProfileOption("+".join(default), rf"{one}(?:\+{one})*", told)
+    description = f"any of {', '.join(choices)}, joined with +"
+    return ProfileOption("+".join(default), rf"{one}(?:\+{one})*", description)
 
 
 class OscProfile(NamedTuple):
-    """A vocabulary: its usual port, its settings, and what makes its encoder.
+    """An OSC address space: its default port, its options, and a factory for its encoder.
 
-    `encoder` is given every setting and the user's character, if any, and may read files.
-    `heartbeat` turns a count of seconds into a message that goes out even if no frame does.
+    `encoder` is given every option's value and the user's character, if any, and may read files. A
+    profile that looks at the character sets `uses_character`. `heartbeat` makes a message from a
+    count of seconds, which is sent even while no frames are.
     """
 
     port: int
-    settings: Mapping[str, ProfileOption]
+    options: Mapping[str, ProfileOption]
     encoder: Callable[[OptionValues, Path | None], Encode]
     heartbeat: Callable[[int], bytes] | None = None
-
-
-PROFILES: Final = ("mien", "vmc", "faceosc", "vrchat")
-"""Each is a module here with a `PROFILE`, imported only when it is asked for."""
-
-# A comma in a file's name starts no setting.
-_NEXT_SETTING = re.compile(r",(?=\w+=)")
+    uses_character: bool = False
 
 
 class OscDestination(NamedTuple):
-    """Which profile goes where, with the settings that the user gave."""
+    """A profile, its receiver, and the options that the user gave."""
 
     profile: str
     host: str
     port: int
-    settings: tuple[tuple[str, str], ...] = ()
+    options: tuple[tuple[str, str], ...] = ()
 
     def __str__(self) -> str:
-        settings = "".join(f",{name}={value}" for name, value in self.settings)
-        return f"{self.profile}@{format_address(self.host, self.port)}{settings}"
+        options = "".join(f",{name}={value}" for name, value in self.options)
+        return f"{self.profile}@{format_address(self.host, self.port)}{options}"
+
+    @property
+    def uses_character(self) -> bool:
+        """Whether the encoder depends on the character, and must be remade when that changes."""
+        return load_profile(self.profile).uses_character
 
     def encoder(self, avatar: Path | None = None) -> Encode:
-        """The profile's encoder for these settings, and for the user's character if given."""
+        """The profile's encoder for these options, and for the user's character if given."""
         profile = load_profile(self.profile)
-        defaults = {name: setting.default for name, setting in profile.settings.items()}
-        return profile.encoder(defaults | dict(self.settings), avatar)
+        defaults = {name: option.default for name, option in profile.options.items()}
+        return profile.encoder(defaults | dict(self.options), avatar)
 
 
 def load_profile(name: str) -> OscProfile:
-    """One of `PROFILES`."""
+    """Import one of `PROFILES`."""
     profile: OscProfile = resolve_name(f"avatar.osc.{name}:PROFILE")
     return profile
 
 
 def parse_destination(text: str) -> OscDestination:
     """Read PROFILE[@HOST:PORT][,SETTING=VALUE]..., where the host or the port may be left out."""
-    target, comma, settings = text.partition(",")
+    target, comma, options = text.partition(",")
     name, _, address = target.partition("@")
     try:
         if name not in PROFILES:
             names = ", ".join(PROFILES)
             raise ValueError(f"unknown profile; choose from {names}, as in mien@127.0.0.1:9400")
-        given = dict(_setting(name, each) for each in _NEXT_SETTING.split(settings) if comma)
+        given = dict(
+            _parse_option(name, each) for each in _OPTION_SEPARATOR.split(options) if comma
+        )
         host, port = parse_address(address, load_profile(name).port)
     except ValueError as error:
         raise UsageError(f"--osc {text}: {error}") from error
     return OscDestination(name, host, port, tuple(sorted(given.items())))
 
 
-def _setting(profile: str, text: str) -> tuple[str, str]:
-    known = load_profile(profile).settings
+def _parse_option(profile: str, text: str) -> tuple[str, str]:
+    known = load_profile(profile).options
     name, _, value = text.partition("=")
     if name not in known:
         raise ValueError(f"{profile} has no setting {name!r}; it has {', '.join(known)}")
     if not re.fullmatch(known[name].pattern, value):
-        raise ValueError(f"{name}= takes {known[name].told}")
+        raise ValueError(f"{name}= takes {known[name].description}")
     return name, value

@@ -1,4 +1,4 @@
-"""What stands behind one `--osc`."""
+"""Sending readings to one OSC destination over UDP, without ever blocking."""
 
 import logging
 import socket
@@ -16,52 +16,53 @@ from avatar.osc.packets import datagrams
 from avatar.osc.profiles import OscDestination, load_profile
 from perception.reading import Reading
 
-# MERGED from avatar.osc.link:
-# A UDP socket to one receiver, which never waits for it, for the network or for its name.
-
 log = logging.getLogger(__name__)
 
-_FIRST_WAIT = 0.1
+_FIRST_LOOKUP_WAIT = 0.1
 """Seconds that opening waits for a name, so that one found at once loses no events."""
-_RETRY = 2.0
-_RENEW = 60.0
+_LOOKUP_RETRY = 2.0
+_LOOKUP_REFRESH = 60.0
 """Seconds between look-ups of a name that was found: its computer may get a new address."""
+_HEARTBEAT_PERIOD = 1.0
 
 
 class UdpClient:
-    """What cannot be sent now is dropped, and the first fault is logged under `name`."""
+    """A non-blocking UDP socket to one receiver, whose host name resolves in the background.
+
+    What cannot be sent at once is dropped, and the first fault is logged under `name`.
+    """
 
     def __init__(self, name: str, host: str, port: int) -> None:
         self.packets = 0
         self._name = name
         self._warned = False
-        self._route: tuple[socket.AddressFamily, Any] | None = None
+        self._peer: tuple[socket.AddressFamily, Any] | None = None
         self._sockets: dict[socket.AddressFamily, socket.socket] = {}
-        self._closed, self._tried = threading.Event(), threading.Event()
+        self._closed, self._looked_up = threading.Event(), threading.Event()
         self._lock = threading.Lock()
         with suppress(OSError, UnicodeError):
-            self._route = resolve_address(host, port, socket.AI_NUMERICHOST)
-        if self._route is None:
+            self._peer = resolve_address(host, port, socket.AI_NUMERICHOST)
+        if self._peer is None:
             # A look-up cannot be interrupted, so nothing ever waits for this thread to end.
-            threading.Thread(target=self._follow_name, args=(host, port), daemon=True).start()
-            self._tried.wait(_FIRST_WAIT)
+            threading.Thread(target=self._keep_resolving, args=(host, port), daemon=True).start()
+            self._looked_up.wait(_FIRST_LOOKUP_WAIT)
 
     def send(self, datagrams: Iterable[bytes]) -> None:
         """Send them in order. Any thread may call this."""
         with self._lock:
-            if self._route is None or self._closed.is_set():
+            if self._peer is None or self._closed.is_set():
                 return
-            family, address = self._route
+            family, address = self._peer
             try:
-                through = self._sockets.get(family) or self._open(family)
+                udp = self._sockets.get(family) or self._open(family)
                 for datagram in datagrams:
-                    through.sendto(datagram, address)
+                    udp.sendto(datagram, address)
                     self.packets += 1
             except OSError as error:
                 self._warn("dropping packets", error)
 
     def close(self) -> None:
-        """Let go of the socket."""
+        """Close the socket, and stop resolving."""
         with self._lock:
             self._closed.set()
             for each in self._sockets.values():
@@ -73,14 +74,14 @@ class UdpClient:
         opened.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
         return opened
 
-    def _follow_name(self, host: str, port: int) -> None:
+    def _keep_resolving(self, host: str, port: int) -> None:
         while not self._closed.is_set():
             try:
-                self._route = resolve_address(host, port)
+                self._peer = resolve_address(host, port)
             except (OSError, UnicodeError) as error:
                 self._warn(f"cannot find {host}, and will keep trying", error)
-            self._tried.set()
-            self._closed.wait(_RENEW if self._route else _RETRY)
+            self._looked_up.set()
+            self._closed.wait(_LOOKUP_REFRESH if self._peer else _LOOKUP_RETRY)
 
     def _warn(self, problem: str, error: Exception) -> None:
         if not self._warned:
@@ -88,13 +89,10 @@ class UdpClient:
         self._warned = True
 
 
-_BEAT = 1.0
-
-
 class OscSender:
-    """Sends each reading to one receiver, and never waits for it or for the network.
+    """Encodes each reading in a destination's profile and sends it, with the profile's heartbeat.
 
-    `avatar` is the user's own character, if any, and `faces` is how many are followed at once.
+    `avatar` is the user's own character, if any, and `faces` is how many are tracked at once.
     """
 
     def __init__(
@@ -102,34 +100,34 @@ class OscSender:
     ) -> None:
         self._encode = destination.encoder(avatar)
         self.faces = faces
-        self._room = OscFrame()
-        self._link = UdpClient(f"--osc {destination}", destination.host, destination.port)
+        self._frame = OscFrame()
+        self._client = UdpClient(f"--osc {destination}", destination.host, destination.port)
         self._closed = threading.Event()
         if heartbeat := load_profile(destination.profile).heartbeat:
-            threading.Thread(target=self._beat, args=(heartbeat,), daemon=True).start()
+            threading.Thread(target=self._send_heartbeats, args=(heartbeat,), daemon=True).start()
 
     @property
     def packets(self) -> int:
         """How many datagrams have left."""
-        return self._link.packets
+        return self._client.packets
 
     def write(self, reading: Reading) -> None:
         """Send a frame. What cannot be sent now is dropped, since the next frame replaces it."""
-        self._send(self._room.advance(reading, self.faces))
+        self._send(self._frame.advance(reading, self.faces))
 
     def close(self) -> None:
-        """Tell the receiver that everyone has left, so that it does not freeze in mid-smile."""
+        """Send a frame in which every face has left, so that the receiver returns to rest."""
         self._closed.set()
-        if self._room.frame:
-            self._send(self._room.emptied())
-        self._link.close()
+        if self._frame.number:
+            self._send(self._frame.cleared())
+        self._client.close()
 
-    def _send(self, room: OscFrame) -> None:
-        self._room = room
-        self._link.send(datagrams(self._encode(room)))
+    def _send(self, frame: OscFrame) -> None:
+        self._frame = frame
+        self._client.send(datagrams(self._encode(frame)))
 
-    def _beat(self, heartbeat: Callable[[int], bytes]) -> None:
+    def _send_heartbeats(self, heartbeat: Callable[[int], bytes]) -> None:
         for seconds in count(1):
-            if self._closed.wait(_BEAT):
+            if self._closed.wait(_HEARTBEAT_PERIOD):
                 return
-            self._link.send(datagrams([heartbeat(seconds)]))
+            self._client.send(datagrams([heartbeat(seconds)]))

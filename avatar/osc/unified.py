@@ -1,4 +1,4 @@
-"""VRCFaceTracking's Unified Expressions, each as a weighted sum of what Mien measures.
+"""Retargeting to VRCFaceTracking's Unified Expressions, each a linear function of ARKit's shapes.
 
 Where the standard splits a movement more finely than ARKit does, every part gets the whole.
 Movements that Mien cannot see are left out, so that an avatar keeps its own defaults for them.
@@ -14,17 +14,17 @@ from numpy.typing import NDArray
 from perception.names import BLENDSHAPES
 from perception.reading import Face
 
-Sum = NDArray[np.float64]
+Coefficients = NDArray[np.float64]
 
 _SIDES = ("Left", "Right")
 _LIPS = ("Upper", "Lower")
-_LARGER_OF = {
+_MAX_OF = {
     "eyeWide": ("eyeWideLeft", "eyeWideRight"),
     "eyeSquint": ("eyeSquintLeft", "eyeSquintRight"),
     **{f"mouthSad{side}": (f"mouthFrown{side}", f"mouthStretch{side}") for side in _SIDES},
 }
-_INPUTS = (*BLENDSHAPES, *_LARGER_OF, "yaw", "pitch", "roll", "one")
-_in = dict(zip(_INPUTS, np.eye(len(_INPUTS)), strict=True))
+_INPUTS = (*BLENDSHAPES, *_MAX_OF, "yaw", "pitch", "roll", "one")
+_unit = dict(zip(_INPUTS, np.eye(len(_INPUTS)), strict=True))
 _weights = itemgetter(*BLENDSHAPES)
 _SAME_NAMES = (
     "eyeSquint", "eyeWide", "browDown", "browOuterUp", "noseSneer", "cheekSquint", "mouthSmile",
@@ -33,20 +33,20 @@ _SAME_NAMES = (
 )  # fmt: skip
 
 
-def inputs(face: Face) -> list[float]:
-    """What the sums are taken over."""
+def input_vector(face: Face) -> list[float]:
+    """The 52 blendshapes, the maxima of some pairs, the head's angles in degrees, and 1."""
     shapes = face.blendshapes
-    larger = (max(shapes[one], shapes[other]) for one, other in _LARGER_OF.values())
-    return [*_weights(shapes), *larger, *face.head[:3], 1.0]
+    maxima = (max(shapes[one], shapes[other]) for one, other in _MAX_OF.values())
+    return [*_weights(shapes), *maxima, *face.head[:3], 1.0]
 
 
-def _sided(side: str) -> dict[str, Sum]:
+def _sided_expressions(side: str) -> dict[str, Coefficients]:
     """The parameters with a side, by name with `{}` for it. Right is the person's own."""
-    own = _in | {name.removesuffix(side): value for name, value in _in.items()}
+    own = _unit | {name.removesuffix(side): value for name, value in _unit.items()}
     smile, frown, blink = own["mouthSmile"], own["mouthFrown"], own["eyeBlink"]
     inner, outer, down = own["browInnerUp"], own["browOuterUp"], own["browDown"]
     inward = own["eyeLookIn"] - own["eyeLookOut"]
-    sums = {
+    rows = {
         **{f"{name[0].upper()}{name[1:]}{{}}": own[name] for name in _SAME_NAMES},
         "Eye{}X": inward if side == "Left" else -inward,
         "Eye{}Y": own["eyeLookUp"] - own["eyeLookDown"],
@@ -66,62 +66,62 @@ def _sided(side: str) -> dict[str, Sum]:
         **dict.fromkeys(("CheekPuff{}", "CheekPuffSuck{}"), own["cheekPuff"]),
     }
     for lip in _LIPS:
-        sums[f"LipSuck{lip}{{}}"] = own[f"mouthRoll{lip}"]
-        sums[f"LipFunnel{lip}{{}}"] = own["mouthFunnel"]
-        sums[f"LipPucker{lip}{{}}"] = own["mouthPucker"]
-        sums[f"LipSuckFunnel{lip}{{}}"] = own[f"mouthRoll{lip}"] - own["mouthFunnel"]
-    return sums
+        rows[f"LipSuck{lip}{{}}"] = own[f"mouthRoll{lip}"]
+        rows[f"LipFunnel{lip}{{}}"] = own["mouthFunnel"]
+        rows[f"LipPucker{lip}{{}}"] = own["mouthPucker"]
+        rows[f"LipSuckFunnel{lip}{{}}"] = own[f"mouthRoll{lip}"] - own["mouthFunnel"]
+    return rows
 
 
-def _all() -> Iterator[tuple[str, Sum]]:
-    left, right = map(_sided, _SIDES)
+def _expressions() -> Iterator[tuple[str, Coefficients]]:
+    left, right = map(_sided_expressions, _SIDES)
     for name in left:
         yield name.format("Left"), left[name]
         yield name.format("Right"), right[name]
         yield name.format(""), (left[name] + right[name]) / 2
-    sideways = _in["mouthRight"] - _in["mouthLeft"]
+    sideways = _unit["mouthRight"] - _unit["mouthLeft"]
     for lip in _LIPS:
-        yield f"MouthRaiser{lip}", _in[f"mouthShrug{lip}"]
+        yield f"MouthRaiser{lip}", _unit[f"mouthShrug{lip}"]
         yield f"Mouth{lip}X", sideways
-        yield from ((f"Mouth{lip}{side}", _in[f"mouth{side}"]) for side in _SIDES)
+        yield from ((f"Mouth{lip}{side}", _unit[f"mouth{side}"]) for side in _SIDES)
     parting = (
         each[name] for each in (left, right) for name in ("MouthUpperUp{}", "MouthLowerDown{}")
     )
     yield from {
-        "EyeWide": _in["eyeWide"],
-        "EyeSquint": _in["eyeSquint"],
-        "EyesSquint": _in["eyeSquint"],
-        "JawOpen": _in["jawOpen"],
-        "JawLeft": _in["jawLeft"],
-        "JawRight": _in["jawRight"],
-        "JawForward": _in["jawForward"],
-        "JawX": _in["jawRight"] - _in["jawLeft"],
-        "JawZ": _in["jawForward"],
+        "EyeWide": _unit["eyeWide"],
+        "EyeSquint": _unit["eyeSquint"],
+        "EyesSquint": _unit["eyeSquint"],
+        "JawOpen": _unit["jawOpen"],
+        "JawLeft": _unit["jawLeft"],
+        "JawRight": _unit["jawRight"],
+        "JawForward": _unit["jawForward"],
+        "JawX": _unit["jawRight"] - _unit["jawLeft"],
+        "JawZ": _unit["jawForward"],
         "MouthX": sideways,
         "MouthOpen": np.mean(list(parting), axis=0),
-        "MouthClosed": _in["mouthClose"],
-        "LipSuck": (_in["mouthRollUpper"] + _in["mouthRollLower"]) / 2,
-        "LipFunnel": _in["mouthFunnel"],
-        "TongueOut": _in["tongueOut"],
-        "Head/Yaw": -_in["yaw"] / 90,
-        "Head/Pitch": _in["pitch"] / 90,
-        "Head/Roll": -_in["roll"] / 90,
+        "MouthClosed": _unit["mouthClose"],
+        "LipSuck": (_unit["mouthRollUpper"] + _unit["mouthRollLower"]) / 2,
+        "LipFunnel": _unit["mouthFunnel"],
+        "TongueOut": _unit["tongueOut"],
+        "Head/Yaw": -_unit["yaw"] / 90,
+        "Head/Pitch": _unit["pitch"] / 90,
+        "Head/Roll": -_unit["roll"] / 90,
     }.items()
 
 
-UNIFIED: Final = dict(_all())
-"""Each parameter's weights for `inputs`, by its name after `v2/`."""
+UNIFIED_EXPRESSIONS: Final = dict(_expressions())
+"""Each expression's coefficients for `input_vector`, by its name after `v2/`."""
 
-_USUAL_PAIRS = (
+_DEFAULT_PAIRS = (
     "Eye{}X", "Eye{}Y", "EyeLid{}", "EyeSquint{}", "BrowDown{}", "BrowOuterUp{}",
     "BrowExpression{}", "NoseSneer{}", "CheekSquint{}", "MouthSmile{}", "MouthFrown{}",
     "MouthStretch{}", "MouthDimple{}", "MouthPress{}", "MouthUpperUp{}", "MouthLowerDown{}",
     "SmileFrown{}", "SmileSad{}",
 )  # fmt: skip
 DEFAULT_EXPRESSIONS: Final = (
-    *(name.format(side) for name in _USUAL_PAIRS for side in _SIDES),
+    *(name.format(side) for name in _DEFAULT_PAIRS for side in _SIDES),
     "EyeX", "EyeY", "BrowInnerUp", "BrowExpression", "SmileFrown", "SmileSad", "JawOpen", "JawX",
     "JawZ", "MouthX", "MouthClosed", "LipFunnel", "LipPucker", "LipSuckUpper", "LipSuckLower",
     "MouthRaiserUpper", "MouthRaiserLower", "CheekPuffSuck", "TongueOut",
 )  # fmt: skip
-"""Those that are sent to an avatar whose own list is not known."""
+"""Those that are sent to an avatar whose parameters are not known."""

@@ -1,4 +1,8 @@
-"""The Virtual Motion Capture protocol, with Mien as the performer: the main face on a humanoid."""
+"""The `vmc` profile: the Virtual Motion Capture protocol, with Mien as the performer.
+
+The main face drives a humanoid's spine and eyes, and its ARKit blendshapes or VRM preset
+expressions.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,18 +22,15 @@ from avatar.rig.skeleton import spine_rotations
 from perception.names import BLENDSHAPES, Emotion
 from perception.reading import FULL_LOOK
 
-# MERGED from avatar.osc.presets:
-# A face as VRM's preset expressions, for a model that has no ARKit shapes.
-
-PRESETS: Final = {
+_PRESETS: Final = {
     "happy": "Joy", "angry": "Angry", "sad": "Sorrow", "relaxed": "Fun", "surprised": "Surprised",
     "aa": "A", "ih": "I", "ou": "U", "ee": "E", "oh": "O",
     "blink": "Blink", "blinkLeft": "Blink_L", "blinkRight": "Blink_R",
     "lookUp": "LookUp", "lookDown": "LookDown", "lookLeft": "LookLeft", "lookRight": "LookRight",
 }  # fmt: skip
-"""VRM 1.0's names, and those of VRM 0.x, where `Surprised` is only a custom."""
+"""VRM 1.0's names, and those of VRM 0.x, where `Surprised` is a custom expression."""
 
-_PLAYED_BY: Final[dict[str, dict[str, float]]] = {
+_EMOTION_PRESETS: Final[dict[str, dict[str, float]]] = {
     Emotion.JOY: {"happy": 1.0},
     Emotion.SURPRISE: {"surprised": 1.0},
     Emotion.DISGUST: {"angry": 0.65, "sad": 0.35},
@@ -37,49 +38,27 @@ _PLAYED_BY: Final[dict[str, dict[str, float]]] = {
     Emotion.SADNESS: {"sad": 1.0},
     Emotion.FEAR: {"surprised": 0.55, "sad": 0.45},
 }
-_FADE = 0.2
+_CROSSFADE = 0.2
 """Seconds from one emotion to the next. Receivers do not smooth by default."""
 _FULL_SCORE = 0.8
-_SMILE_STARTS = 0.25
-
-
-def preset_weights(slot: FaceSlot, look_at: LookAt) -> list[float]:
-    """A weight for each of `PRESETS`."""
-    face, weights = slot.face, dict.fromkeys(PRESETS, 0.0)
-    shapes, arrived, mood = face.blendshapes, smoothstep((slot.seen - slot.changed) / _FADE), 0.0
-    for emotion, share in ((face.emotion, arrived), (slot.former, 1 - arrived)):
-        level = share * min(1.0, face.emotion_scores.get(emotion, 0.0) / _FULL_SCORE)
-        for name, weight in _PLAYED_BY.get(emotion, {}).items():
-            weights[name] += weight * level
-            mood += weight * level
-    smile = (shapes["mouthSmileLeft"] + shapes["mouthSmileRight"]) / 2
-    weights["relaxed"] = max(0.0, smile - _SMILE_STARTS) / (1 - _SMILE_STARTS) * max(0.0, 1 - mood)
-    # An emotion's preset has a mouth of its own, and many a `happy` shuts the eyes too.
-    weights |= {
-        vowel: weight * (1 - mood / 2) for vowel, weight in shapes_to_vowels(shapes).items()
-    }
-    left, right = (shapes[f"eyeBlink{side}"] * (1 - weights["happy"]) for side in ("Left", "Right"))
-    both = min(left, right)
-    weights |= {"blink": both, "blinkLeft": left - both, "blinkRight": right - both}
-    return list((weights | look_at.weights(face.gaze)).values())
-
+_SMILE_THRESHOLD = 0.25
 
 _BONE, _TRANSFORM = "/VMC/Ext/Bone/Pos", "sfffffff"
 _ROOT = message("/VMC/Ext/Root/Pos", _TRANSFORM, "root", 0, 0, 0, 0, 0, 0, 1)
 _LOADED, _CALIBRATED, _NORMAL_MODE = 1, 3, 0
-_USUAL_EYES = LookAt(True, *[RangeMap.of(90, None, by_bones=True)] * 4)
-_USUAL_LOOKS = LookAt(False, *[RangeMap(FULL_LOOK, 1.0)] * 4)
+_DEFAULT_BONE_LOOK_AT = LookAt(True, *[RangeMap.of(90, None, by_bones=True)] * 4)
+_DEFAULT_EXPRESSION_LOOK_AT = LookAt(False, *[RangeMap(FULL_LOOK, 1.0)] * 4)
 
 
 class VmcEncoder:
-    """A frame's messages in the order of the protocol's sample, for one model or for any."""
+    """Encodes a frame in the order of the protocol's sample, for a given VRM or a default one."""
 
-    def __init__(self, settings: OptionValues, vrm: rig.Character | None = None) -> None:
+    def __init__(self, options: OptionValues, vrm: rig.Character | None = None) -> None:
         self._body = body = UnityHumanoid(vrm)
-        look_at = (vrm and vrm.look_at) or _USUAL_EYES
-        self._eyes = look_at if look_at.by_bones else LookAt(True, *[RangeMap(90, 0)] * 4)
-        self._looks = _USUAL_LOOKS if look_at.by_bones else look_at
-        shapes = settings["shapes"]
+        look_at = (vrm and vrm.look_at) or _DEFAULT_BONE_LOOK_AT
+        self._bone_look_at = look_at if look_at.by_bones else LookAt(True, *[RangeMap(90, 0)] * 4)
+        self._expression_look_at = _DEFAULT_EXPRESSION_LOOK_AT if look_at.by_bones else look_at
+        shapes = options["shapes"]
         if shapes == "auto":
             # Both at once would deform twice a model that has both.
             perfect_sync = vrm and "jawopen" in map(str.lower, vrm.expressions)
@@ -87,17 +66,17 @@ class VmcEncoder:
         self._arkit = BLENDSHAPES if shapes != "presets" else ()
         self._presets = shapes != "arkit"
 
-        bones = [bone for bone in body.bones if settings["bones"] == "body" or bone in SPINE]
-        self._still = [_ROOT] + [
-            message(_BONE, _TRANSFORM, _capital(bone), *body.transform(bone))
+        bones = [bone for bone in body.bones if options["bones"] == "body" or bone in SPINE]
+        self._static = [_ROOT] + [
+            message(_BONE, _TRANSFORM, _capitalised(bone), *body.transform(bone))
             for bone in bones
-            if bone not in body.turned.values()
+            if bone not in body.animated.values()
         ]
-        presets = PRESETS.values() if settings["names"] == "vrm0" else PRESETS.keys()
-        blends = [*map(_capital, self._arkit), *(presets if self._presets else ())]
-        self._moving = MessageTemplate(
+        presets = _PRESETS.values() if options["names"] == "vrm0" else _PRESETS.keys()
+        blends = [*map(_capitalised, self._arkit), *(presets if self._presets else ())]
+        self._dynamic = MessageTemplate(
             [
-                *((_BONE, _TRANSFORM, _capital(bone)) for bone in body.turned.values()),
+                *((_BONE, _TRANSFORM, _capitalised(bone)) for bone in body.animated.values()),
                 *(("/VMC/Ext/Blend/Val", "sf", name) for name in blends),
                 ("/VMC/Ext/Blend/Apply", ""),
                 ("/VMC/Ext/OK", "iiii"),
@@ -105,38 +84,68 @@ class VmcEncoder:
             ]
         )
 
-    def __call__(self, room: OscFrame) -> Iterator[bytes]:
-        face, body = room.face, self._body
-        turns = spine_rotations(dict.fromkeys(body.turned, 0), Pose({}, *face.head[:3]))
-        turns |= {eye: euler_matrix(*gaze, 0) for eye, gaze in self._eyes.eyes(face.eyes).items()}
+    def __call__(self, frame: OscFrame) -> Iterator[bytes]:
+        face, body = frame.face, self._body
+        rotations = spine_rotations(dict.fromkeys(body.animated, 0), Pose({}, *face.head[:3]))
+        rotations |= {
+            eye: euler_matrix(*gaze, 0) for eye, gaze in self._bone_look_at.eyes(face.eyes).items()
+        }
         numbers: list[float] = []
-        for turned, bone in body.turned.items():
-            numbers += body.transform(bone, turns[turned])
+        for name, bone in body.animated.items():
+            numbers += body.transform(bone, rotations[name])
         numbers += map(face.blendshapes.__getitem__, self._arkit)
         if self._presets:
-            numbers += preset_weights(room.slot, self._looks)
-        numbers += (_LOADED, _CALIBRATED, _NORMAL_MODE, face is not NO_FACE, room.reading.time)
-        yield from self._still
-        yield from self._moving.fill(numbers)
+            numbers += _preset_weights(frame.main_slot, self._expression_look_at)
+        numbers += (_LOADED, _CALIBRATED, _NORMAL_MODE, face is not NO_FACE, frame.reading.time)
+        yield from self._static
+        yield from self._dynamic.fill(numbers)
 
 
-def _capital(name: str) -> str:
+def _preset_weights(slot: FaceSlot, look_at: LookAt) -> list[float]:
+    """Retarget a face to `_PRESETS`, in their order, for a model with no ARKit blendshapes."""
+    face, weights = slot.face, dict.fromkeys(_PRESETS, 0.0)
+    shapes, fade, total = (
+        face.blendshapes,
+        smoothstep((slot.last_seen - slot.changed_at) / _CROSSFADE),
+        0.0,
+    )
+    for emotion, share in ((face.emotion, fade), (slot.previous_emotion, 1 - fade)):
+        level = share * min(1.0, face.emotion_scores.get(emotion, 0.0) / _FULL_SCORE)
+        for name, weight in _EMOTION_PRESETS.get(emotion, {}).items():
+            weights[name] += weight * level
+            total += weight * level
+    smile = (shapes["mouthSmileLeft"] + shapes["mouthSmileRight"]) / 2
+    weights["relaxed"] = (
+        max(0.0, smile - _SMILE_THRESHOLD) / (1 - _SMILE_THRESHOLD) * max(0.0, 1 - total)
+    )
+    # An emotion's preset has a mouth of its own, and `happy` often shuts the eyes too.
+    weights |= {
+        vowel: weight * (1 - total / 2) for vowel, weight in shapes_to_vowels(shapes).items()
+    }
+    left, right = (shapes[f"eyeBlink{side}"] * (1 - weights["happy"]) for side in ("Left", "Right"))
+    both = min(left, right)
+    weights |= {"blink": both, "blinkLeft": left - both, "blinkRight": right - both}
+    return list((weights | look_at.weights(face.gaze)).values())
+
+
+def _capitalised(name: str) -> str:
     return name[0].upper() + name[1:]
 
 
-def _encoder(settings: OptionValues, avatar: Path | None) -> Encode:
+def _make_encoder(options: OptionValues, avatar: Path | None) -> Encode:
     character = rig.load_character(avatar) if avatar and avatar.suffix else None
     # The receiver shows a VRM, so the bones of any other kind of character would not fit it.
     is_vrm = character and character.format.startswith("VRM") and "hips" in character.skeleton.bones
-    return VmcEncoder(settings, character if is_vrm else None)
+    return VmcEncoder(options, character if is_vrm else None)
 
 
 PROFILE: Final = OscProfile(
     port=39539,
-    settings={
+    options={
         "shapes": one_of("auto", "arkit", "presets", "both"),
         "names": one_of("vrm0", "vrm1"),
         "bones": one_of("body", "spine"),
     },
-    encoder=_encoder,
+    encoder=_make_encoder,
+    uses_character=True,
 )

@@ -1,4 +1,4 @@
-"""Readings as a glTF animation on a character, for Blender or an engine's timeline."""
+"""Baking readings into a glTF keyframe animation of a character, for Blender or a game engine."""
 
 import tempfile
 from collections.abc import Iterator
@@ -23,14 +23,14 @@ from avatar.takes.glb import GlbBuilder
 from avatar.timeline import Timeline
 from perception.reading import Floats, Reading
 
-# MERGED from avatar.takes.channels:
-# What an animation moves in one character, and the numbers for each pose.
-
-_TURNED = ("chest", "neck", "head", "leftEye", "rightEye", "jaw")
+_ANIMATED_BONES = ("chest", "neck", "head", "leftEye", "rightEye", "jaw")
+_DEFAULT_STEP = 1 / 30
+_BATCH = 256
+_ACCESSOR_TYPES = {"translation": ("VEC3", 3), "rotation": ("VEC4", 4), "weights": ("SCALAR", 1)}
 
 
 class AnimationChannel(NamedTuple):
-    """One of glTF's paths on a node of the skeleton, and its columns in a row."""
+    """An animated property (glTF's `path`) of a skeleton node, and its columns in a keyframe."""
 
     node: int
     path: str
@@ -38,21 +38,21 @@ class AnimationChannel(NamedTuple):
 
 
 class KeyframeBaker:
-    """Turns poses into rows of numbers: the bones that a pose turns, the roots, and the morphs.
+    """Samples poses as keyframes: the animated bones' and roots' transforms, and morph weights.
 
-    `still` are the nodes that must not be moved. `nodes` are those that are.
+    `fixed` are the nodes that must not be animated, and `nodes` are those that are.
     """
 
-    def __init__(self, character: Character, still: set[int]) -> None:
+    def __init__(self, character: Character, fixed: set[int]) -> None:
         skeleton = character.skeleton
-        self._puppet = Animator(character)
-        bones = {skeleton.bones[bone] for bone in _TURNED if bone in skeleton.bones}
+        self._animator = Animator(character)
+        bones = {skeleton.bones[bone] for bone in _ANIMATED_BONES if bone in skeleton.bones}
         roots = set(np.flatnonzero(skeleton.parents < 0).tolist())
-        self.nodes = sorted((bones | roots) - still)
+        self.nodes = sorted((bones | roots) - fixed)
         self._parents = skeleton.parents[self.nodes]
-        self._resting = decompose(skeleton.local[self.nodes])[1]
+        self._rest_rotations = _decompose(skeleton.local[self.nodes])[1]
         self._morphed = {
-            part.node: place for place, part in enumerate(character.parts) if part.morphs.names
+            part.node: index for index, part in enumerate(character.parts) if part.morphs.names
         }
         widths = [
             *((node, "translation", 3) for node in self.nodes),
@@ -71,23 +71,23 @@ class KeyframeBaker:
             self.width += width
 
     def rows(self, poses: list[Pose]) -> Floats:
-        """A row for each pose."""
+        """A keyframe of `width` numbers for each pose."""
         worlds, weights = [], []
         for pose in poses:
-            world, morphs, _ = self._puppet.evaluate(pose)
+            world, morphs, _ = self._animator.evaluate(pose)
             worlds.append((world[self.nodes], world[self._parents]))
             weights.append(np.concatenate([[], *(morphs[p] for p in self._morphed.values())]))
-        own, above = np.array(worlds, float).swapaxes(0, 1)
-        above[:, self._parents < 0] = np.eye(4)
-        places, turns, _ = decompose((np.linalg.pinv(above) @ own).reshape(-1, 4, 4))
-        turns = turns.reshape(len(poses), -1, 4)
-        # A quaternion and its negative are one turn, but not every program blends them as one.
-        turns *= np.where(np.vecdot(turns, self._resting) < 0, -1, 1)[..., None]
-        columns = (places.reshape(len(poses), -1), turns.reshape(len(poses), -1), weights)
+        child, parent = np.array(worlds, float).swapaxes(0, 1)
+        parent[:, self._parents < 0] = np.eye(4)
+        translations, rotations, _ = _decompose((np.linalg.pinv(parent) @ child).reshape(-1, 4, 4))
+        rotations = rotations.reshape(len(poses), -1, 4)
+        # A quaternion and its negative are one rotation, but not every program interpolates so.
+        rotations *= np.where(np.vecdot(rotations, self._rest_rotations) < 0, -1, 1)[..., None]
+        columns = (translations.reshape(len(poses), -1), rotations.reshape(len(poses), -1), weights)
         return np.hstack(columns).astype(np.float32)
 
 
-def decompose(matrices: Floats) -> tuple[NDArray[Any], ...]:
+def _decompose(matrices: Floats) -> tuple[NDArray[Any], ...]:
     """The translations, quaternions and scales of 4x4 matrices. A reflection is put in X."""
     axes = matrices[:, :3, :3].astype(float)
     scales = np.linalg.norm(axes, axis=1)
@@ -98,31 +98,26 @@ def decompose(matrices: Floats) -> tuple[NDArray[Any], ...]:
     return matrices[:, :3, 3], Rotation.from_matrix(axes).as_quat(), scales
 
 
-_USUAL_STEP = 1 / 30
-_BATCH = 256
-_KINDS = {"translation": ("VEC3", 3), "rotation": ("VEC4", 4), "weights": ("SCALAR", 1)}
-
-
 class AnimationWriter:
-    """Poses a character as the mirror does, with the person's left as its own left.
+    """Animates a character as the mirror does, but with the person's left as its own left.
 
-    A GLB's description comes before its data, so the keys wait on disk until it is closed.
+    A GLB's JSON comes before its binary data, so keyframes are spooled to disk until it is closed.
     """
 
     def __init__(self, output: OutputFile, avatar: str) -> None:
         self._output, self._path = output, output.path
         character = load_character(avatar)
-        own = avatar in character_names()
-        self._glb = GlbBuilder(CHARACTERS / f"{avatar}.glb" if own else Path(avatar))
+        built_in = avatar in character_names()
+        self._glb = GlbBuilder(CHARACTERS / f"{avatar}.glb" if built_in else Path(avatar))
         records = self._glb.document.gltf.nodes
-        order = self._numbers = list(node_parents(records))
-        # glTF ignores the place of a skinned mesh, and its validator objects to moving one.
-        still = {p for p, n in enumerate(order) if _is_only_skinned(records[n])}
-        self._channels = KeyframeBaker(character, still)
-        for place, local in enumerate(character.skeleton.local):
-            changed = not np.allclose(local, local_matrix(records[order[place]]), atol=1e-6)
-            if place in self._channels.nodes or (changed and place not in still):
-                self._stand(order[place], local)
+        order = self._gltf_nodes = list(node_parents(records))
+        # glTF ignores the transform of a skinned mesh, and its validator objects to moving one.
+        fixed = {p for p, n in enumerate(order) if _is_only_skinned(records[n])}
+        self._baker = KeyframeBaker(character, fixed)
+        for index, local in enumerate(character.skeleton.local):
+            changed = not np.allclose(local, local_matrix(records[order[index]]), atol=1e-6)
+            if index in self._baker.nodes or (changed and index not in fixed):
+                self._set_rest_transform(order[index], local)
         self._mirror, self._timeline = MirrorBehaviour(), Timeline()
         self._times: list[float] = []
         self._poses: list[Pose] = []
@@ -131,16 +126,16 @@ class AnimationWriter:
             self._spool = tempfile.TemporaryFile(dir=self._path.parent)  # noqa: SIM115
 
     def write(self, reading: Reading, _source: str | None = None) -> None:
-        """Add a key. The readings of several inputs follow one another."""
-        seconds = self._timeline.advance(reading.time, _USUAL_STEP)
+        """Add a keyframe. The readings of several inputs follow one another."""
+        seconds = self._timeline.advance(reading.time, _DEFAULT_STEP)
         pose = self._mirror.update(mirrored(reading), seconds)
-        # Keys must rise in 32 bits too.
+        # Keyframe times must still increase as 32-bit floats.
         if (key := float(np.float32(seconds))) > self._end:
             self._times.append(key)
             self._poses.append(pose)
             self._count, self._end = self._count + 1, key
         if len(self._poses) == _BATCH:
-            self._put_by()
+            self._flush()
 
     def __enter__(self) -> Self:
         return self
@@ -150,20 +145,20 @@ class AnimationWriter:
             if self._count:
                 self._save()
 
-    def _stand(self, node: int, local: Any) -> None:
-        """Put a node as the mirror stands it, in the only form that can be animated."""
+    def _set_rest_transform(self, node: int, local: Any) -> None:
+        """Store it as translation, rotation and scale: glTF cannot animate a node's `matrix`."""
         fields = self._glb.fields["nodes"][node]
         fields.pop("matrix", None)
         for name, value in zip(
-            ("translation", "rotation", "scale"), decompose(local[None]), strict=True
+            ("translation", "rotation", "scale"), _decompose(local[None]), strict=True
         ):
             fields[name] = value[0].tolist()
 
-    def _put_by(self) -> None:
+    def _flush(self) -> None:
         poses, times, self._poses, self._times = self._poses, self._times, [], []
         if poses:
-            rows = np.column_stack((self._channels.rows(poses), times)).astype("<f4")
-            # Keys that were not all put by make no animation.
+            rows = np.column_stack((self._baker.rows(poses), times)).astype("<f4")
+            # If the write fails, the count stays 0 and no animation is saved.
             count, self._count = self._count, 0
             with wrap_os_errors(self._path, "cannot be written"):
                 self._spool.write(rows.tobytes())
@@ -171,13 +166,13 @@ class AnimationWriter:
             self._count = count
 
     def _columns(self, columns: slice) -> Iterator[bytes]:
-        width = self._channels.width + 1
+        width = self._baker.width + 1
         self._spool.seek(0)
         while block := self._spool.read(4 * width * _BATCH):
             yield np.frombuffer(block, "<f4").reshape(-1, width)[:, columns].tobytes()
 
     def _sampler(self, channel: AnimationChannel, keys: int) -> dict[str, int]:
-        (kind, width), columns = _KINDS[channel.path], channel.columns
+        (kind, width), columns = _ACCESSOR_TYPES[channel.path], channel.columns
         count = self._count * (columns.stop - columns.start) // width
         return {
             "input": keys,
@@ -185,10 +180,10 @@ class AnimationWriter:
         }
 
     def _save(self) -> None:
-        self._put_by()
-        times, channels = self._columns(slice(-1, None)), self._channels.channels
+        self._flush()
+        times, channels = self._columns(slice(-1, None)), self._baker.channels
         keys = self._glb.add_floats(times, self._count, "SCALAR", 1, min=[0], max=[self._end])
-        targets = [{"node": self._numbers[each.node], "path": each.path} for each in channels]
+        targets = [{"node": self._gltf_nodes[each.node], "path": each.path} for each in channels]
         self._glb.fields["animations"] = [
             {
                 "name": self._path.stem,
@@ -197,8 +192,8 @@ class AnimationWriter:
             }
         ]
         self._output.open()
-        for piece in self._glb.pieces():
-            self._output.write(piece)
+        for chunk in self._glb.chunks():
+            self._output.write(chunk)
         self._output.checkpoint()
 
 

@@ -1,4 +1,8 @@
-"""Playing a take back."""
+"""The take format: JSON Lines with one reading a line. Its schema, encoder and reader.
+
+The records are msgspec structs, which validate a line as it is decoded. Their field names are the
+stored keys.
+"""
 
 import io
 import json
@@ -13,6 +17,7 @@ from msgspec import Meta, Struct
 
 from avatar.errors import MienError, wrap_os_errors
 from avatar.files import check_input
+from avatar.no_face import NO_FACE
 from perception.names import (
     BLENDSHAPES,
     MOST_FACES,
@@ -26,75 +31,71 @@ from perception.names import (
 )
 from perception.reading import Box, Event, Face, Gaze, Head, Reading
 
-# MERGED from avatar.takes.schema:
-# One line of a take, as types that check it while it is decoded.
-#
-# The bounds are far wider than any true reading. They keep an edited take from overflowing OSC's
+_VERSION: Final = 1
+
+_MOUTHS = {each.value: each for each in Mouth}
+# Eight faces with their landmarks take about 100,000 characters.
+_MAX_LINE_LENGTH = 1_000_000
+
+# The bounds are far wider than any real reading. They keep an edited take from overflowing OSC's
 # 32-bit numbers.
-
-VERSION: Final = 1
-
-Number = Annotated[float, Meta(ge=-1e6, le=1e6)]
-Weight = Annotated[float, Meta(ge=0, le=1)]
-Whole = Annotated[int, Meta(ge=0, lt=2**31)]
-Side = Annotated[int, Meta(ge=1, le=10**6)]
+_Number = Annotated[float, Meta(ge=-1e6, le=1e6)]
+_Weight = Annotated[float, Meta(ge=0, le=1)]
+_Index = Annotated[int, Meta(ge=0, lt=2**31)]
+_Pixels = Annotated[int, Meta(ge=1, le=10**6)]
 
 
-class Versioned(Struct):
+class _Version(Struct):
     v: int
 
 
 class GazeRecord(Struct):
-    yaw: Number
-    pitch: Number
+    yaw: _Number
+    pitch: _Number
 
 
 class HeadRecord(Struct):
-    yaw: Number
-    pitch: Number
-    roll: Number
-    position: tuple[Number, Number, Number]
+    yaw: _Number
+    pitch: _Number
+    roll: _Number
+    position: tuple[_Number, _Number, _Number]
 
 
 class FaceRecord(Struct, omit_defaults=True):
-    id: Whole
-    box: tuple[Number, Number, Number, Number]
+    id: _Index
+    box: tuple[_Number, _Number, _Number, _Number]
     head: HeadRecord
     gaze: GazeRecord
     emotion: str
-    emotion_scores: dict[str, Weight]
+    emotion_scores: dict[str, _Weight]
     valence: Valence
     mouth: Mouth
-    blendshapes: dict[str, Weight]
-    intensity: Weight = 0.0
-    landmarks: list[tuple[Number, Number, Number]] | None = None
+    blendshapes: dict[str, _Weight]
+    intensity: _Weight = 0.0
+    landmarks: list[tuple[_Number, _Number, _Number]] | None = None
 
 
 class EventRecord(Struct):
     kind: EventKind
-    face: Whole
-    code: Whole
+    face: _Index
+    code: _Index
     name: str
 
 
 class ReadingRecord(Struct, omit_defaults=True):
     v: int
     time: Annotated[float, Meta(ge=0, le=4e9)]
-    size: tuple[Side, Side]
+    size: tuple[_Pixels, _Pixels]
     faces: Annotated[list[FaceRecord], Meta(max_length=MOST_FACES)]
     events: list[EventRecord]
     source: str | None = None
-    expressions: Annotated[dict[str, Whole], Meta(max_length=MOST_OWN)] = {}
-
-
-# MERGED from avatar.takes.lines:
-# A reading as a line of a take.
+    expressions: Annotated[dict[str, _Index], Meta(max_length=MOST_OWN)] = {}
 
 
 def encode_line(reading: Reading, source: str | None = None, landmarks: bool = False) -> bytes:
     """One line of JSON, with its newline."""
     record = ReadingRecord(
-        v=VERSION,
+        v=_VERSION,
         time=round(float(reading.time), 6),
         size=reading.size,
         faces=[face_record(face, landmarks, reading.expressions) for face in reading.faces],
@@ -128,14 +129,8 @@ def face_record(face: Face, landmarks: bool, own: Iterable[OwnExpression] = ()) 
     )
 
 
-def _rounded(values: Iterable[float], places: int) -> Any:
-    return np.fromiter(values, np.float64).round(places).tolist()
-
-
-_AT_REST = dict.fromkeys(BLENDSHAPES, 0.0)
-_MOUTHS = {each.value: each for each in Mouth}
-# Eight faces with their landmarks take about 100,000 characters.
-_LONGEST_LINE = 1_000_000
+def _rounded(values: Iterable[float], decimals: int) -> Any:
+    return np.fromiter(values, np.float64).round(decimals).tolist()
 
 
 class TakeLine(NamedTuple):
@@ -159,10 +154,10 @@ def read_lines(path: Path) -> Generator[TakeLine]:
         # Windows PowerShell saves UTF-16.
         file = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]))
         try:
-            while line := file.readline(_LONGEST_LINE):
+            while line := file.readline(_MAX_LINE_LENGTH):
                 number += 1
                 if not line.isspace():
-                    yield (last := _decode(line))
+                    yield (last := decode_line(line))
         except UnicodeError as error:
             raise MienError(f"{path}: not a take: takes are UTF-8 text") from error
         except ValueError as error:
@@ -171,15 +166,11 @@ def read_lines(path: Path) -> Generator[TakeLine]:
         raise MienError(f"{path}: the take holds no readings")
 
 
-def decode_line(line: str) -> Reading:
-    """The reading in one line of a take, or `ValueError`. Shapes that are left out are at rest."""
-    return _decode(line).reading
-
-
-def _decode(line: str) -> TakeLine:
+def decode_line(line: str) -> TakeLine:
+    """One line of a take, or `ValueError`. Blendshapes that it leaves out are 0."""
     try:
-        if (version := msgspec.json.decode(line, type=Versioned).v) != VERSION:
-            raise ValueError(f"a take of version {version}; this Mien reads version {VERSION}")
+        if (version := msgspec.json.decode(line, type=_Version).v) != _VERSION:
+            raise ValueError(f"a take of version {version}; this Mien reads version {_VERSION}")
         record = msgspec.json.decode(line, type=ReadingRecord)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"not a reading: {error}") from error
@@ -193,7 +184,7 @@ def _decode(line: str) -> TakeLine:
 def _face(face: FaceRecord, known: dict[str, Expression]) -> Face:
     if unknown := {face.emotion, *face.emotion_scores} - known.keys():
         raise ValueError(f"{min(unknown)!r} is not an emotion, nor one of the line's expressions")
-    if unknown := face.blendshapes.keys() - _AT_REST:
+    if unknown := face.blendshapes.keys() - NO_FACE.blendshapes.keys():
         raise ValueError(f"{min(unknown)!r} is not one of the 52 blendshapes")
     return Face(
         id=face.id,
@@ -201,7 +192,7 @@ def _face(face: FaceRecord, known: dict[str, Expression]) -> Face:
         landmarks=np.array(face.landmarks or [], np.float32).reshape(-1, 3),
         head=Head(face.head.yaw, face.head.pitch, face.head.roll, face.head.position),
         gaze=Gaze(face.gaze.yaw, face.gaze.pitch),
-        blendshapes=_AT_REST | face.blendshapes,
+        blendshapes={**NO_FACE.blendshapes, **face.blendshapes},
         emotion=known[face.emotion],
         emotion_scores={each: face.emotion_scores.get(each, 0.0) for each in known.values()},
         valence=face.valence,

@@ -13,10 +13,10 @@ from perception.names import BLENDSHAPES, EXPRESSIVE, Emotion, EventKind
 from perception.reading import Box, Event, Eyes, Face, Gaze, Head, Reading, set_eye_looks
 
 _RATE: Final = 30
-_FRAMES: Final = 45
+_FRAMES_PER_CHANNEL: Final = 45
 _SIZE: Final = (1280, 720)
-_TURN, _LOOK, _STEP = 25.0, 20.0, 0.1
-_PIXELS_A_METRE: Final = 1775
+_HEAD_DEGREES, _GAZE_DEGREES, _SHIFT_METRES = 25.0, 20.0, 0.1
+_PIXELS_PER_METRE: Final = 1775
 
 _REST: Final = replace(
     NO_FACE,
@@ -27,32 +27,32 @@ _REST: Final = replace(
 )
 
 
-def _turned(angle: str, level: float) -> Face:
-    angles = {"yaw": 0.0, "pitch": 0.0, "roll": 0.0, angle: _TURN * level}
+def _with_rotation(angle: str, level: float) -> Face:
+    angles = {"yaw": 0.0, "pitch": 0.0, "roll": 0.0, angle: _HEAD_DEGREES * level}
     return replace(_REST, head=Head(position=_REST.head.position, **angles))
 
 
-def _moved(axis: int, level: float) -> Face:
-    x, y, z = (np.eye(3)[axis] * _STEP * level).tolist()
+def _with_translation(axis: int, level: float) -> Face:
+    x, y, z = (np.eye(3)[axis] * _SHIFT_METRES * level).tolist()
     box = _REST.box
-    box = box._replace(x=box.x + x * _PIXELS_A_METRE, y=box.y - y * _PIXELS_A_METRE)
+    box = box._replace(x=box.x + x * _PIXELS_PER_METRE, y=box.y - y * _PIXELS_PER_METRE)
     head = _REST.head._replace(position=(x, y, _REST.head.position[2] + z))
     return replace(_REST, box=box, head=head)
 
 
-def _looking(yaw: float, pitch: float, level: float) -> Face:
+def _with_gaze(yaw: float, pitch: float, level: float) -> Face:
     gaze, weights = Gaze(yaw * level, pitch * level), np.zeros(len(BLENDSHAPES), np.float32)
     set_eye_looks(weights, gaze)
     shapes = dict(zip(BLENDSHAPES, weights.tolist(), strict=True))
     return replace(_REST, gaze=gaze, blendshapes=shapes)
 
 
-def _shaped(name: str, level: float) -> Face:
+def _with_blendshape(name: str, level: float) -> Face:
     shapes = _REST.blendshapes | {name: level}
     return replace(_REST, gaze=Eyes.shown_by(shapes).gaze, blendshapes=shapes)
 
 
-def _showing(emotion: Emotion, level: float) -> Face:
+def _with_emotion(emotion: Emotion, level: float) -> Face:
     scores = _REST.emotion_scores | {Emotion.NEUTRAL: 1 - level, emotion: level}
     if level < 0.5:
         return replace(_REST, emotion_scores=scores)
@@ -60,31 +60,33 @@ def _showing(emotion: Emotion, level: float) -> Face:
 
 
 _CHANNELS: Final[dict[str, Callable[[float], Face]]] = {
-    "yaw: turns to their own left": partial(_turned, "yaw"),
-    "pitch: looks down": partial(_turned, "pitch"),
-    "roll: the crown tips to their own right": partial(_turned, "roll"),
-    "x: moves to their own left": partial(_moved, 0),
-    "y: moves up": partial(_moved, 1),
-    "z: comes nearer": partial(_moved, 2),
-    "gaze yaw: the eyes go to their own left": partial(_looking, _LOOK, 0),
-    "gaze pitch: the eyes go down": partial(_looking, 0, _LOOK),
-    **{name: partial(_shaped, name) for name in BLENDSHAPES},
-    **{f"emotion {each.code}: {each}": partial(_showing, each) for each in EXPRESSIVE},
+    "yaw: turns to their own left": partial(_with_rotation, "yaw"),
+    "pitch: looks down": partial(_with_rotation, "pitch"),
+    "roll: the crown tips to their own right": partial(_with_rotation, "roll"),
+    "x: moves to their own left": partial(_with_translation, 0),
+    "y: moves up": partial(_with_translation, 1),
+    "z: comes nearer": partial(_with_translation, 2),
+    "gaze yaw: the eyes go to their own left": partial(_with_gaze, _GAZE_DEGREES, 0),
+    "gaze pitch: the eyes go down": partial(_with_gaze, 0, _GAZE_DEGREES),
+    **{name: partial(_with_blendshape, name) for name in BLENDSHAPES},
+    **{f"emotion {each.code}: {each}": partial(_with_emotion, each) for each in EXPRESSIVE},
 }
 
 
 def read_pattern() -> Generator[Reading]:
     """Each channel in turn goes from rest to full, stays a moment, and comes back."""
-    before, events = _REST, [Event(EventKind.ENTER, _REST.id, 0, EventKind.ENTER)]
-    for turn, move in enumerate(_CHANNELS.values()):
-        for frame in range(_FRAMES):
-            face = move(min(1.0, 1.5 * math.sin(math.pi * frame / _FRAMES) ** 2))
-            if face.emotion != before.emotion:
+    previous, events = _REST, [Event(EventKind.ENTER, _REST.id, 0, EventKind.ENTER)]
+    for index, face_at in enumerate(_CHANNELS.values()):
+        for frame in range(_FRAMES_PER_CHANNEL):
+            face = face_at(min(1.0, 1.5 * math.sin(math.pi * frame / _FRAMES_PER_CHANNEL) ** 2))
+            if face.emotion != previous.emotion:
                 events.append(Event(EventKind.EMOTION, face.id, face.emotion.code, face.emotion))
-            yield Reading((turn * _FRAMES + frame) / _RATE, (face,), tuple(events), _SIZE)
-            before, events = face, []
+            yield Reading(
+                (index * _FRAMES_PER_CHANNEL + frame) / _RATE, (face,), tuple(events), _SIZE
+            )
+            previous, events = face, []
 
 
 def channel_at(seconds: float) -> str:
     """The name of what moves at this time, however often the pattern has gone round."""
-    return list(_CHANNELS)[round(seconds * _RATE) // _FRAMES % len(_CHANNELS)]
+    return list(_CHANNELS)[round(seconds * _RATE) // _FRAMES_PER_CHANNEL % len(_CHANNELS)]

@@ -1,4 +1,4 @@
-"""Saving readings as they come."""
+"""The table of take formats, and the writer that streams readings to a file in one of them."""
 
 from collections.abc import Callable
 from typing import Final, NamedTuple
@@ -9,18 +9,25 @@ from avatar.takes.table import encode_header, encode_rows
 from perception.names import OwnExpression
 from perception.reading import Reading
 
-Own = tuple[OwnExpression, ...]
+OwnExpressions = tuple[OwnExpression, ...]
 
 
 class TakeFormat(NamedTuple):
-    """How a kind of file starts, and how it holds a reading, its source's name and landmarks."""
+    """A format's pure encoders, for the start of the file and for each reading.
 
-    header: Callable[[bool, Own], bytes]
-    encode: Callable[[Reading, str | None, bool, Own], bytes]
+    Both are told whether to include landmarks, and the user's own expressions in the first reading.
+    `encode` first takes the reading and the name of its source.
+    """
+
+    header: Callable[[bool, OwnExpressions], bytes]
+    encode: Callable[[Reading, str | None, bool, OwnExpressions], bytes]
 
 
 FORMATS: Final = {
-    ".jsonl": TakeFormat(lambda *_: b"", lambda *line: encode_line(*line[:3])),
+    ".jsonl": TakeFormat(
+        header=lambda _landmarks, _own: b"",
+        encode=lambda reading, source, landmarks, _own: encode_line(reading, source, landmarks),
+    ),
     ".csv": TakeFormat(encode_header, encode_rows),
 }
 
@@ -35,7 +42,7 @@ class TakeWriter:
     def __init__(self, output: OutputFile, *, landmarks: bool = False) -> None:
         self._output, self._landmarks = output, landmarks
         self._format = FORMATS[output.path.suffix.lower()]
-        self._own: Own | None = None
+        self._own: OwnExpressions | None = None
 
     def write(self, reading: Reading, source: str | None = None) -> None:
         """Add a reading, with the name of the input that it came from."""

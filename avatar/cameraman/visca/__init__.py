@@ -1,1 +1,1 @@
-"""TODO: merged."""
+"""VISCA over IP, the protocol of PTZ cameras: its messages, its transports and a reliable link."""

@@ -11,7 +11,7 @@ from pythonosc.osc_message_builder import build_msg
 
 from avatar.errors import MienError, UsageError
 from avatar.osc.commands import Say, SetCharacter, SetEmotion, SetScene, TakeNeutral
-from avatar.osc.control import MOST_COMMANDS, ControlPort, ControlQueue, parse_listen
+from avatar.osc.control import MAX_QUEUED_COMMANDS, ControlPort, ControlQueue, parse_listen
 from avatar.osc.packets import datagrams, message, parse_packet
 from avatar.osc.profiles import parse_destination
 from avatar.osc.sender import OscSender
@@ -30,11 +30,11 @@ def control(name, *values):
     return build_msg(f"/mien/control/{name}", list(values)).dgram
 
 
-def given_all(sent, now=0.0, inbox=None, sender="a"):
-    inbox = inbox or ControlQueue()
+def given_all(sent, now=0.0, queue=None, sender="a"):
+    queue = queue or ControlQueue()
     for datagram in sent:
-        inbox.put(datagram, sender, now)
-    return inbox
+        queue.put(datagram, sender, now)
+    return queue
 
 
 @pytest.mark.parametrize(
@@ -66,24 +66,27 @@ def test_commands_as_the_art_tools_send_them(sent, command):
     ids=lambda sent: ascii(sent)[:30],
 )
 def test_what_is_no_command_is_counted(sent):
-    inbox = given_all([control(*sent)])
-    assert (inbox.commands(), inbox.dropped) == ([], 1)
+    queue = given_all([control(*sent)])
+    assert (queue.commands(), queue.dropped) == ([], 1)
 
 
 def test_a_held_control_and_a_released_button_do_nothing_more():
-    inbox = ControlQueue()
+    queue = ControlQueue()
     for frame in range(120):
-        given_all([control("emotion", 1.0), control("neutral", 0.0)], frame / 60, inbox)
-    assert (inbox.commands(), inbox.dropped) == ([SetEmotion(1)], 0)
-    assert given_all([control("emotion", 1.0)], 3, inbox).commands() == [SetEmotion(1)]
+        given_all([control("emotion", 1.0), control("neutral", 0.0)], frame / 60, queue)
+    assert (queue.commands(), queue.dropped) == ([SetEmotion(1)], 0)
+    assert given_all([control("emotion", 1.0)], 3, queue).commands() == [SetEmotion(1)]
 
 
 def test_a_flood_is_counted_mostly_unread_and_then_forgotten():
-    inbox, lines = ControlQueue(), [control("say", str(n)) for n in range(100)] * 200
-    read = sum(inbox.put(each, "a", n / 1e6) for n, each in enumerate(lines))
+    queue, lines = ControlQueue(), [control("say", str(n)) for n in range(100)] * 200
+    read = sum(queue.put(each, "a", n / 1e6) for n, each in enumerate(lines))
     assert read < len(lines) / 4
-    assert (len(inbox.commands()), inbox.dropped) == (MOST_COMMANDS, len(lines) - MOST_COMMANDS)
-    assert given_all([control("say", "calm")], 1, inbox).commands() == [Say("calm")]
+    assert (len(queue.commands()), queue.dropped) == (
+        MAX_QUEUED_COMMANDS,
+        len(lines) - MAX_QUEUED_COMMANDS,
+    )
+    assert given_all([control("say", "calm")], 1, queue).commands() == [Say("calm")]
 
 
 def test_bundles_are_opened_but_not_without_end():
@@ -104,17 +107,17 @@ def test_any_damage_is_dropped_or_gives_plain_names_and_a_sound_reading(edits, n
         datagram = sent[which % len(sent)]
         start = place % (len(datagram) - 4)
         datagram[start : start + len(new)] = new
-    inbox = given_all(
+    queue = given_all(
         [noise, GOOD[0][:cut], *map(bytes, sent), *datagrams([message("/mien/frame", "i", 1)])]
     )
-    for command in inbox.commands():
+    for command in queue.commands():
         assert not (isinstance(command, SetCharacter | SetScene) and set(command.name) & set("/\\"))
-    reading = inbox.reading(0.0)
-    assert len(decode_line(encode_line(reading).decode()).faces) == len(reading.faces)
+    reading = queue.reading(0.0)
+    assert len(decode_line(encode_line(reading).decode()).reading.faces) == len(reading.faces)
     with suppress(ValueError):
         parse_packet(noise)
         return
-    assert inbox.dropped
+    assert queue.dropped
 
 
 def test_another_miens_reading_comes_back_whole():
@@ -123,9 +126,9 @@ def test_another_miens_reading_comes_back_whole():
     main = replace(main, emotion_scores=main.emotion_scores | {own: 0.25})
     before = replace(a_reading(a_face(), time=0), expressions=(own,))
     sent = replace(before, faces=(main, a_face()), events=(NOD,))
-    inbox = given_all(packets("mien,groups=all", before, sent))
-    reading = inbox.reading(0.0)
-    assert (encode_line(reading), inbox.dropped) == (encode_line(sent), 0)
+    queue = given_all(packets("mien,groups=all", before, sent))
+    reading = queue.reading(0.0)
+    assert (encode_line(reading), queue.dropped) == (encode_line(sent), 0)
     assert reading.faces[0].landmarks == pytest.approx(main.landmarks, abs=1e-3)
 
 
@@ -135,31 +138,31 @@ def test_a_wild_value_is_refused_and_the_last_good_one_stays(value):
         message("/mien/face/0/shape/mouthSmileLeft", "f", value),
         message("/mien/frame", "i", 2),
     ]
-    inbox = given_all([*packets("mien", SMILE), *datagrams(wild)])
-    assert (inbox.reading(0.0).faces[0].blendshapes["mouthSmileLeft"], inbox.dropped) == (0.75, 1)
+    queue = given_all([*packets("mien", SMILE), *datagrams(wild)])
+    assert (queue.reading(0.0).faces[0].blendshapes["mouthSmileLeft"], queue.dropped) == (0.75, 1)
 
 
 def test_only_the_newest_frame_is_given_but_every_event():
     later = a_reading(a_face(jawOpen=0.5), events=[NOD])
-    inbox = given_all(packets("mien", SMILE) + packets("mien", SMILE, later))
-    reading = inbox.reading(0.0)
+    queue = given_all(packets("mien", SMILE) + packets("mien", SMILE, later))
+    reading = queue.reading(0.0)
     assert (reading.events, reading.faces[0].blendshapes["jawOpen"]) == ((*SMILE.events, NOD), 0.5)
-    assert inbox.reading(0.1) is None
+    assert queue.reading(0.1) is None
 
 
 def test_a_late_listener_hears_who_is_there_and_silence_makes_them_leave():
-    inbox, frame = ControlQueue(), packets("mien", a_reading(a_face()))
+    queue, frame = ControlQueue(), packets("mien", a_reading(a_face()))
     for now in (0, 0.3, 0.6):
-        given_all(frame, now, inbox)
-    assert [event.name for event in inbox.reading(0.6).events] == ["enter", "joy", "smile"]
-    gone, still_gone = inbox.reading(1.7), inbox.reading(1.8)
+        given_all(frame, now, queue)
+    assert [event.name for event in queue.reading(0.6).events] == ["enter", "joy", "smile"]
+    gone, still_gone = queue.reading(1.7), queue.reading(1.8)
     assert (gone.faces, gone.events, still_gone.events) == ((), (LEAVE,), ())
 
 
 def test_a_second_tracker_is_ignored_until_the_first_stops():
-    inbox, other = given_all(packets("mien", SMILE)), packets("mien", a_reading(a_face(8)))
-    assert given_all(other, 0.5, inbox, "b").reading(0.5).faces[0].id == 3
-    reading = given_all(other, 1.5, inbox, "b").reading(1.5)
+    queue, other = given_all(packets("mien", SMILE)), packets("mien", a_reading(a_face(8)))
+    assert given_all(other, 0.5, queue, "b").reading(0.5).faces[0].id == 3
+    reading = given_all(other, 1.5, queue, "b").reading(1.5)
     assert (reading.faces[0].id, reading.events) == (8, (LEAVE,))
 
 

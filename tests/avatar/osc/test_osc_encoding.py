@@ -94,11 +94,11 @@ def test_a_crowd_from_any_tracker_fits_in_small_flat_bundles(profile, points):
 
 
 def seats(frames, most):
-    room, history = OscFrame(), []
+    frame, history = OscFrame(), []
     for time, (ids, news) in enumerate(frames):
         kinds = (Event(ENTER.kind if id > 0 else LEAVE.kind, abs(id), 0, "") for id in news)
-        room = room.advance(a_reading(*map(a_face, ids), time=time / 30, events=kinds), most)
-        history.append([slot.face.id for slot in room.slots])
+        frame = frame.advance(a_reading(*map(a_face, ids), time=time / 30, events=kinds), most)
+        history.append([slot.face.id for slot in frame.slots])
     return history
 
 
@@ -160,3 +160,7 @@ def test_any_destination_is_refused_or_survives_being_printed(address):
         destination = parse_destination(f"mien@{address}")
         assert 0 < destination.port < 65536
         assert parse_destination(str(destination)) == destination
+
+
+def test_only_a_profile_that_reads_the_character_says_so():
+    assert [name for name in PROFILES if parse_destination(name).uses_character] == ["vmc"]

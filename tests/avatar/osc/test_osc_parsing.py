@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from avatar.osc.control import ControlQueue
-from avatar.osc.packets import LARGEST_INPUT, parse_packet
+from avatar.osc.packets import MAX_INPUT_BYTES, parse_packet
 
 PLAIN = b"/a\0\0,i\0\0\0\0\0\7"
 
@@ -33,7 +33,7 @@ def nested(depth):
         pytest.param(bundle(b"junk"), id="an element that is no message"),
         pytest.param(b"#bundle\0\0\0\0\0", id="half a time tag"),
         pytest.param(nested(800), id="deep"),
-        pytest.param(bundle(*[PLAIN] * (LARGEST_INPUT // 16)), id="huge"),
+        pytest.param(bundle(*[PLAIN] * (MAX_INPUT_BYTES // 16)), id="huge"),
         pytest.param(b"/a\0\0," + b"T" * 514 + b"\0", id="too many values"),
         pytest.param(b"/a\0\0,xi\0\0\0\0\7", id="an unknown tag"),
         pytest.param(b"/a\0\0,[]\0", id="an array"),

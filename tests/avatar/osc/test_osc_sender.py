@@ -3,7 +3,6 @@ import socket
 import threading
 from contextlib import closing
 
-from avatar.osc import sender as link
 from avatar.osc.profiles import parse_destination
 from avatar.osc.sender import OscSender
 from programs import Receiver, wait_for
@@ -34,7 +33,7 @@ def test_a_network_that_is_down_is_told_once_and_outlived(monkeypatch, caplog):
 
 
 def test_the_heartbeat_goes_on_with_no_frames_and_packets_are_counted(monkeypatch):
-    monkeypatch.setattr("avatar.osc.sender._BEAT", 0.01)
+    monkeypatch.setattr("avatar.osc.sender._HEARTBEAT_PERIOD", 0.01)
     with Receiver() as receiver, closing(OscSender(parse_destination(receiver.option))) as sender:
         wait_for(lambda: len(receiver.values("/mien/heartbeat")) > 2)
     assert receiver.values("/mien/heartbeat")[:3] == [[1], [2], [3]]
@@ -54,7 +53,7 @@ def test_a_name_that_hangs_and_then_fails_stalls_nothing_and_is_tried_again(monk
         return real("127.0.0.1", port, type=type, flags=socket.AI_NUMERICHOST)
 
     monkeypatch.setattr(socket, "getaddrinfo", resolver)
-    monkeypatch.setattr(link, "_RETRY", 0.01)
+    monkeypatch.setattr("avatar.osc.sender._LOOKUP_RETRY", 0.01)
     with Receiver() as receiver:
         destination = parse_destination(f"mien@stage.invalid:{receiver.port}")
         with closing(OscSender(destination)) as sender:

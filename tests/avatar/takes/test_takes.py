@@ -93,11 +93,11 @@ def test_any_edit_is_refused_or_can_be_sent(data, value):
         node = parent[key]
     parent[key] = value
     try:
-        reading = decode_line(json.dumps(line))
+        reading = decode_line(json.dumps(line)).reading
     except ValueError:
         return
-    room = OscFrame().advance(reading)
-    assert all(len(each) % 4 == 0 for encode in ENCODERS for each in encode(room))
+    frame = OscFrame().advance(reading)
+    assert all(len(each) % 4 == 0 for encode in ENCODERS for each in encode(frame))
 
 
 def test_a_table_has_a_row_a_face_and_one_for_nobody(tmp_path):

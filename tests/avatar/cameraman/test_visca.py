@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from avatar.cameraman.ptz import DEFAULT_CALIBRATION, ViscaPtz
 from avatar.cameraman.timing import clock
 from avatar.cameraman.visca import messages
-from avatar.cameraman.visca.link import LAPSE, STOP, ViscaLink
+from avatar.cameraman.visca.link import MOVE_TIMEOUT, STOP, ViscaLink
 from avatar.cameraman.visca.messages import ReplyKind, ViscaReply
 from avatar.cameraman.visca.transport import (
-    PORTS,
+    DEFAULT_PORTS,
     ViscaAddress,
     open_transport,
     parse_visca_address,
@@ -45,9 +45,9 @@ def test_commands_are_as_in_the_manuals(packet, expected):
 @pytest.mark.parametrize(
     ("packet", "expected"),
     [
-        ("90 41 FF", ViscaReply(ReplyKind.ACCEPTED)),
-        ("90 52 FF", ViscaReply(ReplyKind.COMPLETED)),
-        ("90 60 03 FF", ViscaReply(ReplyKind.REFUSED)),
+        ("90 41 FF", ViscaReply(ReplyKind.ACK)),
+        ("90 52 FF", ViscaReply(ReplyKind.COMPLETION)),
+        ("90 60 03 FF", ViscaReply(ReplyKind.ERROR)),
         ("90 50 04 00 00 00 FF", ViscaReply(ReplyKind.ZOOM, (0x4000,))),
         ("90 50 0F 06 07 00 00 05 01 00 FF", ViscaReply(ReplyKind.PAN_TILT, (-2448, 1296))),
         ("90 50 0F 06 03 05 09 00 00 00 01 FF", ViscaReply(ReplyKind.PAN_TILT, (-40103, 1))),
@@ -96,28 +96,28 @@ def listener():
         yield listener
 
 
-def received(wire):
-    select.select([wire.socket], [], [], 60)
-    return wire.receive()
+def received(transport):
+    select.select([transport.socket], [], [], 60)
+    return transport.receive()
 
 
 def test_sonys_framing_resets_counts_and_drops_a_stale_acknowledgement(listener):
     listener.bind(("127.0.0.1", 0))
-    wire = open_transport(ViscaAddress("sony", *listener.getsockname()))
-    with wire.socket:
-        wire.send(messages.drive(5, 0))
-        wire.send(messages.ASK_ZOOM)
+    transport = open_transport(ViscaAddress("sony", *listener.getsockname()))
+    with transport.socket:
+        transport.send(messages.drive(5, 0))
+        transport.send(messages.ZOOM_INQUIRY)
         reset, peer = listener.recvfrom(99)
         assert reset == hexed("02 00 00 01 00 00 00 00 01")
         assert listener.recv(99) == hexed("01 00 00 09 00 00 00 01 81 01 06 01 05 01 02 03 FF")
         assert listener.recv(99) == hexed("01 10 00 05 00 00 00 02 81 09 04 47 FF")
 
         listener.sendto(hexed("01 11 00 03 00 00 00 01 90 41 FF"), peer)
-        assert received(wire) == [hexed("90 41 FF")]
+        assert received(transport) == [hexed("90 41 FF")]
         for answer in ("01 11 00 03 00 00 00 01 90 41 FF", "02", "02 00 00 02 00 00 00 02 0F 01"):
             listener.sendto(hexed(answer), peer)
-            assert received(wire) == []
-        wire.send(messages.zoom(0))
+            assert received(transport) == []
+        transport.send(messages.zoom(0))
         assert listener.recv(99) == reset
 
 
@@ -125,12 +125,12 @@ if sys.platform == "linux":
 
     def test_a_camera_that_answers_to_its_own_port_number_is_heard(listener):
         listener.bind(("127.0.0.2", 0))
-        wire = open_transport(ViscaAddress("udp", *listener.getsockname()))
-        with wire.socket:
-            wire.send(messages.zoom(0))
+        transport = open_transport(ViscaAddress("udp", *listener.getsockname()))
+        with transport.socket:
+            transport.send(messages.zoom(0))
             host = listener.recvfrom(99)[1][0]
             listener.sendto(hexed("90 41 FF 90 51 FF"), (host, listener.getsockname()[1]))
-            assert received(wire) == [hexed("90 41 FF"), hexed("90 51 FF")]
+            assert received(transport) == [hexed("90 41 FF"), hexed("90 51 FF")]
 
 
 def test_a_closed_tcp_port_is_told_in_one_line():
@@ -148,7 +148,7 @@ def hold(rig, codes, until):
     rig.run(tick, until)
 
 
-@pytest.mark.parametrize("style", PORTS)
+@pytest.mark.parametrize("style", DEFAULT_PORTS)
 @pytest.mark.parametrize("delay", [0.01, 0.12])
 def test_a_stop_that_counts_as_acknowledged_has_arrived_however_much_is_lost(
     make_rig, style, delay
@@ -172,7 +172,7 @@ def restless(rig, until):
         hold(rig, (tick % 7 + 1, -2, tick % 3 + 1), tick / 100)
 
 
-@pytest.mark.parametrize("style", PORTS)
+@pytest.mark.parametrize("style", DEFAULT_PORTS)
 @pytest.mark.parametrize("delay", [0.005, 0.015, 0.07])
 def test_each_reply_is_awaited_before_the_next_message(make_rig, style, delay):
     rig = make_rig(style=style, loss=0, network_delay=delay)
@@ -227,7 +227,7 @@ def test_a_move_that_is_not_renewed_lapses(make_rig):
     rig = make_rig(loss=0)
     hold(rig, (3, 3, 3), 1)
     assert rig.simulator.target_speeds.all()
-    rig.run(rig.link.poll, 1 + LAPSE + 0.1)
+    rig.run(rig.link.poll, 1 + MOVE_TIMEOUT + 0.1)
     assert not rig.simulator.target_speeds.any()
 
 
@@ -252,8 +252,8 @@ def test_a_camera_that_never_replies_is_driven_and_told_again_and_again_to_stop(
 
 def test_a_stop_gets_through_after_a_tcp_connection_breaks():
     with closing(Simulator(MODELS["4035UHS"], "tcp")) as camera:
-        wire = open_transport(parse_visca_address(camera.url))
-        link = ViscaLink(wire)
+        transport = open_transport(parse_visca_address(camera.url))
+        link = ViscaLink(transport)
 
         def hold(codes):
             link.move(codes, clock())
@@ -264,4 +264,4 @@ def test_a_stop_gets_through_after_a_tcp_connection_breaks():
         wait_for(lambda: hold((5, 5, 5)).all())
         camera.hang_up()
         wait_for(lambda: not hold(STOP).any() and link.stopped)
-        wire.socket.close()
+        transport.socket.close()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scripted_faces import NoisyEyes, face_at
 
 from avatar.cameraman.camera import CropWindow, DigitalPtz
-from avatar.cameraman.framing import WAIT, CameraMan
+from avatar.cameraman.framing import LEAVE_DELAY, CameraMan
 from avatar.cameraman.style import FramingStyle
 from avatar.cameraman.timing import ClockSync, control_loop
 from benchmarks import cameraman as trials
@@ -90,7 +90,7 @@ def test_a_pair_with_dropouts_stays_in_shot_and_the_crop_stays_put():
 def test_it_opens_for_one_who_stays_and_waits_before_closing_in():
     crops = boxes(lambda t: [ANN] + [BEN] * (1 < t < 5), 10)
     assert shows(crops, ANN).all() and shows(crops[90:150], BEN).all()
-    assert crops[round((4.9 + WAIT) * 30)] == pytest.approx(crops[150])
+    assert crops[round((4.9 + LEAVE_DELAY) * 30)] == pytest.approx(crops[150])
     assert crops[-1] == pytest.approx(crops[0], abs=2)
 
 
@@ -101,7 +101,7 @@ def test_a_passer_by_moves_nothing():
 
 def test_it_holds_then_goes_wide_when_everyone_has_left_and_finds_the_next_visitor():
     crops = boxes(lambda t: [ANN] * (t < 1) + [BEN] * (t > 7), 9)
-    assert (crops[: round((0.9 + WAIT) * 30)] == crops[0]).all()
+    assert (crops[: round((0.9 + LEAVE_DELAY) * 30)] == crops[0]).all()
     assert crops[200] == pytest.approx(WHOLE, abs=3)
     assert crops[-1, 0] + crops[-1, 2] / 2 == pytest.approx(850, abs=2)
 
@@ -133,18 +133,18 @@ def test_the_cut_picture_is_placed_to_a_fraction_of_a_pixel(output):
     spot = 255 * np.exp(-((columns - 700) ** 2 + (rows - 300) ** 2) / 800)
     picture = np.dstack([spot] * 3).astype(np.uint8)
     for pan in (0.1, 0.1004):
-        cut = CropWindow(np.array([pan, 0.05, 0.4]), SOURCE, output)
-        weights = cut.apply(picture)[..., 0]
+        window = CropWindow(np.array([pan, 0.05, 0.4]), SOURCE, output)
+        weights = window.apply(picture)[..., 0]
         middle = [(at * weights).sum() / weights.sum() + 0.5 for at in np.indices(weights.shape)]
-        expected = np.subtract((700, 300), cut.box[:2]) * output[0] / cut.box.width
+        expected = np.subtract((700, 300), window.box[:2]) * output[0] / window.box.width
         assert middle[::-1] == pytest.approx(expected, abs=0.05)
 
 
 def test_frames_that_come_unevenly_get_even_times():
-    arrivals, lateness = ClockSync(), np.random.default_rng(0).exponential(0.02, 300)
-    times = [arrivals.synchronise(n / 30, 100 + n / 30 + late) for n, late in enumerate(lateness)]
+    sync, lateness = ClockSync(), np.random.default_rng(0).exponential(0.02, 300)
+    times = [sync.synchronise(n / 30, 100 + n / 30 + late) for n, late in enumerate(lateness)]
     assert all(abs(b - a - 1 / 30) < 0.02 for a, b in pairwise(times[30:]))
-    assert arrivals.synchronise(10.1, 115) == 115
+    assert sync.synchronise(10.1, 115) == 115
 
 
 def test_a_failing_controller_ends_the_run_with_its_error():
