@@ -4,9 +4,9 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from avatar.cameraman.calibrator import CalibrationError, PtzCalibrator
 from scripted_faces import NoisyEyes
 
+from avatar.cameraman.calibration import CalibrationError, PtzCalibrator
 from avatar.cameraman.framing import LEAVE_DELAY, CameraMan
 from avatar.cameraman.ptz import DEFAULT_CALIBRATION, ViscaPtz
 from avatar.cameraman.style import FramingStyle
