@@ -1,80 +1,127 @@
-"""The user's own words as ink, in any script.
+"""Text in any script, rasterised by Skia and drawn into NumPy images.
 
-Skia shapes them, orders right-to-left text, breaks lines, and takes each letter from whichever
-installed font has it.
+Skia's paragraph layout shapes text with HarfBuzz, applies Unicode's bidirectional algorithm, breaks
+lines, and falls back to whichever installed font has a character. Pillow and OpenCV have no font
+fallback. Skia is slow to load, so that waits until text is first needed.
+
+Lengths are in pixels, from the image's top left. A font's `size` is its em.
 """
 
 import math
 import re
 import sys
 import unicodedata
+from collections.abc import Sequence
 from functools import cache, lru_cache
-from pathlib import Path
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 import numpy as np
-import pygame
-import skia
 from numpy.typing import NDArray
 
 from avatar.stderr import suppress_stderr_lines
 
+if TYPE_CHECKING:
+    import skia
+
+Mask = NDArray[np.uint8]
+"""How much of each pixel is covered, from 0 to 255."""
+
+_DEFAULT_FAMILIES: Final = ("Noto Sans", "Segoe UI", "Helvetica Neue", "DejaVu Sans")
 # Between these marks a line takes its direction from its own first letter.
-_ISOLATE, _END = "\u2068", "\u2069"
-_USUAL_FONTS = ("Noto Sans", "Segoe UI", "Helvetica Neue", "DejaVu Sans", "sans-serif")
+_FIRST_STRONG_ISOLATE, _POP_ISOLATE = "\u2068", "\u2069"
+# Skia ends a string at NUL, and refuses the surrogates that stand for a file name's stray bytes.
+_UNDRAWABLE: Final = re.compile("[\0\ud800-\udfff]")
+_CAP_HEIGHT: Final = 0.72
+_NO_WRAPPING: Final = 1e6
+
 _FIRST_CJK, _FIRST_EMOJI = "\u2e80", "\U0001f000"
-_CJK = ("CJK", "HANGUL")
-_IN_NOTO_SANS = ("LATIN", "GREEK", "CYRILLIC", "COMBINING", "MODIFIER")
-_SCRIPT = re.compile(r"(.+?) (CAPITAL|SMALL|LETTER|CHARACTER|SYLLAB|VOWEL|CONSONANT|SIGN)")
+_CJK: Final = ("CJK", "HANGUL")
+_IN_NOTO_SANS: Final = ("LATIN", "GREEK", "CYRILLIC", "COMBINING", "MODIFIER")
+_SCRIPT: Final = re.compile(r"(.+?) (CAPITAL|SMALL|LETTER|CHARACTER|SYLLAB|VOWEL|CONSONANT|SIGN)")
 
 
-@lru_cache(maxsize=16)
-def ink_of(words: str, size: float, widest: float, font: str | None = None) -> NDArray[np.uint8]:
-    """How much of each pixel the words cover, centred on as many rows as they need.
+def draw_text(
+    image: NDArray[np.uint8],
+    text: str,
+    position: tuple[float, float],
+    size: float,
+    colour: int | Sequence[int],
+    *,
+    align: float = 0.0,
+    outline: int | Sequence[int] | None = None,
+) -> None:
+    """Draw one line in place, clipped to the image. Capitals are centred on `position`'s y.
 
-    `size` and `widest` are in pixels, and `font` is the family to try first.
+    The line's left end is at `position`'s x if `align` is 0, its middle at 0.5 and its right end
+    at 1. `colour` and `outline` have a value for each of the image's channels, or one for all.
     """
-    letters = skia.textlayout.TextStyle()
-    letters.setFontFamilies(_families(font))
-    letters.setFontSize(size)
-    letters.setColor(skia.ColorWHITE)
-    style = skia.textlayout.ParagraphStyle()
-    style.setTextStyle(letters)
-    style.setTextAlign(skia.textlayout.TextAlign.kCenter)
-    builder = skia.textlayout.ParagraphBuilder.make(style, _fonts(), _unicode())
-    builder.addText("\n".join(f"{_ISOLATE}{line}{_END}" for line in words.splitlines()))
-    paragraph = builder.Build()
-    paragraph.layout(widest)
-    # Slanted letters and marks reach beyond their boxes.
-    across = math.ceil(max(paragraph.LongestLine, 0) + size / 2)
-    pixels = np.zeros((max(math.ceil(paragraph.Height), 1), across, 4), np.uint8)
-    paragraph.paint(skia.Canvas(pixels), (across - widest) / 2, 0)
-    return pixels[..., 3].copy()
+    x, y = position
+    left = round(x - align * text_width(text, size))
+    baseline = round(y + _CAP_HEIGHT * size / 2)
+    for paint, stroke in ((outline, max(2.0, size / 5)), (colour, 0.0)):
+        if paint is not None:
+            line = _rasterise_line(text, size, stroke)
+            blend(image, line.mask, left + line.left, baseline + line.top, paint)
+
+
+@lru_cache(maxsize=512)
+def text_width(text: str, size: float) -> float:
+    """The advance width of one line."""
+    return float(_layout(_one_line(text), size).MaxIntrinsicWidth)
+
+
+def elide(text: str, size: float, width: float) -> str:
+    """The line, cut to fit `width` with an ellipsis if it is too long."""
+    cuts = (text, *(f"{text[:end]}..." for end in range(len(text) - 1, 0, -1)))
+    return next((cut for cut in cuts if text_width(cut, size) <= width), "...")
 
 
 @lru_cache(maxsize=16)
-def missing_fonts(words: str, font: str | None = None) -> tuple[str, ...]:
-    """What to install for the letters that no font on this computer has, each as a sentence."""
+def paragraph_mask(text: str, size: float, max_width: float, font: str | None = None) -> Mask:
+    """The text, centred and wrapped onto as many lines as it needs.
+
+    `font` is the family to try first.
+    """
+    paragraph = _layout(text, size, font, wrap=max_width)
+    # Slanted letters and marks reach beyond their boxes.
+    width = math.ceil(max(paragraph.LongestLine, 0) + size / 2)
+    height = max(math.ceil(paragraph.Height), 1)
+    return _rasterise(paragraph, (width, height), ((width - max_width) / 2, 0))
+
+
+def blend(
+    image: NDArray[np.uint8], mask: Mask, left: int, top: int, colour: int | Sequence[int]
+) -> None:
+    """Blend a colour into the image in place, with the mask as its alpha."""
+    mask = mask[max(0, -top) :, max(0, -left) :]
+    region = np.atleast_3d(image)[max(0, top) :, max(0, left) :][: mask.shape[0], : mask.shape[1]]
+    alpha = mask[: region.shape[0], : region.shape[1], None] * np.float32(1 / 255)
+    region[:] = region + (np.array(colour, np.float32, ndmin=1) - region) * alpha + 0.5
+
+
+@lru_cache(maxsize=16)
+def missing_fonts(text: str, font: str | None = None) -> tuple[str, ...]:
+    """What to install for the characters that no font on this computer has, each as a sentence."""
+    import skia
+
     manager, style = _font_manager(), skia.FontStyle()
     named = (manager.matchFamilyStyle(family, style) for family in _families(font))
-    usual = list(filter(None, (manager.legacyMakeTypeface("", style), *named)))
+    preferred = list(filter(None, (manager.legacyMakeTypeface("", style), *named)))
     return tuple(
         dict.fromkeys(
-            _advice(letter)
-            for letter in dict.fromkeys(words)
+            _install_advice(letter)
+            for letter in dict.fromkeys(text)
             # Spaces, controls and unassigned codes have no glyph in any font.
             if unicodedata.category(letter)[0] not in "CZ"
             and "VARIATION SELECTOR" not in unicodedata.name(letter, "")
-            and not any(face.unicharToGlyph(ord(letter)) for face in usual)
+            and not any(typeface.unicharToGlyph(ord(letter)) for typeface in preferred)
             and not manager.matchFamilyStyleCharacter("", style, [], ord(letter))
         )
     )
 
 
-def _families(font: str | None) -> list[str]:
-    return [font, *_USUAL_FONTS] if font else list(_USUAL_FONTS)
-
-
-def _advice(letter: str) -> str:
+def _install_advice(letter: str) -> str:
     """Unicode's names begin with the script, and Noto's families end with it."""
     name, kind = unicodedata.name(letter, ""), unicodedata.category(letter)[0]
     script, package = re.split("[ -]", name)[0], "fonts-noto-core"
@@ -95,15 +142,96 @@ def _advice(letter: str) -> str:
     return f"no font has {what}; install {family} ({where}), and start again"
 
 
+class _LineMask(NamedTuple):
+    """A line's mask, and where its corner lies from the left end of the baseline."""
+
+    mask: Mask
+    left: int
+    top: int
+
+
+@lru_cache(maxsize=512)
+def _rasterise_line(text: str, size: float, stroke: float) -> _LineMask:
+    paragraph = _layout(_one_line(text), size, stroke=stroke)
+    # Stacked marks and slanted letters reach beyond the line's box.
+    pad = math.ceil(size)
+    baseline = pad + math.ceil(paragraph.AlphabeticBaseline)
+    width, height = math.ceil(paragraph.MaxIntrinsicWidth), math.ceil(paragraph.Height)
+    origin = pad, baseline - paragraph.AlphabeticBaseline
+    mask = _rasterise(paragraph, (width + 2 * pad, height + 2 * pad), origin)
+    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    if not len(rows):
+        return _LineMask(mask[:0, :0], 0, 0)
+    cropped = mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].copy()
+    return _LineMask(cropped, int(columns[0]) - pad, int(rows[0]) - baseline)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.splitlines())
+
+
+def _layout(
+    text: str, size: float, font: str | None = None, *, wrap: float | None = None, stroke: float = 0
+) -> skia.textlayout.Paragraph:
+    """Shape the text. Given a width to `wrap` at, it is centred in that."""
+    import skia
+
+    glyphs = skia.textlayout.TextStyle()
+    glyphs.setFontFamilies(_families(font))
+    glyphs.setFontSize(size)
+    glyphs.setColor(skia.ColorWHITE)
+    if stroke:
+        outlined = {"Style": skia.Paint.kStrokeAndFill_Style, "StrokeJoin": skia.Paint.kRound_Join}
+        glyphs.setForegroundPaint(skia.Paint(AntiAlias=True, StrokeWidth=stroke, **outlined))
+    style = skia.textlayout.ParagraphStyle()
+    style.setTextStyle(glyphs)
+    if wrap is not None:
+        style.setTextAlign(skia.textlayout.TextAlign.kCenter)
+    builder = skia.textlayout.ParagraphBuilder.make(style, _font_collection(), _unicode())
+    lines = _UNDRAWABLE.sub("\ufffd", text).splitlines()
+    builder.addText("\n".join(f"{_FIRST_STRONG_ISOLATE}{line}{_POP_ISOLATE}" for line in lines))
+    paragraph = builder.Build()
+    paragraph.layout(_NO_WRAPPING if wrap is None else wrap)
+    return paragraph
+
+
+def _rasterise(
+    paragraph: skia.textlayout.Paragraph, size: tuple[int, int], origin: tuple[float, float]
+) -> Mask:
+    import skia
+
+    pixels = np.zeros((size[1], size[0], 4), np.uint8)
+    paragraph.paint(skia.Canvas(pixels), *origin)
+    return pixels[..., 3].copy()
+
+
+def _families(font: str | None) -> list[str]:
+    return [font, *_default_families()] if font else list(_default_families())
+
+
+@cache
+def _default_families() -> tuple[str, ...]:
+    import skia
+
+    manager, style = _font_manager(), skia.FontStyle()
+    installed = tuple(name for name in _DEFAULT_FAMILIES if manager.matchFamilyStyle(name, style))
+    # Fontconfig takes ten times as long to match a generic name, so that is the last resort.
+    return installed or ("sans-serif",)
+
+
 @cache
 def _unicode() -> skia.Unicode:
+    import skia
+
     # On Windows Skia looks for its data beside python.exe, and complains, before it finds it.
     with suppress_stderr_lines(b"SkIcuLoader: datafile missing"):
         return skia.Unicodes.ICU.Make()
 
 
 @cache
-def _fonts() -> skia.textlayout.FontCollection:
+def _font_collection() -> skia.textlayout.FontCollection:
+    import skia
+
     fonts = skia.textlayout.FontCollection()
     fonts.setDefaultFontManager(_font_manager())
     return fonts
@@ -111,9 +239,14 @@ def _fonts() -> skia.textlayout.FontCollection:
 
 @cache
 def _font_manager() -> skia.FontMgr:
+    import skia
+
     # Skia's own Fontconfig is older than the system's settings, and warns of each new word there.
     with suppress_stderr_lines(b"Fontconfig warning"):
         installed = skia.FontMgr()
-    # A bare Linux has no fonts at all, but pygame brings one.
-    spare = str(Path(pygame.__file__).parent)
-    return installed if installed.countFamilies() else skia.FontMgr.New_Custom_Directory(spare)
+    if installed.countFamilies():
+        return installed
+    # A bare Linux has no fonts at all, but there is one in pygame's folder.
+    pygame = find_spec("pygame")
+    assert pygame and pygame.submodule_search_locations
+    return skia.FontMgr.New_Custom_Directory(pygame.submodule_search_locations[0])

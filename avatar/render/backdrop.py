@@ -1,16 +1,17 @@
-"""What stands behind the character."""
+"""The background layer: a procedural curtain, a gradient or an image."""
 
 from contextlib import ExitStack
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from avatar.errors import MienError
-from avatar.render.canvas import Canvas
-from avatar.render.gl import GL, WHOLE_CANVAS, ShaderProgram, make
+from avatar.render.canvas import Canvas, intermediate_canvas
+from avatar.render.gl import QuadPass
 from avatar.render.look import Background, BackgroundImage, Gradient, Plain, Transparent
-from avatar.sources.photo import in_srgb, load_image
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 _CURTAIN: Final = """
 uniform vec2 size;
@@ -20,11 +21,11 @@ void main() {
     vec2 p = (gl_FragCoord.xy - 0.5 * size) / min(size.y, 1.3 * size.x);
     float across = p.x * (1.0 + 0.07 * p.y);
     float fold = sin(34.0 * across + 1.7 * sin(9.0 * across + 1.0) + 0.6 * sin(21.0 * across));
-    vec2 from_lamp = (p - vec2(0.03, 0.06)) * vec2(1.0, 1.15);
-    float pool = exp(-3.6 * dot(from_lamp, from_lamp));
-    vec3 cloth = mix(vec3(0.003, 0.011, 0.020), vec3(0.028, 0.150, 0.175), pool);
-    cloth *= 1.0 + fold * (0.26 - 0.14 * pool);
-    // Eight bits show bands in so dark a gradient unless it is dithered.
+    vec2 from_light = (p - vec2(0.03, 0.06)) * vec2(1.0, 1.15);
+    float spotlight = exp(-3.6 * dot(from_light, from_light));
+    vec3 cloth = mix(vec3(0.003, 0.011, 0.020), vec3(0.028, 0.150, 0.175), spotlight);
+    cloth *= 1.0 + fold * (0.26 - 0.14 * spotlight);
+    // Eight bits show banding in so dark a gradient unless it is dithered.
     float dither = fract(dot(gl_FragCoord.xy, vec2(0.7548777, 0.5698403))) - 0.5;
     pixel = vec4(pow(cloth, vec3(1.0 / 2.2)) + dither / 255.0, 1.0);
 }
@@ -45,35 +46,31 @@ void main() {
 
 
 class Backdrop:
-    """Painted once for each size, then only copied."""
+    """A background, rendered once for each canvas size and after that only blitted."""
 
-    def __init__(self, background: Background, held: ExitStack) -> None:
-        self._photo = _open(background) if isinstance(background, BackgroundImage) else None
+    def __init__(self, background: Background, stack: ExitStack) -> None:
+        self._image = _load(background) if isinstance(background, BackgroundImage) else None
         self._colours = _colours(background)
-        self._program = ShaderProgram(WHOLE_CANVAS, _GRADIENT if self._colours else _CURTAIN)
-        held.callback(self._program.release)
-        # The core profile draws nothing without a vertex array, even one that holds nothing.
-        self._no_vertices = make("VertexArrays", held)
-        self._painted = Canvas((1, 1))
-        held.callback(self._painted.release)
+        self._pass = QuadPass(_GRADIENT if self._colours else _CURTAIN, stack)
+        self._cache = intermediate_canvas(stack)
         self._size = (0, 0)
 
     def draw(self, canvas: Canvas) -> None:
         """Cover the canvas, and leave it bound."""
         if canvas.size != self._size:
             self._size = canvas.size
-            self._painted.resize(canvas.size)
-            self._paint()
-        self._painted.copy_to(canvas)
+            self._cache.resize(canvas.size)
+            self._render()
+        self._cache.copy_to(canvas)
 
-    def _paint(self) -> None:
-        if self._photo:
-            self._painted.fill(np.array(ImageOps.fit(self._photo, self._size).convert("RGBA")))
+    def _render(self) -> None:
+        if self._image:
+            from PIL import ImageOps
+
+            self._cache.fill(np.array(ImageOps.fit(self._image, self._size).convert("RGBA")))
         else:
-            self._painted.bind()
-            self._program.use(size=self._size, **self._colours)
-            GL.glBindVertexArray(self._no_vertices)
-            GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
+            self._cache.bind()
+            self._pass.draw(size=self._size, **self._colours)
 
 
 def _colours(background: Background) -> dict[str, tuple[float, ...]]:
@@ -87,8 +84,11 @@ def _colours(background: Background) -> dict[str, tuple[float, ...]]:
     return {}
 
 
-def _open(photo: BackgroundImage) -> Image.Image:
+def _load(background: BackgroundImage) -> Image.Image:
+    # Pillow and the decoders are slow to import, and few scenes have an image.
+    from avatar.sources.photo import in_srgb, load_image
+
     try:
-        return in_srgb(load_image(photo.path)).convert("RGB")
+        return in_srgb(load_image(background.path)).convert("RGB")
     except MienError as error:
         raise MienError(f"Cannot load the background {error}.") from error

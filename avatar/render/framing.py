@@ -1,4 +1,7 @@
-"""Where the camera stands: a head-and-shoulders portrait in a picture of any shape."""
+"""The camera for a head-and-shoulders portrait on a canvas of any aspect ratio.
+
+The world is glTF's: Y is up, and the character faces +Z.
+"""
 
 from typing import Final
 
@@ -13,44 +16,44 @@ _VIEW_HEIGHT: Final = 1.45
 _VIEW_WIDTH: Final = 1.16
 _AIM_BELOW_CENTRE: Final = 0.145
 _DISTANCE: Final = 5.0
-# Of the room that a tall picture adds, the share that goes below the head.
+# Of the height that a portrait canvas adds, the share that goes below the head.
 _EXTRA_BELOW: Final = 0.5
-# How far above its cut edge a bust leaves the picture, so that no move shows the cut.
-_HEM: Final = 0.25
+# The view ends this far above a bust's cut edge, so that no movement reveals the cut.
+_CUT_MARGIN: Final = 0.25
 
 
 def camera_matrix(character: Character, size: tuple[int, int], look: Look) -> Floats:
-    """From the world to clip space, for a level camera that looks along -Z at the head."""
+    """The view-projection matrix of a level camera that looks along -Z at the head."""
     low, high = character.head_bounds
     y, width, head = (low[1] + high[1]) / 2, high[0] - low[0], head_size(character)
     aspect = size[0] / size[1]
-    view = max(_VIEW_HEIGHT * head, _VIEW_WIDTH * width / aspect)
-    middle = y
-    lowest_seen = character.bounds[0, 1] + _HEM * head
-    if lowest_seen < low[1]:
+    view_height = max(_VIEW_HEIGHT * head, _VIEW_WIDTH * width / aspect)
+    centre_y = y
+    lowest_visible = character.bounds[0, 1] + _CUT_MARGIN * head
+    if lowest_visible < low[1]:
         aim = y - _AIM_BELOW_CENTRE * head
-        bottom = aim - _VIEW_HEIGHT * head / 2 - _EXTRA_BELOW * (view - _VIEW_HEIGHT * head)
-        middle = max(bottom, lowest_seen) + view / 2
+        bottom = aim - _VIEW_HEIGHT * head / 2 - _EXTRA_BELOW * (view_height - _VIEW_HEIGHT * head)
+        centre_y = max(bottom, lowest_visible) + view_height / 2
     right, up = look.offset
-    tall = view / look.zoom / head
-    across, down = -right * tall * aspect, ((middle - y) / view - up) * tall
+    height = view_height / look.zoom / head
+    shift_x, shift_y = -right * height * aspect, ((centre_y - y) / view_height - up) * height
     return bust_matrix(
         character,
-        across - tall * aspect / 2,
-        across + tall * aspect / 2,
-        down - tall / 2,
-        down + tall / 2,
+        shift_x - height * aspect / 2,
+        shift_x + height * aspect / 2,
+        shift_y - height / 2,
+        shift_y + height / 2,
     )
 
 
 def bust_matrix(
     character: Character, left: float, right: float, bottom: float, top: float
 ) -> Floats:
-    """The camera whose picture has these edges, in `head_size` from the head's centre."""
+    """The view-projection matrix for these view edges, in `head_size` from the head's centre."""
     distance = _DISTANCE * head_size(character)
     near, far = distance / 5, distance * 5
-    # The lens is shifted, not tilted, so the eyes meet the viewer's however the picture is cut.
-    lens = np.array(
+    # An off-axis projection (a lens shift, not a tilt) keeps eye contact however it is cropped.
+    projection = np.array(
         [
             [2 * _DISTANCE / (right - left), 0, (right + left) / (right - left), 0],
             [0, 2 * _DISTANCE / (top - bottom), (top + bottom) / (top - bottom), 0],
@@ -58,9 +61,9 @@ def bust_matrix(
             [0, 0, -1, 0],
         ]
     )
-    stand = np.eye(4)
-    stand[:3, 3] = -character.head_bounds.mean(axis=0) - (0, 0, distance)
-    return np.asarray(lens @ stand, np.float32)
+    view = np.eye(4)
+    view[:3, 3] = -character.head_bounds.mean(axis=0) - (0, 0, distance)
+    return np.asarray(projection @ view, np.float32)
 
 
 def head_size(character: Character) -> float:
@@ -70,7 +73,7 @@ def head_size(character: Character) -> float:
 
 
 def head_box(character: Character, x: float, y: float, head: float) -> Box:
-    """The face of a head whose centre and `head_size` are given in pixels from the top left."""
+    """The face's box, given the head's centre and `head_size` in pixels from the top left."""
     width, height, _ = (
         np.ptp(character.head_bounds, axis=0) * head / head_size(character)
     ).tolist()

@@ -1,30 +1,30 @@
-"""Smooth edges after drawing, since multisampling triples the cost of software OpenGL.
+"""Post-process anti-aliasing, since multisampling triples the cost of software OpenGL.
 
 The filter is the console variant of Lottes's FXAA: blur along each edge, never across it. Run on
-every pixel it would cost more than the character does, so the picture is cut into tiles, each
-drawn as one large point, and the vertex shader throws away those with no edge in them.
+every pixel it would cost more than the character does, so the image is divided into tiles, each
+drawn as one large point, and the vertex shader culls those with no edge in them.
 """
 
 from contextlib import ExitStack
 from typing import Final
 
-from avatar.render.canvas import Canvas
-from avatar.render.gl import GL, ShaderProgram, make
+from avatar.render.canvas import Canvas, intermediate_canvas
+from avatar.render.gl import GL, ShaderProgram, generate
 
 _TILE: Final = 8
 
 _SHARED: Final = f"""
 const int TILE = {_TILE};
-uniform sampler2D picture;
-uniform vec4 mapping;
+uniform sampler2D image;
+uniform vec4 uv_transform;
 
 // At the corner between four pixels, this is their mean.
-vec4 at(vec2 place) {{
-    return textureLod(picture, place * mapping.xy + mapping.zw, 0.0);
+vec4 tap(vec2 position) {{
+    return textureLod(image, position * uv_transform.xy + uv_transform.zw, 0.0);
 }}
 
-float tone(vec2 place) {{
-    vec4 colour = at(place);
+float luma(vec2 position) {{
+    vec4 colour = tap(position);
 #ifdef TRANSPARENT
     // Dark hair against nothing is an edge in alpha alone.
     return 0.6 * colour.g + 0.4 * colour.a;
@@ -34,19 +34,19 @@ float tone(vec2 place) {{
 }}
 """
 
-_FIND_EDGES: Final = """
-const float LEAST_STEP = 0.075;
+_CULL_TILES: Final = """
+const float EDGE_THRESHOLD = 0.075;
 uniform int columns;
 
 vec4 row(vec2 start) {
-    return vec4(tone(start), tone(start + vec2(2, 0)), tone(start + vec2(5, 0)),
-        tone(start + vec2(7, 0)));
+    return vec4(luma(start), luma(start + vec2(2, 0)), luma(start + vec2(5, 0)),
+        luma(start + vec2(7, 0)));
 }
 
 void main() {
-    vec2 texel = abs(mapping.xy);
+    vec2 texel = abs(uv_transform.xy);
     vec2 corner = vec2(gl_VertexID % columns, gl_VertexID / columns) * float(TILE);
-    // A point whose centre is off the canvas would be dropped whole.
+    // A point whose centre is off the canvas would be clipped whole.
     corner = min(corner, 1.0 / texel - float(TILE));
     vec4 a = row(corner), b = row(corner + vec2(0, 2));
     vec4 c = row(corner + vec2(0, 5)), d = row(corner + vec2(0, 7));
@@ -54,46 +54,46 @@ void main() {
     vec3 across = max(max(abs(a.xyz - a.yzw), abs(b.xyz - b.yzw)),
         max(abs(c.xyz - c.yzw), abs(d.xyz - d.yzw)));
     vec3 steps = max(max(up.xyz, up.w), across);
-    bool edge = max(max(steps.x, steps.y), steps.z) > LEAST_STEP;
+    bool edge = max(max(steps.x, steps.y), steps.z) > EDGE_THRESHOLD;
     gl_Position = vec4((corner + 0.5 * float(TILE)) * texel * 2.0 - 1.0, edge ? 0.0 : 2.0, 1.0);
 }
 """
 
-_ALONG_EDGES: Final = """
+_BLUR_EDGES: Final = """
 out vec4 pixel;
 
 void main() {
     vec2 here = gl_FragCoord.xy;
-    float sw = tone(here + vec2(-0.5, -0.5)), se = tone(here + vec2(0.5, -0.5));
-    float nw = tone(here + vec2(-0.5, 0.5)), ne = tone(here + vec2(0.5, 0.5));
-    vec2 along = vec2(nw + ne - sw - se, sw + nw - se - ne);
-    vec2 size = abs(along);
-    // The nearer an edge is to level or upright, the longer its steps, and so the blur.
+    float sw = luma(here + vec2(-0.5, -0.5)), se = luma(here + vec2(0.5, -0.5));
+    float nw = luma(here + vec2(-0.5, 0.5)), ne = luma(here + vec2(0.5, 0.5));
+    vec2 tangent = vec2(nw + ne - sw - se, sw + nw - se - ne);
+    vec2 size = abs(tangent);
+    // The nearer an edge is to horizontal or vertical, the longer its steps, and so the blur.
     float slant = min(1.0, 2.0 * min(size.x, size.y) / (max(size.x, size.y) + 1e-4));
-    float reach = mix(1.5, 0.55, slant);
-    along *= reach / (length(along) + 0.06);
-    pixel = 0.5 * (at(here + along) + at(here - along));
+    float radius = mix(1.5, 0.55, slant);
+    tangent *= radius / (length(tangent) + 0.06);
+    pixel = 0.5 * (tap(here + tangent) + tap(here - tangent));
 }
 """
 
 
 class Fxaa:
-    """Copies a canvas to another of the same size, with its edges smoothed."""
+    """Draw on `source`, and then `resolve` it to a canvas of the same size."""
 
-    def __init__(self, held: ExitStack, *, transparent: bool) -> None:
+    def __init__(self, stack: ExitStack, *, transparent: bool) -> None:
+        self.source = intermediate_canvas(stack)
         defines = ["TRANSPARENT"] if transparent else []
-        self._program = ShaderProgram(_SHARED + _FIND_EDGES, _SHARED + _ALONG_EDGES, defines)
-        held.callback(self._program.release)
-        self._no_vertices = make("VertexArrays", held)
+        self._program = ShaderProgram(_SHARED + _CULL_TILES, _SHARED + _BLUR_EDGES, stack, defines)
+        self._vertex_array = generate("VertexArrays", stack)
 
-    def draw(self, rough: Canvas, canvas: Canvas) -> None:
-        """Cover `canvas`, and leave it bound."""
-        width, height = rough.size
+    def resolve(self, canvas: Canvas) -> None:
+        """Cover `canvas` with `source`, anti-aliased, and leave it bound."""
+        width, height = self.source.size
         columns, rows = -(-width // _TILE), -(-height // _TILE)
-        rough.copy_to(canvas)
-        GL.glBindTexture(GL.GL_TEXTURE_2D, rough.texture)
-        self._program.use(mapping=rough.mapping, columns=columns)
+        self.source.copy_to(canvas)
+        GL.glBindTexture(GL.GL_TEXTURE_2D, self.source.texture)
+        self._program.use(uv_transform=self.source.uv_transform, columns=columns)
         GL.glPointSize(_TILE)
-        GL.glBindVertexArray(self._no_vertices)
+        GL.glBindVertexArray(self._vertex_array)
         GL.glDrawArrays(GL.GL_POINTS, 0, columns * rows)
         GL.glPointSize(1)

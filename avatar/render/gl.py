@@ -1,7 +1,14 @@
-"""OpenGL's functions. Import `GL` from here, so that PyOpenGL is set up before its first use."""
+"""PyOpenGL, with helpers for objects, vertex buffers and shader programs.
 
+Import `GL` from here, so that PyOpenGL is configured before its first use.
+"""
+
+import ctypes
 import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from avatar.errors import MienError
 from perception.reading import Floats
@@ -12,9 +19,9 @@ os.environ.setdefault("PYOPENGL_ERROR_CHECKING", "0")
 os.environ.setdefault("PYOPENGL_ARRAY_SIZE_CHECKING", "0")
 
 from contextlib import ExitStack
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
-REMEDY = (
+_REMEDY: Final = (
     "Update the graphics driver; on Debian or Ubuntu, install libgl1, libegl1 and libgl1-mesa-dri."
 )
 
@@ -22,49 +29,79 @@ try:
     import OpenGL.GL
 except (ImportError, AttributeError, OSError) as error:
     # With no system library PyOpenGL fails wherever it first touches the missing handle.
-    raise MienError(f"This computer has no OpenGL library. {REMEDY}") from error
+    raise MienError(f"This computer has no OpenGL library. {_REMEDY}") from error
 
 GL: Any = OpenGL.GL
-
-
-def unavailable(cause: object) -> MienError:
-    """The fault of a context that cannot be had."""
-    return MienError(f"OpenGL 3.3 is not available ({cause}). {REMEDY}")
-
-
-def make(kind: Literal["Buffers", "Textures", "VertexArrays"], held: ExitStack) -> int:
-    """A new OpenGL object, which is deleted when `held` closes."""
-    name = int(getattr(GL, f"glGen{kind}")(1))
-    held.callback(getattr(GL, f"glDelete{kind}"), 1, [name])
-    return name
-
-
-def is_software() -> bool:
-    """Whether the current context draws on the processor, for want of a graphics driver."""
-    name = GL.glGetString(GL.GL_RENDERER).lower()
-    return any(word in name for word in (b"llvmpipe", b"softpipe", b"software", b"basic render"))
-
-
-# MERGED from avatar.render.program:
-# Shader programs.
 
 Uniform = int | float | Sequence[float] | Floats
 Uniforms = Mapping[str, Uniform]
 
-WHOLE_CANVAS = """
+_FULLSCREEN_QUAD: Final = """
 void main() {
     gl_Position = vec4(vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0 - 1.0, 0, 1);
 }
 """
-"""The vertex shader for a strip of four vertices that covers the viewport."""
+
+
+def unavailable(cause: object) -> MienError:
+    """The error for a context that cannot be created or made current."""
+    return MienError(f"OpenGL 3.3 is not available ({cause}). {_REMEDY}")
+
+
+def is_software() -> bool:
+    """Whether the current context is a software rasteriser, for want of a graphics driver."""
+    name = GL.glGetString(GL.GL_RENDERER).lower()
+    return any(word in name for word in (b"llvmpipe", b"softpipe", b"software", b"basic render"))
+
+
+def generate(kind: Literal["Buffers", "Textures", "VertexArrays"], stack: ExitStack) -> int:
+    """The name of a new OpenGL object, which is deleted when `stack` closes."""
+    name = int(getattr(GL, f"glGen{kind}")(1))
+    stack.callback(getattr(GL, f"glDelete{kind}"), 1, [name])
+    return name
+
+
+def set_sampler(min_filter: int, mag_filter: int, wrap: tuple[int, int] | None = None) -> None:
+    """Set the bound texture's filters, and its s and t wrap modes, which default to clamping."""
+    wrap_s, wrap_t = wrap or (GL.GL_CLAMP_TO_EDGE, GL.GL_CLAMP_TO_EDGE)
+    GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, min_filter)
+    GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MAG_FILTER, mag_filter)
+    GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_WRAP_S, wrap_s)
+    GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_WRAP_T, wrap_t)
+
+
+def vertex_buffer(
+    vertices: Floats, widths: Sequence[int], stack: ExitStack, first_location: int = 0
+) -> int:
+    """Upload interleaved attributes, a row a vertex, and attach them to the bound vertex array."""
+    buffer = generate("Buffers", stack)
+    GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
+    GL.glBufferData(GL.GL_ARRAY_BUFFER, vertices, GL.GL_STATIC_DRAW)
+    float_size = ctypes.sizeof(ctypes.c_float)
+    stride = sum(widths) * float_size
+    for index, width in enumerate(widths):
+        offset = ctypes.c_void_p(sum(widths[:index]) * float_size)
+        GL.glEnableVertexAttribArray(first_location + index)
+        GL.glVertexAttribPointer(first_location + index, width, GL.GL_FLOAT, False, stride, offset)
+    return buffer
+
+
+def index_buffer(triangles: ArrayLike, stack: ExitStack) -> None:
+    """Upload triangles as 32-bit indices, and attach them to the bound vertex array."""
+    indices = np.ascontiguousarray(triangles, np.uint32)
+    GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, generate("Buffers", stack))
+    GL.glBufferData(GL.GL_ELEMENT_ARRAY_BUFFER, indices, GL.GL_STATIC_DRAW)
 
 
 class ShaderProgram:
-    """A vertex and a fragment shader, each compiled with the names in `defines` set."""
+    """A vertex and a fragment shader, each compiled with the macros in `defines`."""
 
-    def __init__(self, vertex: str, fragment: str, defines: Iterable[str] = ()) -> None:
+    def __init__(
+        self, vertex: str, fragment: str, stack: ExitStack, defines: Iterable[str] = ()
+    ) -> None:
         header = "#version 330 core\n" + "".join(f"#define {name}\n" for name in defines)
         self._id = GL.glCreateProgram()
+        stack.callback(self._release)
         self._locations: dict[str, int] = {}
         self._values: dict[str, Uniform] = {}
         log = b""
@@ -77,13 +114,8 @@ class ShaderProgram:
             GL.glDeleteShader(shader)
         GL.glLinkProgram(self._id)
         if not GL.glGetProgramiv(self._id, GL.GL_LINK_STATUS):
-            said = " ".join((log or GL.glGetProgramInfoLog(self._id)).decode().split())
-            raise MienError(f"The graphics driver refused a shader ({said}). {REMEDY}")
-
-    def release(self) -> None:
-        """Free it."""
-        GL.glUseProgram(0)
-        GL.glDeleteProgram(self._id)
+            message = " ".join((log or GL.glGetProgramInfoLog(self._id)).decode().split())
+            raise MienError(f"The graphics driver refused a shader ({message}). {_REMEDY}")
 
     def use(self, **uniforms: Uniform) -> None:
         """Make this the current program, and set uniforms: samplers, floats, vectors or mat4s."""
@@ -104,3 +136,22 @@ class ShaderProgram:
                 GL.glUniformMatrix4fv(location, 1, GL.GL_TRUE, value)
             else:
                 getattr(GL, f"glUniform{len(value)}f")(location, *value)
+
+    def _release(self) -> None:
+        GL.glUseProgram(0)
+        GL.glDeleteProgram(self._id)
+
+
+class QuadPass:
+    """A fragment shader run over the viewport, or over the quad that `vertex` places."""
+
+    def __init__(self, fragment: str, stack: ExitStack, vertex: str = _FULLSCREEN_QUAD) -> None:
+        self._program = ShaderProgram(vertex, fragment, stack)
+        # The core profile draws nothing without a vertex array, even an empty one.
+        self._vertex_array = generate("VertexArrays", stack)
+
+    def draw(self, **uniforms: Uniform) -> None:
+        """Draw into the bound framebuffer."""
+        self._program.use(**uniforms)
+        GL.glBindVertexArray(self._vertex_array)
+        GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)

@@ -1,4 +1,4 @@
-"""How a scene dresses the stage: its background, lights and framing. This needs no OpenGL.
+"""A stage's settings: its background, three-point lighting and framing. This needs no OpenGL.
 
 Colours are sRGB, as a colour picker gives them, from 0 to 1.
 """
@@ -26,7 +26,7 @@ class Plain:
 
 @dataclass(frozen=True, slots=True)
 class Gradient:
-    """From one colour at the top of the picture to another at its bottom."""
+    """From one colour at the top of the canvas to another at its bottom."""
 
     top: Colour
     bottom: Colour
@@ -34,7 +34,7 @@ class Gradient:
 
 @dataclass(frozen=True, slots=True)
 class BackgroundImage:
-    """A picture file, scaled to cover the canvas and cropped about its middle."""
+    """An image file, scaled to cover the canvas and cropped about its middle."""
 
     path: Path
 
@@ -49,9 +49,9 @@ Background = Curtain | Plain | Gradient | BackgroundImage | Transparent
 
 @dataclass(frozen=True, slots=True)
 class Light:
-    """A distant lamp. At a `strength` of 1 a white surface that faces it takes its `colour`.
+    """A directional light. At a `strength` of 1 a white surface that faces it takes its `colour`.
 
-    `direction` points at the lamp: X to the picture's right, Y up, Z towards the viewer.
+    `direction` points at the light: X to the image's right, Y up, Z towards the viewer.
     """
 
     direction: tuple[float, float, float]
@@ -67,10 +67,10 @@ class Light:
 
 @dataclass(frozen=True, slots=True)
 class Look:
-    """The default is Mien's own stage.
+    """A background, key, fill and rim lights, and a framing. The default is Mien's own stage.
 
     A `zoom` of 2 doubles the size of the head. `offset` moves the character right and up, in
-    widths and heights of the picture. The rim's strength also sets that of a warm light that
+    widths and heights of the canvas. The rim's strength also sets that of a warm kicker that
     grazes the other side.
     """
 

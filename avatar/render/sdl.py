@@ -1,4 +1,4 @@
-"""The functions of pygame's own SDL that pygame does not offer."""
+"""ctypes bindings for the functions of pygame's own SDL that pygame does not expose."""
 
 import os
 import sys
@@ -51,8 +51,8 @@ _SIGNATURES: Final[dict[str, tuple[type | None, *tuple[type, ...]]]] = {
 
 @cache
 def library() -> CDLL:
-    """It is found through pygame, since OpenCV may have loaded another SDL."""
-    # Except on Windows, a search for a name goes on into the libraries that a module links to.
+    """The SDL library. It is found through pygame, since OpenCV may have loaded another SDL."""
+    # Except on Windows, symbol lookup continues into the libraries that a module links to.
     sdl = CDLL("SDL2.dll" if sys.platform == "win32" else pygame.base.__file__)
     for name, (result, *arguments) in _SIGNATURES.items():
         function = getattr(sdl, name)
@@ -62,7 +62,7 @@ def library() -> CDLL:
 
 @contextmanager
 def restoring_context() -> Iterator[None]:
-    """Afterwards SDL's current OpenGL context is the one from before, or none if there was none."""
+    """After the block, restore SDL's current OpenGL context, or its having none."""
     sdl = library()
     before = sdl.SDL_GL_GetCurrentWindow(), sdl.SDL_GL_GetCurrentContext()
     try:
@@ -73,7 +73,7 @@ def restoring_context() -> Iterator[None]:
 
 @contextmanager
 def without_context() -> Iterator[None]:
-    """Set SDL's context aside. A thread cannot have one from GLX and one from EGL at once."""
+    """Unbind SDL's context. A thread cannot have one from GLX and one from EGL at once."""
     with restoring_context():
         library().SDL_GL_MakeCurrent(None, None)
         yield

@@ -1,4 +1,4 @@
-"""A character, lit and framed before a backdrop."""
+"""Whole frames: a backdrop, then one character or several, then anti-aliasing."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,11 +8,11 @@ from typing import Final
 import numpy as np
 
 from avatar.render.backdrop import Backdrop
-from avatar.render.canvas import Canvas
+from avatar.render.canvas import Canvas, intermediate_canvas
 from avatar.render.context import in_context
 from avatar.render.framing import bust_matrix, camera_matrix, head_box, head_size
 from avatar.render.fxaa import Fxaa
-from avatar.render.gl import GL, WHOLE_CANVAS, ShaderProgram, make
+from avatar.render.gl import GL, QuadPass
 from avatar.render.look import Background, Look, Transparent
 from avatar.render.renderer import CharacterRenderer
 from avatar.rig.animator import Animator
@@ -20,60 +20,54 @@ from avatar.rig.character import Character
 from avatar.rig.pose import CharacterInstance, Placement, Pose
 from perception.reading import Box
 
-# MERGED from avatar.render.scenery:
-# What comes before and after the characters in every picture.
+_DEFAULT_LOOK: Final = Look()
 
+# A bust's viewport, in heights of the head from its centre.
+_BESIDE, _ABOVE, _BELOW = 1.15, 0.8, 0.95
+_FADE_HEIGHT: Final = 0.3
 
-class Scenery:
-    """The backdrop, and the smoothing of edges. It lasts until `held` closes."""
+# Dual-source blending mixes what was behind the bust back in, its alpha included.
+_FADE: Final = """
+uniform sampler2D behind;
+uniform vec4 uv_transform;
+uniform vec3 fade;
+layout(location = 0, index = 0) out vec4 pixel;
+layout(location = 0, index = 1) out vec4 weight;
 
-    def __init__(self, background: Background, held: ExitStack) -> None:
-        self._transparent = isinstance(background, Transparent)
-        self._backdrop = Backdrop(background, held)
-        self._smoother = Fxaa(held, transparent=self._transparent)
-        self._rough = Canvas((1, 1))
-        held.callback(self._rough.release)
-
-    @contextmanager
-    def around(self, canvas: Canvas) -> Iterator[Canvas]:
-        """Gives a bound canvas with the backdrop on it, which then covers `canvas`, smoothed."""
-        GL.glDisable(GL.GL_BLEND)
-        self._rough.resize(canvas.size)
-        self._backdrop.draw(self._rough)
-        yield self._rough
-        self._smoother.draw(self._rough, canvas)
-        canvas.transparent = self._transparent
-
-
-_OUR_OWN: Final = Look()
+void main() {
+    vec2 uv = gl_FragCoord.xy * uv_transform.xy + uv_transform.zw;
+    pixel = texelFetch(behind, ivec2(uv * textureSize(behind, 0)), 0);
+    weight = vec4(1.0 - fade.z * smoothstep(fade.x, fade.y, gl_FragCoord.y));
+}
+"""
 
 
 class Stage:
     """Draws one character. It needs an open context, and lasts until that closes or `release`."""
 
     @in_context()
-    def __init__(self, character: Character, look: Look = _OUR_OWN) -> None:
+    def __init__(self, character: Character, look: Look = _DEFAULT_LOOK) -> None:
         self._character, self._look = character, look
-        self._puppet = Animator(character)
-        with ExitStack() as held:
-            self._scenery = Scenery(look.background, held)
-            self._figure = CharacterRenderer(character, look, held)
-            self._held = held.pop_all()
+        self._animator = Animator(character)
+        with ExitStack() as stack:
+            self._passes = _FramePasses(look.background, stack)
+            self._renderer = CharacterRenderer(character, look, stack)
+            self._stack = stack.pop_all()
 
     @in_context()
     def draw(self, pose: Pose, canvas: Canvas, seconds: float | None = None) -> None:
         """Cover the canvas. It is left bound, with blending, culling and the depth test off.
 
-        Given the time, from any steady clock, hair swings and textures scroll. Without it the
-        picture is a still, which owes nothing to those before it.
+        Given the time, from any steady clock, spring bones swing and textures scroll. Without it
+        the frame is a still, which does not depend on earlier frames.
         """
-        stance = self._puppet.evaluate(pose, seconds)
-        with self._scenery.around(canvas):
+        state = self._animator.evaluate(pose, seconds)
+        with self._passes.frame(canvas):
             camera = camera_matrix(self._character, canvas.size, self._look)
-            self._figure.draw(stance, camera, seconds)
+            self._renderer.draw(state, camera, seconds)
 
     def face_box(self, size: tuple[int, int]) -> Box:
-        """Where the head rests, in pixels from the top left."""
+        """Where the face is at rest on a canvas of `size`, in pixels from the top left."""
         camera = camera_matrix(self._character, size, self._look)
         x, y, _, w = (camera @ (*self._character.head_bounds.mean(axis=0), 1)).tolist()
         head = float(camera[1, 1]) * head_size(self._character) / w * size[1] / 2
@@ -81,107 +75,103 @@ class Stage:
 
     @in_context()
     def release(self) -> None:
-        """Free all that OpenGL holds for this stage, which cannot draw again."""
-        self._held.close()
-
-
-# MERGED from avatar.render.crowd:
-# Several characters in one picture, each a bust that fades into what is behind it.
-
-# A bust's frame, in heights of the head from its centre.
-_BESIDE, _ABOVE, _BELOW = 1.15, 0.8, 0.95
-_FADING: Final = 0.3
-
-_VEIL: Final = """
-uniform sampler2D behind;
-uniform vec4 mapping;
-uniform vec3 fade;
-layout(location = 0, index = 0) out vec4 pixel;
-layout(location = 0, index = 1) out vec4 share;
-
-void main() {
-    vec2 place = gl_FragCoord.xy * mapping.xy + mapping.zw;
-    pixel = texelFetch(behind, ivec2(place * textureSize(behind, 0)), 0);
-    share = vec4(1.0 - fade.z * smoothstep(fade.x, fade.y, gl_FragCoord.y));
-}
-"""
+        """Free its OpenGL resources. It cannot draw again."""
+        self._stack.close()
 
 
 class CrowdStage:
-    """Draws roles with the characters in `cast`. It lasts until its context closes or `release`."""
+    """Draws instances of `characters`, each as a bust that fades into what is behind it.
+
+    It needs an open context, and lasts until that closes or `release`.
+    """
 
     @in_context()
-    def __init__(self, cast: Sequence[Character], look: Look) -> None:
-        self._cast, self._look = cast, look
-        self._puppets: dict[tuple[int, int], Animator] = {}
-        with ExitStack() as held:
-            self._scenery = Scenery(look.background, held)
-            self._figures = [CharacterRenderer(character, look, held) for character in cast]
-            self._behind = Canvas((1, 1))
-            held.callback(self._behind.release)
-            self._veil = ShaderProgram(WHOLE_CANVAS, _VEIL)
-            held.callback(self._veil.release)
-            self._no_vertices = make("VertexArrays", held)
-            self._held = held.pop_all()
+    def __init__(self, characters: Sequence[Character], look: Look) -> None:
+        self._characters, self._look = characters, look
+        self._animators: dict[tuple[int, int], Animator] = {}
+        with ExitStack() as stack:
+            self._passes = _FramePasses(look.background, stack)
+            self._renderers = [CharacterRenderer(each, look, stack) for each in characters]
+            self._behind = intermediate_canvas(stack)
+            self._fade = QuadPass(_FADE, stack)
+            self._stack = stack.pop_all()
 
     @in_context()
     def draw(
-        self, roles: Sequence[CharacterInstance], canvas: Canvas, seconds: float | None = None
+        self, instances: Sequence[CharacterInstance], canvas: Canvas, seconds: float | None = None
     ) -> None:
-        """Cover the canvas as `Stage.draw` does. A larger head is nearer."""
-        kept = self._puppets
-        self._puppets = {
-            key: kept.get(key) or Animator(self._cast[key[1]]) for key in (r[:2] for r in roles)
+        """Cover the canvas as `Stage.draw` does. A larger head is drawn in front."""
+        keys = [(each.id, each.character) for each in instances]
+        self._animators = {
+            key: self._animators.get(key) or Animator(self._characters[key[1]]) for key in keys
         }
         self._behind.resize(canvas.size)
-        with self._scenery.around(canvas) as rough:
+        with self._passes.frame(canvas) as target:
             GL.glEnable(GL.GL_SCISSOR_TEST)
-            for role in sorted(roles, key=lambda role: role.placement.height):
-                self._draw_one(role, rough, seconds)
+            for instance in sorted(instances, key=lambda each: each.placement.height):
+                self._draw_bust(instance, target, seconds)
             GL.glDisable(GL.GL_SCISSOR_TEST)
 
-    def face_box(self, role: CharacterInstance, size: tuple[int, int]) -> Box:
-        """Where a role's head is, in pixels from the top left."""
-        x, y, head = self._in_pixels(role.placement, size)
-        return head_box(self._cast[role.character], x, size[1] - y, head)
+    def face_box(self, instance: CharacterInstance, size: tuple[int, int]) -> Box:
+        """Where an instance's face is on a canvas of `size`, in pixels from the top left."""
+        x, y, head = self._in_pixels(instance.placement, size)
+        return head_box(self._characters[instance.character], x, size[1] - y, head)
 
     @in_context()
     def release(self) -> None:
-        """Free all that OpenGL holds for it."""
-        self._held.close()
+        """Free its OpenGL resources. It cannot draw again."""
+        self._stack.close()
 
-    def _in_pixels(self, spot: Placement, size: tuple[int, int]) -> tuple[float, float, float]:
-        """A head's centre, from the bottom left, and its height. It is kept in the picture."""
+    def _in_pixels(self, placement: Placement, size: tuple[int, int]) -> tuple[float, float, float]:
+        """A head's centre, from the bottom left and clamped to the canvas, and its height."""
         (width, height), (right, up) = size, self._look.offset
-        head = spot.height * math.sqrt(width * height) * self._look.zoom
-        x = min(width - 0.3 * head, max(0.3 * head, spot.x * width))
-        y = min(height - 0.58 * head, max(0.5 * head, (1 - spot.y) * height))
+        head = placement.height * math.sqrt(width * height) * self._look.zoom
+        x = min(width - 0.3 * head, max(0.3 * head, placement.x * width))
+        y = min(height - 0.58 * head, max(0.5 * head, (1 - placement.y) * height))
         return x + right * width, y + up * height, head
 
-    def _draw_one(self, role: CharacterInstance, rough: Canvas, seconds: float | None) -> None:
-        x, y, head = self._in_pixels(role.placement, rough.size)
+    def _draw_bust(
+        self, instance: CharacterInstance, target: Canvas, seconds: float | None
+    ) -> None:
+        x, y, head = self._in_pixels(instance.placement, target.size)
         left, bottom = round(x - _BESIDE * head), round(y - _BELOW * head)
-        across, up = math.ceil(2 * _BESIDE * head), math.ceil((_ABOVE + _BELOW) * head)
-        hem = math.ceil(_FADING * head)
-        veiled = left, bottom, across, hem if role.opacity == 1 else up
-        GL.glScissor(*veiled)
-        rough.copy_to(self._behind)
+        width, height = math.ceil(2 * _BESIDE * head), math.ceil((_ABOVE + _BELOW) * head)
+        fade_height = math.ceil(_FADE_HEIGHT * head)
+        faded = left, bottom, width, fade_height if instance.opacity == 1 else height
+        GL.glScissor(*faded)
+        target.copy_to(self._behind)
 
-        rough.bind()
-        GL.glViewport(left, bottom, across, up)
-        GL.glScissor(left, bottom, across, up)
-        edges = (np.array([left, left + across, bottom, bottom + up]) - (x, x, y, y)) / head
-        stance = self._puppets[role[:2]].evaluate(role.pose, seconds)
-        self._figures[role.character].draw(
-            stance, bust_matrix(self._cast[role.character], *edges), seconds
-        )
+        target.bind()
+        GL.glViewport(left, bottom, width, height)
+        GL.glScissor(left, bottom, width, height)
+        edges = (np.array([left, left + width, bottom, bottom + height]) - (x, x, y, y)) / head
+        camera = bust_matrix(self._characters[instance.character], *edges)
+        state = self._animators[instance.id, instance.character].evaluate(instance.pose, seconds)
+        self._renderers[instance.character].draw(state, camera, seconds)
 
-        GL.glScissor(*veiled)
+        GL.glScissor(*faded)
         GL.glBindTexture(GL.GL_TEXTURE_2D, self._behind.texture)
-        fade = bottom, bottom + hem, role.opacity
-        self._veil.use(behind=0, mapping=self._behind.mapping, fade=fade)
         GL.glEnable(GL.GL_BLEND)
         GL.glBlendFunc(GL.GL_SRC1_ALPHA, GL.GL_ONE_MINUS_SRC1_ALPHA)
-        GL.glBindVertexArray(self._no_vertices)
-        GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
+        fade = bottom, bottom + fade_height, instance.opacity
+        self._fade.draw(behind=0, uv_transform=self._behind.uv_transform, fade=fade)
         GL.glDisable(GL.GL_BLEND)
+
+
+class _FramePasses:
+    """The passes before and after the characters: the backdrop, and FXAA."""
+
+    def __init__(self, background: Background, stack: ExitStack) -> None:
+        self._transparent = isinstance(background, Transparent)
+        self._backdrop = Backdrop(background, stack)
+        self._fxaa = Fxaa(stack, transparent=self._transparent)
+
+    @contextmanager
+    def frame(self, canvas: Canvas) -> Iterator[Canvas]:
+        """Yields a bound canvas with the backdrop on it, which is then resolved to `canvas`."""
+        GL.glDisable(GL.GL_BLEND)
+        self._fxaa.source.resize(canvas.size)
+        self._backdrop.draw(self._fxaa.source)
+        yield self._fxaa.source
+        self._fxaa.resolve(canvas)
+        canvas.transparent = self._transparent

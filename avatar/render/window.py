@@ -16,13 +16,13 @@ from avatar.render.gl import GL, unavailable
 from avatar.resources import ASSETS
 
 # For a display that does not state its rate, as a virtual one may not.
-_USUAL_REFRESH_RATE: Final = 60
-_UNSEEN_RATE: Final = 30
+_DEFAULT_REFRESH_RATE: Final = 60
+_HIDDEN_FRAME_RATE: Final = 30
 _WINDOWS_DPI: Final = 96
 # A swap that takes longer than this, and than two refreshes, is not waiting for the display.
 _STALL_SECONDS: Final = 0.04
-_MOST_STALLS: Final = 3
-_SEEN_AGAIN: Final = (pygame.WINDOWEXPOSED, pygame.WINDOWFOCUSGAINED, pygame.WINDOWENTER)
+_MAX_STALLS: Final = 3
+_EXPOSE_EVENTS: Final = (pygame.WINDOWEXPOSED, pygame.WINDOWFOCUSGAINED, pygame.WINDOWENTER)
 
 
 class Window(GlContext):
@@ -50,14 +50,14 @@ class Window(GlContext):
         self.fullscreen = False
         self._sdl, self._vsync, self._stalls = sdl.library(), vsync, 0
         self._windowed: pygame.Rect | None = None
-        _ask_for_core_profile()
-        place = (sdl.WINDOWPOS_UNDEFINED + display - 1,) * 2
+        _request_core_profile()
+        position = (sdl.WINDOWPOS_UNDEFINED + display - 1,) * 2
         with sdl.restoring_context():
             try:
                 self._window = pygame.Window(
                     title,
                     size,
-                    place,
+                    position,
                     opengl=True,
                     resizable=True,
                     allow_high_dpi=True,
@@ -84,7 +84,7 @@ class Window(GlContext):
 
     @property
     def pixels(self) -> tuple[int, int]:
-        """The size of its surface."""
+        """The size of its drawable surface, in pixels."""
         width, height = c_int(), c_int()
         self._sdl.SDL_GL_GetDrawableSize(self._handle, width, height)
         return max(1, width.value), max(1, height.value)
@@ -111,11 +111,11 @@ class Window(GlContext):
 
     @property
     def frame_limit(self) -> int:
-        """The rate to which a loop should hold itself, since a driver may ignore vsync.
+        """The frame rate that a loop should not exceed, since a driver may ignore vsync.
 
         SDL states 59.94 Hz as 59, so the limit is one more: where vsync works it is never reached.
         """
-        return self._refresh_rate + 1 if self.visible else _UNSEEN_RATE
+        return self._refresh_rate + 1 if self.visible else _HIDDEN_FRAME_RATE
 
     def clear(self) -> None:
         """Make its back buffer black. Its context must be current."""
@@ -127,7 +127,7 @@ class Window(GlContext):
         """Show what was drawn. Its context must be current."""
         # A minimised or covered window, or a sleeping display, may get one refresh a second. That
         # would starve a recording, and whatever is capturing the window.
-        waits = self._vsync and self.visible and self._stalls < _MOST_STALLS
+        waits = self._vsync and self.visible and self._stalls < _MAX_STALLS
         # On Wayland all windows share one interval, so it is set each time.
         self._sdl.SDL_GL_SetSwapInterval(int(waits))
         start = time.perf_counter()
@@ -141,7 +141,7 @@ class Window(GlContext):
         return getattr(event, "window", None) is self._window
 
     def show(self) -> None:
-        """Bring it to the front, with the keyboard."""
+        """Raise it, and give it the keyboard focus."""
         with sdl.restoring_context():
             self._window.show()
             if not self.visible:
@@ -151,32 +151,35 @@ class Window(GlContext):
             self._sdl.SDL_SetWindowInputFocus(self._handle)
 
     def hide(self) -> None:
-        """Take it off the desktop. Its context stays."""
+        """Hide it. Its context stays valid."""
         self._window.hide()
         if _lacks_window_manager():
-            # Nothing else would give the keyboard to the window that is left.
+            # Nothing else would give the focus to the window that is left.
             for other in Window._open.values():
                 if other.visible:
                     self._sdl.SDL_SetWindowInputFocus(other._handle)
 
     def place_beside(self, other: Window, size: tuple[int, int]) -> None:
-        """Go where it covers least of `other`, at `size` times the display's scaling."""
-        zoom, taken = other.content_scale / other.pixel_ratio, other.rect
-        # The gap leaves room for frames and title bars.
-        gap, places = round(40 * zoom), []
+        """Move to where it overlaps `other` least, at `size` times the display's scaling."""
+        zoom, occupied = other.content_scale / other.pixel_ratio, other.rect
+        # The gap allows for frames and title bars.
+        gap, candidates = round(40 * zoom), []
         displays = range(pygame.display.get_num_displays())
         for display in sorted(displays, key=lambda each: each != other._display):
             self._sdl.SDL_GetDisplayUsableBounds(display, bounds := sdl.Rect())
-            room = pygame.Rect(*bounds).inflate(0, -2 * gap)
-            width, height = min(round(size[0] * zoom), room.w), min(round(size[1] * zoom), room.h)
-            corners = (
-                (taken.right + gap, taken.top),
-                (taken.left - gap - width, taken.top),
-                (taken.left, taken.bottom + gap),
-                (taken.left, taken.top - gap - height),
+            usable = pygame.Rect(*bounds).inflate(0, -2 * gap)
+            width, height = (
+                min(round(size[0] * zoom), usable.w),
+                min(round(size[1] * zoom), usable.h),
             )
-            places += [pygame.Rect(corner, (width, height)).clamp(room) for corner in corners]
-        self._move(min(places, key=lambda place: place.clip(taken).w * place.clip(taken).h))
+            corners = (
+                (occupied.right + gap, occupied.top),
+                (occupied.left - gap - width, occupied.top),
+                (occupied.left, occupied.bottom + gap),
+                (occupied.left, occupied.top - gap - height),
+            )
+            candidates += [pygame.Rect(corner, (width, height)).clamp(usable) for corner in corners]
+        self._move(min(candidates, key=lambda r: r.clip(occupied).w * r.clip(occupied).h))
 
     def toggle_fullscreen(self) -> None:
         """Fill the display at its own resolution, or go back."""
@@ -198,10 +201,10 @@ class Window(GlContext):
     @property
     def _refresh_rate(self) -> int:
         self._sdl.SDL_GetCurrentDisplayMode(self._display, mode := sdl.DisplayMode())
-        return int(mode.refresh_rate) or _USUAL_REFRESH_RATE
+        return int(mode.refresh_rate) or _DEFAULT_REFRESH_RATE
 
     @contextmanager
-    def _bound(self) -> Iterator[None]:
+    def _made_current(self) -> Iterator[None]:
         with sdl.restoring_context():
             if self._sdl.SDL_GL_MakeCurrent(self._handle, self._context):
                 raise unavailable(pygame.get_error())
@@ -235,7 +238,7 @@ def open_window(size: tuple[int, int], stack: ExitStack, display: int = 1) -> Wi
 
 
 def poll_events() -> list[pygame.event.Event]:
-    """What has happened to the windows since the last call."""
+    """The events of all windows since the last call."""
     # Windows holds the event pump while a title bar is dragged. Of pygame's ways to pump, only
     # `wait` lets other threads run meanwhile, and it sleeps unless it finds an event.
     pygame.event.post(pygame.event.Event(pygame.USEREVENT))
@@ -243,19 +246,19 @@ def poll_events() -> list[pygame.event.Event]:
     with sdl.restoring_context():
         events = [pygame.event.wait(1), *pygame.event.get(pump=False)]
     for event in events:
-        if event.type in _SEEN_AGAIN and (window := Window._open.get(event.window)):
+        if event.type in _EXPOSE_EVENTS and (window := Window._open.get(event.window)):
             window._stalls = 0
     return events
 
 
-def _ask_for_core_profile() -> None:
-    ask = pygame.display.gl_set_attribute
-    ask(pygame.GL_CONTEXT_MAJOR_VERSION, 3)
-    ask(pygame.GL_CONTEXT_MINOR_VERSION, 3)
-    ask(pygame.GL_CONTEXT_PROFILE_MASK, pygame.GL_CONTEXT_PROFILE_CORE)
-    ask(pygame.GL_DEPTH_SIZE, 0)
+def _request_core_profile() -> None:
+    request = pygame.display.gl_set_attribute
+    request(pygame.GL_CONTEXT_MAJOR_VERSION, 3)
+    request(pygame.GL_CONTEXT_MINOR_VERSION, 3)
+    request(pygame.GL_CONTEXT_PROFILE_MASK, pygame.GL_CONTEXT_PROFILE_CORE)
+    request(pygame.GL_DEPTH_SIZE, 0)
     if sys.platform == "darwin":
-        ask(pygame.GL_CONTEXT_FLAGS, pygame.GL_CONTEXT_FORWARD_COMPATIBLE_FLAG)
+        request(pygame.GL_CONTEXT_FLAGS, pygame.GL_CONTEXT_FORWARD_COMPATIBLE_FLAG)
 
 
 def _lacks_window_manager() -> bool:

@@ -1,5 +1,5 @@
-"""What is drawn over the character: the camera inset, the emotion displays, keys and notices.
+"""What is drawn over the character: the camera inset, emotion displays, captions and notices.
 
-Each is a small card painted on the CPU and copied one to one, which costs software OpenGL far less
-than shading it would.
+Each is a small card painted on the CPU and composited pixel for pixel, which costs software OpenGL
+far less than shading it would.
 """

@@ -1,4 +1,4 @@
-"""Which overlays are shown, and where."""
+"""The heads-up display: which cards are shown, and where."""
 
 from collections.abc import Callable
 from enum import StrEnum
@@ -16,10 +16,10 @@ from perception.reading import Picture, Reading
 from perception.zones import WHOLE, Zone
 
 _MARGIN = 20
-# The least width and height that hold the cards beside the character, in a card's units.
-_ROOM = (1000, 720)
-_COLUMN_ROOM = (380, 560)
-# Raw probabilities change too fast to read.
+# The smallest canvas that holds the cards beside the character, in layout units.
+_LAYOUT_SIZE = (1000, 720)
+_COLUMN_LAYOUT_SIZE = (380, 560)
+# Seconds of exponential smoothing: raw probabilities change too fast to read.
 _TIME_CONSTANT = 0.07
 
 
@@ -38,8 +38,8 @@ class Overlays:
     """
 
     def __init__(self, shown: set[Overlay], caption: str, *, column: bool = False) -> None:
-        self._room = _COLUMN_ROOM if column else _ROOM
-        self._corners = {Overlay.BARS: (0, 1) if column else (1, 0), Overlay.CIRCLE: (1, 1)}
+        self._layout_size = _COLUMN_LAYOUT_SIZE if column else _LAYOUT_SIZE
+        self._anchors = {Overlay.BARS: (0, 1) if column else (1, 0), Overlay.CIRCLE: (1, 1)}
         self.shown, self.caption = shown, caption
         self.zone = WHOLE
         self.masks: tuple[Zone, ...] = ()
@@ -51,50 +51,52 @@ class Overlays:
     def draw(
         self, reading: Reading, picture: Picture | None, seconds: float, canvas: Canvas
     ) -> None:
-        """Draw what an unmirrored reading holds, with the picture that it came from."""
+        """Draw the cards for an unmirrored reading, with the frame that it came from."""
         face = reading.faces[0] if reading.faces else None
-        step, self._seconds = smoothing_factor(seconds - self._seconds, _TIME_CONSTANT), seconds
+        alpha, self._seconds = smoothing_factor(seconds - self._seconds, _TIME_CONSTANT), seconds
         names: tuple[Expression, ...] = (*Emotion, *reading.expressions)
         before, now = self._scores, face.emotion_scores if face else {}
         self._scores = {
-            name: before.get(name, 0) * (1 - step) + now.get(name, 0) * step for name in names
+            name: before.get(name, 0) * (1 - alpha) + now.get(name, 0) * alpha for name in names
         }
-        mood, scale = face.emotion if face else None, self._scale(canvas)
+        label, scale = face.emotion if face else None, self._scale(canvas)
         scores = {name: round(score, 2) for name, score in self._scores.items()}
         if Overlay.INSET in self.shown:
             inset = partial(paint_inset, picture)
             areas = self.zone, self.masks
-            card = self._painted(Overlay.INSET, inset, reading, self.caption, scale, *areas)
-            self._place(Overlay.INSET, card, 0, 0, canvas)
+            card = self._cached(Overlay.INSET, inset, reading, self.caption, scale, *areas)
+            self._composite(Overlay.INSET, card, 0, 0, canvas)
         for name, paint in ((Overlay.BARS, paint_bars), (Overlay.CIRCLE, paint_circle)):
             if name in self.shown:
-                card = self._painted(name, paint, scores, mood, scale)
-                self._place(name, card, *self._corners[name], canvas)
+                card = self._cached(name, paint, scores, label, scale)
+                self._composite(name, card, *self._anchors[name], canvas)
 
     def draw_keys(self, keys: tuple[tuple[str, str], ...], canvas: Canvas) -> None:
-        """List keys and what they do."""
-        self._place("keys", paint_keys(keys, self._scale(canvas)), 0, 1, canvas)
+        """List keys and inputs they do."""
+        self._composite("keys", paint_keys(keys, self._scale(canvas)), 0, 1, canvas)
 
-    def draw_notice(self, words: str, canvas: Canvas) -> None:
+    def draw_notice(self, text: str, canvas: Canvas) -> None:
         """Show a short message."""
-        self._place("notice", paint_notice(words, self._scale(canvas)), 0.5, 1, canvas)
+        self._composite("notice", paint_notice(text, self._scale(canvas)), 0.5, 1, canvas)
 
     def draw_prompt(self, prompt: Prompt, canvas: Canvas) -> None:
-        """Show a step of a lesson."""
-        self._place("prompt", paint_prompt(prompt, self._scale(canvas)), 0.5, 1, canvas)
+        """Show a alpha of a lesson."""
+        self._composite("prompt", paint_prompt(prompt, self._scale(canvas)), 0.5, 1, canvas)
 
-    def _painted(self, name: Overlay, paint: Callable[..., Card], *what: object) -> Card:
-        """A display is often faster than the camera, and scores often stand still."""
-        if name not in self._cards or self._cards[name][0] != what:
-            self._cards[name] = what, paint(*what)
+    def _cached(self, name: Overlay, paint: Callable[..., Card], *inputs: object) -> Card:
+        """Memoised: a display is often faster than the camera, and scores often stand still."""
+        if name not in self._cards or self._cards[name][0] != inputs:
+            self._cards[name] = inputs, paint(*inputs)
         return self._cards[name][1]
 
-    def _place(self, name: str, card: Card, across: float, down: float, canvas: Canvas) -> None:
-        """`across` and `down` run from 0 at the top left margin to 1 at the bottom right."""
+    def _composite(self, name: str, card: Card, x: float, y: float, canvas: Canvas) -> None:
+        """`x` and `y` run from 0 at the top left margin to 1 at the bottom right."""
         margin = _MARGIN * card.scale
-        left = margin + (canvas.size[0] - 2 * margin - card.pixels.shape[1]) * across
-        top = margin + (canvas.size[1] - 2 * margin - card.pixels.shape[0]) * down
+        left = margin + (canvas.size[0] - 2 * margin - card.pixels.shape[1]) * x
+        top = margin + (canvas.size[1] - 2 * margin - card.pixels.shape[0]) * y
         self._compositor.draw(name, card, round(left), round(top), canvas)
 
     def _scale(self, canvas: Canvas) -> float:
-        return max(0.1, min(canvas.size[0] / self._room[0], canvas.size[1] / self._room[1]))
+        return max(
+            0.1, min(canvas.size[0] / self._layout_size[0], canvas.size[1] / self._layout_size[1])
+        )

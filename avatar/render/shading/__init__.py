@@ -1,8 +1,10 @@
-"""The shaders that skin and light a character, each cut down to what one material needs.
+"""Shader variants: for each material, a program with only the features that it uses.
 
-Software OpenGL pays for every branch and every texture that it is given, used or not.
+Software OpenGL pays for every branch and every sampler in a shader, used or not. A new shading
+model is one module with a `MODEL`, and a case in `_model_for`.
 """
 
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Final, NamedTuple
 
@@ -11,61 +13,62 @@ import numpy as np
 from avatar.render.gl import ShaderProgram, Uniforms
 from avatar.render.look import Look
 from avatar.render.shading import common, mtoon, pbr, unlit
-from avatar.render.shading.common import light_constants, map_code, map_uniforms
+from avatar.render.shading.common import ShadingModel, light_constants, map_macros, map_uniforms
 from avatar.rig.character import MeshPart
 from avatar.rig.material import Material
 
 _CULLING: Final = """
-#if defined(THIN_HULL) && defined(GL_ARB_cull_distance)
+#if defined(CULL_HULL) && defined(GL_ARB_cull_distance)
 #extension GL_ARB_cull_distance : enable
-#define CULLS
+#define USE_CULL_DISTANCE
 #endif
 """
-_FINE_MESH: Final = 2000
-_MODELS: Final = {"solid": pbr.MODEL, "toon": mtoon.MODEL, "unlit": unlit.MODEL}
+_DENSE_TRIANGLE_COUNT: Final = 2000
 
 
-class Recipe(NamedTuple):
-    """All that tells one program from another."""
+class ShaderVariant(NamedTuple):
+    """All that distinguishes one program from another, and so the key for caching them."""
 
-    model: str
+    model: ShadingModel
     defines: frozenset[str]
     maps: str
 
-    def compile(self, look: Look) -> ShaderProgram:
-        """The program, under a look's lights."""
-        model = _MODELS[self.model]
-        shared = light_constants(look) + common.SHARED + self.maps + model.shared
-        vertex = _CULLING + shared + common.VERTEX + model.vertex
-        return ShaderProgram(
-            vertex, shared + common.FRAGMENT + model.fragment, sorted(self.defines)
-        )
+    def compile(self, look: Look, stack: ExitStack) -> ShaderProgram:
+        """The program, with a look's lights as constants."""
+        shared = light_constants(look) + common.SHARED + self.maps + self.model.shared
+        vertex = _CULLING + shared + common.VERTEX + self.model.vertex
+        fragment = shared + common.FRAGMENT + self.model.fragment
+        return ShaderProgram(vertex, fragment, stack, sorted(self.defines))
 
 
-def recipe(part: MeshPart, material: Material, *, outline: bool, software: bool) -> Recipe:
-    """What draws the part, or its outline. `material` has every setting on that ever will be.
+def variant_for(
+    part: MeshPart, material: Material, *, outline: bool, software: bool
+) -> ShaderVariant:
+    """The variant for a part or its outline. `material` has every feature on that ever will be.
 
-    In `software` a finely meshed toon has its gleam worked out at its vertices and goes without
-    its normal map, which on a toon does little but roughen the edge of the shade.
+    In `software` a dense MToon mesh has its rim lighting computed per vertex and goes without its
+    normal map, which in toon shading does little but roughen the terminator.
     """
-    pulls = np.count_nonzero(part.skin.weights, axis=1).max() if len(part.skin.nodes) > 1 else 0
-    thrifty = software and bool(material.toon) and len(part.triangles) > _FINE_MESH
-    if thrifty:
+    skin = part.skin
+    influences = np.count_nonzero(skin.weights, axis=1).max() if len(skin.nodes) > 1 else 0
+    simplified = software and bool(material.toon) and len(part.triangles) > _DENSE_TRIANGLE_COUNT
+    if simplified:
         material = replace(material, maps={n: t for n, t in material.maps.items() if n != "normal"})
-    needs = {
-        "THRIFTY": thrifty,
-        "THIN_HULL": thrifty and outline and material.double_sided,
+    model = _model_for(material)
+    features = {
+        "VERTEX_RIM": simplified,
+        "CULL_HULL": simplified and outline and material.double_sided,
         material.alpha_mode: True,
-        f"PULLS {pulls if pulls < 3 else 4}": True,
+        f"INFLUENCES {influences if influences < 3 else 4}": True,
         "OUTLINE": outline,
         "DOUBLE_SIDED": material.double_sided and not outline,
-        "GLOWS": any(material.emission),
-    } | _MODELS[_model(material)].needs(material)
-    defines = frozenset(name for name, needed in needs.items() if needed)
-    return Recipe(_model(material), defines, map_code(material))
+        "EMISSIVE": any(material.emission),
+    } | model.features(material)
+    defines = frozenset(name for name, enabled in features.items() if enabled)
+    return ShaderVariant(model, defines, map_macros(material))
 
 
-def uniforms(material: Material) -> Uniforms:
+def material_uniforms(material: Material) -> Uniforms:
     """The values that describe a material to its programs."""
     shared: Uniforms = {
         "base": material.colour,
@@ -73,8 +76,8 @@ def uniforms(material: Material) -> Uniforms:
         "cutoff": material.alpha_cutoff,
         "normal_scale": material.normal_scale,
     }
-    return {**shared, **map_uniforms(material), **_MODELS[_model(material)].uniforms(material)}
+    return {**shared, **map_uniforms(material), **_model_for(material).uniforms(material)}
 
 
-def _model(material: Material) -> str:
-    return "toon" if material.toon else "unlit" if material.unlit else "solid"
+def _model_for(material: Material) -> ShadingModel:
+    return mtoon.MODEL if material.toon else unlit.MODEL if material.unlit else pbr.MODEL

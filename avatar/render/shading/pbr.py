@@ -1,4 +1,8 @@
-"""glTF's metallic-roughness surfaces under studio lights, with sheen for cloth and soft skin."""
+"""glTF's metallic-roughness materials under three-point lighting, approximated for speed.
+
+Diffuse is Lambert's, with wrap lighting for subsurface scattering and a hemisphere light for the
+ambient. Specular is a Blinn-Phong lobe, and rim light and sheen rise at grazing angles.
+"""
 
 from typing import Final
 
@@ -8,7 +12,7 @@ from avatar.render.gl import Uniforms
 from avatar.render.shading.common import ShadingModel
 from avatar.rig.material import Material
 
-_GLOSSY: Final = 0.35
+_GLOSSY_ROUGHNESS: Final = 0.35
 
 _SHARED: Final = """
 const vec3 SKY = vec3(0.16, 0.18, 0.23);
@@ -18,20 +22,20 @@ uniform vec3 sheen;
 uniform vec3 scatter;
 uniform vec2 rough_metal;
 
-// Schlick's stand-in for a power, raised to the fourth to shorten its tail.
-float highlight(vec3 n, vec3 lamp, float tightness) {
-    float c = max(dot(n, normalize(lamp + 1.8 * VIEWER)), 0.0);
-    float lobe = c / (tightness - tightness * c + c);
+// Schlick's rational approximation of the specular power, raised to the fourth to shorten its tail.
+float specular_lobe(vec3 n, vec3 to_light, float exponent) {
+    float c = max(dot(n, normalize(to_light + 1.8 * VIEW)), 0.0);
+    float lobe = c / (exponent - exponent * c + c);
     lobe *= lobe;
     return lobe * lobe;
 }
 
-// The light from a surface that faces `n`, where `kind` is its roughness and metalness.
-vec3 lit(vec3 albedo, vec3 n, float openness, vec2 kind) {
-    float sharpness = 1.0 / clamp(kind.x, 0.12, 1.0);
+// The radiance of a surface with normal `n`, where `surface` is its roughness and metalness.
+vec3 shade(vec3 albedo, vec3 n, float ao, vec2 surface) {
+    float sharpness = 1.0 / clamp(surface.x, 0.12, 1.0);
     sharpness *= sharpness;
     sharpness *= sharpness;
-    float tightness = 0.5 + 0.5 * sharpness;
+    float exponent = 0.5 + 0.5 * sharpness;
     float gloss = min(12.0, 0.0085 * (sharpness - 1.0) + sharpness * sharpness / 25600.0);
     float to_key = dot(n, KEY);
     float direct = max(to_key + 0.12, 0.0) / 1.12;
@@ -41,25 +45,26 @@ vec3 lit(vec3 albedo, vec3 n, float openness, vec2 kind) {
         + mix(GROUND, SKY, 0.5 + 0.5 * n.y);
     float grazing = 1.0 - abs(n.z);
     grazing *= grazing * grazing;
-    vec3 behind = RIM_LIGHT * max(dot(n, RIM), 0.0) + KICK_LIGHT * max(dot(n, KICK), 0.0);
-    // Nothing casts a shadow, so light from behind is kept off all but the most exposed places.
-    behind *= smoothstep(0.72, 0.98, openness);
-    vec3 lamps = KEY_LIGHT * highlight(n, KEY, tightness)
-        + FILL_LIGHT * 0.5 * highlight(n, FILL, tightness);
+    vec3 back_light = RIM_LIGHT * max(dot(n, RIM), 0.0) + KICK_LIGHT * max(dot(n, KICK), 0.0);
+    // Nothing casts a shadow, so back light is kept off all but the most exposed places.
+    back_light *= smoothstep(0.72, 0.98, ao);
+    vec3 specular = KEY_LIGHT * specular_lobe(n, KEY, exponent)
+        + FILL_LIGHT * 0.5 * specular_lobe(n, FILL, exponent);
 #ifdef METALLIC
-    // A metal shows the room, a bright sky over a dark floor, and the lamps, in its own colour.
-    float blur = 0.1 + kind.x;
-    vec3 room = 2.5 * mix(0.4 * GROUND, SKY, smoothstep(-blur, blur, 2.0 * n.z * n.y));
-    vec3 mirrored = mix(room + lamps * (1.5 + 4.0 * gloss), 0.8 * light, kind.x * kind.x);
-    light = mix(light, mirrored, kind.y);
-    gloss *= 1.0 - kind.y;
+    // A metal reflects, in its own colour, the lights and a bright sky over a dark floor.
+    float blur = 0.1 + surface.x;
+    vec3 environment = 2.5 * mix(0.4 * GROUND, SKY, smoothstep(-blur, blur, 2.0 * n.z * n.y));
+    vec3 reflection = mix(environment + specular * (1.5 + 4.0 * gloss), 0.8 * light,
+        surface.x * surface.x);
+    light = mix(light, reflection, surface.y);
+    gloss *= 1.0 - surface.y;
 #endif
-    vec3 shine = gloss * lamps + (behind * (albedo + 0.12) + 2.0 * sheen) * grazing;
-    return albedo * light + shine * openness * openness;
+    vec3 shine = gloss * specular + (back_light * (albedo + 0.12) + 2.0 * sheen) * grazing;
+    return albedo * light + shine * ao * ao;
 }
 
-// Roll the brightest parts off gently, as film does. A gamma of 2 is close to sRGB, and cheap.
-vec3 developed(vec3 colour) {
+// Tone mapping with a soft shoulder. A gamma of 2 is close to sRGB, and cheap.
+vec3 tone_map(vec3 colour) {
     vec3 excess = max(colour - 0.6, 0.0);
     return sqrt(max(colour - excess + excess / (1.0 + 2.0 * excess), 0.0));
 }
@@ -67,59 +72,60 @@ vec3 developed(vec3 colour) {
 
 _VERTEX: Final = """
 uniform vec3 mean_texel;
-out vec4 tone;
-#ifdef LIT_BY_PIXEL
-out vec4 facing;
+out vec4 vertex_colour;
+#ifdef PER_PIXEL
+out vec4 normal_ao;
 #endif
 
 void main() {
     vec3 n = skin();
     vec4 tint = clamp(colour, 0.0, 1.0);
-    tone = base * tint;
-    // Vertex colours carry baked shadow, and what lies in shadow cannot shine.
-    float openness = tint.g;
-#ifdef LIT_BY_PIXEL
-    facing = vec4(n, openness);
+    vertex_colour = base * tint;
+    // Vertex colours carry baked ambient occlusion, which also masks specular and rim light.
+    float ao = tint.g;
+#ifdef PER_PIXEL
+    normal_ao = vec4(n, ao);
 #else
     // Light the texture's mean colour; each pixel then scales that by its own texel.
-    vec3 albedo = tone.rgb * mean_texel * mean_texel;
-    tone.rgb = developed(lit(albedo, n, openness, rough_metal)) / mean_texel;
+    vec3 albedo = vertex_colour.rgb * mean_texel * mean_texel;
+    vertex_colour.rgb = tone_map(shade(albedo, n, ao, rough_metal)) / mean_texel;
 #endif
 }
 """
 
 _FRAGMENT: Final = """
 uniform float occlusion_strength;
-in vec4 tone;
-#ifdef LIT_BY_PIXEL
-in vec4 facing;
+in vec4 vertex_colour;
+#ifdef PER_PIXEL
+in vec4 normal_ao;
 #endif
 
 void main() {
-    vec4 texel = MAP_base(place);
-    vec4 seen = tone * texel;
-#ifdef LIT_BY_PIXEL
-    vec3 n = surface_normal(facing.xyz, place);
-    vec3 colour = lit(seen.rgb * texel.rgb, n, facing.w, rough_metal * MAP_metal(place).gb);
+    vec4 texel = MAP_base(texcoord);
+    vec4 result = vertex_colour * texel;
+#ifdef PER_PIXEL
+    vec3 n = surface_normal(normal_ao.xyz, texcoord);
+    vec2 surface = rough_metal * MAP_metal(texcoord).gb;
+    vec3 colour = shade(result.rgb * texel.rgb, n, normal_ao.w, surface);
 #ifdef HAS_occlusion
-    // With no shadows cast, occlusion dims the lamps as well as the room, but never to black.
-    colour *= mix(1.0, MAP_occlusion(place).r, 0.7 * occlusion_strength);
+    // With no shadows cast, occlusion dims direct light as well as ambient, but never to black.
+    colour *= mix(1.0, MAP_occlusion(texcoord).r, 0.7 * occlusion_strength);
 #endif
-#ifdef GLOWS
-    colour += emission * to_linear(MAP_emission(place).rgb);
+#ifdef EMISSIVE
+    colour += emission * to_linear(MAP_emission(texcoord).rgb);
 #endif
-    seen.rgb = developed(colour);
+    result.rgb = tone_map(colour);
 #endif
-    finish(seen.rgb, seen.a);
+    write_pixel(result.rgb, result.a);
 }
 """
 
 
-def _needs(material: Material) -> dict[str, bool]:
+def _features(material: Material) -> dict[str, bool]:
     detailed = bool(material.maps.keys() - {"base"}) or any(material.emission)
     return {
-        # Lighting only the vertices is far cheaper, but loses small highlights and back faces.
-        "LIT_BY_PIXEL": material.roughness < _GLOSSY or material.double_sided or detailed,
+        # Per-vertex (Gouraud) lighting is far cheaper, but loses small highlights and back faces.
+        "PER_PIXEL": material.roughness < _GLOSSY_ROUGHNESS or material.double_sided or detailed,
         "METALLIC": material.metalness > 0,
     }
 
@@ -138,4 +144,4 @@ def _uniforms(material: Material) -> Uniforms:
     }
 
 
-MODEL: Final = ShadingModel(_SHARED, _VERTEX, _FRAGMENT, _needs, _uniforms)
+MODEL: Final = ShadingModel(_SHARED, _VERTEX, _FRAGMENT, _features, _uniforms)

@@ -1,26 +1,26 @@
-"""Surfaces that show their own colour, whatever the light."""
+"""KHR_materials_unlit: surfaces that show their base colour, whatever the lights."""
 
 from typing import Final
 
 from avatar.render.shading.common import ShadingModel
 
 _VERTEX: Final = """
-out vec4 tone;
+out vec4 vertex_colour;
 
 void main() {
     skin();
-    tone = base * clamp(colour, 0.0, 1.0);
-    tone.rgb = to_screen(tone.rgb);
+    vertex_colour = base * clamp(colour, 0.0, 1.0);
+    vertex_colour.rgb = to_srgb(vertex_colour.rgb);
 }
 """
 
 _FRAGMENT: Final = """
-in vec4 tone;
+in vec4 vertex_colour;
 
 void main() {
-    vec4 seen = tone * MAP_base(place);
-    finish(seen.rgb, seen.a);
+    vec4 result = vertex_colour * MAP_base(texcoord);
+    write_pixel(result.rgb, result.a);
 }
 """
 
-MODEL: Final = ShadingModel("", _VERTEX, _FRAGMENT, needs=lambda _: {}, uniforms=lambda _: {})
+MODEL: Final = ShadingModel("", _VERTEX, _FRAGMENT, features=lambda _: {}, uniforms=lambda _: {})

@@ -1,12 +1,18 @@
 from pathlib import Path
 
+import numpy as np
 import pygame
 import pytest
 import skia
 
 from avatar import text
 from avatar.render.canvas import Canvas
+from avatar.render.gl import GL
+from avatar.render.overlays import captions
 from avatar.render.overlays.captions import CaptionOverlay, paint_caption
+from avatar.scoreboard import Scoreboard
+from perception.names import Emotion
+from perception.reading import Box
 
 
 def test_a_long_line_wraps_and_stays_in_the_picture():
@@ -24,7 +30,13 @@ def only_latin(monkeypatch):
     """The computer has pygame's font, and no other."""
     manager = skia.FontMgr.New_Custom_Directory(str(Path(pygame.__file__).parent))
     monkeypatch.setattr(text, "_font_manager", lambda: manager)
-    monkeypatch.setattr(text, "missing_fonts", text.missing_fonts.__wrapped__)
+    monkeypatch.setattr(text, "_default_families", text._default_families.__wrapped__)
+    monkeypatch.setattr(captions, "missing_fonts", text.missing_fonts.__wrapped__)
+    # What is drawn here must not fill the caches that other tests use.
+    monkeypatch.setattr(text, "_font_collection", text._font_collection.__wrapped__)
+    yield
+    text.paragraph_mask.cache_clear()
+    paint_caption.cache_clear()
 
 
 @pytest.mark.usefixtures("context", "only_latin")
@@ -49,5 +61,20 @@ def test_a_missing_font_is_named_once(caption, font):
     assert f"install {font} (" in str(said[0])
 
 
-def test_a_script_that_an_installed_font_has_needs_no_word():
-    assert text.missing_fonts("Hello, สวัสดี, مرحبا, नमस्ते") == ()
+@pytest.mark.usefixtures("context")
+def test_the_board_leaves_a_low_face_in_view_and_does_not_hop():
+    words, canvas = CaptionOverlay(pytest.fail), Canvas((1280, 720))
+
+    def is_at_the_top(chin):
+        canvas.bind()
+        GL.glClearColor(0, 0, 0, 0)
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT)
+        words.draw(
+            Scoreboard("Smile", Emotion.JOY), "", None, canvas, Box(540, chin - 250, 200, 250)
+        )
+        rows = np.nonzero(canvas.read_rgba()[..., 3])[0]
+        assert not ((chin - 250 < rows) & (rows < chin)).any()
+        return rows.max() < 360
+
+    chins = (500, 600, 700, 600, 500)
+    assert [is_at_the_top(chin) for chin in chins] == [False, False, True, True, False]

@@ -9,7 +9,9 @@ from avatar.render.overlays.card import EMOTION_COLOURS
 from avatar.render.overlays.emotions import paint_bars, paint_circle
 from avatar.render.overlays.hud import Overlay, Overlays
 from avatar.render.overlays.inset import paint_inset
-from perception.names import Emotion
+from avatar.render.overlays.messages import Prompt, paint_prompt
+from avatar.text import missing_fonts
+from perception.names import Emotion, OwnExpression
 from readings import a_face, a_reading
 
 NOTHING = dict.fromkeys(Emotion, 0.0)
@@ -34,6 +36,35 @@ def test_a_dot_leaves_the_centre_as_its_probability_grows():
     low, middle, high = dot(0), dot(0.5), dot(1)
     assert high[0] < middle[0] - 50
     assert middle == pytest.approx((low + high) / 2, abs=2)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("смех", "гнев"),
+        ("فرح", "غضب"),
+        ("שמח", "כעס"),
+        ("हँसी", "खुशी"),
+        ("ยิ้ม", "ง่วง"),
+        ("笑顔", "驚き"),
+    ],
+    ids=["Cyrillic", "Arabic", "Hebrew", "Devanagari", "Thai", "Japanese"],
+)
+def test_a_heading_in_any_script_has_no_missing_glyph_boxes(names):
+    if advice := missing_fonts("".join(names)):
+        pytest.skip(advice[0])
+
+    def headings(name):
+        label = OwnExpression(name)
+        return (
+            paint_circle(NOTHING, label, 1).pixels,
+            paint_bars(NOTHING | {label: 0.0}, None, 1).pixels,
+            paint_prompt(Prompt(name, "", "", "", (0, 0, 0), 0), 1).pixels,
+        )
+
+    # Boxes would make two names of one length look the same.
+    assert len(names[0]) == len(names[1])
+    assert not any(map(np.array_equal, *map(headings, names), strict=True))
 
 
 def test_the_inset_flips_the_picture_and_the_points_together():
