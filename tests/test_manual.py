@@ -18,7 +18,7 @@ from avatar.takes.jsonl import decode_line
 from benchmarks.vroid_like import write_vroid_like
 from desktop import open_desktop
 from manual.child import start_server
-from manual.pages import PAGES, anchors, blocks, links, prose, text_of
+from manual.pages import PAGES, anchors, blocks, distinct, links, name_of, prose, text_of
 from manual.props import picture
 from manual.reader import Reader
 from programs import ROOT, need
@@ -45,11 +45,8 @@ if sys.orig_argv[-1] == "ports":
 
 def each(*languages):
     """Today's examples, and those of a released manual that have since changed or gone."""
-    today = blocks(*languages)
-    texts = {block.text for block in today}
     released = blocks(*languages, pages=[ROOT / "tests/released/examples.md"])
-    gone = [block for block in released if block.text not in texts]
-    return pytest.mark.parametrize("block", today + gone, ids=str)
+    return pytest.mark.parametrize("block", distinct(blocks(*languages) + released), ids=str)
 
 
 @pytest.fixture(scope="module")
@@ -136,7 +133,7 @@ def test_csharp_compiles(block, tmp_path):
     subprocess.run(command, cwd=tmp_path, check=True)
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "ARCHITECTURE.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "ARCHITECTURE.md"], ids=name_of)
 def test_links_modules_and_targets_exist(page):
     for path, anchor in links(page):
         assert path.exists()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from programs import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 _FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -27,6 +27,11 @@ class Block(NamedTuple):
             yield words
 
 
+def name_of(page):
+    """Its path in the repository, since pages in different folders may share a name."""
+    return page.relative_to(ROOT).as_posix()
+
+
 def text_of(page):
     return page.read_text(encoding="utf-8")
 
@@ -41,8 +46,19 @@ def blocks(*languages, pages=PAGES):
     for page in pages:
         for fence in _FENCED.finditer(text := text_of(page)):
             line = text.count("\n", 0, fence.start()) + 1
-            found.append(Block(f"{page.name}:{line}", *fence.groups()))
+            found.append(Block(f"{name_of(page)}:{line}", *fence.groups()))
     return [each for each in found if each.language in languages or not languages]
+
+
+def distinct(examples):
+    """Without the blocks that only repeat others: the same text, or commands that others run."""
+    seen, kept = set(), []
+    for block in sorted(examples, key=lambda block: -block.text.count("\n")):
+        parts = {*map(tuple, block.lines())} if block.language == "sh" else {block.text}
+        if not parts <= seen:
+            seen |= parts
+            kept.append(block)
+    return [block for block in examples if block in kept]
 
 
 def anchors(page):
