@@ -96,7 +96,7 @@ def test_scenes_load(block, reader, tmp_path):
 
 @each("json")
 def test_takes_decode(block):
-    assert decode_line(block.text).faces
+    assert decode_line(block.text).reading.faces
 
 
 def test_the_services_start_mien_as_the_installer_does_by_hand():

@@ -21,7 +21,7 @@ EMPTY = replace(a_reading(), expressions=(OWN,))
 
 def test_a_take_plays_it_back_and_refuses_a_formula_for_a_name():
     line = encode_line(SHOWN).decode()
-    reading = decode_line(line)
+    reading = decode_line(line).reading
     assert (reading.faces[0].emotion.code, reading.events) == (9, SHOWN.events)
     assert reading.faces[0].emotion_scores == FACE.emotion_scores
     with pytest.raises(ValueError, match="must be a letter"):
@@ -42,6 +42,6 @@ def test_it_gets_a_bar_and_the_character_goes_on_copying():
     seven = paint_bars(a_face().emotion_scores, OWN, 1)
     assert len(paint_bars(FACE.emotion_scores, OWN, 1).pixels) > len(seven.pixels)
     paint_circle(FACE.emotion_scores, OWN, 1)
-    paint_inset(None, decode_line(encode_line(SHOWN).decode()), "Take", 1)
+    paint_inset(None, decode_line(encode_line(SHOWN).decode()).reading, "Take", 1)
     assert MirrorBehaviour().update(SHOWN, 0).shapes["mouthSmileRight"] == pytest.approx(0.75)
     assert not MimicBehaviour().update(SHOWN, 0).emotions
