@@ -1,1 +1,1 @@
-"""Measurements of speed and accuracy. Each module is a command: `python -m benchmarks.NAME`."""
+"""Measurements of speed and accuracy. Most modules are commands: `python -m benchmarks.NAME`."""

@@ -20,12 +20,12 @@ from typing import NamedTuple
 import psutil
 
 from benchmarks.harness import LANDMARKER, peer_command, print_table
-from benchmarks.mirror import prepare
+from benchmarks.mirror import make_720p_clip
 from workshop.data import data_path
 
 
-class Cost(NamedTuple):
-    """Of a whole run, with its child processes; and the share of pictures with a face."""
+class RunCost(NamedTuple):
+    """Of a whole run, with its child processes; and the share of images with a face."""
 
     seconds: float
     cpu: float
@@ -33,7 +33,7 @@ class Cost(NamedTuple):
     found: float
 
 
-def measure(command: Sequence[object], output: Path) -> Cost:
+def measure(command: Sequence[object], output: Path) -> RunCost:
     start, before, peak = time.perf_counter(), sum(os.times()[2:4]), 0
     with tempfile.TemporaryFile("w+") as log:
         child = psutil.Popen(list(map(str, command)), stderr=log)
@@ -48,12 +48,12 @@ def measure(command: Sequence[object], output: Path) -> Cost:
             log.seek(0)
             sys.exit(log.read())
     found = [bool(json.loads(line)["faces"]) for line in output.read_text().splitlines()]
-    return Cost(seconds, cpu, peak / 1e6, sum(found) / len(found))
+    return RunCost(seconds, cpu, peak / 1e6, sum(found) / len(found))
 
 
 def make_video(scratch: Path, seconds: int) -> Path:
     clip = scratch / f"{seconds}.mp4"
-    prepare(data_path("video/pexels_woman_crying_hand.mp4"), clip, seconds)
+    make_720p_clip(data_path("video/pexels_woman_crying_hand.mp4"), clip, seconds)
     return clip
 
 
@@ -78,7 +78,7 @@ def rows(name: str, whole: Path, tenth: Path, *options: str) -> Iterator[list[st
     yield ["A tenth of it", "Mien", *cells(measure([*mien, tenth], out)), ""]
 
 
-def cells(cost: Cost) -> list[str]:
+def cells(cost: RunCost) -> list[str]:
     return [f"{cost.seconds:.1f}", f"{cost.cpu:.1f}", f"{cost.megabytes:.0f}", f"{cost.found:.0%}"]
 
 

@@ -1,7 +1,7 @@
 """How long avatars take to load and to draw at 720p: `python -m benchmarks.avatars [AVATAR...]`.
 
-With no names it times Mien's own characters and a made-up avatar the size of a VRoid export.
-Loading runs from the file to the first finished picture. In each frame every shape changes, the
+With no names it times Mien's own characters and a synthetic avatar the size of a VRoid export.
+Loading runs from the file to the first finished image. In each frame every shape changes, the
 head turns and the hair swings; the figures are medians.
 """
 
@@ -36,9 +36,9 @@ def measure(avatar: str | Path, canvas: Canvas) -> str:
     stage = Stage(character)
     stage.draw(Pose(), canvas)
     clocks = [_clocks()]
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     for frame in range(_FRAMES):
-        shapes = {name: chance.uniform(0, 0.2) for name in BLENDSHAPES}
+        shapes = {name: rng.uniform(0, 0.2) for name in BLENDSHAPES}
         stage.draw(Pose(shapes, yaw=20 * math.sin(frame / 8)), canvas, frame / _RATE)
         clocks.append(_clocks())
     stage.release()

@@ -11,12 +11,12 @@ from collections import defaultdict
 import numpy as np
 from tqdm import trange
 
-from benchmarks.harness import Peer, print_table, run_mien
+from benchmarks.harness import MediaPipePeer, print_table, run_mien
 from perception.geometry import euler_angles
 from perception.names import BLENDSHAPES
-from workshop.faces.casting import Cast, cast_member
-from workshop.faces.sequences import Setting, film, perform, random_script
-from workshop.faces.studio import open_studio
+from workshop.faces.people import Split, sample_person
+from workshop.faces.renderer import open_renderer
+from workshop.faces.sequences import CaptureSetup, animate, random_script, render_sequence
 
 _SIZE, _RATE, _ACTS = (400, 400), 10, 28
 _ACTIVE, _WORKS = 0.1, 0.7
@@ -34,19 +34,19 @@ def correlations(read: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.array([np.corrcoef(a, b)[0, 1] if a.std() * b.std() else 0 for a, b in pairs])
 
 
-def measure(cast: Cast, people: int, peer: Peer) -> dict[str, np.ndarray]:
+def measure(split: Split, people: int, peer: MediaPipePeer) -> dict[str, np.ndarray]:
     """Columns with a row for each frame in which both found the face."""
-    studio, columns = open_studio(_SIZE), defaultdict(list)
-    for number in trange(people, desc=cast.name.lower(), disable=None):
-        person, rng = cast_member(cast, number)
-        studio.seat(person)
-        moments = perform(rng, random_script(rng, _ACTS), _RATE)
-        frames = list(film(rng, studio, moments, Setting.webcam(rng, _SIZE)))
-        runs = zip(moments, run_mien(frames, _RATE).faces, peer(frames, _RATE).faces, strict=True)
+    renderer, columns = open_renderer(_SIZE), defaultdict(list)
+    for number in trange(people, desc=split.name.lower(), disable=None):
+        person, rng = sample_person(split, number)
+        renderer.set_person(person)
+        timeline = animate(rng, random_script(rng, _ACTS), _RATE)
+        frames = list(render_sequence(rng, renderer, timeline, CaptureSetup.webcam(rng, _SIZE)))
+        runs = zip(timeline, run_mien(frames, _RATE).faces, peer(frames, _RATE).faces, strict=True)
         rows = [row for row in runs if row[1] and row[2]]
         if not rows:
             continue
-        truth = np.array([moment.weights for moment, _, _ in rows])
+        truth = np.array([frame_truth.weights for frame_truth, _, _ in rows])
         theirs = np.array(
             [[(_ZEROS | face["shapes"])[n] for n in BLENDSHAPES] for *_, face in rows]
         )
@@ -56,7 +56,7 @@ def measure(cast: Cast, people: int, peer: Peer) -> dict[str, np.ndarray]:
             "mien": [[face.blendshapes[name] for name in BLENDSHAPES] for _, face, _ in rows],
             "subtracted": (theirs - rest).clip(0),
             "rescaled": (theirs - rest).clip(0) / (1 - rest),
-            "angles": [moment.angles for moment, _, _ in rows],
+            "angles": [frame_truth.angles for frame_truth, _, _ in rows],
             "mien angles": [face.head[:3] for _, face, _ in rows],
             "peer angles": [euler_angles(np.array(face["turn"])) for *_, face in rows],
         }.items():
@@ -69,8 +69,8 @@ def main() -> None:
     parser.add_argument("--people", type=int, default=20, help="of each rig")
     people = parser.parse_args().people
 
-    with Peer.face_landmarker() as peer:
-        results = [measure(cast, people, peer) for cast in (Cast.UNSEEN_PEOPLE, Cast.SECOND_RIG)]
+    with MediaPipePeer.face_landmarker() as peer:
+        results = [measure(split, people, peer) for split in (Split.TEST, Split.TEST_MAKEHUMAN)]
     summaries, by_shape = [], []
     for result in results:
         truth = result["truth"]

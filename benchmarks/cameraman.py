@@ -1,4 +1,9 @@
-"""The camera man's steps, stillness and cyclic motions: `python -m benchmarks.cameraman`."""
+"""The camera man's step response, drift and tracking error: `python -m benchmarks.cameraman`.
+
+It is a closed-loop simulation: a real clip moves about a room, a simulated camera films it, and the
+camera man steers. All of it runs on a virtual clock, so a run gives the same figures on any
+computer.
+"""
 
 import argparse
 import itertools
@@ -30,20 +35,28 @@ from perception import Perceiver
 from perception.reading import Picture, Reading
 from workshop.data import data_path
 
-# MERGED from benchmarks.ptz_studio:
-# The closed loop: a real clip on a set, a camera that films it, and the camera man.
-#
-# All of it runs on a virtual clock, so a run gives the same figures on any computer.
-
 SIZE, RATE, FACE_METRES = (640, 360), 30, 0.17
 
-Place = tuple[float, float, float]
+Position = tuple[float, float, float]
 """The middle of the face in metres: right of the camera, above it, and away from it."""
-Path3 = Callable[[float], Place | None]
+Trajectory = Callable[[float], Position | None]
+"""The face's position at a time in seconds, or None while nobody is there."""
+
+
+STYLE = FramingStyle()
+SEAT: Position = (0.0, 0.0, 1.5)
+BEGIN = 4.0
+"""Seconds that the camera is given to find the subject, before each trial."""
+PERIOD = 6.0
+"""The paper gives the range of its motions, but not their speed."""
+RANGES = {"X": 0.76, "Y": 0.28, "Z": 0.78}
+STEPS = {"right": (0.25, 0, 0), "down": (0, -0.12, 0), "back": (0, 0, 0.45)}
+# A step has settled once it stays within this share of its size.
+_SETTLING_BAND = 0.05
 
 
 class PinholeCamera(NamedTuple):
-    """A pinhole camera: its turn in degrees, and its focal length in picture heights."""
+    """Pan and tilt in degrees, and the focal length in image heights."""
 
     pan: float
     tilt: float
@@ -57,16 +70,17 @@ class PinholeCamera(NamedTuple):
         f, (x, y) = self.focal * size[1], np.subtract(size, 1) / 2
         return np.array([[f, 0, x], [0, -f, y], [0, 0, 1]]) @ tilt @ pan
 
-    def project(self, place: Place, size: tuple[int, int]) -> tuple[float, float, float]:
+    def project(self, position: Position, size: tuple[int, int]) -> tuple[float, float, float]:
         """The face's middle in pixels, and its height."""
-        x, y, z = self.matrix(size) @ place
+        x, y, z = self.matrix(size) @ position
         return x / z + 0.5, y / z + 0.5, FACE_METRES * self.focal * size[1] / z
 
 
 class SimulatedRoom:
-    """A webcam clip, as a card that can be carried about before a picture of an empty room.
+    """A webcam clip on a billboard, which can be moved about before an image of an empty room.
 
-    Unless `as_filmed`, the card is moved against the sitter's sway, to keep the face on its path.
+    Unless `as_filmed`, the billboard is moved against the person's sway, to keep the face on its
+    trajectory.
     """
 
     def __init__(self, videos: Path, *, as_filmed: bool = False) -> None:
@@ -80,41 +94,45 @@ class SimulatedRoom:
         self._room = next(read_video(videos / "intel_people_from_behind.mp4")).image
         self._noise = np.random.default_rng(0).normal(0, 2, (800, 1400, 3)).astype(np.int8)
 
-    def film(self, lens: PinholeCamera, place: Place | None, seconds: float, size=SIZE) -> Picture:
+    def render(
+        self, lens: PinholeCamera, position: Position | None, seconds: float, size=SIZE
+    ) -> Picture:
         camera, (down, across) = lens.matrix(size), self._room.shape[:2]
         wall = camera @ [[1, 0, -across / 2], [0, -1, down / 2], [0, 0, across / 1.3]]
-        picture = cv2.warpPerspective(self._room, wall, size, borderMode=cv2.BORDER_REFLECT)
+        image = cv2.warpPerspective(self._room, wall, size, borderMode=cv2.BORDER_REFLECT)
         frame = round(seconds * RATE)
-        if place:
+        if position:
             last = len(self._cards) - 1
             number = last - abs(frame % (2 * last) - last)
-            # The card is turned to the camera, as a person would be.
-            x, y, height = lens.project(place, size)
+            # The billboard faces the camera, as a person would be.
+            x, y, height = lens.project(position, size)
             middle, scale = self._faces[number, :2], height / self._faces[number, 3]
             card = cv2.GaussianBlur(self._cards[number], (0, 0), max(0.01, 0.4 / scale - 0.4))
             move = np.column_stack([np.eye(2) * scale, (x, y) - middle * scale])
-            cv2.warpAffine(card, move, size, picture, borderMode=cv2.BORDER_TRANSPARENT)
+            cv2.warpAffine(card, move, size, image, borderMode=cv2.BORDER_TRANSPARENT)
         noise = self._noise[frame * 7 % 79 :, frame * 13 % 113 :][: size[1], : size[0]]
-        return cv2.add(picture, noise, dtype=cv2.CV_8U)
+        return cv2.add(image, noise, dtype=cv2.CV_8U)
 
 
 class RoomPerceiver:
-    """The real tracker, looking at the set."""
+    """The real tracker, looking at the simulated room."""
 
-    def __init__(self, stage: SimulatedRoom) -> None:
-        self._set, self._perceiver = stage, Perceiver(smoothing=0)
+    def __init__(self, room: SimulatedRoom) -> None:
+        self._room, self._perceiver = room, Perceiver(smoothing=0)
 
-    def __call__(self, lens: PinholeCamera, place: Place | None, seconds: float, size) -> Reading:
-        return self._perceiver.process(self._set.film(lens, place, seconds, size), seconds)
+    def __call__(
+        self, lens: PinholeCamera, position: Position | None, seconds: float, size
+    ) -> Reading:
+        return self._perceiver.process(self._room.render(lens, position, seconds, size), seconds)
 
 
 class PtzTestbed:
-    """Mien's link to a simulator, over real sockets. Each side waits for what the other sent."""
+    """Mien's VISCA link to a simulator, over real sockets. Each side waits for the other."""
 
     def __init__(self, simulator: Simulator) -> None:
         self.simulator = simulator
         self.wire = open_transport(parse_visca_address(simulator.url))
-        self.wire.socket = self._socket = _Counted(self.wire.socket)
+        self.wire.socket = self._socket = _CountingSocket(self.wire.socket)
         self.link = ViscaLink(self.wire)
         self._ticks = 0
 
@@ -137,7 +155,7 @@ class PtzTestbed:
                 select.select([ours], [], [], 60)
             tick(self._ticks * CONTROL_PERIOD)
             while simulator.bytes_in < ours.bytes_out:
-                simulator.listen(patience=60)
+                simulator.listen(timeout=60)
 
     def frame_times(self, tick: Callable[[float], None], rate: int = RATE) -> Iterator[float]:
         """When each frame comes, with the clock run up to it."""
@@ -146,18 +164,18 @@ class PtzTestbed:
             yield number / rate
 
     def calibrate(
-        self, stage: SimulatedRoom, place: Place | None, rate: int = RATE
+        self, room: SimulatedRoom, position: Position | None, rate: int = RATE
     ) -> PtzCalibration:
         def frames() -> Iterator[Frame]:
             for now in self.frame_times(calibration.tick, rate):
                 taken = now - self.simulator.model.picture_delay
-                yield Frame(stage.film(self.pinhole(taken), place, taken, (426, 240)), now)
+                yield Frame(room.render(self.pinhole(taken), position, taken, (426, 240)), now)
 
         calibration = PtzCalibrator(self.link, frames())
         return calibration.measure()
 
 
-class _Counted:
+class _CountingSocket:
     def __init__(self, socket) -> None:
         self._socket, self.bytes_in, self.bytes_out = socket, 0, 0
         self.fileno, self.close = socket.fileno, socket.close
@@ -171,10 +189,10 @@ class _Counted:
 
 
 class FramingLog(NamedTuple):
-    """For each frame: its time, and where the face truly was in the picture.
+    """For each frame: its time, where the face truly was in the image, and the camera's aim.
 
-    The columns of `faces` are right and up from the middle, in the picture's width and height,
-    and the face's height as a share of the picture's. `aims` are the camera's own numbers.
+    The columns of `faces` are right and up from the middle, in image widths and heights, and the
+    face's height as a share of the image's. `aims` are in the camera's own units.
     """
 
     times: np.ndarray
@@ -183,33 +201,38 @@ class FramingLog(NamedTuple):
 
 
 def simulate_ptz(
-    rig: PtzTestbed, specs: PtzCalibration, eyes, path: Path3, seconds: float, style: FramingStyle
+    testbed: PtzTestbed,
+    specs: PtzCalibration,
+    perceive,
+    path: Trajectory,
+    seconds: float,
+    style: FramingStyle,
 ):
-    man = CameraMan(ViscaPtz(rig.link, specs, (1.8, 1.0)), SIZE, SIZE, style)
-    start, rows = rig.simulator.now, []
-    for now in rig.frame_times(man.controller.tick):
-        taken = now - rig.simulator.model.picture_delay
-        lens, place = rig.pinhole(taken), path(taken - start)
-        man.update(eyes(lens, place, taken, SIZE), now)
-        rows.append((taken - start, _in_frame(place and lens.project(place, SIZE)), lens))
+    cameraman = CameraMan(ViscaPtz(testbed.link, specs, (1.8, 1.0)), SIZE, SIZE, style)
+    start, rows = testbed.simulator.now, []
+    for now in testbed.frame_times(cameraman.controller.tick):
+        taken = now - testbed.simulator.model.picture_delay
+        lens, position = testbed.pinhole(taken), path(taken - start)
+        cameraman.update(perceive(lens, position, taken, SIZE), now)
+        rows.append((taken - start, _in_frame(position and lens.project(position, SIZE)), lens))
         if taken - start >= seconds:
             break
     return FramingLog(*map(np.array, zip(*rows, strict=True)))
 
 
-def simulate_crop(eyes, path: Path3, seconds: float, style: FramingStyle) -> FramingLog:
+def simulate_crop(perceive, path: Trajectory, seconds: float, style: FramingStyle) -> FramingLog:
     source, lens, rows = (1280, 720), PinholeCamera(0, 0, 1.48), []
     crop = DigitalPtz(source, SIZE, MAX_CROP_ZOOM)
-    man = CameraMan(crop, SIZE, source, style)
+    cameraman = CameraMan(crop, SIZE, source, style)
     for now in np.arange(0, seconds, 1 / RATE).tolist():
-        man.advance_to(now)
-        man.update(eyes(lens, place := path(now), now, source), now)
+        cameraman.advance_to(now)
+        cameraman.update(perceive(lens, position := path(now), now, source), now)
         pan, tilt, zoom = aim = crop.predicted_aim(now)
         face = None
-        if place:
+        if position:
             middle = source[0] / 2 + pan * source[1], source[1] / 2 - tilt * source[1], 0
             scale = math.exp(zoom) * SIZE[1] / source[1]
-            face = np.subtract(lens.project(place, source), middle) * scale + (
+            face = np.subtract(lens.project(position, source), middle) * scale + (
                 *np.divide(SIZE, 2),
                 0,
             )
@@ -222,38 +245,29 @@ def _in_frame(face) -> tuple[float, float, float]:
     return x / SIZE[0] - 0.5, 0.5 - y / SIZE[1], height / SIZE[1]
 
 
-STYLE = FramingStyle()
-SEAT: Place = (0.0, 0.0, 1.5)
-BEGIN = 4.0
-"""Seconds that the camera is given to find the sitter, before each trial."""
-PERIOD = 6.0
-"""The paper gives the range of its motions, but not their speed."""
-RANGES = {"X": 0.76, "Y": 0.28, "Z": 0.78}
-STEPS = {"right": (0.25, 0, 0), "down": (0, -0.12, 0), "back": (0, 0, 0.45)}
-# A step has settled once it stays within this share of its size.
-_BAND = 0.05
-
-Simulation = Callable[[Path3, float], FramingLog]
+Simulation = Callable[[Trajectory, float], FramingLog]
 
 
 class StepResponse(NamedTuple):
+    """The settling time, and the overshoot as a share of the step."""
+
     seconds: float
     overshoot: float
 
 
-def step_response(camera: Simulation, move: Place) -> StepResponse:
-    """The sitter jumps from one frame to the next. The time runs from then, delays included."""
+def step_response(camera: Simulation, move: Position) -> StepResponse:
+    """The subject jumps from one frame to the next. The time runs from then, delays included."""
     there = tuple(np.add(SEAT, move))
     times, faces, _ = camera(lambda t: SEAT if t < BEGIN else there, BEGIN + 2.5)
     axis, after = int(np.argmax(np.abs(move))), times >= BEGIN
     along = faces[after, axis]
     left = (along - along[-10:].mean()) / (along[0] - along[-10:].mean())
-    settled = [*times[after], math.inf][np.flatnonzero(abs(left) > _BAND)[-1] + 1]
+    settled = [*times[after], math.inf][np.flatnonzero(abs(left) > _SETTLING_BAND)[-1] + 1]
     return StepResponse(settled - BEGIN, max(0.0, -left.min()))
 
 
 def ramp_overshoot(camera: Simulation) -> float:
-    """How far the camera overshoots a sitter who takes a second to shift 30 cm sideways."""
+    """How far the camera overshoots a subject who takes a second to shift 30 cm sideways."""
     times, _, aims = camera(lambda t: (0.3 * smoothstep(t - BEGIN), *SEAT[1:]), BEGIN + 3)
     pans = aims[times > BEGIN, 0]
     return float((pans.max() - pans[-1]) / (pans[-1] - pans[0]))
@@ -266,7 +280,7 @@ def cycle_errors(camera: Simulation, axis: int, period: float = PERIOD) -> np.nd
     """
     reach = np.eye(3)[axis] * [*RANGES.values()][axis] / 2
 
-    def path(seconds: float) -> Place:
+    def path(seconds: float) -> Position:
         return tuple(SEAT + reach * math.cos(math.tau * max(0, seconds - BEGIN) / period))
 
     times, faces, _ = camera(path, BEGIN + 1.5 * period)
@@ -276,48 +290,52 @@ def cycle_errors(camera: Simulation, axis: int, period: float = PERIOD) -> np.nd
 
 
 def drift_at_rest(camera: Simulation, seconds: float = 10) -> float:
-    """How far the camera moves, in any of its own numbers, while the sitter only smiles."""
+    """How far the camera moves, on any axis and in its own units, while the subject only smiles."""
     times, _, aims = camera(lambda _: (0.1, 0.05, 1.5), BEGIN + seconds)
     return float(np.ptp(aims[times > BEGIN], axis=0).max())
 
 
-def crop_simulation(make_eyes: Callable[[], RoomPerceiver]) -> Simulation:
-    return lambda path, seconds: simulate_crop(make_eyes(), path, seconds, STYLE)
+def crop_simulation(make_perceiver: Callable[[], RoomPerceiver]) -> Simulation:
+    return lambda path, seconds: simulate_crop(make_perceiver(), path, seconds, STYLE)
 
 
 def ptz_simulation(
-    make_eyes: Callable[[], RoomPerceiver], make: Callable[[], Simulator], specs: PtzCalibration
+    make_perceiver: Callable[[], RoomPerceiver],
+    make: Callable[[], Simulator],
+    specs: PtzCalibration,
 ) -> Simulation:
-    def camera(path: Path3, seconds: float) -> FramingLog:
-        with closing(PtzTestbed(make())) as rig:
-            return simulate_ptz(rig, specs, make_eyes(), path, seconds, STYLE)
+    def camera(path: Trajectory, seconds: float) -> FramingLog:
+        with closing(PtzTestbed(make())) as testbed:
+            return simulate_ptz(testbed, specs, make_perceiver(), path, seconds, STYLE)
 
     return camera
 
 
-def _camera(name: str, stage: SimulatedRoom, specs: PtzCalibration | None, seed: int) -> Simulation:
+def _simulation(
+    name: str, room: SimulatedRoom, specs: PtzCalibration | None, seed: int
+) -> Simulation:
     if specs is None:
-        return crop_simulation(lambda: RoomPerceiver(stage))
+        return crop_simulation(lambda: RoomPerceiver(room))
     return ptz_simulation(
-        lambda: RoomPerceiver(stage), lambda: Simulator(MODELS[name], seed=seed), specs
+        lambda: RoomPerceiver(room), lambda: Simulator(MODELS[name], seed=seed), specs
     )
 
 
 def _row(
-    name: str, stage: SimulatedRoom, as_filmed: SimulatedRoom, period: float, seed: int
+    name: str, room: SimulatedRoom, as_filmed: SimulatedRoom, period: float, seed: int
 ) -> list[str]:
     specs = None
     if name != "crop":
-        with closing(PtzTestbed(Simulator(MODELS[name], seed=seed + 1))) as rig:
-            specs = rig.calibrate(stage, SEAT)
-    camera = _camera(name, stage, specs, seed)
+        with closing(PtzTestbed(Simulator(MODELS[name], seed=seed + 1))) as testbed:
+            specs = testbed.calibrate(room, SEAT)
+    camera = _simulation(name, room, specs, seed)
     steps = [step_response(camera, move) for move in STEPS.values()]
     worst = [abs(cycle_errors(camera, axis, period)).max(axis=0) for axis in range(3)]
     return [
         name,
         *(f"{seconds:.2f} s, {overshoot:.1%}" for seconds, overshoot in steps),
         f"{ramp_overshoot(camera):.1%}",
-        f"{drift_at_rest(_camera(name, as_filmed, specs, seed)):.2g}",
+        f"{drift_at_rest(_simulation(name, as_filmed, specs, seed)):.2g}",
         *(f"{errors[:2].max():.1%}, {errors[2]:.1%}" for errors in worst),
     ]
 
@@ -328,14 +346,12 @@ def main() -> None:
     parser.add_argument("--period", type=float, default=PERIOD, help="of a cycle, in seconds")
     parser.add_argument("--seed", type=int, default=7, help="for the packets' delay and loss")
     options = parser.parse_args()
-    stage, as_filmed = (
-        SimulatedRoom(data_path("video")),
-        SimulatedRoom(data_path("video"), as_filmed=True),
-    )
+    room = SimulatedRoom(data_path("video"))
+    as_filmed = SimulatedRoom(data_path("video"), as_filmed=True)
     steps = [f"Step {name}" for name in STEPS]
     cycles = [f"{name} cycle" for name in RANGES]
     names = options.camera or ["crop", *MODELS]
-    rows = (_row(name, stage, as_filmed, options.period, options.seed) for name in names)
+    rows = (_row(name, room, as_filmed, options.period, options.seed) for name in names)
     print_table(["Camera", *steps, "Lunge", "Still", *cycles], rows)
 
 

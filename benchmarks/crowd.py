@@ -18,18 +18,18 @@ _RATE, _PEOPLE, _TRIALS = 30, 26, 20
 _NOISE = np.random.default_rng(0).normal(0, 3, (5, 720, 1280, 3)).astype(np.int8)
 
 
-class Camera:
-    """Shows a Perceiver rooms, and keeps the CPU time of each."""
+class _TimedPerceiver:
+    """Runs a Perceiver on composited rooms, and keeps each frame's CPU time."""
 
     def __init__(self, faces: int) -> None:
         self._perceiver, self.costs = Perceiver(max_faces=faces, liveness="off"), []
 
-    def watch(self, rooms: Iterable[Iterable[PlacedFace]]) -> Iterator[Reading]:
+    def process(self, rooms: Iterable[Iterable[PlacedFace]]) -> Iterator[Reading]:
         for people in rooms:
             count = len(self.costs)
-            picture = cv2.add(room(*people), _NOISE[count % len(_NOISE)], dtype=cv2.CV_8U)
+            image = cv2.add(room(*people), _NOISE[count % len(_NOISE)], dtype=cv2.CV_8U)
             start = time.process_time()
-            reading = self._perceiver.process(picture, count / _RATE)
+            reading = self._perceiver.process(image, count / _RATE)
             self.costs.append(time.process_time() - start)
             yield reading
 
@@ -42,7 +42,7 @@ def crossing(rng: np.random.Generator, faces: int) -> bool:
     back = [PlacedFace(one, 640 - walks * x / 2, 330, width) for x in places]
     front = [PlacedFace(other, 640 + x, 350, int(1.4 * width)) for x in places]
     rooms = [*[[back[0]]] * 10, *zip(back, front, strict=True), *[[back[-1], front[-1]]] * 15]
-    readings = list(Camera(faces).watch(rooms))
+    readings = list(_TimedPerceiver(faces).process(rooms))
     kinds = [(event.kind, event.face) for each in readings for event in each.events]
     main = matching_face(readings[-1], back[-1])
     kept = main is not None and main is readings[-1].faces[0] and main.id == 1
@@ -53,7 +53,9 @@ def crossing(rng: np.random.Generator, faces: int) -> bool:
 def replacement(rng: np.random.Generator) -> bool:
     """Someone else stands in the same place, at once or within a second."""
     one, other = (PlacedFace(who, 640, 330, 160) for who in rng.choice(_PEOPLE, 2, replace=False))
-    *_, last = Camera(1).watch([*[[one]] * 15, *[[]] * rng.choice([0, 5, 25]), *[[other]] * 8])
+    *_, last = _TimedPerceiver(1).process(
+        [*[[one]] * 15, *[[]] * rng.choice([0, 5, 25]), *[[other]] * 8]
+    )
     return bool(last.faces) and last.faces[0].id != 1
 
 
@@ -63,21 +65,21 @@ def far_face(rng: np.random.Generator, company: bool) -> float:
     x = rng.uniform(40, 440) + 800 * rng.integers(2)
     far = PlacedFace(rng.integers(1, _PEOPLE), x, rng.uniform(50, 660), 40)
     before = int(rng.integers(15, 27))
-    readings = Camera(8).watch([*[near] * before, *[[*near, far]] * _RATE])
+    readings = _TimedPerceiver(8).process([*[near] * before, *[[*near, far]] * _RATE])
     return next(
         ((n - before) / _RATE for n, r in enumerate(readings) if matching_face(r, far)), np.inf
     )
 
 
 def cost(count: int, faces: int) -> float:
-    camera = Camera(faces)
+    perceiver = _TimedPerceiver(faces)
     people = [PlacedFace(n, 160 + 320 * (n % 4), 160 + 360 * (n // 4), 110) for n in range(count)]
     swaying = [
         [each._replace(x=each.x + 20 * np.sin(n / 9)) for each in people] for n in range(120)
     ]
-    *_, last = camera.watch(swaying)
+    *_, last = perceiver.process(swaying)
     assert len(last.faces) == count
-    return 1e3 * float(np.mean(camera.costs[_RATE:]))
+    return 1e3 * float(np.mean(perceiver.costs[_RATE:]))
 
 
 def main() -> None:

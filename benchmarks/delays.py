@@ -17,13 +17,13 @@ import cv2
 import numpy as np
 
 from benchmarks.harness import print_table, run_mien
-from benchmarks.mirror import prepare
+from benchmarks.mirror import make_720p_clip
 from benchmarks.speed import frames_of
 from workshop.data import data_path
 
 _MIEN = [sys.executable, "-m", "avatar"]
 _CLIP = "pexels_woman_crying_hand.mp4"
-_SPYING = "from avatar.cli import main as cli; cli.configure_libraries()\n{}\ncli.main()"
+_INSTRUMENTED = "from avatar.cli import main as cli; cli.configure_libraries()\n{}\ncli.main()"
 _FIRST_PICTURE = """
 import os, sys
 def at_first_picture(event, details):
@@ -52,7 +52,7 @@ atexit.register(lambda: print(json.dumps([delays[30:], costs[30:]])))
 """
 
 
-def typical(wait: Callable[[], object]) -> str:
+def median_time(wait: Callable[[], object]) -> str:
     times = []
     for _ in range(6):
         start = time.perf_counter()
@@ -80,7 +80,7 @@ def latency(*options: object) -> str:
     with socket.socket(type=socket.SOCK_DGRAM) as receiver:
         receiver.bind(("127.0.0.1", 0))
         osc = ("--osc", f"mien@:{receiver.getsockname()[1]}")
-        said = run(sys.executable, "-c", _SPYING.format(_LATENCY), "mirror", *options, *osc)
+        said = run(sys.executable, "-c", _INSTRUMENTED.format(_LATENCY), "mirror", *options, *osc)
     delays, costs = (1e3 * np.array(each) for each in json.loads(said.splitlines()[-1]))
     return f"{np.percentile(delays, 99):.1f} ms; `process` takes {np.median(costs):.1f} ms"
 
@@ -97,11 +97,11 @@ def by_size() -> str:
 
 
 def rows(clip: Path) -> Iterator[tuple[str, str]]:
-    window = (sys.executable, "-c", _SPYING.format(_FIRST_PICTURE), "mirror", clip)
-    yield "`mien --help`", typical(lambda: run(*_MIEN, "--help"))
-    yield "First picture in the window", typical(lambda: run(*window))
-    yield "First packet, headless", typical(lambda: first_packet(clip, "--headless"))
-    yield "First packet, with the window", typical(lambda: first_packet(clip))
+    window = (sys.executable, "-c", _INSTRUMENTED.format(_FIRST_PICTURE), "mirror", clip)
+    yield "`mien --help`", median_time(lambda: run(*_MIEN, "--help"))
+    yield "First picture in the window", median_time(lambda: run(*window))
+    yield "First packet, headless", median_time(lambda: first_packet(clip, "--headless"))
+    yield "First packet, with the window", median_time(lambda: first_packet(clip))
     yield "Frame to packets, 99th percentile, headless", latency(clip, "--headless")
     yield "The same with the window", latency(clip, "--take", clip.with_suffix(".jsonl"))
     yield "`process` at 1080p and 4K, against 720p", by_size()
@@ -113,7 +113,7 @@ def main() -> None:
     # An installed Mien has its bytecode.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as scratch:
-        prepare(data_path(f"video/{_CLIP}"), clip := Path(scratch, "clip.mp4"), 20)
+        make_720p_clip(data_path(f"video/{_CLIP}"), clip := Path(scratch, "clip.mp4"), 20)
         print_table(("What", "Measured"), rows(clip))
 
 

@@ -2,27 +2,26 @@
 docs/measurements/classifiers.md. Each argument adds its tables."""
 
 import argparse
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from itertools import product, zip_longest
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks import posed
-from benchmarks.harness import print_table
-from benchmarks.posed import Trial
+from benchmarks import datasets
+from benchmarks.datasets import PhotoPair
+from benchmarks.harness import per_class_recall, print_table, recall_cells
 from perception import Emotion, Face, Mouth, Valence, read_photo
 from perception.classifiers.bayes import CauchyBayes, GaussianBayes, TreeAugmentedBayes
 from perception.features.geometric import MIRRORED, frontalize, unit_positions
-from perception.geometry import ProcrustesAligner
 from perception.names import CLASSIFIERS, MOUTH_CLASSIFIERS, VALENCE_CLASSIFIERS
 from perception.reading import Floats
 from perception.resources import parameters
+from workshop.tracking import aligner
 
 _FOLDS = 3
-_DEALS = 20
-"""Ways of dealing the people into folds. One deal alone is a point or two from the mean."""
+_REPEATS = 20
+"""Of the cross-validation, each with other folds. One alone is a point or two from the mean."""
 _MOUTH_PEOPLE = 60
 _VIDEO_PEOPLE = range(4, 8)
 """The videos of the first four helped to choose the weight of the speech class."""
@@ -32,7 +31,7 @@ _SIGNS = (Valence.POSITIVE, Valence.NEGATIVE, Valence.NEUTRAL)
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    posed.add_set_options(parser)
+    datasets.add_dataset_options(parser)
     add = parser.add_argument
     add("--close-ups", type=Path, metavar="FOLDER", help="LivePortrait's driving clips")
     add("--rendered", action="store_true", help="render unseen people: mouths, speech and delay")
@@ -46,52 +45,41 @@ def main() -> None:
     )
 
     if options.ck:
-        trials = posed.ck_plus(options.ck)
-        report_emotions("CK+", trials, classifiers, valences)
+        pairs = datasets.ck_plus(options.ck)
+        report_emotions("CK+", pairs, classifiers, valences)
         if not options.default_only:
-            report_folds("CK+, fitted on its other people", trials)
+            report_cross_validation("CK+, fitted on its other people", pairs)
     if options.jaffe:
-        report_emotions("JAFFE", posed.jaffe(options.jaffe), classifiers, valences)
+        report_emotions("JAFFE", datasets.jaffe(options.jaffe), classifiers, valences)
     if options.close_ups:
-        trials = list(posed.mouth_frames(options.close_ups))
-        report_mouths("Real frames, model-labelled", trials, mouths)
+        pairs = list(datasets.mouth_frames(options.close_ups))
+        report_mouths("Real frames, model-labelled", pairs, mouths)
     if options.rendered:
         # These need OpenGL and the head rigs, which the real sets do not.
-        from benchmarks import acted, emotion_video
-        from workshop.faces.casting import Cast
+        from benchmarks import emotion_video
+        from workshop.faces.people import Split
 
-        cast = Cast.UNSEEN_PEOPLE
-        report_mouths("Rendered photos", list(acted.mouth_photos(cast, _MOUTH_PEOPLE)), mouths)
-        performances = (acted.performance(cast, number) for number in _VIDEO_PEOPLE)
-        emotion_video.report(performances, classifiers, mouths)
+        split = Split.TEST
+        report_mouths(
+            "Rendered photos", list(emotion_video.mouth_photos(split, _MOUTH_PEOPLE)), mouths
+        )
+        videos = (emotion_video.scripted_video(split, number) for number in _VIDEO_PEOPLE)
+        emotion_video.report(videos, classifiers, mouths)
 
 
-def read(trial: Trial, *, alone: bool = False, **methods: str) -> Face | None:
-    """None if either picture shows no face, which counts as wrong."""
+def read_face(pair: PhotoPair, *, alone: bool = False, **methods: str) -> Face | None:
+    """None if either image shows no face, which counts as wrong."""
     try:
-        faces = read_photo(trial.picture, None if alone else trial.neutral, **methods)
+        faces = read_photo(pair.image, None if alone else pair.neutral, **methods)
     except ValueError:
         return None
     return faces[0] if faces else None
 
 
-def recalls(
-    truths: Sequence[object], told: Sequence[object], classes: Iterable[object]
-) -> list[float]:
-    """Each class's recall, in per cent."""
-    pairs = list(zip(truths, told, strict=True))
-    return [100 * float(np.mean([b == a for a, b in pairs if a == each])) for each in classes]
-
-
-def cells(known: list[float], alone: list[float] | None = None) -> list[str]:
-    without = [] if alone is None else [f"{np.mean(alone):.1f}%"]
-    return [f"{np.mean(known):.1f}%", *(f"{recall:.0f}" for recall in known), *without]
-
-
 def report_emotions(
-    title: str, trials: list[Trial], classifiers: Sequence[str], valences: Sequence[str]
+    title: str, pairs: list[PhotoPair], classifiers: Sequence[str], valences: Sequence[str]
 ) -> None:
-    truths = [trial.truth for trial in trials]
+    truths = [pair.truth for pair in pairs]
     signs = [
         None if truth is Emotion.SURPRISE else _VALENCES.get(Emotion(truth), Valence.NEGATIVE)
         for truth in truths
@@ -100,60 +88,63 @@ def report_emotions(
     for classifier, valence in zip_longest(classifiers, valences):
         methods = {"classifier": classifier, "valence": valence or "default"}
         runs = [
-            [read(trial, alone=alone, **methods) for trial in trials] for alone in (False, True)
+            [read_face(pair, alone=alone, **methods) for pair in pairs] for alone in (False, True)
         ]
-        scores = (recalls(truths, [face and face.emotion for face in run], Emotion) for run in runs)
-        emotion_rows.append([f"`{classifier}`", *cells(*scores)])
+        scores = (
+            per_class_recall(truths, [face and face.emotion for face in run], Emotion)
+            for run in runs
+        )
+        emotion_rows.append([f"`{classifier}`", *recall_cells(*scores)])
         if valence:
             scores = (
-                recalls(signs, [face and face.valence for face in run], _SIGNS) for run in runs
+                per_class_recall(signs, [face and face.valence for face in run], _SIGNS)
+                for run in runs
             )
-            valence_rows.append([f"`{valence}`", *cells(*scores)])
+            valence_rows.append([f"`{valence}`", *recall_cells(*scores)])
     print_table((title, "Mean recall", *Emotion, "No neutral"), emotion_rows)
     print_table((f"{title}, valence", "Mean recall", *_SIGNS, "No neutral"), valence_rows)
 
 
-def report_folds(title: str, trials: list[Trial]) -> None:
+def report_cross_validation(title: str, pairs: list[PhotoPair]) -> None:
     """Azcarate's protocol: fit on two thirds of the people, mirrored too, and test on the rest."""
-    units = np.array([_motion_units(trial) for trial in trials])
-    labels = np.array([list(Emotion).index(Emotion(trial.truth)) for trial in trials])
-    people = np.unique([trial.person for trial in trials], return_inverse=True)[1]
+    units = np.array([_motion_units(pair) for pair in pairs])
+    labels = np.array([list(Emotion).index(Emotion(pair.truth)) for pair in pairs])
+    people = np.unique([pair.person for pair in pairs], return_inverse=True)[1]
     found, rows = ~np.isnan(units).any(axis=1), []
     for method in (GaussianBayes, CauchyBayes, TreeAugmentedBayes):
-        told = np.full((_DEALS, len(labels)), -1)
-        for deal, fold in product(range(_DEALS), range(_FOLDS)):
-            folds = np.random.default_rng(deal).permutation(people.max() + 1)[people] % _FOLDS
+        predicted = np.full((_REPEATS, len(labels)), -1)
+        for repeat, fold in product(range(_REPEATS), range(_FOLDS)):
+            folds = np.random.default_rng(repeat).permutation(people.max() + 1)[people] % _FOLDS
             fitting, testing = found & (folds != fold), found & (folds == fold)
             both = np.concatenate([units[fitting], units[fitting][:, MIRRORED]])
             model = method.fit(both, np.tile(labels[fitting], 2))
-            told[deal, testing] = method.log_likelihoods(units[testing], model).argmax(axis=1)
-        scores = recalls([*labels] * _DEALS, [*told.ravel()], range(len(Emotion)))
-        rows.append([f"`{method.file}`", *cells(scores)])
+            predicted[repeat, testing] = method.log_likelihoods(units[testing], model).argmax(
+                axis=1
+            )
+        scores = per_class_recall([*labels] * _REPEATS, [*predicted.ravel()], range(len(Emotion)))
+        rows.append([f"`{method.file}`", *recall_cells(scores)])
     print_table((title, "Mean recall", *Emotion), rows)
 
 
-def report_mouths(title: str, trials: list[Trial], mouths: Sequence[str]) -> None:
-    truths, rows = [trial.truth for trial in trials], []
+def report_mouths(title: str, pairs: list[PhotoPair], mouths: Sequence[str]) -> None:
+    truths, rows = [pair.truth for pair in pairs], []
     for mouth in mouths:
         runs = (
-            [read(trial, alone=alone, mouth=mouth) for trial in trials] for alone in (False, True)
+            [read_face(pair, alone=alone, mouth=mouth) for pair in pairs] for alone in (False, True)
         )
-        scores = (recalls(truths, [face and face.mouth for face in run], Mouth) for run in runs)
-        rows.append([f"`{mouth}`", *cells(*scores)])
+        scores = (
+            per_class_recall(truths, [face and face.mouth for face in run], Mouth) for run in runs
+        )
+        rows.append([f"`{mouth}`", *recall_cells(*scores)])
     print_table((title, "Mean recall", *Mouth, "No neutral"), rows)
 
 
-@cache
-def _aligner() -> ProcrustesAligner:
-    return ProcrustesAligner(parameters("mean_face")["shape"])
-
-
-def _motion_units(trial: Trial) -> Floats:
-    """NaN if either picture shows no face."""
+def _motion_units(pair: PhotoPair) -> Floats:
+    """NaN if either image shows no face."""
     drift, positions = parameters("population")["drift"], []
-    for picture in (trial.picture, trial.neutral):
-        if faces := read_photo(picture):
-            aligned = _aligner()(faces[0].landmarks)
+    for image in (pair.image, pair.neutral):
+        if faces := read_photo(image):
+            aligned = aligner()(faces[0].landmarks)
             positions.append(unit_positions(frontalize(aligned.shape, aligned.rotation, drift)))
         else:
             positions.append(unit_positions(np.full(drift.shape[:2], np.nan, np.float32)))

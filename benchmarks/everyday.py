@@ -18,7 +18,7 @@ def main() -> None:
         for number in fairface.NUMBERS["val"]
         for face in read_photo(fairface.photo("val", number), max_faces=1)
     }
-    subjects, annotations = fairface.subjects("val"), fairface.annotations("val")
+    subjects, annotations = fairface.demographics("val"), fairface.annotations("val")
     groups: dict[str, list[Face]] = defaultdict(list, {"All": list(found.values())})
     for number in sorted(found, key=lambda number: subjects[number].years):
         groups[f"Aged {subjects[number].age_band}"].append(found[number])
@@ -51,8 +51,12 @@ def main() -> None:
     rows = []
     for expression in ("calm", "talk", "smile", "open_smile", "an emotion"):
         faces = by_expression[expression]
-        told = [[face.emotion is each for face in faces] for each in (Emotion.NEUTRAL, Emotion.JOY)]
-        rows.append((expression, len(faces), *map(_share, [*told, list(map(_is_unusual, faces))])))
+        predicted = [
+            [face.emotion is each for face in faces] for each in (Emotion.NEUTRAL, Emotion.JOY)
+        ]
+        rows.append(
+            (expression, len(faces), *map(_share, [*predicted, list(map(_is_unusual, faces))]))
+        )
     print_table(("Expression, model-labelled", "Faces", "neutral", "joy", "Another"), rows)
 
 

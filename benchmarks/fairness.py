@@ -9,12 +9,12 @@ from benchmarks.harness import print_table, run_mien
 from perception import Emotion, read_photo
 from perception.reading import Picture
 from workshop.data import data_path
-from workshop.faces import expressions
-from workshop.faces.casting import Cast, cast_member
-from workshop.faces.photography import Camera
-from workshop.faces.sequences import Moment, Setting, film
-from workshop.faces.studio import open_studio
-from workshop.london import london_subjects
+from workshop.faces.expressions import emotion_weights, weight_vector
+from workshop.faces.imaging import CameraModel
+from workshop.faces.people import Split, sample_person
+from workshop.faces.renderer import open_renderer
+from workshop.faces.sequences import CaptureSetup, FrameTruth, render_sequence
+from workshop.london import held_out_subjects
 
 _SIZE, _PEOPLE, _SMILES = (400, 400), 36, 3
 _TONES = {"Palest": 0.0, "Light": 0.33, "Brown": 0.67, "Darkest": 1.0}
@@ -32,19 +32,16 @@ def outcome(smile: Picture, rest: Picture | None) -> tuple[bool, bool]:
 
 def by_tone(tone: float) -> list[tuple[bool, bool]]:
     """The same people, smiles, light and cameras for every tone."""
-    studio, outcomes = open_studio(_SIZE), []
+    renderer, outcomes = open_renderer(_SIZE), []
     for number in range(_PEOPLE):
-        studio.seat(cast_member(Cast.UNSEEN_PEOPLE, number, tone=tone)[0])
+        renderer.set_person(sample_person(Split.TEST, number, tone=tone)[0])
         rng = np.random.default_rng(number)
-        smiles = [
-            expressions.emotion(rng, Emotion.JOY, rng.uniform(0.5, 1)) for _ in range(_SMILES)
+        smiles = [emotion_weights(rng, Emotion.JOY, rng.uniform(0.5, 1)) for _ in range(_SMILES)]
+        timeline = [
+            FrameTruth(0, w, tuple(rng.normal(0, (12, 7, 4)))) for w in (weight_vector({}), *smiles)
         ]
-        moments = [
-            Moment(0, w, tuple(rng.normal(0, (12, 7, 4))))
-            for w in (expressions.weight_vector({}), *smiles)
-        ]
-        rest, *pictures = film(rng, studio, moments, Setting.webcam(rng, _SIZE))
-        outcomes += [outcome(picture, rest) for picture in pictures]
+        rest, *images = render_sequence(rng, renderer, timeline, CaptureSetup.webcam(rng, _SIZE))
+        outcomes += [outcome(image, rest) for image in images]
     return outcomes
 
 
@@ -55,13 +52,10 @@ def main() -> None:
         ((name, f"{found:.1%}", f"{joy:.1%}") for name, (found, joy) in tones.items()),
     )
 
-    held_out, groups = (
-        [sitter for sitter in london_subjects() if sitter.held_out],
-        defaultdict(list),
-    )
-    for sitter in held_out:
-        groups[sitter.group].append(
-            outcome(sitter.photo(smiling=True), sitter.photo(smiling=False))
+    held_out, groups = (held_out_subjects(), defaultdict(list))
+    for subject in held_out:
+        groups[subject.group].append(
+            outcome(subject.photo(smiling=True), subject.photo(smiling=False))
         )
     print_table(
         ("London group", "People", "Found", "Smile read as joy"),
@@ -70,8 +64,8 @@ def main() -> None:
 
     rng, rows = np.random.default_rng(0), []
     for gain in (1 / 4, 1 / 8, 1 / 16, 1 / 32):
-        camera = Camera(gain=gain, noise=3)
-        photos = (camera.shoot(rng, sitter.photo(smiling=True)) for sitter in held_out)
+        camera = CameraModel(gain=gain, noise=3)
+        photos = (camera.capture(rng, subject.photo(smiling=True)) for subject in held_out)
         rows.append(
             (
                 f"London at 1/{1 / gain:.0f} brightness, noise 3",

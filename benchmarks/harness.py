@@ -1,4 +1,8 @@
-"""What the benchmarks share: running Mien on a clip, and printing tables."""
+"""What the benchmarks share: running Mien or MediaPipe on a clip, recall, and printing tables.
+
+MediaPipe runs in environments of its own and with no network, since it sends usage data. They are
+made on first use, in the folder MIEN_PEERS or else build/peers. Linux only.
+"""
 
 import json
 import os
@@ -15,11 +19,6 @@ import numpy as np
 from perception import Perceiver
 from perception.reading import Picture
 from workshop.data import ROOT, data_path
-
-# MERGED from benchmarks.peers:
-# MediaPipe, in environments of its own and with no network, since it sends usage data.
-#
-# The environments are made on first use, in the folder MIEN_PEERS or else build/peers. Linux only.
 
 LANDMARKER = "1.5.0"
 """The version whose Face Landmarker is measured."""
@@ -45,8 +44,8 @@ def peer_command(version: str, script: str) -> list[str]:
     return [*offline, python, "-I", str(Path(__file__).with_name(script))]
 
 
-class Peer:
-    """A running peer. Each call reads one clip from a fresh start."""
+class MediaPipePeer:
+    """A MediaPipe model in a child process. Each call reads one clip from a fresh start."""
 
     def __init__(self, name: str, version: str, *arguments: str) -> None:
         self.name = f"MediaPipe {version} {name}"
@@ -97,6 +96,20 @@ def run_mien(frames: Iterable[Picture], rate: float, tracker: str = "mesh") -> C
         run.costs.append(time.process_time() - start)
         run.faces.append(faces[0] if faces else None)
     return run
+
+
+def per_class_recall(
+    truths: Sequence[object], predicted: Sequence[object], classes: Iterable[object]
+) -> list[float]:
+    """Each class's recall, in per cent."""
+    pairs = list(zip(truths, predicted, strict=True))
+    return [100 * float(np.mean([b == a for a, b in pairs if a == each])) for each in classes]
+
+
+def recall_cells(known: list[float], alone: list[float] | None = None) -> list[str]:
+    """Table cells: the mean recall, each class's, and the mean with no neutral if that is given."""
+    without = [] if alone is None else [f"{np.mean(alone):.1f}%"]
+    return [f"{np.mean(known):.1f}%", *(f"{recall:.0f}" for recall in known), *without]
 
 
 def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -27,7 +27,7 @@ CASES = {
 WARM_UP_FRAMES = 30
 
 
-def prepare(source: Path, clip: Path, seconds: int) -> None:
+def make_720p_clip(source: Path, clip: Path, seconds: int) -> None:
     """Make the 720p clip, so that every source costs the same to decode."""
     scale = "scale=1280:720:force_original_aspect_ratio=decrease,pad=1280:720:-1:-1,fps=30"
     command = ["ffmpeg", "-v", "error", "-stream_loop", "-1", "-i", source, "-t", str(seconds)]
@@ -87,7 +87,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         clip, out = Path(scratch, "clip.mp4"), Path(scratch, "out")
-        prepare(options.clip, clip, options.seconds)
+        make_720p_clip(options.clip, clip, options.seconds)
         write_vroid_like(out.with_suffix(".vrm"))
         print(f"{'':28}{'fps':>7}{'CPU ms':>9}{'peak MB':>9}")
         for name, line in CASES.items():

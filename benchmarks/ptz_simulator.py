@@ -87,9 +87,9 @@ class Simulator:
         self.connection: socket.socket | None = None
         self.bytes_in = self.bytes_out = self.overlaps = 0
         self._peer, self._unread, self._next_number = None, b"", 0
-        self._chance, self._order = random.Random(seed), itertools.count()
-        self._on_the_way: list = []
-        self._last_due = {self._obey: 0.0, self._send: 0.0}
+        self._rng, self._order = random.Random(seed), itertools.count()
+        self._in_flight: list = []
+        self._last_due = {self._receive: 0.0, self._send: 0.0}
 
     def close(self) -> None:
         self.hang_up()
@@ -112,8 +112,8 @@ class Simulator:
         self.listen()
         while self.now < until - _STEP / 2:
             self.now += _STEP
-            while self._on_the_way and self._on_the_way[0][0] <= self.now:
-                _, _, deliver, data = heapq.heappop(self._on_the_way)
+            while self._in_flight and self._in_flight[0][0] <= self.now:
+                _, _, deliver, data = heapq.heappop(self._in_flight)
                 deliver(data)
             push = (self.target_speeds - self.speeds) / self.model.inertia
             self.speeds = self.speeds + push.clip(-_MOST_ACCELERATION, _MOST_ACCELERATION) * _STEP
@@ -121,13 +121,13 @@ class Simulator:
             self.times.append(self.now)
             self.poses.append(self.pose)
 
-    def listen(self, patience: float = 0) -> None:
-        while ready := select.select([self.connection or self.socket], [], [], patience)[0]:
-            patience = 0
+    def listen(self, timeout: float = 0) -> None:
+        while ready := select.select([self.connection or self.socket], [], [], timeout)[0]:
+            timeout = 0
             if self.style != "tcp":
                 data, self._peer = self.socket.recvfrom(2048)
                 self.bytes_in += len(data)
-                self._post(self._obey, data)
+                self._post(self._receive, data)
             elif ready[0] is self.socket:
                 self.connection = self.socket.accept()[0]
                 self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
@@ -142,21 +142,21 @@ class Simulator:
         self.bytes_in += len(data)
         *packets, self._unread = (self._unread + data).split(b"\xff")
         for packet in packets:
-            self._post(self._obey, packet + b"\xff")
+            self._post(self._receive, packet + b"\xff")
         if not data:
             self.hang_up()
 
     def _post(self, deliver, data: bytes) -> None:
-        if deliver == self._obey:
-            self.overlaps += any(not each[3].endswith(_DONE) for each in self._on_the_way)
-        due = self.now + self.model.network_delay * self._chance.uniform(0.7, 1.3)
-        if self._chance.random() < self.model.loss:
+        if deliver == self._receive:
+            self.overlaps += any(not each[3].endswith(_DONE) for each in self._in_flight)
+        due = self.now + self.model.network_delay * self._rng.uniform(0.7, 1.3)
+        if self._rng.random() < self.model.loss:
             if self.style != "tcp":
                 return
             # TCP loses nothing, but all that follows waits while it is sent again.
             due += 0.04
         self._last_due[deliver] = due = max(due, self._last_due[deliver])
-        heapq.heappush(self._on_the_way, (due, next(self._order), deliver, data))
+        heapq.heappush(self._in_flight, (due, next(self._order), deliver, data))
 
     def _send(self, data: bytes) -> None:
         try:
@@ -167,7 +167,7 @@ class Simulator:
         except ConnectionError:
             self.hang_up()
 
-    def _obey(self, data: bytes) -> None:
+    def _receive(self, data: bytes) -> None:
         for reply in self._unwrap(data) if self.style == "sony" else self._answer(data):
             if not self.mute:
                 self._post(self._send, reply)

@@ -21,16 +21,13 @@ from avatar.cli import main as cli
 
 cli.configure_libraries()
 
-from avatar.app.mirror import feed
+from avatar.app.mirror import feed  # noqa: E402
 from avatar.mirror import view  # noqa: E402
 from avatar.render.gl import GL  # noqa: E402
 from avatar.resources import SCENES  # noqa: E402
 from avatar.sources.frame import Frame  # noqa: E402
 from avatar.sources.source import Source  # noqa: E402
-from benchmarks.composites import (
-    PlacedFace,
-    room,  # noqa: E402
-)
+from benchmarks.composites import PlacedFace, room  # noqa: E402
 from perception.identity import IdentityTracker  # noqa: E402
 from perception.reading import Picture  # noqa: E402
 
@@ -54,7 +51,7 @@ def main(frames: int = 1_000_000, visitors: int = 2000) -> None:
     empty = room(size=_SIZE)
 
     def pair(n: int, step: int) -> Picture:
-        """They walk apart, or they would be taken for pictures."""
+        """They walk apart, or they would be taken for images."""
         one = PlacedFace(n, 210 - 3 * step, 170, 90)
         return room(one, PlacedFace(n + _PAIRS, 420 + 3 * step, 180, 110, n % 2 == 1), size=_SIZE)
 

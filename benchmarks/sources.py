@@ -52,19 +52,19 @@ def decoding(folder: Path) -> None:
     print_table(("H.264", "Mien, to a BGR picture", "The decoder alone"), rows)
 
 
-def slowest_return(wanted: str, fail: Callable[[], None], mend: Callable[[], None]) -> str:
-    """From the source being mended to its first picture."""
+def worst_recovery(source: str, fail: Callable[[], None], repair: Callable[[], None]) -> str:
+    """From the source being mended to its first image."""
     waits = []
-    with closing(open_source(wanted, threading.Event(), wait=True).items) as frames:
+    with closing(open_source(source, threading.Event(), wait=True).items) as frames:
         next(frame for frame in frames if not frame.fault)
         for outage in _OUTAGES:
             fail()
             began = next(frame for frame in frames if frame.fault).arrived
             next(frame for frame in frames if frame.arrived > began + outage)
-            mended = time.perf_counter()
-            mend()
+            repaired = time.perf_counter()
+            repair()
             next(frame for frame in frames if not frame.fault)
-            waits.append(time.perf_counter() - mended)
+            waits.append(time.perf_counter() - repaired)
     return f"{max(waits):.2f} s"
 
 
@@ -74,16 +74,16 @@ def camera_faults(folder: Path) -> Iterator[tuple[str, str]]:
         bench.install()
         bench.plug({})
         fail = bench.plug if state == "unplugged" else partial(bench.plug, {"state": state})
-        yield f"Camera {state}", slowest_return("camera", fail, partial(bench.plug, {}))
+        yield f"Camera {state}", worst_recovery("camera", fail, partial(bench.plug, {}))
 
 
 def stream_faults() -> Iterator[tuple[str, str]]:
     kinds = {"http": "Motion JPEG over HTTP", "tcp": "MPEG-TS over TCP", "rtsp": "RTSP"}
     for kind, name in kinds.items():
         with Sender(np.full((360, 640, 3), 100, np.uint8), kind) as sender:
-            yield f"{name}, dropped", slowest_return(sender.url, sender.down, sender.up)
+            yield f"{name}, dropped", worst_recovery(sender.url, sender.down, sender.up)
             silence = (partial(setattr, sender, "silent", each) for each in (True, False))
-            yield f"{name}, gone dead", slowest_return(sender.url, *silence)
+            yield f"{name}, gone dead", worst_recovery(sender.url, *silence)
 
 
 def recovery(folder: Path) -> None:

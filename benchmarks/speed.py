@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from avatar.sources.video import read_video
-from benchmarks.harness import Peer, print_table, run_mien
+from benchmarks.harness import MediaPipePeer, print_table, run_mien
 from perception.reading import Picture
 from workshop.data import data_path
 
@@ -29,7 +29,7 @@ def frames_of(name: str) -> list[Picture]:
 
 
 def main() -> None:
-    with Peer.face_landmarker() as landmarker, Peer.face_mesh() as mesh:
+    with MediaPipePeer.face_landmarker() as landmarker, MediaPipePeer.face_mesh() as mesh:
         runners = (run_mien, landmarker, mesh)
         times, found = [], []
         for name in _CLIPS:

@@ -1,4 +1,4 @@
-"""Stillness, lag, turns, blinks and hands: `python -m benchmarks.steadiness`."""
+"""Jitter, lag, head turns, blinks and occlusion: `python -m benchmarks.steadiness`."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -9,44 +9,42 @@ from benchmarks.harness import print_table, run_mien
 from perception import Face
 from perception.names import HIDDEN_BY_A_HAND, Emotion
 from perception.reading import Gaze, Picture
-from workshop.faces import expressions, photography
-from workshop.faces.casting import Cast, cast_member
-from workshop.faces.sequences import Moment, Setting
-from workshop.faces.studio import open_studio
-from workshop.london import london_subjects
+from workshop.faces.expressions import NamedWeights, weight_vector, with_gaze
+from workshop.faces.imaging import cover_mouth, render_portrait
+from workshop.faces.people import Split, sample_person
+from workshop.faces.renderer import open_renderer
+from workshop.faces.sequences import CaptureSetup, FrameTruth
+from workshop.london import held_out_subjects
 
 _SIZE, _PEOPLE, _RATES = (400, 400), 12, (15, 30, 60)
 _SENSOR_NOISE = 4.0
 """Levels of 255, in each channel of each pixel."""
 
 
-class Sitting:
+class WebcamSubject:
     """A rendered person at a webcam. A held pose is drawn once, and only its noise changes."""
 
     def __init__(self, number: int) -> None:
-        self.studio = open_studio(_SIZE)
-        person, self.rng = cast_member(Cast.UNSEEN_PEOPLE, number)
-        self.studio.seat(person)
-        self.setting = Setting.webcam(self.rng, _SIZE)
+        self.renderer = open_renderer(_SIZE)
+        person, self.rng = sample_person(Split.TEST, number)
+        self.renderer.set_person(person)
+        self.setup = CaptureSetup.webcam(self.rng, _SIZE)
 
     def hold(
         self,
         frames: int,
-        shapes: expressions.Shapes | None = None,
+        shapes: NamedWeights | None = None,
         *,
         yaw: float = 0,
         gaze: float = 0,
         covered: bool = False,
     ) -> list[Picture]:
-        setting, weights = (
-            self.setting,
-            expressions.looking(expressions.weight_vector(shapes or {}), Gaze(gaze, 0)),
-        )
-        view = setting.view(Moment(0, weights, (yaw, 0, 0)))
-        scene = photography.portrait(self.studio, weights, view, setting.lighting, setting.backdrop)
+        setup, weights = (self.setup, with_gaze(weight_vector(shapes or {}), Gaze(gaze, 0)))
+        view = setup.view(FrameTruth(0, weights, (yaw, 0, 0)))
+        scene = render_portrait(self.renderer, weights, view, setup.lighting, setup.backdrop)
         if covered:
-            photography.cover_mouth(self.rng, scene, self.studio, view)
-        return [setting.camera.shoot(self.rng, scene) for _ in range(frames)]
+            cover_mouth(self.rng, scene, self.renderer, view)
+        return [setup.camera.capture(self.rng, scene) for _ in range(frames)]
 
 
 def noisy(photo: Picture, frames: int, rng: np.random.Generator) -> Iterator[Picture]:
@@ -73,10 +71,10 @@ def blink_of(face: Face) -> float:
     return max(face.blendshapes["eyeBlinkLeft"], face.blendshapes["eyeBlinkRight"])
 
 
-def trials(sitting: Sitting) -> dict[str, float]:
+def measure_subject(subject: WebcamSubject) -> dict[str, float]:
     """One person's figures."""
-    results, rest = {}, sitting.hold(40)
-    turned, agape = sitting.hold(40, yaw=20), sitting.hold(40, {"jawOpen": 0.6})
+    results, rest = {}, subject.hold(40)
+    turned, agape = subject.hold(40, yaw=20), subject.hold(40, {"jawOpen": 0.6})
     for rate in _RATES:
         count = 2 * rate // 3
         results[f"90% of a sudden 20° turn, at {rate} fps (ms)"] = lag(
@@ -86,15 +84,15 @@ def trials(sitting: Sitting) -> dict[str, float]:
             rest[:count] + agape[:count], rate, lambda face: face.blendshapes["jawOpen"]
         )
 
-    sweep = [sitting.hold(1, yaw=40 * np.sin(phase))[0] for phase in np.linspace(0, 2 * np.pi, 60)]
+    sweep = [subject.hold(1, yaw=40 * np.sin(phase))[0] for phase in np.linspace(0, 2 * np.pi, 60)]
     faces = [face for face in run_mien(rest[:20] + sweep, 20).faces[20:] if face]
     results["Neutral face turning 40° each way: highest blink"] = max(map(blink_of, faces))
     results["The same: share of frames not neutral"] = np.mean(
         [f.emotion != Emotion.NEUTRAL for f in faces]
     )
 
-    aside = sitting.hold(10, gaze=15)
-    blink = [sitting.hold(1, {"eyeBlink": shut}, gaze=15)[0] for shut in (0.6, 1, 0.6)]
+    aside = subject.hold(10, gaze=15)
+    blink = [subject.hold(1, {"eyeBlink": shut}, gaze=15)[0] for shut in (0.6, 1, 0.6)]
     before, *during = run_mien(rest[:20] + aside + blink, 30).faces[-4:]
     results["Three-frame blink: peak"] = max(map(blink_of, during))
     results["The same: gaze moves (°)"] = max(
@@ -102,7 +100,7 @@ def trials(sitting: Sitting) -> dict[str, float]:
     )
 
     smile = {"mouthSmile": 0.8, "jawOpen": 0.2}
-    frames = rest[:20] + sitting.hold(10, smile) + sitting.hold(15, smile, covered=True)
+    frames = rest[:20] + subject.hold(10, smile) + subject.hold(15, smile, covered=True)
     faces = run_mien(frames, 30).faces
     if faces[-1]:
         moved = np.subtract(faces[-1].head[:3], faces[29].head[:3])
@@ -114,7 +112,7 @@ def trials(sitting: Sitting) -> dict[str, float]:
 
 
 def main() -> None:
-    photos = [sitter.photo(smiling=False) for sitter in london_subjects() if sitter.held_out][::3]
+    photos = [subject.photo(smiling=False) for subject in held_out_subjects()[::3]]
     figures = {
         f"Still photo with noise, at {rate} fps: head angles deviate (°)": [
             jitter(photo[140:540, 140:540], rate) for photo in photos
@@ -122,7 +120,7 @@ def main() -> None:
         for rate in _RATES
     }
     for number in range(_PEOPLE):
-        for name, value in trials(Sitting(number)).items():
+        for name, value in measure_subject(WebcamSubject(number)).items():
             figures.setdefault(name, []).append(value)
     print_table(
         ("What", "People", "Median", "Least", "Most"),

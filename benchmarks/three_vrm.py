@@ -1,4 +1,4 @@
-"""Mien's pictures of VRMs beside three-vrm's: `python -m benchmarks.three_vrm TOOLS [VRM...]`.
+"""Mien's images of VRMs beside three-vrm's: `python -m benchmarks.three_vrm TOOLS [VRM...]`.
 
 TOOLS is a folder in which `npm install three @pixiv/three-vrm puppeteer-core` has been run, and
 Chromium must be on the path. Both programs get the same camera, one white light, and the same
@@ -33,7 +33,7 @@ from workshop.data import data_path
 _SIZE = (400, 400)
 _SUN, _OFF = (-0.56, 0.5, 0.66), Light((0, 0, 1), strength=0)
 _LOOK = Look(Transparent(), Light(_SUN, strength=1 / EXPOSURE), _OFF, _OFF, zoom=0.85)
-_SHOTS: list[tuple[Pose, dict[str, float]]] = [
+_POSES: list[tuple[Pose, dict[str, float]]] = [
     (Pose(), {}),
     (Pose(yaw=30, pitch=-10, roll=8, vowels={"aa": 1}), {"aa": 1}),
     (Pose(yaw=-20, emotions={Emotion.JOY: 1}), {"happy": 1}),
@@ -51,12 +51,12 @@ def _job(path: Path, character: Character, folder: Path) -> dict[str, Any]:
         for side in ("left", "right")
     }
     shots = []
-    for number, (pose, expressions) in enumerate(_SHOTS):
-        turns = {
-            "upperChest" if upper and bone == "chest" else bone: Rotation.from_matrix(turn)
-            for bone, turn in spine_rotations(skeleton.bones, pose).items()
+    for number, (pose, expressions) in enumerate(_POSES):
+        rotations = {
+            "upperChest" if upper and bone == "chest" else bone: Rotation.from_matrix(rotation)
+            for bone, rotation in spine_rotations(skeleton.bones, pose).items()
         }
-        bones = {bone: turn.as_quat().tolist() for bone, turn in turns.items()}
+        bones = {bone: rotation.as_quat().tolist() for bone, rotation in rotations.items()}
         output = str(folder / f"{path.stem} {number}.png")
         shots.append({"arms": arms, "bones": bones, "expressions": expressions, "output": output})
     lens = {"position": position.tolist(), "lens": camera.tolist()}
@@ -76,13 +76,13 @@ def main() -> None:
     parser.add_argument("tools", type=Path)
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--sheet", help="a picture to write, with each pair and its difference")
-    call = parser.parse_args()
+    options = parser.parse_args()
     if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
         parser.error("there is no chromium on the path")
     open_context(_SIZE, visible=False)
     canvas, rows = Canvas(_SIZE), []
     with tempfile.TemporaryDirectory() as name:
-        folder, files = Path(name), call.files
+        folder, files = Path(name), options.files
         if not files:
             files = [*sorted(data_path("avatars").glob("*/*.vrm")), folder / "vroid-like.vrm"]
             write_vroid_like(files[-1])
@@ -90,12 +90,12 @@ def main() -> None:
         jobs = [_job(*pair, folder) for pair in zip(files, characters, strict=True)]
         (folder / "plan.json").write_text(json.dumps(jobs))
         script = Path(__file__).with_suffix(".mjs")
-        command = ["node", script, call.tools.resolve(), browser, folder / "plan.json"]
+        command = ["node", script, options.tools.resolve(), browser, folder / "plan.json"]
         subprocess.run(command, check=True)
         print("| Avatar | Overlap | Mean difference | Over 32 levels |\n|---|---|---|---|")
         for character, job in zip(characters, jobs, strict=True):
             stage, scores, tiles = Stage(character, _LOOK), [], []
-            for (pose, _), shot in zip(_SHOTS, job["shots"], strict=True):
+            for (pose, _), shot in zip(_POSES, job["shots"], strict=True):
                 stage.draw(pose, canvas)
                 ours = cv2.cvtColor(canvas.read_rgba(), cv2.COLOR_RGBA2BGRA)
                 theirs = np.asarray(cv2.imread(shot["output"], cv2.IMREAD_UNCHANGED))
@@ -106,8 +106,8 @@ def main() -> None:
             overlap, (_, mean, far) = np.min(scores, axis=0)[0], np.max(scores, axis=0)
             print(f"| {character.name} | {overlap:.1%} | {mean:.1f} | {far:.1%} |")
     close_context()
-    if call.sheet:
-        cv2.imwrite(call.sheet, np.vstack(rows))
+    if options.sheet:
+        cv2.imwrite(options.sheet, np.vstack(rows))
 
 
 if __name__ == "__main__":

@@ -11,16 +11,16 @@ import cv2
 import numpy as np
 
 from avatar.sources.video import read_video
-from benchmarks import tracker_scenes as scenes
-from benchmarks.harness import Peer, print_table, run_mien
-from benchmarks.posed import mouth_frames
+from benchmarks import tracker_clips
+from benchmarks.datasets import mouth_frames
+from benchmarks.harness import MediaPipePeer, print_table, run_mien
 from perception import Face, read_photo
 from perception.names import TRACKERS
 from perception.reading import Box, Picture
 from perception.tracking.blobs.search import BlobSearch
 from perception.tracking.blobs.segmentation import FACE_WINDOW, MEAN_FACE_SIZE
 from workshop.data import data_path
-from workshop.london import london_subjects
+from workshop.london import held_out_subjects
 
 Row = tuple[str, dict[str, str]]
 Clip = tuple[list[Picture], float]
@@ -36,13 +36,9 @@ SINGLE_CLIPS = (
 )
 _EMPTY_CLIPS = {"pyfeat_no_face.mp4": 98, "intel_people_from_behind.mp4": 40}
 """Each with the number of frames at its start in which nobody is seen."""
-_TIMED_CLIPS = (
-    "intel_asl_bird.mkv",
-    "pexels_woman_crying_hand.mp4",
-    "pyfeat_neutral_to_smile.mp4",
-)
-_OVERLAP, _ENOUGH = 0.5, 0.97
-_SWEEPERS, _POSERS = 4, 24
+_TIMED_CLIPS = ("intel_asl_bird.mkv", "pexels_woman_crying_hand.mp4", "pyfeat_neutral_to_smile.mp4")
+_MIN_IOU, _ENOUGH = 0.5, 0.97
+_SWEEP_PEOPLE, _MOUTH_PEOPLE = 4, 24
 _LIGHTS = ((0.65, 0.95, 1.2), (1.3, 1, 0.75), (0.35, 0.35, 0.35), (1.6, 1.6, 1.6))
 """Gains in blue, green and red: a lamp, daylight, a light put out and one put on."""
 
@@ -64,7 +60,7 @@ def iou(one: Box, other: Box) -> float:
 def on_face(faces: Sequence[Face | None], truth: Sequence[Box | None]) -> list[bool]:
     """For each frame that has a true box, whether the face's is on it."""
     pairs = zip(faces, truth, strict=True)
-    return [bool(face and iou(face.box, box) >= _OVERLAP) for face, box in pairs if box]
+    return [bool(face and iou(face.box, box) >= _MIN_IOU) for face, box in pairs if box]
 
 
 def mesh_boxes(clip: Clip) -> list[Box | None]:
@@ -109,10 +105,10 @@ def close_up_rows(trackers: Sequence[str], folder: Path) -> Iterator[Row]:
 def real_mouth_rows(trackers: Sequence[str], folder: Path) -> Iterator[Row]:
     """Each labelled frame is held for a while, after its clip's frame at rest."""
     right = {name: defaultdict(list) for name in trackers}
-    for trial in mouth_frames(folder):
+    for pair in mouth_frames(folder):
         for name in trackers:
-            face = run_mien([trial.neutral] * 6 + [trial.picture] * 6, 10, name).faces[-1]
-            right[name][trial.truth].append(bool(face) and face.mouth == trial.truth)
+            face = run_mien([pair.neutral] * 6 + [pair.image] * 6, 10, name).faces[-1]
+            right[name][pair.truth].append(bool(face) and face.mouth == pair.truth)
     yield (
         "Mouth shapes in the close-ups, model-labelled: mean recall",
         {name: f"{np.mean([*map(np.mean, each.values())]):.1%}" for name, each in right.items()},
@@ -128,15 +124,15 @@ def colour_rows(trackers: Sequence[str]) -> Iterator[Row]:
         frames = read_clip(data_path(f"video/{name}"), 100)[0][::5]
         boxes = [_best_blob(frame) for frame in frames]
         pairs = zip(boxes, mesh_boxes((frames, 6)), strict=True)
-        hits.append(np.mean([bool(a) and iou(a, b) >= _OVERLAP for a, b in pairs if b]))
+        hits.append(np.mean([bool(a) and iou(a, b) >= _MIN_IOU for a, b in pairs if b]))
     yield (
         "On the face by colour, size and shape alone: mean of the clips",
         {"blobs": f"{np.mean(hits):.0%}"},
     )
 
 
-def _best_blob(picture: Picture) -> Box | None:
-    for frame in BlobSearch(picture).face_shaped():
+def _best_blob(image: Picture) -> Box | None:
+    for frame in BlobSearch(image).face_shaped():
         size = MEAN_FACE_SIZE * abs(frame.centimetre)
         corner = frame.to_image(FACE_WINDOW.centre) - size / 2
         return Box(corner.real, corner.imag, size.real, size.imag)
@@ -145,14 +141,14 @@ def _best_blob(picture: Picture) -> Box | None:
 
 def sweep_rows(trackers: Sequence[str]) -> Iterator[Row]:
     def seen_at(places: np.ndarray) -> np.ndarray:
-        return scenes.FOCAL * places[..., :2] / -places[..., 2:] / scenes.SIZE
+        return tracker_clips.FOCAL * places[..., :2] / -places[..., 2:] / tracker_clips.SIZE
 
-    for axis, places in scenes.SWEEPS.items():
+    for axis, places in tracker_clips.SWEEPS.items():
         found = defaultdict(list)
-        for number in range(_SWEEPERS):
-            frames = scenes.sweep(axis, number)
+        for number in range(_SWEEP_PEOPLE):
+            frames = tracker_clips.sweep(axis, number)
             for name in trackers:
-                faces = run_mien(frames, scenes.RATE, name).faces
+                faces = run_mien(frames, tracker_clips.RATE, name).faces
                 found[name].append([f.head.position if f else [np.nan] * 3 for f in faces])
         figures = {}
         for name in trackers:
@@ -163,7 +159,7 @@ def sweep_rows(trackers: Sequence[str]) -> Iterator[Row]:
 
 
 def light_rows(trackers: Sequence[str]) -> Iterator[Row]:
-    clips = [(scenes.sweep("Y", number)[:60], scenes.RATE) for number in range(2)]
+    clips = [(tracker_clips.sweep("Y", number)[:60], tracker_clips.RATE) for number in range(2)]
     clips += [read_clip(data_path(f"video/{name}"), 60) for name in _TIMED_CLIPS[::2]]
     waits, change = defaultdict(list), 15
     for frames, rate in clips:
@@ -182,11 +178,13 @@ def light_rows(trackers: Sequence[str]) -> Iterator[Row]:
 
 def london_rows(trackers: Sequence[str]) -> Iterator[Row]:
     groups = defaultdict(list)
-    for sitter in (each for each in london_subjects() if each.held_out):
-        frames, truth = scenes.london_video(sitter, read_photo(sitter.photo(smiling=False))[0].box)
-        groups[sitter.group].append(
+    for subject in held_out_subjects():
+        frames, truth = tracker_clips.london_video(
+            subject, read_photo(subject.photo(smiling=False))[0].box
+        )
+        groups[subject.group].append(
             {
-                name: all(on_face(run_mien(frames, scenes.RATE, name).faces, truth))
+                name: all(on_face(run_mien(frames, tracker_clips.RATE, name).faces, truth))
                 for name in trackers
             }
         )
@@ -199,22 +197,22 @@ def london_rows(trackers: Sequence[str]) -> Iterator[Row]:
 
 def mouth_rows(trackers: Sequence[str]) -> Iterator[Row]:
     right = defaultdict(list)
-    for number in range(_POSERS):
-        frames = scenes.mouth_video(number)
+    for number in range(_MOUTH_PEOPLE):
+        frames = tracker_clips.mouth_video(number)
         for name in trackers:
-            faces = run_mien(frames, scenes.MOUTH_RATE, name).faces
-            for shape, end in scenes.MOUTH_ENDS.items():
-                face = faces[round(end * scenes.MOUTH_RATE) - 1]
+            faces = run_mien(frames, tracker_clips.MOUTH_RATE, name).faces
+            for shape, end in tracker_clips.MOUTH_ENDS.items():
+                face = faces[round(end * tracker_clips.MOUTH_RATE) - 1]
                 right[name].append(bool(face) and face.mouth == shape)
     yield (
-        f"Mouth shapes of {_POSERS} unseen rendered people: mean recall",
+        f"Mouth shapes of {_MOUTH_PEOPLE} unseen rendered people: mean recall",
         {name: f"{np.mean(each):.1%}" for name, each in right.items()},
     )
 
 
 def speed_rows(trackers: Sequence[str]) -> Iterator[Row]:
     costs = defaultdict(list)
-    with Peer.face_landmarker() as peer:
+    with MediaPipePeer.face_landmarker() as peer:
         for clip in _TIMED_CLIPS:
             frames, rate = read_clip(data_path(f"video/{clip}"), 150)
             frames = [

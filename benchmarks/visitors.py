@@ -1,6 +1,6 @@
-"""Who is taken for a visitor: `python -m benchmarks.visitors [--animals PHOTO...]`.
+"""Liveness and the animal check: `python -m benchmarks.visitors [--animals PHOTO...]`.
 
-The posters are the London set's held-out people, and the living ones are in the real clips.
+The posters are the London set's held-out subjects, and the living people are in the real clips.
 """
 
 import argparse
@@ -33,31 +33,31 @@ from workshop.data import data_path
 from workshop.fitting.human import disguise
 
 _EFFECTS = (
-    None, composites.dim, composites.flickering, composites.refocusing, composites.shaking, composites.panning,
-    composites.shadowed, composites.crossed,
+    None, composites.dim, composites.flickering, composites.refocusing, composites.shaking,
+    composites.panning, composites.shadowed, composites.crossed,
 )  # fmt: skip
 _PEOPLE = ("video/pyfeat_neutral_to_smile.mp4", "video/pexels_woman_crying_hand.mp4",
            "crema-d/clips/1001_DFA_NEU_XX.flv", "crema-d/clips/1001_DFA_SAD_XX.flv")  # fmt: skip
 _FAIRFACE = range(1, 2501)
 
 
-def poster_films() -> Iterator[list[Picture]]:
+def poster_videos() -> Iterator[list[Picture]]:
     """12 s of each effect, as a camera gives it and after H.264."""
     rng = np.random.default_rng(0)
     for effect, coded in itertools.product(_EFFECTS, (False, True)):
         poster = PlacedFace(rng.integers(6, 26), rng.uniform(200, 440), 150, rng.integers(60, 130))
-        film = still_video(poster_wall(poster), 12, effect)
-        yield list(compressed(film, 26) if coded else film)
+        video = still_video(poster_wall(poster), 12, effect)
+        yield list(compressed(video, 26) if coded else video)
 
 
 def poster_rows(trackers: Iterable[str]) -> list[tuple[str, ...]]:
     counts = {tracker: np.zeros(3, int) for tracker in trackers}
-    for film in poster_films():
+    for video in poster_videos():
         for tracker, count in counts.items():
-            shown = [bool(each.faces) for each in readings_of(film, tracker=tracker)]
+            shown = [bool(each.faces) for each in readings_of(video, tracker=tracker)]
             if any(shown):
-                wary = readings_of(film, tracker=tracker, liveness="required", max_faces=8)
-                count += 1, not any(shown[-RATE:]), not any(each.faces for each in wary)
+                strict = readings_of(video, tracker=tracker, liveness="required", max_faces=8)
+                count += 1, not any(shown[-RATE:]), not any(each.faces for each in strict)
     return [
         (words, *(f"{count[column]} of {count[0]}" for count in counts.values()))
         for column, words in (
@@ -71,8 +71,8 @@ def takeover(tracker: str) -> str:
     """Someone comes after two posters have been alone for 3 s."""
     room, waits = poster_wall(PlacedFace(7, 90, 100, 70), PlacedFace(8, 110, 270, 55)), []
     for name in _PEOPLE:
-        film = [*still_video(room, 3), *with_person(room, load_clip(data_path(name)), 4)]
-        readings = readings_of(film, tracker=tracker)[3 * RATE :]
+        video = [*still_video(room, 3), *with_person(room, load_clip(data_path(name)), 4)]
+        readings = readings_of(video, tracker=tracker)[3 * RATE :]
         theirs = (n for n, each in enumerate(readings) if each.faces and each.faces[0].box.x > 250)
         waits.append(next(theirs, np.inf) / RATE)
     if missed := waits.count(np.inf):
@@ -96,21 +96,23 @@ def admission(tracker: str) -> str:
     return f"{soon} of {len(waits)}; median {np.median(waits):.1f} s"
 
 
-def people_lost() -> list[tuple[str, str]]:
+def false_rejections() -> list[tuple[str, str]]:
     """Of FairFace's faces that the mesh can read, those that it would take for animals."""
     rng, tracker = np.random.default_rng(0), MeshTracker()
     lost: dict[str, list[bool]] = {"as they are": [], "disguised": [], "grey and dim": []}
     for number in _FAIRFACE:
         photo = np.asarray(cv2.imread(str(data_path(f"fairface/val/{number}.jpg"))))
         if not (
-            seen := tracker.measure(photo, SquareCrop(len(photo) * (0.5 + 0.5j), 1.3 * len(photo)))
+            detection := tracker.measure(
+                photo, SquareCrop(len(photo) * (0.5 + 0.5j), 1.3 * len(photo))
+            )
         ):
             continue
-        disguise(rng, disguised := photo.copy(), seen.points)
+        disguise(rng, disguised := photo.copy(), detection.points)
         grey = photo.mean(axis=2, keepdims=True) / 4 + rng.normal(0, 3, (*photo.shape[:2], 1))
         dim = np.repeat(grey.clip(0, 255).astype(np.uint8), 3, axis=2)
-        for results, picture in zip(lost.values(), (photo, disguised, dim), strict=True):
-            if again := tracker.measure(picture, seen.crop):
+        for results, image in zip(lost.values(), (photo, disguised, dim), strict=True):
+            if again := tracker.measure(image, detection.crop):
                 results.append(again.human_logit < 0)
     return [
         (f"People taken for animals, {kind}", f"{sum(results)} of {len(results)}")
@@ -128,7 +130,7 @@ def main() -> None:
         ("A person in a real clip shows life within 2 s", *map(admission, TRACKERS)),
     ]
     print_table(("What", *(f"`{tracker}`" for tracker in TRACKERS)), rows)
-    lost = people_lost()
+    lost = false_rejections()
     if animals:
         found = sum(bool(read_photo(cv2.imread(str(path)))) for path in animals)
         lost.append(("Animals taken for people", f"{found} of {len(animals)}"))

@@ -1,4 +1,4 @@
-"""A made-up avatar with the build of a VRoid export: 50,000 triangles in 20 MB of VRM 1.0.
+"""A synthetic avatar with the build of a VRoid export: 50,000 triangles in 20 MB of VRM 1.0.
 
 What matters is its cost and not its beauty: a face of seven materials with 57 dense morph targets,
 outlines, normal maps, a matcap, 2048-pixel textures, and two layers of hair on 180 spring bones.
@@ -36,12 +36,12 @@ _PRESETS = {
 }  # fmt: skip
 
 
-class _File:
+class _GlbBuilder:
     def __init__(self) -> None:
         self.data = bytearray()
         self.lists: dict[str, list[Any]] = {}
         self.places: list[Array] = []
-        self.chance = np.random.default_rng(0)
+        self.rng = np.random.default_rng(0)
 
     def add(self, kind: str, item: Any) -> int:
         self.lists.setdefault(kind, []).append(item)
@@ -73,9 +73,9 @@ class _File:
         return node
 
     def texture(self, side: int, colour: Sequence[int], grain: int = 0, disc: bool = False) -> Any:
-        """A mottled picture, whose `grain` keeps it from packing smaller than painted ones do."""
-        mottle = cv2.resize(self.chance.normal(0, 3 * grain, (24, 24)), (side, side))
-        mottle += self.chance.integers(0, grain + 1, (side, side))
+        """A mottled image, whose `grain` keeps it from packing smaller than painted ones do."""
+        mottle = cv2.resize(self.rng.normal(0, 3 * grain, (24, 24)), (side, side))
+        mottle += self.rng.integers(0, grain + 1, (side, side))
         pixels = np.full((side, side, 4), 255, np.uint8)
         pixels[..., :3] = np.clip(mottle[..., None] + colour[::-1], 0, 255)
         if disc:
@@ -127,18 +127,15 @@ class _File:
         indices = self.accessor(triangles.reshape(-1, 1), "u4")
         primitive = {"attributes": attributes, "indices": indices, "material": material}
         if face:
-            recipes = [
-                *_PRESETS.values(),
-                *self.chance.uniform(0, 1, (_TARGETS - len(_PRESETS), 4)),
-            ]
+            recipes = [*_PRESETS.values(), *self.rng.uniform(0, 1, (_TARGETS - len(_PRESETS), 4))]
             primitive["targets"] = [
                 {"POSITION": self.accessor(moves), "NORMAL": self.accessor(moves)}
-                for moves in (_grimace(points, *recipe) for recipe in recipes)
+                for moves in (_morph_target(points, *recipe) for recipe in recipes)
             ]
         return primitive
 
 
-def _grimace(points: Array, wide: float, tall: float, left: float, right: float) -> Array:
+def _morph_target(points: Array, wide: float, tall: float, left: float, right: float) -> Array:
     moves = np.zeros_like(points)
     for x, y, reach, stretch in (
         (0, -0.06, 0.005, (wide, tall)),
@@ -157,13 +154,13 @@ def _grimace(points: Array, wide: float, tall: float, left: float, right: float)
     return moves
 
 
-def _on_skull(turn: Any, down: Any, lift: float = 1.0) -> Any:
-    way = np.sin(down) * np.sin(turn), np.cos(down), np.sin(down) * np.cos(turn)
+def _on_skull(azimuth: Any, down: Any, lift: float = 1.0) -> Any:
+    way = np.sin(down) * np.sin(azimuth), np.cos(down), np.sin(down) * np.cos(azimuth)
     return [_HEAD[n] + lift * _SKULL[n] * way[n] for n in range(3)]
 
 
-def _decal(turn: float, down: float, width: float, height: float, lift: float) -> Surface:
-    return lambda u, v: _on_skull(turn + (u - 0.5) * width, down + (v - 0.5) * height, lift)
+def _decal(azimuth: float, down: float, width: float, height: float, lift: float) -> Surface:
+    return lambda u, v: _on_skull(azimuth + (u - 0.5) * width, down + (v - 0.5) * height, lift)
 
 
 def _tube(x: float, heights: Sequence[float], radii: Sequence[float], flat: float = 1) -> Surface:
@@ -182,13 +179,13 @@ def _arm(side: int, reach: float, radius: float) -> Surface:
     return surface
 
 
-def _lock(turn: float, lift: float) -> Surface:
-    length = 1.3 if np.cos(turn) > 0.6 else 4.0
+def _lock(azimuth: float, lift: float) -> Surface:
+    length = 1.3 if np.cos(azimuth) > 0.6 else 4.0
 
     def surface(u: Any, v: Any) -> Any:
         down, around = 0.05 + v * length, u * 2 * np.pi
         taper = np.sqrt(1.001 - v**4)
-        across = turn + 0.16 * taper * np.sin(around)
+        across = azimuth + 0.16 * taper * np.sin(around)
         x, y, z = _on_skull(across, np.minimum(down, 1.6), lift + 0.03 * taper * np.cos(around))
         return x, y - 0.1 * np.maximum(down - 1.6, 0), z
 
@@ -197,7 +194,7 @@ def _lock(turn: float, lift: float) -> Surface:
 
 def write_vroid_like(path: Path) -> None:
     """Write it. It is the same every time."""
-    file = _File()
+    file = _GlbBuilder()
     bones: dict[str, int] = {}
     for name, height in _SPINE.items():
         bones[name] = file.node(name, (0, height, 0), len(bones) - 1 if bones else None)
@@ -231,10 +228,10 @@ def write_vroid_like(path: Path) -> None:
         normal = file.texture(1024, (128, 128, 250), 1)
         return file.material(file.texture(side, colour, 1), mode, normal, glow, **lined, **more)
 
-    def decals(colour: Sequence[int], mode: str, layer: int, turn: float, *shape: float) -> Any:
+    def decals(colour: Sequence[int], mode: str, layer: int, azimuth: float, *shape: float) -> Any:
         base = file.texture(512, colour, 2, disc=True)
         material = file.material(base, mode, flat, black, renderQueueOffsetNumber=layer - 6)
-        sides = {-turn, turn}
+        sides = {-azimuth, azimuth}
         patches = [(_decal(at, *shape, 1.004 + 0.003 * layer), 8, 8, head) for at in sides]
         return file.primitive(material, *patches, face=True)
 

@@ -37,7 +37,7 @@ def frames_of(path: Path, last: int) -> list[Picture]:
 
 
 def spliced(open_: Picture, shut: Picture, side: str) -> Picture:
-    here, there = (read_photo(picture)[0].landmarks[:, :2] for picture in (open_, shut))
+    here, there = (read_photo(image)[0].landmarks[:, :2] for image in (open_, shut))
     matrix, _ = cv2.estimateAffinePartial2D(there[list(RIGID)], here[list(RIGID)])
     moved = cv2.warpAffine(shut, matrix, open_.shape[1::-1])
     eye = here[list(_EYES[side])]

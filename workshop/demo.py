@@ -8,18 +8,18 @@ from tqdm import tqdm
 from avatar.resources import ASSETS
 from perception.names import Emotion
 from perception.reading import Gaze
-from workshop.faces.expressions import Act, Shapes, weight_vector
-from workshop.faces.ict import ict
+from workshop.faces.expressions import NEUTRAL_FACE, LabelledExpression, NamedWeights, weight_vector
+from workshop.faces.heads import ict_head
+from workshop.faces.imaging import CameraModel
 from workshop.faces.people import random_person
-from workshop.faces.photography import Camera
-from workshop.faces.sequences import REST, Cue, Setting, film, perform
-from workshop.faces.studio import Lighting, open_studio
+from workshop.faces.renderer import FaceLighting, open_renderer
+from workshop.faces.sequences import CaptureSetup, ScriptStep, animate, render_sequence
 
-_SIZE, _RATE, _OVERSAMPLING = (640, 480), 30, 2
+_SIZE, _RATE, _SUPERSAMPLING = (640, 480), 30, 2
 _SEED = 7
 
-_SMILE: Shapes = {"mouthSmile": 0.75, "cheekSquint": 0.35, "mouthPress": 0.2}
-_FACES: dict[Emotion, Shapes] = {
+_SMILE: NamedWeights = {"mouthSmile": 0.75, "cheekSquint": 0.35, "mouthPress": 0.2}
+_FACES: dict[Emotion, NamedWeights] = {
     Emotion.JOY: {
         "mouthSmile": 0.95, "cheekSquint": 0.55, "mouthUpperUp": 0.45, "mouthLowerDown": 0.5,
         "jawOpen": 0.16,
@@ -38,43 +38,53 @@ _FACES: dict[Emotion, Shapes] = {
 }  # fmt: skip
 
 
-def script() -> list[Cue]:
+def script() -> list[ScriptStep]:
     """Every emotion and mouth shape with a rest after each, then a wink, a look round and talk."""
-    cues = [Cue(REST, 1.3), Cue(Act(weight_vector(_SMILE), Emotion.JOY, 1), 1.2)]
+    steps = [
+        ScriptStep(NEUTRAL_FACE, 1.3),
+        ScriptStep(LabelledExpression(weight_vector(_SMILE), Emotion.JOY, 1), 1.2),
+    ]
     for emotion, shapes in _FACES.items():
-        cues += [Cue(Act(weight_vector(shapes), emotion, 1), 1.7), Cue(REST, 0.9)]
+        steps += [
+            ScriptStep(LabelledExpression(weight_vector(shapes), emotion, 1), 1.7),
+            ScriptStep(NEUTRAL_FACE, 0.9),
+        ]
     wink = weight_vector({"eyeBlinkLeft": 1, "cheekSquintLeft": 0.5, "eyeSquintLeft": 0.4})
     return [
-        *cues,
-        Cue(REST._replace(weights=wink), 0.9),
-        Cue(REST, 1.1, angles=(22, -4, -3), gaze=Gaze(14, 0)),
-        Cue(REST, 1.1, angles=(-22, 5, 4), gaze=Gaze(-14, 0)),
-        Cue(REST, 1.8, talking=True),
-        Cue(REST, 0.8),
+        *steps,
+        ScriptStep(NEUTRAL_FACE._replace(weights=wink), 0.9),
+        ScriptStep(NEUTRAL_FACE, 1.1, angles=(22, -4, -3), gaze=Gaze(14, 0)),
+        ScriptStep(NEUTRAL_FACE, 1.1, angles=(-22, 5, 4), gaze=Gaze(-14, 0)),
+        ScriptStep(NEUTRAL_FACE, 1.8, talking=True),
+        ScriptStep(NEUTRAL_FACE, 0.8),
     ]
 
 
 def main() -> None:
     rng = np.random.default_rng(_SEED)
-    size = (_SIZE[0] * _OVERSAMPLING, _SIZE[1] * _OVERSAMPLING)
-    studio = open_studio(size)
-    studio.seat(random_person(rng, ict(), tone=0.42, glasses=False, beard=False, oddness=0.45))
+    size = (_SIZE[0] * _SUPERSAMPLING, _SIZE[1] * _SUPERSAMPLING)
+    renderer = open_renderer(size)
+    renderer.set_person(
+        random_person(rng, ict_head(), tone=0.42, glasses=False, beard=False, variation=0.45)
+    )
     wall = np.uint8([[(150, 138, 124), (172, 162, 150)], [(108, 98, 88), (132, 122, 112)]])
     key, fill = np.float32([(-0.4, 0.4, 0.82), (0.7, 0, 0.71)])
-    setting = Setting(
-        Lighting(key, fill, *np.float32([(0.6, 0.63, 0.66), (0.24, 0.22, 0.2), (0.36,) * 3])),
+    setup = CaptureSetup(
+        FaceLighting(key, fill, *np.float32([(0.6, 0.63, 0.66), (0.24, 0.22, 0.2), (0.36,) * 3])),
         np.asarray(cv2.resize(wall, size)),
-        Camera(scale=1 / _OVERSAMPLING, blur=0.1),
+        CameraModel(scale=1 / _SUPERSAMPLING, blur=0.1),
         span=31,
     )
-    moments = perform(rng, script(), _RATE, restless=0.55)
+    timeline = animate(rng, script(), _RATE, idle_scale=0.55)
 
     with av.open(ASSETS / "demo.mp4", "w", options={"movflags": "+faststart"}) as clip:
         clip.metadata["comment"] = "A rendered face, not a real person. Head model: ICT-FaceKit."
         stream = clip.add_stream("libx264", _RATE, {"crf": "23", "preset": "slow"})
         stream.cctx.width, stream.cctx.height = _SIZE
-        for picture in tqdm(film(rng, studio, moments, setting), total=len(moments), disable=None):
-            clip.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
+        for image in tqdm(
+            render_sequence(rng, renderer, timeline, setup), total=len(timeline), disable=None
+        ):
+            clip.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
         clip.mux(stream.encode())
 
 

@@ -1,7 +1,7 @@
 """FairFace (Kärkkäinen and Joo 2021, CC BY 4.0): everyday photos of people of every age.
 
-Its makers labelled age, gender and group. What the faces are doing is model-labelled, from contact
-sheets, in fairface_labels.csv; docs/development/fitting.md explains the words.
+Its makers labelled age, gender and group. The expressions are model-labelled, from contact sheets,
+in fairface_labels.csv; docs/development/fitting.md explains the labels.
 """
 
 import csv
@@ -18,7 +18,7 @@ from workshop.data import data_path
 
 NUMBERS: Final = {"train": range(1, 40_001), "val": range(1, 2_501)}
 """The photos that are used. Nothing is fitted on `val`."""
-AROUND_THE_FACE: Final = SquareCrop(112 + 112j, 290)
+FACE_CROP: Final = SquareCrop(112 + 112j, 290)
 """Its makers centred and levelled each face."""
 
 _LABELS = Path(__file__).with_name("fairface_labels.csv")
@@ -27,7 +27,7 @@ _HELD_OUT_EVERY = 12
 _BANDS = {"03-Sep": "3-9", "Oct-19": "10-19", "more than 70": "70-79"}
 
 
-class Subject(NamedTuple):
+class Demographics(NamedTuple):
     """The makers' labels."""
 
     age_band: str
@@ -39,7 +39,7 @@ class Subject(NamedTuple):
 
 
 class Annotation(NamedTuple):
-    """What a face is doing."""
+    """A photo's expression, the state of its eyes, and any further marks."""
 
     expression: str
     eyes: str
@@ -51,14 +51,14 @@ def photo(split: str, number: int) -> Picture:
 
 
 def is_held_out(number: int) -> bool:
-    """Whether a photo of `train` is kept for choosing between designs, and for calibrating."""
+    """Whether a photo of `train` is kept for validation and calibration."""
     return number % _HELD_OUT_EVERY == 0
 
 
 @cache
-def subjects(split: str) -> dict[int, Subject]:
+def demographics(split: str) -> dict[int, Demographics]:
     return {
-        number: Subject(_BANDS.get(row["age"], row["age"]), row["race"])
+        number: Demographics(_BANDS.get(row["age"], row["age"]), row["race"])
         for number, row in _rows(data_path(f"fairface/fairface_label_{split}.csv"), split).items()
     }
 
@@ -73,7 +73,7 @@ def annotations(split: str) -> dict[int, Annotation]:
 
 
 @cache
-def skins(*, held_out: bool) -> list[int]:
+def plain_photos(*, held_out: bool) -> list[int]:
     """The photos of `train` that are sharp, frontal and calm, with nothing on the face."""
     return [
         number

@@ -8,14 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from perception.resources import ASSETS, parameters
-from workshop.faces.casting import Cast
-from workshop.fitting import examples
-from workshop.fitting.everyday import everyday_photos
-from workshop.fitting.examples import Examples
+from workshop.faces.people import Split
+from workshop.fitting.estimator_data import (
+    fairface_examples,
+    london_examples,
+    rendered_examples,
+    wink_examples,
+)
 from workshop.fitting.mean_face import fit_mean_face
+from workshop.fitting.tables import Examples, concatenate
 
-_PEOPLE = 1600
-_PEOPLE_FOR_CHOOSING = 80
+_TRAINING_PEOPLE = 1600
+_VALIDATION_PEOPLE = 80
 
 
 def main() -> None:
@@ -30,13 +34,13 @@ def main() -> None:
     start = time.monotonic()
 
     _save("mean_face", fit_mean_face())
-    choosing = _kept(
-        keep, "choosing", lambda: examples.rendered(Cast.CHOOSING, _PEOPLE_FOR_CHOOSING)
+    validation = _cached(
+        keep, "choosing", lambda: rendered_examples(Split.VALIDATION, _VALIDATION_PEOPLE)
     )
-    rendered = _kept(keep, "fitting", lambda: examples.rendered(Cast.FITTING, _PEOPLE))
-    london = _kept(keep, "london", lambda: examples.london(held_out=False))
-    everyday = _kept(keep, "everyday", everyday_photos)
-    winks = _kept(keep, "winks", examples.winks)
+    rendered = _cached(keep, "fitting", lambda: rendered_examples(Split.TRAIN, _TRAINING_PEOPLE))
+    london = _cached(keep, "london", london_examples)
+    fairface_rows = _cached(keep, "everyday", fairface_examples)
+    winks = _cached(keep, "winks", wink_examples)
 
     # These are imported late, so that the processes that render do not each load PyTorch.
     from workshop.fitting.blobs import fit_blobs
@@ -47,9 +51,9 @@ def main() -> None:
     from workshop.fitting.talking import fit_talking
     from workshop.fitting.wireframe import fit_wireframe
 
-    people = examples.joined([rendered, london, winks])
-    _save("estimator", fit_estimator(people, choosing, everyday))
-    _save("lids", fit_lids(people, everyday))
+    people = concatenate([rendered, london, winks])
+    _save("estimator", fit_estimator(people, validation, fairface_rows))
+    _save("lids", fit_lids(people, fairface_rows))
     _save("talking", fit_talking())
     _save("human", fit_human(rendered))
     # Each stage reads the files that were saved before it.
@@ -59,7 +63,7 @@ def main() -> None:
     print(f"Done in {(time.monotonic() - start) / 60:.0f} minutes.")
 
 
-def _kept(folder: Path | None, name: str, measure: Callable[[], Examples]) -> Examples:
+def _cached(folder: Path | None, name: str, measure: Callable[[], Examples]) -> Examples:
     if folder is None:
         return measure()
     path = folder / f"{name}.npz"

@@ -18,7 +18,7 @@ _HELD_OUT_EVERY = 4
 class LondonSubject:
     """One person. `points` are the set's own 189 landmarks on the neutral photo.
 
-    Nothing of a held-out sitter is fitted: not their photos, their skin or their proportions.
+    Nothing of a held-out subject is fitted: not their photos, their skin or their proportions.
     """
 
     name: str
@@ -46,3 +46,12 @@ def london_subjects() -> tuple[LondonSubject, ...]:
         )
         for index, row in enumerate(rows)
     )
+
+
+def held_out_subjects() -> list[LondonSubject]:
+    return [subject for subject in london_subjects() if subject.held_out]
+
+
+def training_numbers() -> list[int]:
+    """The indices in `london_subjects` of those who are not held out."""
+    return [number for number, subject in enumerate(london_subjects()) if not subject.held_out]

@@ -1,1 +1,1 @@
-"""The programs that model Mien's own characters."""
+"""Procedural modelling of the characters that ship: a package each, built with `modelling`."""

@@ -1,20 +1,19 @@
-"""Model a character and write it out: `python -m workshop.characters NAME [FILE]`."""
+"""Build a character and write it as a GLB: `python -m workshop.characters NAME [FILE]`."""
 
 import argparse
 from pathlib import Path
 from typing import Final
 
 from avatar.resources import ASSETS
-from workshop.characters.kit.export import write_glb
-from workshop.characters.maxine import figure as maxine
-from workshop.characters.walter import figure as walter
+from workshop.characters import maxine, walter
+from workshop.characters.modelling.export import write_glb
 
 CHARACTERS: Final = {"maxine": maxine, "walter": walter}
 
 
 def build_character(name: str, path: Path) -> None:
-    """Write one of the cast as a GLB."""
-    write_glb(path, CHARACTERS[name].pieces(), CHARACTERS[name].RIG)
+    """Build one of CHARACTERS, and write it as a GLB."""
+    write_glb(path, CHARACTERS[name].parts(), CHARACTERS[name].RIG)
 
 
 def main() -> None:
@@ -22,9 +21,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m workshop.characters")
     parser.add_argument("name", choices=CHARACTERS)
     parser.add_argument("file", nargs="?", type=Path)
-    call = parser.parse_args()
-    path = call.file or ASSETS / "characters" / f"{call.name}.glb"
-    build_character(call.name, path)
+    options = parser.parse_args()
+    path = options.file or ASSETS / "characters" / f"{options.name}.glb"
+    build_character(options.name, path)
     print(f"Wrote {path} ({path.stat().st_size / 1e6:.2f} MB)")
 
 

@@ -18,38 +18,38 @@ from avatar.rig import DEFAULT_CHARACTER, VOWELS, Pose, load_character
 from perception.names import BLENDSHAPES, Emotion
 from perception.reading import Gaze, Picture
 
-_DRAWN: Final = (560, 680)
+_RENDER_SIZE: Final = (560, 680)
 _ANGLES: Final = ((0, 0), (-28, 4), (52, -6))
 _FONT: Final = cv2.FONT_HERSHEY_SIMPLEX
 _FRAME_RATE: Final = 30
 
 
-class Tile(NamedTuple):
-    """One picture, drawn after the frames of `lead_in`, which set the hair swinging."""
+class SheetTile(NamedTuple):
+    """One image, drawn after the frames of `lead_in`, which set the hair swinging."""
 
     label: str
     pose: Pose
     lead_in: Sequence[Pose] = ()
 
 
-def emotions() -> list[Tile]:
+def emotions() -> list[SheetTile]:
     """Each emotion from three angles, labelled in the first row only."""
     return [
-        Tile("" if yaw else emotion, replace(still_pose(emotion, {}), yaw=yaw, pitch=pitch))
+        SheetTile("" if yaw else emotion, replace(still_pose(emotion, {}), yaw=yaw, pitch=pitch))
         for yaw, pitch in _ANGLES
         for emotion in Emotion
     ]
 
 
-def shapes() -> list[Tile]:
+def shapes() -> list[SheetTile]:
     """Each ARKit shape and vowel in full. `mouthClose` means something only on an open jaw."""
     return [
-        *(Tile(n, Pose({"jawOpen": float(n == "mouthClose"), n: 1.0})) for n in BLENDSHAPES),
-        *(Tile(vowel, Pose(vowels={vowel: 1.0})) for vowel in VOWELS),
+        *(SheetTile(n, Pose({"jawOpen": float(n == "mouthClose"), n: 1.0})) for n in BLENDSHAPES),
+        *(SheetTile(vowel, Pose(vowels={vowel: 1.0})) for vowel in VOWELS),
     ]
 
 
-def mixtures() -> list[Tile]:
+def mixtures() -> list[SheetTile]:
     """What is most likely to tear or poke through, and then a shake of the head."""
 
     def face(emotion: Emotion = Emotion.NEUTRAL, **weights: float) -> Pose:
@@ -72,31 +72,31 @@ def mixtures() -> list[Tile]:
     phases = np.arange(40) * 2 * np.pi / 24
     shake = [Pose(yaw=30 * np.sin(phase), roll=14 * np.sin(phase)) for phase in phases]
     return [
-        *map(Tile, stills, stills.values(), strict=True),
-        *(Tile("shake", shake[frame], shake[:frame]) for frame in range(15, 39, 4)),
+        *map(SheetTile, stills, stills.values(), strict=True),
+        *(SheetTile("shake", shake[frame], shake[:frame]) for frame in range(15, 39, 4)),
     ]
 
 
-class Kind(NamedTuple):
-    """A sheet's pictures, how many go in a row, how wide each is, and how they are framed."""
+class SheetLayout(NamedTuple):
+    """A sheet's tiles, how many go in a row, each one's width in pixels, and their framing."""
 
-    tiles: Callable[[], list[Tile]]
+    tiles: Callable[[], list[SheetTile]]
     columns: int
     width: int
     look: Look = Look()
 
 
-KINDS: Final = {
-    "emotions": Kind(emotions, len(Emotion), 260),
-    "shapes": Kind(shapes, 10, 156, Look(zoom=1.75, offset=(0, -0.04))),
-    "mixtures": Kind(mixtures, 6, 270),
+SHEETS: Final = {
+    "emotions": SheetLayout(emotions, len(Emotion), 260),
+    "shapes": SheetLayout(shapes, 10, 156, Look(zoom=1.75, offset=(0, -0.04))),
+    "mixtures": SheetLayout(mixtures, 6, 270),
 }
 
 
-def sheet(stage: Stage, tiles: Sequence[Tile], columns: int, width: int) -> Picture:
+def render_sheet(stage: Stage, tiles: Sequence[SheetTile], columns: int, width: int) -> Picture:
     """The poses in a grid, each `width` pixels wide."""
-    canvas, unseen = Canvas(_DRAWN), Canvas((8, 8))
-    size = (width, width * _DRAWN[1] // _DRAWN[0])
+    canvas, unseen = Canvas(_RENDER_SIZE), Canvas((8, 8))
+    size = (width, width * _RENDER_SIZE[1] // _RENDER_SIZE[0])
     grid = np.zeros((-(-len(tiles) // columns), size[1], columns, width, 3), np.uint8)
     frames = count()
     for index, (label, pose, lead_in) in enumerate(tiles):
@@ -113,17 +113,17 @@ def sheet(stage: Stage, tiles: Sequence[Tile], columns: int, width: int) -> Pict
 def main() -> None:
     """Write the sheet that the command line asks for."""
     parser = argparse.ArgumentParser(prog="python -m workshop.characters.sheets")
-    parser.add_argument("kind", choices=KINDS)
+    parser.add_argument("kind", choices=SHEETS)
     parser.add_argument("file")
     parser.add_argument("--avatar", default=DEFAULT_CHARACTER)
-    call = parser.parse_args()
-    tiles, columns, width, look = KINDS[call.kind]
-    open_context(_DRAWN, visible=False)
-    picture = sheet(Stage(load_character(call.avatar), look), tiles(), columns, width)
+    options = parser.parse_args()
+    tiles, columns, width, look = SHEETS[options.kind]
+    open_context(_RENDER_SIZE, visible=False)
+    image = render_sheet(Stage(load_character(options.avatar), look), tiles(), columns, width)
     close_context()
-    quality = [cv2.IMWRITE_JPEG_QUALITY, 80] if call.file.endswith(".jpg") else []
-    if not cv2.imwrite(call.file, picture, quality):
-        parser.exit(1, f"Cannot write {call.file}.\n")
+    quality = [cv2.IMWRITE_JPEG_QUALITY, 80] if options.file.endswith(".jpg") else []
+    if not cv2.imwrite(options.file, image, quality):
+        parser.exit(1, f"Cannot write {options.file}.\n")
 
 
 if __name__ == "__main__":

@@ -20,11 +20,11 @@ def main() -> None:
     parser.add_argument("avatar", nargs="?", default=DEFAULT_CHARACTER)
     character = load_character(parser.parse_args().avatar)
     stage, canvas = Stage(character), Canvas((1280, 720))
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     clocks = []
     for frame in range(150):
-        shapes = {name: chance.uniform(0, 0.2) for name in BLENDSHAPES}
-        stage.draw(Pose(shapes, yaw=chance.normal(0, 10)), canvas, frame / 30)
+        shapes = {name: rng.uniform(0, 0.2) for name in BLENDSHAPES}
+        stage.draw(Pose(shapes, yaw=rng.normal(0, 10)), canvas, frame / 30)
         GL.glFinish()
         clocks.append((time.perf_counter(), time.process_time()))
     wall, cpu = 1000 * np.median(np.diff(clocks, axis=0), axis=0)

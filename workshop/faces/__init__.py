@@ -1,1 +1,3 @@
-"""The generator of labelled, rendered faces."""
+"""Synthetic training data: labelled faces, rendered with domain randomisation of identity, texture,
+expression, lighting, backdrop, occlusion and camera.
+"""

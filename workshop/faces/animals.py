@@ -1,7 +1,8 @@
-"""Made-up dogs, cats and monkeys, drawn flat: what the tracker must not take for a person.
+"""Procedural 2D dogs, cats and monkeys: negatives for the classifier that tells people from
+animals.
 
-Places are complex numbers in half the distance between the eyes, from the point between them.
-Most shapes are drawn on the right, and mirrored.
+Positions are complex numbers, in units of half the distance between the eyes, from the point
+between them. Most shapes are drawn on the right, and mirrored.
 """
 
 from typing import Final
@@ -11,12 +12,12 @@ import numpy as np
 
 from perception.crop import SquareCrop
 from perception.reading import Floats, Picture
-from workshop.faces.photography import random_backdrop
+from workshop.faces.backdrops import random_backdrop, value_noise
 
 SIZE: Final = 224
 _UNIT, _ORIGIN = 28.0, complex(112, 92)
-AROUND: Final = SquareCrop(_ORIGIN + 0.8j * _UNIT, 6.4 * _UNIT)
-"""About where the tracker would look."""
+ANIMAL_CROP: Final = SquareCrop(_ORIGIN + 0.8j * _UNIT, 6.4 * _UNIT)
+"""Roughly the crop that the tracker would take."""
 
 _COATS = np.array(
     [(235, 238, 240), (190, 215, 230), (110, 165, 215), (60, 115, 190), (50, 75, 120),
@@ -27,13 +28,13 @@ _IRISES = np.array([(15, 20, 35), (15, 35, 70), (40, 130, 180), (80, 150, 140), 
 _DARK, _PINK = np.array([24.0, 24, 30]), np.array([150.0, 150, 215])
 
 
-class _Canvas:
-    """Colours, and the plane as the animal's own, turned a little to one side."""
+class _AnimalCanvas:
+    """An image, and each pixel's position on the animal, warped as if by a little yaw."""
 
     def __init__(self, rng: np.random.Generator) -> None:
         x, y = np.meshgrid(*[np.arange(SIZE, dtype=np.float32)] * 2)
         self.plane = (x + 1j * y - _ORIGIN) / _UNIT
-        self.plane += 0.05 * (_mottle(rng, 7) + 1j * _mottle(rng, 7))
+        self.plane += 0.05 * (_noise(rng, 7) + 1j * _noise(rng, 7))
         self.plane += rng.normal(0, 0.22) * np.exp(-np.square(np.abs(self.plane - 1.2j) / 1.4))
         self.folded = np.abs(self.plane.real) + 1j * self.plane.imag
         self.colours = random_backdrop(rng, (SIZE, SIZE)).astype(np.float32)
@@ -47,35 +48,34 @@ class _Canvas:
         self.colours += cover[..., None] * (np.asarray(colour, np.float32) - self.colours)
 
 
-def _mottle(rng: np.random.Generator, cells: int) -> Floats:
-    noise = rng.standard_normal((cells, cells), np.float32)
-    return np.asarray(cv2.resize(noise, (SIZE, SIZE), interpolation=cv2.INTER_CUBIC), np.float32)
+def _noise(rng: np.random.Generator, cells: int) -> Floats:
+    return value_noise(rng, (SIZE, SIZE), (cells, cells))
 
 
 def _fur(rng: np.random.Generator, plane: np.ndarray, hairs: int) -> Floats:
     """Noise in streaks that run away from the nose."""
     noise = rng.standard_normal((hairs, max(hairs // int(rng.integers(5, 14)), 4)), np.float32)
     away = np.abs(plane) / 7 * noise.shape[1]
-    around = (np.angle(plane) / (2 * np.pi) + 0.5) * hairs + _mottle(rng, 16)
+    around = (np.angle(plane) / (2 * np.pi) + 0.5) * hairs + _noise(rng, 16)
     maps = away.astype(np.float32), around.astype(np.float32)
     return np.asarray(cv2.remap(noise, *maps, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP), np.float32)
 
 
 def random_animal(rng: np.random.Generator) -> Picture:
     """A head and chest, SIZE pixels square."""
-    canvas, kind = _Canvas(rng), rng.choice(["dog", "cat", "monkey"], p=[0.55, 0.3, 0.15])
+    canvas, kind = _AnimalCanvas(rng), rng.choice(["dog", "cat", "monkey"], p=[0.55, 0.3, 0.15])
     nose = 1j * (rng.uniform(0.9, 1.9) if kind == "dog" else rng.uniform(0.7, 1.2))
     mouth = nose + 1j * rng.uniform(*{"dog": (0.6, 1), "cat": (0.35, 0.6)}.get(kind, (0.6, 1.1)))
     _coat(rng, canvas, nose, mouth, bare=kind == "monkey")
     _eyes(rng, canvas, large=kind == "cat")
     _mouth(rng, canvas, nose, mouth, split=kind != "monkey")
     _nose(rng, canvas, nose, kind)
-    light = np.exp(0.12 * _mottle(rng, 3) + rng.normal(0, 0.04) * canvas.plane.real)
+    light = np.exp(0.12 * _noise(rng, 3) + rng.normal(0, 0.04) * canvas.plane.real)
     return np.asarray((canvas.colours * light[..., None]).clip(0, 255), np.uint8)
 
 
 def _coat(
-    rng: np.random.Generator, canvas: _Canvas, nose: complex, mouth: complex, *, bare: bool
+    rng: np.random.Generator, canvas: _AnimalCanvas, nose: complex, mouth: complex, *, bare: bool
 ) -> None:
     uniform, oval = rng.uniform, canvas.oval
     coat, second = _COATS[rng.integers(len(_COATS), size=2)] * rng.normal(1, 0.04, (2, 3))
@@ -106,7 +106,7 @@ def _coat(
     canvas.paint(np.clip(2 - 4 * body + 4 * fur * (body > 0), 0, 1), backdrop)
 
 
-def _eyes(rng: np.random.Generator, canvas: _Canvas, *, large: bool) -> None:
+def _eyes(rng: np.random.Generator, canvas: _AnimalCanvas, *, large: bool) -> None:
     radius = rng.uniform(0.3, 0.5) if large else rng.uniform(0.2, 0.38)
     radii, tilt = radius * complex(1, rng.uniform(0.5, 1)), rng.normal(0.2, 0.2)
     canvas.paint(canvas.oval(0.96 + 0j, 1.2 * radii, rng.uniform(0.1, 0.4), tilt), _DARK)
@@ -121,7 +121,7 @@ def _eyes(rng: np.random.Generator, canvas: _Canvas, *, large: bool) -> None:
 
 
 def _mouth(
-    rng: np.random.Generator, canvas: _Canvas, nose: complex, mouth: complex, *, split: bool
+    rng: np.random.Generator, canvas: _AnimalCanvas, nose: complex, mouth: complex, *, split: bool
 ) -> None:
     width, dark = rng.uniform(0.5, 1.3), rng.uniform(0.3, 1)
     x, y = canvas.folded.real, canvas.folded.imag
@@ -140,7 +140,7 @@ def _mouth(
         canvas.paint(dark * canvas.oval(nose + 1j * half, complex(0.04, half), 0.6), _DARK)
 
 
-def _nose(rng: np.random.Generator, canvas: _Canvas, nose: complex, kind: str) -> None:
+def _nose(rng: np.random.Generator, canvas: _AnimalCanvas, nose: complex, kind: str) -> None:
     width = rng.uniform(0.35, 0.7) if kind == "dog" else rng.uniform(0.2, 0.38)
     if kind != "monkey":
         pink = rng.uniform(0, 1) if kind == "cat" else rng.uniform(0, 0.7) ** 3

@@ -1,4 +1,6 @@
-"""Dark lenses, glare, fringes, masks and microphones, drawn flat over a rendered or a real face."""
+"""Occlusion augmentation: lenses, glare, fringes, masks, microphones and hands, drawn in 2D over a
+rendered or a real face.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,18 +11,18 @@ from numpy.typing import ArrayLike
 
 from perception.geometry import AlignedFace
 from perception.reading import Floats, Picture
-from workshop.faces import chart, skins
-from workshop.faces.chart import X, Y, noise, ramp
+from workshop.faces import atlas, textures
+from workshop.faces.atlas import X, Y, noise, ramp
 
-Locate = Callable[[tuple[float, float, float]], complex]
-"""The pixel, as x + iy, at which a point of the head's frame is seen."""
+Projection = Callable[[tuple[float, float, float]], complex]
+"""From a point in the head's frame to its pixel, as x + iy."""
 
 _EYE_X, _EYE_Y, _MOUTH_Y = 3.15, 3.45, -3.4
 _BETWEEN_THE_EYES = np.array([0, 3.4, 9.2])
 
 
 class Occluder(NamedTuple):
-    """A layer of the chart's size, of colour and opacity, that stands at a depth in the head."""
+    """A billboard at a depth in the head's frame: premultiplied BGRA, of the atlas's size."""
 
     layer: Floats
     depth: float
@@ -30,22 +32,22 @@ class Occluder(NamedTuple):
         opacity = np.clip(cover, 0, 1)[..., None]
         return cls(np.dstack([255 * np.clip(colour, 0, 1) * opacity, opacity]).astype("f"), depth)
 
-    def draw(self, picture: Picture, locate: Locate) -> None:
+    def draw(self, image: Picture, project: Projection) -> None:
         places = np.array([(-4, 3), (4, 3), (0, -4)])
-        pixels = np.array([locate((x, y, self.depth)) for x, y in places], np.complex64)
-        matrix = cv2.getAffineTransform(chart.to_pixels(places), pixels.view("f").reshape(3, 2))
-        layer = cv2.warpAffine(self.layer, matrix, picture.shape[1::-1])
-        picture[:] = (picture * (1 - layer[..., 3:]) + layer[..., :3]).clip(0, 255)
+        pixels = np.array([project((x, y, self.depth)) for x, y in places], np.complex64)
+        matrix = cv2.getAffineTransform(atlas.to_pixels(places), pixels.view("f").reshape(3, 2))
+        layer = cv2.warpAffine(self.layer, matrix, image.shape[1::-1])
+        image[:] = (image * (1 - layer[..., 3:]) + layer[..., :3]).clip(0, 255)
 
 
 def project_on_face(face: AlignedFace, point: tuple[float, float, float]) -> complex:
-    """`Locate`, for a tracked face."""
+    """The `Projection` of a tracked face, by weak perspective."""
     x, y, _ = face.rotation @ (point - _BETWEEN_THE_EYES)
     return face.origin + face.scale * complex(x, -y)
 
 
 def _rounded_box(rng: np.random.Generator, x: Floats, y: Floats, size: ArrayLike) -> Floats:
-    """1 on the edge of something between an ellipse and a rectangle, and less inside it."""
+    """A superellipse's implicit function: 1 on its edge, and less inside."""
     (width, height), power = np.asarray(size), rng.choice([2, 2.5, 4, 12])
     return np.asarray((np.abs(x / width) ** power + np.abs(y / height) ** power) ** (1 / power))
 
@@ -83,7 +85,7 @@ def fringe(rng: np.random.Generator) -> Occluder:
     )
     cover = ramp(Y - np.maximum(ends, 4.3), -0.2, 0.4) * ramp(np.hypot(X / 7.5, Y / 12.5), 1.2, 1)
     strands = 1 + 0.25 * noise(rng, 0.1, 2)
-    return Occluder.of(skins.hair_colour(rng, rng.random()) * strands[..., None], cover, 10.3)
+    return Occluder.of(textures.hair_colour(rng, rng.random()) * strands[..., None], cover, 10.3)
 
 
 def mask(rng: np.random.Generator) -> Occluder:
@@ -109,3 +111,64 @@ def microphone(rng: np.random.Generator) -> Occluder:
 
 OVER_THE_EYES = (dark_lenses, glare)
 OVER_THE_MOUTH = (mask, microphone)
+
+
+_Capsule = tuple[complex, complex, float]
+"""Two ends and a width, in centimetres. The fingers point along -x, and the mouth is at 0."""
+
+
+def _hand_capsules(rng: np.random.Generator) -> list[_Capsule]:
+    """Flat, spread or curled, with the fingers or the back of the hand on the mouth."""
+    knuckles = rng.uniform(-1, 6)
+    spread = max(rng.normal(0.02, 0.05), 0)
+    length = rng.uniform(2.5, 4) + max(knuckles, rng.uniform(0, 4))
+    width = rng.uniform(1.7, 2.3)
+    tubes: list[_Capsule] = [
+        (knuckles + 3 + 0j, knuckles + 20 + rng.normal(0, 4) * 1j, 3.6 * width)
+    ]
+    for finger in rng.permutation([-1.5, -0.5, 0.5, 1.5]):
+        root = complex(knuckles + 1, 0.9 * width * finger)
+        heading = -np.exp(-1j * (spread * finger + rng.normal(0, 0.03)))
+        joint = root + 0.55 * (length + 1) * heading
+        tip = joint + (0.5 * length - 0.6 * abs(finger)) * heading * np.exp(1j * rng.normal(0, 0.1))
+        tubes += [(root, joint, width), (joint, tip, 0.88 * width)]
+    side = rng.choice([-1j, 1j])
+    return [*tubes, (knuckles + 6 + 3 * side, knuckles + rng.uniform(3.5, 7) * side, 1.1 * width)]
+
+
+def draw_hand(
+    rng: np.random.Generator, image: Picture, at: complex, centimetre: float, skin: Floats
+) -> None:
+    """Hide the mouth at the pixel `at` behind a hand of a `skin` colour, or a cup or a mask."""
+    heading = np.exp(1j * rng.uniform(-0.3, np.pi + 0.3))
+    at += centimetre * complex(rng.normal(0, 0.7), rng.normal(0.6, 0.6))
+    tubes, colour = _hand_capsules(rng), skin * rng.uniform(0.75, 1.25) * rng.normal(1, 0.03, 3)
+    if rng.random() < 0.2:
+        tubes = [(0j, rng.uniform(1, 8) + 0j, rng.uniform(7, 10))]
+        colour = rng.uniform(20, 240) + rng.normal(0, 25, 3)
+
+    height = np.zeros(image.shape[:2], np.uint8)
+    for inset in np.linspace(0, 0.92, 9):
+        for start, end, width in tubes:
+            ends = [at + centimetre * heading * z for z in (start, end)]
+            thickness = max(round(width * (1 - inset) * centimetre), 1)
+            level = 60 + 190 * np.sqrt(1 - (1 - inset) ** 2)
+            cv2.line(height, *[(round(z.real), round(z.imag)) for z in ends], (level,), thickness)
+    cover = cv2.GaussianBlur(
+        (height > 0).astype(np.float32), (0, 0), rng.uniform(0.05, 0.2) * centimetre
+    )
+    relief = cv2.GaussianBlur(
+        height.astype(np.float32) / 250, (0, 0), rng.uniform(0.08, 0.25) * centimetre
+    )
+
+    lamp = rng.normal((0, 0.15), 0.2) * centimetre
+    slope_down, slope_across = np.gradient(relief)
+    shade = 1 - rng.uniform(0.1, 0.9) * (1 - relief) + lamp[0] * slope_across + lamp[1] * slope_down
+    for cells, depth in ((6, 0.1), (40, 0.04), (120, 0.02)):
+        mottle = rng.normal(0, depth, (cells, cells)).astype(np.float32)
+        shade += cv2.resize(mottle, shade.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    shadow = np.roll(
+        cv2.blur(cover, (round(1.5 * centimetre),) * 2), (2 * lamp[::-1]).astype(int), (0, 1)
+    )
+    behind = image * ((1 - rng.uniform(0.1, 0.7) * shadow) * (1 - cover))[..., None]
+    image[:] = (behind + colour * (shade * cover)[..., None]).clip(0, 255)

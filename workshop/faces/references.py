@@ -1,4 +1,4 @@
-"""Photos of real resting faces, which lend a made-up person their skin and proportions."""
+"""Photos of real neutral faces, which give a synthetic person their texture and proportions."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -8,65 +8,65 @@ import numpy as np
 from perception.landmarks import MESH_POINTS, OVAL
 from perception.reading import Floats, Picture
 from workshop import fairface, london
-from workshop.faces import chart
+from workshop.faces import atlas
 from workshop.tracking import tracker
 
 _LONDON_OUTLINE = [*range(134, 145), 112, 114, *range(133, 124, -1), 111, 109]
 
 
 @dataclass(frozen=True, eq=False)
-class Reference:
-    """`anchors` are the chart's, and `outline` runs round the face. Both are in pixels."""
+class ReferencePhoto:
+    """`anchors` are the atlas's, and `outline` runs round the face. Both are in pixels."""
 
-    picture: Picture
+    image: Picture
     anchors: Floats
     outline: Floats
 
     def proportions(self) -> np.ndarray:
         """How far each anchor lies from where it does on the mean face, in centimetres."""
-        return np.asarray(_levelled(self.anchors, self.anchors) - _mean_anchors())
+        return np.asarray(_to_atlas(self.anchors, self.anchors) - _mean_anchors())
 
 
 @cache
-def of_sitter(sitter: london.LondonSubject) -> Reference:
-    points = sitter.points
-    return Reference(
-        sitter.photo(smiling=False), points[chart.LONDON_ANCHORS], points[_LONDON_OUTLINE]
+def from_london(subject: london.LondonSubject) -> ReferencePhoto:
+    points = subject.points
+    return ReferencePhoto(
+        subject.photo(smiling=False), points[atlas.LONDON_ANCHORS], points[_LONDON_OUTLINE]
     )
 
 
-def of_fairface(number: int) -> Reference:
+def from_fairface(number: int) -> ReferencePhoto:
     """The anchors lie among the tracker's landmarks as they do in the London set."""
-    picture = fairface.photo("train", number)
-    seen = tracker().measure(picture, fairface.AROUND_THE_FACE)
-    points = seen.points[:MESH_POINTS, :2]
-    anchors = chart.warp(_mean_landmarks(), points, _mean_anchors())
-    return Reference(picture, anchors, points[list(OVAL)])
+    image = fairface.photo("train", number)
+    detection = tracker().measure(image, fairface.FACE_CROP)
+    points = detection.points[:MESH_POINTS, :2]
+    anchors = atlas.thin_plate_warp(_mean_landmarks(), points, _mean_anchors())
+    return ReferencePhoto(image, anchors, points[list(OVAL)])
 
 
-def _landmarks(picture: Picture) -> Floats:
-    return tracker().detect(picture, 1)[0].points[:MESH_POINTS, :2]
+def _landmarks(image: Picture) -> Floats:
+    return tracker().detect(image, 1)[0].points[:MESH_POINTS, :2]
 
 
-def _levelled(points: Floats, anchors: Floats) -> np.ndarray:
-    """A photo's points, moved, turned and scaled as takes its anchors on to the chart's."""
+def _to_atlas(points: Floats, anchors: Floats) -> np.ndarray:
+    """A photo's points, under the similarity transform that takes its anchors to the atlas's."""
     own = anchors @ (1, -1j)
     terms = np.column_stack([own, np.ones(len(own))])
-    turn, shift = np.linalg.lstsq(terms, chart.ANCHORS @ (1, 1j))[0]
-    fitted = turn * (points @ (1, -1j)) + shift
+    factor, shift = np.linalg.lstsq(terms, atlas.ANCHORS @ (1, 1j))[0]
+    fitted = factor * (points @ (1, -1j)) + shift
     return np.column_stack([fitted.real, fitted.imag])
 
 
-def _fitted_sitters() -> list[Reference]:
-    return [of_sitter(sitter) for sitter in london.london_subjects() if not sitter.held_out]
+def _training_photos() -> list[ReferencePhoto]:
+    return [from_london(subject) for subject in london.london_subjects() if not subject.held_out]
 
 
 @cache
 def _mean_anchors() -> np.ndarray:
-    return np.mean([_levelled(each.anchors, each.anchors) for each in _fitted_sitters()], axis=0)
+    return np.mean([_to_atlas(each.anchors, each.anchors) for each in _training_photos()], axis=0)
 
 
 @cache
 def _mean_landmarks() -> np.ndarray:
-    faces = _fitted_sitters()
-    return np.mean([_levelled(_landmarks(each.picture), each.anchors) for each in faces], axis=0)
+    faces = _training_photos()
+    return np.mean([_to_atlas(_landmarks(each.image), each.anchors) for each in faces], axis=0)

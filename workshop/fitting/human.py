@@ -1,8 +1,8 @@
 """Telling people from animals: logistic regression on the mesh's appearance vector.
 
-The people are FairFace's (Kärkkäinen and Joo 2021, CC BY), as they are and in disguise, and
-rendered ones. The animals are drawn. A model of people alone does not do: to the mesh a dog is less
-odd than one person in twenty.
+The positives are FairFace's photos (Kärkkäinen and Joo 2021, CC BY), as they are and in disguise,
+and rendered people. The negatives are procedural animals. A one-class model does not do: to the
+mesh a dog is less of an outlier than one person in twenty.
 """
 
 from collections.abc import Iterator
@@ -16,20 +16,20 @@ from perception import landmarks as named
 from perception.crop import SquareCrop, as_complex
 from perception.reading import Floats, Picture
 from workshop import fairface
-from workshop.faces.animals import AROUND, random_animal
-from workshop.faces.hands import draw_cover
-from workshop.faces.photography import Camera
-from workshop.fitting.examples import Examples
+from workshop.faces.animals import ANIMAL_CROP, random_animal
+from workshop.faces.imaging import CameraModel
+from workshop.faces.occluders import draw_hand
+from workshop.fitting.tables import Examples
 from workshop.tracking import tracker
 
 _PHOTOS, _ANIMALS, _RENDERED = 9000, 4000, 2000
-_LOST = 0.002
+_FALSE_REJECT_RATE = 0.002
 """The share of held-out people, disguised ones included, who may be taken for animals."""
 _HELD_OUT = 0.3
-_FAR = 0.2
-"""The share of shots in which a face is only 20 to 50 pixels wide."""
-_PENALTY = 1e3
-"""Drawn animals are easy to tell by details that real ones lack."""
+_FAR_SHARE = 0.2
+"""The share of images in which a face is only 20 to 50 pixels wide."""
+_L2_PENALTY = 1e3
+"""Strong, since procedural animals are easy to tell by details that real ones lack."""
 
 
 def fit_human(rendered: Examples) -> dict[str, Floats]:
@@ -37,44 +37,44 @@ def fit_human(rendered: Examples) -> dict[str, Floats]:
     rng = np.random.default_rng(0)
     people = np.array(list(_people(rng)))
     animals = np.array(list(_animals(rng)))
-    made_up = rendered["appearance"][:: max(len(rendered["appearance"]) // _RENDERED, 1)]
-    return _regression(people, made_up, animals)
+    rendered_people = rendered["appearance"][:: max(len(rendered["appearance"]) // _RENDERED, 1)]
+    return _regression(people, rendered_people, animals)
 
 
-def _regression(people: Floats, made_up: Floats, animals: Floats) -> dict[str, Floats]:
+def _regression(people: Floats, rendered_people: Floats, animals: Floats) -> dict[str, Floats]:
     held_out, people = np.split(people, [round(_HELD_OUT * len(people))])
     mean, spread = people.mean(axis=0), people.std(axis=0) + 1e-3
-    rows = (np.concatenate([people, made_up, animals]) - mean) / spread
+    rows = (np.concatenate([people, rendered_people, animals]) - mean) / spread
     human = np.arange(len(rows)) < len(rows) - len(animals)
-    weights = LogisticRegression(alpha=_PENALTY, max_iter=300).fit(rows, human).coef_[0] / spread
-    least = np.quantile(held_out @ weights, _LOST)
-    return {"weights": weights.astype(np.float32), "least": np.asarray(least, np.float32)}
+    weights = LogisticRegression(alpha=_L2_PENALTY, max_iter=300).fit(rows, human).coef_[0] / spread
+    threshold = np.quantile(held_out @ weights, _FALSE_REJECT_RATE)
+    return {"weights": weights.astype(np.float32), "least": np.asarray(threshold, np.float32)}
 
 
 def _people(rng: np.random.Generator) -> Iterator[Floats]:
     for number in range(1, _PHOTOS + 1):
         photo = fairface.photo("train", number)
-        if seen := tracker().measure(photo, fairface.AROUND_THE_FACE):
-            yield seen.appearance
-            disguise(rng, photo, seen.points)
-            yield from _filmed(rng, photo, seen.crop)
+        if detection := tracker().measure(photo, fairface.FACE_CROP):
+            yield detection.appearance
+            disguise(rng, photo, detection.points)
+            yield from _captured(rng, photo, detection.crop)
 
 
 def _animals(rng: np.random.Generator) -> Iterator[Floats]:
     for _ in range(_ANIMALS):
-        picture = random_animal(rng)
-        if seen := tracker().measure(picture, AROUND):
-            yield from _filmed(rng, picture, seen.crop)
-            yield from _filmed(rng, picture, seen.crop)
+        image = random_animal(rng)
+        if detection := tracker().measure(image, ANIMAL_CROP):
+            yield from _captured(rng, image, detection.crop)
+            yield from _captured(rng, image, detection.crop)
 
 
-def _filmed(rng: np.random.Generator, picture: Picture, crop: SquareCrop) -> Iterator[Floats]:
-    camera = Camera.random(rng)
-    if rng.random() < _FAR:
+def _captured(rng: np.random.Generator, image: Picture, crop: SquareCrop) -> Iterator[Floats]:
+    camera = CameraModel.random(rng)
+    if rng.random() < _FAR_SHARE:
         camera = replace(camera, scale=rng.uniform(0.14, 0.35))
     scaled = SquareCrop(crop.centre * camera.scale, crop.edge * camera.scale)
-    if seen := tracker().measure(camera.shoot(rng, picture), scaled):
-        yield seen.appearance
+    if detection := tracker().measure(camera.capture(rng, image), scaled):
+        yield detection.appearance
 
 
 def disguise(rng: np.random.Generator, photo: Picture, points: Floats) -> None:
@@ -89,7 +89,7 @@ def disguise(rng: np.random.Generator, photo: Picture, points: Floats) -> None:
 
     if kind == 0:
         skin = np.median(photo.reshape(-1, 3), axis=0)
-        draw_cover(rng, photo, complex(plane[named.LIP_UPPER_INNER]), centimetre, skin)
+        draw_hand(rng, photo, complex(plane[named.LIP_UPPER_INNER]), centimetre, skin)
         return
     if kind == 1:
         lens = rng.uniform((2, 1.6), (3, 2.4))

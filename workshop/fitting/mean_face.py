@@ -1,13 +1,15 @@
-"""The shape that the tracker gives the mean resting face, which pose is measured against."""
+"""The mean neutral face as the tracker measures it: the reference for Procrustes alignment."""
 
 import numpy as np
 
 from perception.landmarks import EYE_CORNERS, LEFT_EYE_OUTER, RIGHT_EYE_OUTER
 from perception.reading import Floats
 from perception.tracking.mesh.tracker import MeshTracker
-from workshop.faces import expressions, photography
-from workshop.faces.casting import Cast, cast_member
-from workshop.faces.studio import View, open_studio
+from workshop.faces.backdrops import random_backdrop
+from workshop.faces.expressions import weight_vector
+from workshop.faces.imaging import random_lighting, render_portrait
+from workshop.faces.people import Split, sample_person
+from workshop.faces.renderer import HeadView, open_renderer
 
 _PEOPLE = 48
 _EYE_SPAN = 8.9
@@ -15,20 +17,20 @@ _EYE_SPAN = 8.9
 
 
 def fit_mean_face() -> dict[str, Floats]:
-    studio, tracker = open_studio((320, 320)), MeshTracker()
+    renderer, tracker = open_renderer((320, 320)), MeshTracker()
     shapes = []
     for number in range(_PEOPLE):
-        person, rng = cast_member(Cast.FITTING, number, glasses=False)
-        studio.seat(person)
-        picture = photography.portrait(
-            studio,
-            expressions.weight_vector({}),
-            View((0, 0, -70), (0, 0, 0), 36),
-            photography.random_lighting(rng),
-            photography.random_backdrop(rng, studio.size),
+        person, rng = sample_person(Split.TRAIN, number, glasses=False)
+        renderer.set_person(person)
+        image = render_portrait(
+            renderer,
+            weight_vector({}),
+            HeadView((0, 0, -70), (0, 0, 0), 36),
+            random_lighting(rng),
+            random_backdrop(rng, renderer.size),
         )
-        for sighting in tracker.detect(picture):
-            shape = (sighting.points - sighting.points[list(EYE_CORNERS)].mean(axis=0)) * (
+        for detection in tracker.detect(image):
+            shape = (detection.points - detection.points[list(EYE_CORNERS)].mean(axis=0)) * (
                 1,
                 -1,
                 -1,

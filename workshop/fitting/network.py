@@ -1,4 +1,6 @@
-"""The estimator as PyTorch trains it. `export` gives what perception.estimator runs."""
+"""The estimator in PyTorch: an encoder to a face embedding, then a multilayer perceptron that
+compares it with the person's neutral embedding. `export` gives what `perception.estimator` runs.
+"""
 
 import numpy as np
 import torch
@@ -6,18 +8,21 @@ from torch import Tensor, nn
 
 from perception.estimator import COLUMNS, OUTPUTS, SHAPE_POINTS
 from perception.landmarks import COARSE, COARSE_CHANNELS, DEEP, FINE, FINE_CHANNELS
-from workshop.fitting.examples import Examples
+from workshop.fitting.tables import Examples
 
 GAZE_UNIT = 15.0
 CORRECTION_UNIT = float(np.radians(5))
-"""Outputs are trained in these units, so that all have a like spread."""
+"""Outputs are trained in these units, so that all have a similar variance."""
 
 _SHAPE_MODES = 160
 _MAPS = {"fine": (FINE, FINE_CHANNELS), "coarse": (COARSE, COARSE_CHANNELS)}
 
 
-class Scaling:
-    """Brings measurements to zero mean and a like spread. It is linear, so it folds away."""
+class InputScaler:
+    """PCA whitening of the landmarks, and standardisation of the appearance vector.
+
+    Both are linear, so they fold into the exported weights.
+    """
 
     def __init__(self, examples: Examples) -> None:
         shapes = examples["shape"][::3, SHAPE_POINTS].reshape(-1, 3 * len(SHAPE_POINTS))
@@ -34,7 +39,7 @@ class Scaling:
             by_place[:] = by_place.mean(axis=0) + 0.1 * by_place.mean()
 
     def __call__(self, examples: Examples) -> Tensor:
-        """A row a picture: the view, the shape's modes, then the appearance."""
+        """A row an image: the view direction, the shape's principal components, the appearance."""
         count = len(examples["shape"])
         rows = np.empty((count, 2 + _SHAPE_MODES + len(self.mean)), np.float16)
         for part in np.array_split(np.arange(count), count // 4000 + 1):
@@ -48,26 +53,26 @@ class Scaling:
         return torch.from_numpy(rows)
 
 
-class Network(nn.Module):
+class EstimatorNetwork(nn.Module):
     def __init__(
         self,
-        code: int = 192,
+        embedding: int = 192,
         hidden: int = 320,
         fine: int = 12,
         coarse: int = 20,
-        drop: float = 0.2,
+        dropout: float = 0.2,
     ) -> None:
         super().__init__()
         kept = {"fine": fine, "coarse": coarse}
         self.mixes = nn.ModuleDict({name: nn.Linear(_MAPS[name][1], kept[name]) for name in _MAPS})
         mixed = sum((s.stop - s.start) // size * kept[name] for name, (s, size) in _MAPS.items())
-        self.encoding = nn.Linear(2 + _SHAPE_MODES + DEEP.stop + mixed, code, bias=False)
-        self.first, self.second = nn.Linear(2 * code + 1, hidden), nn.Linear(hidden, hidden)
+        self.encoding = nn.Linear(2 + _SHAPE_MODES + DEEP.stop + mixed, embedding, bias=False)
+        self.first, self.second = nn.Linear(2 * embedding + 1, hidden), nn.Linear(hidden, hidden)
         self.last = nn.Linear(hidden, sum(OUTPUTS.values()))
-        self.drop = drop
+        self.dropout = dropout
 
     def encode(self, rows: Tensor) -> Tensor:
-        """Codes for rows of shape (people, pictures, inputs)."""
+        """Embeddings for rows of shape (people, images, inputs)."""
         rows = rows.float()
         appearance = rows[..., 2 + _SHAPE_MODES :]
         parts = [rows[..., : 2 + _SHAPE_MODES + DEEP.stop]]
@@ -77,30 +82,33 @@ class Network(nn.Module):
         inputs = torch.cat(parts, -1)
         if self.training:
             # The same inputs are dropped for all of a person, or no comparison would survive.
-            inputs = inputs * nn.functional.dropout(torch.ones_like(inputs[:, :1]), self.drop)
+            inputs = inputs * nn.functional.dropout(torch.ones_like(inputs[:, :1]), self.dropout)
         return self.encoding(inputs)
 
-    def forward(self, code: Tensor, neutral: Tensor, trust: Tensor) -> dict[str, Tensor]:
-        rows = torch.cat([code - trust * neutral, 0.5 * trust * neutral, trust], -1)
+    def forward(self, embedding: Tensor, neutral: Tensor, trust: Tensor) -> dict[str, Tensor]:
+        """Each output by name. `trust`, 0..1, is the weight given to the `neutral` embedding."""
+        rows = torch.cat([embedding - trust * neutral, 0.5 * trust * neutral, trust], -1)
         rows = self.last(self.second(self.first(rows).relu()).relu())
         return {name: rows[..., columns] for name, columns in COLUMNS.items()}
 
-    def export(self, scaling: Scaling) -> dict[str, np.ndarray]:
+    def export(self, scaler: InputScaler) -> dict[str, np.ndarray]:
         """Plain arrays that take raw measurements and give outputs in their own units."""
         own = {name: value.numpy().astype(float) for name, value in self.state_dict().items()}
         fitted = {}
-        scales, means = [1 / scaling.spread[DEEP]], [scaling.mean[DEEP]]
+        scales, means = [1 / scaler.spread[DEEP]], [scaler.mean[DEEP]]
         for name, (span, channels) in _MAPS.items():
-            mix = own[f"mixes.{name}.weight"].T / scaling.spread[span][:channels, None]
+            mix = own[f"mixes.{name}.weight"].T / scaler.spread[span][:channels, None]
             # max(x - floor, 0) is max(x, floor) - floor, and the encoder subtracts a mean anyway.
-            floor = scaling.mean[span].reshape(-1, channels) @ mix - own[f"mixes.{name}.bias"]
+            floor = scaler.mean[span].reshape(-1, channels) @ mix - own[f"mixes.{name}.bias"]
             fitted[f"{name}_mix"], fitted[f"{name}_floor"] = mix, floor
             scales.append(np.full(floor.size, 0.5))
             means.append(floor.ravel())
-        view, modes, look = np.split(own["encoding.weight"], [2, 2 + _SHAPE_MODES], axis=1)
-        shape = modes @ scaling.whitening.T
-        # The largest layer is kept in 8 bits. Its inputs have a like spread, so little is lost.
-        steps = np.abs(look).max(axis=1) / 127
+        view, modes, appearance_weights = np.split(
+            own["encoding.weight"], [2, 2 + _SHAPE_MODES], axis=1
+        )
+        shape = modes @ scaler.whitening.T
+        # The largest layer is quantised to 8 bits. Its inputs are standardised, so little is lost.
+        steps = np.abs(appearance_weights).max(axis=1) / 127
 
         size = len(view)
         change, neutral, trust = np.split(own["first.weight"], [size, 2 * size], axis=1)
@@ -108,7 +116,7 @@ class Network(nn.Module):
         units[COLUMNS["gaze"]], units[COLUMNS["correction"]] = GAZE_UNIT, CORRECTION_UNIT
         fitted |= {
             "shape": np.hstack([4 * view, shape]),
-            "shape_bias": -shape @ scaling.shape_mean,
+            "shape_bias": -shape @ scaler.shape_mean,
             "look_mean": np.concatenate(means),
             "look_scale": np.concatenate(scales),
             "look_steps": steps,
@@ -121,4 +129,4 @@ class Network(nn.Module):
             "last_bias": own["last.bias"] * units,
         }
         arrays = {name: np.ascontiguousarray(array, np.float32) for name, array in fitted.items()}
-        return arrays | {"look": (look / steps[:, None]).round().astype(np.int8)}
+        return arrays | {"look": (appearance_weights / steps[:, None]).round().astype(np.int8)}

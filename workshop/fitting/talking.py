@@ -1,4 +1,6 @@
-"""Fitting the model that tells talk from held expressions, on acted weights as they are misread."""
+"""Fitting the logistic regression that tells speech from held expressions, on simulated blendshape
+weights with noise. Its two time constants are found by grid search.
+"""
 
 from itertools import product
 
@@ -8,35 +10,35 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from perception.talking import MouthMotion
-from workshop.faces import expressions
-from workshop.faces.casting import Cast
+from workshop.faces.expressions import random_expression, speech_weights, weight_vector
+from workshop.faces.people import Split
 
-_SEQUENCES, _TURNS = 60, 10
+_SEQUENCES, _SEGMENTS = 60, 10
 _SYLLABLES, _PHRASES = (0.05, 0.1, 0.2), (0.3, 0.45, 0.7)
 
-Sequence = tuple[np.ndarray, np.ndarray, float]
+_Sequence = tuple[np.ndarray, np.ndarray, float]
 """Weights and whether they are talk, with a row a frame, and the seconds between frames."""
 
 
 def fit_talking() -> dict[str, np.ndarray]:
-    rng = np.random.default_rng(Cast.FITTING)
+    rng = np.random.default_rng(Split.TRAIN)
     sequences = [_sequence(rng) for _ in range(_SEQUENCES)]
     fits = (_fit(sequences, seconds) for seconds in product(_SYLLABLES, _PHRASES))
-    reach = np.quantile([expressions.speech(rng) for _ in range(2000)], 0.999, axis=0)
+    reach = np.quantile([speech_weights(rng) for _ in range(2000)], 0.999, axis=0)
     return min(fits, key=lambda fit: fit[0])[1] | {"reach": reach.astype(np.float32)}
 
 
-def _sequence(rng: np.random.Generator) -> Sequence:
-    """Phrases and held faces by turns, from one person before one camera."""
-    poses, lengths, talk = [expressions.weight_vector({})], [0.0], [False]
+def _sequence(rng: np.random.Generator) -> _Sequence:
+    """Phrases and held expressions by turns, at one person's pace and one frame rate."""
+    poses, lengths, talk = [weight_vector({})], [0.0], [False]
     liveliness, pace = rng.uniform(0.35, 1.2), rng.uniform(0.1, 0.22)
-    for talking in rng.random(_TURNS) < 0.4:
+    for talking in rng.random(_SEGMENTS) < 0.4:
         if talking:
             sounds = rng.integers(8, 30)
-            poses += [liveliness * expressions.speech(rng) for _ in range(sounds)]
+            poses += [liveliness * speech_weights(rng) for _ in range(sounds)]
             lengths += (pace * rng.lognormal(0, 0.5, sounds)).tolist()
         else:
-            face = expressions.random_act(rng).weights * rng.uniform(0.6, 1) * (rng.random() < 0.65)
+            face = random_expression(rng).weights * rng.uniform(0.6, 1) * (rng.random() < 0.65)
             poses += [face, face * rng.uniform(0.8, 1.1)]
             lengths += [rng.uniform(0.1, 0.6), rng.uniform(0.5, 2.5)]
         talk += [talking] * (len(poses) - len(talk))
@@ -48,7 +50,7 @@ def _sequence(rng: np.random.Generator) -> Sequence:
 
 
 def _fit(
-    sequences: list[Sequence], seconds: tuple[float, float]
+    sequences: list[_Sequence], seconds: tuple[float, float]
 ) -> tuple[float, dict[str, np.ndarray]]:
     """The log loss with these time constants, and the model."""
     features = []

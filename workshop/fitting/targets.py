@@ -1,30 +1,35 @@
-"""What the estimator should say of each picture: exactly, or within bounds for a photo."""
+"""The estimator's training targets: exact for a rendered image, and intervals and partial labels
+for a photo.
+"""
 
 from typing import Final
 
 import numpy as np
 from scipy.spatial.transform import Rotation
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
 
 from perception.estimator import CLASSES, SPEECH_CLASS
 from perception.names import BLENDSHAPES, BLINKS, HIDDEN_BY_A_HAND, Emotion, Mouth
 from perception.reading import EYE_LOOKS, eyes_of
+from workshop import fairface
 from workshop.faces.expressions import weight_vector
 from workshop.fairface import Annotation
-from workshop.fitting.examples import Examples
 from workshop.fitting.network import CORRECTION_UNIT, GAZE_UNIT
+from workshop.fitting.tables import Examples
 
 Targets = dict[str, np.ndarray]
-"""Columns with a row a picture, in which NaN is unknown.
+"""Columns with a row an image, in which NaN is unknown.
 
 `low` and `high` bound the weights and then the gaze. `emotion` is a distribution over CLASSES, and
-where that is unknown `emotions` marks the possible ones, as `mouths` does. `stress` is how much
-the row counts.
+where that is unknown `emotions` marks the possible ones, as `mouths` does. `sample_weight` scales
+the row's loss.
 """
 
 SHAPES: Final = slice(len(BLENDSHAPES))
 _YAW, _PITCH, _CONVERGENCE = range(SHAPES.stop, SHAPES.stop + 3)
 _JOY, _NEUTRAL = CLASSES.index(Emotion.JOY), CLASSES.index(Emotion.NEUTRAL)
-_BEHIND_A_HAND = np.flatnonzero(np.isin(BLENDSHAPES, HIDDEN_BY_A_HAND))
+_OCCLUDED_SHAPES = np.flatnonzero(np.isin(BLENDSHAPES, HIDDEN_BY_A_HAND))
 _FREE = (0.0, 1.0)
 
 Bounds = dict[str, tuple[float, float]]
@@ -41,7 +46,7 @@ _ANY: Bounds = {name: _FREE for name in BLENDSHAPES if "Blink" not in name and n
 _UNSMILING = _ANY | {"mouthSmile": (0, 0.1)}
 _CALM = (Emotion.NEUTRAL, SPEECH_CLASS)
 
-# For each word: the classes and mouths that it allows, and the shapes that it takes from rest.
+# For each label: the classes and mouths that it allows, and the shapes that it takes from rest.
 _EXPRESSIONS: dict[str, tuple[tuple[str, ...], tuple[Mouth, ...], Bounds]] = {
     "calm": ((Emotion.NEUTRAL,), (Mouth.NEUTRAL,), {}),
     "talk": ((SPEECH_CLASS,), (Mouth.NEUTRAL, Mouth.OPEN), _SPOKEN),
@@ -87,8 +92,13 @@ _EYES: dict[str, Bounds] = {
 _PITCHES = {"lowered": (12, np.inf), "hidden": (0, 0)}
 
 
+_PCA_COMPONENTS = 300
+_MIN_CONFIDENCE = 0.7
+_COMMON_EXPRESSIONS = ("calm", "talk", "smile", "open_smile")
+
+
 def exact_targets(examples: Examples) -> Targets:
-    """For pictures that were rendered, or posed to order."""
+    """For images that were rendered, or posed to order."""
     covered, weights = examples["covered"], examples["weights"].copy()
     left, right = np.array([eyes_of(row) for row in weights]).swapaxes(0, 1)
     gaze = np.column_stack([left + right, right[:, 0] - left[:, 0]]) / 2 / GAZE_UNIT
@@ -100,7 +110,7 @@ def exact_targets(examples: Examples) -> Targets:
     effort = np.nanmax(weights, axis=1)
     resting = np.where(examples["emotion"] == _NEUTRAL, np.clip((0.22 - effort) / 0.14, 0, 1), 0)
     smiling = ~(weights[:, weight_vector({"mouthSmile": 1}) > 0].max(axis=1) < 0.15)
-    weights[np.ix_(covered, _BEHIND_A_HAND)] = np.nan
+    weights[np.ix_(covered, _OCCLUDED_SHAPES)] = np.nan
 
     posed = ~np.isnan(examples["angles"][:, 0])
     truth = Rotation.from_euler("YXZ", examples["angles"][posed], degrees=True)
@@ -121,7 +131,7 @@ def exact_targets(examples: Examples) -> Targets:
     mouths = np.eye(len(Mouth), dtype=bool)[examples["mouth"]] | (examples["mouth"] < 0)[:, None]
     turned = np.clip((0.97 - examples["turn"][:, 2, 2]) / 0.15, 0, 1)
     return _bounded(*[np.hstack([weights, gaze])] * 2) | {
-        "stress": (1 + 2 * turned * resting)[:, None],
+        "sample_weight": (1 + 2 * turned * resting)[:, None],
         "correction": correction / CORRECTION_UNIT,
         "emotion": emotion,
         "emotions": emotions | covered[:, None],
@@ -140,10 +150,10 @@ def annotated_targets(photos: Examples, annotations: list[Annotation]) -> Target
             annotations, photos["eyes_hidden"], photos["covered"], strict=True
         )
     ]
-    known = {each: _annotated(each) for each in set(seen)}
+    known = {each: _annotation_targets(each) for each in set(seen)}
     low, high, emotions, mouths, flags = map(np.array, zip(*map(known.get, seen), strict=True))
     return _bounded(low, high) | {
-        "stress": np.ones((len(seen), 1)),
+        "sample_weight": np.ones((len(seen), 1)),
         "correction": np.full((len(seen), 3), np.nan),
         "emotion": np.full(emotions.shape, np.nan),
         "emotions": emotions,
@@ -152,7 +162,7 @@ def annotated_targets(photos: Examples, annotations: list[Annotation]) -> Target
     }
 
 
-def _annotated(annotation: Annotation) -> tuple[np.ndarray, ...]:
+def _annotation_targets(annotation: Annotation) -> tuple[np.ndarray, ...]:
     expression, eyes, marks = annotation
     classes, mouths, bounds = _EXPRESSIONS[expression]
     moved = [_MARKS[mark] for mark in sorted(marks & _MARKS.keys())]
@@ -164,7 +174,7 @@ def _annotated(annotation: Annotation) -> tuple[np.ndarray, ...]:
     limits[_YAW] = 0 if eyes == "hidden" else np.nan
     limits[_PITCH] = np.divide(_PITCHES.get(eyes, np.nan), GAZE_UNIT)
     if covered := "mouth_hidden" in marks:
-        limits[_BEHIND_A_HAND], classes, mouths = np.nan, CLASSES, tuple(Mouth)
+        limits[_OCCLUDED_SHAPES], classes, mouths = np.nan, CLASSES, tuple(Mouth)
     elif "corners_down" in marks:
         mouths = (Mouth.SAD, Mouth.OPEN)
     hidden = np.nan if eyes == "unknown" else eyes == "hidden"
@@ -180,4 +190,32 @@ def _bounded(low: np.ndarray, high: np.ndarray) -> Targets:
     return {
         "low": np.where(np.isnan(low) | (clipped & (low <= 0)), -np.inf, low),
         "high": np.where(np.isnan(high) | (topped & (high >= 1)), np.inf, high),
+    }
+
+
+def pseudo_labels(inputs: np.ndarray, numbers: list[int]) -> dict[int, Annotation]:
+    """An annotation for each FairFace photo, given a row of scaled measurements for each.
+
+    Annotated photos keep theirs. The rest are pseudo-labelled by PCA and logistic regression, with
+    a common label where it is confident and otherwise `unknown`.
+    """
+    given = fairface.annotations("train")
+    known = np.isin(numbers, list(given))
+    pca = PCA(_PCA_COMPONENTS, whiten=True, random_state=0).fit(inputs[::4].astype(np.float32))
+    features = np.vstack([pca.transform(part) for part in np.array_split(inputs, 10)])
+    examples = [given[number] for number in np.compress(known, numbers)]
+
+    def predict(labels: list[str], allowed: tuple[str, ...]) -> list[str]:
+        clear = np.not_equal(labels, "unknown")
+        model = LogisticRegression(alpha=50).fit(features[known][clear], np.compress(clear, labels))
+        probabilities = model.predict_proba(features)
+        best = model.classes_[probabilities.argmax(axis=1)]
+        confident = (probabilities.max(axis=1) > _MIN_CONFIDENCE) & np.isin(best, allowed)
+        return list(map(str, np.where(confident, best, "unknown")))
+
+    expressions = predict([each.expression for each in examples], _COMMON_EXPRESSIONS)
+    eyes = predict([each.eyes for each in examples], ("open", "lowered", "hidden"))
+    return {
+        number: given.get(number, Annotation(expression, lids, frozenset()))
+        for number, expression, lids in zip(numbers, expressions, eyes, strict=True)
     }

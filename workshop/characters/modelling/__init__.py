@@ -1,1 +1,4 @@
-"""TODO: merged."""
+"""Procedural modelling tools that any character can use.
+
+Lengths are millimetres. The character faces +Z with Y up, so +X is the character's own left.
+"""

@@ -1,4 +1,4 @@
-"""Digital clay: a solid is a function that gives each point's distance, negative inside."""
+"""Signed distance fields (SDFs), negative inside: primitives, smooth booleans and ray casting."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,89 +9,92 @@ from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 
 from avatar.rig.geometry import euler_matrix
-from workshop.characters.kit.curves import Array, spline, unit
+from workshop.characters.modelling.geometry import Array, spline, unit
 
 
 @dataclass(frozen=True)
-class Clay:
+class Sdf:
     """A solid. `field` takes three rows (x, y and z), which is quicker than a row a point."""
 
     field: Callable[[Array], Array]
 
     def distance(self, points: Array) -> Array:
-        """Roughly how far outside each point is."""
+        """The approximate signed distance of each point."""
         rows = np.ascontiguousarray(points.reshape(-1, 3).T)
         # Batches that fit in the processor's cache halve the time.
         batches = np.array_split(rows, 1 + rows.shape[1] // 8192, axis=1)
         return np.concatenate([self.field(b) for b in batches]).reshape(points.shape[:-1])
 
-    def union(self, other: Clay, blend: float) -> Clay:
-        """Both solids, with the crease between them filled to a width of `blend`."""
-        return Clay(lambda p: _soft_minimum(self.field(p), other.field(p), blend))
+    def union(self, other: Sdf, blend: float) -> Sdf:
+        """Smooth union, with the crease filled to a width of `blend`."""
+        return Sdf(lambda p: _smooth_min(self.field(p), other.field(p), blend))
 
-    def carve(self, other: Clay, blend: float) -> Clay:
-        """This solid without the other, with the rim rounded to a width of `blend`."""
-        return Clay(lambda p: -_soft_minimum(-self.field(p), other.field(p), blend))
+    def subtract(self, other: Sdf, blend: float) -> Sdf:
+        """Smooth subtraction, with the rim rounded to a width of `blend`."""
+        return Sdf(lambda p: -_smooth_min(-self.field(p), other.field(p), blend))
 
-    def within(self, other: Clay, blend: float) -> Clay:
-        """What both solids share, with the rim rounded to a width of `blend`."""
-        return Clay(lambda p: -_soft_minimum(-self.field(p), -other.field(p), blend))
+    def intersect(self, other: Sdf, blend: float) -> Sdf:
+        """Smooth intersection, with the rim rounded to a width of `blend`."""
+        return Sdf(lambda p: -_smooth_min(-self.field(p), -other.field(p), blend))
 
-    def scored(self, path: Clay, depth: float, width: float) -> Clay:
-        """With a soft groove wherever the surface runs close to a thin solid."""
-        return Clay(lambda p: self.field(p) + depth * np.exp(-((path.field(p) / width) ** 2)))
+    def grooved(self, path: Sdf, depth: float, width: float) -> Sdf:
+        """With a Gaussian groove wherever the surface runs close to the thin solid `path`."""
+        return Sdf(lambda p: self.field(p) + depth * np.exp(-((path.field(p) / width) ** 2)))
 
-    def swollen(self, centre: ArrayLike, reach: ArrayLike, height: float) -> Clay:
-        """With a soft swelling, or a hollow if `height` is negative, that has no edge."""
+    def displaced(self, centre: ArrayLike, reach: ArrayLike, height: float) -> Sdf:
+        """With a Gaussian swelling about a point, or a hollow if `height` is negative."""
         origin, size = _column(centre), _column(np.broadcast_to(reach, 3))
-        return Clay(lambda p: self.field(p) - height * np.exp(-(_length((p - origin) / size) ** 2)))
+        return Sdf(lambda p: self.field(p) - height * np.exp(-(_length((p - origin) / size) ** 2)))
 
-    def both_sides(self, blend: float = 1.0) -> Clay:
+    def mirrored(self, blend: float = 1.0) -> Sdf:
         """The left half and its mirror image, with any crease between them softened."""
-        return Clay(lambda p: self.field(np.stack([np.hypot(p[0], blend), p[1], p[2]])))
+        return Sdf(lambda p: self.field(np.stack([np.hypot(p[0], blend), p[1], p[2]])))
 
-    def placed(self, at: ArrayLike, yaw: float = 0, pitch: float = 0, roll: float = 0) -> Clay:
-        """Turned about the origin by these degrees, then moved."""
+    def transformed(self, at: ArrayLike, yaw: float = 0, pitch: float = 0, roll: float = 0) -> Sdf:
+        """Rotated about the origin by these degrees, then translated."""
         back, origin = euler_matrix(yaw, pitch, roll).T.astype(float), _column(at)
-        return Clay(lambda p: self.field(np.einsum("ij,jn->in", back, p - origin)))
+        return Sdf(lambda p: self.field(np.einsum("ij,jn->in", back, p - origin)))
 
     def normals(self, points: Array) -> Array:
         """The outward direction at each point."""
-        return unit(self._slope(points))
+        return unit(self._gradient(points))
 
     def project(self, points: Array, lift: float | Array = 0.0, steps: int = 4) -> Array:
-        """The points, moved straight to `lift` above the surface."""
+        """The points, moved along the gradient by Newton steps to `lift` above the surface."""
         for _ in range(steps):
-            slope = self._slope(points)
-            step = (self.distance(points) - lift) / np.maximum((slope**2).sum(axis=-1), 0.3)
-            points = points - slope * step[..., None]
+            gradient = self._gradient(points)
+            step = (self.distance(points) - lift) / np.maximum((gradient**2).sum(axis=-1), 0.3)
+            points = points - gradient * step[..., None]
         return points
 
-    def hit(self, starts: Array, direction: ArrayLike) -> Array:
-        """Where rays from outside first meet the surface."""
+    def raycast(self, starts: Array, direction: ArrayLike) -> Array:
+        """Where rays from outside first meet the surface, by sphere tracing."""
         points = starts.reshape(-1, 3).astype(float)
         headings = np.broadcast_to(unit(direction), starts.shape).reshape(-1, 3)
-        flying = np.arange(len(points))
+        active = np.arange(len(points))
         for _ in range(48):
-            steps = np.minimum(0.8 * self.distance(points[flying]), 25)
-            points[flying] += headings[flying] * steps[:, None]
-            flying = flying[np.abs(steps) > 0.002]
-            if not len(flying):
+            steps = np.minimum(0.8 * self.distance(points[active]), 25)
+            points[active] += headings[active] * steps[:, None]
+            active = active[np.abs(steps) > 0.002]
+            if not len(active):
                 break
         return points.reshape(starts.shape)
 
-    def front(self, flat: ArrayLike) -> Array:
-        """The surface as seen from straight ahead at each x and y."""
+    def front_surface(self, flat: ArrayLike) -> Array:
+        """The surface point that an orthographic view from the front sees at each x and y."""
         xy = np.asarray(flat, float)[..., :2]
-        return self.hit(np.concatenate([xy, np.full_like(xy[..., :1], 170)], axis=-1), (0, 0, -1))
+        return self.raycast(
+            np.concatenate([xy, np.full_like(xy[..., :1], 170)], axis=-1), (0, 0, -1)
+        )
 
-    def _slope(self, points: Array) -> Array:
+    def _gradient(self, points: Array) -> Array:
+        """By finite differences at the corners of a tetrahedron."""
         corners = 0.35 * np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
         samples = self.distance(points[..., None, :] + corners)
         return np.asarray(np.einsum("...k,kj->...j", samples, corners) / (corners[:, 0] ** 2).sum())
 
 
-def ellipsoid(centre: ArrayLike, radii: ArrayLike) -> Clay:
+def ellipsoid(centre: ArrayLike, radii: ArrayLike) -> Sdf:
     """A sphere or an ellipsoid, by Quilez's estimate of the distance."""
     origin, size = _column(centre), _column(np.broadcast_to(radii, 3))
 
@@ -100,27 +103,27 @@ def ellipsoid(centre: ArrayLike, radii: ArrayLike) -> Clay:
         reach = _length(scaled) + 1e-9
         return np.asarray(reach * (reach - 1) / (_length(scaled / size) + 1e-9 / size.min()))
 
-    return Clay(field)
+    return Sdf(field)
 
 
-def rope(*knots: tuple[float, float, float, float], pieces: int = 1) -> Clay:
-    """A round strand through knots of x, y, z and radius, made of straight pieces."""
-    path = spline(knots, pieces + 1)
+def swept_sphere(*knots: tuple[float, float, float, float], segments: int = 1) -> Sdf:
+    """A chain of tapered capsules, along a spline through knots of x, y, z and radius."""
+    path = spline(knots, segments + 1)
 
     def field(p: Array) -> Array:
         nearest = np.full(p.shape[1], np.inf)
         for start, end in pairwise(path):
             run, offset = _column(end[:3] - start[:3]), p - _column(start[:3])
-            share = np.clip((offset * run).sum(axis=0) / (run**2).sum(), 0, 1)
-            radius = start[3] + (end[3] - start[3]) * share
-            nearest = np.minimum(nearest, _length(offset - run * share) - radius)
+            t = np.clip((offset * run).sum(axis=0) / (run**2).sum(), 0, 1)
+            radius = start[3] + (end[3] - start[3]) * t
+            nearest = np.minimum(nearest, _length(offset - run * t) - radius)
         return nearest
 
-    return Clay(field)
+    return Sdf(field)
 
 
-def stack(sections: ArrayLike, below: float, above: float) -> Clay:
-    """A solid drawn by its level sections, lowest first, and closed by a dome at each end.
+def lofted_solid(sections: ArrayLike, below: float, above: float) -> Sdf:
+    """A solid through horizontal superelliptic sections, lowest first, with a dome at each end.
 
     A section has a height, a half width, the z of its front, of its widest place and of its back,
     and the exponent of its front: 2 is round, and more is squarer. The domes take up the lowest
@@ -141,14 +144,14 @@ def stack(sections: ArrayLike, below: float, above: float) -> Clay:
         return reach, np.hypot(across / width, ahead / depth) / reach
 
     def field(p: Array) -> Array:
-        reach, slope = level(*p)
+        reach, gradient = level(*p)
         rise = level(p[0], p[1] + 1, p[2])[0] - level(p[0], p[1] - 1, p[2])[0]
-        return np.asarray((reach - 1) / np.maximum(np.hypot(slope, rise / 2), 1e-3))
+        return np.asarray((reach - 1) / np.maximum(np.hypot(gradient, rise / 2), 1e-3))
 
-    return Clay(field)
+    return Sdf(field)
 
 
-def _soft_minimum(a: Array, b: Array, blend: float) -> Array:
+def _smooth_min(a: Array, b: Array, blend: float) -> Array:
     # A cubic blend keeps curvature continuous, so no ring shows in the highlights.
     overlap = np.maximum(1 - np.abs(a - b) / blend, 0)
     return np.asarray(np.minimum(a, b) - overlap * overlap * overlap * (blend / 6))

@@ -1,1 +1,82 @@
 """Walter: an old gentleman who has seen every show in town, and has views on them all."""
+
+from typing import Final
+
+import numpy as np
+
+from workshop.characters.modelling.baking import ModelPart, bake_occlusion
+from workshop.characters.modelling.geometry import Array, ModelMesh, colour, ramp
+from workshop.characters.modelling.hair import strand_texture
+from workshop.characters.modelling.rigging import CapsuleCollider, CharacterRig
+from workshop.characters.modelling.skin import add_crease_morphs, build_skin
+from workshop.characters.walter.clothes import COLLAR_BOTTOM, build_clothes
+from workshop.characters.walter.hair import HAIR_CHAINS, build_hair, hair_weights
+from workshop.characters.walter.head import ANATOMY, CREASES, EYE, skin_texture, spacing, tint_ears
+
+RIG: Final = CharacterRig(
+    spine={"chest": (0, -330, -20), "neck": (0, -150, -14), "head": (0, -92, 10)},
+    chains=HAIR_CHAINS,
+    colliders=(CapsuleCollider("head", (0, 36, 10), (0, 36, -18), 72),),
+)
+
+
+def parts() -> list[ModelPart]:
+    """Every part, with occlusion baked. Those in front come first, so that they hide the rest."""
+    skin = _skin()
+    hair = build_hair(skin)
+    return bake_occlusion(
+        [
+            ModelPart(
+                "hair",
+                hair,
+                roughness=0.62,
+                bones=hair_weights(hair),
+                texture=strand_texture(colour("a8a8b0"), colour("fffdf8")),
+                sheen=(0.1, 0.1, 0.11),
+                scatter=(0.75, 0.75, 0.8),
+                shadow=(0.46, 0.44, 0.47),
+            ),
+            ModelPart(
+                "skin",
+                skin,
+                roughness=0.48,
+                bones=_skin_weights(skin.points),
+                texture=skin_texture(),
+                sheen=(0.08, 0.05, 0.045),
+                scatter=(0.7, 0.3, 0.2),
+                shadow=(0.3, 0.12, 0.1),
+            ),
+            ModelPart(
+                "eyes",
+                EYE.eyeballs(),
+                roughness=0.21,
+                texture=EYE.texture(colour("78b0c0"), colour("2c6898")),
+                scatter=(0.9, 0.9, 0.9),
+                shadow=(1, 1, 1),
+            ),
+            ModelPart(
+                "mouth",
+                ANATOMY.teeth_and_tongue(),
+                roughness=0.42,
+                scatter=(0.8, 0.8, 0.8),
+                shadow=(0.58, 0.5, 0.42),
+            ),
+            *build_clothes(),
+        ]
+    )
+
+
+def _skin() -> ModelMesh:
+    sdf, creases = ANATOMY.sdf, CREASES
+    guides = np.vstack([crease.guides(sdf) for crease in creases if crease.shapes])
+    skin = build_skin(ANATOMY, spacing, colour("f4c8d0"), guides)
+    skin = skin.subset(skin.points[skin.triangles, 1].max(axis=1) > COLLAR_BOTTOM)
+    return tint_ears(add_crease_morphs(skin, sdf, creases))
+
+
+def _skin_weights(points: Array) -> dict[str, Array]:
+    _, y, z = points.T
+    # The line where the head meets the neck slopes from under the chin up to the nape.
+    height = y + z * np.where(z > 0, 0.75, 0.4)
+    head, chest = ramp(height, -120, -72), ramp(height, -98, -136)
+    return {"chest": chest, "neck": np.maximum(1 - head - chest, 0), "head": head}

@@ -6,56 +6,70 @@ from typing import Final
 import cv2
 import numpy as np
 
-from workshop.characters.kit.curves import Array, along, colour, mix, ramp
-from workshop.characters.kit.mesh import Mesh, joined, pair, pebble
-from workshop.characters.kit.pieces import Piece
-from workshop.characters.kit.tailoring import panel
-from workshop.characters.modelling.meshing import polygonise
-from workshop.characters.modelling.sdf import ellipsoid, rope
+from workshop.characters.modelling.baking import ModelPart
+from workshop.characters.modelling.geometry import (
+    Array,
+    ModelMesh,
+    along,
+    colour,
+    merge,
+    mix,
+    ramp,
+    superellipsoid,
+    with_mirror,
+)
+from workshop.characters.modelling.meshing import panel, polygonise
+from workshop.characters.modelling.sdf import ellipsoid, swept_sphere
 
 COLLAR_BOTTOM: Final = -185
 
 # Everything is cut for a short neck and then set down and back, to leave his chin room to nod.
-_SET: Final = (0, -11, -12)
+_OFFSET: Final = (0, -11, -12)
 _PRESSED: Final = (0, -11, 0)
 _HEM: Final = -345
 _TRUNK: Final = ellipsoid((0, -285, -16), (135, 140, 92)).union(
-    rope((20, -156, -26, 30), (122, -198, -22, 42)), 40
+    swept_sphere((20, -156, -26, 30), (122, -198, -22, 42)), 40
 )
-_BODY: Final = _TRUNK.union(rope((140, -206, -20, 42), (168, -350, -16, 44)), 6).both_sides()
-_NECK: Final = rope((0, -100, -12, 50), (0, -200, -12, 50))
+_BODY: Final = _TRUNK.union(swept_sphere((140, -206, -20, 42), (168, -350, -16, 44)), 6).mirrored()
+_NECK: Final = swept_sphere((0, -100, -12, 50), (0, -200, -12, 50))
 _DRESSED: Final = _BODY.union(_NECK, 24)
 
 
-def clothes() -> list[Piece]:
-    """The pieces, those in front first."""
+def build_clothes() -> list[ModelPart]:
+    """The parts, those in front first."""
     tie = _tie()
     linen, glow = (0.36, 0.3, 0.29), (0.6, 0.6, 0.6)
-    pieces = [
-        Piece(
+    parts = [
+        ModelPart(
             "tie",
-            replace(tie, moves={"jawOpen": along(np.ones(len(tie.points)), _PRESSED)}),
+            replace(tie, morphs={"jawOpen": along(np.ones(len(tie.points)), _PRESSED)}),
             roughness=0.55,
-            picture=_dots(),
+            texture=_dots(),
             sheen=(0.2, 0.15, 0.05),
             shadow=(0.34, 0.2, 0.1),
         ),
-        Piece("collar", _giving_way(_shirt_collar()), roughness=0.9, scatter=glow, shadow=linen),
-        Piece("lapels", _lapels(), roughness=0.5, sheen=(0.09, 0.04, 0.06)),
-        Piece("shirt", _giving_way(_shirt_front()), roughness=0.9, scatter=glow, shadow=linen),
-        Piece("jacket", _jacket(), roughness=0.95, picture=_plaid(), sheen=(0.2, 0.05, 0.06)),
+        ModelPart(
+            "collar", _pressed_by_jaw(_shirt_collar()), roughness=0.9, scatter=glow, shadow=linen
+        ),
+        ModelPart("lapels", _lapels(), roughness=0.5, sheen=(0.09, 0.04, 0.06)),
+        ModelPart(
+            "shirt", _pressed_by_jaw(_shirt_front()), roughness=0.9, scatter=glow, shadow=linen
+        ),
+        ModelPart("jacket", _jacket(), roughness=0.95, texture=_plaid(), sheen=(0.2, 0.05, 0.06)),
     ]
-    return [replace(piece, mesh=piece.mesh.moved(_SET), bones={"chest": 1.0}) for piece in pieces]
+    return [
+        replace(part, mesh=part.mesh.translated(_OFFSET), bones={"chest": 1.0}) for part in parts
+    ]
 
 
-def _giving_way(cloth: Mesh) -> Mesh:
+def _pressed_by_jaw(cloth: ModelMesh) -> ModelMesh:
     """Cloth that an opening jaw presses down, so that his chin never sinks into it."""
     x, y, z = cloth.points.T
     pressed = ramp(y, -260, -160) * ramp(z, -10, 36) * ramp(np.abs(x), 95, 20)
-    return replace(cloth, moves={"jawOpen": along(pressed, _PRESSED)})
+    return replace(cloth, morphs={"jawOpen": along(pressed, _PRESSED)})
 
 
-def _jacket() -> Mesh:
+def _jacket() -> ModelMesh:
     def spacing(points: Array) -> Array:
         unseen = np.maximum(ramp(points[:, 2], -30, -70), ramp(points[:, 1], -260, -310))
         return np.asarray(10 + 11 * unseen)
@@ -63,7 +77,7 @@ def _jacket() -> Mesh:
     mesh = polygonise(_BODY, (-225, -440, -120), (225, -110, 90), spacing)
     x, y, z = mesh.points.T
     under_the_shirt = (np.abs(x) < np.interp(y, (-300, -220), (15, 68))) & (z > -45)
-    mesh = mesh.keeping(((y > _HEM) & ~under_the_shirt)[mesh.triangles].any(axis=1)).ordered()
+    mesh = mesh.subset(((y > _HEM) & ~under_the_shirt)[mesh.triangles].any(axis=1)).cache_ordered()
     x, y, z = mesh.points.T
     # The weave follows the slope of the shoulders, and carries on over the top of them.
     uvs = np.stack([x * (1.25 - z / 300), -y + 0.45 * z - 0.16 * np.abs(x)], axis=1) / 52
@@ -80,7 +94,7 @@ def _plaid() -> Array:
     return along(1 + 0.26 * grain + 0.07 * np.sin(2 * np.pi * 14 * (x + y)), cloth)
 
 
-def _lapels() -> Mesh:
+def _lapels() -> ModelMesh:
     edges = (
         ((-2, -330, 76), (-10, -330, 76)),
         ((50, -280, 72), (14, -275, 76)),
@@ -96,26 +110,26 @@ def _lapels() -> Mesh:
     )  # fmt: skip
     mesh = panel(_DRESSED, edges, section, length=30)
     piping = np.repeat(np.arange(len(section)) < 4, 30).astype(float)
-    return pair(mesh.tinted(mix(colour("4a1c2c"), colour("d0a050"), piping)))
+    return with_mirror(mesh.tinted(mix(colour("4a1c2c"), colour("d0a050"), piping)))
 
 
-def _shirt_front() -> Mesh:
+def _shirt_front() -> ModelMesh:
     edges = [
         ((x, -320, 76), (1.1 * x, -153.5 + abs(x) / 14, 44 - abs(x) / 2)) for x in (-50, 0, 50)
     ]
     cloth = panel(_DRESSED, edges, [(share, 2.5) for share in np.linspace(0, 1, 14)], length=13)
     edges = [((x, -320, 76), (x, -160, 44)) for x in (-8, 8)]
     placket = panel(_DRESSED, edges, [(share, 4) for share in np.linspace(0, 1, 12)], length=2)
-    stud = pebble((3.6, 3.6, 2), rings=5, sides=8)
+    stud = superellipsoid((3.6, 3.6, 2), rings=5, sides=8)
     studs = [
-        replace(stud, points=stud.points + _DRESSED.front((0, y)) + (0, 0, 5))
+        replace(stud, points=stud.points + _DRESSED.front_surface((0, y)) + (0, 0, 5))
         for y in (-204, -232, -260)
     ]
-    linen = joined([cloth.tinted(colour("e8e2d8")), placket.tinted(colour("f4efe6"))])
-    return joined([joined(studs).tinted(colour("302028")), linen])
+    linen = merge([cloth.tinted(colour("e8e2d8")), placket.tinted(colour("f4efe6"))])
+    return merge([merge(studs).tinted(colour("302028")), linen])
 
 
-def _shirt_collar() -> Mesh:
+def _shirt_collar() -> ModelMesh:
     edges = (
         ((30, -180, 46), (0, -153, 40)),
         ((46, -167, 24), (26, -141, 32)),
@@ -125,10 +139,10 @@ def _shirt_collar() -> Mesh:
         ((0, -140, -66), (0, -107, -62)),
     )
     section = ((0, 1), (0, 6), (0.3, 5.5), (0.65, 4.5), (0.93, 3.5), (1, 1), (0.95, -6))
-    return pair(panel(_DRESSED, edges, section, length=18)).tinted(colour("f6f1e8"))
+    return with_mirror(panel(_DRESSED, edges, section, length=18)).tinted(colour("f6f1e8"))
 
 
-def _tie() -> Mesh:
+def _tie() -> ModelMesh:
     """Each wing is a tube, pinched and pleated towards the knot."""
     out, around = np.meshgrid(
         [0, 0.15, 0.32, 0.5, 0.7, 0.86, 0.96, 1, 1.001], np.arange(22) * np.pi / 11, indexing="ij"
@@ -139,12 +153,15 @@ def _tie() -> Mesh:
     pleats = 3.4 * np.cos(up * 7.5) * ramp(out, 1.0, 0.3) * ramp(out, -0.2, 0.3)
     x = 5 + out * (41 + 3 * np.sin(np.abs(up) * 2.6))
     wing = np.stack([x, height * up, thickness * ahead - pleats - 7 * out**2], axis=-1)
-    knot = pebble((8, 10, 8), rings=7, sides=10, squareness=0.3)
-    bow = joined(
-        [replace(knot, points=np.add(knot.points, (0, 0, 2))), pair(Mesh.loft(wing, closed=True))]
+    knot = superellipsoid((8, 10, 8), rings=7, sides=10, squareness=0.3)
+    bow = merge(
+        [
+            replace(knot, points=np.add(knot.points, (0, 0, 2))),
+            with_mirror(ModelMesh.loft(wing, closed=True)),
+        ]
     )
     points = np.add(bow.points, (0, -163, 60)) + along(bow.points[:, 1], (0, 0, -0.3))
-    return replace(Mesh.of(points, bow.triangles), uvs=bow.points[:, :2] / 15 + 0.25)
+    return replace(ModelMesh.of(points, bow.triangles), uvs=bow.points[:, :2] / 15 + 0.25)
 
 
 def _dots() -> Array:
