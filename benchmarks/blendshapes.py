@@ -18,7 +18,7 @@ from workshop.faces.people import Split, sample_person
 from workshop.faces.renderer import open_renderer
 from workshop.faces.sequences import CaptureSetup, animate, random_script, render_sequence
 
-_SIZE, _RATE, _ACTS = (400, 400), 10, 28
+_SIZE, _RATE, _EXPRESSIONS = (400, 400), 10, 28
 _ACTIVE, _WORKS = 0.1, 0.7
 _ZEROS = dict.fromkeys(BLENDSHAPES, 0.0)
 
@@ -40,7 +40,7 @@ def measure(split: Split, people: int, peer: MediaPipePeer) -> dict[str, np.ndar
     for number in trange(people, desc=split.name.lower(), disable=None):
         person, rng = sample_person(split, number)
         renderer.set_person(person)
-        timeline = animate(rng, random_script(rng, _ACTS), _RATE)
+        timeline = animate(rng, random_script(rng, _EXPRESSIONS), _RATE)
         frames = list(render_sequence(rng, renderer, timeline, CaptureSetup.webcam(rng, _SIZE)))
         runs = zip(timeline, run_mien(frames, _RATE).faces, peer(frames, _RATE).faces, strict=True)
         rows = [row for row in runs if row[1] and row[2]]

@@ -51,7 +51,7 @@ def main(frames: int = 1_000_000, visitors: int = 2000) -> None:
     empty = room(size=_SIZE)
 
     def pair(n: int, step: int) -> Picture:
-        """They walk apart, or they would be taken for images."""
+        """They walk apart, or they would be taken for posters."""
         one = PlacedFace(n, 210 - 3 * step, 170, 90)
         return room(one, PlacedFace(n + _PAIRS, 420 + 3 * step, 180, 110, n % 2 == 1), size=_SIZE)
 

@@ -30,10 +30,10 @@ def renderer(data):
     close_context()
 
 
-def clip(renderer, split, number, acts):
+def clip(renderer, split, number, count):
     person, rng = sample_person(split, number)
     renderer.set_person(person)
-    timeline = animate(rng, random_script(rng, acts), 6)
+    timeline = animate(rng, random_script(rng, count), 6)
     return timeline, list(render_sequence(rng, renderer, timeline, CaptureSetup.webcam(rng, SIZE)))
 
 
@@ -45,7 +45,7 @@ def test_a_seed_gives_the_same_clip_and_another_seed_another(renderer):
     assert np.abs(first.astype(int) - other).mean() > 10
 
 
-@pytest.mark.parametrize(("cast", "most"), [(Split.TEST, 0.15), (Split.TEST_MAKEHUMAN, 0.18)])
+@pytest.mark.parametrize(("split", "most"), [(Split.TEST, 0.15), (Split.TEST_MAKEHUMAN, 0.18)])
 def test_blendshapes_and_pose_follow_the_truth(renderer, split, most):
     pairs = []
     for number in range(3):

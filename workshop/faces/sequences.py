@@ -84,10 +84,10 @@ def animate(
     ]
 
 
-def random_script(rng: np.random.Generator, acts: int) -> list[ScriptStep]:
+def random_script(rng: np.random.Generator, count: int) -> list[ScriptStep]:
     """A second at rest, then random expressions; one in three has the head turned, up to 45°."""
     steps = [ScriptStep(NEUTRAL_FACE, 1.0)]
-    for _ in range(acts):
+    for _ in range(count):
         turned = rng.uniform(-1, 1, 3) * (40, 20, 12) * (rng.random() < 1 / 3)
         expression, gaze = random_expression(rng), random_gaze(rng)
         steps.append(ScriptStep(expression, rng.uniform(0.5, 0.8), angles=tuple(turned), gaze=gaze))
