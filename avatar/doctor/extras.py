@@ -1,10 +1,10 @@
-"""Which optional parts are installed. None is imported."""
+"""Which optional dependencies are installed. None is imported."""
 
 from collections.abc import Iterator
 from importlib.util import find_spec
 
 from avatar.behaviour.speech.voice import has_piper
-from avatar.doctor.checks import CheckResult, CheckStatus, pip
+from avatar.doctor.checks import CheckResult, note, ok, pip_command
 
 
 def check() -> Iterator[CheckResult]:
@@ -14,10 +14,8 @@ def check() -> Iterator[CheckResult]:
         ("webcam", "the virtual webcam", find_spec("pyvirtualcam")),
     ):
         if present:
-            yield CheckResult(CheckStatus.OK, f"{extra} is installed, for {purpose}")
+            yield ok(f"{extra} is installed, for {purpose}")
         else:
             # Mien is installed for this Python, so its pip fetches only what the extra adds.
-            command = pip(f'install "mien[{extra}]"')
-            yield CheckResult(
-                CheckStatus.NOTE, f"{extra} is not installed", f"For {purpose}, run:", [command]
-            )
+            command = pip_command(f'install "mien[{extra}]"')
+            yield note(f"{extra} is not installed", f"For {purpose}, run:", [command])

@@ -12,8 +12,8 @@ from stand_ins import on_startup, with_bench
 NO_MODELS = "import perception.resources as r; m = r.model_bytes; r.model_bytes = lambda _: m('no')"
 
 
-def findings(report):
-    """Each finding on one line. One that is amiss must come with its remedy."""
+def results(report):
+    """Each result on one line. One that is amiss must come with its remedy."""
     found = [" ".join(each.split()) for each in re.findall(r"(?m)^  \S.*(?:\n {3,}.*)*", report)]
     assert all("->" in each for each in found if each.startswith(("warning", "FAULT")))
     return "\n".join(found)
@@ -21,7 +21,7 @@ def findings(report):
 
 def test_with_no_camera_or_display_it_measures_the_rest_and_finds_no_fault(tmp_path):
     _, env = with_bench(tmp_path)
-    report = findings(mien(tmp_path, "doctor", **env).stdout)
+    report = results(mien(tmp_path, "doctor", **env).stdout)
     for wanted in (
         "warning No camera was found",
         r"OpenGL \d\.\d",
@@ -34,12 +34,12 @@ def test_with_no_camera_or_display_it_measures_the_rest_and_finds_no_fault(tmp_p
         assert re.search(wanted, report), report
 
 
-def test_each_camera_gets_its_own_verdict(tmp_path):
+def test_each_camera_gets_its_own_result(tmp_path):
     bench, env = with_bench(tmp_path)
     states = ({"name": "Kamera 摄像头"}, {"state": "busy"}, {"state": "black"}, {"state": "frozen"})
     bench.plug(*(each | {"number": number} for number, each in enumerate([*states, {"raw": True}])))
     done = mien(tmp_path, "doctor", "--only", "cameras", PYTHONIOENCODING="cp1252", **env)
-    report = findings(done.stdout)
+    report = results(done.stdout)
     assert "camera 0 (Kamera ???) gives 1280x720" in report
     assert "warning camera 1 (Brio): busy" in report
     assert "warning camera 2 (Brio): the picture is black" in report
@@ -58,7 +58,7 @@ def test_each_camera_gets_its_own_verdict(tmp_path):
 )
 def test_a_fault_is_told_with_its_remedy_and_status_1(tmp_path, check, damage, told):
     env = on_startup(tmp_path, f"import os, sys; {damage}")
-    report = findings(mien(tmp_path, "doctor", "--only", check, status=1, **env).stdout)
+    report = results(mien(tmp_path, "doctor", "--only", check, status=1, **env).stdout)
     assert re.search(f"FAULT .*{told}", report), report
 
 
@@ -66,7 +66,7 @@ def test_a_check_that_hangs_is_given_up(tmp_path, monkeypatch):
     env = on_startup(tmp_path, "import time; time.sleep(1000)")
     monkeypatch.setenv("PYTHONPATH", env["PYTHONPATH"])
     hung = CheckResult(CheckStatus.FAULT, "The check hung for 0.2 s", "Unplug it.")
-    assert run_check("cameras", "Unplug it.", patience=0.2) == [hung]
+    assert run_check("cameras", "Unplug it.", timeout=0.2) == [hung]
 
 
 def test_a_port_in_use_is_good_for_a_receiver_and_bad_for_control():
