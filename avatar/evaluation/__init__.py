@@ -1,1 +1,1 @@
-"""TODO: merged."""
+"""`mien evaluate`: loading a labelled dataset, predicting its labels, and scoring them."""

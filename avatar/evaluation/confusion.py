@@ -1,4 +1,4 @@
-"""The confusion matrix as a picture."""
+"""The confusion matrix and its recalls, as a text table and as a heat map."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -13,40 +13,36 @@ from avatar.render.overlays.card import Colour, mixed
 from perception.names import Emotion
 from perception.reading import Picture
 
-# MERGED from avatar.app.scoring.confusion:
-# What each class was read as, and the recall that follows.
-
 NO_FACE: Final = "no face"
 
 
 class ConfusionMatrix:
-    """Counts pairs of a true label and the one that was read, which is None for no face.
+    """Counts pairs of a true and a predicted label. A prediction of None means no face.
 
-    `rows` are the classes that have pictures. `columns` start with the same, in the same order.
+    `rows` are the classes that have images. `columns` start with the same, in the same order.
     """
 
     def __init__(self, pairs: Iterable[tuple[str, str | None]]) -> None:
         self.counts = Counter((truth, predicted or NO_FACE) for truth, predicted in pairs)
-        self.rows = _ordered({truth for truth, _ in self.counts})
-        self.columns = self.rows + _ordered(
-            {predicted for _, predicted in self.counts} - {*self.rows}
-        )
+        self.rows = _sort_labels({truth for truth, _ in self.counts})
+        predictions = {predicted for _, predicted in self.counts}
+        self.columns = self.rows + _sort_labels(predictions - {*self.rows})
 
     def size(self, label: str) -> int:
-        """How many pictures the class has."""
+        """The class's support: how many images it has."""
         return sum(self.counts[label, predicted] for predicted in self.columns)
 
     def recall(self, label: str) -> float:
-        """The share of the class's pictures that were read as it."""
+        """The share of the class's images that were predicted correctly."""
         return self.counts[label, label] / self.size(label)
 
     @property
     def mean_recall(self) -> float:
-        """Each class counts the same, however many pictures it has."""
+        """The balanced accuracy: each class counts the same, however many images it has."""
         return fmean(map(self.recall, self.rows))
 
     def as_text(self) -> str:
-        """A row for each class: its size, its recall, and what it was read as."""
+        """A row for each class: its size, its recall, and the count of each prediction."""
         table = [["", "pictures", "recall", *self.columns]]
         for row in self.rows:
             counts = (str(self.counts[row, predicted] or ".") for predicted in self.columns)
@@ -59,7 +55,7 @@ class ConfusionMatrix:
         return "\n".join([*lines, "", f"mean recall: {self.mean_recall:.1%}"])
 
 
-def _ordered(labels: set[str]) -> list[str]:
+def _sort_labels(labels: set[str]) -> list[str]:
     others = sorted(labels - {*Emotion, NO_FACE})
     return [label for label in (*Emotion, *others, NO_FACE) if label in labels]
 
@@ -72,7 +68,7 @@ _TITLE, _TEXT, _SMALL = 34, 22, 17
 
 
 def draw_chart(confusion: ConfusionMatrix, title: str, subtitle: str) -> Picture:
-    """Each cell has its share of the row and its count. Right is blue, and wrong is orange."""
+    """A BGR heat map, normalized by row. The diagonal is blue, and errors are orange."""
     rows, columns = confusion.rows, confusion.columns
     cell = max(110, *(_width(name, _TEXT) + 18 for name in columns))
     left = _MARGIN + 20 + max(_width(name, _TEXT) for name in (*rows, "0000 pictures"))

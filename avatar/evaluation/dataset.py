@@ -1,4 +1,8 @@
-"""From what the user typed to labelled pictures."""
+"""Loading a dataset of labelled images, from a folder for each class or from a CSV table.
+
+The layout, the labels' spelling and each image's person are inferred, so that a dataset works as
+it was published.
+"""
 
 import csv
 import io
@@ -18,11 +22,12 @@ from avatar.runtime.batch import find_images, report_skipped
 from avatar.sources.photo import SUFFIXES
 from perception.names import Emotion
 
-# MERGED from avatar.app.labelled.labels:
-# A labelled picture, and the words that people use for the seven expressions.
+log = logging.getLogger(__name__)
+
+_TABLE_NAMES = ("labels.csv", "labels.tsv", "labels.txt")
 
 # The two-letter codes are JAFFE's.
-_WORDS = {
+_EMOTION_WORDS = {
     Emotion.JOY: "ha happy happiness joyful smile smiling",
     Emotion.SURPRISE: "su surprised",
     Emotion.DISGUST: "di disgusted",
@@ -31,7 +36,9 @@ _WORDS = {
     Emotion.FEAR: "fe fearful afraid scared",
     Emotion.NEUTRAL: "ne neutrality rest resting",
 }
-_SYNONYMS = {word: each for each, words in _WORDS.items() for word in (each.value, *words.split())}
+_SYNONYMS = {
+    word: each for each, words in _EMOTION_WORDS.items() for word in (each.value, *words.split())
+}
 
 
 class LabelledImage(NamedTuple):
@@ -42,8 +49,35 @@ class LabelledImage(NamedTuple):
     person: str | None
 
 
+def load_dataset(path: Path, own: Collection[str] = ()) -> list[LabelledImage]:
+    """The images of a table, of a folder's labels.csv, or else of its subfolders.
+
+    `own` names the user's own classes, beside the seven emotions. Finding no image is an error.
+    """
+    with wrap_os_errors(path, "cannot be read"):
+        if not path.exists():
+            raise MienError(f"{path}: no such folder")
+        table = _find_table(path) if path.is_dir() else path
+    images = _read_table(table, own) if table else _infer_people(_read_folders(path, own))
+    if not images:
+        raise MienError(
+            f"{table or path}: no labelled pictures; use a folder for each expression, "
+            "such as happy and neutral, or a labels.csv"
+        )
+    if table and path.is_dir():
+        listed = {each.path.resolve() for each in images}
+        others = [each for each in find_images(path, quiet=True) if each.resolve() not in listed]
+        report_skipped(path, others, f"with no label in {table.name}")
+    return images
+
+
+def _find_table(folder: Path) -> Path | None:
+    names = {each.name.lower(): each for each in folder.iterdir()}
+    return next((names[name] for name in _TABLE_NAMES if name in names), None)
+
+
 def normalize_name(text: str) -> str:
-    """Text without the differences that typing makes: case, spacing, width and composition."""
+    """Text in lower case and Unicode's NFKC form, with underscores for white space."""
     return "_".join(unicodedata.normalize("NFKC", text).lower().split())
 
 
@@ -57,65 +91,67 @@ def parse_label(word: str) -> str:
     return parse_emotion(word) or normalize_name(word)
 
 
-# MERGED from avatar.app.labelled.folders:
 # Labels and people from the names of folders and files.
 
-log = logging.getLogger(__name__)
-_JAFFE = re.compile(r"[A-Z]{2}\.([A-Z]{2})\d")
+_JAFFE_NAME = re.compile(r"[A-Z]{2}\.([A-Z]{2})\d")
 _WORD = re.compile(r"[^\W_]+")
-_NOBODY = re.compile(
+_GENERIC_NAME = re.compile(
     r"(im|img|images?|pics?|pictures?|photos?|frames?|faces?|takes?|dsc[fn]?|pxl|win|screenshot"
     r"|day|session|data|train|training|val|valid|validation|(public|private)?test|testing)\d*"
 )
-"""What cameras and data sets call their files and folders."""
+"""What cameras and datasets call their files and folders, which identifies no person."""
 
 
-def read_folders(folder: Path, own: Collection[str] = ()) -> list[LabelledImage]:
-    """The pictures whose folder or name gives a class: an emotion, one of `own`, or any word
-    that stands beside the emotions' folders."""
+def _read_folders(folder: Path, own: Collection[str]) -> list[LabelledImage]:
+    """The images whose folder or file name gives a class.
+
+    A class is an emotion, one of `own`, or the name of any sibling of such a class's folder.
+    """
     paths = find_images(folder)
-    within = {path: path.relative_to(folder).parts[:-1] for path in paths}
-    places = {
+    parents = {path: path.relative_to(folder).parts[:-1] for path in paths}
+    class_roots = {
         parts[:depth]
-        for parts in set(within.values())
+        for parts in set(parents.values())
         for depth, name in enumerate(parts)
         if parse_emotion(name) or normalize_name(name) in own
     }
     found = []
-    for path, parts in within.items():
-        depths = [depth for depth in range(len(parts)) if parts[:depth] in places]
+    for path, parts in parents.items():
+        depths = [depth for depth in range(len(parts)) if parts[:depth] in class_roots]
         if depths:
-            label, rest = (
-                parse_label(parts[depths[-1]]),
-                parts[: depths[-1]] + parts[depths[-1] + 1 :],
-            )
-        elif named := _label_in(path.stem, own):
+            depth = depths[-1]
+            label, rest = parse_label(parts[depth]), parts[:depth] + parts[depth + 1 :]
+        elif named := _label_from_name(path.stem, own):
             label, rest = named, parts
         else:
             continue
-        person = "/".join(name for name in map(normalize_name, rest) if not _NOBODY.fullmatch(name))
+        person = "/".join(
+            name for name in map(normalize_name, rest) if not _GENERIC_NAME.fullmatch(name)
+        )
         found.append(LabelledImage(path, label, person or None))
-    if found and (unnamed := sorted(set(paths) - {each.path for each in found})):
-        log.warning("%s: left out with no class (%d in all)", unnamed[0], len(unnamed))
+    if found and (unlabelled := sorted(set(paths) - {each.path for each in found})):
+        log.warning("%s: left out with no class (%d in all)", unlabelled[0], len(unlabelled))
     return found
 
 
-def with_people(pictures: list[LabelledImage]) -> list[LabelledImage]:
-    """People are taken from the folders, else from the start of the files' names, as in
-    `S010_004.png`; but only if there are several, and most are seen in more than one class."""
-    by_name = [each._replace(person=_person_in(each)) for each in pictures]
-    for candidate in (pictures, by_name):
+def _infer_people(images: list[LabelledImage]) -> list[LabelledImage]:
+    """Take the people from the folders, or else from file name prefixes, as in `S010_004.png`.
+
+    Either is trusted only if it gives several people, most of them in more than one class.
+    """
+    by_name = [each._replace(person=_person_from_name(each)) for each in images]
+    for candidate in (images, by_name):
         classes = defaultdict(set)
         for each in candidate:
             classes[each.person].add(each.label)
         classes.pop(None, None)
         if len(classes) > 1 and 2 * sum(len(each) > 1 for each in classes.values()) > len(classes):
             return candidate
-    return [each._replace(person=None) for each in pictures]
+    return [each._replace(person=None) for each in images]
 
 
-def _label_in(stem: str, own: Collection[str]) -> str | None:
-    if code := _JAFFE.match(stem):
+def _label_from_name(stem: str, own: Collection[str]) -> str | None:
+    if code := _JAFFE_NAME.match(stem):
         return parse_emotion(code[1])
     whole = normalize_name(stem).rstrip("0123456789._-()")
     words = [whole, *(word for word in _WORD.findall(normalize_name(stem)) if len(word) > 2)]
@@ -124,34 +160,34 @@ def _label_in(stem: str, own: Collection[str]) -> str | None:
     )
 
 
-def _person_in(picture: LabelledImage) -> str | None:
-    words = _WORD.findall(normalize_name(picture.path.stem))
-    words = [word for word in words if len(word) < 3 or parse_label(word) != picture.label]
-    # A number alone counts the pictures of a class, and names nobody.
-    if not words or _NOBODY.fullmatch(words[0]) or (len(words) == 1 and words[0].isdecimal()):
+def _person_from_name(image: LabelledImage) -> str | None:
+    words = _WORD.findall(normalize_name(image.path.stem))
+    words = [word for word in words if len(word) < 3 or parse_label(word) != image.label]
+    # A number alone is an index within the class, and identifies no person.
+    if not words or _GENERIC_NAME.fullmatch(words[0]) or (len(words) == 1 and words[0].isdecimal()):
         return None
     return str(words[0])
 
 
-# MERGED from avatar.app.labelled.table:
-# A table of pictures and labels, as a person or a spreadsheet saves it.
+# Labels and people from a table, as a person or a spreadsheet saves it.
 
-log = logging.getLogger(__name__)
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = ",;\t|"
-_PATH = re.compile(r"(image|img|picture|photo|file)?(path|file|name|filename|id)?")
-_LABEL = re.compile(r"(true)?(emotion|expression|label|class|category|truth)(name|label)?")
-_PERSON = re.compile(r"(subject|person|participant|actor|model|identity|user|who)(id|name|no)?")
+_PATH_HEADING = re.compile(r"(image|img|picture|photo|file)?(path|file|name|filename|id)?")
+_LABEL_HEADING = re.compile(r"(true)?(emotion|expression|label|class|category|truth)(name|label)?")
+_PERSON_HEADING = re.compile(
+    r"(subject|person|participant|actor|model|identity|user|who)(id|name|no)?"
+)
 _NUMBER = re.compile(r"-?[0-9]+([.,]0*)?")
 _BLANKS = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null")
 
-Rows = dict[int, list[str]]
-"""The cells of each line that has any, by its number."""
+_Rows = dict[int, list[str]]
+"""The cells of each line that is not empty, by line number."""
 
 
 class _Columns(NamedTuple):
-    """`header` is a line's number, or 0 if there is none."""
+    """Column indices, and the header's line number, which is 0 if there is no header."""
 
     header: int
     path: int
@@ -159,16 +195,16 @@ class _Columns(NamedTuple):
     person: int | None
 
 
-def read_table(table: Path, own: Collection[str] = ()) -> list[LabelledImage]:
-    """The pictures that the table lists. Their paths start from its folder."""
-    rows = _rows(table)
-    columns = _columns(table, rows, own)
-    finder, unlabelled = _Finder(table.parent), []
+def _read_table(table: Path, own: Collection[str]) -> list[LabelledImage]:
+    """The images that the table lists. Their paths are relative to its folder."""
+    rows = _read_rows(table)
+    columns = _detect_columns(table, rows, own)
+    index, unlabelled = _ImageIndex(table.parent), []
     found: dict[Path, LabelledImage] = {}
     for line, cells in rows.items():
         name, word, person = (_cell(cells, column) for column in columns[1:])
-        is_remark = not (_is_picture(name) or parse_emotion(word)) or name.startswith("#")
-        if line <= columns.header or (is_remark and not finder.find(name)):
+        is_comment = not (_is_image_name(name) or parse_emotion(word)) or name.startswith("#")
+        if line <= columns.header or (is_comment and not index.find(name)):
             continue
         if normalize_name(word) in _BLANKS:
             unlabelled.append(line)
@@ -179,12 +215,12 @@ def read_table(table: Path, own: Collection[str] = ()) -> list[LabelledImage]:
                 f"{where}: the label {word} is a number, and sets number their classes "
                 "differently; write names, such as happy"
             )
-        paths = finder.find(name)
+        paths = index.find(name)
         if len(paths) != 1:
             fault = "fits several pictures; give its folder" if paths else "is not a picture here"
             raise MienError(f"{where}: {name!r} {fault}")
-        picture = LabelledImage(paths[0], parse_label(word), _person(person))
-        if found.setdefault(picture.path, picture) != picture:
+        image = LabelledImage(paths[0], parse_label(word), _parse_person(person))
+        if found.setdefault(image.path, image) != image:
             raise MienError(f"{where}: {name!r} is listed earlier with another label or person")
     if unlabelled:
         log.warning(
@@ -193,47 +229,55 @@ def read_table(table: Path, own: Collection[str] = ()) -> list[LabelledImage]:
     return sorted(found.values(), key=lambda each: each.path)
 
 
-def _rows(table: Path) -> Rows:
+def _read_rows(table: Path) -> _Rows:
     check_input(table)
     with wrap_os_errors(table, "cannot be read"):
         text = charset_normalizer.from_path(table, cp_isolation=_ENCODINGS, threshold=1).best()
     if text is None or "\0" in str(text):
         raise MienError(f"{table}: not a text file; save it as CSV")
 
-    def split(delimiter: str) -> Rows:
+    def split(delimiter: str) -> _Rows:
         file = io.StringIO(str(text), newline=None)
         reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
         rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
         return {line: cells for line, cells in rows if any(cells)}
 
-    def clarity(rows: Rows) -> int:
+    def recognized_cells(rows: _Rows) -> int:
         cells = (cell for row in rows.values() if len(row) > 1 for cell in row)
-        return sum(_is_picture(cell) or bool(parse_emotion(cell)) for cell in cells)
+        return sum(_is_image_name(cell) or bool(parse_emotion(cell)) for cell in cells)
 
     try:
         # `csv.Sniffer` is misled by a title above the header.
-        return max(map(split, _DELIMITERS), key=clarity)
+        return max(map(split, _DELIMITERS), key=recognized_cells)
     except csv.Error as error:
         raise MienError(f"{table}: not a table: {error}") from error
 
 
-def _columns(table: Path, rows: Rows, own: Collection[str]) -> _Columns:
-    """By their headings where those are known words, and otherwise by what they hold."""
+def _detect_columns(table: Path, rows: _Rows, own: Collection[str]) -> _Columns:
+    """Find the columns by their headings where those are known words, and else by their content."""
 
-    def holding(test: Callable[[str], object]) -> list[int]:
+    def by_content(test: Callable[[str], object]) -> list[int]:
         width = max(map(len, rows.values()), default=0)
         counts = [sum(bool(test(_cell(row, n))) for row in rows.values()) for n in range(width)]
         return [n for n, count in enumerate(counts) if 2 * count > max(counts)]
 
-    def headed(pattern: re.Pattern[str], line: int) -> list[int]:
+    def by_heading(pattern: re.Pattern[str], line: int) -> list[int]:
         words = (re.sub(r"\(.*\)|[\W_]", "", cell.lower()) for cell in rows.get(line, ()))
         return [n for n, word in enumerate(words) if word and pattern.fullmatch(word)]
 
-    labels = holding(lambda cell: parse_emotion(cell) or normalize_name(cell) in own)
-    headers = (n for n in rows if len(rows[n]) > 1 and (headed(_LABEL, n) or headed(_PERSON, n)))
-    header = next((n for n in headers if not any(map(_is_picture, rows[n]))), 0)
-    paths = holding(_is_picture) or headed(_PATH, header)
-    labels = [n for n in labels if n in headed(_LABEL, header)] or labels or headed(_LABEL, header)
+    labels = by_content(lambda cell: parse_emotion(cell) or normalize_name(cell) in own)
+    headers = (
+        n
+        for n in rows
+        if len(rows[n]) > 1 and (by_heading(_LABEL_HEADING, n) or by_heading(_PERSON_HEADING, n))
+    )
+    header = next((n for n in headers if not any(map(_is_image_name, rows[n]))), 0)
+    paths = by_content(_is_image_name) or by_heading(_PATH_HEADING, header)
+    labels = (
+        [n for n in labels if n in by_heading(_LABEL_HEADING, header)]
+        or labels
+        or by_heading(_LABEL_HEADING, header)
+    )
     if not (paths and labels):
         raise MienError(f"{table}: needs a column of pictures and one of labels: path,emotion")
     if len(labels) > 1:
@@ -241,36 +285,38 @@ def _columns(table: Path, rows: Rows, own: Collection[str]) -> _Columns:
             f"{table}: columns {labels[0] + 1} and {labels[1] + 1} both hold labels; "
             "head only the true ones emotion"
         )
-    return _Columns(header, paths[0], labels[0], next(iter(headed(_PERSON, header)), None))
+    return _Columns(
+        header, paths[0], labels[0], next(iter(by_heading(_PERSON_HEADING, header)), None)
+    )
 
 
 def _cell(cells: list[str], column: int | None) -> str:
     return cells[column] if column is not None and column < len(cells) else ""
 
 
-def _is_picture(cell: str) -> bool:
+def _is_image_name(cell: str) -> bool:
     return cell.lower().endswith(SUFFIXES)
 
 
-def _person(cell: str) -> str | None:
+def _parse_person(cell: str) -> str | None:
     # Spreadsheets drop the zeros of 007, and pandas writes 7.0.
     if _NUMBER.fullmatch(cell):
         return str(int(re.split("[.,]", cell)[0]))
     return None if normalize_name(cell) in _BLANKS else normalize_name(cell)
 
 
-class _Finder:
-    """Finds a picture from a path that may be Windows's, or another computer's, or a bare name."""
+class _ImageIndex:
+    """Resolves a table's path, which may be a Windows path, another computer's, or a bare name."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._by_name: dict[str, list[Path]] | None = None
 
     def find(self, name: str) -> list[Path]:
-        """The pictures whose paths end most like `name`."""
+        """The image at that path, or else every image whose path ends as `name` does."""
         written = PurePosixPath(name.replace("\\", "/"))
         with wrap_os_errors(name, "cannot be read"):
-            if _is_picture(name) and (self._folder / written).is_file():
+            if _is_image_name(name) and (self._folder / written).is_file():
                 return [self._folder / written]
         if self._by_name is None:
             self._by_name = defaultdict(list)
@@ -278,45 +324,10 @@ class _Finder:
                 for key in (path.name, path.stem):
                     self._by_name[normalize_name(key)].append(path)
         paths = self._by_name.get(normalize_name(written.name), [])
+        return [path for path in paths if self._folders_agree(path, written)]
+
+    def _folders_agree(self, path: Path, written: PurePosixPath) -> bool:
         # Every folder that both paths name must agree, or `sad/1.jpg` would find `happy/1.jpg`.
-        folders = [normalize_name(part) for part in reversed(written.parent.parts)]
-        return [
-            path
-            for path in paths
-            if all(
-                normalize_name(part) == wanted
-                for part, wanted in zip(
-                    reversed(path.relative_to(self._folder).parent.parts), folders, strict=False
-                )
-            )
-        ]
-
-
-_TABLES = ("labels.csv", "labels.tsv", "labels.txt")
-
-
-def load_dataset(path: Path, own: Collection[str] = ()) -> list[LabelledImage]:
-    """The pictures of a table, of a folder's labels.csv, or of its folders; never none.
-
-    `own` names the classes to look for beside the seven.
-    """
-    with wrap_os_errors(path, "cannot be read"):
-        if not path.exists():
-            raise MienError(f"{path}: no such folder")
-        table = _table_in(path) if path.is_dir() else path
-    pictures = read_table(table, own) if table else with_people(read_folders(path, own))
-    if not pictures:
-        raise MienError(
-            f"{table or path}: no labelled pictures; use a folder for each expression, "
-            "such as happy and neutral, or a labels.csv"
-        )
-    if table and path.is_dir():
-        listed = {each.path.resolve() for each in pictures}
-        others = [each for each in find_images(path, quiet=True) if each.resolve() not in listed]
-        report_skipped(path, others, f"with no label in {table.name}")
-    return pictures
-
-
-def _table_in(folder: Path) -> Path | None:
-    names = {each.name.lower(): each for each in folder.iterdir()}
-    return next((names[name] for name in _TABLES if name in names), None)
+        ours, theirs = path.relative_to(self._folder).parent.parts, written.parent.parts
+        pairs = zip(reversed(ours), reversed(theirs), strict=False)
+        return all(normalize_name(one) == normalize_name(other) for one, other in pairs)

@@ -1,8 +1,13 @@
-"""Cross-validation that never tests a classifier on someone that it was fitted on."""
+"""The evaluation protocol: how each labelled image gets a prediction without leaking its label.
+
+An image is measured against another image of the same person's neutral face. It is then
+classified either by the pretrained classifier, or by subject-independent (stratified group k-fold)
+cross-validation.
+"""
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
@@ -13,52 +18,54 @@ import numpy as np
 from avatar.evaluation.dataset import LabelledImage
 from avatar.runtime.batch import file_error
 from avatar.sources.photo import load_photo
+from perception.methods import Methods
 from perception.names import Emotion
-from perception.photo import PhotoFace, measure_faces
+from perception.photo import PhotoFace, features_of, measure_faces, read_faces
+from perception.profile import Profile
 from perception.reading import Floats
-from perception.refitting import Refit
-
-# MERGED from avatar.app.scoring.trials:
-# Setting each labelled picture against its person's neutral.
+from perception.refitting import REFITS, Refit
 
 log = logging.getLogger(__name__)
 
+LabelPairs = Iterator[tuple[str, str | None]]
+"""Each true label with the predicted one, which is None where there is no prediction."""
+
 
 class EvaluationSample(NamedTuple):
-    """The largest face in a picture, if any, and the same person at rest in another."""
+    """The largest face in an image, if any, and the same person's neutral face from another."""
 
-    picture: LabelledImage
+    image: LabelledImage
     face: PhotoFace | None
-    rest: PhotoFace | None
+    neutral: PhotoFace | None
 
 
 class SampleLoader:
-    """A trial for each picture. One that cannot be opened is reported, and joins `damaged`.
+    """Yields a sample for each image. One that cannot be opened is logged and added to `damaged`.
 
-    No picture is its own neutral, which would give the answer away. Of several, the one with the
-    most similar name is used, since it is likely to be from the same sitting.
+    No image is its own neutral, which would leak the label. Of several neutrals, the one whose name
+    has the longest common prefix is used, since it is likely to be from the same photo session.
     """
 
-    def __init__(self, pictures: list[LabelledImage], *, neutrals: bool) -> None:
+    def __init__(self, images: list[LabelledImage], *, neutrals: bool) -> None:
         self.damaged: set[Path] = set()
         self.with_neutral = 0
-        self._pictures = sorted(pictures, key=lambda each: each.person or "")
-        self._rests: dict[str | None, list[Path]] = defaultdict(list)
-        for path, label, person in pictures:
+        self._images = sorted(images, key=lambda each: each.person or "")
+        self._neutrals: dict[str | None, list[Path]] = defaultdict(list)
+        for path, label, person in images:
             if neutrals and person and label == Emotion.NEUTRAL:
-                self._rests[person].append(path)
-        self._face_in = lru_cache(maxsize=8)(self._find)
+                self._neutrals[person].append(path)
+        self._largest_face = lru_cache(maxsize=8)(self._load_largest_face)
 
     def __iter__(self) -> Iterator[EvaluationSample]:
-        for picture in self._pictures:
-            own = picture.path
-            others = [path for path in self._rests[picture.person] if path != own]
-            others.sort(key=lambda path: -_shared_start(path.name, own.name))
-            rest = next(filter(None, map(self._face_in, others)), None)
-            self.with_neutral += rest is not None
-            yield EvaluationSample(picture, self._face_in(own), rest)
+        for image in self._images:
+            own = image.path
+            others = [path for path in self._neutrals[image.person] if path != own]
+            others.sort(key=lambda path: -_common_prefix_length(path.name, own.name))
+            neutral = next(filter(None, map(self._largest_face, others)), None)
+            self.with_neutral += neutral is not None
+            yield EvaluationSample(image, self._largest_face(own), neutral)
 
-    def _find(self, path: Path) -> PhotoFace | None:
+    def _load_largest_face(self, path: Path) -> PhotoFace | None:
         try:
             return next(iter(measure_faces(load_photo(path, apply_icc=False))), None)
         except Exception as error:
@@ -68,46 +75,71 @@ class SampleLoader:
             return None
 
 
-def _shared_start(one: str, other: str) -> int:
+def _common_prefix_length(one: str, other: str) -> int:
     return sum(takewhile(bool, map(str.__eq__, one, other, strict=False)))
 
 
-def assign_folds(pictures: Sequence[LabelledImage], count: int) -> list[int]:
-    """Each picture's fold. People go whole, each to the fold that most lacks their classes."""
-    people: dict[str | None, Counter[str]] = {}
-    for picture in pictures:
-        people.setdefault(picture.person, Counter())[picture.label] += 1
-    totals = Counter(picture.label for picture in pictures)
-    held: list[Counter[str]] = [Counter() for _ in range(count)]
-    places = {}
-    for person, classes in sorted(people.items(), key=lambda each: -each[1].total()):
-        crowding = [
-            (
-                sum(fold[label] * n / totals[label] ** 2 for label, n in classes.items()),
-                fold.total(),
-            )
-            for fold in held
-        ]
-        places[person] = crowding.index(min(crowding))
-        held[places[person]] += classes
-    return [places[picture.person] for picture in pictures]
+def predict_pretrained(
+    samples: Iterable[EvaluationSample], classifier: str, profile: Profile | None
+) -> LabelPairs:
+    """Classify with the parameters that ship, and with the profile's lessons if there is one."""
+    methods = Methods(classifier)
+    for image, face, neutral in samples:
+        predicted = read_faces([face], neutral, methods, profile)[0].emotion if face else None
+        yield image.label, predicted
+
+
+def predict_cross_validated(
+    samples: Iterable[EvaluationSample], classifier: str, fold_count: int
+) -> LabelPairs:
+    """Classify with parameters that are fitted to the dataset's other folds."""
+    refit, images, features = REFITS[classifier], [], []
+    for image, face, neutral in samples:
+        images.append(image)
+        features.append(refit.features(features_of(face, neutral)) if face else None)
+    predicted = cross_validate(refit, images, features, fold_count)
+    return zip((each.label for each in images), predicted, strict=True)
 
 
 def cross_validate(
-    refit: Refit, pictures: Sequence[LabelledImage], features: Sequence[Floats | None], count: int
+    refit: Refit,
+    images: Sequence[LabelledImage],
+    features: Sequence[Floats | None],
+    fold_count: int,
 ) -> list[str | None]:
-    """Each picture's label, by a fit to the other folds. None where it has no features."""
-    folds = assign_folds(pictures, count)
-    found = {index: row for index, row in enumerate(features) if row is not None}
-    told: list[str | None] = [None] * len(pictures)
-    for fold in range(count):
-        fitting = [index for index in found if folds[index] != fold]
-        testing = [index for index in found if folds[index] == fold]
-        if fitting and testing:
-            names, labels = np.unique(
-                [str(pictures[n].label) for n in fitting], return_inverse=True
-            )
-            known, unknown = (np.array([found[n] for n in part]) for part in (fitting, testing))
-            for index, label in zip(testing, refit.classify(known, labels, unknown), strict=True):
-                told[index] = str(names[label])
-    return told
+    """Each image's out-of-fold prediction, or None where it has no features."""
+    folds = assign_folds(images, fold_count)
+    rows = {index: row for index, row in enumerate(features) if row is not None}
+    predicted: list[str | None] = [None] * len(images)
+    for fold in range(fold_count):
+        train = [index for index in rows if folds[index] != fold]
+        test = [index for index in rows if folds[index] == fold]
+        if train and test:
+            classes, y_train = np.unique([str(images[n].label) for n in train], return_inverse=True)
+            x_train, x_test = (np.array([rows[n] for n in split]) for split in (train, test))
+            for index, label in zip(test, refit.classify(x_train, y_train, x_test), strict=True):
+                predicted[index] = str(classes[label])
+    return predicted
+
+
+def assign_folds(images: Sequence[LabelledImage], fold_count: int) -> list[int]:
+    """Each image's fold, by greedy stratified grouping.
+
+    All of a person's images go to the fold that most lacks their classes, or on a tie to the
+    smallest fold. People with the most images are placed first.
+    """
+    people: dict[str | None, Counter[str]] = defaultdict(Counter)
+    for image in images:
+        people[image.person][image.label] += 1
+    totals = Counter(image.label for image in images)
+    folds: list[Counter[str]] = [Counter() for _ in range(fold_count)]
+    fold_of = {}
+    for person, classes in sorted(people.items(), key=lambda each: -each[1].total()):
+        overlaps = (
+            sum(fold[label] * n / totals[label] ** 2 for label, n in classes.items())
+            for fold in folds
+        )
+        costs = list(zip(overlaps, map(Counter.total, folds), strict=True))
+        fold_of[person] = costs.index(min(costs))
+        folds[fold_of[person]] += classes
+    return [fold_of[image.person] for image in images]

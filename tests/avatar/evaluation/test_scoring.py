@@ -11,7 +11,7 @@ from perception.names import CLASSIFIERS
 from perception.refitting import REFITS, Refit
 
 CLASSES = ("joy", "anger", "contempt")
-PICTURES = [
+IMAGES = [
     LabelledImage(Path(), label, str(person))
     for person in range(9)
     for label in CLASSES[: 2 + (person < 3)] * 3
@@ -21,9 +21,9 @@ PICTURES = [
 @pytest.mark.filterwarnings("ignore:y_pred contains")
 def test_mean_recall_is_balanced_accuracy_with_no_face_as_wrong():
     truths = ["joy"] * 6 + ["fear"] * 2
-    told = ["joy"] * 4 + [None, "anger", "fear", "joy"]
-    confusion = ConfusionMatrix(zip(truths, told, strict=True))
-    expected = balanced_accuracy_score(truths, list(map(str, told)))
+    predicted = ["joy"] * 4 + [None, "anger", "fear", "joy"]
+    confusion = ConfusionMatrix(zip(truths, predicted, strict=True))
+    expected = balanced_accuracy_score(truths, list(map(str, predicted)))
     assert confusion.mean_recall == pytest.approx(expected)
     assert confusion.columns == ["joy", "fear", "anger", "no face"]
 
@@ -36,13 +36,13 @@ def test_nobody_is_tested_by_a_fit_that_saw_them():
         tested.extend(unknown)
         return np.zeros(len(unknown), int)
 
-    people = [np.array([int(each.person)]) for each in PICTURES]
-    cross_validate(Refit(None, classify), PICTURES, people, 3)
-    assert len(tested) == len(PICTURES)
+    people = [np.array([int(each.person)]) for each in IMAGES]
+    cross_validate(Refit(None, classify), IMAGES, people, 3)
+    assert len(tested) == len(IMAGES)
 
 
 def test_a_rare_class_is_spread_over_the_folds():
-    folds = zip(PICTURES, assign_folds(PICTURES, 3), strict=True)
+    folds = zip(IMAGES, assign_folds(IMAGES, 3), strict=True)
     assert {fold for each, fold in folds if each.label == "contempt"} == {0, 1, 2}
 
 
@@ -50,6 +50,6 @@ def test_a_rare_class_is_spread_over_the_folds():
 def test_every_classifier_can_be_fitted_to_any_classes(classifier):
     rng = np.random.default_rng(0)
     centres = dict(zip(CLASSES, rng.normal(0, 3, (3, 9)), strict=True))
-    features = [None, *(rng.normal(centres[each.label], 0.1) for each in PICTURES[1:])]
-    told = cross_validate(REFITS[classifier], PICTURES, features, 3)
-    assert told == [None, *(each.label for each in PICTURES[1:])]
+    features = [None, *(rng.normal(centres[each.label], 0.1) for each in IMAGES[1:])]
+    predicted = cross_validate(REFITS[classifier], IMAGES, features, 3)
+    assert predicted == [None, *(each.label for each in IMAGES[1:])]
