@@ -1,4 +1,4 @@
-"""A lesson from a folder of one person's pictures."""
+"""A lesson from a folder of one person's labelled images."""
 
 import logging
 from collections import defaultdict
@@ -19,48 +19,51 @@ from perception.profile import Lesson, Profile
 
 log = logging.getLogger(__name__)
 
-_MOST_OF_EACH = 8
-"""Each picture adds 60 kB to a profile and a little to every frame's work."""
+_MAX_PER_CLASS = 8
+"""Each image adds 60 kB to a profile and a little to every frame's work."""
 
 
 def lesson_from_folder(
     folder: Path, person: str, own: Collection[str], profile: Profile | None
 ) -> Lesson:
-    """The seven and `own` are taught. With no neutral picture, the profile's face stands in."""
+    """Examples of the seven emotions and of the `own` classes.
+
+    The baseline is the neutral image nearest the mean embedding, or with none the profile's.
+    """
     paths = defaultdict(list)
-    for picture in _of_person(load_dataset(folder, own), person, folder):
-        paths[picture.label].append(picture.path)
+    for image in _filter_person(load_dataset(folder, own), person, folder):
+        paths[image.label].append(image.path)
     for label in sorted(paths.keys() - {*Emotion, *own}):
         log.warning("%s: %r is left out; --add %s would teach it", folder, label, label)
         del paths[label]
-    for label, all_of_them in paths.items():
-        if (count := len(all_of_them)) > _MOST_OF_EACH:
+    for label, in_class in paths.items():
+        if (count := len(in_class)) > _MAX_PER_CLASS:
             log.warning(
-                "%s: using %d of the %d pictures of %s", folder, _MOST_OF_EACH, count, label
+                "%s: using %d of the %d pictures of %s", folder, _MAX_PER_CLASS, count, label
             )
-            paths[label] = [all_of_them[n * count // _MOST_OF_EACH] for n in range(_MOST_OF_EACH)]
+            paths[label] = [in_class[n * count // _MAX_PER_CLASS] for n in range(_MAX_PER_CLASS)]
 
     listed = [(label, path) for label in paths for path in paths[label]]
-    with with_progress(listed, "pictures") as shown:
-        faces = [(label, face) for label, path in shown if (face := _face_in(path))]
-    rests = [face for label, face in faces if label == Emotion.NEUTRAL]
-    if len(rests) == len(faces):
+    with with_progress(listed, "pictures") as counted:
+        faces = [(label, face) for label, path in counted if (face := _largest_face(path))]
+    neutrals = [face for label, face in faces if label == Emotion.NEUTRAL]
+    if len(neutrals) == len(faces):
         raise MienError(f"{folder}: no picture shows a face with an expression to teach")
-    if rests:
-        middle = np.mean([face.embedding for face in rests], axis=0)
-        rest = min(rests, key=lambda face: float(np.square(face.embedding - middle).sum()))
+    if neutrals:
+        centroid = np.mean([face.embedding for face in neutrals], axis=0)
+        neutral = min(neutrals, key=lambda face: float(np.square(face.embedding - centroid).sum()))
     elif profile:
-        rest = profile.neutral_face()
+        neutral = profile.neutral_face()
     else:
         raise MienError(f"{folder}: needs a picture of the face at rest, in a folder named neutral")
-    return Lesson.of(rest, (each for each in faces if each[1] is not rest))
+    return Lesson.of(neutral, (each for each in faces if each[1] is not neutral))
 
 
-def _of_person(pictures: list[LabelledImage], person: str, folder: Path) -> list[LabelledImage]:
-    people = {each.person for each in pictures if each.person}
+def _filter_person(images: list[LabelledImage], person: str, folder: Path) -> list[LabelledImage]:
+    people = {each.person for each in images if each.person}
     if len(people) < 2:
-        return pictures
-    if not (own := [each for each in pictures if each.person == normalize_name(person)]):
+        return images
+    if not (own := [each for each in images if each.person == normalize_name(person)]):
         raise MienError(
             f"{folder}: seems to hold {len(people)} people ({', '.join(sorted(people)[:4])}), "
             f"and none is {person}; give one person's pictures"
@@ -68,12 +71,12 @@ def _of_person(pictures: list[LabelledImage], person: str, folder: Path) -> list
     return own
 
 
-def _face_in(path: Path) -> Measurement | None:
+def _largest_face(path: Path) -> Measurement | None:
     try:
-        sitters = measure_faces(load_photo(path, apply_icc=False))
+        faces = measure_faces(load_photo(path, apply_icc=False))
     except Exception as error:
         log.warning("%s; it is left out", file_error(path, error))
         return None
-    if not sitters:
+    if not faces:
         log.warning("%s: left out, since no face was found", path)
-    return sitters[0].measurement if sitters else None
+    return faces[0].measurement if faces else None

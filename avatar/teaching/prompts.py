@@ -1,4 +1,4 @@
-"""The keys that a lesson's prompt lists."""
+"""A guided lesson's user interface: the prompt at each moment, and the keys that it lists."""
 
 import pygame
 
@@ -6,9 +6,6 @@ from avatar.render.overlays.card import DIM, expression_colour
 from avatar.render.overlays.messages import Prompt
 from avatar.teaching.guided import GuidedLesson, RejectionReason
 from perception.names import Emotion
-
-# MERGED from avatar.app.teaching.prompts:
-# What a person is told at each moment of a walk.
 
 _ADVICE: dict[str, str] = {
     Emotion.NEUTRAL: "Look at the screen, and let your face rest",
@@ -19,7 +16,7 @@ _ADVICE: dict[str, str] = {
     Emotion.SADNESS: "Turn the corners of your mouth down",
     Emotion.FEAR: "Widen your eyes, and pull your lips back",
 }
-_AGAIN = {
+_RETRY_ADVICE = {
     RejectionReason.MOVING: "Your face kept moving. Hold it still, and don't talk",
     RejectionReason.FAINT: "That looked like your resting face. Make it stronger",
     RejectionReason.REPEATED: "That looked like an earlier face. Make this one differently",
@@ -27,28 +24,30 @@ _AGAIN = {
 _KEYS = "Space: leave this one out      Backspace: go back      Esc: stop, and save nothing"
 
 
-def prompt_for(walk: GuidedLesson, *, in_view: bool) -> Prompt:
-    """The bar fills in grey while the face is made, and in colour while it is held."""
-    name = walk.expression
+def prompt_for(lesson: GuidedLesson, *, in_view: bool) -> Prompt:
+    """The progress bar fills in grey during the lead-in, and in colour during the hold."""
+    name = lesson.expression
     if not in_view:
         advice = "Move into the camera's view"
-    elif walk.holding:
+    elif lesson.holding:
         advice = "Hold it"
-    elif walk.again:
-        advice = _AGAIN[walk.again]
+    elif lesson.retry_reason:
+        advice = _RETRY_ADVICE[lesson.retry_reason]
     else:
         advice = _ADVICE.get(name, "Make the face that you want this to mean")
-    title, place = name.replace("_", " ").capitalize(), f"{walk.place + 1} of {len(walk.steps)}"
-    return Prompt(
-        title, place, advice, _KEYS, expression_colour(name) if walk.holding else DIM, walk.progress
+    title, counter = (
+        name.replace("_", " ").capitalize(),
+        f"{lesson.step + 1} of {len(lesson.steps)}",
     )
+    colour = expression_colour(name) if lesson.holding else DIM
+    return Prompt(title, counter, advice, _KEYS, colour, lesson.progress)
 
 
-def handle_key(event: pygame.event.Event, walk: GuidedLesson) -> bool:
-    """Do what a key asks of the walk. False if it asks to stop."""
+def handle_key(event: pygame.event.Event, lesson: GuidedLesson) -> bool:
+    """Skip or go back if a key asks for it. False if it asks to stop the lesson."""
     key = event.key if event.type == pygame.KEYDOWN else None
     if key == pygame.K_SPACE:
-        walk.skip()
+        lesson.skip()
     elif key == pygame.K_BACKSPACE:
-        walk.back()
+        lesson.back()
     return key not in (pygame.K_ESCAPE, pygame.K_q)
