@@ -1,1 +1,1 @@
-"""TODO: merged."""
+"""`mien analyze`: batch processing of photos, videos and takes."""

@@ -25,14 +25,49 @@ from avatar.takes.jsonl import read_lines
 from avatar.takes.writer import FORMATS, TakeWriter
 from avatar.urls import is_url
 
-# MERGED from avatar.app.analysis.inputs:
-# From what the user typed to files.
+if TYPE_CHECKING:
+    from avatar.takes.animation import AnimationWriter
 
 log = logging.getLogger(__name__)
 
+_ANIMATION = ".glb"
+
+
+def run(options: Namespace) -> int:
+    """Read every input. One that fails is reported, the rest are read, and the status is 1."""
+    if url := next(filter(is_url, options.inputs), None):
+        raise UsageError(f"{url}: analyze reads files; for a stream, use mien mirror --take")
+    names = list(expand_inputs(options.inputs))
+    paths = [source_path(name) for name in names]
+    inputs = [*paths, options.avatar] if options.avatar else paths
+    stop, suffixes = threading.Event(), [*FORMATS, _ANIMATION]
+    with ExitStack() as stack:
+        stack.enter_context(stopping_on_signals(stop))
+        output = claim_output(options.output, suffixes, force=options.force, inputs=inputs)
+        stack.enter_context(output)
+        _check_options(options, output.path, paths)
+        writer = _open_writer(output, options, stack)
+        bar = stack.enter_context(progress_bar(len(paths)))
+        current, duration = -1, None
+        for index, result, source in stack.enter_context(closing(_all_results(paths, options))):
+            if index != current and not bar.disable:
+                current, duration = index, _video_duration(paths[index])
+                bar.set_description_str(paths[index].name, refresh=False)
+            if isinstance(result, MienError):
+                log.error("%s", result)
+                output.failed = True
+                continue
+            reading = mirrored(result) if options.mirrored else result
+            writer.write(reading, source or names[index])
+            bar.update(index + (min(1, result.time / duration) if duration else 0) - bar.n)
+            if stop.is_set():
+                detail = "" if output.replaces else "; it holds what was read so far"
+                raise MienError(f"{output.path}: interrupted{detail}")
+    return int(output.failed)
+
 
 def expand_inputs(names: Iterable[str]) -> Iterator[str]:
-    """Each file's name: a folder stands for the photos under it, and a pattern for its matches."""
+    """Each file's name: a folder stands for the photos under it, and a glob for its matches."""
     empty, found = [], False
     for name in names:
         # Windows' shells leave patterns to the program.
@@ -55,48 +90,7 @@ def expand_inputs(names: Iterable[str]) -> Iterator[str]:
         log.warning("%s", message)
 
 
-if TYPE_CHECKING:
-    from avatar.takes.animation import AnimationWriter
-
-log = logging.getLogger(__name__)
-
-_ANIMATION = ".glb"
-
-
-def run(options: Namespace) -> int:
-    """Read every input. One that fails is reported, the rest are read, and the status is 1."""
-    if url := next(filter(is_url, options.inputs), None):
-        raise UsageError(f"{url}: analyze reads files; for a stream, use mien mirror --take")
-    names = list(expand_inputs(options.inputs))
-    paths = [source_path(name) for name in names]
-    inputs = [*paths, options.avatar] if options.avatar else paths
-    stop, suffixes = threading.Event(), [*FORMATS, _ANIMATION]
-    with ExitStack() as stack:
-        stack.enter_context(stopping_on_signals(stop))
-        output = claim_output(options.output, suffixes, force=options.force, inputs=inputs)
-        stack.enter_context(output)
-        _check(options, output.path, paths)
-        writer = _open_writer(output, options, stack)
-        bar = stack.enter_context(progress_bar(len(paths)))
-        current, length = -1, None
-        for number, result, source in stack.enter_context(closing(_numbered(paths, options))):
-            if number != current and not bar.disable:
-                current, length = number, _length(paths[number])
-                bar.set_description_str(paths[number].name, refresh=False)
-            if isinstance(result, MienError):
-                log.error("%s", result)
-                output.failed = True
-                continue
-            reading = mirrored(result) if options.mirrored else result
-            writer.write(reading, source or names[number])
-            bar.update(number + (min(1, result.time / length) if length else 0) - bar.n)
-            if stop.is_set():
-                told = "" if output.replaces else "; it holds what was read so far"
-                raise MienError(f"{output.path}: interrupted{told}")
-    return int(output.failed)
-
-
-def _check(options: Namespace, output: Path, paths: Sequence[Path]) -> None:
+def _check_options(options: Namespace, output: Path, paths: Sequence[Path]) -> None:
     if options.avatar is not None and output.suffix.lower() != _ANIMATION:
         raise UsageError(f"--avatar needs an output that ends in {_ANIMATION}")
     if options.landmarks and output.suffix.lower() == _ANIMATION:
@@ -120,22 +114,22 @@ def _open_writer(
     return stack.enter_context(AnimationWriter(output, options.avatar or DEFAULT_CHARACTER))
 
 
-def _numbered(
+def _all_results(
     paths: Sequence[Path], options: Namespace
 ) -> Generator[tuple[int, ReadingOrError, str | None]]:
-    """Every result in order, with the number of its input and any source that a take names."""
-    for photos, run in groupby(range(len(paths)), lambda number: is_photo(paths[number])):
-        numbers = list(run)
+    """Every result in order, with its input's index, and any source name that a take records."""
+    for photos, group in groupby(range(len(paths)), lambda index: is_photo(paths[index])):
+        indices = list(group)
         if photos:
-            with closing(photo_results([paths[n] for n in numbers], options)) as found:
-                yield from ((*each, None) for each in zip(numbers, found, strict=True))
+            with closing(photo_results([paths[n] for n in indices], options)) as found:
+                yield from ((*each, None) for each in zip(indices, found, strict=True))
             continue
-        for number in numbers:
-            if is_take(paths[number]):
-                yield from ((number, *each) for each in _take_results(paths[number]))
+        for index in indices:
+            if is_take(paths[index]):
+                yield from ((index, *each) for each in _take_results(paths[index]))
                 continue
-            with closing(video_results(paths[number], options)) as found:
-                yield from ((number, each, None) for each in found)
+            with closing(video_results(paths[index], options)) as found:
+                yield from ((index, each, None) for each in found)
 
 
 def _take_results(path: Path) -> Generator[tuple[ReadingOrError, str | None]]:
@@ -145,7 +139,7 @@ def _take_results(path: Path) -> Generator[tuple[ReadingOrError, str | None]]:
         yield error, None
 
 
-def _length(path: Path) -> float | None:
+def _video_duration(path: Path) -> float | None:
     if path.is_file() and not (is_photo(path) or is_take(path)):
         # Photos need no FFmpeg.
         from avatar.sources.video import container_duration, open_video

@@ -1,4 +1,4 @@
-"""`mien export`: an engine's example, with the character, in a folder of the user's."""
+"""`mien export`: write an engine's example project, with the character, into a folder."""
 
 import logging
 import os
@@ -25,8 +25,8 @@ def run(options: Namespace) -> int:
             "import a character of your own in the engine, and give it a MienDriver"
         )
     with wrap_os_errors(options.folder, "cannot be written"), locked(options.folder):
-        example = EXAMPLES[options.example](options.folder, character, _own_path())
-        changes = _changes(example.files, options.force)
+        example = EXAMPLES[options.example](options.folder, character, _mien_executable())
+        changes = _changed_files(example.files, options.force)
         options.folder.mkdir(parents=True, exist_ok=True)
         _write_all(changes, options.folder)
     log.info("saved %s; %s", options.folder.resolve(), example.next_step)
@@ -34,9 +34,9 @@ def run(options: Namespace) -> int:
 
 
 def _write_all(files: Files, folder: Path) -> None:
-    """None is put in place until all are on the disk. Engines pass over the hidden scratch."""
-    with temp_dir_beside(folder / "project") as scratch:
-        staged = {path: scratch / f"{number}-{path.name}" for number, path in enumerate(files)}
+    """Stage every file in a hidden folder, which engines ignore, and then move each into place."""
+    with temp_dir_beside(folder / "project") as staging:
+        staged = {path: staging / f"{number}-{path.name}" for number, path in enumerate(files)}
         for path, content in files.items():
             replace_file(staged[path], content)
         for path, finished in staged.items():
@@ -48,7 +48,7 @@ def _write_all(files: Files, folder: Path) -> None:
                 output.adopt(finished)
 
 
-def _changes(files: Files, force: bool) -> Files:
+def _changed_files(files: Files, force: bool) -> Files:
     changes = {}
     for path, content in files.items():
         if path.is_file() and path.read_bytes() == content:
@@ -64,7 +64,7 @@ def _changes(files: Files, force: bool) -> Files:
     return changes
 
 
-def _own_path() -> str:
+def _mien_executable() -> str:
     """The `mien` program of this installation, or "" if it has none."""
     folders = [str(Path(sys.argv[0]).absolute().parent), sysconfig.get_path("scripts")]
     found = shutil.which("mien", path=os.pathsep.join(folders))

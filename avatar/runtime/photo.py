@@ -1,4 +1,4 @@
-"""Reading a photo that is shown over and over."""
+"""Readings of a photo, which as a source gives the same frame again and again."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,39 +12,41 @@ from perception.reading import Event, Face, Picture, Reading
 
 
 class PhotoReader:
-    """Reads it once. Tracking it as video would learn its expression as the face at rest."""
+    """Reads a photo once. Tracking it as video would calibrate its expression as neutral."""
 
     def __init__(self) -> None:
         self._reading = Reading(0.0, (), (), (1, 1))
-        self._asked: tuple[object, ...] = (None, None, None)
+        self._inputs: tuple[object, ...] = (None, None, None)
 
-    def update(self, picture: Picture, tracking: Tracking, profile: Profile | None) -> None:
-        """Read it again, if it or a setting is new."""
-        asked = picture, tracking, profile
-        if all(new is old for new, old in zip(asked, self._asked, strict=True)):
+    def update(self, image: Picture, tracking: Tracking, profile: Profile | None) -> None:
+        """Read the image, unless all three arguments are the same objects as last time."""
+        inputs = image, tracking, profile
+        if all(new is old for new, old in zip(inputs, self._inputs, strict=True)):
             return
         found = perception.read_photo(
-            picture,
+            image,
             classifier=tracking.classifier,
             valence=tracking.valence,
             mouth=tracking.mouth,
             profile=profile,
             max_faces=tracking.faces,
         )
-        faces, size = tuple(found), (picture.shape[1], picture.shape[0])
-        known = {face.id: face for face in self._reading.faces}
-        news = [event for face in faces for event in _news(face, known.pop(face.id, None))]
-        events = (*self._reading.events, *news, *map(leave_event, known))
+        faces, size = tuple(found), (image.shape[1], image.shape[0])
+        previous = {face.id: face for face in self._reading.faces}
+        changes = [
+            event for face in faces for event in _change_events(face, previous.pop(face.id, None))
+        ]
+        events = (*self._reading.events, *changes, *map(leave_event, previous))
         own = profile.expressions() if profile else ()
-        self._reading, self._asked = Reading(0.0, faces, events, size, own), asked
+        self._reading, self._inputs = Reading(0.0, faces, events, size, own), inputs
 
     def reading(self, seconds: float) -> Reading:
-        """What was last seen, with the events that have not been given yet."""
+        """The latest reading, timed at `seconds`. Each event is returned only once."""
         reading, self._reading = self._reading, replace(self._reading, events=())
         return replace(reading, time=seconds)
 
 
-def _news(face: Face, before: Face | None) -> Iterator[Event]:
+def _change_events(face: Face, before: Face | None) -> Iterator[Event]:
     if not before:
         yield Event(EventKind.ENTER, face.id, 0, EventKind.ENTER)
     if face.emotion != (before.emotion if before else Emotion.NEUTRAL):

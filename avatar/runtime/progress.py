@@ -8,7 +8,7 @@ from typing import NoReturn
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-_SHARE = "{l_bar}{bar}| {elapsed}<{remaining}"
+_PERCENT_FORMAT = "{l_bar}{bar}| {elapsed}<{remaining}"
 
 # The default lock is one that processes share, and so starts a resource tracker process.
 tqdm.set_lock(threading.RLock())
@@ -20,18 +20,18 @@ def progress_bar(total: float | None) -> Iterator[tqdm[NoReturn]]:
     hidden = None if total else True
     with (
         logging_redirect_tqdm(),
-        tqdm(total=total, bar_format=_SHARE, disable=hidden, leave=False) as bar,
+        tqdm(total=total, bar_format=_PERCENT_FORMAT, disable=hidden, leave=False) as bar,
     ):
         yield bar
 
 
 @contextmanager
 def with_progress[Item](
-    items: Iterable[Item], what: str, total: int | None = None
+    items: Iterable[Item], unit: str, total: int | None = None
 ) -> Iterator[Iterable[Item]]:
-    """The items, counted as they are taken."""
+    """The items, with a bar that counts them in `unit` as they are taken."""
     with (
         logging_redirect_tqdm(),
-        tqdm(items, total=total, unit=f" {what}", disable=None, leave=False) as bar,
+        tqdm(items, total=total, unit=f" {unit}", disable=None, leave=False) as bar,
     ):
         yield bar
