@@ -37,17 +37,17 @@ sys.addaudithook(at_first_picture)
 _LATENCY = """
 import atexit, json, perception
 from time import perf_counter
-from avatar.app.commands import mirror
-delays, costs, sights, process = [], [], mirror.sights, perception.Perceiver.process
+from avatar.runtime.sinks.router import SinkRouter
+delays, costs, write, process = [], [], SinkRouter.write_reading, perception.Perceiver.process
 def timed(*given):
     start, reading = perf_counter(), process(*given)
     costs.append(perf_counter() - start)
     return reading
 def noted(*given):
-    for sight in sights(*given):
-        delays.append(sight.sent - sight.frame.arrived)
-        yield sight
-mirror.sights, perception.Perceiver.process = noted, timed
+    result = write(*given)
+    delays.append(result.sent - result.frame.arrived)
+    return result
+SinkRouter.write_reading, perception.Perceiver.process = noted, timed
 atexit.register(lambda: print(json.dumps([delays[30:], costs[30:]])))
 """
 

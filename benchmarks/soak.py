@@ -21,8 +21,7 @@ from avatar.cli import main as cli
 
 cli.configure_libraries()
 
-from avatar.app.mirror import feed  # noqa: E402
-from avatar.mirror import view  # noqa: E402
+from avatar.mirror import source, view  # noqa: E402
 from avatar.render.gl import GL  # noqa: E402
 from avatar.resources import SCENES  # noqa: E402
 from avatar.sources.frame import Frame  # noqa: E402
@@ -62,10 +61,10 @@ def main(frames: int = 1_000_000, visitors: int = 2000) -> None:
             yield Frame(pair(turn % _PAIRS, frame) if here else empty, number / _RATE)
 
     def draw(
-        self: view.MirrorView, sight: Any, seconds: float, real: Any = view.MirrorView.draw
+        self: view.MirrorView, result: Any, seconds: float, real: Any = view.MirrorView.draw
     ) -> None:
-        real(self, sight, seconds)
-        if sight and sight.number >= (frames // 4, frames, sys.maxsize)[len(measured)]:
+        real(self, result, seconds)
+        if result and result.number >= (frames // 4, frames, sys.maxsize)[len(measured)]:
             measured.append(levels())
 
     def call(self: IdentityTracker, *arguments: Any, real: Any = IdentityTracker.update) -> Any:
@@ -75,7 +74,7 @@ def main(frames: int = 1_000_000, visitors: int = 2000) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         socket.socket(type=socket.SOCK_DGRAM) as receiver,
-        patch.object(feed, "open_source", lambda *_, **__: Source("Camera", camera())),
+        patch.object(source, "open_source", lambda *_, **__: Source("Camera", camera())),
         patch.object(view.MirrorView, "draw", draw),
         patch.object(IdentityTracker, "update", call),
     ):
