@@ -18,7 +18,7 @@ from avatar.errors import MienError, UsageError
 from avatar.files import OutputFile
 from avatar.runtime.display import DisplayLoop
 from avatar.runtime.pipeline import FrameResult, Pipeline, PipelineStage, Timing, prime
-from avatar.runtime.progress import with_progress
+from avatar.runtime.progress import progress_counter
 from avatar.runtime.reader import FrameReader
 from avatar.runtime.session import Session
 from avatar.runtime.sinks.base import OutputFrame, SinkContext
@@ -85,7 +85,7 @@ def run(options: Namespace) -> int:
         # A camera may come back from an unplugging in another mode.
         frames = (each._replace(image=letterbox(each.image, source_size)[0]) for each in frames)
         if not timing.urgent:
-            frames = session.enter_context(with_progress(frames, "frames"))
+            frames = session.enter_context(progress_counter(frames, "frames"))
         display.run(Pipeline(frames, reader, _framing(man, sinks, clocked)).start(session))
         session.check_complete(endless=source.live, converting=not timing.urgent)
     return session.status

@@ -12,7 +12,7 @@ from avatar.evaluation.dataset import LabelledImage, load_dataset
 from avatar.evaluation.protocol import SampleLoader, predict_cross_validated, predict_pretrained
 from avatar.files import OutputFile, claim_output
 from avatar.runtime.profiles import known_profile
-from avatar.runtime.progress import with_progress
+from avatar.runtime.progress import progress_counter
 from avatar.runtime.reader import requiring_models
 from avatar.video import snapshot
 from perception.names import Emotion
@@ -48,7 +48,7 @@ def _score(
         images = _filter_classes(images, {*Emotion, *own}, folder)
 
     samples = SampleLoader(images, neutrals=not options.no_neutral)
-    with with_progress(samples, "pictures", len(images)) as counted, requiring_models():
+    with progress_counter(samples, "pictures", len(images)) as counted, requiring_models():
         if folds:
             pairs = predict_cross_validated(counted, options.classifier, folds)
         else:

@@ -2,14 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
 from statistics import fmean
 from typing import Final
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
-from avatar.render.overlays.card import Colour, mixed
+from avatar.text import draw_text, text_width
 from perception.names import Emotion
 from perception.reading import Picture
 
@@ -75,43 +73,39 @@ def draw_chart(confusion: ConfusionMatrix, title: str, subtitle: str) -> Picture
     right, bottom = left + cell * len(columns), _TOP + _ROW * len(rows)
     words = max(_width(title, _TITLE), _width(subtitle, _TEXT))
     size = max(right + _RECALL, _MARGIN + words) + _MARGIN, bottom + 50 + _MARGIN
-    image = Image.new("RGB", size, _PAPER)
-    pen = ImageDraw.Draw(image)
+    image = np.full((size[1], size[0], 3), _PAPER, np.uint8)
 
-    def write(text: str, x: float, y: float, size: int, colour: Colour, anchor: str = "mm") -> None:
-        pen.text((x, y), text, colour, _font(size), anchor)
+    def write(
+        text: str, x: float, y: float, size: int, colour: tuple[int, ...], align: float = 0.5
+    ) -> None:
+        draw_text(image, text, (x, y), size, colour, align=align)
 
-    write(title, _MARGIN, 60, _TITLE, _INK, "lm")
-    write(subtitle, _MARGIN, 102, _TEXT, _GREY, "lm")
+    write(title, _MARGIN, 60, _TITLE, _INK, align=0)
+    write(subtitle, _MARGIN, 102, _TEXT, _GREY, align=0)
     write("Read as", (left + right) / 2, _TOP - 58, _SMALL, _GREY)
-    write("Labelled", left - 20, _TOP - 24, _SMALL, _GREY, "rm")
-    write("Recall", right + _RECALL, _TOP - 24, _TEXT, _INK, "rm")
+    write("Labelled", left - 20, _TOP - 24, _SMALL, _GREY, align=1)
+    write("Recall", right + _RECALL, _TOP - 24, _TEXT, _INK, align=1)
     for across, predicted in enumerate(columns):
         write(predicted, left + cell * (across + 0.5), _TOP - 24, _TEXT, _INK)
     for down, truth in enumerate(rows):
         y, total = _TOP + _ROW * (down + 0.5), confusion.size(truth)
-        write(truth, left - 20, y - 11, _TEXT, _INK, "rm")
-        write(f"{total} picture{'s' * (total > 1)}", left - 20, y + 15, _SMALL, _GREY, "rm")
-        write(f"{confusion.recall(truth):.1%}", right + _RECALL, y, _TEXT, _INK, "rm")
+        write(truth, left - 20, y - 11, _TEXT, _INK, align=1)
+        write(f"{total} picture{'s' * (total > 1)}", left - 20, y + 15, _SMALL, _GREY, align=1)
+        write(f"{confusion.recall(truth):.1%}", right + _RECALL, y, _TEXT, _INK, align=1)
         for across, predicted in enumerate(columns):
             x, count = left + cell * (across + 0.5), confusion.counts[truth, predicted]
             depth = (count / total) ** 0.75
-            reach = (cell - _GAP) / 2, (_ROW - _GAP) / 2
-            fill = mixed(_EMPTY, _RIGHT if predicted == truth else _WRONG, depth)
-            pen.rectangle((x - reach[0], y - reach[1], x + reach[0], y + reach[1]), fill)
+            fill = _EMPTY + np.subtract(_RIGHT if predicted == truth else _WRONG, _EMPTY) * depth
+            x0, y0 = int(x - (cell - _GAP) / 2), int(y - (_ROW - _GAP) / 2)
+            image[y0 : y0 + _ROW - _GAP + 1, x0 : x0 + cell - _GAP + 1] = fill.round()
             if count:
                 ink = _PAPER if depth > 0.65 else _INK
                 write(f"{count / total:.0%}", x, y - 11, _TEXT, ink)
                 write(str(count), x, y + 15, _SMALL, ink)
-    write("Mean recall", right - _GAP, bottom + 34, _TEXT, _GREY, "rm")
-    write(f"{confusion.mean_recall:.1%}", right + _RECALL, bottom + 34, _TITLE, _INK, "rm")
-    return np.ascontiguousarray(np.asarray(image)[..., ::-1])
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
+    write("Mean recall", right - _GAP, bottom + 34, _TEXT, _GREY, align=1)
+    write(f"{confusion.mean_recall:.1%}", right + _RECALL, bottom + 34, _TITLE, _INK, align=1)
+    return np.ascontiguousarray(image[..., ::-1])
 
 
 def _width(text: str, size: int) -> int:
-    return round(_font(size).getlength(text))
+    return round(text_width(text, size))

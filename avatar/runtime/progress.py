@@ -26,7 +26,7 @@ def progress_bar(total: float | None) -> Iterator[tqdm[NoReturn]]:
 
 
 @contextmanager
-def with_progress[Item](
+def progress_counter[Item](
     items: Iterable[Item], unit: str, total: int | None = None
 ) -> Iterator[Iterable[Item]]:
     """The items, with a bar that counts them in `unit` as they are taken."""

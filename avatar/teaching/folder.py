@@ -10,7 +10,7 @@ import numpy as np
 from avatar.errors import MienError
 from avatar.evaluation.dataset import LabelledImage, load_dataset, normalize_name
 from avatar.runtime.batch import file_error
-from avatar.runtime.progress import with_progress
+from avatar.runtime.progress import progress_counter
 from avatar.sources.photo import load_photo
 from perception.estimator import Measurement
 from perception.names import Emotion
@@ -44,7 +44,7 @@ def lesson_from_folder(
             paths[label] = [in_class[n * count // _MAX_PER_CLASS] for n in range(_MAX_PER_CLASS)]
 
     listed = [(label, path) for label in paths for path in paths[label]]
-    with with_progress(listed, "pictures") as counted:
+    with progress_counter(listed, "pictures") as counted:
         faces = [(label, face) for label, path in counted if (face := _largest_face(path))]
     neutrals = [face for label, face in faces if label == Emotion.NEUTRAL]
     if len(neutrals) == len(faces):

@@ -12,6 +12,7 @@ import numpy as np
 from avatar.files import OutputFile, temp_dir_beside
 from avatar.sources.frame import Frame
 from avatar.sources.video import read_video
+from avatar.text import draw_text
 from avatar.video.encoder import VideoEncoder
 from avatar.video.photo import BEST_QUALITY, PhotoEncoder, decode_photo
 from avatar.video.roi import FaceRoi
@@ -188,12 +189,9 @@ def _side_by_side(coded: Sequence[Frame]) -> av.VideoFrame:
 
 
 def _label(picture: Picture, name: str) -> None:
-    scale = min(picture.shape[:2]) / 600
-    place, line = (round(15 * scale), picture.shape[0] - round(20 * scale)), round(2 * scale) or 1
-    for shade, width in ((16, 3 * line), (235, line)):
-        cv2.putText(
-            picture, name, place, cv2.FONT_HERSHEY_SIMPLEX, scale, (shade,) * 3, width, cv2.LINE_AA
-        )
+    size = min(picture.shape[:2]) / 18
+    # White and black in limited range, since this may be a luma plane.
+    draw_text(picture, name, (0.45 * size, picture.shape[0] - size), size, 235, outline=16)
 
 
 def _grey(image: Picture) -> Picture:

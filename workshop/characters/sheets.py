@@ -15,12 +15,12 @@ from avatar.render.context import close_context, open_context
 from avatar.render.look import Look
 from avatar.render.stage import Stage
 from avatar.rig import DEFAULT_CHARACTER, VOWELS, Pose, load_character
+from avatar.text import draw_text
 from perception.names import BLENDSHAPES, Emotion
 from perception.reading import Gaze, Picture
 
 _RENDER_SIZE: Final = (560, 680)
 _ANGLES: Final = ((0, 0), (-28, 4), (52, -6))
-_FONT: Final = cv2.FONT_HERSHEY_SIMPLEX
 _FRAME_RATE: Final = 30
 
 
@@ -104,8 +104,7 @@ def render_sheet(stage: Stage, tiles: Sequence[SheetTile], columns: int, width: 
             stage.draw(earlier, unseen, next(frames) / _FRAME_RATE)
         stage.draw(pose, canvas, next(frames) / _FRAME_RATE if lead_in else None)
         tile = cv2.resize(canvas.read(), size, interpolation=cv2.INTER_AREA)
-        for ink, weight in ((0, 3), (255, 1)):
-            cv2.putText(tile, label, (5, 14), _FONT, 0.42, (ink,) * 3, weight, cv2.LINE_AA)
+        draw_text(tile, label, (5, 10), 14, 255, outline=0)
         grid[index // columns, :, index % columns] = tile
     return grid.reshape(-1, columns * width, 3)
 
