@@ -1,7 +1,12 @@
-"""Pictures in, readings out.
+"""Face perception: images in, `Reading`s out.
 
-`Perceiver` reads a video frame by frame, and `read_photo` reads one picture. `teach` makes the
+`Perceiver` reads a video frame by frame, and `read_photo` reads one image. `teach` makes the
 `Profile` that adapts either to one person.
+
+The layers, each of which imports only earlier ones: the shared vocabulary and geometry (`names`,
+`reading`, `landmarks`, `geometry`, `crop`, `zones`, `methods`); the networks (`litert`,
+`estimator`, `talking`) and `profile`; `features`; `classifiers`; `tracking`; `liveness`, `events`
+and `identity`; and the entry points, `perceiver`, `photo` and `refitting`.
 """
 
 from importlib import import_module

@@ -1,7 +1,8 @@
-"""The small fitted network that reads a tracked face, given what that face looks like at rest.
+"""The small fitted network that estimates blendshapes, gaze and labels from a mesh face.
 
-It has two stages. The first turns one picture's measurements into a code, in which the population's
-resting face is zero. The second compares that code with the person's own resting code.
+It has two stages. The encoder turns one frame's landmarks and appearance into an embedding, in
+which the population's neutral face is zero. A multilayer perceptron then compares that embedding
+with the embedding of the person's own neutral face.
 """
 
 import math
@@ -10,7 +11,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from perception import landmarks as named
+from perception import landmarks as landmarks
 from perception.geometry import AlignedFace, ProcrustesAligner
 from perception.landmarks import COARSE, DEEP, FINE
 from perception.litert import DenseLayer, DenseNetwork
@@ -20,9 +21,9 @@ from perception.resources import parameters
 
 SHAPE_POINTS: Final = np.unique(
     [
-        *named.SKIN, *named.OVAL, *named.OUTER_LIPS, *named.INNER_LIPS,
-        *named.RIGHT_EYE, *named.LEFT_EYE, *named.RIGHT_BROW, *named.LEFT_BROW,
-        *range(named.MESH_POINTS, named.POINTS),
+        *landmarks.SKIN, *landmarks.OVAL, *landmarks.OUTER_LIPS, *landmarks.INNER_LIPS,
+        *landmarks.RIGHT_EYE, *landmarks.LEFT_EYE, *landmarks.RIGHT_BROW, *landmarks.LEFT_BROW,
+        *range(landmarks.MESH_POINTS, landmarks.POINTS),
     ]
 )  # fmt: skip
 """The landmarks that the network reads. The others follow from them."""
@@ -45,15 +46,15 @@ _ENDS = np.cumsum(list(OUTPUTS.values())).tolist()
 COLUMNS: Final = {
     name: slice(end - OUTPUTS[name], end) for name, end in zip(OUTPUTS, _ENDS, strict=True)
 }
-_SAYS = np.array([0.7, 0.3], np.float32)
-"""The shares, in the classes, of the readings with and without the neutral. Real photos taught the
-second directly, and it errs in other ways."""
-_KNOWN_PRIOR = -np.isin(CLASSES, (Emotion.NEUTRAL, SPEECH_CLASS)).astype(np.float32)
-"""Log odds. Once a face's rest is known, the calm classes lose their lead from training."""
+_ROW_WEIGHTS = np.array([0.7, 0.3], np.float32)
+"""The weights, in the class logits, of the outputs with and without the neutral. The second was
+trained directly on real photos, and makes different errors."""
+_PERSONAL_PRIOR = -np.isin(CLASSES, (Emotion.NEUTRAL, SPEECH_CLASS)).astype(np.float32)
+"""Log odds. Once the neutral is known, neutral and speech lose their lead from training."""
 
 
 class Measurement(NamedTuple):
-    """One face in one picture: its pose and shape, its look, and the code for both."""
+    """One face in one image: its pose and shape, its appearance, and the embedding of both."""
 
     aligned: AlignedFace
     appearance: Floats
@@ -61,17 +62,17 @@ class Measurement(NamedTuple):
 
     def blendshapes(self, neutral: Measurement) -> Floats:
         """The unsmoothed weights of BLENDSHAPES, against the same person's neutral face."""
-        return Estimator().estimate(self.embedding, neutral.embedding, 1).weights
+        return shipped_estimator().estimate(self.embedding, neutral.embedding, 1).weights
 
 
 class FaceEstimate(NamedTuple):
-    """What one picture shows, before any smoothing.
+    """What one frame shows, before any smoothing.
 
-    `gaze` is yaw, pitch and how far each eye turns in, in degrees. `correction` is a small rotation
-    vector, in radians, to apply to the aligned pose. `classes` and `mouth` are logits, the first of
-    CLASSES. The rest are probabilities: that something hides the mouth, and the eyes; that the
-    face is at rest; that it would be taken for resting by someone who did not know the person; and
-    that the resting code is somebody else's.
+    `weights` are of BLENDSHAPES. `gaze` is yaw, pitch and each eye's convergence, in degrees.
+    `correction` is a small rotation vector, in radians, to apply to the aligned pose. `classes` are
+    the logits of CLASSES, and `mouth` those of `Mouth`. The rest are probabilities: that the mouth
+    is occluded; that the eyes are; that the face is at the given neutral; that it would look
+    neutral to someone who did not know the person; and that the given neutral is another person's.
     """
 
     weights: Floats
@@ -79,11 +80,11 @@ class FaceEstimate(NamedTuple):
     correction: Floats
     classes: Floats
     mouth: Floats
-    covered: float
-    eyes_hidden: float
-    resting: float
-    looks_resting: float
-    stranger: float
+    mouth_covered: float
+    eyes_covered: float
+    at_neutral: float
+    looks_neutral: float
+    mismatch: float
 
     @property
     def emotion(self) -> Floats:
@@ -93,35 +94,27 @@ class FaceEstimate(NamedTuple):
         return logits
 
 
-@cache
-def _stages() -> tuple[DenseNetwork, DenseNetwork, DenseNetwork]:
-    fitted = parameters("estimator")
-
-    def layer(name: str) -> DenseLayer:
-        return DenseLayer(fitted[name], fitted[f"{name}_bias"], fitted.get(f"{name}_steps"))
-
-    comparison = [layer(name) for name in ("first", "second", "last")]
-    return (
-        DenseNetwork([layer("shape")]),
-        DenseNetwork([layer("look")]),
-        DenseNetwork(comparison, rows=2),
-    )
-
-
 class Estimator:
-    """Holds no state about any face."""
+    """Both stages of the network. It holds no state about any face, and is thread-safe."""
 
     def __init__(self) -> None:
         self._align = ProcrustesAligner(parameters("mean_face")["shape"])
-        self._fitted = parameters("estimator")
-        self._shape, self._look, self._compare = _stages()
-        self.code_size = len(self._fitted["look"])
+        self._fitted = fitted = parameters("estimator")
+
+        def layer(name: str) -> DenseLayer:
+            return DenseLayer(fitted[name], fitted[f"{name}_bias"], fitted.get(f"{name}_steps"))
+
+        self._shape = DenseNetwork([layer("shape")])
+        self._appearance = DenseNetwork([layer("look")])
+        self._compare = DenseNetwork([layer(name) for name in ("first", "second", "last")], rows=2)
+        self.embedding_size = len(fitted["look"])
 
     def measure(self, points: Floats, appearance: Floats) -> Measurement:
+        """Align and embed a mesh, whose `points` are in the image's pixels."""
         aligned = self._align(points)
-        return Measurement(aligned, appearance, self.encode(aligned, appearance))
+        return Measurement(aligned, appearance, self.embed(aligned, appearance))
 
-    def encode(self, aligned: AlignedFace, appearance: Floats) -> Floats:
+    def embed(self, aligned: AlignedFace, appearance: Floats) -> Floats:
         fitted = self._fitted
         shape = aligned.shape.take(SHAPE_POINTS, axis=0).ravel()
         parts = [appearance[DEEP]]
@@ -129,48 +122,60 @@ class Estimator:
             mix = fitted[f"{name}_mix"]
             mixed = appearance[span].reshape(-1, len(mix)) @ mix
             parts.append(np.maximum(mixed, fitted[f"{name}_floor"], out=mixed).ravel())
-        look = np.concatenate(parts)
-        look -= fitted["look_mean"]
-        look *= fitted["look_scale"]
-        code: Floats = self._look(look)[0]
-        code += self._shape(np.concatenate([aligned.rotation[2, :2], shape], dtype=np.float32))[0]
-        return code
+        inputs = np.concatenate(parts)
+        inputs -= fitted["look_mean"]
+        inputs *= fitted["look_scale"]
+        embedding: Floats = self._appearance(inputs)[0]
+        view = aligned.rotation[2, :2]
+        embedding += self._shape(np.concatenate([view, shape], dtype=np.float32))[0]
+        return embedding
 
-    def estimate(self, code: Floats, neutral: Floats, trust: float) -> FaceEstimate:
-        """Read a code. `trust` runs from 0, where `neutral` is ignored, to 1."""
-        size = len(code)
-        # The second row asks the same question with no neutral at all.
+    def estimate(self, embedding: Floats, neutral: Floats, confidence: float) -> FaceEstimate:
+        """Compare two embeddings.
+
+        `confidence` runs from 0, where `neutral` is ignored and `mismatch` means nothing, to 1.
+        """
+        size = len(embedding)
+        # The second row of the batch is the same face with no neutral.
         rows = np.zeros((2, 2 * size + 1), np.float32)
-        rows[:, :size] = code
-        rows[0, size:-1] = trust * neutral
-        rows[0, -1] = trust
+        rows[:, :size] = embedding
+        rows[0, size:-1] = confidence * neutral
+        rows[0, -1] = confidence
         rows = self._compare(rows)
-        own, alone = rows
-        (_, resting, unlike, _), (covered, looks_resting, _, eyes_hidden) = rows[
-            :, COLUMNS["flags"]
-        ].tolist()
-        looks_resting = _sigmoid(looks_resting)
-        apart = self._fitted["identity"] @ (code - neutral)
-        by_network, by_distance, bias = self._fitted["stranger"].tolist()
-        joint = by_network * unlike + by_distance * math.log1p(apart @ apart) + bias
-        # A grimace moves a code as far as a change of person does, so there the network decides.
-        stranger = unlike + math.sqrt(looks_resting) * (joint - unlike)
-        classes = _SAYS @ rows[:, COLUMNS["emotion"]] + trust * _KNOWN_PRIOR
-        if trust < 1:
-            classes += (1 - trust) * (1 - looks_resting) * self._fitted["newcomer"]
-        weights: Floats = np.maximum(own[COLUMNS["weights"]], 0)
+        personal, generic = rows
+        _, at_neutral, network_logit, _ = personal[COLUMNS["flags"]].tolist()
+        mouth_covered, looks_neutral, _, eyes_covered = generic[COLUMNS["flags"]].tolist()
+        looks_neutral = _sigmoid(looks_neutral)
+        log_distance = 0.0
+        if confidence:
+            offset = self._fitted["identity"] @ (embedding - neutral)
+            log_distance = math.log1p(offset @ offset)
+        network_weight, distance_weight, bias = self._fitted["stranger"].tolist()
+        joint = network_weight * network_logit + distance_weight * log_distance + bias
+        # A grimace moves an embedding as far as a change of person, so there the network decides.
+        mismatch = network_logit + math.sqrt(looks_neutral) * (joint - network_logit)
+        classes = _ROW_WEIGHTS @ rows[:, COLUMNS["emotion"]] + confidence * _PERSONAL_PRIOR
+        if confidence < 1:
+            classes += (1 - confidence) * (1 - looks_neutral) * self._fitted["newcomer"]
+        weights: Floats = np.maximum(personal[COLUMNS["weights"]], 0)
         return FaceEstimate(
             np.minimum(weights, 1),
-            own[COLUMNS["gaze"]],
-            alone[COLUMNS["correction"]],  # so that pose does not drift as the neutral is learned
+            personal[COLUMNS["gaze"]],
+            generic[COLUMNS["correction"]],  # so that pose does not drift as the neutral is learned
             classes,
-            own[COLUMNS["mouth"]],
-            _sigmoid(covered),
-            _sigmoid(eyes_hidden),
-            _sigmoid(resting),
-            looks_resting,
-            _sigmoid(stranger),
+            personal[COLUMNS["mouth"]],
+            _sigmoid(mouth_covered),
+            _sigmoid(eyes_covered),
+            _sigmoid(at_neutral),
+            looks_neutral,
+            _sigmoid(mismatch),
         )
+
+
+@cache
+def shipped_estimator() -> Estimator:
+    """The one estimator of this process, loaded on first use."""
+    return Estimator()
 
 
 def _sigmoid(logit: float) -> float:

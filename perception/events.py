@@ -1,4 +1,4 @@
-"""One person in front of the camera, from their arrival until they have plainly gone."""
+"""From one person's per-frame observations to a `Face` with stable labels, and to events."""
 
 import math
 from collections import deque
@@ -7,21 +7,20 @@ from typing import Any
 from perception.crop import SquareCrop
 from perception.names import Emotion, EventKind, Expression, Mouth, Valence
 from perception.reading import Event, Face, Picture
-from perception.tracking.base import FaceDetection, FaceObserver, face_of
-
-# MERGED from perception.classifiers.settling:
-# Hupont, Cerezo and Baldassarri (2008), section 4.1: a label changes when 6 of 9 frames agree.
-#
-# The paper counts frames at 30 a second. Here they are durations, so that any rate behaves alike.
+from perception.tracking.base import FaceDetection, FaceObserver
 
 _WINDOW = 9 / 30
-_NEEDED = 6 / 30 - 0.005  # timestamps are often rounded to milliseconds
-_LONGEST_VOTE = 0.15
-"""However slow the source, one frame is never enough."""
+_MAJORITY = 6 / 30 - 0.005  # timestamps are often rounded to milliseconds
+_MAX_VOTE = 0.15
+"""Seconds. However slow the source, one frame is never enough."""
 
 
 class LabelDebouncer[Label]:
-    """Holds a label until another has had two thirds of the last 0.3 seconds."""
+    """Debounces a label by majority vote: it changes once another has 2/3 of the last 0.3 s.
+
+    Hupont, Cerezo and Baldassarri (2008), section 4.1, ask for 6 of 9 frames at 30 a second. Here
+    they are durations, so that any frame rate behaves alike.
+    """
 
     def __init__(self, label: Label) -> None:
         self.label = label
@@ -29,16 +28,16 @@ class LabelDebouncer[Label]:
 
     def vote(self, label: Label, elapsed: float) -> bool:
         """Count a frame that lasted `elapsed` seconds. True if the label changed."""
-        self._votes.appendleft((label, min(elapsed, _LONGEST_VOTE)))
+        self._votes.appendleft((label, min(elapsed, _MAX_VOTE)))
         if label == self.label:
             return False
-        left, agreed = _WINDOW, 0.0
+        remaining, agreed = _WINDOW, 0.0
         for vote, duration in self._votes:
-            agreed += min(duration, left) if vote == label else 0
-            left -= duration
-            if left <= 0:
+            agreed += min(duration, remaining) if vote == label else 0
+            remaining -= duration
+            if remaining <= 0:
                 break
-        if agreed < _NEEDED:
+        if agreed < _MAJORITY:
             return False
         self.label = label
         return True
@@ -48,15 +47,9 @@ class LabelDebouncer[Label]:
         self._votes.clear()
 
 
-# MERGED from perception.features.gestures:
-# Nods and shakes of the head.
-#
-# Oliver, Pentland and Bérard (1997) name head movements among what their HMMs can classify, but give
-# no model for them. Counting quick strokes needs no training, and costs next to nothing.
-
-_LONGEST_STROKE = 0.65
+_MAX_STROKE = 0.65
 """Seconds. After this long without a reversal, the gesture is over."""
-_SHORTEST_STROKE = 0.06
+_MIN_STROKE = 0.06
 _STROKES = 3
 _NOD, _SHAKE = 5.0, 7.0
 """The degrees that make a stroke. People who talk bob and sway by less."""
@@ -65,79 +58,87 @@ _DEEP_NOD, _DEEP_NOD_TIME = 10.0, 0.45
 _DOMINANCE = 1.5
 
 
-class _Strokes:
-    """Counts the to and fro of one angle. `travel` is the length of those strokes that are over."""
+class _StrokeCounter:
+    """Counts the reversals of one angle. `travel` is the degrees of the completed strokes."""
 
-    def __init__(self, least: float) -> None:
-        self._least = least
-        self._furthest = math.nan
-        self._start = self._since = self.travel = self.took = 0.0
+    def __init__(self, threshold: float) -> None:
+        self._threshold = threshold
+        self._extreme = math.nan
+        self._start = self._since = self.travel = self.duration = 0.0
         self.count = self.direction = 0
 
     @property
-    def so_far(self) -> float:
+    def total_travel(self) -> float:
         """`travel`, with the stroke that is under way."""
-        return self.travel + (abs(self._furthest - self._start) if self.count else 0)
+        return self.travel + (abs(self._extreme - self._start) if self.count else 0)
 
-    def follow(self, angle: float, elapsed: float) -> bool:
+    def update(self, angle: float, elapsed: float) -> bool:
         """True if a new stroke has just become long enough to count."""
-        if math.isnan(self._furthest):
-            self._furthest = angle
+        if math.isnan(self._extreme):
+            self._extreme = angle
         self._since += elapsed
-        if self.count and self._since > _LONGEST_STROKE:
-            self.count, self.direction, self.travel, self._furthest = 0, 0, 0.0, angle
-        moved = angle - self._furthest
+        if self.count and self._since > _MAX_STROKE:
+            self.count, self.direction, self.travel, self._extreme = 0, 0, 0.0, angle
+        moved = angle - self._extreme
         if moved * self.direction > 0:
-            self._furthest = angle
-        elif abs(moved) > self._least:
-            if self.count and self._since < _SHORTEST_STROKE:  # a slip of the tracker's
+            self._extreme = angle
+        elif abs(moved) > self._threshold:
+            if self.count and self._since < _MIN_STROKE:  # a slip of the tracker's
                 self.count, self.travel = 0, 0.0
-            self.travel = self.so_far
+            self.travel = self.total_travel
             self.count, self.direction = self.count + 1, 1 if moved > 0 else -1
-            self._start, self._furthest = self._furthest, angle
-            self.took, self._since = self._since, 0.0
+            self._start, self._extreme = self._extreme, angle
+            self.duration, self._since = self._since, 0.0
             return True
         elif not self.count:  # drifting along keeps a slow turn from adding up to a stroke
-            self._furthest -= moved * math.expm1(-elapsed / _LONGEST_STROKE)
+            self._extreme -= moved * math.expm1(-elapsed / _MAX_STROKE)
         return False
 
 
 class HeadGestureDetector:
-    """Watches one head. A bout of nodding or shaking is reported once, however long it lasts."""
+    """Detects nods and shakes. A bout of either is reported once, however long it lasts.
+
+    Oliver, Pentland and Bérard (1997) name head movements among what their HMMs can classify, but
+    give no model for them. Counting quick strokes needs no training, and costs next to nothing.
+    """
 
     def __init__(self) -> None:
-        self._pitch, self._yaw = _Strokes(_NOD), _Strokes(_SHAKE)
-        self._told: _Strokes | None = None
+        self._pitch, self._yaw = _StrokeCounter(_NOD), _StrokeCounter(_SHAKE)
+        self._reported: _StrokeCounter | None = None
 
     def __call__(self, yaw: float, pitch: float, elapsed: float) -> EventKind | None:
         """The gesture that this frame completes, if any. Angles are as `Head` has them."""
         nods, shakes = self._pitch, self._yaw
-        nodded, shook = nods.follow(pitch, elapsed), shakes.follow(yaw, elapsed)
-        if self._told and self._told.count:
+        nodded, shook = nods.update(pitch, elapsed), shakes.update(yaw, elapsed)
+        if self._reported and self._reported.count:
             return None
-        self._told = None
-        if nodded and nods.travel > _DOMINANCE * shakes.so_far:
-            once = nods.direction < 0 and nods.travel > _DEEP_NOD and nods.took < _DEEP_NOD_TIME
+        self._reported = None
+        if nodded and nods.travel > _DOMINANCE * shakes.total_travel:
+            once = nods.direction < 0 and nods.travel > _DEEP_NOD and nods.duration < _DEEP_NOD_TIME
             if nods.count >= _STROKES or (once and not shakes.count):
-                self._told = nods
+                self._reported = nods
                 return EventKind.NOD
-        if shook and shakes.count >= _STROKES and shakes.travel > _DOMINANCE * nods.so_far:
-            self._told = shakes
+        if shook and shakes.count >= _STROKES and shakes.travel > _DOMINANCE * nods.total_travel:
+            self._reported = shakes
             return EventKind.SHAKE
         return None
 
 
 _ENTER_AFTER = 0.15
-_REFINDING = 0.1
+_RECOVERY = 0.1
 """Seconds after a break in tracking during which nothing is classified."""
-_PACE = 0.25
-"""Seconds over which their speed is averaged."""
-_STOPPING = 0.2
-"""How much less likely it is, as a distance, that someone stops just when they are hidden."""
+_VELOCITY_SMOOTHING = 0.25
+"""Seconds over which a person's velocity is averaged."""
+_STOP_PENALTY = 0.2
+"""Crop widths added to the distance of someone who would have stopped just when hidden."""
 
 
 class TrackedPerson:
-    """Turns one person's sightings into faces and events, whichever tracker saw them."""
+    """One person from arrival to departure, across breaks in tracking, for any tracker.
+
+    `last` is their latest detection, and `absent` the seconds since it. `entered` says that their
+    arrival has been reported.
+    """
 
     def __init__(self, id: int, first: FaceDetection, observer: FaceObserver[Any]) -> None:
         self.id, self.last, self.observer = id, first, observer
@@ -147,56 +148,54 @@ class TrackedPerson:
         self._gestures = HeadGestureDetector()
         self._emotion = LabelDebouncer[Expression](Emotion.NEUTRAL)
         self._mouth, self._valence = LabelDebouncer(Mouth.NEUTRAL), LabelDebouncer(Valence.NEUTRAL)
-        self._present = self._refinding = 0.0
+        self._present = self._recovery = 0.0
 
-    def distance(self, sighting: FaceDetection, elapsed: float) -> float:
-        """How far a face is, in crop widths, from where they would be if they went on or stood."""
-        last, crop = self.last.crop, sighting.crop
-        onward = SquareCrop(last.centre + self._velocity * (self.absent + elapsed), last.edge)
-        return min(onward.distance(crop), _STOPPING + last.distance(crop))
+    def distance(self, detection: FaceDetection, elapsed: float) -> float:
+        """Crop widths from a detection to where they would be, had they kept moving or stopped."""
+        last, crop = self.last.crop, detection.crop
+        predicted = SquareCrop(last.centre + self._velocity * (self.absent + elapsed), last.edge)
+        return min(predicted.distance(crop), _STOP_PENALTY + last.distance(crop))
 
     def take_neutral(self) -> None:
-        """The jump in pose that this makes is no nod."""
+        """Gestures start again, so that the jump in pose is not taken for a nod."""
         self.observer.take_neutral()
         self._gestures = HeadGestureDetector()
 
-    def see(
-        self, picture: Picture, sighting: FaceDetection, elapsed: float, events: list[Event]
+    def update(
+        self, image: Picture, detection: FaceDetection, elapsed: float, events: list[Event]
     ) -> Face:
         """Read the next frame, and add what happened in it to `events`."""
-        if sighting.track != self.last.track:
-            self._refinding = _REFINDING
+        if detection.track_id != self.last.track_id:
+            self._recovery = _RECOVERY
             self.observer.interrupt()
             self._gestures = HeadGestureDetector()
-            for settler in (self._emotion, self._mouth, self._valence):
-                settler.interrupt()
+            for debouncer in (self._emotion, self._mouth, self._valence):
+                debouncer.interrupt()
         else:
-            speed = (sighting.crop.centre - self.last.crop.centre) / elapsed
-            self._velocity -= (speed - self._velocity) * math.expm1(-elapsed / _PACE)
-        self.last, self.absent = sighting, 0.0
+            speed = (detection.crop.centre - self.last.crop.centre) / elapsed
+            self._velocity -= (speed - self._velocity) * math.expm1(-elapsed / _VELOCITY_SMOOTHING)
+        self.last, self.absent = detection, 0.0
         self._present += elapsed
         if not self.entered and self._present > max(_ENTER_AFTER, elapsed):
             self.entered = True
-            events.append(Event(EventKind.ENTER, self.id, 0, EventKind.ENTER))
+            events.append(Event.of(EventKind.ENTER, self.id))
 
-        steady = self._refinding <= 0
-        observation = self.observer.observe(picture, sighting, elapsed, steady)
-        verdict, head = observation.verdict, observation.motion.head
-        if steady:
-            self._valence.vote(verdict.valence, elapsed)
-            if self._emotion.vote(verdict.emotion, elapsed):
-                events.append(
-                    Event(EventKind.EMOTION, self.id, verdict.emotion.code, verdict.emotion)
-                )
-            if self._mouth.vote(verdict.mouth, elapsed):
-                events.append(Event(EventKind.MOUTH, self.id, verdict.mouth.code, verdict.mouth))
+        stable = self._recovery <= 0
+        observation = self.observer.observe(image, detection, elapsed, stable)
+        labels, head = observation.labels, observation.motion.head
+        if stable:
+            self._valence.vote(labels.valence, elapsed)
+            if self._emotion.vote(labels.emotion, elapsed):
+                events.append(Event.of(EventKind.EMOTION, self.id, labels.emotion))
+            if self._mouth.vote(labels.mouth, elapsed):
+                events.append(Event.of(EventKind.MOUTH, self.id, labels.mouth))
         else:
-            self._refinding -= elapsed
+            self._recovery -= elapsed
         if gesture := self._gestures(head.yaw, head.pitch, elapsed):
-            events.append(Event(gesture, self.id, 0, gesture))
-        settled = observation._replace(
-            verdict=verdict._replace(
+            events.append(Event.of(gesture, self.id))
+        debounced = observation._replace(
+            labels=labels._replace(
                 emotion=self._emotion.label, valence=self._valence.label, mouth=self._mouth.label
             )
         )
-        return face_of(self.id, settled, self.observer.intensity(settled))
+        return debounced.face(self.id, self.observer.intensity(debounced))

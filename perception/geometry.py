@@ -1,4 +1,4 @@
-"""The head's pose, and the face's shape with the pose taken out."""
+"""Head pose: Procrustes alignment of landmarks, Euler angles, and the pinhole camera model."""
 
 import math
 from typing import Final, NamedTuple
@@ -14,16 +14,16 @@ Matrix = NDArray[np.float64]
 Triple = tuple[float, float, float]
 
 FIELD_OF_VIEW: Final = 62.0
-"""Degrees across the picture's longer side, as on a usual webcam. Distances assume it."""
+"""Degrees across the image's longer side, as on a typical webcam. Distances assume it."""
 
 _TO_GLTF = np.array([[1.0], [-1], [-1]])
 
 
 class AlignedFace(NamedTuple):
-    """A face laid over the mean face.
+    """A face's landmarks with the similarity transform to the mean face taken out.
 
     `shape` is in centimetres from the point between the eyes: X to the person's left, Y up and Z
-    forwards. `turn` takes those axes to the camera's, `scale` is in pixels a centimetre, and
+    forwards. `rotation` takes those axes to the camera's, `scale` is in pixels a centimetre, and
     `origin` is the pixel (x + iy) between the eyes.
     """
 
@@ -34,27 +34,28 @@ class AlignedFace(NamedTuple):
 
 
 class ProcrustesAligner:
-    """Fits the rigid points of `mean_face` to tracked ones, by Procrustes' method."""
+    """Procrustes alignment, by SVD, of the RIGID landmarks of `mean_face` to tracked ones."""
 
     def __init__(self, mean_face: Floats) -> None:
         rigid = mean_face[list(RIGID)]
         self._centre = rigid.mean(axis=0)
-        spread = rigid - self._centre
+        centred = rigid - self._centre
         # One product with these rows gives both the cross-covariance and the tracked centre.
         self._moments = np.zeros((4, POINTS), np.float32)
-        self._moments[:3, RIGID] = spread.T / (spread**2).sum()
+        self._moments[:3, RIGID] = centred.T / (centred**2).sum()
         self._moments[3, RIGID] = 1 / len(RIGID)
 
     def __call__(self, points: Floats) -> AlignedFace:
-        # The picture's axes are the camera's turned half round X, so Procrustes may work in them.
+        # The image's axes are the camera's rotated 180 degrees about X, so the SVD may work in
+        # them.
         moments = self._moments @ points
-        sizes, left, right = cv2.SVDecomp(moments[:3])
-        back = left @ right
-        scale = sum(sizes.ravel().tolist())
-        origin = moments[3] - scale * (self._centre @ back)
-        shape = (points - origin) @ (back.T / scale)
+        singular_values, left, right = cv2.SVDecomp(moments[:3])
+        inverse = left @ right
+        scale = sum(singular_values.ravel().tolist())
+        origin = moments[3] - scale * (self._centre @ inverse)
+        shape = (points - origin) @ (inverse.T / scale)
         x, y, _ = origin.tolist()
-        return AlignedFace(shape, back.T * _TO_GLTF, scale, complex(x, y))
+        return AlignedFace(shape, inverse.T * _TO_GLTF, scale, complex(x, y))
 
 
 def head_position(aligned: AlignedFace, size: tuple[int, int]) -> Triple:
@@ -65,9 +66,9 @@ def head_position(aligned: AlignedFace, size: tuple[int, int]) -> Triple:
     return offset.real, -offset.imag, -focal * metres
 
 
-def euler_angles(turn: Matrix) -> Triple:
-    """Intrinsic yaw, pitch and roll, in degrees."""
-    (_, _, ahead_x), (left_y, up_y, ahead_y), (_, _, ahead_z) = turn.tolist()
+def euler_angles(rotation: Matrix) -> Triple:
+    """Intrinsic yaw, pitch and roll, in degrees, with the signs of `Head`."""
+    (_, _, ahead_x), (left_y, up_y, ahead_y), (_, _, ahead_z) = rotation.tolist()
     return (
         math.degrees(math.atan2(ahead_x, ahead_z)),
         math.degrees(math.atan2(-ahead_y, math.hypot(ahead_x, ahead_z))),
@@ -76,7 +77,7 @@ def euler_angles(turn: Matrix) -> Triple:
 
 
 def rotation_matrix(angles: Triple) -> Matrix:
-    """The rotation that has these angles."""
+    """The inverse of `euler_angles`."""
     yaw, pitch, roll = (
         cv2.Rodrigues(axis)[0] for axis in np.diag(np.radians(angles))[:, [1, 0, 2]]
     )
@@ -84,16 +85,16 @@ def rotation_matrix(angles: Triple) -> Matrix:
 
 
 class ReferencePose:
-    """The pose that a person calls straight ahead, for when the camera is off to a side."""
+    """The head pose that counts as straight ahead, for when the camera is off to one side."""
 
     def __init__(self, angles: Triple, position: Triple) -> None:
         self.angles, self.position = angles, position
         x, y, z = position
         towards_camera = euler_angles(np.outer((-x, -y, -z), (0, 0, 1)))[:2]
-        self._back = rotation_matrix(angles).T
-        self._axes = self._back @ rotation_matrix((*towards_camera, 0)).T
+        self._inverse = rotation_matrix(angles).T
+        self._axes = self._inverse @ rotation_matrix((*towards_camera, 0)).T
 
-    def __call__(self, turn: Matrix, position: Triple) -> tuple[Matrix, Triple]:
+    def __call__(self, rotation: Matrix, position: Triple) -> tuple[Matrix, Triple]:
         """A pose as a camera straight ahead, at the same distance, would see it."""
         x, y, z = (self._axes @ np.subtract(position, self.position)).tolist()
-        return self._back @ turn, (x, y, z - math.hypot(*self.position))
+        return self._inverse @ rotation, (x, y, z - math.hypot(*self.position))

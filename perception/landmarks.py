@@ -1,4 +1,5 @@
-"""Names for the mesh's landmarks. Left is the person's own left."""
+"""Named indices into MediaPipe's face mesh, and the layout of the appearance vector that is sampled
+at them. Left is the person's own left."""
 
 from typing import Final
 
@@ -15,7 +16,7 @@ NOSE_BASE, CHIN = 2, 152
 
 EYE_CORNERS: Final = (RIGHT_EYE_OUTER, RIGHT_EYE_INNER, LEFT_EYE_INNER, LEFT_EYE_OUTER)
 
-# Each outline starts at the picture's left and runs along the top first.
+# Each outline starts at the image's left and runs along the top first.
 RIGHT_EYE: Final = (33, 246, 161, 160, 159, 158, 157, 173, 133, 155, 154, 153, 145, 144, 163, 7)
 LEFT_EYE: Final = (362, 398, 384, 385, 386, 387, 388, 466, 263, 249, 390, 373, 374, 380, 381, 382)
 RIGHT_BROW: Final = (70, 63, 105, 66, 107, 55, 65, 52, 53, 46)
@@ -45,8 +46,8 @@ SKIN: Final = (
     336, 337, 339, 340, 347, 348, 360, 374, 386, 391, 393, 395, 396, 402, 406, 410, 412, 414, 417,
     421, 424, 425, 426, 430, 433, 434, 436, 442, 467,
 )  # fmt: skip
-"""Spread over the face, most densely on the lips, lids and brows. The look of the skin there
-says what the points do not: wrinkles, teeth, tongue."""
+"""Where the feature maps are sampled: over the whole face, most densely on the lips, lids and
+brows. The appearance there shows what the points do not: wrinkles, teeth, tongue."""
 
 SKIN_COARSE: Final = (
     5, 9, 13, 17, 35, 50, 61, 98, 105, 138, 140, 159, 164, 179, 221, 244, 265, 280, 291, 327, 334,

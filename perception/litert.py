@@ -1,8 +1,4 @@
-"""Stacks of fully connected layers, run on LiteRT.
-
-NumPy would hand products of this size to a pool of threads that spin between frames, which
-triples the CPU time of the whole program. LiteRT also multiplies 8-bit weights directly.
-"""
+"""LiteRT (TensorFlow Lite) models: editing their graphs, building dense ones, and running them."""
 
 import copy
 import ctypes
@@ -21,9 +17,6 @@ from flatbuffers import flexbuffers
 
 from perception.reading import Floats
 
-# MERGED from perception.tracking.graph:
-# Rewriting LiteRT graphs, and running them.
-
 
 class LiteRtGraph:
     """A model file opened for editing. Tensors are named as the file names them."""
@@ -35,8 +28,8 @@ class LiteRtGraph:
 
     def custom_options(self, output: str) -> dict[str, Any]:
         """The settings of the custom operator that makes a tensor."""
-        maker = next(op for op in self._graph.operators if op.outputs[0] == self._index[output])
-        return dict(flexbuffers.Loads(bytes(maker.customOptions)))
+        producer = next(op for op in self._graph.operators if op.outputs[0] == self._index[output])
+        return dict(flexbuffers.Loads(bytes(producer.customOptions)))
 
     def feed_with_bgr(self, name: str, rgb_input: str, kernel: str) -> None:
         """Add an 8-bit BGR input in front of an RGB one in 0..1, so that callers convert nothing.
@@ -54,13 +47,13 @@ class LiteRtGraph:
         self._index[name] = len(self._graph.tensors)
         self._graph.tensors.append(tensor)
 
-        widen = copy.copy(
+        dequantize = copy.copy(
             next(op for op in self._graph.operators if op.inputs[0] == self._index[kernel])
         )
-        widen.inputs, widen.outputs = [self._index[name]], [self._index[rgb_input]]
-        self._graph.operators.insert(0, widen)
+        dequantize.inputs, dequantize.outputs = [self._index[name]], [self._index[rgb_input]]
+        self._graph.operators.insert(0, dequantize)
 
-    def join(self, name: str, parts: Sequence[str]) -> None:
+    def concatenate(self, name: str, parts: Sequence[str]) -> None:
         """Add a tensor that holds others end to end, so that a caller can fetch all at once."""
         flat = []
         for part in parts:
@@ -89,14 +82,14 @@ class LiteRtGraph:
         )
         return len(tensors) - 1
 
-    def cut(self, inputs: Sequence[str], outputs: Sequence[str]) -> bytes:
+    def subgraph(self, inputs: Sequence[str], outputs: Sequence[str]) -> bytes:
         """A model file with only what leads from some tensors to others."""
-        given = [self._index[name] for name in inputs]
-        wanted = [self._index[name] for name in outputs]
-        needed = {*given, *wanted}
+        sources = [self._index[name] for name in inputs]
+        results = [self._index[name] for name in outputs]
+        needed = {*sources, *results}
         operators: list[Any] = []
         for op in reversed(self._graph.operators):
-            if op.outputs[0] in needed and op.outputs[0] not in given:
+            if op.outputs[0] in needed and op.outputs[0] not in sources:
                 operators.insert(0, copy.copy(op))
                 needed.update(op.inputs)
 
@@ -116,14 +109,14 @@ class LiteRtGraph:
 
         graph = schema.SubGraphT(
             tensors=tensors,
-            inputs=[tensor_at[i] for i in given],
-            outputs=[tensor_at[i] for i in wanted],
+            inputs=[tensor_at[i] for i in sources],
+            outputs=[tensor_at[i] for i in results],
             operators=operators,
         )
-        return packed(graph, [self._model.operatorCodes[i] for i in code_at], buffers)
+        return _serialize(graph, [self._model.operatorCodes[i] for i in code_at], buffers)
 
 
-def packed(graph: Any, operator_codes: list[Any], buffers: list[Any]) -> bytes:
+def _serialize(graph: Any, operator_codes: list[Any], buffers: list[Any]) -> bytes:
     """A model file of one graph."""
     model = schema.ModelT(
         version=3, operatorCodes=operator_codes, subgraphs=[graph], buffers=buffers
@@ -150,14 +143,17 @@ class LiteRtNetwork:
         # Sizes are fixed, so once the model has run its tensors stay where they are.
         interpreter.invoke()
         self.inputs, self.outputs = (
-            [_lasting(interpreter.tensor(tensor["index"])()) for tensor in details]
+            [_detached_view(interpreter.tensor(tensor["index"])()) for tensor in details]
             for details in (interpreter.get_input_details(), interpreter.get_output_details())
         )
         self.run: Callable[[], None] = interpreter.invoke
 
 
-def _lasting(view: np.ndarray) -> np.ndarray:
-    """LiteRT refuses to run while one of its own views is alive, and they are slow to make."""
+def _detached_view(view: np.ndarray) -> np.ndarray:
+    """An array over the same memory that LiteRT does not know of.
+
+    LiteRT refuses to run while one of its own views is alive, and they are slow to make.
+    """
     memory = (ctypes.c_byte * view.nbytes).from_address(view.ctypes.data)
     return np.ndarray(view.shape, view.dtype, memoryview(memory))
 
@@ -184,18 +180,22 @@ def _banner_hidden() -> Iterator[None]:
 
 
 class DenseLayer(NamedTuple):
-    """`weights` has a row an output. With `steps`, they are whole numbers of each row's step."""
+    """`weights` has a row an output. With `scales`, they are int8 values, quantized by row."""
 
     weights: Floats
     bias: Floats
-    steps: Floats | None = None
+    scales: Floats | None = None
 
 
 class DenseNetwork:
-    """Layers with a rectifier between each two, for a fixed number of rows. Any thread may call."""
+    """A multilayer perceptron with ReLU activations, for a fixed batch of `rows`. Thread-safe.
+
+    NumPy would hand products of this size to a pool of threads that spin between frames, which
+    triples the CPU time of the whole program. LiteRT also multiplies 8-bit weights directly.
+    """
 
     def __init__(self, layers: Sequence[DenseLayer], rows: int = 1) -> None:
-        self._content = _model(layers, rows)
+        self._content = _dense_model(layers, rows)
         self._threads = threading.local()
 
     def __call__(self, inputs: Floats) -> Floats:
@@ -209,7 +209,7 @@ class DenseNetwork:
         return outputs
 
 
-def _model(layers: Sequence[DenseLayer], rows: int) -> bytes:
+def _dense_model(layers: Sequence[DenseLayer], rows: int) -> bytes:
     tensors, buffers, operators = [], [schema.BufferT()], []
 
     def tensor(shape: Sequence[int], content: np.ndarray | None = None) -> int:
@@ -220,12 +220,12 @@ def _model(layers: Sequence[DenseLayer], rows: int) -> bytes:
         return len(tensors) - 1
 
     source = tensor((rows, layers[0].weights.shape[1]))
-    for index, (weights, bias, steps) in enumerate(layers):
-        kernel = tensor(weights.shape, weights.astype(np.float32 if steps is None else np.int8))
-        if steps is not None:
+    for index, (weights, bias, scales) in enumerate(layers):
+        kernel = tensor(weights.shape, weights.astype(np.float32 if scales is None else np.int8))
+        if scales is not None:
             tensors[kernel].type = schema.TensorType.INT8
             tensors[kernel].quantization = schema.QuantizationParametersT(
-                scale=steps, zeroPoint=np.zeros(len(steps), np.int64)
+                scale=scales, zeroPoint=np.zeros(len(scales), np.int64)
             )
         activation = schema.ActivationFunctionType
         options = schema.FullyConnectedOptionsT(
@@ -244,4 +244,4 @@ def _model(layers: Sequence[DenseLayer], rows: int) -> bytes:
     kind = schema.BuiltinOperator.FULLY_CONNECTED
     code = schema.OperatorCodeT(deprecatedBuiltinCode=kind, builtinCode=kind, version=12)
     graph = schema.SubGraphT(tensors=tensors, inputs=[0], outputs=[source], operators=operators)
-    return packed(graph, [code], buffers)
+    return _serialize(graph, [code], buffers)

@@ -1,15 +1,15 @@
-"""TODO: merged."""
+"""Choosing a tracker and classifiers by their names in the tables of `names`."""
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
 
 from perception.checks import check_choice
-from perception.names import EMOTION_METHODS, MOUTH_METHODS, VALENCE_METHODS
+from perception.names import EMOTION_METHODS, MOUTH_METHODS, OBSERVERS, VALENCE_METHODS
 
 
 @dataclass(frozen=True)
 class Methods:
-    """A name from each of the three tables. Any other raises ValueError."""
+    """The emotion, valence and mouth classifiers, by name. An unknown name raises ValueError."""
 
     classifier: str = "default"
     valence: str = "default"
@@ -23,7 +23,4 @@ class Methods:
 
 def check_methods(tracker: str, methods: Methods) -> None:
     """Raise ValueError for a method that needs a measurement which this tracker cannot take."""
-
-    from perception.names import OBSERVERS
-
-    resolve_name(f"perception.tracking.{OBSERVERS[tracker]}").check(methods)
+    resolve_name(OBSERVERS[tracker]).check_methods(methods)

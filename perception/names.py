@@ -1,4 +1,8 @@
-"""The names that readings use. Each compares equal to its plain string."""
+"""The names and codes that readings use, and the tables of trackers and classifiers.
+
+Each name compares equal to its plain string. The module imports no library, so that a command line
+can list its choices at no cost.
+"""
 
 import unicodedata
 from enum import StrEnum
@@ -94,22 +98,36 @@ class EventKind(StrEnum):
 
 
 NOBODY: Final = 0
-"""The emotion code for an empty picture. It is a state, never an event."""
+"""The emotion code for a frame with no face. It is a state, never an event."""
 
+# The tables name each class without importing it, so that only the chosen ones are loaded.
 OBSERVERS: Final = {
-    "mesh": "mesh.observer:MeshObserver",
-    "blobs": "blobs.observer:BlobObserver",
-    "wireframe": "wireframe.observer:WireframeObserver",
+    "mesh": "perception.tracking.mesh.observer:MeshObserver",
+    "blobs": "perception.tracking.blobs.observer:BlobObserver",
+    "wireframe": "perception.tracking.wireframe.observer:WireframeObserver",
 }
+"""Each tracker's `FaceObserver`."""
+
 EMOTION_METHODS: Final = {
-    "default": "default:DefaultEmotion",
-    "rules": "rules:RuleClassifier",
-    "bayes": "bayes:GaussianBayes",
-    "cauchy": "bayes:CauchyBayes",
-    "tan": "bayes:TreeAugmentedBayes",
+    "default": "perception.classifiers.default:DefaultEmotion",
+    "rules": "perception.classifiers.rules:RuleClassifier",
+    "bayes": "perception.classifiers.bayes:GaussianBayes",
+    "cauchy": "perception.classifiers.bayes:CauchyBayes",
+    "tan": "perception.classifiers.bayes:TreeAugmentedBayes",
 }
-VALENCE_METHODS: Final = {"default": "default:DefaultValence", "ghanem": "ghanem:GhanemValence"}
-MOUTH_METHODS: Final = {"default": "default:DefaultMouth", "hmm": "hmm:MouthHmm"}
+"""Each returns an `Emotion`, and every emotion's probability by name."""
+
+VALENCE_METHODS: Final = {
+    "default": "perception.classifiers.default:DefaultValence",
+    "ghanem": "perception.classifiers.ghanem:GhanemValence",
+}
+"""Each returns a `Valence`."""
+
+MOUTH_METHODS: Final = {
+    "default": "perception.classifiers.default:DefaultMouth",
+    "hmm": "perception.classifiers.hmm:MouthHmm",
+}
+"""Each returns a `Mouth`."""
 
 TRACKERS: Final = tuple(OBSERVERS)
 CLASSIFIERS: Final = tuple(EMOTION_METHODS)
@@ -145,6 +163,9 @@ HIDDEN_BY_A_HAND: Final = tuple(
 
 BLINKS: Final = [BLENDSHAPES.index(f"eyeBlink{side}") for side in ("Left", "Right")]
 """Where the left and right blinks are in a vector of weights."""
+
+NOT_GAZE: Final = tuple(not name.startswith("eyeLook") for name in BLENDSHAPES)
+"""A mask of the shapes that make an expression: all but the eight that give the gaze."""
 
 
 def sideless(shape: str) -> str:

@@ -1,4 +1,4 @@
-"""Naming the system package to install when a compiled dependency will not load."""
+"""Turning a compiled dependency's import error into the system package to install."""
 
 import re
 from collections.abc import Iterator
@@ -28,18 +28,18 @@ def naming_missing_libraries() -> Iterator[None]:
     except LibraryMissing:
         raise
     except ImportError as error:
-        if message := _explained(error):
+        if message := _explanation(error):
             raise LibraryMissing(message, name=error.name, path=error.path) from error
         raise
 
 
-def _explained(error: ImportError) -> str | None:
-    said = " ".join(str(error).split())
-    if _WINDOWS in said:
-        fact = said[said.index(_WINDOWS) :].partition(". ")[0].rstrip(".")
+def _explanation(error: ImportError) -> str | None:
+    text = " ".join(str(error).split())
+    if _WINDOWS in text:
+        fact = text[text.index(_WINDOWS) :].partition(". ")[0].rstrip(".")
         also = "the Media Feature Pack if Windows is an N edition, and " * (error.name == "cv2")
         return f"{fact}. Install {also}{_REDISTRIBUTABLE}"
-    if not (missing := _LINUX.search(said)):
+    if not (missing := _LINUX.search(text)):
         return None
     fact = f"The system library {missing[1]} is missing"
     if _DESKTOP.match(missing[1]):

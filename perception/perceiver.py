@@ -1,38 +1,38 @@
-"""Reading the faces in a video."""
+"""`Perceiver`: the per-frame pipeline from a video's frames to `Reading`s."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from perception.checks import check_choice, checked_picture
+from perception.checks import check_choice, checked_image
 from perception.classifiers.exemplar import ExemplarClassifier
-from perception.estimator import Estimator, Measurement
+from perception.estimator import Measurement
 from perception.events import TrackedPerson
 from perception.identity import FaceCandidate, IdentityTracker
 from perception.liveness.monitor import LivenessMonitor, LivenessState
 from perception.methods import Methods
 from perception.names import LIVENESS, MOST_FACES, MOST_SMOOTHING, TRACKERS
 from perception.profile import Profile
-from perception.reading import Event, Picture, Reading
+from perception.reading import Picture, Reading
 from perception.thumbnail import FrameCache, StrobeDetector
-from perception.tracking.base import FaceDetection, observer_of
-from perception.tracking.mesh.observer import MeshObserver
-from perception.zones import WHOLE, FaceQuery, Zone
+from perception.tracking.base import FaceDetection, FaceObserver, observer_class
+from perception.zones import WHOLE, FaceQuery, Zone, check_zone
 
-_USUAL_FRAME = 1 / 30
+_DEFAULT_FRAME_SECONDS = 1 / 30
 
 
 class Perceiver:
-    """Follows the people in a video, and reports a `Reading` for each frame.
+    """Tracks the people in a video, and reports a `Reading` for each frame.
 
-    `max_faces` is how many are followed at once; each costs as much as the first. `profile` is
-    what is already known of the main face. `classifier`, `valence` and `mouth` name the methods
-    that give those labels. `smoothing` runs from 0, raw, to 4, very calm. A face counts only if its
-    centre is in the `zone` (left, top, right and bottom, as shares of the picture) and in none of
-    the `masks`, and its height is at least the `smallest` share of the picture's. With `liveness`
-    "assumed", a face is read until it has shown no life for 10 s, unless the whole picture repeats
-    as a photo does; with "required", only once it has shown some; with "off", always. These eight
-    can be assigned to between frames. Call all methods from one thread.
+    `max_faces` is how many are tracked at once; each costs as much as the first. `profile` is what
+    is already known of the main face. `classifier`, `valence` and `mouth` name the methods that
+    give those labels. `smoothing` runs from 0, raw, to 4, the smoothest. A face counts only if its
+    centre is in the `zone` (left, top, right and bottom, as shares of the frame) and in none of the
+    `masks`, and its height is at least the `smallest` share of the frame's. With `liveness`
+    "assumed", a face is read until it has shown no life for 10 s, unless the whole frame repeats as
+    a photo does; with "required", only once it has shown some; with "off", always. These eight can
+    be assigned to between frames. Call all methods from one thread.
     """
 
     def __init__(
@@ -57,25 +57,22 @@ class Perceiver:
         self.smoothing, self.zone, self.smallest = smoothing, zone, smallest
         self.masks, self.liveness = masks, liveness
         self._check_settings()
-        self._max_faces, self._observer = max_faces, observer_of(tracker)
-        self._observer.check(self._methods)
-        if profile and self._observer is not MeshObserver:
-            raise ValueError(f"The {tracker} tracker cannot use a profile; only mesh can.")
-        self._tracker = self._observer.tracker(max_faces)
+        self._max_faces, self._observer_class = max_faces, observer_class(tracker)
+        self._observer_class.check_methods(self._methods)
+        if profile and not self._observer_class.supports_profiles:
+            able = " or ".join(name for name in TRACKERS if observer_class(name).supports_profiles)
+            raise ValueError(f"The {tracker} tracker cannot use a profile; only {able} can.")
+        self._tracker = self._observer_class.new_tracker(max_faces)
         self._profile = profile
-        self._taught = (
-            ExemplarClassifier(profile, Estimator()) if profile and profile.lessons else None
-        )
+        self._exemplars = ExemplarClassifier(profile) if profile and profile.lessons else None
         self._expressions = profile.expressions() if profile else ()
-        self._roster, self._scenery, self._strobe = (
-            IdentityTracker(),
-            LivenessMonitor(),
-            StrobeDetector(),
-        )
-        self._watching = liveness != "off"
+        self._identities = IdentityTracker()
+        self._monitor = LivenessMonitor()
+        self._strobe = StrobeDetector()
+        self._monitoring = liveness != "off"
         self._last = Reading(0.0, (), (), (0, 0))
-        self._bridged = 0.0
-        self._last_main: object = None
+        self._skipped = 0.0
+        self._last_main: FaceObserver[Any] | None = None
         self._time = math.nan
 
     @property
@@ -85,7 +82,7 @@ class Perceiver:
 
     @classifier.setter
     def classifier(self, name: str) -> None:
-        self._use(replace(self._methods, classifier=name))
+        self._select(replace(self._methods, classifier=name))
 
     @property
     def valence(self) -> str:
@@ -94,7 +91,7 @@ class Perceiver:
 
     @valence.setter
     def valence(self, name: str) -> None:
-        self._use(replace(self._methods, valence=name))
+        self._select(replace(self._methods, valence=name))
 
     @property
     def mouth(self) -> str:
@@ -103,62 +100,54 @@ class Perceiver:
 
     @mouth.setter
     def mouth(self, name: str) -> None:
-        self._use(replace(self._methods, mouth=name))
+        self._select(replace(self._methods, mouth=name))
 
     def process(self, bgr: Picture, seconds: float) -> Reading:
         """Read a frame that was taken at `seconds`, on any clock. It must not be flipped.
 
-        A time that stands still or goes back, as when a clip loops, counts as one usual frame on.
+        A time that stands still or goes back, as when a clip loops, counts as 1/30 s later.
         """
-        picture = checked_picture(bgr, "bgr")
+        image = checked_image(bgr, "bgr")
         seconds = float(seconds)
         if not math.isfinite(seconds):
             raise ValueError(f"seconds must be a finite number, not {seconds}.")
-        elapsed = seconds - self._time if seconds > self._time else _USUAL_FRAME
+        elapsed = seconds - self._time if seconds > self._time else _DEFAULT_FRAME_SECONDS
         self._time = seconds
-        size = picture.shape[1], picture.shape[0]
-
         self._check_settings()
-        view, strobe = FrameCache(picture), self._strobe
-        crops = [each.last.crop for each in self._roster.people if not each.absent]
-        strobe.see(view.thumbnail, crops, elapsed)
-        elapsed += self._bridged
-        sightings = [] if strobe.unlit and strobe.flashing else self._follow(picture, size, elapsed)
-        if strobe.unlit and not sightings:
-            self._bridged = elapsed
-            return replace(self._last, time=seconds, events=())
-        self._bridged = 0.0
 
-        events: list[Event] = []
-        applicants = self._applicants(view, sightings, elapsed)
-        whose = self._roster.update(
-            applicants, view.thumbnail, elapsed, self._max_faces, self._admit, events
-        )
-        faces = []
-        for visitor, seen in whose.items():
-            visitor.observer.smoothing = self.smoothing
-            faces.append(visitor.see(picture, seen, elapsed, events))
-        if whose:
-            self._last_main = next(iter(whose)).observer
-        self._last = Reading(seconds, tuple(faces), tuple(events), size, self._expressions)
-        return self._last
+        frame, strobe = FrameCache(image), self._strobe
+        crops = [each.last.crop for each in self._identities.people if not each.absent]
+        strobe.update(frame.thumbnail, crops, elapsed)
+        elapsed += self._skipped
+        detections = [] if strobe.unlit and strobe.flashing else self._detect(frame, elapsed)
+        if strobe.unlit and not detections:
+            # A strobe's dark frame repeats the last reading, and its time goes to the next frame.
+            self._skipped = elapsed
+            return replace(self._last, time=seconds, events=())
+        self._skipped = 0.0
+
+        # Each stage returns the reading with its own field filled in and its events appended.
+        reading = Reading(seconds, (), (), frame.thumbnail.size, self._expressions)
+        reading = self._with_faces(reading, frame, detections, elapsed)
+        self._last = reading
+        return reading
 
     def take_neutral(self) -> bool:
         """Take the main face's last expression as its neutral, and its pose as straight ahead.
 
         Returns False, and changes nothing, if nobody is in view.
         """
-        if main := self._roster.main():
-            if isinstance(owner := main.observer, MeshObserver):
-                self._profile = owner.profile_now().taught_as(self._profile)
-                owner.introduce(self._profile, self._taught)
+        if main := self._identities.main():
+            if taken := main.observer.current_profile():
+                self._profile = taken.taught_as(self._profile)
+                main.observer.set_profile(self._profile, self._exemplars)
             main.take_neutral()
         return main is not None
 
     def measurement(self) -> Measurement | None:
         """The main face in the last frame, as a `Lesson` takes it. None if nobody is in view."""
-        main = self._roster.main()
-        return main.observer.seen if main and isinstance(main.observer, MeshObserver) else None
+        main = self._identities.main()
+        return main.observer.measurement if main else None
 
     def profile(self) -> Profile | None:
         """What to keep of the main face for another run, if anything is known.
@@ -166,95 +155,101 @@ class Perceiver:
         A profile that was given comes back as it is, unless a neutral has been taken since: the
         face that was watched may be anyone's.
         """
-        if self._profile or not isinstance(self._last_main, MeshObserver):
+        if self._profile or self._last_main is None:
             return self._profile
-        return self._last_main.profile_learned()
+        return self._last_main.learned_profile()
 
     def take_over(self, other: Perceiver) -> None:
         """Go on from another perceiver: its people leave with the next frame, and no id repeats."""
-        self._roster, self._time = other._roster, other._time
-        self._scenery, self._watching = other._scenery, other._watching
-        self._roster.dismiss()
-        self._scenery.interrupt()
+        self._identities, self._time = other._identities, other._time
+        self._monitor, self._monitoring = other._monitor, other._monitoring
+        self._identities.dismiss_all()
+        self._monitor.interrupt()
 
     def _check_settings(self) -> None:
-        _check_area("zone", self.zone)
+        check_zone("zone", self.zone)
         for mask in self.masks:
-            _check_area("each of masks", mask)
+            check_zone("each of masks", mask)
         check_choice("liveness", self.liveness, LIVENESS)
         if not 0 <= self.smallest <= 1:
             raise ValueError(f"smallest must be from 0 to 1, not {self.smallest}.")
         if not 0 <= self.smoothing <= MOST_SMOOTHING:
             raise ValueError(f"smoothing must be from 0 to {MOST_SMOOTHING}, not {self.smoothing}.")
 
-    def _follow(
-        self, picture: Picture, size: tuple[int, int], elapsed: float
-    ) -> list[FaceDetection]:
-        wanted = self._tracker.wanted = self._wanted(size)
-        sightings = self._tracker.update(picture, elapsed)
-        return [seen for seen in sightings if wanted.admits(seen.crop, followed=True)]
+    def _detect(self, frame: FrameCache, elapsed: float) -> list[FaceDetection]:
+        query = self._tracker.query = self._query(frame.thumbnail.size)
+        detections = self._tracker.update(frame.image, elapsed)
+        return [each for each in detections if query.accepts(each.crop, tracked=True)]
 
-    def _wanted(self, size: tuple[int, int]) -> FaceQuery:
-        if self._watching != (self.liveness != "off"):
-            self._scenery, self._watching = LivenessMonitor(), not self._watching
-        (width, height), roster = size, self._roster
+    def _with_faces(
+        self, reading: Reading, frame: FrameCache, detections: list[FaceDetection], elapsed: float
+    ) -> Reading:
+        """The face stage: liveness, then identity, then each person's motion, labels and events."""
+        states = self._monitor.associate(frame, detections, elapsed)
+        if self._monitoring:
+            self._monitor.update(frame, detections, elapsed)
+        candidates = [
+            FaceCandidate(detection, state, self._is_eligible(state))
+            for detection, state in zip(detections, states, strict=True)
+        ]
+        faces, events = [], list(reading.events)
+        matches = self._identities.update(
+            candidates, frame.thumbnail, elapsed, self._max_faces, self._new_person, events
+        )
+        for person, detection in matches.items():
+            person.observer.smoothing = self.smoothing
+            faces.append(person.update(frame.image, detection, elapsed, events))
+        if matches:
+            self._last_main = next(iter(matches)).observer
+        return replace(reading, faces=tuple(faces), events=tuple(events))
+
+    def _query(self, size: tuple[int, int]) -> FaceQuery:
+        if self._monitoring != (self.liveness != "off"):
+            self._monitor, self._monitoring = LivenessMonitor(), not self._monitoring
+        (width, height), identities = size, self._identities
         bounds, *masks = (
             (left * width, top * height, right * width, bottom * height)
             for left, top, right, bottom in (self.zone, *self.masks)
         )
-        visiting = roster.signs()
-        vacancy = len(visiting) < self._max_faces
-        contested = any(signs.lifeless for signs in visiting)
+        present = identities.liveness()
+        vacancy = len(present) < self._max_faces
+        contested = any(state.static for state in present)
         ignored = [
-            signs.crop
-            for signs in self._scenery.at_rest()
-            if signs not in visiting
-            and not (vacancy and self._is_eligible(signs))
-            and not (contested and signs.alive)
+            state.crop
+            for state in self._monitor.stationary()
+            if state not in present
+            and not (vacancy and self._is_eligible(state))
+            and not (contested and state.alive)
         ]
-        # The search goes on behind faces that may be pictures, and for whoever is hidden.
-        unproven = self._scenery.unproven() if self._watching else 0
-        room = self._max_faces + min(unproven + roster.stand_ins, MOST_FACES)
-        afresh = self._strobe.dawned or self._scenery.stirred
+        # The search goes on behind faces that may be pictures, and for whoever is occluded.
+        unproven = self._monitor.unproven() if self._monitoring else 0
+        capacity = self._max_faces + min(unproven + identities.extra_tracks, MOST_FACES)
+        full_search = self._strobe.just_detected or self._monitor.untracked_moved
         return FaceQuery(
-            room, bounds, self.smallest * height, roster.surplus, masks, ignored, afresh
+            capacity,
+            bounds,
+            self.smallest * height,
+            identities.dropped,
+            masks,
+            ignored,
+            full_search,
         )
 
-    def _applicants(
-        self, view: FrameCache, sightings: list[FaceDetection], elapsed: float
-    ) -> list[FaceCandidate]:
-        signs = self._scenery.signs_of(view, sightings, elapsed)
-        if self._watching:
-            self._scenery.watch(view, sightings, elapsed)
-        return [
-            FaceCandidate(seen, each, self._is_eligible(each))
-            for seen, each in zip(sightings, signs, strict=True)
-        ]
-
-    def _is_eligible(self, signs: LivenessState) -> bool:
+    def _is_eligible(self, state: LivenessState) -> bool:
         if self.liveness == "required":
-            return signs.alive
-        return not (signs.lifeless and signs.filmed)
+            return state.alive
+        return not (state.static and state.in_video)
 
-    def _use(self, methods: Methods) -> None:
-        self._observer.check(methods)
+    def _select(self, methods: Methods) -> None:
+        self._observer_class.check_methods(methods)
         self._methods = methods
-        for visitor in self._roster.people:
-            if isinstance(visitor.observer, self._observer):
-                visitor.observer.use(methods)
+        for person in self._identities.people:
+            # Those who are leaving after a `take_over` may have another tracker's observer.
+            if isinstance(person.observer, self._observer_class):
+                person.observer.select(methods)
 
-    def _admit(self, id: int, seen: FaceDetection, alone: bool) -> TrackedPerson:
-        observer = self._observer(self._methods)
-        if alone and self._profile and isinstance(observer, MeshObserver):
-            observer.introduce(self._profile, self._taught)
-        return TrackedPerson(id, seen, observer)
-
-
-def _check_area(name: str, area: Zone) -> None:
-    try:
-        left, top, right, bottom = area
-        fit = 0 <= left < right <= 1 and 0 <= top < bottom <= 1
-    except TypeError, ValueError:
-        fit = False
-    if not fit:
-        raise ValueError(f"{name} must be left, top, right, bottom from 0 to 1, not {area}.")
+    def _new_person(self, id: int, detection: FaceDetection, alone: bool) -> TrackedPerson:
+        observer = self._observer_class(self._methods)
+        if alone and self._profile:
+            observer.set_profile(self._profile, self._exemplars)
+        return TrackedPerson(id, detection, observer)

@@ -1,4 +1,4 @@
-"""Reading the faces in a lone photo."""
+"""Reading the faces in a still photo, which has no history to learn a neutral from."""
 
 import threading
 from collections.abc import Iterable, Sequence
@@ -6,45 +6,44 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perception.checks import checked_picture
+from perception.checks import checked_image
 from perception.classifiers.base import ClassifierSet
-from perception.classifiers.exemplar import ADAPTED, ExemplarClassifier
-from perception.estimator import Estimator, Measurement
+from perception.classifiers.exemplar import ADAPTED_CLASSIFIER, ExemplarClassifier, intensity_of
+from perception.estimator import Measurement, shipped_estimator
 from perception.features.face import FaceFeatures, NeutralBaseline, PhotoBaseline
 from perception.features.motion import MotionFilter
-from perception.features.neutral import vouches
+from perception.features.neutral import is_owner_expressing
 from perception.methods import Methods
 from perception.profile import Lesson, Profile
 from perception.reading import Face, Floats, Picture
-from perception.tracking.base import FaceObservation, face_of
-from perception.tracking.mesh.observer import taught_intensity
+from perception.tracking.base import FaceObservation
 from perception.tracking.mesh.tracker import MeshTracker
 
-_MOST_FACES = 32
+_MAX_FACES = 32
 
 
 class PhotoFace(NamedTuple):
-    """A face in a photo, measured but not yet read."""
+    """A face in a photo, measured but not yet classified. `points` are in the image's pixels."""
 
-    picture: Picture
+    image: Picture
     points: Floats
     measurement: Measurement
 
 
-class _Person(NamedTuple):
+class _LoadedProfile(NamedTuple):
     profile: Profile
-    rests: list[Measurement]
-    taught: ExemplarClassifier | None
+    references: list[Measurement]
+    exemplars: ExemplarClassifier | None
 
 
-class _Tools(threading.local):
+class _ThreadCache(threading.local):
     """Networks are slow to set up and cannot be shared, so each thread keeps its own."""
 
     tracker: MeshTracker | None = None
-    person: _Person | None = None
+    loaded: _LoadedProfile | None = None
 
 
-_tools = _Tools()
+_cache = _ThreadCache()
 
 
 def read_photo(
@@ -59,21 +58,21 @@ def read_photo(
 ) -> list[Face]:
     """The faces in a photo, the largest first, with ids from 1. `max_faces` shortens the search.
 
-    `neutral` is a photo of the same person at rest, which makes the reading more exact. ValueError
-    is raised if it shows no face. `profile` gives what they have taught, and their resting face if
-    `neutral` does not. In a group these are used for the face that is most like them.
-    `classifier`, `valence` and `mouth` name the methods that give those labels.
+    `neutral` is a photo of the same person's neutral face, which makes the reading more accurate.
+    ValueError is raised if it shows no face. `profile` gives what they have taught, and their
+    neutral face if `neutral` does not. In a group these are used for the face that is most like
+    them. `classifier`, `valence` and `mouth` name the methods that give those labels.
     """
     methods = Methods(classifier, valence, mouth)
     if max_faces is not None and max_faces < 1:
         raise ValueError(f"max_faces must be at least 1, not {max_faces!r}.")
-    sitters = measure_faces(checked_picture(bgr, "bgr"), max_faces)
-    rest = None
+    found = measure_faces(checked_image(bgr, "bgr"), max_faces)
+    reference = None
     if neutral is not None:
-        rest = next(iter(measure_faces(checked_picture(neutral, "neutral"), 1)), None)
-        if rest is None:
+        reference = next(iter(measure_faces(checked_image(neutral, "neutral"), 1)), None)
+        if reference is None:
             raise ValueError("No face was found in the neutral photo.")
-    return read_faces(sitters, rest, methods, profile)
+    return read_faces(found, reference, methods, profile)
 
 
 def teach(examples: Iterable[tuple[str, Picture]], profile: Profile | None = None) -> Profile:
@@ -83,91 +82,88 @@ def teach(examples: Iterable[tuple[str, Picture]], profile: Profile | None = Non
     is raised for such a name if it is unfit, and for a photo with no face.
     """
     faces = []
-    for name, picture in examples:
-        if not (sitters := measure_faces(checked_picture(picture, name))):
+    for name, image in examples:
+        if not (found := measure_faces(checked_image(image, name))):
             raise ValueError(f"No face was found in the photo of {name}.")
-        faces.append((name, sitters[0].measurement))
-    rest = next((face for name, face in faces if name == "neutral"), None)
-    if rest is None:
+        faces.append((name, found[0].measurement))
+    reference = next((face for name, face in faces if name == "neutral"), None)
+    if reference is None:
         raise ValueError("One of the photos must be named neutral.")
-    lesson = Lesson.of(rest, (each for each in faces if each[1] is not rest))
-    return (profile or Profile.of(rest)).with_lesson(lesson)
+    lesson = Lesson.of(reference, (each for each in faces if each[1] is not reference))
+    return (profile or Profile.of(reference)).with_lesson(lesson)
 
 
-def measure_faces(picture: Picture, most: int | None = None) -> list[PhotoFace]:
-    """The faces in a photo, the largest first."""
-    tracker = _tools.tracker = _tools.tracker or MeshTracker(_MOST_FACES)
-    measure = Estimator().measure
+def measure_faces(image: Picture, max_faces: int | None = None) -> list[PhotoFace]:
+    """Detect and measure the faces in a photo, the largest first."""
+    tracker = _cache.tracker = _cache.tracker or MeshTracker(_MAX_FACES)
+    measure = shipped_estimator().measure
     return [
-        PhotoFace(picture, each.points, measure(each.points, each.appearance))
-        for each in tracker.detect(picture, most)
+        PhotoFace(image, each.points, measure(each.points, each.appearance))
+        for each in tracker.detect(image, max_faces)
     ]
 
 
-def features_of(sitter: PhotoFace, rest: PhotoFace | Measurement | None) -> FaceFeatures:
-    """A face against the same person at rest, or else against the population."""
-    seen, own = sitter.measurement, NeutralBaseline()
-    if isinstance(rest, PhotoFace):
-        own, rest = (
-            PhotoBaseline(rest.picture, rest.points, rest.measurement.aligned),
-            rest.measurement,
-        )
-    elif rest:
-        own.follow(rest.aligned)
-    estimate = Estimator().estimate(seen.embedding, (rest or seen).embedding, 1 if rest else 0)
-    return FaceFeatures(sitter.picture, sitter.points, seen.aligned, estimate, own)
+def features_of(face: PhotoFace, reference: PhotoFace | Measurement | None) -> FaceFeatures:
+    """A face's features relative to the same person's neutral, or else to the population's."""
+    measurement, baseline = face.measurement, NeutralBaseline()
+    if isinstance(reference, PhotoFace):
+        baseline = PhotoBaseline(reference.image, reference.points, reference.measurement.aligned)
+        reference = reference.measurement
+    elif reference:
+        baseline.set_face(reference.aligned)
+    neutral, confidence = (reference.embedding, 1) if reference else (measurement.embedding, 0)
+    estimate = shipped_estimator().estimate(measurement.embedding, neutral, confidence)
+    return FaceFeatures(face.image, face.points, measurement.aligned, estimate, baseline)
 
 
 def read_faces(
-    sitters: Sequence[PhotoFace],
-    neutral: PhotoFace | None,
-    methods: Methods,
-    profile: Profile | None,
+    found: Sequence[PhotoFace], neutral: PhotoFace | None, methods: Methods, profile: Profile | None
 ) -> list[Face]:
     """`read_photo`, for faces that are already measured."""
-    person = _person_of(profile) if profile else None
-    rests = [
-        neutral.measurement
-        if neutral
-        else _nearest(person.rests, each.measurement)
-        if person
-        else None
-        for each in sitters
-    ]
+    loaded = _load(profile) if profile else None
+    exemplars = loaded.exemplars if loaded else None
+    adapting = exemplars if methods.classifier == ADAPTED_CLASSIFIER else None
+    references: Sequence[Measurement | None]
+    if loaded and not neutral:
+        references = [_nearest(loaded.references, each.measurement) for each in found]
+    else:
+        references = [neutral.measurement if neutral else None] * len(found)
     compared = [
-        features_of(each, neutral or rest) for each, rest in zip(sitters, rests, strict=True)
+        features_of(each, neutral or reference)
+        for each, reference in zip(found, references, strict=True)
     ]
-    likest = min(compared, key=lambda cues: cues.estimate.stranger, default=None)
+    best_match = min(compared, key=lambda features: features.estimate.mismatch, default=None)
     faces: list[Face] = []
-    for sitter, rest, personal in zip(sitters, rests, compared, strict=True):
-        cues = personal if personal is likest or not rest else features_of(sitter, None)
-        doubtful = profile and not neutral and not _gives_labels(profile, cues)
-        labelled = features_of(sitter, None) if doubtful else cues
-        verdict, taught = ClassifierSet(methods)(labelled, 0), person.taught if person else None
-        if taught and rest and cues is likest and methods.classifier == ADAPTED:
-            verdict = taught.revise(verdict, sitter.measurement, rest.embedding, cues.estimate, 0)
-        size = sitter.picture.shape[1], sitter.picture.shape[0]
-        motion = MotionFilter()(sitter.points, cues.aligned, cues.estimate, size, 0)
-        observation = FaceObservation(motion, verdict)
-        faces.append(face_of(len(faces) + 1, observation, taught_intensity(observation, taught)))
+    for face, reference, personal in zip(found, references, compared, strict=True):
+        features = personal if personal is best_match or not reference else features_of(face, None)
+        untrusted = profile and not neutral and not _trusted_for_labels(profile, features)
+        labelled = features_of(face, None) if untrusted else features
+        labels = ClassifierSet(methods)(labelled, 0)
+        if adapting and reference and features is best_match:
+            labels = adapting.refine(
+                labels, face.measurement, reference.embedding, features.estimate, 0
+            )
+        size = face.image.shape[1], face.image.shape[0]
+        motion = MotionFilter()(face.points, features.aligned, features.estimate, size, 0)
+        intensity = intensity_of(labels.emotion, motion.weights, exemplars)
+        faces.append(FaceObservation(motion, labels).face(len(faces) + 1, intensity))
     return faces
 
 
-def _gives_labels(profile: Profile, cues: FaceFeatures) -> bool:
-    """As in video, a neutral that was only learned gives the shapes, and seldom more."""
-    return not profile.learned or (profile.confirmed and vouches(cues.estimate))
+def _trusted_for_labels(profile: Profile, features: FaceFeatures) -> bool:
+    """As in video, a neutral that was only learned is used for blendshapes, but seldom labels."""
+    return not profile.learned or (profile.confirmed and is_owner_expressing(features.estimate))
 
 
-def _person_of(profile: Profile) -> _Person:
+def _load(profile: Profile) -> _LoadedProfile:
     """Photos come in batches of one person's, and a profile is slow to unpack."""
-    if _tools.person is None or _tools.person.profile is not profile:
-        estimator = Estimator()
+    if _cache.loaded is None or _cache.loaded.profile is not profile:
         stored = (profile.neutral, *(lesson.neutral for lesson in profile.lessons))
-        taught = ExemplarClassifier(profile, estimator) if profile.lessons else None
-        _tools.person = _Person(profile, [each.measurement(estimator) for each in stored], taught)
-    return _tools.person
+        exemplars = ExemplarClassifier(profile) if profile.lessons else None
+        _cache.loaded = _LoadedProfile(profile, [each.measurement() for each in stored], exemplars)
+    return _cache.loaded
 
 
-def _nearest(rests: list[Measurement], face: Measurement) -> Measurement:
-    """The rest from the sitting whose light and camera were most like this one's."""
-    return min(rests, key=lambda rest: float(np.square(rest.embedding - face.embedding).sum()))
+def _nearest(references: list[Measurement], face: Measurement) -> Measurement:
+    """The neutral from the lesson whose lighting and camera were most like this face's."""
+    return min(references, key=lambda each: float(np.square(each.embedding - face.embedding).sum()))

@@ -1,4 +1,4 @@
-"""What is kept of a person between runs: their resting face, which way is straight ahead, and the
+"""What is stored of a person between runs: their neutral face, their reference head pose, and the
 expressions that they have taught."""
 
 from collections.abc import Collection, Iterable
@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from perception.estimator import Estimator, Measurement
+from perception.estimator import Measurement, shipped_estimator
 from perception.geometry import AlignedFace, ReferencePose, Triple, euler_angles, rotation_matrix
 from perception.landmarks import APPEARANCE_SIZE, POINTS
 from perception.names import FIRST_OWN_CODE, MOST_OWN, Emotion, OwnExpression
@@ -27,7 +27,7 @@ class StoredPose(msgspec.Struct, frozen=True):
 
 
 class StoredFace(msgspec.Struct, frozen=True):
-    """The tracker's own measurements, which keep their meaning when the estimator is refitted."""
+    """The tracker's raw measurements, which stay valid when the estimator is refitted."""
 
     angles: _Three
     shape: Annotated[list[_Three], msgspec.Meta(min_length=POINTS, max_length=POINTS)]
@@ -45,14 +45,14 @@ class StoredFace(msgspec.Struct, frozen=True):
             euler_angles(face.aligned.rotation), [(x, y, z) for x, y, z in shape], appearance
         )
 
-    def measurement(self, estimator: Estimator) -> Measurement:
+    def measurement(self) -> Measurement:
         aligned = AlignedFace(np.array(self.shape, np.float32), rotation_matrix(self.angles), 1, 0)
         appearance = np.array(self.appearance, np.float32)
-        return Measurement(aligned, appearance, estimator.encode(aligned, appearance))
+        return Measurement(aligned, appearance, shipped_estimator().embed(aligned, appearance))
 
 
 class Lesson(msgspec.Struct, frozen=True):
-    """The named examples of one sitting, with the resting face in that sitting's light."""
+    """The labelled examples of one session, with the neutral face in that session's lighting."""
 
     neutral: StoredFace
     examples: tuple[tuple[str, StoredFace], ...]
@@ -73,8 +73,9 @@ class Lesson(msgspec.Struct, frozen=True):
 
 
 class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
-    """`straight_ahead` is present if the neutral was taken on purpose, and absent if learned.
+    """One person's calibration. Its field names are the keys of the stored JSON.
 
+    `straight_ahead` is present if the neutral was taken on request, and absent if it was learned.
     `codes` has each own expression that was ever taught, so that no code changes its meaning.
     `confirmed` says that a learned neutral was seen to last, and so was no passing expression.
     """
@@ -114,13 +115,13 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def learned(self) -> bool:
-        """Whether the neutral comes from watching, and not from the person's being asked for it."""
+        """Whether the neutral was learned by observation, not taken on request or in a lesson."""
         return not (self.straight_ahead or self.lessons)
 
     def neutral_face(self) -> Measurement:
-        return self.neutral.measurement(Estimator())
+        return self.neutral.measurement()
 
-    def ahead(self) -> ReferencePose | None:
+    def reference_pose(self) -> ReferencePose | None:
         pose = self.straight_ahead
         return ReferencePose(pose.angles, pose.position) if pose else None
 
@@ -134,9 +135,9 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
         return tuple(OwnExpression(*each) for each in self.codes.items() if each[0] in taught)
 
     def with_lesson(self, lesson: Lesson) -> Profile:
-        """All that is here, and the lesson. A new name gets the next code, or raises ValueError.
+        """A copy with one more lesson. A new name gets the next code, or raises ValueError.
 
-        The lesson's neutral takes the place of one that was only learned.
+        The lesson's neutral replaces one that was only learned.
         """
         neutral = lesson.neutral if self.learned else self.neutral
         codes = dict(self.codes)
@@ -146,7 +147,7 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
         return Profile(self.v, neutral, self.straight_ahead, codes, (*self.lessons, lesson))
 
     def without(self, names: Collection[str]) -> Profile:
-        """All but the examples of these expressions."""
+        """A copy without the examples of these expressions."""
         lessons = tuple(
             Lesson(lesson.neutral, tuple(each for each in lesson.examples if each[0] not in names))
             for lesson in self.lessons
@@ -157,7 +158,7 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
         return replace(self, lessons=lessons, confirmed=confirmed)
 
     def taught_as(self, other: Profile | None) -> Profile:
-        """This resting face, with what `other` was taught."""
+        """This neutral face, with the lessons and codes of `other`."""
         return replace(self, codes=other.codes, lessons=other.lessons) if other else self
 
 

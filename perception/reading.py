@@ -1,7 +1,7 @@
-"""What perception reports about one picture.
+"""The records that perception reports about one frame.
 
-Left is the person's own left. Axes are glTF's, with the camera at the origin looking along -Z:
-X to the picture's right, Y up, in metres. Angles are degrees.
+Left is the person's own left. Axes are glTF's, with the camera at the origin looking along -Z: X to
+the image's right, Y up, in metres. Angles are degrees.
 """
 
 from collections.abc import Callable, Mapping
@@ -12,29 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perception.names import BLENDSHAPES, EventKind, Expression, Mouth, OwnExpression, Valence
-
-# For each direction of the gaze (left, down, right, up), the shape of each eye that shows it.
-EYE_LOOKS: Final = np.array(
-    [
-        [BLENDSHAPES.index(f"eyeLook{left}Left"), BLENDSHAPES.index(f"eyeLook{right}Right")]
-        for left, right in (("Out", "In"), ("Down", "Down"), ("In", "Out"), ("Up", "Up"))
-    ]
-)
-
-
-def set_eye_looks(weights: Floats, gaze: Gaze, convergence: float = 0.0) -> None:
-    """Write a gaze into a vector of weights. Each eye turns `convergence` degrees further in."""
-    pitch = gaze.pitch / FULL_LOOK
-    weights[EYE_LOOKS.T] = [
-        [min(max(look, 0), 1) for look in (yaw, pitch, -yaw, -pitch)]
-        for yaw in ((gaze.yaw - convergence) / FULL_LOOK, (gaze.yaw + convergence) / FULL_LOOK)
-    ]
-
-
-def eyes_of(weights: Floats) -> Eyes:
-    """The gazes that a vector of blendshape weights shows."""
-    return Eyes.shown_by(dict(zip(BLENDSHAPES, weights.tolist(), strict=True)))
-
 
 Picture = NDArray[np.uint8]
 """Height, width and three channels in blue, green, red order, as OpenCV gives it."""
@@ -100,6 +77,29 @@ class Eyes(NamedTuple):
         return Gaze(self.right.yaw - self.left.yaw, self.right.pitch - self.left.pitch)
 
 
+EYE_LOOKS: Final = np.array(
+    [
+        [BLENDSHAPES.index(f"eyeLook{left}Left"), BLENDSHAPES.index(f"eyeLook{right}Right")]
+        for left, right in (("Out", "In"), ("Down", "Down"), ("In", "Out"), ("Up", "Up"))
+    ]
+)
+"""For each direction of gaze (left, down, right, up), the index of each eye's blendshape."""
+
+
+def set_eye_looks(weights: Floats, gaze: Gaze, convergence: float = 0.0) -> None:
+    """Write a gaze into a vector of weights. Each eye turns `convergence` degrees further in."""
+    pitch = gaze.pitch / FULL_LOOK
+    weights[EYE_LOOKS.T] = [
+        [min(max(look, 0), 1) for look in (yaw, pitch, -yaw, -pitch)]
+        for yaw in ((gaze.yaw - convergence) / FULL_LOOK, (gaze.yaw + convergence) / FULL_LOOK)
+    ]
+
+
+def eyes_of(weights: Floats) -> Eyes:
+    """Each eye's gaze, from a vector of blendshape weights."""
+    return Eyes.shown_by(dict(zip(BLENDSHAPES, weights.tolist(), strict=True)))
+
+
 class Head(NamedTuple):
     """The head's pose: intrinsic yaw, then pitch, then roll; all zero when it faces the camera.
 
@@ -114,11 +114,11 @@ class Head(NamedTuple):
 
 
 class TrackerOverlay(NamedTuple):
-    """What a tracker can show of how it sees a face.
+    """A tracker's view of a face, for drawing over the image.
 
-    Each of `lines` has a row a point, x and y in the picture's pixels. `support` is a map of any
-    size that covers `area` of the picture: 0 for nothing, 1 for skin, 2 for lips and 3 for the
-    inside of the mouth.
+    Each of `lines` is a polyline, with a row a point: x and y in the image's pixels. `support` is a
+    segmentation map of any size that covers `area` of the image: 0 for nothing, 1 for skin, 2 for
+    lips and 3 for the inside of the mouth.
     """
 
     lines: tuple[Floats, ...]
@@ -128,13 +128,13 @@ class TrackerOverlay(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Face:
-    """One person in one picture.
+    """One person in one frame.
 
     `landmarks` has a row a point: x and y in pixels, then depth on the same scale, growing away
-    from the camera. In video, `emotion` and `mouth` are settled labels that change only with an
-    event, while `emotion_scores` are this frame's probabilities. `intensity` is how fully
-    `emotion` is shown, from 0 to 1, and is 0 for neutral. A person's own expressions have scores
-    only while their teaching is in use. `workings` is for display, and any thread may call it.
+    from the camera. In video, `emotion` and `mouth` are debounced labels that change only with an
+    event, while `emotion_scores` are this frame's probabilities. `intensity` is how fully `emotion`
+    is shown, from 0 to 1, and is 0 for neutral. A person's own expressions have scores only while
+    their profile is in use. `workings` builds the tracker's overlay, and any thread may call it.
     """
 
     id: int
@@ -157,16 +157,16 @@ class Face:
 
     @property
     def blend(self) -> tuple[str, ...]:
-        """The emotions with the highest score: more than one when `rules` ends in a draw."""
+        """The emotions with the highest score: more than one when `rules` ends in a tie."""
         top = max(self.emotion_scores.values())
         return tuple(name for name, score in self.emotion_scores.items() if score == top)
 
 
 class Event(NamedTuple):
-    """A change in the face whose id is `face`.
+    """A discrete change in the person whose face has the id `face`.
 
-    `code` and `name` are the new emotion or mouth shape. For the other kinds the code is 0
-    and the name repeats the kind.
+    `code` and `name` are the new label, such as an emotion or a mouth shape. For a kind with no
+    label the code is 0 and the name repeats the kind.
     """
 
     kind: EventKind
@@ -174,13 +174,21 @@ class Event(NamedTuple):
     code: int
     name: str
 
+    @classmethod
+    def of(cls, kind: EventKind, face: int, label: Expression | Mouth | None = None) -> Event:
+        """The event that reports a new `label`, or else just its kind."""
+        return cls(kind, face, label.code, label) if label else cls(kind, face, 0, kind)
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Reading:
-    """All that one picture showed, the main face first.
+    """All that was perceived at one moment. The main face is the first of `faces`.
 
-    `time` is the source's, in seconds, and `size` is the picture's width and height.
-    `expressions` are those beyond the seven that a face may show: the profile's own.
+    `time` is the source's, in seconds, and `size` is the frame's width and height. `expressions`
+    are those beyond the seven that a face may show: the profile's own.
+
+    Each modality has its own field, and all share `events`. A stage adds its part with
+    `dataclasses.replace`, so it carries the other fields along without knowing them.
     """
 
     time: float

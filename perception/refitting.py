@@ -1,4 +1,4 @@
-"""Each classifier fitted afresh on given examples, to see how it does on a set's own people."""
+"""Each emotion classifier fitted afresh on given examples, for cross-validation on a data set."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,7 +14,7 @@ from perception.classifiers.bayes import (
     TreeAugmentedBayes,
     by_class,
 )
-from perception.classifiers.rules import points_for, score_table
+from perception.classifiers.rules import points_for, rule_parameters, score_table
 from perception.features.face import FaceFeatures
 from perception.reading import Floats
 from perception.resources import parameters
@@ -24,56 +24,58 @@ _TINY = 1e-3
 
 
 class Refit(NamedTuple):
-    """`classify` takes rows of features, their classes, and the rows whose classes are wanted."""
+    """`classify` takes the training features, their classes, and the features to classify."""
 
     features: Callable[[FaceFeatures], Floats]
     classify: Callable[[Floats, Labels, Floats], Labels]
 
 
-def _network_outputs(cues: FaceFeatures) -> Floats:
-    logits = cues.estimate.emotion
-    return np.concatenate([logits - logits.mean(), cues.estimate.weights, cues.motion_units])
+def _network_outputs(features: FaceFeatures) -> Floats:
+    logits = features.estimate.emotion
+    return np.concatenate(
+        [logits - logits.mean(), features.estimate.weights, features.motion_units]
+    )
 
 
-def _discriminant(known: Floats, labels: Labels, unknown: Floats) -> Labels:
+def _discriminant(train: Floats, labels: Labels, test: Floats) -> Labels:
     """Linear discriminant analysis, with shrinkage and equal priors."""
-    scale = known.std(axis=0) + _TINY
-    centres = np.array([group.mean(axis=0) for group in by_class(known / scale, labels)])
-    errors = known / scale - centres[labels]
+    scale = train.std(axis=0) + _TINY
+    means = np.array([group.mean(axis=0) for group in by_class(train / scale, labels)])
+    errors = train / scale - means[labels]
     covariance = (1 - _SHRINKAGE) * errors.T @ errors / len(errors)
-    slopes = np.linalg.solve(covariance + _SHRINKAGE * np.eye(len(scale)), centres.T)
-    return np.asarray((unknown / scale @ slopes - (centres * slopes.T).sum(axis=1) / 2).argmax(1))
+    coefficients = np.linalg.solve(covariance + _SHRINKAGE * np.eye(len(scale)), means.T)
+    return np.asarray(
+        (test / scale @ coefficients - (means * coefficients.T).sum(axis=1) / 2).argmax(1)
+    )
 
 
-def _hupont_parameters(cues: FaceFeatures) -> Floats:
-    return np.concatenate([cues.distances, cues.nasal_wrinkles, cues.mouth_form])
-
-
-def _rule_table(known: Floats, labels: Labels, unknown: Floats) -> Labels:
-    """A new table over the shipped thresholds. A draw goes to the nearest class."""
-    limits, groups = parameters("rules")["limits"][1], by_class(known, labels)
+def _rule_table(train: Floats, labels: Labels, test: Floats) -> Labels:
+    """A new score table over the shipped thresholds. A tie goes to the nearest class median."""
+    limits, groups = parameters("rules")["limits"][1], by_class(train, labels)
     counts = np.stack(
         [np.eye(3)[quantize_changes(each, limits)].sum(axis=0) for each in groups], axis=-1
     )
     table = score_table(counts)
-    points = points_for(quantize_changes(unknown, limits), table)
-    usual = np.array([np.median(group, axis=0) for group in groups])
-    remoteness = (np.abs(unknown[:, None] - usual) / (known.std(axis=0) + _TINY)).sum(axis=2)
-    leading = points == points.max(axis=1, keepdims=True)
-    return np.asarray(np.where(leading, remoteness, np.inf).argmin(axis=1))
+    points = points_for(quantize_changes(test, limits), table)
+    medians = np.array([np.median(group, axis=0) for group in groups])
+    distances = (np.abs(test[:, None] - medians) / (train.std(axis=0) + _TINY)).sum(axis=2)
+    tied = points == points.max(axis=1, keepdims=True)
+    return np.asarray(np.where(tied, distances, np.inf).argmin(axis=1))
 
 
-def _likeliest(
-    method: type[GaussianBayes], known: Floats, labels: Labels, unknown: Floats
+def _maximum_likelihood(
+    method: type[GaussianBayes], train: Floats, labels: Labels, test: Floats
 ) -> Labels:
-    return np.asarray(method.log_likelihoods(unknown, method.fit(known, labels)).argmax(axis=1))
+    return np.asarray(method.log_likelihoods(test, method.fit(train, labels)).argmax(axis=1))
 
 
 REFITS: Final = {
     "default": Refit(_network_outputs, _discriminant),
-    "rules": Refit(_hupont_parameters, _rule_table),
+    "rules": Refit(rule_parameters, _rule_table),
     **{
-        method.file: Refit(lambda cues: cues.motion_units, partial(_likeliest, method))
+        method.file: Refit(
+            lambda features: features.motion_units, partial(_maximum_likelihood, method)
+        )
         for method in (GaussianBayes, CauchyBayes, TreeAugmentedBayes)
     },
 }

@@ -29,6 +29,6 @@ def model_bytes(name: str) -> bytes:
 
 @cache
 def parameters(name: str) -> dict[str, Floats]:
-    """The arrays of one fitted file. They are shared, so leave them unchanged."""
+    """The arrays of one fitted .npz file. They are cached and shared: do not modify them."""
     with np.load(ASSETS / f"{name}.npz") as stored:
         return {key: stored[key].astype(np.float32) for key in stored.files}

@@ -1,4 +1,4 @@
-"""Telling speech from a held expression, by how the mouth moves."""
+"""Visual voice activity detection: telling speech from a held expression by the mouth's motion."""
 
 import math
 from collections.abc import Sequence
@@ -6,41 +6,39 @@ from typing import Final
 
 import numpy as np
 
-from perception.names import BLENDSHAPES
+from perception.names import BLENDSHAPES, NOT_GAZE
 from perception.reading import Floats
 from perception.resources import parameters
 
 MOUTH: Final = np.flatnonzero([name.startswith(("mouth", "jaw")) for name in BLENDSHAPES])
-_COUNTED = np.flatnonzero([not name.startswith("eyeLook") for name in BLENDSHAPES])
+_EXPRESSION = np.flatnonzero(NOT_GAZE)
 
 
 def beyond_speech(weights: Floats) -> float:
-    """The share of a face's movement, from 0 to 1, that speech cannot explain."""
-    shown, left = (
-        weights[_COUNTED],
-        np.maximum(weights - parameters("talking")["reach"], 0)[_COUNTED],
-    )
-    return float(left @ left) / (float(shown @ shown) + 1e-6)
+    """The share of the weights' energy, from 0 to 1, that lies beyond the range of speech."""
+    shown = weights[_EXPRESSION]
+    excess = np.maximum(weights - parameters("talking")["reach"], 0)[_EXPRESSION]
+    return float(excess @ excess) / (float(shown @ shown) + 1e-6)
 
 
 class MouthMotion:
-    """Follows one mouth. A syllable moves it to and fro, and an expression only one way.
+    """Motion features of one mouth. A syllable moves it to and fro, an expression only one way.
 
-    Movement is the weights less their mean over a `syllable`, and is averaged over a `phrase`.
-    Both are seconds.
+    The weights are high-pass filtered with the time constant `syllable`, and the result is averaged
+    with the time constant `phrase`. Both are seconds.
     """
 
     def __init__(self, syllable: float, phrase: float) -> None:
         self._syllable, self._phrase = syllable, phrase
-        self._recent: Floats | None = None
+        self._mean: Floats | None = None
         self._net: Floats = np.zeros(len(MOUTH), np.float32)
         self._path = 0.0
 
     def __call__(self, weights: Floats, elapsed: float) -> Sequence[float]:
-        """How much of the movement was undone, and how much was not, each as a square root."""
+        """The square roots of the motion that was reversed, and of the net motion."""
         mouth = weights[MOUTH]
-        moved = mouth - (mouth if self._recent is None else self._recent)
-        self._recent = mouth - moved * math.exp(-elapsed / self._syllable)
+        moved = mouth - (mouth if self._mean is None else self._mean)
+        self._mean = mouth - moved * math.exp(-elapsed / self._syllable)
         share = -math.expm1(-elapsed / self._phrase)
         self._net += share * (moved - self._net)
         self._path += share * (math.sqrt(moved @ moved) - self._path)
@@ -49,7 +47,7 @@ class MouthMotion:
 
 
 class TalkingDetector:
-    """A logistic model on one mouth's motion. It gives about 0 for a held face, and 1 for talk.
+    """Logistic regression on `MouthMotion`. It gives about 0 for a held face, and 1 for speech.
 
     `odds` is the last frame's likelihood ratio.
     """
@@ -61,6 +59,7 @@ class TalkingDetector:
         self.odds = 0.0
 
     def __call__(self, weights: Floats, elapsed: float) -> float:
-        (undone, net), (by_undone, by_net, bias) = self._motion(weights, elapsed), self._model
-        self.odds = math.exp(by_undone * undone + by_net * net + bias)
+        (reversed_motion, net) = self._motion(weights, elapsed)
+        (reversed_weight, net_weight, bias) = self._model
+        self.odds = math.exp(reversed_weight * reversed_motion + net_weight * net + bias)
         return self.odds / (1 + self.odds)

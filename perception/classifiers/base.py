@@ -1,9 +1,12 @@
-"""The three chosen methods, at work on one face."""
+"""What the classifiers share: class probabilities, a frame's labels, and the chosen set of three.
+
+Probabilities are of the seven emotions, in the order of their codes.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
 from pkgutil import resolve_name
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +23,6 @@ from perception.names import (
     Valence,
 )
 from perception.reading import Floats
-from perception.resources import parameters
-
-# MERGED from perception.classifiers.scores:
-# Probabilities of the seven emotions, in the order of their codes.
 
 EMOTIONS: Final = tuple(Emotion)
 NEUTRAL: Final = EMOTIONS.index(Emotion.NEUTRAL)
@@ -42,16 +41,13 @@ def softmax(logits: Sequence[float]) -> list[float]:
     return [odd / total for odd in odds]
 
 
-def named(probabilities: Sequence[float]) -> dict[str, float]:
+def scores_by_name(probabilities: Sequence[float]) -> dict[str, float]:
     return dict(zip(_NAMES, probabilities, strict=True))
 
 
-def likeliest(probabilities: list[float]) -> tuple[Emotion, dict[str, float]]:
-    return EMOTIONS[probabilities.index(max(probabilities))], named(probabilities)
+def most_likely(probabilities: list[float]) -> tuple[Emotion, dict[str, float]]:
+    return EMOTIONS[probabilities.index(max(probabilities))], scores_by_name(probabilities)
 
-
-# MERGED from perception.classifiers.states:
-# The states of Hammal et al., which Hupont and Ghanem both use: C-, S and C+.
 
 LESS: Final = 0
 SAME: Final = 1
@@ -59,19 +55,18 @@ MORE: Final = 2
 
 
 def quantize_changes(changes: Floats, limits: Floats) -> NDArray[np.intp]:
-    """The state of each change from rest. `limits` has a row of lower thresholds, then upper."""
+    """Each change from neutral as LESS, SAME or MORE: the states C-, S and C+ of Hammal et al.
+
+    `limits` has a row of lower thresholds, then a row of upper ones.
+    """
     states: NDArray[np.intp] = (changes >= limits[0]).astype(np.intp)
     states += changes > limits[1]
     return states
 
 
-# MERGED from perception.classifiers.valence:
-# Valence from the emotions' probabilities.
-
-
-def likeliest_valence(chances: Iterable[float]) -> Valence:
-    """The valence that holds most of them. Surprise may be of any valence, and so is doubt."""
-    joy, surprise, *unpleasant, neutral = chances
+def valence_of(probabilities: Iterable[float]) -> Valence:
+    """The valence with the most probability. Surprise may be of any valence, and so is doubt."""
+    joy, surprise, *unpleasant, neutral = probabilities
     shares = {
         Valence.POSITIVE: joy,
         Valence.NEGATIVE: sum(unpleasant),
@@ -81,55 +76,43 @@ def likeliest_valence(chances: Iterable[float]) -> Valence:
     return max(shares, key=shares.__getitem__)
 
 
-# MERGED from perception.classifiers.intensity:
-# How fully an emotion is shown, read from the blendshapes that make it.
-
-_ROWS: dict[str, int] = {
-    emotion: row for row, emotion in enumerate(EMOTIONS) if emotion is not Emotion.NEUTRAL
-}
-
-
-def intensity_of(emotion: Expression, weights: Floats) -> float:
-    """From 0 to 1, where 1 is the emotion's prototype at full strength. Neutral has none."""
-    if emotion not in _ROWS:
-        return 0.0
-    return min(float(parameters("intensity")["shares"][_ROWS[emotion]] @ weights), 1.0)
-
-
 class FaceLabels(NamedTuple):
-    """One picture's labels. `scores` are the emotions' probabilities."""
+    """One frame's labels. `scores` are the emotions' probabilities."""
 
     emotion: Expression
     scores: dict[str, float]
     valence: Valence
     mouth: Mouth
 
+    @classmethod
+    def neutral(cls) -> FaceLabels:
+        """The labels of a face that cannot be classified."""
+        scores = scores_by_name([float(emotion is Emotion.NEUTRAL) for emotion in EMOTIONS])
+        return cls(Emotion.NEUTRAL, scores, Valence.NEUTRAL, Mouth.NEUTRAL)
+
 
 class ClassifierSet:
-    """Gives a verdict on each of one face's frames."""
+    """The emotion, valence and mouth classifiers of one face."""
 
     _emotion: Callable[[FaceFeatures, float], tuple[Emotion, dict[str, float]]]
     _valence: Callable[[FaceFeatures, float], Valence]
     _mouth: Callable[[FaceFeatures, float], Mouth]
 
     def __init__(self, methods: Methods) -> None:
-        self.use(methods)
+        self.select(methods)
 
-    def use(self, methods: Methods) -> None:
+    def select(self, methods: Methods) -> None:
         """Start afresh with these methods."""
         self.methods = methods
-        self._emotion = _new(EMOTION_METHODS[methods.classifier])
-        self._valence = _new(VALENCE_METHODS[methods.valence])
-        self._mouth = _new(MOUTH_METHODS[methods.mouth])
+        self._emotion = resolve_name(EMOTION_METHODS[methods.classifier])()
+        self._valence = resolve_name(VALENCE_METHODS[methods.valence])()
+        self._mouth = resolve_name(MOUTH_METHODS[methods.mouth])()
 
-    def __call__(self, cues: FaceFeatures, elapsed: float) -> FaceLabels:
-        """A face with a hidden mouth is called neutral: the eyes alone are not evidence enough."""
-        if cues.estimate.covered > 0.5:
-            scores = {emotion.value: float(emotion is Emotion.NEUTRAL) for emotion in Emotion}
-            return FaceLabels(Emotion.NEUTRAL, scores, Valence.NEUTRAL, Mouth.NEUTRAL)
-        emotion, scores = self._emotion(cues, elapsed)
-        return FaceLabels(emotion, scores, self._valence(cues, elapsed), self._mouth(cues, elapsed))
-
-
-def _new(entry: str) -> Any:
-    return resolve_name(f"perception.classifiers.{entry}")()
+    def __call__(self, features: FaceFeatures, elapsed: float) -> FaceLabels:
+        """A face whose mouth is occluded is neutral: the eyes alone are not evidence enough."""
+        if features.estimate.mouth_covered > 0.5:
+            return FaceLabels.neutral()
+        emotion, scores = self._emotion(features, elapsed)
+        return FaceLabels(
+            emotion, scores, self._valence(features, elapsed), self._mouth(features, elapsed)
+        )

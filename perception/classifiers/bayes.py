@@ -1,8 +1,8 @@
-"""`bayes`: Azcarate, Hageloh, van de Sande and Valenti (2005), section 3: Gaussian naive Bayes.
+"""`bayes`, `cauchy` and `tan`: Azcarate, Hageloh, van de Sande and Valenti (2005), section 3.
 
-The class is the likeliest given the 12 motion units, with probabilities averaged over recent
-frames. The departures, which `cauchy` and `tan` share: speech is a class of its own, and a class's
-variances can be drawn towards the mean of all classes', which helps on faces unlike those fitted.
+The class is the most likely given the 12 motion units, with probabilities averaged over recent
+frames. The departures: speech is a class of its own, and a class's variances can be shrunk towards
+the mean of all classes', which helps on faces unlike those fitted.
 """
 
 from collections import deque
@@ -10,7 +10,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from perception.classifiers.base import NEUTRAL, SPEECH, likeliest, softmax
+from perception.classifiers.base import NEUTRAL, SPEECH, most_likely, softmax
 from perception.features.face import FaceFeatures
 from perception.names import Emotion
 from perception.reading import Floats
@@ -22,15 +22,17 @@ BayesParameters = dict[str, Floats]
 Labels = NDArray[np.intp]
 """Classes, numbered from 0 with none left out."""
 
-_RECENT = 0.09
-"""Seconds. Any longer, and with the settling that follows, a code would come late."""
-_TALKING = 8.0
+_AVERAGING = 0.09
+"""Seconds. Any longer, and with the debouncing that follows, a label would come late."""
+_TALKING_LOG_ODDS = 8.0
 """The log odds that speech gains while the mouth keeps moving."""
-_LEAST_VARIANCE = 1e-6
+_MIN_VARIANCE = 1e-6
+_EM_ITERATIONS = 60
+_TINY = 1e-9
 
 
 class GaussianBayes:
-    """`prefix` names the files that were fitted on another tracker's motion units."""
+    """Gaussian naive Bayes. `prefix` names the files fitted on another tracker's motion units."""
 
     file = "bayes"
 
@@ -43,21 +45,26 @@ class GaussianBayes:
         self._now = 0.0
         self._talking = TalkingDetector()
 
-    def __call__(self, cues: FaceFeatures, elapsed: float) -> tuple[Emotion, dict[str, float]]:
-        return self.classify(cues.motion_units, cues.estimate.weights, elapsed, cues.personal)
+    def __call__(self, features: FaceFeatures, elapsed: float) -> tuple[Emotion, dict[str, float]]:
+        return self.classify(
+            features.motion_units, features.estimate.weights, elapsed, features.personal
+        )
 
     def classify(
         self, units: Floats, weights: Floats, elapsed: float, row: int = 0
     ) -> tuple[Emotion, dict[str, float]]:
-        """The next frame, by one `row` of the fitted file. The weights only tell of speech."""
+        """Classify the next frame by one `row` of the fitted file. `weights` only serve to detect
+        speech."""
         likelihoods = self.log_likelihoods(units, self._models[row])
-        likelihoods[SPEECH] += _TALKING * self._talking(weights, elapsed)
-        chances = softmax(likelihoods.tolist())
+        likelihoods[SPEECH] += _TALKING_LOG_ODDS * self._talking(weights, elapsed)
+        probabilities = softmax(likelihoods.tolist())
         self._now += elapsed
-        self._recent.append((self._now, [*chances[:NEUTRAL], min(sum(chances[NEUTRAL:]), 1)]))
-        while self._now - self._recent[0][0] > _RECENT:
+        self._recent.append(
+            (self._now, [*probabilities[:NEUTRAL], min(sum(probabilities[NEUTRAL:]), 1)])
+        )
+        while self._now - self._recent[0][0] > _AVERAGING:
             self._recent.popleft()
-        return likeliest(np.mean([each for _, each in self._recent], axis=0).tolist())
+        return most_likely(np.mean([each for _, each in self._recent], axis=0).tolist())
 
     @staticmethod
     def fit(units: Floats, labels: Labels, pooling: float = 0.0) -> BayesParameters:
@@ -79,7 +86,7 @@ def by_class(units: Floats, labels: Labels) -> list[Floats]:
 
 def pooled_spreads(variances: NDArray[np.floating], pooling: float) -> Floats:
     pooled = variances + pooling * (variances.mean(axis=0) - variances)
-    return np.asarray(np.sqrt(np.maximum(pooled, _LEAST_VARIANCE)))
+    return np.asarray(np.sqrt(np.maximum(pooled, _MIN_VARIANCE)))
 
 
 def log_normal(errors: Floats, spreads: Floats) -> Floats:
@@ -87,17 +94,13 @@ def log_normal(errors: Floats, spreads: Floats) -> Floats:
     return np.asarray(-0.5 * ((errors / spreads) ** 2 + np.log(2 * np.pi * spreads**2)).sum(-1))
 
 
-# MERGED from perception.classifiers.cauchy:
-# `cauchy`: Azcarate et al. (2005), section 3, after Sebe et al.: naive Bayes with heavy tails.
-#
-# One unit far from its usual value, such as a wink, cannot outvote the rest. The paper gives no way
-# to estimate the parameters. Here it is EM, which sees a Cauchy as a mixture of ever wider Gaussians.
-
-_ROUNDS = 60
-_CAUCHY_TINY = 1e-9
-
-
 class CauchyBayes(GaussianBayes):
+    """Cauchy naive Bayes, after Sebe et al.: with heavy tails, a wink cannot outvote the rest.
+
+    The paper gives no way to estimate the parameters. Here it is EM, which treats a Cauchy as a
+    scale mixture of Gaussians.
+    """
+
     file = "cauchy"
 
     @staticmethod
@@ -115,24 +118,21 @@ def _fit_one_class(units: Floats) -> tuple[Floats, Floats]:
     """Each unit's location, and the square of its scale."""
     centre = np.median(units, axis=0)
     square = np.median((units - centre) ** 2, axis=0)
-    for _ in range(_ROUNDS):
-        weights = 1 / (1 + (units - centre) ** 2 / (square + _CAUCHY_TINY))
+    for _ in range(_EM_ITERATIONS):
+        weights = 1 / (1 + (units - centre) ** 2 / (square + _TINY))
         centre = np.average(units, axis=0, weights=weights)
         square = np.average((units - centre) ** 2, axis=0, weights=weights)
     return centre, square
 
 
-# MERGED from perception.classifiers.tan:
-# `tan`: Azcarate et al. (2005), section 3, after Friedman et al.: tree-augmented naive Bayes.
-#
-# Each motion unit depends on the class and on at most one other unit, as a Gaussian whose mean is
-# linear in that parent. The tree is Chow and Liu's: the spanning tree with the most mutual
-# information given the class.
-
-_TINY = 1e-9
-
-
 class TreeAugmentedBayes(GaussianBayes):
+    """Tree-augmented naive Bayes (TAN), after Friedman et al.
+
+    Each motion unit depends on the class and on at most one other unit, as a Gaussian whose mean is
+    linear in that parent. The tree is Chow and Liu's: the spanning tree with the most mutual
+    information given the class.
+    """
+
     file = "tan"
 
     @staticmethod

@@ -4,7 +4,7 @@ New wrinkles on the nasal root, the chin or below the mouth's corners mean negat
 the angle of new nasolabial furrows may decide. Failing that, a face whose five distances are
 unchanged is neutral, and for any other the evidence of D3 and D5 is fused.
 
-The departures: the thresholds are fitted, since the paper's are pictures; and D5 is not quite
+The departures: the thresholds are fitted, since the paper's are figures; and D5 is not quite
 certain. With the paper's masses of 1, a raised corner on a mouth that has not widened is a total
 conflict, for which Dempster's rule has no answer, though its table 4 says negative.
 """
@@ -21,14 +21,11 @@ from perception.names import Valence
 from perception.reading import Floats
 from perception.resources import parameters
 
-# MERGED from perception.classifiers.belief:
-# Dempster's rule of combination.
-
 
 def combine[Hypothesis](
     one: Mapping[frozenset[Hypothesis], float], other: Mapping[frozenset[Hypothesis], float]
 ) -> dict[frozenset[Hypothesis], float]:
-    """The orthogonal sum of two mass functions. ValueError is raised if they wholly conflict."""
+    """Dempster's rule of combination. ValueError is raised if the masses wholly conflict."""
     masses: dict[frozenset[Hypothesis], float] = defaultdict(float)
     for these, mass in one.items():
         for those, other_mass in other.items():
@@ -54,26 +51,26 @@ class GhanemValence:
     def __init__(self) -> None:
         self._fitted = parameters("ghanem")
 
-    def __call__(self, cues: FaceFeatures, elapsed: float) -> Valence:
-        model = {name: both[int(cues.personal)] for name, both in self._fitted.items()}
-        verdict = from_wrinkles(cues.furrows, model["ratios"], model["angles"])
-        return verdict or from_states(
-            tuple(quantize_changes(cues.distances, model["limits"]).tolist())
+    def __call__(self, features: FaceFeatures, elapsed: float) -> Valence:
+        model = {name: both[int(features.personal)] for name, both in self._fitted.items()}
+        valence = from_wrinkles(features.wrinkle_ratios, model["ratios"], model["angles"])
+        return valence or from_states(
+            tuple(quantize_changes(features.distances, model["limits"]).tolist())
         )
 
 
-def from_wrinkles(furrows: WrinkleRatios, ratios: Floats, angles: Floats) -> Valence | None:
+def from_wrinkles(wrinkles: WrinkleRatios, ratios: Floats, angles: Floats) -> Valence | None:
     """The paper's first step, or None where it does not decide.
 
     `ratios` are the least that count as new wrinkles. Between the two `angles` there is doubt.
     """
-    present = furrows.ratios > ratios
+    present = wrinkles.ratios > ratios
     if present[:RIGHT_FOLD].any():
         return Valence.NEGATIVE
     if present[RIGHT_FOLD:].any():
-        if furrows.angle < angles[0]:
+        if wrinkles.angle < angles[0]:
             return Valence.POSITIVE
-        if furrows.angle > angles[1]:
+        if wrinkles.angle > angles[1]:
             return Valence.NEGATIVE
     return None
 

@@ -19,10 +19,10 @@ STATES: Final = {shape: 3 if shape is Mouth.NEUTRAL else 4 for shape in Mouth}
 STEP: Final = 1 / 30
 """The seconds between observations, for which the transitions are fitted."""
 
-_OWNERS = [shape for shape, count in STATES.items() for _ in range(count)]
-_FIRSTS = np.array([_OWNERS.index(shape) for shape in STATES])
-_MOST_STEPS = 8
-_PRIORS = np.array([1.0 * (shape is Mouth.NEUTRAL) for shape in _OWNERS], np.float32)
+_STATE_SHAPES = [shape for shape, count in STATES.items() for _ in range(count)]
+_FIRST_STATES = np.array([_STATE_SHAPES.index(shape) for shape in STATES])
+_MAX_STEPS = 8
+_PRIORS = np.array([1.0 * (shape is Mouth.NEUTRAL) for shape in _STATE_SHAPES], np.float32)
 """Log odds. Mouths are neutral more often than anything else."""
 
 
@@ -41,15 +41,15 @@ def viterbi_step(paths: Floats, log_transitions: Floats, emissions: Floats) -> F
 
 
 class MouthFeatures(Protocol):
-    """The part of `Cues` that the models read."""
+    """The part of `FaceFeatures` that the models read."""
 
     @property
     def mouth(self) -> Floats:
-        """The features' changes from rest."""
+        """The features' changes from neutral."""
 
     @property
     def personal(self) -> bool:
-        """Whether that rest is the person's own."""
+        """Whether that neutral is the person's own."""
 
 
 class MouthHmm:
@@ -57,26 +57,32 @@ class MouthHmm:
 
     def __init__(self, file: str = "hmm") -> None:
         fitted = parameters(file)
-        self._models = [{name: both[known] for name, both in fitted.items()} for known in (0, 1)]
+        self._models = [
+            {name: both[personal] for name, both in fitted.items()} for personal in (0, 1)
+        ]
         self._paths: Floats | None = None
-        self._owed = 0.0
+        self._remainder = 0.0
 
-    def __call__(self, cues: MouthFeatures, elapsed: float) -> Mouth:
-        model = self._models[cues.personal]
-        emissions = log_emissions(cues.mouth, model) + _PRIORS
+    def __call__(self, features: MouthFeatures, elapsed: float) -> Mouth:
+        model = self._models[features.personal]
+        emissions = log_emissions(features.mouth, model) + _PRIORS
         if self._paths is None:
             self._paths = emissions
         else:
             # A slow source's frame is observed several times, and a fast one's not always.
-            steps, self._owed = divmod(self._owed + elapsed + STEP / 2, STEP)
-            self._owed -= STEP / 2
-            for _ in range(min(int(steps), _MOST_STEPS)):
+            steps, self._remainder = divmod(self._remainder + elapsed + STEP / 2, STEP)
+            self._remainder -= STEP / 2
+            for _ in range(min(int(steps), _MAX_STEPS)):
                 self._paths = viterbi_step(self._paths, model["log_transitions"], emissions)
-        return _OWNERS[self._paths.argmax()]
+        return _STATE_SHAPES[self._paths.argmax()]
 
-    def chances(self) -> dict[Mouth, float]:
+    def probabilities(self) -> dict[Mouth, float]:
         """After the last call, each shape's probability, by the best path into it."""
         assert self._paths is not None
         return dict(
-            zip(STATES, softmax(np.maximum.reduceat(self._paths, _FIRSTS).tolist()), strict=True)
+            zip(
+                STATES,
+                softmax(np.maximum.reduceat(self._paths, _FIRST_STATES).tolist()),
+                strict=True,
+            )
         )

@@ -1,1 +1,1 @@
-"""Measuring a tracked face: pose, gaze, blendshapes, and what it looks like at rest."""
+"""Features of a tracked face: smoothed motion, its learned neutral, and classifiers' inputs."""

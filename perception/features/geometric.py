@@ -1,8 +1,7 @@
-"""Azcarate, Hageloh, van de Sande and Valenti (2005), section 2 and table 1: 12 motion units.
+"""The papers' geometric features, measured on frontalized landmarks.
 
-The paper reads them from a wireframe of Bézier volumes. Here each is the movement of a few
-landmarks against others nearby, which leaves the units less correlated, as naive Bayes wants:
-an opening jaw is one unit, and not also a fall of both corners of the mouth.
+Hupont's distances, LAFTER's mouth features and Azcarate's motion units are each a function of one
+shape. A classifier reads its difference from the neutral shape's.
 """
 
 import math
@@ -12,47 +11,38 @@ from typing import Final
 import cv2
 import numpy as np
 
-from perception import landmarks as named
+from perception import landmarks as landmarks
 from perception.geometry import Matrix
 from perception.landmarks import INNER_LIPS, OUTER_LIPS
 from perception.reading import Floats
 
-# MERGED from perception.features.frontal:
-# A face as it would be measured from straight ahead.
-#
-# The tracker's depth is only roughly right, so an aligned face still changes a little as the head
-# turns: by about as much as a mild frown. What is left is fitted as a quadratic in the turn.
 
-
-def rotation_terms(turn: Matrix) -> Floats:
-    x, y, _ = turn[2].tolist()
+def rotation_terms(rotation: Matrix) -> Floats:
+    """The monomials, to the second degree, of the camera's direction in the face's axes."""
+    x, y, _ = rotation[2].tolist()
     return np.array([x, y, x * x, y * y, x * y], np.float32)
 
 
-def frontalize(shape: Floats, turn: Matrix, drift: Floats) -> Floats:
-    """The X and Y of an aligned shape. `drift` is how each moves with each of `rotation_terms`."""
-    return np.asarray(shape[:, :2] - drift @ rotation_terms(turn))
+def frontalize(shape: Floats, rotation: Matrix, drift: Floats) -> Floats:
+    """The X and Y of an aligned shape, as they would be measured from straight ahead.
 
+    The tracker's depth is only roughly right, so an aligned face still changes a little as the head
+    turns: by about as much as a mild frown. `drift` is a regression of that on `rotation_terms`.
+    """
+    return np.asarray(shape[:, :2] - drift @ rotation_terms(rotation))
 
-# MERGED from perception.features.distances:
-# Hupont, Cerezo and Baldassarri (2008), sections 2.2 and 3.3: five distances and the mouth's form.
-#
-# Ghanem and Caplier (2011), section 2.2, use the same distances. The departures: D1 is from lid to
-# lid, as Ghanem has it, since the pupil moves with the gaze; the eye separation is taken between the
-# middles of the eyes' corners for the same reason; and a distance that has a twin is their mean.
-# Hupont's figure of the mouth is not in the text, so its form is two angles and a proportion.
 
 MPEG4: Final = {
-    "3.1": named.LEFT_LID_UPPER, "3.2": named.RIGHT_LID_UPPER,
-    "3.3": named.LEFT_LID_LOWER, "3.4": named.RIGHT_LID_LOWER,
-    "3.5": named.LEFT_IRIS, "3.6": named.RIGHT_IRIS,
-    "3.7": named.LEFT_EYE_OUTER, "3.8": named.RIGHT_EYE_INNER,
-    "3.11": named.LEFT_EYE_INNER, "3.12": named.RIGHT_EYE_OUTER,
-    "4.1": named.LEFT_BROW_INNER, "4.2": named.RIGHT_BROW_INNER,
-    "4.3": named.LEFT_BROW_MIDDLE, "4.4": named.RIGHT_BROW_MIDDLE,
-    "4.5": named.LEFT_BROW_OUTER, "4.6": named.RIGHT_BROW_OUTER,
-    "8.1": named.LIP_TOP, "8.2": named.LIP_BOTTOM,
-    "8.3": named.LEFT_MOUTH_CORNER, "8.4": named.RIGHT_MOUTH_CORNER,
+    "3.1": landmarks.LEFT_LID_UPPER, "3.2": landmarks.RIGHT_LID_UPPER,
+    "3.3": landmarks.LEFT_LID_LOWER, "3.4": landmarks.RIGHT_LID_LOWER,
+    "3.5": landmarks.LEFT_IRIS, "3.6": landmarks.RIGHT_IRIS,
+    "3.7": landmarks.LEFT_EYE_OUTER, "3.8": landmarks.RIGHT_EYE_INNER,
+    "3.11": landmarks.LEFT_EYE_INNER, "3.12": landmarks.RIGHT_EYE_OUTER,
+    "4.1": landmarks.LEFT_BROW_INNER, "4.2": landmarks.RIGHT_BROW_INNER,
+    "4.3": landmarks.LEFT_BROW_MIDDLE, "4.4": landmarks.RIGHT_BROW_MIDDLE,
+    "4.5": landmarks.LEFT_BROW_OUTER, "4.6": landmarks.RIGHT_BROW_OUTER,
+    "8.1": landmarks.LIP_TOP, "8.2": landmarks.LIP_BOTTOM,
+    "8.3": landmarks.LEFT_MOUTH_CORNER, "8.4": landmarks.RIGHT_MOUTH_CORNER,
 }  # fmt: skip
 """The 20 feature points, by their numbers in the MPEG-4 standard."""
 
@@ -70,12 +60,18 @@ _INDICES = list(MPEG4.values())
 
 
 def _points(shape: Floats) -> dict[str, complex]:
-    places = shape[_INDICES, :2].tolist()
-    return {name: complex(x, y) for name, (x, y) in zip(MPEG4, places, strict=True)}
+    coordinates = shape[_INDICES, :2].tolist()
+    return {name: complex(x, y) for name, (x, y) in zip(MPEG4, coordinates, strict=True)}
 
 
 def distances(shape: Floats) -> Floats:
-    """D1 to D5, in eye separations."""
+    """D1 to D5, in eye separations: Hupont, Cerezo and Baldassarri (2008), section 2.2.
+
+    Ghanem and Caplier (2011), section 2.2, use the same distances. The departures: D1 is from lid
+    to lid, as Ghanem has it, since the pupil moves with the gaze; the eye separation is taken
+    between the middles of the eyes' corners for the same reason; and a left and right distance are
+    averaged.
+    """
     at = _points(shape)
     separation = abs(at["3.7"] + at["3.11"] - at["3.8"] - at["3.12"]) / 2
     lengths = [sum(abs(at[a] - at[b]) for a, b in pairs) / len(pairs) for pairs in _PAIRS]
@@ -83,20 +79,16 @@ def distances(shape: Floats) -> Floats:
 
 
 def mouth_form(shape: Floats) -> Floats:
-    """The angles, in radians, at which the lips rise and fall from the corners, and the mouth's
-    height over its width. Y must be up."""
+    """Hupont, section 3.3: the angles, in radians, at which the lips rise and fall from the
+    corners, and the mouth's height over its width. Y must be up.
+
+    The paper's figure of the mouth is not in its text, so these three are Mien's reading of it.
+    """
     at = _points(shape)
     middle, half = (at["8.3"] + at["8.4"]) / 2, (at["8.3"] - at["8.4"]) / 2 or 1
     top, bottom = (((at[lip] - middle) / half).imag for lip in ("8.1", "8.2"))
     return np.array([math.atan(top), math.atan(-bottom), (top - bottom) / 2], np.float32)
 
-
-# MERGED from perception.features.mouth:
-# Oliver, Pentland and Bérard (1997), section 4.1: the mouth's area, eigenvalues and box.
-#
-# The paper takes them from a blob of pixels, levelled for the head's roll. Here the blob is the
-# outline of the lips, with yaw and pitch taken out too. Two numbers are added, since second moments
-# are the same for a mouth that bends up and one that bends down, and for thick lips and parted ones.
 
 MOUTH_FEATURES: Final = (
     "area", "long_axis", "short_axis", "width", "top", "bottom", "bend", "opening",
@@ -106,12 +98,18 @@ MOUTH_FEATURES: Final = (
 
 
 def mouth_features(shape: Floats) -> Floats:
-    """MOUTH_FEATURES of a frontal shape, in centimetres."""
+    """MOUTH_FEATURES of a frontal shape, in centimetres.
+
+    Oliver, Pentland and Bérard (1997), section 4.1, take the area, eigenvalues and box from a blob
+    of pixels, corrected for the head's roll. Here the blob is the outline of the lips, with yaw and
+    pitch taken out too. Two numbers are added, since second moments are the same for a mouth that
+    bends up and one that bends down, and for thick lips and parted ones.
+    """
     return blob_features(shape[OUTER_LIPS, :2], shape[INNER_LIPS, :2])
 
 
 def blob_features(lips: Floats, opening: Floats) -> Floats:
-    """MOUTH_FEATURES of two level outlines, with Y up, in the outlines' own unit."""
+    """MOUTH_FEATURES of two upright outlines, with Y up, from their image moments."""
     moments = cv2.moments(lips)
     area = moments["m00"] or 1e-6
     xx, xy, yy = (moments[name] / area for name in ("mu20", "mu11", "mu02"))
@@ -124,25 +122,25 @@ def blob_features(lips: Floats, opening: Floats) -> Floats:
 
 
 _X, _Y = 0, 1
-_NOSE, _LIP_LINE = (named.NOSE_BASE,), (named.LIP_UPPER_INNER, named.LIP_LOWER_INNER)
-_LEFT, _RIGHT = (named.LEFT_MOUTH_CORNER,), (named.RIGHT_MOUTH_CORNER,)
+_NOSE, _LIP_LINE = (landmarks.NOSE_BASE,), (landmarks.LIP_UPPER_INNER, landmarks.LIP_LOWER_INNER)
+_LEFT, _RIGHT = (landmarks.LEFT_MOUTH_CORNER,), (landmarks.RIGHT_MOUTH_CORNER,)
 
 _Table = dict[str, tuple[int, Sequence[int], Sequence[int]]]
 """A unit's axis, the points that move along it, and the points that they move against."""
 
 _UNITS: Final[_Table] = {
-    "upper_lip_up": (_Y, named.CUPIDS_BOW, (named.NOSE_BALL,)),
-    "lower_lip_up": (_Y, (named.LIP_BOTTOM,), (named.LIP_TOP,)),
+    "upper_lip_up": (_Y, landmarks.CUPIDS_BOW, (landmarks.NOSE_BALL,)),
+    "lower_lip_up": (_Y, (landmarks.LIP_BOTTOM,), (landmarks.LIP_TOP,)),
     "left_corner_out": (_X, _LEFT, _NOSE),
     "left_corner_up": (_Y, _LEFT, _LIP_LINE),
     "right_corner_out": (_X, _NOSE, _RIGHT),
     "right_corner_up": (_Y, _RIGHT, _LIP_LINE),
-    "right_brow_up": (_Y, named.RIGHT_INNER_BROW, (named.RIGHT_EYE_INNER,)),
-    "left_brow_up": (_Y, named.LEFT_INNER_BROW, (named.LEFT_EYE_INNER,)),
-    "right_cheek_up": (_Y, named.RIGHT_CHEEK, named.EYE_CORNERS),
-    "left_cheek_up": (_Y, named.LEFT_CHEEK, named.EYE_CORNERS),
-    "right_blink": (_Y, (named.RIGHT_LID_LOWER,), (named.RIGHT_LID_UPPER,)),
-    "left_blink": (_Y, (named.LEFT_LID_LOWER,), (named.LEFT_LID_UPPER,)),
+    "right_brow_up": (_Y, landmarks.RIGHT_INNER_BROW, (landmarks.RIGHT_EYE_INNER,)),
+    "left_brow_up": (_Y, landmarks.LEFT_INNER_BROW, (landmarks.LEFT_EYE_INNER,)),
+    "right_cheek_up": (_Y, landmarks.RIGHT_CHEEK, landmarks.EYE_CORNERS),
+    "left_cheek_up": (_Y, landmarks.LEFT_CHEEK, landmarks.EYE_CORNERS),
+    "right_blink": (_Y, (landmarks.RIGHT_LID_LOWER,), (landmarks.RIGHT_LID_UPPER,)),
+    "left_blink": (_Y, (landmarks.LEFT_LID_LOWER,), (landmarks.LEFT_LID_UPPER,)),
 }
 MOTION_UNITS: Final = tuple(_UNITS)
 """In the paper's order. Left is the person's own left."""
@@ -151,18 +149,18 @@ MIRRORED: Final = [0, 1, 4, 5, 2, 3, 7, 6, 9, 8, 11, 10]
 """The order of the units in a face's mirror image."""
 
 _HELPERS: Final[_Table] = {
-    "jaw_down": (_Y, _NOSE, (named.CHIN,)),
-    "lips_apart": (_Y, (named.LIP_UPPER_INNER,), (named.LIP_LOWER_INNER,)),
-    "brows_together": (_X, (named.RIGHT_BROW_INNER,), (named.LEFT_BROW_INNER,)),
-    "right_outer_brow_up": (_Y, (named.RIGHT_BROW_MIDDLE,), (named.RIGHT_EYE_OUTER,)),
-    "left_outer_brow_up": (_Y, (named.LEFT_BROW_MIDDLE,), (named.LEFT_EYE_OUTER,)),
+    "jaw_down": (_Y, _NOSE, (landmarks.CHIN,)),
+    "lips_apart": (_Y, (landmarks.LIP_UPPER_INNER,), (landmarks.LIP_LOWER_INNER,)),
+    "brows_together": (_X, (landmarks.RIGHT_BROW_INNER,), (landmarks.LEFT_BROW_INNER,)),
+    "right_outer_brow_up": (_Y, (landmarks.RIGHT_BROW_MIDDLE,), (landmarks.RIGHT_EYE_OUTER,)),
+    "left_outer_brow_up": (_Y, (landmarks.LEFT_BROW_MIDDLE,), (landmarks.LEFT_EYE_OUTER,)),
 }
 WIREFRAME_UNITS: Final = (*_UNITS, *_HELPERS)
 """The paper's, then five that keep the wireframe on a face. No emotion is read from those."""
 
 
 def _readout(units: _Table) -> Floats:
-    rows = np.zeros((len(units), named.POINTS, 2), np.float32)
+    rows = np.zeros((len(units), landmarks.POINTS, 2), np.float32)
     for row, (axis, moving, fixed) in zip(rows, units.values(), strict=True):
         row[list(moving), axis] += 1 / len(moving)
         row[list(fixed), axis] -= 1 / len(fixed)
@@ -173,7 +171,13 @@ _READOUT, _WIREFRAME_READOUT = _readout(_UNITS), _readout(_UNITS | _HELPERS)
 
 
 def unit_positions(shape: Floats) -> Floats:
-    """Where a frontal shape stands along each unit, in centimetres. Motion is a change in this."""
+    """A frontal shape's position along each motion unit, in centimetres.
+
+    Azcarate, Hageloh, van de Sande and Valenti (2005), section 2 and table 1, read the 12 units
+    from a wireframe of Bézier volumes. Here each is the movement of a few landmarks against others
+    nearby, which leaves the units less correlated, as naive Bayes assumes: an opening jaw is one
+    unit, and not also a fall of both corners of the mouth.
+    """
     return np.asarray(_READOUT @ shape.ravel())
 
 

@@ -1,4 +1,4 @@
-"""From one picture's estimate to steady blendshapes, gaze, pose and landmarks."""
+"""From one frame's estimate to smoothed blendshapes, gaze, head pose and landmarks."""
 
 import math
 from typing import NamedTuple
@@ -6,7 +6,6 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from perception import landmarks as named
 from perception.estimator import FaceEstimate
 from perception.geometry import (
     AlignedFace,
@@ -16,48 +15,40 @@ from perception.geometry import (
     euler_angles,
     head_position,
 )
+from perception.landmarks import LEFT_LID_LOWER, LEFT_LID_UPPER, RIGHT_LID_LOWER, RIGHT_LID_UPPER
 from perception.names import BLENDSHAPES, BLINKS, HIDDEN_BY_A_HAND
-from perception.reading import (
-    Box,
-    Floats,
-    Gaze,
-    Head,
-    set_eye_looks,
-)
+from perception.reading import Box, Floats, Gaze, Head, set_eye_looks
 from perception.resources import parameters
-
-# MERGED from perception.features.smoothing:
-# A filter that is still when the face is still, and does not lag when it moves.
 
 
 class AdaptiveSmoother:
-    """Smooths each element of an array by itself.
+    """An exponential moving average of each element, whose gain rises with the size of a change.
 
-    A change well under `knee` is taken for noise and followed over `calm` seconds. One well over
-    it is followed at once, whatever the frame rate. Filters that go by speed, such as the One
-    Euro, cannot do that: they need a few frames to learn the speed.
+    A change well under `knee` is taken for noise and followed over `time_constant` seconds. One
+    well over it is followed at once, whatever the frame rate. Filters that adapt to speed, such as
+    the One Euro filter, cannot do that: they need a few frames to estimate the speed.
     """
 
-    def __init__(self, calm: Floats | float) -> None:
-        self._decay = np.asarray(-1 / calm, np.float32)
+    def __init__(self, time_constant: Floats | float) -> None:
+        self._decay = np.asarray(-1 / time_constant, np.float32)
         self._value: Floats | None = None
 
     def __call__(
         self, value: Floats, elapsed: float, knee: Floats | float, strength: float = 1.0
     ) -> Floats:
-        """The smoothed value, as a new array that the caller must leave unchanged.
+        """The smoothed value, as an array that the caller must not modify.
 
-        `strength` scales both the knee and the calm.
+        `strength` scales both the knee and the time constant.
         """
         if self._value is not None and strength:
             if strength != 1:
                 knee, elapsed = knee * strength, elapsed / strength
             change = value - self._value
-            held = np.square(change / knee)
-            held *= held
-            held += 1
+            attenuation = np.square(change / knee)
+            attenuation *= attenuation
+            attenuation += 1
             change *= np.exp(elapsed * self._decay)
-            value = value - change / held
+            value = value - change / attenuation
         self._value = value
         return value
 
@@ -66,12 +57,9 @@ class AdaptiveSmoother:
         self._value = None
 
 
-# MERGED from perception.features.gaze:
-# Gaze angles, and the eight eyeLook shapes that say the same thing.
-
-_CLOSING = 0.25
+_BLINK_THRESHOLD = 0.25
 _REOPENING = 0.05
-_DROP = 3.0
+_MAX_PITCH_JUMP = 3.0
 
 
 class GazeHold:
@@ -80,35 +68,28 @@ class GazeHold:
     def __init__(self) -> None:
         self._gaze: Gaze | None = None
         self._wait = 0.0
-        self._doubted = False
+        self._deferred = False
 
     def __call__(self, gaze: Gaze, lids: float, elapsed: float) -> Gaze:
         """`lids` is the blink weight of the more open eye."""
-        if lids > _CLOSING:
+        if lids > _BLINK_THRESHOLD:
             self._wait, self._gaze = _REOPENING, self._gaze or Gaze(0, 0)
         elif self._wait > 0:
             self._wait -= elapsed
         else:
             # The start of a blink looks like a glance down, so such a glance waits for one frame.
-            dropped = self._gaze is not None and gaze.pitch - self._gaze.pitch > _DROP
-            self._doubted = dropped and not self._doubted
-            if not self._doubted:
+            dropped = self._gaze is not None and gaze.pitch - self._gaze.pitch > _MAX_PITCH_JUMP
+            self._deferred = dropped and not self._deferred
+            if not self._deferred:
                 self._gaze = gaze
         return self._gaze or gaze
 
 
-# MERGED from perception.features.lids:
-# How shut each eye is, from the gaps between the lids.
-#
-# The estimator reads the whole face, and can miss a shut eye in an expression that it has seldom met
-# with one, such as a hard wink or crying. This small model sees only the lids, and treats both eyes
-# alike, so that what real blinks taught it holds for any wink.
-
-_LIDS = named.LEFT_LID_UPPER, named.LEFT_LID_LOWER, named.RIGHT_LID_UPPER, named.RIGHT_LID_LOWER
+_LIDS = LEFT_LID_UPPER, LEFT_LID_LOWER, RIGHT_LID_UPPER, RIGHT_LID_LOWER
 
 
 def lid_features(aligned: AlignedFace) -> list[list[float]]:
-    """For the left eye and the right: its gap and the other's in centimetres, and the view."""
+    """For each eye, left first: its lid gap and the other's in cm, and the view direction."""
     left_top, left_bottom, right_top, right_bottom = [aligned.shape.item(i, 1) for i in _LIDS]
     left, right = left_top - left_bottom, right_top - right_bottom
     aside, above, _ = aligned.rotation[2].tolist()
@@ -116,17 +97,23 @@ def lid_features(aligned: AlignedFace) -> list[list[float]]:
 
 
 def blinks(aligned: AlignedFace, estimate: FaceEstimate) -> list[float]:
-    """The two blink weights to report. Hidden eyes rest open."""
+    """The two blink weights to report. Occluded eyes are reported open.
+
+    The estimator reads the whole face, and can miss a shut eye in an expression that it has seldom
+    seen with one, such as a hard wink or crying. So a two-layer perceptron on `lid_features` can
+    raise them. It treats both eyes alike, so that what it learned from real blinks holds for any
+    wink.
+    """
     fitted = parameters("lids")
     sums: Floats = lid_features(aligned) @ fitted["first"] + fitted["first_bias"]
-    by_gaps: Floats = np.maximum(sums, 0) @ fitted["last"] + fitted["last_bias"]
-    pairs = zip(by_gaps.tolist(), estimate.weights[BLINKS].tolist(), strict=True)
-    return [min(max(pair), 1) * (1 - estimate.eyes_hidden) for pair in pairs]
+    from_gaps: Floats = np.maximum(sums, 0) @ fitted["last"] + fitted["last_bias"]
+    pairs = zip(from_gaps.tolist(), estimate.weights[BLINKS].tolist(), strict=True)
+    return [min(max(pair), 1) * (1 - estimate.eyes_covered) for pair in pairs]
 
 
 _SHAPES = len(BLENDSHAPES)
 _BLINKS = np.array(BLINKS)
-_HIDDEN = np.isin(BLENDSHAPES, HIDDEN_BY_A_HAND)
+_OCCLUDED = np.isin(BLENDSHAPES, HIDDEN_BY_A_HAND)
 
 # The size of change that stands out from the tracker's noise: in the weights; in gaze and
 # convergence, then yaw, pitch and roll, in degrees; and in position, in metres for a head one
@@ -135,13 +122,16 @@ _POSITION_KNEES = (0.002, 0.002, 0.015)
 _KNEES = np.array([*[0.05] * _SHAPES, 2.5, 2.5, 2.5, 1.5, 1.5, 0.8, *_POSITION_KNEES], np.float32)
 _POINT_KNEE = 0.12
 """In centimetres on the face."""
-_FACE_CALM, _HEAD_CALM = 0.12, 0.45
-_CALMS = np.array([_FACE_CALM] * (_SHAPES + 3) + [_HEAD_CALM] * 6, np.float32)
+FACE_TIME_CONSTANT, HEAD_TIME_CONSTANT = 0.12, 0.45
+"""Seconds."""
+_TIME_CONSTANTS = np.array(
+    [FACE_TIME_CONSTANT] * (_SHAPES + 3) + [HEAD_TIME_CONSTANT] * 6, np.float32
+)
 _CORRECTION_KNEE = math.radians(2)
 """The correction to the pose is noisier than the pose, so it is smoothed twice."""
-_MOST_BIAS = 6.0
-_UNCOVERING = 0.08
-"""Seconds over which shapes ease to rest behind a hand, and back."""
+_MAX_BIAS = 6.0
+_OCCLUSION_FADE = 0.08
+"""Seconds over which the shapes behind a hand fade to 0, and back."""
 
 
 class FaceMotion(NamedTuple):
@@ -160,7 +150,7 @@ def corrected_rotation(aligned: AlignedFace, correction: Floats) -> Matrix:
 
 
 def bounding_box(points: Floats) -> Box:
-    """The bounds of points in the picture."""
+    """The axis-aligned bounds of points in the image."""
     columns = np.ascontiguousarray(points.T[:2])
     (first, last, *_), (top, bottom, *_) = map(cv2.minMaxLoc, columns)
     return Box(first, top, last - first, bottom - top)
@@ -173,12 +163,13 @@ class MotionFilter:
         self.reset()
 
     def reset(self) -> None:
-        self._channels, self._knees = AdaptiveSmoother(_CALMS), _KNEES.copy()
-        self._points, self._correction = AdaptiveSmoother(_FACE_CALM), AdaptiveSmoother(_FACE_CALM)
+        self._channels, self._knees = AdaptiveSmoother(_TIME_CONSTANTS), _KNEES.copy()
+        self._points = AdaptiveSmoother(FACE_TIME_CONSTANT)
+        self._correction = AdaptiveSmoother(FACE_TIME_CONSTANT)
         self._gaze = GazeHold()
         self._angles: Triple | None = None
         self._bias: Triple | None = None
-        self._hidden: float | None = None
+        self._occlusion: float | None = None
 
     def __call__(
         self,
@@ -187,14 +178,14 @@ class MotionFilter:
         estimate: FaceEstimate,
         size: tuple[int, int],
         elapsed: float,
-        ahead: ReferencePose | None = None,
+        reference: ReferencePose | None = None,
         smoothing: float = 1.0,
     ) -> FaceMotion:
         correction = self._correction(estimate.correction, elapsed, _CORRECTION_KNEE, smoothing)
-        turn, position = corrected_rotation(aligned, correction), head_position(aligned, size)
-        if ahead:
-            turn, position = ahead(turn, position)
-        aside, down, inwards = estimate.gaze.tolist()
+        rotation, position = corrected_rotation(aligned, correction), head_position(aligned, size)
+        if reference:
+            rotation, position = reference(rotation, position)
+        aside, down, convergence = estimate.gaze.tolist()
         lids = blinks(aligned, estimate)
         looking = self._gaze(Gaze(aside, down), min(lids), elapsed)
         distance = abs(position[2]) + 0.1
@@ -203,13 +194,13 @@ class MotionFilter:
         raw = np.empty_like(self._knees)
         raw[:_SHAPES] = estimate.weights
         raw[_BLINKS] = lids
-        angles = self._unbiased(euler_angles(turn), estimate)
-        raw[_SHAPES:] = (*looking, max(inwards, 0), *angles, *position)
+        angles = self._unbiased(euler_angles(rotation), estimate)
+        raw[_SHAPES:] = (*looking, max(convergence, 0), *angles, *position)
         smooth = self._channels(raw, elapsed, self._knees, smoothing)
-        aside, down, inwards, yaw, pitch, roll, x, y, z = smooth[_SHAPES:].tolist()
+        aside, down, convergence, yaw, pitch, roll, x, y, z = smooth[_SHAPES:].tolist()
         weights, gaze = smooth[:_SHAPES].copy(), Gaze(aside, down)
-        set_eye_looks(weights, gaze, inwards)
-        self._hide(weights, estimate, elapsed)
+        set_eye_looks(weights, gaze, convergence)
+        self._fade_occluded(weights, estimate, elapsed)
 
         landmarks = self._points(points, elapsed, _POINT_KNEE * aligned.scale, smoothing).copy()
         head = Head(yaw, pitch, roll, (x, y, z))
@@ -217,19 +208,19 @@ class MotionFilter:
 
     def _unbiased(self, angles: Triple, estimate: FaceEstimate) -> Triple:
         """A hand shifts the landmarks. The jump that it makes is taken off while it stays."""
-        if estimate.covered <= 0.5 or self._angles is None:
+        if estimate.mouth_covered <= 0.5 or self._angles is None:
             self._angles, self._bias = angles, None
             return angles
         if self._bias is None:
-            jump = np.clip(np.subtract(angles, self._angles), -_MOST_BIAS, _MOST_BIAS).tolist()
+            jump = np.clip(np.subtract(angles, self._angles), -_MAX_BIAS, _MAX_BIAS).tolist()
             self._bias = jump[0], jump[1], jump[2]
         (yaw, pitch, roll), bias = angles, self._bias
         return yaw - bias[0], pitch - bias[1], roll - bias[2]
 
-    def _hide(self, weights: Floats, estimate: FaceEstimate, elapsed: float) -> None:
-        hidden = float(estimate.covered > 0.5)
-        if self._hidden is not None:
-            hidden += (self._hidden - hidden) * math.exp(-elapsed / _UNCOVERING)
-        self._hidden = hidden
-        if hidden > 1e-3:
-            weights[_HIDDEN] *= 1 - hidden
+    def _fade_occluded(self, weights: Floats, estimate: FaceEstimate, elapsed: float) -> None:
+        occlusion = float(estimate.mouth_covered > 0.5)
+        if self._occlusion is not None:
+            occlusion += (self._occlusion - occlusion) * math.exp(-elapsed / _OCCLUSION_FADE)
+        self._occlusion = occlusion
+        if occlusion > 1e-3:
+            weights[_OCCLUDED] *= 1 - occlusion

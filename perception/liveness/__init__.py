@@ -1,1 +1,1 @@
-"""Telling living faces from pictures of faces, by their pixels, so that any tracker will do."""
+"""Liveness detection: telling live faces from pictures of faces, by pixels, for any tracker."""

@@ -1,8 +1,8 @@
-"""Whether a face has changed as no picture of one can.
+"""Template matching that tells whether a face has changed as no picture of one can.
 
-A picture is flat. So each later view of it is the first one again, under a homography and in
-another light and focus. These are fitted by inverse compositional alignment (Baker and Matthews
-2004) of band-passed log intensities, and what is left over is judged.
+A picture is planar. So each later view of it is the first one again, under a homography and in
+other lighting and focus. These are fitted by inverse compositional alignment (Baker and Matthews
+2004) of band-passed log intensities, and the residual is thresholded.
 """
 
 from enum import Enum, auto
@@ -20,24 +20,24 @@ _SIDE, _CELL = 64, 4
 _Y, _X = (np.mgrid[:_SIDE, :_SIDE].astype(np.float32) + 0.5) / _SIDE - 0.5
 _FACE = np.flatnonzero(np.hypot(_X / 0.29, _Y / 0.34) < 1)
 _CELLS = np.s_[_CELL // 2 :: _CELL, _CELL // 2 :: _CELL]
-_REACH = np.maximum(np.abs(_X - 0.008) / 0.25, np.abs(_Y - 0.018) / 0.3)[_CELLS]
-_FEATURES, _RIM = _REACH < 1, (_REACH > 1.05) & (_REACH < 1.6)
+_RADII = np.maximum(np.abs(_X - 0.008) / 0.25, np.abs(_Y - 0.018) / 0.3)[_CELLS]
+_FEATURES, _RIM = _RADII < 1, (_RADII > 1.05) & (_RADII < 1.6)
 """The cells with the eyes and mouth, and those that anything in front must cross to get there."""
 _FROM_PIXELS = np.array([[1, 0, 0.5 - _SIDE], [0, 1, 0.5 - _SIDE], [0, 0, 2 * _SIDE]])
 
-_ROUNDS, _CONVERGED, _DIVERGED = 6, 0.003, 1.0
-_ALIKE = 0.7
+_ITERATIONS, _CONVERGED, _DIVERGED = 6, 0.003, 1.0
+_MIN_CORRELATION = 0.7
 """Under this correlation, the alignment has failed."""
 _NOISE, _FLOOR = 3.0, 0.003
 """A cell may differ by this many times the cells' lower quartile, and this much more."""
-_REDRAWN, _REDRAWN_PIXELS = 0.05, 7.0
-"""A codec redraws this share of a cell's contrast, and this much more over the crop's width."""
-_STANDING_OUT = 0.5
-"""How much the features must change, against the colour of the rim, for the change to be theirs."""
+_CODEC_ERROR, _CODEC_ERROR_PIXELS = 0.05, 7.0
+"""A codec alters this share of a cell's contrast, plus so many pixels over the crop's width."""
+_FEATURE_TO_RIM = 0.5
+"""How much the features must change, relative to the rim's colour, to rule out an occluder."""
 
 
 class FaceChange(Enum):
-    """What two views of a face differ by. `UNCLEAR` is a shadow, a thing in front, or a leap."""
+    """What two views of a face differ by. `UNCLEAR` is a shadow, an occluder, or a large jump."""
 
     NONE = auto()
     FEATURES = auto()
@@ -47,8 +47,8 @@ class FaceChange(Enum):
 class TemplateMatch(NamedTuple):
     """`crop` is where the face is now, if it could be aligned.
 
-    `error` is the most that is left over, in log intensity, and `excess` the greatest multiple of
-    what noise and a codec could leave.
+    `error` is the greatest residual, in log intensity, and `excess` the greatest multiple of what
+    noise and a codec could leave.
     """
 
     change: FaceChange
@@ -58,56 +58,62 @@ class TemplateMatch(NamedTuple):
 
 
 class FaceTemplate:
-    """A face as it looked in one picture."""
+    """A face as it looked in one frame."""
 
-    def __init__(self, picture: Picture, crop: SquareCrop) -> None:
+    def __init__(self, image: Picture, crop: SquareCrop) -> None:
         self._placement = _placement(crop)
-        self._cut = _cut(picture, self._placement)
-        self._patch = _band_passed(self._cut)
-        self._redrawn = _REDRAWN + _REDRAWN_PIXELS / abs(crop.edge)
+        self._sample = _sample(image, self._placement)
+        self._patch = _band_passed(self._sample)
+        self._codec_error = _CODEC_ERROR + _CODEC_ERROR_PIXELS / abs(crop.edge)
         self._tilt: Matrix = np.eye(3)
 
-    def compare(self, picture: Picture, crop: SquareCrop) -> TemplateMatch:
+    def compare(self, image: Picture, crop: SquareCrop) -> TemplateMatch:
         """How the face in or very near a crop differs from this one."""
         basis, solver = self._model
         warp = _placement(crop) @ self._tilt
-        for _ in range(_ROUNDS):
-            patch = _band_passed(cut := _cut(picture, warp))
-            fit = solver @ (seen := patch.take(_FACE))
+        for _ in range(_ITERATIONS):
+            patch = _band_passed(sample := _sample(image, warp))
+            fit = solver @ (current := patch.take(_FACE))
             step = np.concatenate([fit[1:9] / max(fit[0], 0.3), [0.0]]).reshape(3, 3)
             if np.abs(step).sum(axis=1).max() > _DIVERGED:
                 return TemplateMatch(FaceChange.UNCLEAR, None)
             warp = warp @ np.linalg.pinv(np.eye(3) + step)
             if np.abs(step[:2]).max() < _CONVERGED:
                 break
-        known = self._patch.take(_FACE)
-        if seen @ known <= _ALIKE * np.linalg.norm(seen) * np.linalg.norm(known):
+        reference = self._patch.take(_FACE)
+        if current @ reference <= _MIN_CORRELATION * np.linalg.norm(current) * np.linalg.norm(
+            reference
+        ):
             return TemplateMatch(FaceChange.UNCLEAR, None)
         crop = _crop_of(warp)
-        errors = _strengths(patch - (fit @ basis).reshape(_SIDE, _SIDE))
+        errors = _cell_rms(patch - (fit @ basis).reshape(_SIDE, _SIDE))
         noise = np.sort(errors)[len(errors) // 4]
         error = float(errors.max())
-        if (excess := float((errors / (_NOISE * noise + self._allowance)).max())) < 1:
+        if (excess := float((errors / (_NOISE * noise + self._tolerance)).max())) < 1:
             self._tilt = np.linalg.inv(_placement(crop)) @ warp
             return TemplateMatch(FaceChange.NONE, crop, error, excess)
-        own = error > _STANDING_OUT * self._rim_change(cut, _cut(picture, self._placement))
+        deformed = error > _FEATURE_TO_RIM * self._rim_change(
+            sample, _sample(image, self._placement)
+        )
         return TemplateMatch(
-            FaceChange.FEATURES if own else FaceChange.UNCLEAR, crop, error, excess
+            FaceChange.FEATURES if deformed else FaceChange.UNCLEAR, crop, error, excess
         )
 
     def _rim_change(self, aligned: Picture, unaligned: Picture) -> float:
         """Each cell may have gone with the head, or have stayed with the room."""
-        tints = np.array([_log_colours(aligned), _log_colours(unaligned)]) - _log_colours(self._cut)
+        tints = np.array([_log_colours(aligned), _log_colours(unaligned)]) - _log_colours(
+            self._sample
+        )
         tints -= np.median(tints[0][_FEATURES], axis=0)
         return float(np.abs(tints[:, _RIM]).max(axis=2).min(axis=0).max())
 
     @cached_property
-    def _allowance(self) -> Floats:
-        return self._redrawn * _strengths(self._patch) + _FLOOR
+    def _tolerance(self) -> Floats:
+        return self._codec_error * _cell_rms(self._patch) + _FLOOR
 
     @cached_property
     def _model(self) -> tuple[Floats, Floats]:
-        """How the patch changes with gain, the homography and blur; and the inverse of that."""
+        """The patch's Jacobian for gain, homography and blur, and its damped pseudo-inverse."""
         down, across = np.gradient(self._patch)
         (xy, xx), yy = np.gradient(across), np.gradient(down, axis=0)
         dx, dy = _SIDE * across, _SIDE * down
@@ -131,14 +137,14 @@ def _crop_of(warp: Matrix) -> SquareCrop:
     return SquareCrop(complex(x + 0.5, y + 0.5), edge)
 
 
-def _cut(picture: Picture, warp: Matrix) -> Picture:
-    """Four samples a pixel, from a part of the picture that is short enough for OpenCV."""
+def _sample(image: Picture, warp: Matrix) -> Picture:
+    """A warp with 2x2 supersampling, from a part of the image that is small enough for OpenCV."""
     around = _crop_of(warp)
-    part, corner, stride = around.surroundings(picture)
+    part, corner, stride = around.surroundings(image)
     to_part = np.array([[1, 0, -corner.real], [0, 1, -corner.imag], [0, 0, stride]])
     matrix, size = to_part @ warp @ _FROM_PIXELS, (2 * _SIDE, 2 * _SIDE)
-    cut = cv2.warpPerspective(part, matrix, size, None, SAMPLING, cv2.BORDER_REPLICATE)
-    return np.asarray(cv2.resize(cut, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA), np.uint8)
+    sample = cv2.warpPerspective(part, matrix, size, None, SAMPLING, cv2.BORDER_REPLICATE)
+    return np.asarray(cv2.resize(sample, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def _logs(levels: np.ndarray) -> Floats:
@@ -146,17 +152,17 @@ def _logs(levels: np.ndarray) -> Floats:
     return np.asarray(np.log(levels + (0.3 * levels.mean() + 2)), np.float32)
 
 
-def _band_passed(cut: Picture) -> Floats:
-    grey = cv2.cvtColor(cut, cv2.COLOR_BGR2GRAY).astype(np.float32)
+def _band_passed(sample: Picture) -> Floats:
+    grey = cv2.cvtColor(sample, cv2.COLOR_BGR2GRAY).astype(np.float32)
     logs = _logs(cv2.GaussianBlur(grey, (5, 5), 0.8))
     return np.asarray(logs - cv2.GaussianBlur(logs, (13, 13), 3), np.float32)
 
 
-def _log_colours(cut: Picture) -> Floats:
-    return _logs(cv2.GaussianBlur(cut.astype(np.float32), (13, 13), 3)[_CELLS])
+def _log_colours(sample: Picture) -> Floats:
+    return _logs(cv2.GaussianBlur(sample.astype(np.float32), (13, 13), 3)[_CELLS])
 
 
-def _strengths(patch: Floats) -> Floats:
+def _cell_rms(patch: Floats) -> Floats:
     """The root mean square about each cell of the features."""
     power = cv2.blur(patch * patch, (_CELL + 2, _CELL + 2))
     cells: Floats = np.asarray(power, np.float32)[_CELLS][_FEATURES]

@@ -1,1 +1,1 @@
-"""Finding faces, and following them from picture to picture."""
+"""The face trackers, a package each, and the interface that they share in `base`."""

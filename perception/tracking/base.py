@@ -1,77 +1,95 @@
-"""What every tracker provides. Identity, settled labels, gestures and events are built on it."""
+"""The interface of a face tracker. Identity, debouncing, gestures and events are built on it.
+
+A `FaceTracker` finds and follows all the faces, and knows nothing of whose they are. A
+`FaceObserver` turns one person's detections into motion and labels. To add a tracker, write the two
+and give the observer a row in `perception.names.OBSERVERS`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pkgutil import resolve_name
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
-from perception.classifiers.base import FaceLabels, intensity_of
+from perception.classifiers.base import FaceLabels
+from perception.classifiers.exemplar import ExemplarClassifier, intensity_of
 from perception.crop import SquareCrop
+from perception.estimator import Measurement
 from perception.features.motion import FaceMotion
 from perception.methods import Methods
 from perception.names import BLENDSHAPES, OBSERVERS
+from perception.profile import Profile
 from perception.reading import Face, Picture, TrackerOverlay
 from perception.zones import FaceQuery
 
 
 class FaceDetection(Protocol):
-    """One face in one picture."""
+    """One face in one frame."""
 
     @property
-    def track(self) -> int:
-        """The same for as long as the face is followed without a break, and never used again."""
+    def track_id(self) -> int:
+        """The same for as long as the face is tracked without a break, and never used again."""
 
     @property
     def crop(self) -> SquareCrop:
         """The square about the face, `crop.MARGIN` times its height."""
 
 
-class FaceTracker[Seen: FaceDetection](Protocol):
-    """Finds and follows faces, knowing nothing of whose they are. `wanted` is set each frame."""
+class FaceTracker[Detection: FaceDetection](Protocol):
+    """Finds and follows faces. `query` is set before each frame."""
 
-    wanted: FaceQuery
+    query: FaceQuery
 
-    def update(self, picture: Picture, elapsed: float) -> list[Seen]:
-        """The faces in the next picture of a video, `elapsed` seconds after the last."""
+    def update(self, image: Picture, elapsed: float) -> list[Detection]:
+        """The faces in the next frame of a video, `elapsed` seconds after the last."""
 
 
 class FaceObservation(NamedTuple):
-    """One frame of one face: its smoothed motion, and labels that are not yet settled."""
+    """One frame of one face: its smoothed motion, and labels that are not yet debounced."""
 
     motion: FaceMotion
-    verdict: FaceLabels
+    labels: FaceLabels
     workings: Callable[[], TrackerOverlay] | None = None
 
+    def face(self, id: int, intensity: float) -> Face:
+        """The record that users get."""
+        landmarks, box, head, gaze, weights = self.motion
+        shapes = dict(zip(BLENDSHAPES, weights.tolist(), strict=True))
+        return Face(id, box, landmarks, head, gaze, shapes, *self.labels, intensity, self.workings)
 
-class FaceObserver[Seen: FaceDetection](ABC):
-    """Watches one person from their arrival, and keeps what it learns of them.
 
-    `smoothing` scales how calm their motion is made, and can change between frames.
+class FaceObserver[Detection: FaceDetection](ABC):
+    """Observes one person from their arrival, and keeps what it learns of them.
+
+    `smoothing` scales the smoothing of their motion, and can change between frames. An observer
+    that `supports_profiles` sets `measurement` to the face in the last frame, and overrides the
+    three profile methods.
     """
 
+    supports_profiles: ClassVar[bool] = False
     smoothing = 1.0
+    measurement: Measurement | None = None
 
     @abstractmethod
     def __init__(self, methods: Methods) -> None: ...
 
     @staticmethod
     @abstractmethod
-    def tracker(max_faces: int) -> FaceTracker[Seen]:
-        """A new tracker, of the kind whose sightings this observer reads."""
+    def new_tracker(max_faces: int) -> FaceTracker[Detection]:
+        """A tracker of the kind whose detections this observer reads."""
 
     @staticmethod  # noqa: B027
-    def check(methods: Methods) -> None:
+    def check_methods(methods: Methods) -> None:
         """Raise ValueError for a method that needs a measurement this tracker cannot take."""
 
     @abstractmethod
-    def use(self, methods: Methods) -> None:
+    def select(self, methods: Methods) -> None:
         """Classify with these methods from the next frame on."""
 
     @abstractmethod
     def observe(
-        self, picture: Picture, sighting: Seen, elapsed: float, steady: bool
+        self, image: Picture, detection: Detection, elapsed: float, stable: bool
     ) -> FaceObservation:
-        """Read the next frame. Just after a break it is not `steady`, and teaches nothing."""
+        """Read the next frame. Just after a break it is not `stable`, and nothing is learned."""
 
     @abstractmethod
     def interrupt(self) -> None:
@@ -79,34 +97,29 @@ class FaceObserver[Seen: FaceDetection](ABC):
 
     @abstractmethod
     def take_neutral(self) -> None:
-        """Take the last frame as the face at rest, looking straight ahead."""
+        """Take the last frame as the neutral face, looking straight ahead."""
 
-    def doubt(self, sighting: Seen) -> float | None:
+    def mismatch(self, detection: Detection) -> float | None:
         """The probability that this is somebody else, or None if the tracker cannot tell."""
         return None
 
     def intensity(self, observation: FaceObservation) -> float:
-        """How fully the verdict's emotion is shown."""
-        return intensity_of(observation.verdict.emotion, observation.motion.weights)
+        """How fully the labelled emotion is shown, from 0 to 1."""
+        return intensity_of(observation.labels.emotion, observation.motion.weights)
+
+    def set_profile(self, profile: Profile, exemplars: ExemplarClassifier | None) -> None:  # noqa: B027
+        """Offer a profile and its lessons, to be used while this seems to be its person."""
+
+    def current_profile(self) -> Profile | None:
+        """A profile with the last frame as the neutral, and its pose as straight ahead."""
+        return None
+
+    def learned_profile(self) -> Profile | None:
+        """A profile of the neutral face learned so far, if it is known well enough."""
+        return None
 
 
-def observer_of(tracker: str) -> type[FaceObserver[Any]]:
-    """The observer that goes with a tracker's name."""
-    kind: type[FaceObserver[Any]] = resolve_name(f"perception.tracking.{OBSERVERS[tracker]}")
-    return kind
-
-
-def face_of(id: int, observation: FaceObservation, intensity: float) -> Face:
-    """An observation as the record that users get."""
-    motion = observation.motion
-    return Face(
-        id,
-        motion.box,
-        motion.landmarks,
-        motion.head,
-        motion.gaze,
-        dict(zip(BLENDSHAPES, motion.weights.tolist(), strict=True)),
-        *observation.verdict,
-        intensity,
-        observation.workings,
-    )
+def observer_class(tracker: str) -> type[FaceObserver[Any]]:
+    """The observer for a tracker's name, imported now if need be."""
+    cls: type[FaceObserver[Any]] = resolve_name(OBSERVERS[tracker])
+    return cls

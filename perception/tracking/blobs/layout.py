@@ -1,6 +1,6 @@
-"""Whether a blob has a face's light and shade, and how far off its frame is. Not in the paper.
+"""Verifying a face and refining its frame, by linear models on HOG features. Not in the paper.
 
-Each answer is a weighted sum of histograms of gradients, fitted by least squares or by logistic
+HOG is the histogram of oriented gradients. The models are fitted by least squares or by logistic
 regression.
 """
 
@@ -19,20 +19,18 @@ from perception.tracking.blobs.mixture import colours
 SCAN_WINDOW: Final = SamplingWindow(3j, 21, 24)
 COARSE_WINDOW: Final = SamplingWindow(2.5j, 18, 40)
 FINE_WINDOW: Final = SamplingWindow(2.5j, 17, 48)
-_HEAD, _FEATURES, _TINTS = (
-    SamplingWindow(2j, 22, 40),
-    SamplingWindow(3j, 12, 36),
-    SamplingWindow(3j, 17, 14),
-)
-CELLS: Final = {24: 4, 36: 4, 40: 5, 48: 6}
+_HEAD = SamplingWindow(2j, 22, 40)
+_FEATURES = SamplingWindow(3j, 12, 36)
+_TINTS = SamplingWindow(3j, 17, 14)
+HOG_CELLS: Final = {24: 4, 36: 4, 40: 5, 48: 6}
 """The side of a histogram's cell, for a window of so many samples."""
 
-_SETTLED = 1.0
-"""A correction of fewer centimetres than this needs no second look."""
+_CONVERGED = 1.0
+"""A correction of fewer centimetres than this needs no further iteration."""
 
 
 class FaceLayout(NamedTuple):
-    """`likeness` is the log odds of a face. The rest are in centimetres, in `frame`."""
+    """Where a face's parts are, in centimetres in `frame`, and the log odds that it is a face."""
 
     frame: FaceFrame
     face_logit: float
@@ -41,7 +39,7 @@ class FaceLayout(NamedTuple):
     mouth: complex
 
     @property
-    def turned(self) -> float:
+    def yaw_offset(self) -> float:
         """How far the eyes are to one side of the face's middle: about 2 for 30 degrees of yaw."""
         return abs(self.middle.real)
 
@@ -51,13 +49,13 @@ class FaceLayout(NamedTuple):
         return SquareCrop(self.frame.to_image(self.middle), edge)
 
 
-def descriptor(samples: int) -> cv2.HOGDescriptor:
-    side, cell = (samples, samples), (CELLS[samples],) * 2
+def hog_descriptor(samples: int) -> cv2.HOGDescriptor:
+    side, cell = (samples, samples), (HOG_CELLS[samples],) * 2
     block = (2 * cell[0], 2 * cell[1])
     return cv2.HOGDescriptor(side, block, cell, cell, 8, 1, -1, 0, 0.2, True, 1, True)
 
 
-_shared_descriptor = cache(descriptor)
+_shared_descriptor = cache(hog_descriptor)
 
 
 def hog_features(patch: Picture) -> Floats:
@@ -65,26 +63,26 @@ def hog_features(patch: Picture) -> Floats:
     return np.asarray(_shared_descriptor(len(patch)).compute(grey))
 
 
-def verification_features(picture: Picture, frame: FaceFrame) -> Floats:
-    """All that is weighed before a thing is called a face: its shading at three sizes, and where
-    it is redder, greener and brighter than its mean."""
-    tints = colours(_TINTS.cut(picture, frame))
+def verification_features(image: Picture, frame: FaceFrame) -> Floats:
+    """HOG at three scales, and where the face is redder, greener and brighter than its mean."""
+    tints = colours(_TINTS.cut(image, frame))
     tints -= tints.mean(axis=1, keepdims=True)
     tints /= 8 * (tints.std(axis=1, keepdims=True) + 0.05)
-    shading = [
-        hog_features(window.cut(picture, frame)) for window in (_HEAD, FINE_WINDOW, _FEATURES)
-    ]
+    shading = [hog_features(window.cut(image, frame)) for window in (_HEAD, FINE_WINDOW, _FEATURES)]
     return np.concatenate([*shading, tints.ravel()])
 
 
-def certainty(picture: Picture, frame: FaceFrame) -> float:
-    """The log odds of a face. It is surer than a `FaceLayout`'s likeness, and three times as slow."""
+def verification_logit(image: Picture, frame: FaceFrame) -> float:
+    """The log odds of a face. It is more accurate than `face_logit`, and three times as slow."""
     weights = parameters("blobs_layout")["certainty"]
-    return float(weights[:-1] @ verification_features(picture, frame) + weights[-1])
+    return float(weights[:-1] @ verification_features(image, frame) + weights[-1])
 
 
 class LayoutRegressor:
-    """`model` has a matrix for each window, with a row an answer and the constant last."""
+    """Cascaded linear regression of a face's frame and layout.
+
+    `model` has a matrix for each window, with a row an output and the intercept last.
+    """
 
     def __init__(self, model: dict[str, Floats] | None = None) -> None:
         model = model or parameters("blobs_layout")
@@ -93,21 +91,21 @@ class LayoutRegressor:
             for name in ("rough", "fine")
         )
 
-    def fit_coarse(self, picture: Picture, frame: FaceFrame) -> FaceLayout:
+    def fit_coarse(self, image: Picture, frame: FaceFrame) -> FaceLayout:
         """From up to a sixth of a face away."""
         weights, constants = self._rough
         for _ in range(2):
-            step = weights @ hog_features(COARSE_WINDOW.cut(picture, frame)) + constants
+            step = weights @ hog_features(COARSE_WINDOW.cut(image, frame)) + constants
             frame = frame.moved(*step.tolist())
-        return self.fit_fine(picture, frame)
+        return self.fit_fine(image, frame)
 
-    def fit_fine(self, picture: Picture, frame: FaceFrame) -> FaceLayout:
+    def fit_fine(self, image: Picture, frame: FaceFrame) -> FaceLayout:
         """From up to a centimetre or two away."""
         weights, constants = self._fine
         for _ in range(3):
-            answers = (weights @ hog_features(FINE_WINDOW.cut(picture, frame)) + constants).tolist()
-            x, y, growth, turn, *pairs, likeness = answers
-            frame = frame.moved(x, y, growth, turn)
-            if abs(complex(x, y)) + 6 * abs(complex(growth, turn)) < _SETTLED:
+            outputs = (weights @ hog_features(FINE_WINDOW.cut(image, frame)) + constants).tolist()
+            x, y, log_scale, angle, *pairs, correlation = outputs
+            frame = frame.moved(x, y, log_scale, angle)
+            if abs(complex(x, y)) + 6 * abs(complex(log_scale, angle)) < _CONVERGED:
                 break
-        return FaceLayout(frame, likeness, *map(complex, pairs[::2], pairs[1::2], strict=True))
+        return FaceLayout(frame, correlation, *map(complex, pairs[::2], pairs[1::2], strict=True))

@@ -1,4 +1,8 @@
-"""Gaussian mixtures that go on learning: sections 2.2 and 2.3.
+"""Online Gaussian mixture models of a pixel's colour and position: sections 2.2, 2.3 and 3.
+
+The features are normalized red and green, brightness and position. The paper leaves brightness out.
+Here it is relative to the face's own, so exposure still does not matter, but hair can be told from
+skin, and teeth from the dark of the mouth.
 
 A sample is a column whose last entry is 1. The weighted sum of the samples' outer products then
 holds a component's weight, mean and covariance at once, and its inverse gives Mahalanobis distance.
@@ -13,16 +17,16 @@ import numpy as np
 from perception.reading import Floats, Picture
 from perception.resources import parameters
 
-_OUTLYING = 22.0
+_OUTLIER_DISTANCE = 22.0
 """The squared distance beyond which a component does not explain a sample."""
 _MANY_OUTLIERS = 0.08
 _NEW_WEIGHT = 0.1
 _NEW_SPREAD = 4.0
-"""A new component's covariance, in floors."""
-_LIGHTEST = 1e-3
+"""A new component's covariance, as a multiple of the variance floor."""
+_MIN_WEIGHT = 1e-3
 
 
-def products(samples: Floats) -> Floats:
+def outer_products(samples: Floats) -> Floats:
     """Each sample's outer product with itself, as a column. Mixtures take samples in this form."""
     return np.asarray((samples[:, None] * samples).reshape(len(samples) ** 2, -1))
 
@@ -34,20 +38,19 @@ def moment_matrices(weights: np.ndarray, means: np.ndarray, covariances: np.ndar
     return np.asarray(weights[:, None, None] * sums)
 
 
-def log_sum(logs: Floats) -> Floats:
-    """Of each column's densities."""
+def _log_sum_exp(logs: Floats) -> Floats:
     top = logs.max(axis=0)
     return np.asarray(top + np.log(np.exp(np.maximum(logs - top, -30)).sum(axis=0)))
 
 
 class ColourMixture:
-    """It never changes, so a prior can be shared; learning gives a new one.
+    """An immutable Gaussian mixture, so that a prior can be shared.
 
     `floor` is a variance for each feature, which every component has on top of what it learns.
     """
 
     def __init__(self, sums: np.ndarray, floor: np.ndarray) -> None:
-        sums = sums[sums[:, -1, -1] >= _LIGHTEST * sums[:, -1, -1].sum()].astype(float)
+        sums = sums[sums[:, -1, -1] >= _MIN_WEIGHT * sums[:, -1, -1].sum()].astype(float)
         self.sums, self.floor = sums / sums[:, -1, -1].sum(), floor
         self.weights = self.sums[:, -1, -1]
         self._moments = self.sums / self.weights[:, None, None] + np.diag([*floor, 0])
@@ -56,13 +59,13 @@ class ColourMixture:
         forms = -0.5 * np.linalg.inv(self._moments).reshape(len(sums), -1)
         forms[:, -1] += self._peaks + 0.5
         self.forms: Floats = forms.astype(np.float32)
-        """Times `products`, each component's weighted log density."""
+        """Times `outer_products`, each component's weighted log density."""
 
     @classmethod
-    def of_parts(cls, seen: Floats, parts: np.ndarray, floor: np.ndarray) -> ColourMixture:
+    def of_parts(cls, data: Floats, parts: np.ndarray, floor: np.ndarray) -> ColourMixture:
         """A component for each row of `parts`, which says how far each sample belongs to it."""
         side = len(floor) + 1
-        return cls((parts @ seen.T.astype(float)).reshape(-1, side, side), floor)
+        return cls((parts @ data.T.astype(float)).reshape(-1, side, side), floor)
 
     @property
     def means(self) -> np.ndarray:
@@ -72,16 +75,16 @@ class ColourMixture:
     def covariances(self) -> np.ndarray:
         return np.asarray(self._moments[:, :-1, :-1] - self.means[:, :, None] * self.means[:, None])
 
-    def log_density(self, seen: Floats) -> Floats:
-        return log_sum(self.forms @ seen)
+    def log_density(self, data: Floats) -> Floats:
+        return _log_sum_exp(self.forms @ data)
 
     def marginal(self, features: list[int]) -> ColourMixture:
         kept = [*features, -1]
         return ColourMixture(self.sums[:, kept][:, :, kept], self.floor[features])
 
-    def averaged_with(self, seen: Floats) -> ColourMixture:
+    def averaged_with(self, data: Floats) -> ColourMixture:
         """Equation 1: each component and the user's own, weighted by their precisions."""
-        sums = 0.02 * self.sums + self._expected(seen, self.forms @ seen)
+        sums = 0.02 * self.sums + self._expected_sums(data, self.forms @ data)
         weights = sums[:, -1, -1]
         means = sums[:, :-1, -1] / weights[:, None]
         own = sums[:, :-1, :-1] / weights[:, None, None] - means[:, :, None] * means[:, None]
@@ -92,38 +95,36 @@ class ColourMixture:
             moment_matrices(weights + self.weights, means[..., 0], covariances), self.floor
         )
 
-    def learning(self, seen: Floats, rate: float, most: int) -> ColourMixture:
-        """Equations 3 to 6, a frame's pixels at a time, with old frames fading by `rate`.
+    def updated(self, data: Floats, rate: float, max_components: int) -> ColourMixture:
+        """Online EM, equations 3 to 6, a frame's pixels at a time, with old frames fading by
+        `rate`.
 
-        If many samples are outliers to every component, a new one starts at the most usual of
-        them. Once there are `most`, it takes the lightest one's place.
+        If many samples are outliers to every component, a new one starts at the median outlier.
+        Once there are `max_components`, it replaces the lightest.
         """
-        logs = self.forms @ seen
+        logs = self.forms @ data
         distances = 2 * (self._peaks[:, None] - logs).min(axis=0)
-        outliers = np.flatnonzero(distances > _OUTLYING)
+        outliers = np.flatnonzero(distances > _OUTLIER_DISTANCE)
         grown = self
         if len(outliers) > _MANY_OUTLIERS * len(distances):
-            usual = outliers[np.argsort(distances[outliers])[len(outliers) // 2]]
+            median = outliers[np.argsort(distances[outliers])[len(outliers) // 2]]
             new = (
-                seen[:, usual].reshape(self.sums.shape[1:])
+                data[:, median].reshape(self.sums.shape[1:])
                 + np.diag([*self.floor, 0]) * _NEW_SPREAD
             )
-            heaviest = self.sums[np.argsort(-self.weights)[: most - 1]]
+            heaviest = self.sums[np.argsort(-self.weights)[: max_components - 1]]
             grown = ColourMixture(np.concatenate([heaviest, _NEW_WEIGHT * new[None]]), self.floor)
-            logs = grown.forms @ seen
+            logs = grown.forms @ data
         return ColourMixture(
-            (1 - rate) * grown.sums + rate * grown._expected(seen, logs), self.floor
+            (1 - rate) * grown.sums + rate * grown._expected_sums(data, logs), self.floor
         )
 
-    def _expected(self, seen: Floats, logs: Floats) -> np.ndarray:
-        """The sums that these samples alone would give."""
+    def _expected_sums(self, data: Floats, logs: Floats) -> np.ndarray:
+        """The E step: the sufficient statistics that these samples alone would give."""
         responsibilities = np.exp(np.maximum(logs - logs.max(axis=0), -30))
-        responsibilities /= responsibilities.sum(axis=0) * seen.shape[1]
-        return np.asarray((responsibilities @ seen.T).reshape(self.sums.shape))
+        responsibilities /= responsibilities.sum(axis=0) * data.shape[1]
+        return np.asarray((responsibilities @ data.T).reshape(self.sums.shape))
 
-
-# MERGED from perception.tracking.blobs.adapting:
-# Section 3: a model learns again only when it has stopped explaining what it sees.
 
 _DROP = 0.5
 """In mean log density."""
@@ -132,13 +133,13 @@ _RATE = 0.5
 
 
 class AdaptiveMixture:
-    """A mixture of up to `most` components, and the best fit that it has had since it learned."""
+    """A mixture that is updated only when its fit drops from its best since the last update."""
 
-    def __init__(self, mixture: ColourMixture, most: int) -> None:
-        self.mixture, self._most = mixture, most
+    def __init__(self, mixture: ColourMixture, max_components: int) -> None:
+        self.mixture, self._max_components = mixture, max_components
         self._best, self._drop = -float("inf"), 0.0
 
-    def watch(self, fit: float) -> None:
+    def record_fit(self, fit: float) -> None:
         """Note this frame's fit: the mean log density of the pixels that ought to be its own."""
         self._best = max(self._best, fit)
         self._drop = self._best - fit
@@ -152,16 +153,12 @@ class AdaptiveMixture:
         """As when the light has changed, or the thing has gone."""
         return self._drop > _COLLAPSE
 
-    def learn(self, seen: Floats) -> None:
-        self.mixture = self.mixture.learning(seen, 0.9 if self.collapsed else _RATE, self._most)
+    def learn(self, data: Floats) -> None:
+        self.mixture = self.mixture.updated(
+            data, 0.9 if self.collapsed else _RATE, self._max_components
+        )
         self._best, self._drop = -float("inf"), 0.0
 
-
-# MERGED from perception.tracking.blobs.colour:
-# What the mixtures know of a pixel: its normalised colour, its brightness and its place.
-#
-# The paper leaves brightness out. Here it counts only against the face's own, so exposure still does
-# not matter, but hair can be told from skin, and teeth from the dark of the mouth.
 
 REDNESS, GREENNESS, BRIGHTNESS = range(3)
 FEATURES: Final = 5
@@ -171,22 +168,22 @@ _DARK = 9
 """Added to the channels' sum, so that the noise of a black pixel is not taken for colour."""
 # Red and green beyond a third of the sum, scaled so that skin varies by about 1; then the sum.
 _MIXING = np.array([[-20, -20, 40], [-40, 80, -40], [3, 3, 3]], np.float32) / 3
-_LEAST_COLOUR = 4
+_MIN_CHROMA = 4
 
 
-def colours(picture: Picture) -> Floats:
+def colours(image: Picture) -> Floats:
     """The first three features, a row each, of every pixel."""
-    rows = np.asarray(_MIXING @ picture.reshape(-1, 3).T.astype(np.float32), np.float32)
+    rows = np.asarray(_MIXING @ image.reshape(-1, 3).T.astype(np.float32), np.float32)
     rows[BRIGHTNESS] += _DARK
     rows[:BRIGHTNESS] /= rows[BRIGHTNESS]
     np.log(rows[BRIGHTNESS], out=rows[BRIGHTNESS])
     return rows
 
 
-def samples(colours: Floats, places: np.ndarray) -> Floats:
-    """As a `ColourMixture` wants them. `places` are complex."""
-    rows = np.ones((FEATURES + 1, len(places)), np.float32)
-    rows[:3], rows[3], rows[4] = colours, places.real, places.imag
+def samples(colours: Floats, positions: np.ndarray) -> Floats:
+    """Colours and complex positions, as homogeneous columns."""
+    rows = np.ones((FEATURES + 1, len(positions)), np.float32)
+    rows[:3], rows[3], rows[4] = colours, positions.real, positions.imag
     return rows
 
 
@@ -197,7 +194,7 @@ def prior(name: str) -> ColourMixture:
     return ColourMixture(fitted[name], fitted[f"{name}_floor"])
 
 
-def has_colour(picture: Picture) -> bool:
+def has_colour(image: Picture) -> bool:
     """False for grey, even with the faint tint that a codec leaves."""
-    blue, green, red = cv2.split(picture)
-    return max(cv2.norm(green, other, cv2.NORM_INF) for other in (blue, red)) > _LEAST_COLOUR
+    blue, green, red = cv2.split(image)
+    return max(cv2.norm(green, other, cv2.NORM_INF) for other in (blue, red)) > _MIN_CHROMA

@@ -1,7 +1,7 @@
-"""The mouth's shape as numbers, and their changes from rest: section 4.1.
+"""The mouth's blob, its shape features, and their changes from neutral: section 4.
 
 The paper's features are those of the blob. Lips are often too near to skin in colour for those to
-be enough, so four blendshapes join them, each a weighted sum of the same window's gradients.
+be enough, so four blendshapes join them, each a linear regression on the same window's HOG.
 """
 
 import math
@@ -19,39 +19,36 @@ from perception.tracking.blobs.mixture import (
     AdaptiveMixture,
     ColourMixture,
     colours,
+    outer_products,
     prior,
-    products,
     samples,
 )
-from perception.tracking.blobs.segmentation import Blob, Support, grow
-
-# MERGED from perception.tracking.blobs.lips:
-# The mouth's blob: section 4.
+from perception.tracking.blobs.segmentation import Blob, Support, find_blobs
 
 MOUTH_WINDOW: Final = SamplingWindow(0.5j, 9.7, 36)
-"""About the place where a face's proportions put the mouth. It turns with the face's roll."""
+"""Centred where a face's proportions put the mouth. It rotates with the face's roll."""
 LIPS, INSIDE = 2, 3
-"""Their values in a support map, as `Workings` has them."""
+"""Their values in a support map, as `TrackerOverlay` has them."""
 
-_PLACES = MOUTH_WINDOW.places()
-_ABOVE = _PLACES.imag < -1.7
-_BEYOND = ~_ABOVE & ((abs(_PLACES.real) > 3.7) | (_PLACES.imag > 3.6))
-_REGIONS = np.array([_ABOVE, _BEYOND & (_PLACES.real < 0), _BEYOND & (_PLACES.real > 0)])
+_GRID = MOUTH_WINDOW.grid()
+_ABOVE = _GRID.imag < -1.7
+_BEYOND = ~_ABOVE & ((abs(_GRID.real) > 3.7) | (_GRID.imag > 3.6))
+_REGIONS = np.array([_ABOVE, _BEYOND & (_GRID.real < 0), _BEYOND & (_GRID.real > 0)])
 _SKIN = np.flatnonzero(_ABOVE | _BEYOND)
 _SKIN_MEAN = ((_ABOVE | _BEYOND) / len(_SKIN)).astype(np.float32)
 _SKIN_FLOOR = np.array([0.012, 0.012, 0.009, 12, 12])
 _SKIN_ODDS, _INSIDE_ODDS = 1.8, -0.5
 """Log prior odds against the lips."""
-_LEAST_AREA = 1.0 / MOUTH_WINDOW.step**2
-_MOST = 5
-_PAUSE = 0.4
-_MAX_PREDICTION_ERROR = 1.5
+_MIN_AREA = 1.0 / MOUTH_WINDOW.step**2
+_SKIN_COMPONENTS = 5
+_UPDATE_PERIOD = 0.4
+_MAX_ERROR = 1.5
 """Centimetres. An error of prediction that leaves no confidence."""
 _NO_OPENING = np.zeros((1, 2), np.float32)
 
 
 class MouthBlob(NamedTuple):
-    """The MOUTH window, cut in `frame`."""
+    """The segmentation of MOUTH_WINDOW, sampled in `frame`."""
 
     frame: FaceFrame
     support: Support
@@ -63,10 +60,10 @@ class MouthBlob(NamedTuple):
             return None
         x, y, width, height = cv2.boundingRect(self.blob.outline)
         corner = complex(x - 0.5, y - 0.5)
-        return MOUTH_WINDOW.place(corner), MOUTH_WINDOW.place(corner + complex(width, height))
+        return MOUTH_WINDOW.to_face(corner), MOUTH_WINDOW.to_face(corner + complex(width, height))
 
     def features(self) -> Floats:
-        """MOUTH_FEATURES in centimetres, which are not numbers if there is no blob."""
+        """MOUTH_FEATURES in centimetres, or NaN if there is no blob."""
         if self.blob is None:
             return np.full(len(MOUTH_FEATURES), np.nan, np.float32)
         features = blob_features(_in_centimetres(self.blob.outline), _NO_OPENING)
@@ -76,7 +73,7 @@ class MouthBlob(NamedTuple):
 
 
 def _in_centimetres(outline: np.ndarray) -> Floats:
-    corner = MOUTH_WINDOW.place(0j)
+    corner = MOUTH_WINDOW.to_face(0j)
     return np.asarray(
         outline[:, 0] * (MOUTH_WINDOW.step, -MOUTH_WINDOW.step) + (corner.real, -corner.imag),
         np.float32,
@@ -88,70 +85,73 @@ def mouth_frame(layout: FaceLayout) -> FaceFrame:
 
 
 def mouth_samples(patch: Picture, centre: complex = 0j) -> Floats:
-    """Colours against the skin nearby, and places from the mouth's centre."""
-    seen = colours(patch)
-    seen -= (seen @ _SKIN_MEAN)[:, None]
-    return samples(seen, _PLACES - centre)
+    """Colours relative to the skin nearby, and positions from the mouth's centre."""
+    observed = colours(patch)
+    observed -= (observed @ _SKIN_MEAN)[:, None]
+    return samples(observed, _GRID - centre)
 
 
 class MouthPredictor:
-    """Where the mouth's centre will be in its window, if it keeps on as it has been going."""
+    """Predicts the mouth's centre in its window, with a damped constant-velocity model."""
 
     def __init__(self) -> None:
         self.centre, self.confidence = 0j, 1.0
         self._last: complex | None = None
 
-    def correct(self, seen: complex | None) -> None:
+    def correct(self, observed: complex | None) -> None:
         """Without confidence, it starts again from the face's proportions."""
         error = (
-            _MAX_PREDICTION_ERROR
-            if seen is None
-            else max(abs(seen - self.centre), abs(seen) - _MAX_PREDICTION_ERROR)
+            _MAX_ERROR
+            if observed is None
+            else max(abs(observed - self.centre), abs(observed) - _MAX_ERROR)
         )
-        self.confidence += 0.6 * (1 - error / _MAX_PREDICTION_ERROR - self.confidence)
-        if seen is None or self.confidence < 0.5:
+        self.confidence += 0.6 * (1 - error / _MAX_ERROR - self.confidence)
+        if observed is None or self.confidence < 0.5:
             self.centre, self.confidence, self._last = 0j, 1.0, None
         else:
-            velocity = 0 if self._last is None else seen - self._last
-            self.centre, self._last = seen + velocity / 2, seen
+            velocity = 0 if self._last is None else observed - self._last
+            self.centre, self._last = observed + velocity / 2, observed
 
 
 class MouthSegmenter:
     """Tells lips and the inside of the mouth from three patches of the skin, or beard, nearby."""
 
     def __init__(self, patch: Picture) -> None:
-        seen = products(mouth_samples(patch))
-        self.skin = AdaptiveMixture(ColourMixture.of_parts(seen, _REGIONS, _SKIN_FLOOR), _MOST)
+        observed = outer_products(mouth_samples(patch))
+        self.skin = AdaptiveMixture(
+            ColourMixture.of_parts(observed, _REGIONS, _SKIN_FLOOR), _SKIN_COMPONENTS
+        )
         self.lips, self._inside = prior("lips"), prior("inside")
         self.prediction, self._since = MouthPredictor(), 0.0
-        # The inside keeps its general model, since a first picture seldom shows it.
-        lips = seen[:, self._segment(seen)[0].ravel() == LIPS]
-        if lips.shape[1] > _LEAST_AREA:
+        # The inside keeps its general model, since a first image seldom shows it.
+        lips = observed[:, self._segment(observed)[0].ravel() == LIPS]
+        if lips.shape[1] > _MIN_AREA:
             self.lips = self.lips.averaged_with(lips)
 
     def find(self, patch: Picture, frame: FaceFrame, elapsed: float) -> MouthBlob:
         # Half way, since a blob that went wherever it was expected would never be pulled back.
         expected = self.prediction.centre / 2
-        seen = products(mouth_samples(patch, expected))
-        support, skin_fit = self._segment(seen)
-        wanted = MOUTH_WINDOW.sample(expected)
+        observed = outer_products(mouth_samples(patch, expected))
+        support, skin_fit = self._segment(observed)
+        target = MOUTH_WINDOW.to_sample(expected)
         blob = max(
-            grow(support, 1, _LEAST_AREA),
-            key=lambda each: each.area / (1 + abs((each.centre - wanted) * MOUTH_WINDOW.step) ** 2),
+            find_blobs(support, 1, _MIN_AREA),
+            key=lambda each: each.area / (1 + abs((each.centre - target) * MOUTH_WINDOW.step) ** 2),
             default=None,
         )
-        self.prediction.correct(MOUTH_WINDOW.place(blob.centre) if blob else None)
-        self.skin.watch(skin_fit)
+        self.prediction.correct(MOUTH_WINDOW.to_face(blob.centre) if blob else None)
+        self.skin.record_fit(skin_fit)
         self._since += elapsed
-        if self.skin.stale and self._since > _PAUSE:
-            self.skin.learn(seen[:, _SKIN])
+        if self.skin.stale and self._since > _UPDATE_PERIOD:
+            self.skin.learn(observed[:, _SKIN])
             self._since = 0.0
         return MouthBlob(frame, support, blob)
 
-    def _segment(self, seen: Floats) -> tuple[Support, float]:
-        """The likeliest class of each pixel, and how well the skin fits."""
+    def _segment(self, observed: Floats) -> tuple[Support, float]:
+        """The most likely class of each pixel, and how well the skin fits."""
         skin, lips, inside = (
-            (each.forms @ seen).max(axis=0) for each in (self.skin.mixture, self.lips, self._inside)
+            (each.forms @ observed).max(axis=0)
+            for each in (self.skin.mixture, self.lips, self._inside)
         )
         inside += _INSIDE_ODDS
         support = (inside > lips).view(np.uint8) + np.uint8(LIPS)
@@ -163,73 +163,74 @@ MOUTH_SHAPES: Final = ("mouthSmile", "mouthFrown", "jawOpen", "mouthUpperUp")
 """The last of the features, after MOUTH_FEATURES. One without a side is both sides' mean."""
 OF_SHAPES: Final = slice(len(MOUTH_FEATURES), None)
 
-_MOST_AT_REST = np.array([0.45, 0.55, 0.25, 0.6], np.float32)
-"""How far anyone's resting mouth may seem to show each shape."""
-_STIRRING = np.array([0.2, 0.2, 0.1, 0.3], np.float32)
-_FURTHEST = 1.2
-_OPEN_MIND = 0.03
-"""The weight of a mouth that could be at rest, but differs from the rest that is known."""
-_GUESS, _KNOWN, _MEMORY = 0.02, 0.25, 8.0
-"""Seconds of rest: what the population's is worth, what makes one's own, and the most kept."""
+_NEUTRAL_LIMITS = np.array([0.45, 0.55, 0.25, 0.6], np.float32)
+"""How far anyone's neutral mouth may seem to show each shape."""
+_MOTION_SCALES = np.array([0.2, 0.2, 0.1, 0.3], np.float32)
+_MAX_CHANGE = 1.2
+_OUTLIER_WEIGHT = 0.03
+"""The weight of a mouth that could be neutral, but differs from the known neutral."""
+_PRIOR_SECONDS, _PERSONAL_SECONDS, _MEMORY = 0.02, 0.25, 8.0
+"""Seconds of neutral: what the population's is worth, what makes it personal, and the most kept."""
 
 
 class MouthMeasurement(NamedTuple):
-    """`features` are not numbers where the blob is missing."""
+    """`features` are NaN where the blob is missing."""
 
     features: Floats
     blob: MouthBlob
 
 
 class MouthChanges(NamedTuple):
-    """As `hmm.MouthCues`."""
+    """Implements `hmm.MouthFeatures`."""
 
     mouth: Floats
     personal: bool
 
 
-class MouthReader:
-    """Measures one mouth, from a first sight of it on."""
+class MouthMeasurer:
+    """Measures one mouth, with colour models that start from its first frame."""
 
     def __init__(self) -> None:
         self._weights = parameters("blobs_mouth")["readout"]
-        self._finder: MouthSegmenter | None = None
+        self._segmenter: MouthSegmenter | None = None
 
     def __call__(self, patch: Picture, frame: FaceFrame, elapsed: float) -> MouthMeasurement | None:
-        """From the MOUTH window, cut in `frame`. None if something is in the way."""
-        answers = self._weights[:, :-1] @ hog_features(patch) + self._weights[:, -1]
-        if answers[-1] > 0:
+        """From MOUTH_WINDOW, sampled in `frame`. None if the mouth is occluded."""
+        outputs = self._weights[:, :-1] @ hog_features(patch) + self._weights[:, -1]
+        if outputs[-1] > 0:
             return None
-        self._finder = self._finder or MouthSegmenter(patch)
-        blob = self._finder.find(patch, frame, elapsed)
-        return MouthMeasurement(np.concatenate([blob.features(), answers[:-1]]), blob)
+        self._segmenter = self._segmenter or MouthSegmenter(patch)
+        blob = self._segmenter.find(patch, frame, elapsed)
+        return MouthMeasurement(np.concatenate([blob.features(), outputs[:-1]]), blob)
 
 
-def change_from(rest: Floats, features: Floats) -> Floats:
-    """The blob's are limited, since one that has spread over the chin must not outvote the rest."""
-    change = features - rest
+def change_from(neutral: Floats, features: Floats) -> Floats:
+    """Changes are clipped, so that a blob that has spread over the chin cannot dominate."""
+    change = features - neutral
     change[np.isnan(change)] = 0
-    return np.asarray(np.clip(change, -_FURTHEST, _FURTHEST))
+    return np.asarray(np.clip(change, -_MAX_CHANGE, _MAX_CHANGE))
 
 
 class NeutralMouth:
-    """A running mean of the frames in which the mouth looks at rest."""
+    """A weighted running mean of the frames in which the mouth looks neutral."""
 
     def __init__(self) -> None:
-        self._rest, self._seconds = parameters("blobs_mouth")["rest"], _GUESS
+        self._neutral, self._seconds = parameters("blobs_mouth")["rest"], _PRIOR_SECONDS
 
     def changes(self, features: Floats) -> MouthChanges:
-        return MouthChanges(change_from(self._rest, features), self._seconds > _KNOWN)
+        return MouthChanges(change_from(self._neutral, features), self._seconds > _PERSONAL_SECONDS)
 
     def take(self, features: Floats) -> None:
-        """This is the rest, for good."""
-        self._rest, self._seconds = np.where(np.isnan(features), self._rest, features), math.inf
+        """Fix the neutral at these features."""
+        self._neutral = np.where(np.isnan(features), self._neutral, features)
+        self._seconds = math.inf
 
     def learn(self, features: Floats, changes: MouthChanges, elapsed: float) -> None:
-        shown = np.maximum(features[OF_SHAPES], 0) / _MOST_AT_REST
+        shown = np.maximum(features[OF_SHAPES], 0) / _NEUTRAL_LIMITS
         weight = elapsed * math.exp(-(float(shown @ shown) ** 2))
         if changes.personal:
-            moved = np.maximum(changes.mouth[OF_SHAPES], 0) / _STIRRING
-            weight *= _OPEN_MIND + math.exp(-float(moved @ moved))
+            moved = np.maximum(changes.mouth[OF_SHAPES], 0) / _MOTION_SCALES
+            weight *= _OUTLIER_WEIGHT + math.exp(-float(moved @ moved))
         if self._seconds < math.inf:
             self._seconds = min(self._seconds, _MEMORY) + weight
-            self._rest = self._rest + changes.mouth * (weight / self._seconds)
+            self._neutral = self._neutral + changes.mouth * (weight / self._seconds)

@@ -1,4 +1,8 @@
-"""Where in a whole picture a face might be: sections 2.2 and 3.1."""
+"""Face proposals in a whole image: sections 2.2 and 3.1.
+
+Face-shaped skin blobs come first, as in the paper. A sliding window then looks inside the blobs
+that are not face-shaped, as when a face has merged with a wall.
+"""
 
 from collections.abc import Iterator
 from functools import cache
@@ -9,28 +13,25 @@ import numpy as np
 from perception.reading import Floats, Picture
 from perception.resources import parameters
 from perception.tracking.blobs.frame import FaceFrame, SamplingWindow
-from perception.tracking.blobs.layout import CELLS, SCAN_WINDOW, descriptor
+from perception.tracking.blobs.layout import HOG_CELLS, SCAN_WINDOW, hog_descriptor
 from perception.tracking.blobs.mixture import (
     BRIGHTNESS,
     GREENNESS,
     REDNESS,
     ColourMixture,
     colours,
+    outer_products,
     prior,
-    products,
 )
-from perception.tracking.blobs.segmentation import FACE_WINDOW, MEAN_FACE_SIZE, Blob, grow
-
-# MERGED from perception.tracking.blobs.scan:
-# Looking for a face inside a blob that is not face-shaped, as when it has joined a wall.
+from perception.tracking.blobs.segmentation import FACE_WINDOW, MEAN_FACE_SIZE, Blob, find_blobs
 
 _SIZE_STEP = 1.22
-_STRIDE = (CELLS[SCAN_WINDOW.samples],) * 2
+_STRIDE = (HOG_CELLS[SCAN_WINDOW.samples],) * 2
 _BORDER = (4, 4)
 
 
 def _pyramid(grey: Picture) -> list[Picture]:
-    """Down to the window's size, and no further: OpenCV crashes on a picture that it overhangs."""
+    """Down to the window's size, and no further: OpenCV crashes on an image that it overhangs."""
     levels: list[Picture] = []
     size = np.array(grey.shape[::-1], float)
     while size.min() >= SCAN_WINDOW.samples - _BORDER[0] / 2:
@@ -42,18 +43,18 @@ def _pyramid(grey: Picture) -> list[Picture]:
 
 
 class SlidingWindowDetector:
-    """Slides the SCAN window over a grey picture. `weights` end with the constant."""
+    """HOG with a linear classifier, over an image pyramid. `weights` end with the intercept."""
 
     def __init__(self, weights: Floats) -> None:
-        self._descriptor = descriptor(SCAN_WINDOW.samples)
+        self._descriptor = hog_descriptor(SCAN_WINDOW.samples)
         self._descriptor.setSVMDetector(weights)
 
-    def levels(self, grey: Picture, least: float) -> Iterator[list[tuple[float, FaceFrame]]]:
-        """For each size of face, largest first: the places whose log odds pass `least`."""
+    def levels(self, grey: Picture, min_logit: float) -> Iterator[list[tuple[float, FaceFrame]]]:
+        """For each size of face, largest first: the windows whose log odds pass `min_logit`."""
         for level in reversed(_pyramid(grey)):
             across, down = np.divide(grey.shape[::-1], level.shape[::-1]).tolist()
             centimetre = across / SCAN_WINDOW.step
-            corners, odds = self._descriptor.detect(level, least, _STRIDE, _BORDER)
+            corners, odds = self._descriptor.detect(level, min_logit, _STRIDE, _BORDER)
             middles = (np.reshape(corners, (-1, 2)) + SCAN_WINDOW.samples / 2) @ (across, 1j * down)
             yield [
                 (
@@ -65,14 +66,14 @@ class SlidingWindowDetector:
 
 
 _SIDE, _COARSER = 288, 3
-"""The search sees this many pixels along the picture, and this many times fewer of its colour."""
-_POSSIBLE = -7.5
-"""The least log likelihood of skin."""
-_LEVELS = (0.6, 1.1, 1.6, 2.3, 3.2)
-"""Of ruddiness. The level that parts one face from a beige room is seldom right for the next."""
-_MIDDLE = SamplingWindow(3j, 9, 8).places()
-_LEAST_AREA = 20
-_MOST_BLOBS, _MOST_HITS = 4, 3
+"""The search sees this many pixels along the image, and this many times fewer of its colour."""
+_MIN_SKIN_LIKELIHOOD = -7.5
+"""A log density."""
+_REDNESS_THRESHOLDS = (0.6, 1.1, 1.6, 2.3, 3.2)
+"""The threshold that parts one face from a beige room is seldom right for the next."""
+_MIDDLE = SamplingWindow(3j, 9, 8).grid()
+_MIN_AREA = 20
+_MAX_BLOBS, _MAX_HITS = 4, 3
 _SCAN_ODDS = -2.0
 
 
@@ -81,23 +82,25 @@ def _skin_colour() -> ColourMixture:
     return prior("skin").marginal([REDNESS, GREENNESS])
 
 
-def _ruddiness(picture: Picture) -> Floats:
+def _redness(image: Picture) -> Floats:
     """How far each pixel is from grey towards red, or -inf if it cannot be skin.
 
-    In case the lamp is coloured, a pixel may also pass once the picture's mean colour is taken off.
+    In case the light is coloured, a pixel may also pass after grey-world white balance.
     """
-    seen = colours(picture)
-    seen[BRIGHTNESS] = 1
-    balanced = seen.copy()
-    balanced[:BRIGHTNESS] -= seen[:BRIGHTNESS].mean(axis=1, keepdims=True)
+    features = colours(image)
+    features[BRIGHTNESS] = 1
+    balanced = features.copy()
+    balanced[:BRIGHTNESS] -= features[:BRIGHTNESS].mean(axis=1, keepdims=True)
     likelihood = np.maximum(
-        *(_skin_colour().log_density(products(each)) for each in (seen, balanced))
+        *(_skin_colour().log_density(outer_products(each)) for each in (features, balanced))
     )
-    ruddiness = np.where(likelihood > _POSSIBLE, seen[REDNESS] - seen[GREENNESS] / 2, -np.inf)
-    return np.asarray(ruddiness).reshape(picture.shape[:2])
+    redness = np.where(
+        likelihood > _MIN_SKIN_LIKELIHOOD, features[REDNESS] - features[GREENNESS] / 2, -np.inf
+    )
+    return np.asarray(redness).reshape(image.shape[:2])
 
 
-def _unlikeness(blob: Blob) -> float:
+def _shape_cost(blob: Blob) -> float:
     """How far a blob is from an upright, filled ellipse, as long as a face with some neck."""
     length = abs(blob.long)
     filled = blob.area / (np.pi * length * blob.short)
@@ -118,33 +121,33 @@ def _frame_on(blob: Blob, scale: float) -> FaceFrame:
 
 
 class BlobSearch:
-    """One picture, made small, and how like skin each part of it is."""
+    """One image, downsampled, with a map of how like skin each part of it is."""
 
-    def __init__(self, picture: Picture) -> None:
-        self._scale = max(picture.shape) / _SIDE
+    def __init__(self, image: Picture) -> None:
+        self._scale = max(image.shape) / _SIDE
         size = [
-            max(round(side / self._scale / _COARSER), 1) * _COARSER for side in picture.shape[1::-1]
+            max(round(side / self._scale / _COARSER), 1) * _COARSER for side in image.shape[1::-1]
         ]
-        twice = cv2.resize(picture, (2 * size[0], 2 * size[1]))
+        twice = cv2.resize(image, (2 * size[0], 2 * size[1]))
         self.small = np.asarray(cv2.resize(twice, size, interpolation=cv2.INTER_AREA), np.uint8)
         coarse = cv2.resize(self.small, None, None, *(1 / _COARSER,) * 2, cv2.INTER_AREA)
-        self._skin = _ruddiness(np.asarray(coarse))
+        self._skin = _redness(np.asarray(coarse))
 
     def face_shaped(self) -> list[FaceFrame]:
         """The paper's way: the skin blobs that are nearest to a face in size and shape."""
-        supports = ((self._skin > level).view(np.uint8) for level in _LEVELS)
-        blobs = [blob for support in supports for blob in grow(support, 1, _LEAST_AREA)]
-        fitting = [blob for blob in blobs if blob.short > 1 and _unlikeness(blob) < 1]
-        fitting.sort(key=lambda blob: _unlikeness(blob) - np.log(blob.area) / 4)
-        return [_frame_on(blob, self._scale * _COARSER) for blob in fitting[:_MOST_BLOBS]]
+        supports = ((self._skin > level).view(np.uint8) for level in _REDNESS_THRESHOLDS)
+        blobs = [blob for support in supports for blob in find_blobs(support, 1, _MIN_AREA)]
+        fitting = [blob for blob in blobs if blob.short > 1 and _shape_cost(blob) < 1]
+        fitting.sort(key=lambda blob: _shape_cost(blob) - np.log(blob.area) / 4)
+        return [_frame_on(blob, self._scale * _COARSER) for blob in fitting[:_MAX_BLOBS]]
 
     def skin_share(self, frame: FaceFrame) -> float:
         """How much of a face's middle could be skin."""
         pixels = (frame.origin + _MIDDLE * frame.centimetre) / (self._scale * _COARSER)
-        places = pixels.imag.astype(int), pixels.real.astype(int)
+        indices = pixels.imag.astype(int), pixels.real.astype(int)
         return float(
             np.isfinite(
-                self._skin.flat[np.ravel_multi_index(places, self._skin.shape, "clip")]
+                self._skin.flat[np.ravel_multi_index(indices, self._skin.shape, "clip")]
             ).mean()
         )
 
@@ -164,4 +167,4 @@ class BlobSearch:
                     frames.append(
                         FaceFrame(self._scale * frame.origin, self._scale * frame.centimetre)
                     )
-            yield frames[:_MOST_HITS]
+            yield frames[:_MAX_HITS]

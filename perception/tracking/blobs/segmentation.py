@@ -1,4 +1,4 @@
-"""One face's skin against its background: sections 2.3, 2.4 and 3."""
+"""Segmenting a face's skin from its background, and growing blobs: sections 2.1, 2.3, 2.4 and 3."""
 
 import cmath
 import math
@@ -17,18 +17,15 @@ from perception.tracking.blobs.mixture import (
     ColourMixture,
     colours,
     has_colour,
+    outer_products,
     prior,
-    products,
     samples,
 )
-
-# MERGED from perception.tracking.blobs.growing:
-# From a support map to blobs: sections 2.1 and 3.1.
 
 Support = NDArray[np.uint8]
 """A map that is not 0 where a class has the pixel."""
 
-_ROUND = np.exp(2j * np.pi * np.linspace(0, 1, 33))
+_UNIT_CIRCLE = np.exp(2j * np.pi * np.linspace(0, 1, 33))
 
 
 class Blob(NamedTuple):
@@ -49,14 +46,14 @@ class Blob(NamedTuple):
         moments = cv2.moments(outline)
         area = moments["m00"]
         xx, xy, yy = moments["mu20"] / area, moments["mu11"] / area, moments["mu02"] / area
-        mean, lean = (xx + yy) / 2, complex((xx - yy) / 2, xy)
-        long = cmath.rect(2 * math.sqrt(mean + abs(lean)), cmath.phase(lean) / 2)
-        short = 2 * math.sqrt(max(mean - abs(lean), 0))
+        mean, anisotropy = (xx + yy) / 2, complex((xx - yy) / 2, xy)
+        long = cmath.rect(2 * math.sqrt(mean + abs(anisotropy)), cmath.phase(anisotropy) / 2)
+        short = 2 * math.sqrt(max(mean - abs(anisotropy), 0))
         return cls(outline, area, complex(moments["m10"], moments["m01"]) / area, long, short)
 
     def ellipse(self) -> np.ndarray:
         across = 1j * self.long / abs(self.long) * self.short
-        return np.asarray(self.centre + self.long * _ROUND.real + across * _ROUND.imag)
+        return np.asarray(self.centre + self.long * _UNIT_CIRCLE.real + across * _UNIT_CIRCLE.imag)
 
 
 @cache
@@ -64,11 +61,11 @@ def _neighbourhood(radius: int) -> np.ndarray:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
 
 
-def grow(support: Support, radius: int, least: float) -> list[Blob]:
-    """The blobs of at least `least` pixels, largest first. `radius` bridges gaps."""
+def find_blobs(support: Support, radius: int, min_area: float) -> list[Blob]:
+    """Connected components of at least `min_area` pixels, largest first, after a closing."""
     joined = cv2.morphologyEx(support, cv2.MORPH_CLOSE, _neighbourhood(radius))
     outlines = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    blobs = [Blob.inside(outline) for outline in outlines if cv2.contourArea(outline) >= least]
+    blobs = [Blob.inside(outline) for outline in outlines if cv2.contourArea(outline) >= min_area]
     return sorted(blobs, key=lambda blob: -blob.area)
 
 
@@ -76,8 +73,8 @@ FACE_WINDOW: Final = SamplingWindow(3j, 30, 28)
 MEAN_FACE_SIZE: Final = 13.6 + 16.3j
 """A face's width and height, in centimetres."""
 
-_PLACES = FACE_WINDOW.places()
-_FROM_MIDDLE = _PLACES - FACE_WINDOW.centre
+_GRID = FACE_WINDOW.grid()
+_FROM_MIDDLE = _GRID - FACE_WINDOW.centre
 _RADII = 2 * np.hypot(
     _FROM_MIDDLE.real / MEAN_FACE_SIZE.real, _FROM_MIDDLE.imag / MEAN_FACE_SIZE.imag
 )
@@ -85,17 +82,17 @@ FACE_CORE: Final = np.flatnonzero(_RADII < 0.92)
 _OUTSIDE = np.flatnonzero(_RADII > 1.15)
 _SECTORS = np.arange(6)[:, None] == (np.angle(_FROM_MIDDLE[_OUTSIDE]) * 3 / np.pi + 0.5) // 1 % 6
 _CORE_MEAN, _OUTSIDE_MEAN = (
-    np.bincount(part, minlength=len(_PLACES)).astype(np.float32) / len(part)
+    np.bincount(part, minlength=len(_GRID)).astype(np.float32) / len(part)
     for part in (FACE_CORE, _OUTSIDE)
 )
-_USUAL_AREA = np.pi / 4 * MEAN_FACE_SIZE.real * MEAN_FACE_SIZE.imag / FACE_WINDOW.step**2
-_MOST_SKIN, _MOST_BACKGROUND = 4, 8
-_PAUSE = 0.15
-"""Seconds between lessons, which cost more than the rest of a frame."""
+_MEAN_AREA = np.pi / 4 * MEAN_FACE_SIZE.real * MEAN_FACE_SIZE.imag / FACE_WINDOW.step**2
+_SKIN_COMPONENTS, _BACKGROUND_COMPONENTS = 4, 8
+_UPDATE_PERIOD = 0.15
+"""Seconds between updates of a mixture, each of which costs more than the rest of a frame."""
 
 
 class SkinSegmentation(NamedTuple):
-    """The AROUND window, cut in `frame`. `blob` is the skin, if it has about a face's size."""
+    """FACE_WINDOW, sampled in `frame`. `blob` is the skin, if it has about a face's size."""
 
     frame: FaceFrame
     support: Support
@@ -103,55 +100,56 @@ class SkinSegmentation(NamedTuple):
 
     @property
     def centre(self) -> complex | None:
-        """The blob's, in the picture's pixels."""
-        return self.frame.to_image(FACE_WINDOW.place(self.blob.centre)) if self.blob else None
+        """The blob's, in the image's pixels."""
+        return self.frame.to_image(FACE_WINDOW.to_face(self.blob.centre)) if self.blob else None
 
 
 def skin_samples(patch: Picture) -> Floats:
-    seen = colours(patch)
-    seen[BRIGHTNESS] -= seen[BRIGHTNESS] @ _CORE_MEAN
-    return samples(seen, _PLACES)
+    data = colours(patch)
+    data[BRIGHTNESS] -= data[BRIGHTNESS] @ _CORE_MEAN
+    return samples(data, _GRID)
 
 
-def _cut(picture: Picture, frame: FaceFrame) -> Picture:
+def _cut(image: Picture, frame: FaceFrame) -> Picture:
     patch = np.empty((FACE_WINDOW.samples, FACE_WINDOW.samples, 3), np.uint8)
-    FACE_WINDOW.crop(frame).cut(picture, patch)
+    FACE_WINDOW.crop(frame).cut(image, patch)
     return patch
 
 
 class SkinModel:
-    """Starts from the general model averaged with this face's. The background has no prior.
+    """Skin and background mixtures. The skin starts from a prior averaged with this face's.
 
-    The neck lies outside the face, so the background learns it, and its place keeps it apart.
+    The neck lies outside the face, so the background learns it, and its position keeps it apart.
     """
 
-    def __init__(self, picture: Picture, frame: FaceFrame) -> None:
-        seen, general = products(skin_samples(_cut(picture, frame))), prior("skin")
-        self.skin = AdaptiveMixture(general.averaged_with(seen[:, FACE_CORE]), _MOST_SKIN)
+    def __init__(self, image: Picture, frame: FaceFrame) -> None:
+        data, general = outer_products(skin_samples(_cut(image, frame))), prior("skin")
+        self.skin = AdaptiveMixture(general.averaged_with(data[:, FACE_CORE]), _SKIN_COMPONENTS)
         self.background = AdaptiveMixture(
-            ColourMixture.of_parts(seen[:, _OUTSIDE], _SECTORS, general.floor), _MOST_BACKGROUND
+            ColourMixture.of_parts(data[:, _OUTSIDE], _SECTORS, general.floor),
+            _BACKGROUND_COMPONENTS,
         )
-        self._seen, self._since = seen, 0.0
+        self._data, self._since = data, 0.0
 
-    def segment(self, picture: Picture, frame: FaceFrame) -> SkinSegmentation | None:
-        """Give each pixel to the likelier model. None if the picture has no colour there."""
-        patch = _cut(picture, frame)
+    def segment(self, image: Picture, frame: FaceFrame) -> SkinSegmentation | None:
+        """Give each pixel to the likelier model. None if the image has no colour there."""
+        patch = _cut(image, frame)
         if not has_colour(patch):
             return None
-        self._seen = products(skin_samples(patch))
-        skin = (self.skin.mixture.forms @ self._seen).max(axis=0)
-        background = (self.background.mixture.forms @ self._seen).max(axis=0)
+        self._data = outer_products(skin_samples(patch))
+        skin = (self.skin.mixture.forms @ self._data).max(axis=0)
+        background = (self.background.mixture.forms @ self._data).max(axis=0)
         # No one pixel may count for much, since a face that has moved has stray ones.
-        self.skin.watch(float(np.maximum(skin, -25) @ _CORE_MEAN))
-        self.background.watch(float(np.maximum(background, -25) @ _OUTSIDE_MEAN))
+        self.skin.record_fit(float(np.maximum(skin, -25) @ _CORE_MEAN))
+        self.background.record_fit(float(np.maximum(background, -25) @ _OUTSIDE_MEAN))
         support = (skin > background).view(np.uint8).reshape(patch.shape[:2])
-        blobs = [] if self.skin.collapsed else grow(support, 1, 0.45 * _USUAL_AREA)
+        blobs = [] if self.skin.collapsed else find_blobs(support, 1, 0.45 * _MEAN_AREA)
         return SkinSegmentation(frame, support, blobs[0] if blobs else None)
 
     def adapt(self, elapsed: float) -> None:
         """Call this once the last segmented window is known to have been on the face."""
         self._since += elapsed
         for model, part in ((self.skin, FACE_CORE), (self.background, _OUTSIDE)):
-            if model.collapsed or (model.stale and self._since > _PAUSE):
-                model.learn(self._seen[:, part])
+            if model.collapsed or (model.stale and self._since > _UPDATE_PERIOD):
+                model.learn(self._data[:, part])
                 self._since = 0.0

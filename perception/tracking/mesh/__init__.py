@@ -1,1 +1,1 @@
-"""TODO: merged."""
+"""The `mesh` tracker: Google's BlazeFace detectors and attention mesh, on LiteRT."""

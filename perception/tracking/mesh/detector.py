@@ -1,4 +1,7 @@
-"""Where and when to look for new faces, so that no single frame pays for a whole search."""
+"""Google's BlazeFace detectors (Bazarevsky et al. 2019), and the schedule on which they run.
+
+A search is cut into passes, so that no single frame pays for all of it.
+"""
 
 import math
 from collections.abc import Iterator
@@ -11,9 +14,6 @@ from perception.crop import MARGIN, SquareCrop, brighten, same_face
 from perception.litert import LiteRtNetwork
 from perception.reading import Picture
 from perception.resources import model_bytes
-
-# MERGED from perception.tracking.detector:
-# Google's BlazeFace detectors (Bazarevsky et al. 2019), for near faces and for far ones.
 
 
 class FaceProposal(NamedTuple):
@@ -45,12 +45,10 @@ class BlazeFace:
         """For faces down to about a twentieth of the view's width."""
         return cls("face_detection_full_range_sparse", 192, ((48, 1),))
 
-    def __call__(
-        self, picture: Picture, view: SquareCrop, least_score: float
-    ) -> list[FaceProposal]:
-        """The faces in one square view of the picture, the likeliest first."""
-        # Four samples a pixel keep small faces from breaking up, at any picture size.
-        view.cut(picture, self._double, cv2.BORDER_CONSTANT)
+    def __call__(self, image: Picture, view: SquareCrop, min_score: float) -> list[FaceProposal]:
+        """The faces in one square view, after non-maximum suppression, the most likely first."""
+        # 2x2 supersampling keeps small faces from aliasing, at any image size.
+        view.cut(image, self._double, cv2.BORDER_CONSTANT)
         small = cv2.resize(self._double, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         brighten(np.asarray(small, np.uint8))
         rgb = cv2.cvtColor(small, cv2.COLOR_BGR2RGB)
@@ -59,7 +57,7 @@ class BlazeFace:
         network.run()
 
         scores = network.outputs[1].ravel()
-        likely = np.flatnonzero(scores > least_score)
+        likely = np.flatnonzero(scores > min_score)
         likely = likely[np.argsort(-scores[likely])]
         # A row holds the box's centre and size, then the right eye and the left.
         rows = network.outputs[0][0, likely].view(np.complex64) / self._size
@@ -67,29 +65,29 @@ class BlazeFace:
         for index, (offset, size, right_eye, left_eye) in zip(
             likely.tolist(), rows[:, :4].tolist(), strict=True
         ):
-            level = left_eye - right_eye
-            if not level or size.real <= 0:
+            x_axis = left_eye - right_eye
+            if not x_axis or size.real <= 0:
                 continue
             centre = view.centre + view.edge * (complex(self._anchors[index]) + offset)
             crop = SquareCrop(
-                centre, view.edge * MARGIN * max(size.real, size.imag) * level / abs(level)
+                centre, view.edge * MARGIN * max(size.real, size.imag) * x_axis / abs(x_axis)
             )
             if not any(same_face(crop, other.crop) for other in found):
                 found.append(FaceProposal(crop, float(scores[index])))
         return found
 
 
-# Seconds between looks at one view: where most people stand while nobody does, elsewhere, and
-# where nothing has changed.
-_EAGER, _USUAL, _IDLE = 0.1, 0.36, 3.0
-_LOOKS_A_SECOND = 20
+# Seconds between passes over one view: the near view while nobody is tracked, any other, and one in
+# which nothing has changed.
+_NEAR_PERIOD, _PERIOD, _STATIC_PERIOD = 0.1, 0.36, 3.0
+_PASSES_A_SECOND = 20
 _TILE = 700
-"""Pictures wider than this are also searched in parts, for faces too small to show in the whole."""
+"""Images wider than this are also searched in tiles, for faces too small to show in the whole."""
 _PANORAMA = 2.5
-"""A picture this many times as long as it is broad is searched in a row of parts."""
-_MOST_BREADTHS = 256
+"""An image this many times as long as it is broad is searched in a row of tiles."""
+_MAX_BREADTHS = 256
 _CELLS, _SAMPLES = 40, 3
-_STIR = 12
+_MOTION_THRESHOLD = 12
 """The change of level in one cell that is more than a camera's noise."""
 
 
@@ -100,13 +98,13 @@ class DetectorPass(NamedTuple):
     view: SquareCrop
 
 
-class _Turn:
-    """A look, the seconds since it was taken, and the picture's cells as they were then."""
+class _ScheduledPass:
+    """A pass, the seconds since it last ran, and the image's cells as they were then."""
 
-    def __init__(self, look: DetectorPass, width: int, height: int) -> None:
-        self.look, self.age = look, 0.0
+    def __init__(self, detector_pass: DetectorPass, width: int, height: int) -> None:
+        self.detector_pass, self.age = detector_pass, 0.0
         self.cells: Picture | None = None
-        centre, half = look.view.centre, abs(look.view.edge) / 2
+        centre, half = detector_pass.view.centre, abs(detector_pass.view.edge) / 2
         self.part = tuple(
             slice(max(0, int((at - half) / side * _CELLS)), math.ceil((at + half) / side * _CELLS))
             for at, side in ((centre.imag, height), (centre.real, width))
@@ -114,76 +112,79 @@ class _Turn:
 
 
 class SearchScheduler:
-    """Hands out looks: all at once for a first picture, and in turn after that."""
+    """Hands out detector passes: all at once for a first frame, and a few a second after that."""
 
     def __init__(self) -> None:
         self.near, self._far = BlazeFace.near(), BlazeFace.far()
-        self._turns: list[_Turn] = []
+        self._schedule: list[_ScheduledPass] = []
         self._size = (0, 0)
-        self._owed = 0.0
+        self._budget = 0.0
 
-    def everywhere(self, width: int, height: int) -> list[DetectorPass]:
-        """Every look: the whole picture, a face that fills it, then its parts."""
+    def all_passes(self, width: int, height: int) -> list[DetectorPass]:
+        """Every pass: the whole image near and far, a face that fills it, then its tiles."""
         centre, long, short = complex(width, height) / 2, max(width, height), min(width, height)
-        looks = [
+        passes = [
             DetectorPass(self.near, SquareCrop(centre, long)),
             DetectorPass(self._far, SquareCrop(centre, long)),
             DetectorPass(self.near, SquareCrop(centre, max(2.0 * short, 1.2 * long))),
         ]
         if long > _PANORAMA * short:
-            breadth, along = max(short, long / _MOST_BREADTHS), 1 if width > height else 1j
+            breadth, along = max(short, long / _MAX_BREADTHS), 1 if width > height else 1j
             for detector, side in ((self.near, 2 * breadth), (self._far, breadth)):
                 # Neighbours share a third, so that each face is whole in one of them.
                 last, count = (long - side) / 2, math.ceil(1.5 * (long - side) / side) + 1
-                places = np.linspace(-last, last, count).tolist()
-                looks += [
-                    DetectorPass(detector, SquareCrop(centre + along * at, side)) for at in places
+                offsets = np.linspace(-last, last, count).tolist()
+                passes += [
+                    DetectorPass(detector, SquareCrop(centre + along * at, side)) for at in offsets
                 ]
         elif long > _TILE:
             side = 0.58 * long
             reach = [(length - side) / 2 for length in (width, height)]
             xs, ys = ((-r, r) if r > 0.05 * side else (0.0,) for r in reach)
-            looks += [
+            passes += [
                 DetectorPass(self._far, SquareCrop(centre + complex(x, y), side))
                 for y in ys
                 for x in xs
             ]
-        return looks
+        return passes
 
     def after_loss(self, width: int, height: int, lost: list[SquareCrop]) -> list[DetectorPass]:
-        """Where faces were a moment ago, then the whole picture in case of a cut."""
+        """Where faces were a moment ago, then the whole image in case of a cut."""
         around = [
             DetectorPass(self.near, SquareCrop(crop.centre, 2 * abs(crop.edge))) for crop in lost
         ]
-        for turn in self._turns:
-            turn.cells = None
-        return [*around, self.everywhere(width, height)[0]]
+        for scheduled in self._schedule:
+            scheduled.cells = None
+        return [*around, self.all_passes(width, height)[0]]
 
-    def in_turn(self, picture: Picture, elapsed: float, company: bool) -> Iterator[DetectorPass]:
-        """The looks that fall due in `elapsed` seconds. A view in which nothing stirs can wait."""
-        if (size := picture.shape[1::-1]) != self._size:
-            self._size, self._turns = size, [_Turn(each, *size) for each in self.everywhere(*size)]
+    def due_passes(self, image: Picture, elapsed: float, tracking: bool) -> Iterator[DetectorPass]:
+        """The passes that fall due in `elapsed` seconds. A view with no motion in it can wait."""
+        if (size := image.shape[1::-1]) != self._size:
+            self._size = size
+            self._schedule = [_ScheduledPass(each, *size) for each in self.all_passes(*size)]
         due = []
-        for place, turn in enumerate(self._turns):
-            turn.age += elapsed
-            if (late := turn.age - (_USUAL if place or company else _EAGER)) > -1e-3:
-                due.append((late, place))
-        self._owed = min(self._owed + elapsed * _LOOKS_A_SECOND, 1 + elapsed * _LOOKS_A_SECOND / 2)
-        if not due or self._owed < 1:
+        for index, scheduled in enumerate(self._schedule):
+            scheduled.age += elapsed
+            if (late := scheduled.age - (_PERIOD if index or tracking else _NEAR_PERIOD)) > -1e-3:
+                due.append((late, index))
+        self._budget = min(
+            self._budget + elapsed * _PASSES_A_SECOND, 1 + elapsed * _PASSES_A_SECOND / 2
+        )
+        if not due or self._budget < 1:
             return
-        cells = _cells(picture)
-        for _, place in sorted(due, reverse=True):
-            turn = self._turns[place]
-            before, now = turn.cells, cells[turn.part]
-            stirred = before is None or cv2.norm(before, now, cv2.NORM_INF) > _STIR
-            if self._owed >= 1 and (stirred or turn.age > _IDLE):
-                # Someone who has just come to rest gets a second look.
-                turn.cells = None if stirred and before is not None else now
-                turn.age, self._owed = 0.0, self._owed - 1
-                yield turn.look
+        cells = _cells(image)
+        for _, index in sorted(due, reverse=True):
+            scheduled = self._schedule[index]
+            before, now = scheduled.cells, cells[scheduled.part]
+            moved = before is None or cv2.norm(before, now, cv2.NORM_INF) > _MOTION_THRESHOLD
+            if self._budget >= 1 and (moved or scheduled.age > _STATIC_PERIOD):
+                # Someone who has just stopped moving gets a second pass.
+                scheduled.cells = None if moved and before is not None else now
+                scheduled.age, self._budget = 0.0, self._budget - 1
+                yield scheduled.detector_pass
 
 
-def _cells(picture: Picture) -> Picture:
+def _cells(image: Picture) -> Picture:
     side = _CELLS * _SAMPLES
-    samples = cv2.resize(picture, (side, side), interpolation=cv2.INTER_NEAREST)
+    samples = cv2.resize(image, (side, side), interpolation=cv2.INTER_NEAREST)
     return np.asarray(cv2.resize(samples, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA), np.uint8)

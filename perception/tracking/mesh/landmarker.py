@@ -4,8 +4,8 @@ The model has three kinds of operator that LiteRT lacks, all between its trunk a
 the lips and eyes. So it is cut in two there, and this module does their work.
 
 It is cut once more, after its stem. The stem takes over half the time, and a third of that would
-go on the rim of the picture, which holds no face. So the stem sees only the middle, and its output
-is reflected outwards to the full size. This moves the points about as much as shifting the picture
+go on the rim of the image, which holds no face. So the stem sees only the middle, and its output
+is reflected outwards to the full size. This moves the points about as much as shifting the image
 by one pixel does.
 """
 
@@ -16,14 +16,14 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from perception import landmarks as named
+from perception import landmarks as landmarks
 from perception.crop import SAMPLING, SquareCrop, affine, as_complex, bounds, brighten
 from perception.litert import LiteRtGraph, LiteRtNetwork
 from perception.reading import Floats, Picture
 from perception.resources import model_bytes
 
 _SIZE, _RIM = 192, 16
-"""The width of the network's picture, and of the rim that is left out."""
+"""The width of the network's image, and of the rim that is left out."""
 _MIDDLE = _SIZE - 2 * _RIM
 
 
@@ -34,16 +34,16 @@ _HALF_PIXEL = 0.5 + 0.5j
 _MAP_ORIGIN = complex(_MAP_RIM, _MAP_RIM) + _HALF_PIXEL
 _PATCH = 16
 _PATCH_MARGIN = 1.5
-_SKIN, _SKIN_COARSE = np.array(named.SKIN), np.array(named.SKIN_COARSE)
+_SKIN, _SKIN_COARSE = np.array(landmarks.SKIN), np.array(landmarks.SKIN_COARSE)
 # The outermost points of each region's list: the first rings of the lips, the last of the eyes.
 _OUTERMOST = (slice(39), slice(-39, None), slice(-39, None))
-_IRISES = tuple(range(first, first + 5) for first in (named.RIGHT_IRIS, named.LEFT_IRIS))
+_IRISES = tuple(range(first, first + 5) for first in (landmarks.RIGHT_IRIS, landmarks.LEFT_IRIS))
 
 
 class MeshOutput(NamedTuple):
-    """What the network saw.
+    """The network's output for one crop.
 
-    `points` are in the whole picture's pixels. `presence` is the logit of there being a face.
+    `points` are in the whole image's pixels. `presence` is the logit of there being a face.
     `appearance` is a vector of the network's inner activations, for what points cannot show.
     """
 
@@ -56,23 +56,25 @@ class MeshOutput(NamedTuple):
 def _parts() -> tuple[bytes, bytes, bytes, list[dict[str, Any]]]:
     graph = LiteRtGraph(model_bytes("face_landmark_with_attention"))
     graph.feed_with_bgr("bgr", "input_1", "conv2d/Kernel")
-    stem = graph.cut(["bgr"], ["p_re_lu_3", "p_re_lu_5"])
-    trunk = graph.cut(["p_re_lu_5"], ["output_mesh", "conv_faceflag", "p_re_lu_8", "p_re_lu_19"])
+    stem = graph.subgraph(["bgr"], ["p_re_lu_3", "p_re_lu_5"])
+    trunk = graph.subgraph(
+        ["p_re_lu_5"], ["output_mesh", "conv_faceflag", "p_re_lu_8", "p_re_lu_19"]
+    )
     copies = ("", "_1", "_2")
-    graph.join(
+    graph.concatenate(
         "heads",
         [
             *("conv_lips", "conv_left_eye", "conv_left_iris", "conv_right_eye", "conv_right_iris"),
             *("p_re_lu_30", "p_re_lu_45", "p_re_lu_52", "p_re_lu_65", "p_re_lu_72"),
         ],
     )
-    heads = graph.cut([f"transform_tensor_bilinear_v2{copy}" for copy in copies], ["heads"])
+    heads = graph.subgraph([f"transform_tensor_bilinear_v2{copy}" for copy in copies], ["heads"])
     regions = [graph.custom_options(f"landmarks_to_transform_matrix_v2{copy}") for copy in copies]
     return stem, trunk, heads, regions
 
 
 class AttentionMesh:
-    """Finds 478 points in a levelled square around a face. Not for two threads at once.
+    """Finds 478 landmarks in an upright crop of a face. Not thread-safe.
 
     The networks empty the processor's caches, after which each NumPy call costs microseconds. So
     the work between them is done in as few calls as it can be.
@@ -83,7 +85,7 @@ class AttentionMesh:
         self._stem = LiteRtNetwork(stem, (1, _MIDDLE, _MIDDLE, 3))
         self._trunk, self._heads = LiteRtNetwork(trunk), LiteRtNetwork(heads)
         lips, right_eye, left_eye = subsets = [region["subset_idxs"] for region in regions]
-        # A row a region: the two points that level it, then the points that can bound it.
+        # A row a region: the two points that give its rotation, then the points that can bound it.
         self._regions = np.array(
             [
                 [region["left_rotation_idx"], region["right_rotation_idx"], *subset[outer]]
@@ -100,57 +102,55 @@ class AttentionMesh:
         self._local = local.view(np.complex64)
         ends = np.cumsum([len(indices) for indices in refined[:2]])
         self._region_points = np.split(local.reshape(1, -1, 2), ends, axis=1)
-        self._fine = np.empty((1, len(_SKIN), named.FINE_CHANNELS), np.float32)
-        self._coarse = np.empty((1, len(_SKIN_COARSE), named.COARSE_CHANNELS), np.float32)
+        self._fine = np.empty((1, len(_SKIN), landmarks.FINE_CHANNELS), np.float32)
+        self._coarse = np.empty((1, len(_SKIN_COARSE), landmarks.COARSE_CHANNELS), np.float32)
         self._appearance = [
             part.ravel() for part in (self._trunk.outputs[3], inner, self._fine, self._coarse)
         ]
         self._found = self._trunk.outputs[0].reshape(-1, 3)
-        self._points = np.empty((named.POINTS, 3), np.float32)
+        self._points = np.empty((landmarks.POINTS, 3), np.float32)
         self._plane = as_complex(self._points)
-        self._iris_depth = np.zeros((10, named.MESH_POINTS), np.float32)
-        self._iris_depth[:5, named.RIGHT_EYE] = 1 / len(named.RIGHT_EYE)
-        self._iris_depth[5:, named.LEFT_EYE] = 1 / len(named.LEFT_EYE)
+        self._iris_depth = np.zeros((10, landmarks.MESH_POINTS), np.float32)
+        self._iris_depth[:5, landmarks.RIGHT_EYE] = 1 / len(landmarks.RIGHT_EYE)
+        self._iris_depth[5:, landmarks.LEFT_EYE] = 1 / len(landmarks.LEFT_EYE)
 
-    def __call__(self, picture: Picture, crop: SquareCrop) -> MeshOutput:
-        """Read one square of a picture."""
+    def __call__(self, image: Picture, crop: SquareCrop) -> MeshOutput:
+        """Read one square of an image."""
         points, plane = self._points, self._plane
-        SquareCrop(crop.centre, crop.edge * _MIDDLE / _SIZE).cut(picture, self._face)
+        SquareCrop(crop.centre, crop.edge * _MIDDLE / _SIZE).cut(image, self._face)
         lit = brighten(self._face)
         self._stem.run()
         cv2.copyMakeBorder(self._middle, *(_MAP_RIM,) * 4, cv2.BORDER_REFLECT, self._whole)
         self._trunk.run()
-        points[: named.MESH_POINTS] = self._found
-        points[named.MESH_POINTS :, 2] = self._iris_depth @ self._found[:, 2]
+        points[: landmarks.MESH_POINTS] = self._found
+        points[landmarks.MESH_POINTS :, 2] = self._iris_depth @ self._found[:, 2]
 
-        ways_back = [
+        inverse_maps = [
             _cut_patch(self._fine_map, region, patch)
             for region, patch in zip(plane[self._regions].tolist(), self._patches, strict=True)
         ]
         self._heads.run()
-        for region_points, matrix in zip(self._region_points, ways_back, strict=True):
+        for region_points, matrix in zip(self._region_points, inverse_maps, strict=True):
             cv2.transform(region_points, matrix, region_points)
         plane[self._refined] = self._local
 
         _sample(self._fine_map, plane[_SKIN] * _MAP_SCALE - _MAP_ORIGIN, self._fine)
         _sample(self._coarse_map, plane[_SKIN_COARSE] * _MAP_SCALE / 2 - _HALF_PIXEL, self._coarse)
         presence = self._trunk.outputs[1].item() if lit else -math.inf
-        return MeshOutput(
-            crop.to_picture(points, _SIZE), presence, np.concatenate(self._appearance)
-        )
+        return MeshOutput(crop.to_image(points, _SIZE), presence, np.concatenate(self._appearance))
 
 
 def _cut_patch(feature_map: Floats, region: list[complex], patch: Floats) -> np.ndarray:
     """Fill a head's input with its part of the feature map.
 
-    Returns the matrix that takes that head's points back to the network's picture.
+    Returns the matrix that takes that head's points back to the network's image.
     """
-    level = (region[1] - region[0]) or 1
-    level /= abs(level)
-    low, high = bounds(region[2:], level)
-    across = level * (high - low).real * _PATCH_MARGIN / _PATCH
-    down = level * 1j * (high - low).imag * _PATCH_MARGIN / _PATCH
-    corner = (level * (low + high) - (across + down) * _PATCH) / 2
+    x_axis = (region[1] - region[0]) or 1
+    x_axis /= abs(x_axis)
+    low, high = bounds(region[2:], x_axis)
+    across = x_axis * (high - low).real * _PATCH_MARGIN / _PATCH
+    down = x_axis * 1j * (high - low).imag * _PATCH_MARGIN / _PATCH
+    corner = (x_axis * (low + high) - (across + down) * _PATCH) / 2
     x, y = across * _MAP_SCALE, down * _MAP_SCALE
     first = corner * _MAP_SCALE + (x + y) / 2 - _MAP_ORIGIN
     matrix = affine(x, y, first)
@@ -159,7 +159,7 @@ def _cut_patch(feature_map: Floats, region: list[complex], patch: Floats) -> np.
     return matrix
 
 
-def _sample(feature_map: Floats, places: np.ndarray, out: Floats) -> None:
+def _sample(feature_map: Floats, points: np.ndarray, out: Floats) -> None:
     """Fill `out` with a feature map's channels at each of some places on it."""
-    cells = places.view(np.float32).reshape(1, -1, 2)
+    cells = points.view(np.float32).reshape(1, -1, 2)
     cv2.remap(feature_map, cells, None, cv2.INTER_LINEAR, out)  # type: ignore[call-overload]

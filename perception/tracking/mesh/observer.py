@@ -1,16 +1,16 @@
-"""One person as the `mesh` tracker sees them, with their resting face and what they have taught."""
+"""The `mesh` tracker's observer: it learns a person's neutral face, and applies their profile."""
 
 from typing import NamedTuple
 
 import cv2
 
-from perception.classifiers.base import ClassifierSet, intensity_of
-from perception.classifiers.exemplar import ADAPTED, ExemplarClassifier
+from perception.classifiers.base import ClassifierSet
+from perception.classifiers.exemplar import ADAPTED_CLASSIFIER, ExemplarClassifier, intensity_of
 from perception.crop import SquareCrop
-from perception.estimator import Estimator, Measurement
+from perception.estimator import Measurement, shipped_estimator
 from perception.features.face import FaceFeatures, NeutralBaseline
 from perception.features.motion import MotionFilter, corrected_rotation
-from perception.features.neutral import RESTFUL, THE_SAME, NeutralLearner, StoredNeutral
+from perception.features.neutral import MAY_BE_NEUTRAL, SAME_PERSON, NeutralLearner, StoredNeutral
 from perception.geometry import ReferencePose, euler_angles, head_position
 from perception.landmarks import COARSE
 from perception.methods import Methods
@@ -21,165 +21,155 @@ from perception.tracking.base import FaceObservation, FaceObserver
 from perception.tracking.mesh.tracker import MeshTracker
 from perception.zones import FaceQuery
 
-_TRUSTED = 0.5
-_AT_REST = 0.7
-_ALIKE = 0.26
+_MIN_CONFIDENCE = 0.5
+_AT_NEUTRAL = 0.7
+_MAX_APPEARANCE_CHANGE = 0.26
 """Faces whose coarse appearances differ by this share or less are one person's."""
 
 
 class MeasuredDetection(NamedTuple):
-    """A sighting with its code, by which people are told apart."""
+    """A `FaceDetection` with its embedding, by which people are told apart."""
 
-    track: int
+    track_id: int
     crop: SquareCrop
     points: Floats
-    seen: Measurement
+    measurement: Measurement
 
 
-class _Measuring:
+class _MeasuringTracker:
     def __init__(self, max_faces: int) -> None:
-        self.wanted = FaceQuery(max_faces)
-        self._tracker, self._measure = MeshTracker(max_faces), Estimator().measure
+        self.query = FaceQuery(max_faces)
+        self._tracker, self._measure = MeshTracker(max_faces), shipped_estimator().measure
 
-    def update(self, picture: Picture, elapsed: float) -> list[MeasuredDetection]:
-        self._tracker.wanted = self.wanted
+    def update(self, image: Picture, elapsed: float) -> list[MeasuredDetection]:
+        self._tracker.query = self.query
         return [
-            MeasuredDetection(track, crop, points, self._measure(points, appearance))
-            for track, points, appearance, _, crop in self._tracker.update(picture, elapsed)
+            MeasuredDetection(track_id, crop, points, self._measure(points, appearance))
+            for track_id, points, appearance, _, crop in self._tracker.update(image, elapsed)
         ]
 
 
 class MeshObserver(FaceObserver[MeasuredDetection]):
-    """`known` is true while this is taken to be the person of the profile that they were given.
+    """`is_owner` is true while this is taken to be the person of the profile that was set."""
 
-    `seen` is the face in the last frame.
-    """
-
-    seen: Measurement
+    supports_profiles = True
+    measurement: Measurement
 
     def __init__(self, methods: Methods) -> None:
-        self.known = False
-        self._jury, self._estimator = ClassifierSet(methods), Estimator()
-        self._neutral = NeutralLearner(self._estimator.code_size)
-        self._ahead: ReferencePose | None = None
-        self._rest, self._motion = NeutralBaseline(), MotionFilter()
-        self._taught: ExemplarClassifier | None = None
+        self.is_owner = False
+        self._classifiers, self._estimator = ClassifierSet(methods), shipped_estimator()
+        self._neutral = NeutralLearner(self._estimator.embedding_size)
+        self._reference_pose: ReferencePose | None = None
+        self._baseline, self._motion = NeutralBaseline(), MotionFilter()
+        self._exemplars: ExemplarClassifier | None = None
         self._talking = TalkingDetector()
         self._size = (0, 0)
         self._stored: StoredNeutral | None = None
-        self._passed: Measurement | None = None
-        self._passing: Measurement | None = None
+        self._verified: Measurement | None = None
+        self._pending: Measurement | None = None
 
     @staticmethod
-    def tracker(max_faces: int) -> _Measuring:
-        return _Measuring(max_faces)
+    def new_tracker(max_faces: int) -> _MeasuringTracker:
+        return _MeasuringTracker(max_faces)
 
-    def doubt(self, sighting: MeasuredDetection) -> float | None:
-        """The network compares a face with a resting one, so it cannot judge two grimaces.
+    def mismatch(self, detection: MeasuredDetection) -> float | None:
+        """The network compares a face with a neutral one, so it cannot judge two grimaces.
 
-        Most frames are so like the last that passed that it is not asked at all.
+        Most frames are so like the last verified one that it is not run at all.
         """
-        if self._passed is None or self._passing is self.seen:
-            self._passed = self.seen
-        looks = sighting.seen.appearance[COARSE], self._passed.appearance[COARSE]
-        if cv2.norm(*looks, cv2.NORM_L2 | cv2.NORM_RELATIVE) < _ALIKE:
+        if self._verified is None or self._pending is self.measurement:
+            self._verified = self.measurement
+        appearances = detection.measurement.appearance[COARSE], self._verified.appearance[COARSE]
+        if cv2.norm(*appearances, cv2.NORM_L2 | cv2.NORM_RELATIVE) < _MAX_APPEARANCE_CHANGE:
             return 0.0
-        code, passed, neutral = sighting.seen.embedding, self._passed.embedding, self._neutral
-        ask, doubts, restful = self._estimator.estimate, [], neutral.trust > _TRUSTED
-        for face, rest in (*[(code, neutral.embedding)] * restful, (code, passed), (passed, code)):
-            estimate = ask(face, rest, 1)
-            if estimate.stranger < THE_SAME:
-                self._passing = sighting.seen
-                return estimate.stranger
-            doubts.append(estimate.stranger)
-            restful |= estimate.looks_resting > RESTFUL
-        return min(doubts) if restful else None
+        embedding, verified = detection.measurement.embedding, self._verified.embedding
+        pairs, mismatches = [(embedding, verified), (verified, embedding)], []
+        if has_neutral := self._neutral.confidence > _MIN_CONFIDENCE:
+            pairs.insert(0, (embedding, self._neutral.embedding))
+        for face, reference in pairs:
+            estimate = self._estimator.estimate(face, reference, 1)
+            if estimate.mismatch < SAME_PERSON:
+                self._pending = detection.measurement
+                return estimate.mismatch
+            mismatches.append(estimate.mismatch)
+            has_neutral |= estimate.looks_neutral > MAY_BE_NEUTRAL
+        return min(mismatches) if has_neutral else None
 
-    def use(self, methods: Methods) -> None:
-        self._jury.use(methods)
+    def select(self, methods: Methods) -> None:
+        self._classifiers.select(methods)
 
     def interrupt(self) -> None:
         self._motion.reset()
 
     def take_neutral(self) -> None:
-        profile = self.profile_now()
-        self._ahead = profile.ahead()
+        profile = self.current_profile()
+        self._reference_pose = profile.reference_pose()
         self._adopt(profile.neutral_face())
 
-    def introduce(self, profile: Profile, taught: ExemplarClassifier | None) -> None:
-        """Offer a profile, which is used for as long as this seems to be its person."""
-        self._ahead, self._taught = profile.ahead(), taught
+    def set_profile(self, profile: Profile, exemplars: ExemplarClassifier | None) -> None:
+        self._reference_pose, self._exemplars = profile.reference_pose(), exemplars
         face = profile.neutral_face()
         self._stored = StoredNeutral(face, learned=profile.learned, confirmed=profile.confirmed)
 
-    def profile_now(self) -> Profile:
-        """A profile with the last frame as the neutral, and its pose as straight ahead."""
-        seen = self.seen
-        correction = self._estimator.estimate(seen.embedding, seen.embedding, 1).correction
-        turn = corrected_rotation(seen.aligned, correction)
-        return Profile.of(seen, (euler_angles(turn), head_position(seen.aligned, self._size)))
+    def current_profile(self) -> Profile:
+        face = self.measurement
+        correction = self._estimator.estimate(face.embedding, face.embedding, 1).correction
+        rotation = corrected_rotation(face.aligned, correction)
+        return Profile.of(face, (euler_angles(rotation), head_position(face.aligned, self._size)))
 
-    def profile_learned(self) -> Profile | None:
-        """A profile of the resting face learned so far, if it is well known."""
+    def learned_profile(self) -> Profile | None:
         neutral = self._neutral
-        if not (neutral.example and neutral.trust > 0.9):
+        if not (neutral.example and neutral.confidence > 0.9):
             return None
         return Profile(VERSION, StoredFace.of(neutral.example), confirmed=neutral.confirmed)
 
     def observe(
-        self, picture: Picture, sighting: MeasuredDetection, elapsed: float, steady: bool
+        self, image: Picture, detection: MeasuredDetection, elapsed: float, stable: bool
     ) -> FaceObservation:
-        self._size = picture.shape[1], picture.shape[0]
-        seen = self.seen = sighting.seen
-        neutral, stored, earlier = self._neutral, self._stored, None
+        self._size = image.shape[1], image.shape[0]
+        face = self.measurement = detection.measurement
+        neutral, stored, by_stored = self._neutral, self._stored, None
         if stored:
-            earlier = stored.compare(self._estimator, seen, neutral, elapsed)
+            by_stored = stored.compare(face, neutral, elapsed)
             if stored.matched:
                 self._adopt(stored.face)
-        own = shapes = estimate = self._estimator.estimate(
-            seen.embedding, neutral.embedding, neutral.trust
-        )
-        example = neutral.example if neutral.trust > _TRUSTED else None
-        if stored and earlier and stored.learned:
+
+        own = self._estimator.estimate(face.embedding, neutral.embedding, neutral.confidence)
+        shapes = estimate = own
+        example = neutral.example if neutral.confidence > _MIN_CONFIDENCE else None
+        if stored and by_stored and stored.learned:
             if stored.gives_labels:
-                shapes, estimate, example = earlier, earlier, stored.face
-            elif neutral.trust < 1:
-                change = (1 - neutral.trust) * (earlier.weights - own.weights)
+                shapes, estimate, example = by_stored, by_stored, stored.face
+            elif neutral.confidence < 1:
+                change = (1 - neutral.confidence) * (by_stored.weights - own.weights)
                 shapes = own._replace(weights=own.weights + change)
             else:
                 self._stored = None
-        self._rest.follow(example.aligned if example else None)
-        cues = FaceFeatures(picture, sighting.points, seen.aligned, estimate, self._rest)
-        verdict = self._jury(cues, elapsed)
-        if self._taught and self.known and self._jury.methods.classifier == ADAPTED:
+
+        self._baseline.set_face(example.aligned if example else None)
+        features = FaceFeatures(image, detection.points, face.aligned, estimate, self._baseline)
+        labels = self._classifiers(features, elapsed)
+        adaptable = self._classifiers.methods.classifier == ADAPTED_CLASSIFIER
+        if self._exemplars and self.is_owner and adaptable:
+            # The classifier's own detector cannot serve: it skips the frames with an occluded
+            # mouth, and starts again whenever a method changes.
             talking = self._talking(estimate.weights, elapsed)
-            verdict = self._taught.revise(verdict, seen, neutral.embedding, estimate, talking)
-        if steady:
-            self.known &= neutral.watch(seen, own, elapsed)
-            if cues.wrinkles_measured and estimate.resting > _AT_REST:
-                self._rest.learn(cues, elapsed)
+            labels = self._exemplars.refine(labels, face, neutral.embedding, estimate, talking)
+        if stable:
+            self.is_owner &= neutral.update(face, own, elapsed)
+            if features.wrinkles_measured and estimate.at_neutral > _AT_NEUTRAL:
+                self._baseline.learn(features, elapsed)
+
+        points, pose = detection.points, self._reference_pose
         motion = self._motion(
-            sighting.points,
-            seen.aligned,
-            shapes,
-            self._size,
-            elapsed,
-            self._ahead,
-            self.smoothing,
+            points, face.aligned, shapes, self._size, elapsed, pose, self.smoothing
         )
-        return FaceObservation(motion, verdict)
+        return FaceObservation(motion, labels)
 
     def intensity(self, observation: FaceObservation) -> float:
-        return taught_intensity(observation, self._taught)
+        return intensity_of(observation.labels.emotion, observation.motion.weights, self._exemplars)
 
     def _adopt(self, face: Measurement) -> None:
-        self._neutral.adopt(face, taken=self._ahead is not None)
-        self._stored, self._rest, self.known = None, NeutralBaseline(), True
+        self._neutral.adopt(face, taken=self._reference_pose is not None)
+        self._stored, self._baseline, self.is_owner = None, NeutralBaseline(), True
         self._motion.reset()
-
-
-def taught_intensity(observation: FaceObservation, taught: ExemplarClassifier | None) -> float:
-    """How fully an expression is shown, by the person's own examples if it is one of theirs."""
-    emotion, weights = observation.verdict.emotion, observation.motion.weights
-    own = taught.intensity(emotion, weights) if taught else None
-    return intensity_of(emotion, weights) if own is None else own

@@ -1,7 +1,7 @@
-"""Fitting the wireframe to a face, which the paper's users did with clicks.
+"""Aligning the wireframe to a face, which the paper's users did with clicks.
 
-Each stage is one matrix that turns the look of a texture into a step: the supervised descent of
-Xiong and De la Torre (2013).
+This is the supervised descent method of Xiong and De la Torre (2013): each stage is one matrix that
+turns a texture's features into a step.
 """
 
 from typing import NamedTuple
@@ -17,46 +17,48 @@ _ONE = np.ones(1, np.float32)
 
 
 class FitScores(NamedTuple):
-    """Log odds: that a texture is a face with the wireframe on it, that its mouth is hidden, and
-    that a stranger would take it to be at rest."""
+    """Log odds: that a texture is a well aligned face, that its mouth is occluded, and that it
+    would look neutral to someone who did not know the person."""
 
     face: float
-    hidden: float
-    resting: float
+    occluded: float
+    neutral: float
 
 
 def descent_features(texture: FaceTexture) -> Floats:
-    """What a stage reads."""
+    """The input of a stage, and of `score_fit`."""
     state = texture.state
     return np.concatenate(
-        [texture.summary, state[: PITCH + 1], state[SHAPE], _ONE], dtype=np.float32
+        [texture.descriptor, state[: PITCH + 1], state[SHAPE], _ONE], dtype=np.float32
     )
 
 
-def reference_features(texture: FaceTexture, first: FaceTexture) -> Floats:
-    """What the matrix that compares a face with its own first frame reads."""
-    now, then = texture.state, first.state
+def reference_features(texture: FaceTexture, reference: FaceTexture) -> Floats:
+    """The input of the regression that corrects a state by the reference frame."""
+    now, then = texture.state, reference.state
     moved = now[:MOVING] - then[:MOVING]
-    parts = texture.summary - first.summary, moved[[YAW, PITCH]], moved[UNITS]
+    parts = texture.descriptor - reference.descriptor, moved[[YAW, PITCH]], moved[UNITS]
     return np.concatenate(parts, dtype=np.float32)
 
 
-def identity_features(texture: FaceTexture, first: FaceTexture) -> Floats:
-    """What tells two people apart. Laid flat, all faces are too alike for a correlation to."""
-    return np.concatenate([np.abs(texture.summary - first.summary), _ONE])
+def identity_features(texture: FaceTexture, reference: FaceTexture) -> Floats:
+    """The input of `mismatch_logit`. Shape-free textures are too alike for a correlation."""
+    return np.concatenate([np.abs(texture.descriptor - reference.descriptor), _ONE])
 
 
-def placed(patch: FacePatch, state: State, stages: slice = slice(None)) -> FaceTexture:
+def align(patch: FacePatch, state: State, stages: slice = slice(None)) -> FaceTexture:
     """The texture of the best fit near a state. Later stages take smaller steps."""
     for stage in parameters("wireframe_fit")["stages"][stages]:
         state = apply_step(state, stage @ descent_features(patch.texture(state)))
     return patch.texture(state)
 
 
-def strangeness(texture: FaceTexture, first: FaceTexture) -> float:
-    """The log odds that a texture is of someone other than the first frame's person."""
-    return float(parameters("wireframe_readout")["stranger"] @ identity_features(texture, first))
+def mismatch_logit(texture: FaceTexture, reference: FaceTexture) -> float:
+    """The log odds that a texture is of someone other than the reference's person."""
+    return float(
+        parameters("wireframe_readout")["stranger"] @ identity_features(texture, reference)
+    )
 
 
-def judged(texture: FaceTexture) -> FitScores:
+def score_fit(texture: FaceTexture) -> FitScores:
     return FitScores(*(parameters("wireframe_fit")["judges"] @ descent_features(texture)).tolist())

@@ -1,5 +1,8 @@
-"""Section 2: 2D motions by template matching at several resolutions, and what they say of the
-3D motion, as the normal equations of a least-squares problem."""
+"""Section 2: following a face by template matching, and solving for its 3D motion.
+
+Pyramidal Lucas-Kanade gives each template's 2D motion. The step in the state that explains them is
+found by iteratively reweighted least squares (IRLS), under a Gaussian prior.
+"""
 
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
@@ -20,8 +23,8 @@ from perception.tracking.wireframe.state import (
     UNITS,
     State,
     apply_step,
+    centimetre_of,
     crop_of,
-    level_of,
     rotation_of,
     step_between,
 )
@@ -42,7 +45,7 @@ _SIDE = (
     (1.3, -7.6), (4.1, -6.6), (2.3, -9.0),
 )  # fmt: skip
 _CENTRES = np.array([*_MIDLINE, *_SIDE, *((-x, y) for x, y in _SIDE)], np.float32)
-"""The places of the templates."""
+"""The surface points of the templates."""
 _PIXELS = pixels_of(_CENTRES)
 _TEMPLATE = 9, 9
 _MIDDLES = (_PIXELS.round() @ (1, COLUMNS)).astype(int)[:, None] + np.add.outer(
@@ -52,30 +55,30 @@ _MIDDLES = (_PIXELS.round() @ (1, COLUMNS)).astype(int)[:, None] + np.add.outer(
 _STOP = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.04
 _NOISE = 0.1
 """The mean difference in a texture's levels that even a perfect match leaves."""
-_BEST = 0.25
+_MIN_ERROR = 0.25
 """No match is trusted to less than this many pixels."""
-_OUTLYING = 32.0, 4.0, 4.0
-"""In each round, the squared deviations at which a match counts half."""
-_SAME_TURN = 0.05
-"""Radians, within which a step's effects are taken to be the same."""
+_CAUCHY_SCALES = 32.0, 4.0, 4.0
+"""In each IRLS round, the squared residual at which a match has half its weight."""
+_ANGLE_STEP = 0.05
+"""Radians. The Jacobian is cached for yaws and pitches rounded to this."""
 
 
 class NormalEquations(NamedTuple):
-    """Evidence about a step: the likeliest solves `information @ step = pull`."""
+    """A Gaussian over steps, in information form: its mode solves `information @ step = vector`."""
 
     information: Matrix
-    pull: State
+    vector: State
 
     @classmethod
     def about(cls, step: State, information: Matrix) -> NormalEquations:
         return cls(information, information @ step)
 
-    def joined(self, other: NormalEquations) -> NormalEquations:
-        return NormalEquations(self.information + other.information, self.pull + other.pull)
+    def combined(self, other: NormalEquations) -> NormalEquations:
+        return NormalEquations(self.information + other.information, self.vector + other.vector)
 
     def step(self) -> State:
         return np.asarray(
-            cv2.solve(self.information, self.pull, flags=cv2.DECOMP_CHOLESKY)[1][:, 0]
+            cv2.solve(self.information, self.vector, flags=cv2.DECOMP_CHOLESKY)[1][:, 0]
         )
 
 
@@ -86,20 +89,21 @@ class TemplateSet:
         self.texture = texture
 
     @cached_property
-    def _sharpness(self) -> tuple[Floats, Floats]:
-        """The square root of each template's 2x2 matrix of gradients, and that matrix's trace.
+    def _structure_tensors(self) -> tuple[Floats, Floats]:
+        """The Cholesky factor of each template's structure tensor, and the tensor's trace.
 
-        A template that shows an edge can tell no motion along that edge.
+        A template that shows an edge can tell no motion along that edge: the aperture problem.
         """
-        slopes = self.texture.slopes.reshape(-1, 2).take(_MIDDLES, axis=0)
-        (xx, xy), (_, yy) = (slopes.swapaxes(1, 2) @ slopes).transpose(1, 2, 0) / len(_MIDDLES[0])
+        gradients = self.texture.gradients.reshape(-1, 2).take(_MIDDLES, axis=0)
+        tensors = gradients.swapaxes(1, 2) @ gradients
+        (xx, xy), (_, yy) = tensors.transpose(1, 2, 0) / len(_MIDDLES[0])
         root = np.sqrt(xx + 1e-6)
         mixed = xy / root
         rows = root, mixed, 0 * root, np.sqrt(np.abs(yy - mixed * mixed))
         return np.array(rows).T.reshape(-1, 2, 2), xx + yy
 
     def step_to(
-        self, texture: FaceTexture, prior: NormalEquations, levels: int, trust: float
+        self, texture: FaceTexture, prior: NormalEquations, levels: int, weight: float
     ) -> State:
         """The step that best agrees with `prior` and with where the templates are in a texture."""
         found, matched, errors = cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
@@ -107,22 +111,22 @@ class TemplateSet:
             winSize=_TEMPLATE, maxLevel=levels - 1, criteria=_STOP,
         )  # fmt: skip
         motions = np.where(matched, found - _PIXELS, 0)[..., None]
-        yaw, pitch = (round(angle / _SAME_TURN) for angle in texture.state[:2].tolist())
-        effects, facing = _effects(yaw * _SAME_TURN, pitch * _SAME_TURN)
-        roots, traces = self._sharpness
+        yaw, pitch = (round(angle / _ANGLE_STEP) for angle in texture.state[:2].tolist())
+        jacobian, facing = _jacobian(yaw * _ANGLE_STEP, pitch * _ANGLE_STEP)
+        roots, traces = self._structure_tensors
         mismatch = np.where(matched, errors, np.inf)[:, 0] / GREY_LEVELS
-        certainty = facing / np.sqrt(_NOISE**2 + mismatch * mismatch + _BEST**2 * traces)
-        system = (roots * certainty[:, None, None]) @ np.concatenate([effects, motions], axis=2)
+        precision = facing / np.sqrt(_NOISE**2 + mismatch * mismatch + _MIN_ERROR**2 * traces)
+        system = (roots * precision[:, None, None]) @ np.concatenate([jacobian, motions], axis=2)
         system = system.reshape(-1, MOVING + 1).astype(float)
 
         # Matches that disagree with the rest count for less in each round.
-        misses = system[:, -1]
-        for outlying in _OUTLYING:
-            squares = misses * misses
-            shares = trust * outlying / (outlying + squares[::2] + squares[1::2])
-            normal = (system.T * shares.repeat(2)) @ system
-            step = prior.joined(NormalEquations(normal[:-1, :-1], normal[:-1, -1])).step()
-            misses = system[:, -1] - system[:, :-1] @ step
+        residuals = system[:, -1]
+        for scale in _CAUCHY_SCALES:
+            squares = residuals * residuals
+            weights = weight * scale / (scale + squares[::2] + squares[1::2])
+            normal = (system.T * weights.repeat(2)) @ system
+            step = prior.combined(NormalEquations(normal[:-1, :-1], normal[:-1, -1])).step()
+            residuals = system[:, -1] - system[:, :-1] @ step
         return step
 
 
@@ -143,122 +147,120 @@ def _surface() -> tuple[Floats, Floats]:
 
 
 @lru_cache(maxsize=256)
-def _effects(yaw: float, pitch: float) -> tuple[Floats, Floats]:
+def _jacobian(yaw: float, pitch: float) -> tuple[Floats, Floats]:
     """How far each number of a step moves each template in the texture, and how squarely each
     faces the camera."""
     rest, moves = _surface()
-    turn = rotation_of(np.array([yaw, pitch, 0])).astype(np.float32)
-    x, y, z = turn @ rest.T
-    seen = turn[:2] @ moves
-    effects = np.zeros((len(rest), 2, MOVING), np.float32)
-    across, up = effects[:, 0].T, effects[:, 1].T
-    across[0], across[1], across[2], across[3], across[5] = z, -turn[2, 0] * y, -y, 1, x
-    up[1], up[2], up[4], up[5] = turn[2, 0] * x - turn[0, 0] * z, x, 1, y
-    effects[..., POSE.stop :] = seen[..., 2:]
+    rotation = rotation_of(np.array([yaw, pitch, 0])).astype(np.float32)
+    x, y, z = rotation @ rest.T
+    projected = rotation[:2] @ moves
+    jacobian = np.zeros((len(rest), 2, MOVING), np.float32)
+    across, up = jacobian[:, 0].T, jacobian[:, 1].T
+    across[0], across[1], across[2], across[3], across[5] = z, -rotation[2, 0] * y, -y, 1, x
+    up[1], up[2], up[4], up[5] = rotation[2, 0] * x - rotation[0, 0] * z, x, 1, y
+    jacobian[..., POSE.stop :] = projected[..., 2:]
 
-    (a, b), (c, d) = seen[..., :2].transpose(1, 2, 0)
+    (a, b), (c, d) = projected[..., :2].transpose(1, 2, 0)
     area = np.maximum((b * c - a * d) * DENSITY**2, 0.2)
     back = np.stack([-d, b, c, -a], axis=1) * (DENSITY**2 / area)[:, None]
-    return back.reshape(-1, 2, 2) @ effects, np.minimum((area - 0.2) / 0.7, 1)
+    return back.reshape(-1, 2, 2) @ jacobian, np.minimum((area - 0.2) / 0.7, 1)
 
-
-# MERGED from perception.tracking.wireframe.leaps:
-# The coarsest level of matching: the whole face as one template, for the largest moves.
 
 _DENSITY = 1.6
 """Pixels a centimetre."""
-_FACE, _REACH = 20, 13
+_FACE, _SEARCH_RADIUS = 20, 13
 
 
-def after_leap(before: FacePatch, after: FacePatch, state: State) -> State:
-    """The state shifted to where the face that it had in one patch is in the next."""
-    template = _glimpse(before, state, _FACE)
+def _coarse_match(before: FacePatch, after: FacePatch, state: State) -> State:
+    """The state shifted by matching the whole face as one template, for the largest moves."""
+    template = _coarse_view(before, state, _FACE)
     scores = cv2.matchTemplate(
-        _glimpse(after, state, _FACE + 2 * _REACH), template, cv2.TM_CCOEFF_NORMED
+        _coarse_view(after, state, _FACE + 2 * _SEARCH_RADIUS), template, cv2.TM_CCOEFF_NORMED
     )
     column, row = cv2.minMaxLoc(scores)[3]
-    return apply_step(state, np.array([0, 0, 0, column - _REACH, _REACH - row]) / _DENSITY)
+    return apply_step(
+        state, np.array([0, 0, 0, column - _SEARCH_RADIUS, _SEARCH_RADIUS - row]) / _DENSITY
+    )
 
 
-def _glimpse(patch: FacePatch, state: State, size: int) -> Grey:
-    step = level_of(state) / _DENSITY
-    first = crop_of(state).centre - step * (size - 1) * (0.5 + 0.5j) - patch.corner
+def _coarse_view(patch: FacePatch, state: State, size: int) -> Grey:
+    step = centimetre_of(state) / _DENSITY
+    corner = crop_of(state).centre - step * (size - 1) * (0.5 + 0.5j) - patch.corner
     zoom = patch.zoom / 4
-    matrix = affine(zoom * step, zoom * 1j * step, zoom * first)
+    matrix = affine(zoom * step, zoom * 1j * step, zoom * corner)
     coarse = cv2.pyrDown(cv2.pyrDown(patch.grey))
     return np.asarray(
         cv2.warpAffine(coarse, matrix, (size, size), None, SAMPLING, cv2.BORDER_REPLICATE)
     )
 
 
-# MERGED from perception.tracking.wireframe.follower:
-# Section 2: following one face from frame to frame.
-
 _MOUTH = [
-    place
-    for place, name in enumerate(WIREFRAME_UNITS, UNITS.start)
+    index
+    for index, name in enumerate(WIREFRAME_UNITS, UNITS.start)
     if not ("brow" in name or "blink" in name)
 ]
-_HEAD_MOVES = np.array([0.08, 0.06, 0.05, 0.8, 0.8, 0.03])
-_FACE_MOVES = 0.55
-"""The usual step from one frame to the next: of the head, and of the units, in their deviations."""
-_ALIKE = 0.7
-"""A texture less like the last one than this may have leapt."""
-_PREVIOUS, _FIRST, _FITTED = 1.0, 0.5, 0.65
+_HEAD_STEP = np.array([0.08, 0.06, 0.05, 0.8, 0.8, 0.03])
+_UNIT_STEP = 0.55
+"""Typical steps between frames: of the pose, and of the units in their standard deviations."""
+_JUMP_CORRELATION = 0.7
+"""A texture that correlates less than this with the last one may have jumped."""
+_PREVIOUS_WEIGHT, _REFERENCE_WEIGHT, _REGRESSION_WEIGHT = 1.0, 0.5, 0.65
 """The weight of each kind of evidence."""
-_CARRIED = 0.1
-"""How firmly, against the fitted matrix, the result of matching the previous frame is kept."""
-_SETTLED = 70.0
-"""A correction larger than this, in that matrix's squared errors, is made again."""
+_CARRY_WEIGHT = 0.1
+"""How firmly, against the regression, the result of matching the previous frame is kept."""
+_CONVERGED = 70.0
+"""A correction with a larger squared Mahalanobis length than this is followed by another."""
 
 
 class TemplateTracker:
-    """`state` is the wireframe's in the last frame, and `texture` was taken just short of it."""
+    """Follows one face. `state` is the last frame's, and `texture` is from before its last step."""
 
     def __init__(self, patch: FacePatch, texture: FaceTexture) -> None:
         self.patch, self.texture, self.state = patch, texture, texture.state
         self._previous = TemplateSet(texture)
 
-    def follow(self, picture: Picture, first: TemplateSet, *, mouth: bool = True) -> None:
-        """A `mouth` that is not followed starts from the first frame's, so no hand drags it off."""
-        patch = FacePatch(picture, self.state)
+    def update(self, image: Picture, reference: TemplateSet, *, mouth: bool = True) -> None:
+        """Unless `mouth` is true, it starts from the reference's, so that no hand drags it off."""
+        patch = FacePatch(image, self.state)
         state = self._from_previous(patch)
         if not mouth:
-            state[_MOUTH] = first.texture.state[_MOUTH]
+            state[_MOUTH] = reference.texture.state[_MOUTH]
         self.patch = patch
-        self.refine(state, first)
+        self.refine(state, reference)
 
-    def refine(self, state: State, first: TemplateSet, rounds: int = 2) -> None:
-        """Correct a state by the first frame, which keeps errors from adding up."""
+    def refine(self, state: State, reference: TemplateSet, rounds: int = 2) -> None:
+        """Correct a state by the reference frame, which keeps drift from adding up."""
         fitted = parameters("wireframe_fit")
-        information = _FITTED * fitted["follow_information"].astype(float)
-        staying = _usual_step().joined(
-            NormalEquations.about(np.zeros(MOVING), _CARRIED * information)
+        information = _REGRESSION_WEIGHT * fitted["follow_information"].astype(float)
+        prior = _motion_prior().combined(
+            NormalEquations.about(np.zeros(MOVING), _CARRY_WEIGHT * information)
         )
         for _ in range(rounds):
             texture = self.patch.texture(state)
-            step = np.asarray(fitted["follow"] @ reference_features(texture, first.texture), float)
-            belief = NormalEquations.about(step, information)
-            step = first.step_to(texture, belief.joined(staying), 2, _FIRST)
+            step = np.asarray(
+                fitted["follow"] @ reference_features(texture, reference.texture), float
+            )
+            regression = NormalEquations.about(step, information)
+            step = reference.step_to(texture, regression.combined(prior), 2, _REFERENCE_WEIGHT)
             state = apply_step(state, step)
-            if step @ information @ step < _SETTLED:
+            if step @ information @ step < _CONVERGED:
                 break
         self.texture, self.state, self._previous = texture, state, TemplateSet(texture)
 
     def _from_previous(self, patch: FacePatch) -> State:
         before = self.texture
         texture = patch.texture(before.state)
-        if (likeness := texture.likeness(before)) < _ALIKE:
-            leapt = patch.texture(after_leap(self.patch, patch, before.state))
-            texture = leapt if leapt.likeness(before) > likeness else texture
-        step = self._previous.step_to(texture, _usual_step(), 3, _PREVIOUS)
+        if (correlation := texture.correlation(before)) < _JUMP_CORRELATION:
+            jumped = patch.texture(_coarse_match(self.patch, patch, before.state))
+            texture = jumped if jumped.correlation(before) > correlation else texture
+        step = self._previous.step_to(texture, _motion_prior(), 3, _PREVIOUS_WEIGHT)
         return apply_step(apply_step(texture.state, step), step_between(before.state, self.state))
 
 
 @cache
-def _usual_step() -> NormalEquations:
-    spread: Matrix = np.zeros((MOVING, MOVING))
-    spread[POSE, POSE] = np.diag(_HEAD_MOVES**2)
+def _motion_prior() -> NormalEquations:
+    covariance: Matrix = np.zeros((MOVING, MOVING))
+    covariance[POSE, POSE] = np.diag(_HEAD_STEP**2)
     units = parameters("wireframe_shape")["covariance"]
-    spread[UNITS, UNITS] = _FACE_MOVES**2 * (units + 0.1 * np.diag(units.diagonal()))
-    return NormalEquations.about(np.zeros(MOVING), np.asarray(np.linalg.inv(spread), float))
+    covariance[UNITS, UNITS] = _UNIT_STEP**2 * (units + 0.1 * np.diag(units.diagonal()))
+    return NormalEquations.about(np.zeros(MOVING), np.asarray(np.linalg.inv(covariance), float))

@@ -1,4 +1,12 @@
-"""The wireframe itself: where its nodes are in a picture, for any state."""
+"""The piecewise Bézier volume deformation (PBVD) face model: section 2, after Tao and Huang.
+
+It has 16 patches of surface, each inside a Bézier volume: eight bands down each side of the face.
+Moving their control points deforms the surface, and neighbours share those on a common wall, so it
+stays continuous. Only the lips may part.
+
+A surface point is an X and a Y on the neutral mean face, in centimetres from between the eyes: X to
+the person's left, Y up. The surface is kept as a grid of nodes.
+"""
 
 import math
 from functools import cache
@@ -10,16 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from perception.reading import Floats
 from perception.resources import parameters
-from perception.tracking.wireframe.state import SHAPE, State, level_of, origin_of, rotation_of
-
-# MERGED from perception.tracking.wireframe.volumes:
-# Section 2, after Tao and Huang: 16 patches of surface, each inside a Bézier volume.
-#
-# The volumes are eight bands down each side of the face. Moving their control points deforms the
-# surface, and neighbours share those on a common wall, so it stays whole. Only the lips may part.
-#
-# A place is an X and a Y on the resting mean face, in centimetres from the point between the eyes:
-# X to the person's left, Y up. The surface is kept as a grid of nodes.
+from perception.tracking.wireframe.state import SHAPE, State, centimetre_of, origin_of, rotation_of
 
 HALF_WIDTH: Final = 7.15
 SEAM: Final = -6.75
@@ -54,7 +53,7 @@ UPPER_ROWS: Final = len(_UPPER)
 NODES: Final = np.stack(
     np.meshgrid(np.linspace(-HALF_WIDTH, HALF_WIDTH, 2 * _STEPS_ACROSS + 1), [*_UPPER, *_LOWER]), -1
 ).astype(np.float32)
-"""Each node's place, by row and column."""
+"""Each node's surface point, by row and column."""
 
 
 def _weights_down() -> NDArray[np.float64]:
@@ -84,9 +83,9 @@ def deformation_modes(depths: Floats, controls: Floats) -> Floats:
     return np.ascontiguousarray(back + forwards[..., None] * (front - back), np.float32)
 
 
-def among_nodes(places: ArrayLike) -> Floats:
-    """The fractional column and row of places, as `cv2.remap` takes them."""
-    x, y = np.moveaxis(np.asarray(places), -1, 0)
+def _node_coordinates(points: ArrayLike) -> Floats:
+    """The fractional column and row of surface points, as `cv2.remap` takes them."""
+    x, y = np.moveaxis(np.asarray(points), -1, 0)
     upper, lower = (np.interp(-y, -rows, np.arange(len(rows))) for rows in (_UPPER, _LOWER))
     column = (x / HALF_WIDTH + 1) * _STEPS_ACROSS
     return np.stack([column, np.where(y >= SEAM, upper, UPPER_ROWS + lower)], -1, dtype=np.float32)
@@ -105,13 +104,13 @@ class WireframeModel:
         self._flat = self.modes.reshape(len(controls), -1)
 
     def nodes(self, state: State) -> Floats:
-        """The nodes in the picture, by row and column: x, y and depth, in pixels."""
+        """The nodes in the image, by row and column: x, y and depth, in pixels."""
         shape = self.rest.reshape(-1) + state[SHAPE].astype(np.float32) @ self._flat
-        turned = shape.reshape(-1, 3) @ rotation_of(state).T.astype(np.float32)
-        scale, origin = abs(level_of(state)), origin_of(state)
-        turned *= _DISTANCE * scale / (_DISTANCE - turned[:, 2:])
-        to_picture = np.array([[1, 0, 0, origin.real], [0, -1, 0, origin.imag], [0, 0, -1, 0]])
-        return np.asarray(cv2.transform(turned.reshape(self.rest.shape), to_picture), np.float32)
+        rotated = shape.reshape(-1, 3) @ rotation_of(state).T.astype(np.float32)
+        scale, origin = abs(centimetre_of(state)), origin_of(state)
+        rotated *= _DISTANCE * scale / (_DISTANCE - rotated[:, 2:])
+        to_image = np.array([[1, 0, 0, origin.real], [0, -1, 0, origin.imag], [0, 0, -1, 0]])
+        return np.asarray(cv2.transform(rotated.reshape(self.rest.shape), to_image), np.float32)
 
 
 @cache
@@ -121,11 +120,13 @@ def shipped_model() -> WireframeModel:
 
 
 class SurfaceSampler:
-    """A table of fixed places on the face, at which anything known at the nodes can be read."""
+    """Bilinear interpolation, at a fixed table of surface points, of any values at the nodes."""
 
-    def __init__(self, places: NDArray[np.floating]) -> None:
-        self._among = among_nodes(places)
+    def __init__(self, points: NDArray[np.floating]) -> None:
+        self._coordinates = _node_coordinates(points)
 
     def __call__(self, values: Floats) -> Floats:
-        read = cv2.remap(values, self._among, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        read = cv2.remap(
+            values, self._coordinates, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+        )  # type: ignore[call-overload]
         return np.asarray(read)

@@ -1,13 +1,19 @@
-"""One person as the `wireframe` tracker sees them. It cannot see where the eyes point."""
+"""The `wireframe` tracker's observer: landmarks, blendshapes and labels from a state. No gaze."""
 
 from functools import partial
 
 import numpy as np
 
-from perception.classifiers.base import EMOTIONS, FaceLabels, likeliest_valence, named
+from perception.classifiers.base import FaceLabels, valence_of
 from perception.classifiers.bayes import CauchyBayes, GaussianBayes, TreeAugmentedBayes
 from perception.features.geometric import MOTION_UNITS
-from perception.features.motion import AdaptiveSmoother, FaceMotion, bounding_box
+from perception.features.motion import (
+    FACE_TIME_CONSTANT,
+    HEAD_TIME_CONSTANT,
+    AdaptiveSmoother,
+    FaceMotion,
+    bounding_box,
+)
 from perception.geometry import (
     AlignedFace,
     Matrix,
@@ -17,28 +23,35 @@ from perception.geometry import (
     head_position,
 )
 from perception.methods import Methods
-from perception.names import BLENDSHAPES, BLINKS, HIDDEN_BY_A_HAND, Emotion, Mouth, Valence
+from perception.names import BLENDSHAPES, BLINKS, HIDDEN_BY_A_HAND, Mouth
 from perception.reading import Floats, Gaze, Head, Picture, TrackerOverlay
 from perception.resources import parameters
 from perception.tracking.base import FaceObservation, FaceObserver
 from perception.tracking.wireframe.model import BANDS, SEAM, SurfaceSampler, shipped_model
-from perception.tracking.wireframe.state import SHAPE, State, X, Y, level_of, origin_of, rotation_of
+from perception.tracking.wireframe.state import (
+    SHAPE,
+    State,
+    X,
+    Y,
+    centimetre_of,
+    origin_of,
+    rotation_of,
+)
 from perception.tracking.wireframe.tracker import WireframeDetection, WireframeTracker
 
-# MERGED from perception.tracking.wireframe.lines:
-# The points of the wireframe that are reported, and the lines that join them.
-
-_HAIR = 1e-3
+_EPSILON = 1e-3
 _HEIGHTS = np.array(
-    [5.4, 3.8, *BANDS[1:6], -5.7, SEAM + _HAIR, SEAM - _HAIR, BANDS[-2], -9.9, -11.2]
+    [5.4, 3.8, *BANDS[1:6], -5.7, SEAM + _EPSILON, SEAM - _EPSILON, BANDS[-2], -9.9, -11.2]
 )
-_REACHES = np.array([5.2, 6.3, 6.8, 7.0, 7.1, 7.1, 6.9, 6.6, 6.2, 6.2, 5.3, 3.9, 1.7])
-_GRID = np.dstack(np.broadcast_arrays(np.outer(_REACHES, np.linspace(-1, 1, 9)), _HEIGHTS[:, None]))
+_HALF_WIDTHS = np.array([5.2, 6.3, 6.8, 7.0, 7.1, 7.1, 6.9, 6.6, 6.2, 6.2, 5.3, 3.9, 1.7])
+_GRID = np.dstack(
+    np.broadcast_arrays(np.outer(_HALF_WIDTHS, np.linspace(-1, 1, 9)), _HEIGHTS[:, None])
+)
 _EYE = (1.8, -0.1), (2.5, 0.45), (3.2, 0.62), (3.9, 0.5), (4.5, 0.1), (3.9, -0.25), (2.6, -0.3)
 _BROW = (1.3, 1.8), (2.6, 2.15), (4.1, 2.25), (5.4, 1.6)
 _LIPS = (
-    (-2.55, SEAM + _HAIR), (-1.6, -6.15), (-0.7, -5.8), (0, -5.9), (0.7, -5.8), (1.6, -6.15),
-    (2.55, SEAM + _HAIR), (1.8, -7.4), (1, -7.7), (0, -7.8), (-1, -7.7), (-1.8, -7.4),
+    (-2.55, SEAM + _EPSILON), (-1.6, -6.15), (-0.7, -5.8), (0, -5.9), (0.7, -5.8), (1.6, -6.15),
+    (2.55, SEAM + _EPSILON), (1.8, -7.4), (1, -7.7), (0, -7.8), (-1, -7.7), (-1.8, -7.4),
 )  # fmt: skip
 _FEATURES = [np.multiply(each, (side, 1)) for each in (_EYE, _BROW) for side in (-1, 1)] + [_LIPS]
 _CLOSED = True, True, False, False, True
@@ -47,13 +60,13 @@ _ENDS = np.cumsum([_GRID.size // 2, *map(len, _FEATURES)])[:-1]
 
 
 def points_of(state: State) -> Floats:
-    """A grid of 13 rows by 9 from the forehead down, the eyes, the brows and the lips. The
-    person's right comes first."""
+    """The landmarks: a grid of 13 rows by 9 from the forehead down, the eyes, the brows and the
+    lips. The person's right comes first."""
     points: Floats = _POINTS(shipped_model().nodes(state))[0]
     return points
 
 
-def workings_of(state: State) -> TrackerOverlay:
+def _overlay(state: State) -> TrackerOverlay:
     grid, *features = np.split(points_of(state)[:, :2], _ENDS)
     rows = grid.reshape(_GRID.shape)
     outlines = (
@@ -64,9 +77,6 @@ def workings_of(state: State) -> TrackerOverlay:
         tuple(map(np.ascontiguousarray, (*rows, *rows.swapaxes(0, 1), *outlines)))
     )
 
-
-# MERGED from perception.tracking.wireframe.readout:
-# The blendshapes and the mouth shape that the units show.
 
 _MOUTHS = tuple(Mouth)
 _LIDS = [MOTION_UNITS.index(f"{side}_blink") for side in ("left", "right")]
@@ -81,7 +91,7 @@ def readout_features(units: Floats) -> Floats:
 
 
 def weights_of(units: Floats) -> Floats:
-    """A shape that the units do not show well has a row of zeros, and stays at rest."""
+    """Blendshapes by linear regression. One that the units do not show well stays at 0."""
     weights = parameters("wireframe_readout")["shapes"] @ readout_features(units)
     weights[BLINKS] = (units[_LIDS] - _NARROWED) / (_SHUT - _NARROWED)
     return np.asarray(np.minimum(np.maximum(weights, 0), 1))
@@ -102,44 +112,42 @@ _CLASSIFIERS = {
     "cauchy": CauchyBayes,
     "tan": TreeAugmentedBayes,
 }
-_UNCLASSIFIED = FaceLabels(
-    Emotion.NEUTRAL,
-    named([float(emotion is Emotion.NEUTRAL) for emotion in EMOTIONS]),
-    Valence.NEUTRAL,
-    Mouth.NEUTRAL,
-)
-_LEGIBLE = 0.7
-_IN_VIEW = ~np.isin(BLENDSHAPES, HIDDEN_BY_A_HAND)
+_UNCLASSIFIED = FaceLabels.neutral()
+_MIN_READABILITY = 0.7
+_UNOCCLUDED = ~np.isin(BLENDSHAPES, HIDDEN_BY_A_HAND)
 
 # The size of change that stands out from the noise in each number of a state, with the origin's
 # in centimetres; then the same in the weights.
 _SHAPE = SHAPE.stop - SHAPE.start
 _KNEES = np.array([0.026, 0.026, 0.014, 0.1, 0.1, 0.015, *[0.1] * _SHAPE], np.float32)
 _WEIGHT_KNEE = 0.08
-_FACE_CALM, _HEAD_CALM = 0.12, 0.45
-_CALMS = np.array([_HEAD_CALM] * SHAPE.start + [_FACE_CALM] * _SHAPE, np.float32)
+
+_TIME_CONSTANTS = np.array(
+    [HEAD_TIME_CONSTANT] * SHAPE.start + [FACE_TIME_CONSTANT] * _SHAPE, np.float32
+)
 
 
 class WireframeObserver(FaceObserver[WireframeDetection]):
-    """The resting face is the tracker's, because it is what each frame is matched against."""
+    """The neutral face is kept by the tracker, because each frame is matched against it."""
 
     _last: WireframeDetection
     _size: tuple[int, int]
 
     def __init__(self, methods: Methods) -> None:
-        self._state, self._weights = AdaptiveSmoother(_CALMS), AdaptiveSmoother(_FACE_CALM)
-        self._ahead: ReferencePose | None = None
-        self._verdict = _UNCLASSIFIED
-        self.use(methods)
+        self._state = AdaptiveSmoother(_TIME_CONSTANTS)
+        self._weights = AdaptiveSmoother(FACE_TIME_CONSTANT)
+        self._reference_pose: ReferencePose | None = None
+        self._labels = _UNCLASSIFIED
+        self.select(methods)
 
     @staticmethod
-    def tracker(max_faces: int) -> WireframeTracker:
-        # Loaded now, so that the first visitor does not wait for them.
+    def new_tracker(max_faces: int) -> WireframeTracker:
+        # Loaded now, so that the first face does not wait for them.
         shipped_model(), parameters(CLASSIFIER_PREFIX + "fit")
         return WireframeTracker(max_faces)
 
     @staticmethod
-    def check(methods: Methods) -> None:
+    def check_methods(methods: Methods) -> None:
         for kind, name, known in (
             ("classifier", methods.classifier, _CLASSIFIERS),
             ("valence method", methods.valence, ["default"]),
@@ -151,7 +159,7 @@ class WireframeObserver(FaceObserver[WireframeDetection]):
                     f"Choose from: {', '.join(known)}; or use the mesh tracker."
                 )
 
-    def use(self, methods: Methods) -> None:
+    def select(self, methods: Methods) -> None:
         self._classifier = _CLASSIFIERS[methods.classifier](CLASSIFIER_PREFIX)
 
     def interrupt(self) -> None:
@@ -160,39 +168,43 @@ class WireframeObserver(FaceObserver[WireframeDetection]):
 
     def take_neutral(self) -> None:
         self._last.take_neutral()
-        turn, position = self._pose(self._last.state)
-        self._ahead = ReferencePose(euler_angles(turn), position)
+        rotation, position = self._pose(self._last.state)
+        self._reference_pose = ReferencePose(euler_angles(rotation), position)
         self.interrupt()
 
     def observe(
-        self, picture: Picture, sighting: WireframeDetection, elapsed: float, steady: bool
+        self, image: Picture, detection: WireframeDetection, elapsed: float, stable: bool
     ) -> FaceObservation:
-        self._last, self._size = sighting, (picture.shape[1], picture.shape[0])
-        units = sighting.units.astype(np.float32)
-        weights = weights_of(units) * sighting.legible
-        if sighting.hidden:
-            weights *= _IN_VIEW
-        if sighting.hidden or sighting.legible < _LEGIBLE:
-            self._verdict = _UNCLASSIFIED
-        elif steady:
+        self._last, self._size = detection, (image.shape[1], image.shape[0])
+        units = detection.units.astype(np.float32)
+        weights = weights_of(units) * detection.readability
+        if detection.occluded:
+            weights *= _UNOCCLUDED
+        if detection.occluded or detection.readability < _MIN_READABILITY:
+            self._labels = _UNCLASSIFIED
+        elif stable:
             emotion, scores = self._classifier.classify(
                 units[: len(MOTION_UNITS)], weights, elapsed
             )
-            valence = likeliest_valence(scores.values())
-            self._verdict = FaceLabels(emotion, scores, valence, mouth_of(units))
+            valence = valence_of(scores.values())
+            self._labels = FaceLabels(emotion, scores, valence, mouth_of(units))
 
         knees = _KNEES.copy()
-        knees[X : Y + 1] *= abs(level_of(sighting.state))
-        raw = sighting.state.astype(np.float32)
+        knees[X : Y + 1] *= abs(centimetre_of(detection.state))
+        raw = detection.state.astype(np.float32)
         state = self._state(raw, elapsed, knees, self.smoothing).astype(float)
-        turn, position = self._ahead(*self._pose(state)) if self._ahead else self._pose(state)
+        rotation, position = (
+            self._reference_pose(*self._pose(state)) if self._reference_pose else self._pose(state)
+        )
         points = points_of(state)
         weights = self._weights(weights, elapsed, _WEIGHT_KNEE, self.smoothing)
-        head = Head(*euler_angles(turn), position)
+        head = Head(*euler_angles(rotation), position)
         motion = FaceMotion(points, bounding_box(points), head, Gaze(0.0, 0.0), weights)
-        return FaceObservation(motion, self._verdict, partial(workings_of, state))
+        return FaceObservation(motion, self._labels, partial(_overlay, state))
 
     def _pose(self, state: State) -> tuple[Matrix, Triple]:
-        turn = rotation_of(state)
-        aligned = AlignedFace(np.empty(0, np.float32), turn, abs(level_of(state)), origin_of(state))
-        return turn, head_position(aligned, self._size)
+        rotation = rotation_of(state)
+        aligned = AlignedFace(
+            np.empty(0, np.float32), rotation, abs(centimetre_of(state)), origin_of(state)
+        )
+        return rotation, head_position(aligned, self._size)

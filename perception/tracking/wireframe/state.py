@@ -1,8 +1,8 @@
-"""A wireframe's state, as one vector, and steps from one state to another.
+"""A wireframe's state vector, and steps from one state to another.
 
 It holds yaw, pitch and roll in radians, with the roll about the camera's axis; the pixel between
-the eyes; the log of the pixels in a centimetre; WIREFRAME_UNITS in centimetres; and the
-person's proportions, in deviations. A step has the same layout, except that it shifts the face in
+the eyes; the log of the pixels in a centimetre; WIREFRAME_UNITS in centimetres; and the person's
+proportions, in standard deviations. A step has the same layout, except that it shifts the face in
 centimetres, along and above the line of the eyes. It may leave off the end.
 """
 
@@ -38,7 +38,7 @@ def origin_of(state: State) -> complex:
     return complex(state[X], state[Y])
 
 
-def level_of(state: State) -> complex:
+def centimetre_of(state: State) -> complex:
     """One centimetre along the line of the eyes, in pixels, were the head not turned."""
     return cmath.exp(complex(state[SCALE], -state[ROLL]))
 
@@ -46,34 +46,41 @@ def level_of(state: State) -> complex:
 def rotation_of(state: State) -> Matrix:
     """The head's rotation."""
     (cy, sy), (cp, sp), (cr, sr) = ((math.cos(each), math.sin(each)) for each in state[:3].tolist())
-    levelled = np.array([[cy, sy * sp, sy * cp], [0, cp, -sp], [-sy, cy * sp, cy * cp]])
-    return np.asarray(np.array([[cr, -sr, 0], [sr, cr, 0], [0, 0, 1]]) @ levelled)
+    unrolled = np.array([[cy, sy * sp, sy * cp], [0, cp, -sp], [-sy, cy * sp, cy * cp]])
+    return np.asarray(np.array([[cr, -sr, 0], [sr, cr, 0], [0, 0, 1]]) @ unrolled)
 
 
 def apply_step(state: State, step: NDArray[np.floating]) -> State:
     after = state.copy()
     after[: len(step)] += step
-    origin = origin_of(state) + level_of(state) * complex(step[X], -step[Y])
+    origin = origin_of(state) + centimetre_of(state) * complex(step[X], -step[Y])
     after[X], after[Y] = origin.real, origin.imag
     return after
 
 
 def step_between(start: State, end: State) -> State:
     step = end - start
-    shift = complex(step[X], step[Y]) / level_of(start)
+    shift = complex(step[X], step[Y]) / centimetre_of(start)
     step[X], step[Y] = shift.real, -shift.imag
     return step
 
 
 def crop_of(state: State) -> SquareCrop:
-    level = level_of(state)
+    centimetre = centimetre_of(state)
     middle = _MIDDLE - _DEPTH * math.sin(state[YAW])
-    return SquareCrop(origin_of(state) + level * middle, MARGIN * HEIGHT * level)
+    return SquareCrop(origin_of(state) + centimetre * middle, MARGIN * HEIGHT * centimetre)
 
 
 def state_in(crop: SquareCrop, yaw: float = 0.0) -> State:
-    """The mean face at rest, placed in a crop."""
-    state, level = np.zeros(SHAPE.stop), crop.edge / (MARGIN * HEIGHT)
-    origin = crop.centre - level * (_MIDDLE - _DEPTH * math.sin(yaw))
-    state[POSE] = yaw, 0, -cmath.phase(level), origin.real, origin.imag, math.log(abs(level))
+    """The mean neutral face, placed in a crop."""
+    state, centimetre = np.zeros(SHAPE.stop), crop.edge / (MARGIN * HEIGHT)
+    origin = crop.centre - centimetre * (_MIDDLE - _DEPTH * math.sin(yaw))
+    state[POSE] = (
+        yaw,
+        0,
+        -cmath.phase(centimetre),
+        origin.real,
+        origin.imag,
+        math.log(abs(centimetre)),
+    )
     return state

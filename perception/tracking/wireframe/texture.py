@@ -1,5 +1,8 @@
-"""The picture under the wireframe, laid flat. If the state is right, this shows the face at rest
-and from the front, so templates need no turning or scaling."""
+"""The image under the wireframe, warped to a shape-free texture.
+
+If the state is right, this shows the face neutral and from the front, so templates need no rotation
+or scaling.
+"""
 
 import math
 from functools import cached_property
@@ -17,7 +20,7 @@ from perception.tracking.wireframe.model import (
     SurfaceSampler,
     shipped_model,
 )
-from perception.tracking.wireframe.state import State, crop_of, level_of
+from perception.tracking.wireframe.state import State, centimetre_of, crop_of
 
 Grey = NDArray[np.uint8]
 
@@ -26,13 +29,13 @@ DENSITY: Final = COLUMNS / (2 * HALF_WIDTH)
 """The texture's pixels in a centimetre."""
 
 GREY_LEVELS: Final = 50
-"""How many of them make one of a texture's own levels."""
+"""How many 8-bit grey levels make one unit of a texture's `levels`."""
 MOUTH: Final = slice(round((BANDS[0] + 4) * DENSITY), round((BANDS[0] + 9.5) * DENSITY))
 """The rows from the nostrils to the chin."""
 
-_SHARPEST = 1.9 * DENSITY
+_MAX_DENSITY = 1.9 * DENSITY
 _NODE_GAP = float(NODES[0, 1, 0] - NODES[0, 0, 0])
-_AROUND = 0.6
+_PATCH_RADIUS = 0.6
 """How far from its middle a face is cut out, in crop widths: enough for any one frame's move."""
 _NEIGHBOURHOOD = 17, 17
 _ACROSS, _DOWN = np.meshgrid(np.arange(COLUMNS) + 0.5, np.arange(ROWS) + 0.5)
@@ -42,35 +45,35 @@ _WITHIN = (np.hypot(_GRID[..., 0] / 5.8, (_GRID[..., 1] + 3) / 8) < 1).astype(np
 _DIRECTIONS = np.array([[1, 0], [0.7, 0.7], [0, 1], [-0.7, 0.7]], np.float32)
 
 
-def pixels_of(places: Floats) -> Floats:
-    """Where places on the face are in a texture."""
-    return np.asarray((places - (-HALF_WIDTH, BANDS[0])) * (DENSITY, -DENSITY) - 0.5, np.float32)
+def pixels_of(points: Floats) -> Floats:
+    """Where surface points are in a texture."""
+    return np.asarray((points - (-HALF_WIDTH, BANDS[0])) * (DENSITY, -DENSITY) - 0.5, np.float32)
 
 
 class FacePatch:
-    """The part of a picture about a face, in grey, and no finer than a texture can use."""
+    """The part of an image about a face, in grey, and no finer than a texture can use."""
 
-    def __init__(self, picture: Picture, state: State) -> None:
-        crop, (height, width) = crop_of(state), picture.shape[:2]
-        reach = _AROUND * abs(crop.edge)
+    def __init__(self, image: Picture, state: State) -> None:
+        crop, (height, width) = crop_of(state), image.shape[:2]
+        reach = _PATCH_RADIUS * abs(crop.edge)
         left, top = (
             int(min(max(middle - reach, 0), length - 1))
             for middle, length in ((crop.centre.real, width), (crop.centre.imag, height))
         )
         bottom, right = int(crop.centre.imag + reach), int(crop.centre.real + reach)
-        part = picture[top : max(bottom, top + 1), left : max(right, left + 1)]
+        part = image[top : max(bottom, top + 1), left : max(right, left + 1)]
         grey = cv2.cvtColor(part, cv2.COLOR_BGR2GRAY)
         self.zoom = 1.0
-        while abs(level_of(state)) * self.zoom > _SHARPEST:
+        while abs(centimetre_of(state)) * self.zoom > _MAX_DENSITY:
             grey, self.zoom = cv2.pyrDown(grey), self.zoom / 2
         self.grey = np.asarray(grey, np.uint8)
         self.corner = complex(left + 0.5, top + 0.5)
-        """The centre of the patch's first pixel, in the picture."""
+        """The centre of the patch's first pixel, in the image."""
 
     def texture(self, state: State) -> FaceTexture:
         nodes = shipped_model().nodes(state)
         plane = (nodes[..., :2].view(np.complex64)[..., 0] - self.corner) * self.zoom
-        widths = (np.diff(plane) / (self.zoom * level_of(state) * _NODE_GAP)).real
+        widths = (np.diff(plane) / (self.zoom * centimetre_of(state) * _NODE_GAP)).real
         facing = np.minimum(np.maximum(widths * 3 - 0.3, 0), 1)
         where = _PIXELS(plane[..., None].view(np.float32))
         flat = cv2.remap(self.grey, where, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
@@ -78,7 +81,7 @@ class FacePatch:
 
 
 class FaceTexture:
-    """What lay under the wireframe in one `state`. Local brightness and contrast are taken out.
+    """The texture under the wireframe in one `state`, after local contrast normalization.
 
     `facing` falls from 1 to 0 where the surface turns away from the camera, and fades the texture.
     """
@@ -99,23 +102,23 @@ class FaceTexture:
         )
 
     @cached_property
-    def slopes(self) -> Floats:
+    def gradients(self) -> Floats:
         """The gradient across and down."""
         return np.asarray(
             cv2.merge([cv2.Sobel(self.levels, -1, *order, ksize=1) for order in ((1, 0), (0, 1))])
         )
 
     @cached_property
-    def summary(self) -> Floats:
+    def descriptor(self) -> Floats:
         """The brightness, and the strength of edges in four directions, on a coarse grid."""
-        edges = np.abs(self.slopes.reshape(-1, 2) @ _DIRECTIONS.T).reshape(ROWS, COLUMNS, -1)
+        edges = np.abs(self.gradients.reshape(-1, 2) @ _DIRECTIONS.T).reshape(ROWS, COLUMNS, -1)
         halved = cv2.resize(edges, (COLUMNS // 2, ROWS // 2), interpolation=cv2.INTER_AREA)
         pooled = cv2.resize(cv2.pyrDown(halved), (COLUMNS // 8, ROWS // 4))
         brightness = cv2.pyrDown(cv2.pyrDown(self.levels))
         return np.concatenate([2 * np.sqrt(pooled).ravel(), 0.7 * brightness.ravel()])
 
-    def likeness(self, other: FaceTexture, rows: slice = slice(None)) -> float:
-        """The correlation of two textures within the face."""
+    def correlation(self, other: FaceTexture, rows: slice = slice(None)) -> float:
+        """The normalized cross-correlation of two textures within the face."""
         ours, theirs = self._within[rows].ravel(), other._within[rows].ravel()
         return float(ours @ theirs) / (math.sqrt((ours @ ours) * (theirs @ theirs)) + 1e-6)
 
