@@ -91,7 +91,7 @@ _GAIN = 1.25
 """Least squares underestimates every shape a little."""
 
 # The size of change that stands out from the noise: in the origin, in centimetres; in the scale's
-# logarithm and in the angle; in the box's middle and size and the mouth's bounds; and in the shapes.
+# logarithm and in the angle; in the box's middle and size and the mouth's bounds; and in shapes.
 _KNEES = np.array([0.12, 0.12, 0.03, 0.03, *[0.5] * 8, *[0.12] * len(MOUTH_SHAPES)], np.float32)
 _TIME_CONSTANTS = np.array(
     [HEAD_TIME_CONSTANT] * 8 + [FACE_TIME_CONSTANT] * (4 + len(MOUTH_SHAPES)), np.float32

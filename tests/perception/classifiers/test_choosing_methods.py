@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from perception import Perceiver, read_photo
-from perception.features import face as cues
+from perception.features import face as face_features
 from perception.features.geometric import D3, distances
 from perception.names import CLASSIFIERS, MOUTH_CLASSIFIERS, VALENCE_CLASSIFIERS, Emotion
 from workshop.london import london_subjects
@@ -107,8 +107,8 @@ def test_lasting_wrinkles_are_learned_as_rest(grin):
 
 
 def test_the_default_methods_take_no_measurements(grin, monkeypatch):
-    for name in ("frontal", "skin_of"):
-        monkeypatch.setattr(cues, name, None)
+    for name in ("frontalize", "skin_patch"):
+        monkeypatch.setattr(face_features, name, None)
     assert read_photo(grin[1], grin[0])[0].emotion == "joy"
     Film().show(grin[0], 10)
     with pytest.raises(TypeError):

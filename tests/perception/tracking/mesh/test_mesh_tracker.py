@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from avatar.sources.video import read_video
 from faces import demo, placed
-from perception import ModelsMissing, resources
-from perception import landmarks as named
+from perception import ModelsMissing, landmarks, resources
 from perception.crop import SquareCrop
 from perception.tracking.mesh.tracker import MeshTracker
 from workshop.london import london_subjects
@@ -27,8 +26,8 @@ def counts(path, max_faces, step=1):
 
 def test_landmarks_agree_with_the_london_sets_own(data):
     theirs = {
-        named.RIGHT_IRIS: 0, named.LEFT_IRIS: 1, named.RIGHT_MOUTH_CORNER: 87,
-        named.LEFT_MOUTH_CORNER: 93, named.LIP_TOP: 90, named.LIP_BOTTOM: 106,
+        landmarks.RIGHT_IRIS: 0, landmarks.LEFT_IRIS: 1, landmarks.RIGHT_MOUTH_CORNER: 87,
+        landmarks.LEFT_MOUTH_CORNER: 93, landmarks.LIP_TOP: 90, landmarks.LIP_BOTTOM: 106,
     }  # fmt: skip
     tracker, errors = MeshTracker(), []
     for subject in london_subjects()[::5]:
@@ -59,7 +58,7 @@ def test_a_face_is_followed_as_it_crosses_the_picture_and_tips_over():
         turn = cv2.getRotationMatrix2D((320, 240), 2.5 * step, 1)
         tipped = cv2.warpAffine(demo("rest"), turn, (640, 480), borderValue=(120,) * 3)
         (seen,) = tracker.update(placed(tipped, 640, (250 + 25 * step, 360)), 1 / 30)
-        tracks.add(seen.track)
+        tracks.add(seen.track_id)
     assert len(tracks) == 1
     assert np.angle(seen.crop.edge, deg=True) == pytest.approx(-72.5, abs=4)
 
@@ -93,5 +92,5 @@ def test_a_point_of_a_cut_maps_back_to_the_pixel_that_it_shows(x, y, width, angl
         np.empty((16, 16, 2), np.float32),
     )
     crop.cut(coordinates, cut)
-    (back,) = crop.to_picture(np.float32([[3.5, 11.5, 0]]), 16)
+    (back,) = crop.to_image(np.float32([[3.5, 11.5, 0]]), 16)
     assert back[:2] == pytest.approx(cut[11, 3], abs=0.05)

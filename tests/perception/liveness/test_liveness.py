@@ -25,8 +25,7 @@ from benchmarks.composites import (
     with_person,
 )
 from faces import Watcher, demo
-from perception import Perceiver, read_photo
-from perception import landmarks as named
+from perception import Perceiver, landmarks, read_photo
 from perception.names import TRACKERS
 from perception.tracking.mesh.landmarker import AttentionMesh
 from perception.tracking.mesh.tracker import MeshTracker
@@ -115,8 +114,8 @@ def test_someone_who_only_blinks_or_breathes_is_never_dropped(sign):
     still = poster_wall(POSTER)
     if sign == "blinks":
         other, points = still.copy(), read_photo(still)[0].landmarks[:, :2].round().astype(int)
-        for eye in (named.RIGHT_EYE, named.LEFT_EYE):
-            x, y = points[named.NOSE_BALL]
+        for eye in (landmarks.RIGHT_EYE, landmarks.LEFT_EYE):
+            x, y = points[landmarks.NOSE_BALL]
             cv2.fillPoly(other, [points[list(eye)]], (0.8 * still[y - 8, x]).tolist())
         poses = [other if n % (8 * RATE) in (30, 31) else still for n in range(22 * RATE)]
     else:

@@ -101,5 +101,5 @@ def test_a_texture_is_the_same_in_half_the_light():
         FacePatch(picture, seen.state).texture(seen.state)
         for picture in (demo("rest"), demo("rest") // 2, cv2.flip(demo("rest"), 0))
     )
-    assert bright.likeness(dim) > 0.98
-    assert bright.likeness(other) < 0.4
+    assert bright.correlation(dim) > 0.98
+    assert bright.correlation(other) < 0.4

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from perception import landmarks as named
+from perception import landmarks
 from perception.features import wrinkles
 from perception.features.geometric import (
     MOTION_UNITS,
@@ -59,11 +59,11 @@ def test_there_are_twenty_points_with_odd_numbers_on_the_persons_left():
 @pytest.mark.parametrize(
     ("shape", "signs"),
     [
-        (moved(named.LEFT_LID_UPPER, y=0.3), [1, 0, 0, 0, 0]),
-        (moved(named.RIGHT_BROW_INNER, y=-0.5), [0, -1, 0, 0, 0]),
-        (moved(named.LEFT_MOUTH_CORNER, 0.5, 0.5), [0, 0, 1, 0, -1]),
-        (moved(named.LIP_BOTTOM, y=-1), [0, 0, 0, 1, 0]),
-        (3 * moved(named.LEFT_IRIS, x=0.5), [0, 0, 0, 0, 0]),
+        (moved(landmarks.LEFT_LID_UPPER, y=0.3), [1, 0, 0, 0, 0]),
+        (moved(landmarks.RIGHT_BROW_INNER, y=-0.5), [0, -1, 0, 0, 0]),
+        (moved(landmarks.LEFT_MOUTH_CORNER, 0.5, 0.5), [0, 0, 1, 0, -1]),
+        (moved(landmarks.LIP_BOTTOM, y=-1), [0, 0, 0, 1, 0]),
+        (3 * moved(landmarks.LEFT_IRIS, x=0.5), [0, 0, 0, 0, 0]),
     ],
 )
 def test_each_distance_follows_its_own_points(shape, signs):
@@ -71,18 +71,18 @@ def test_each_distance_follows_its_own_points(shape, signs):
 
 
 def test_raised_corners_flatten_the_upper_lip_and_steepen_the_lower():
-    smile = moved([named.LEFT_MOUTH_CORNER, named.RIGHT_MOUTH_CORNER], y=0.5)
+    smile = moved([landmarks.LEFT_MOUTH_CORNER, landmarks.RIGHT_MOUTH_CORNER], y=0.5)
     assert np.sign((mouth_form(smile) - mouth_form(FACE)).round(4)).tolist() == [-1, 1, 0]
 
 
 @pytest.mark.parametrize(
     ("shape", "units"),
     [
-        (moved(named.LEFT_MOUTH_CORNER, 1, 1), {"left_corner_out", "left_corner_up"}),
-        (moved(named.RIGHT_MOUTH_CORNER, -1), {"right_corner_out"}),
-        (moved(named.RIGHT_BROW, y=1), {"right_brow_up"}),
-        (moved(named.LEFT_LID_UPPER, y=-1), {"left_blink"}),
-        (moved(named.LIP_BOTTOM, y=1), {"lower_lip_up"}),
+        (moved(landmarks.LEFT_MOUTH_CORNER, 1, 1), {"left_corner_out", "left_corner_up"}),
+        (moved(landmarks.RIGHT_MOUTH_CORNER, -1), {"right_corner_out"}),
+        (moved(landmarks.RIGHT_BROW, y=1), {"right_brow_up"}),
+        (moved(landmarks.LEFT_LID_UPPER, y=-1), {"left_blink"}),
+        (moved(landmarks.LIP_BOTTOM, y=1), {"lower_lip_up"}),
         (FACE[:, :2] + 2, set()),
     ],
 )
@@ -108,7 +108,7 @@ def test_the_features_of_an_elliptical_mouth(bend):
 def test_a_wrinkle_shows_in_its_own_region_alone(look):
     plain = skin(**look)
     frown, chin = (
-        skin([across(where, 80)], **look) for where in (named.NASAL_ROOT, named.CHIN_BOSS)
+        skin([across(where, 80)], **look) for where in (landmarks.NASAL_ROOT, landmarks.CHIN_BOSS)
     )
     assert not wrinkles.edges(plain).shares.any()
     assert np.flatnonzero(wrinkles.edges(frown).shares).tolist() == [wrinkles.NASAL_ROOT]
@@ -120,5 +120,5 @@ def test_a_wrinkle_shows_in_its_own_region_alone(look):
 @pytest.mark.parametrize("roll", [0, -20])
 @pytest.mark.parametrize("degrees", [43, 72])
 def test_the_nasolabial_angle_is_from_the_line_of_the_mouth(degrees, roll):
-    folds = across(named.RIGHT_NASOLABIAL, degrees), across(named.LEFT_NASOLABIAL, -degrees)
+    folds = across(landmarks.RIGHT_NASOLABIAL, degrees), across(landmarks.LEFT_NASOLABIAL, -degrees)
     assert wrinkles.edges(skin(folds, 16, roll)).angle == pytest.approx(degrees, abs=5)

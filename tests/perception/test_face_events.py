@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from perception.events import HeadGestureDetector
+from perception.events import HeadGestureDetector, LabelDebouncer
 
 
 def watch(yaw=0, pitch=0, pace=2.0, swings=2, rate=30, seed=0, rectified=False):
@@ -43,3 +45,23 @@ def test_rolling_the_head_along_a_diagonal_is_neither():
 def test_one_bad_frame_is_no_nod():
     gestures = HeadGestureDetector()
     assert not any(gestures(0, 20 * (frame % 40 == 20), 1 / 30) for frame in range(200))
+
+
+@pytest.mark.parametrize("rate", [10, 15, 25, 29.97, 30, 60, 120])
+def test_a_label_settles_after_a_fifth_of_a_second_at_any_rate(rate):
+    debouncer = LabelDebouncer("neutral")
+    frames = next(count for count in range(1, 99) if debouncer.vote("joy", 1 / rate))
+    assert 0.195 <= frames / rate < 0.195 + 1 / rate
+
+
+@given(st.lists(st.sampled_from("ab"), max_size=60))
+def test_at_30_fps_the_window_is_huponts_six_of_nine(votes):
+    debouncer, label = LabelDebouncer("a"), "a"
+    for count, vote in enumerate(votes, 1):
+        changes = vote != label and votes[:count][-9:].count(vote) >= 6
+        label = vote if changes else label
+        assert (debouncer.vote(vote, 1 / 30), debouncer.label) == (changes, label)
+
+
+def test_one_frame_never_settles_a_label():
+    assert not LabelDebouncer("neutral").vote("joy", 5)

@@ -115,7 +115,7 @@ def test_colour_alone_follows_a_face_whose_features_are_lost_for_a_while(monkeyp
     start = seeing.face(placed(demo("rest"), 400, (250, 240), SIZE), 0.3).box
     fit = layout.LayoutRegressor.fit_fine
     monkeypatch.setattr(
-        layout.LayoutRegressor, "fit_fine", lambda *a: fit(*a)._replace(likeness=-9)
+        layout.LayoutRegressor, "fit_fine", lambda *a: fit(*a)._replace(face_logit=-9)
     )
     for x in range(260, 360, 10):
         moved = placed(demo("rest"), 400, (x, 240), SIZE)

@@ -14,10 +14,10 @@ from perception.tracking.blobs.mixture import (
     AdaptiveMixture,
     ColourMixture,
     moment_matrices,
-    products,
+    outer_products,
 )
 from perception.tracking.blobs.mouth import MouthPredictor
-from perception.tracking.blobs.segmentation import grow
+from perception.tracking.blobs.segmentation import find_blobs
 from perception.tracking.blobs.tracker import KalmanFilter
 
 WEIGHTS = np.array([0.3, 0.7])
@@ -30,7 +30,7 @@ def mixture(floor=0.0):
 
 
 def seen(points):
-    return products(np.vstack([points.T, np.ones(len(points))]).astype(np.float32))
+    return outer_products(np.vstack([points.T, np.ones(len(points))]).astype(np.float32))
 
 
 def cloud(*centres):
@@ -56,7 +56,7 @@ def test_a_lesson_with_no_memory_is_a_round_of_scikit_learns_em():
         means_init=MEANS,
         precisions_init=np.linalg.inv(COVARIANCES),
     ).fit(points)
-    learned = mixture().learning(seen(points), rate=1, most=5)
+    learned = mixture().updated(seen(points), rate=1, max_components=5)
     np.testing.assert_allclose(learned.weights, reference.weights_, atol=1e-3)
     np.testing.assert_allclose(learned.means, reference.means_, atol=1e-3)
     np.testing.assert_allclose(learned.covariances, reference.covariances_, atol=1e-3)
@@ -64,7 +64,7 @@ def test_a_lesson_with_no_memory_is_a_round_of_scikit_learns_em():
 
 @pytest.mark.parametrize("most", [2, 3])
 def test_outliers_get_a_component_of_their_own_up_to_a_limit(most):
-    learned = mixture(0.1).learning(seen(cloud((5, 2), (-9, 9))), 0.5, most)
+    learned = mixture(0.1).updated(seen(cloud((5, 2), (-9, 9))), 0.5, most)
     assert len(learned.weights) == most
     np.testing.assert_allclose(learned.means[-1], (-9, 9), atol=0.4)
 
@@ -82,7 +82,7 @@ def test_a_model_is_stale_only_once_its_fit_drops():
     model = AdaptiveMixture(mixture(), 3)
     states = []
     for fit in (-3, -2.9, -3.1, -4, -15):
-        model.watch(fit)
+        model.record_fit(fit)
         states.append(model.stale + model.collapsed)
     assert states == [0, 0, 0, 1, 2]
 
@@ -93,7 +93,7 @@ def test_a_blob_has_the_moments_of_its_ellipse_despite_holes_and_specks(angle, l
     cv2.ellipse(support, (60, 50), (long, short), angle, 0, 360, 1, -1)
     support[48:53, 58:63] = 0
     support[3, 3] = 1
-    (blob,) = grow(support, 1, 10)
+    (blob,) = find_blobs(support, 1, 10)
     assert abs(blob.centre - (60 + 50j)) < 0.5
     assert (abs(blob.long), blob.short) == pytest.approx((long, short), abs=1)
     assert abs(np.sin(cmath.phase(blob.long) - np.radians(angle))) < 0.06
@@ -102,11 +102,11 @@ def test_a_blob_has_the_moments_of_its_ellipse_despite_holes_and_specks(angle, l
 def test_growing_crosses_only_gaps_within_its_radius():
     support = np.zeros((40, 60), np.uint8)
     support[10:30, 10:25] = support[10:30, 29:45] = 1
-    assert [len(grow(support, radius, 10)) for radius in (1, 2)] == [2, 1]
+    assert [len(find_blobs(support, radius, 10)) for radius in (1, 2)] == [2, 1]
 
 
 def test_the_kalman_filter_calms_noise_and_starts_again_after_a_jump():
-    kalman, noise = KalmanFilter(0j, noise=1, wander=0.5), cloud((0, 0)) @ (1, 1j)
+    kalman, noise = KalmanFilter(0j, noise=1, process_noise=0.5), cloud((0, 0)) @ (1, 1j)
     assert np.std([kalman(each, 1 / 30, 1) for each in noise]) < 0.4 * np.std(noise)
     assert kalman(20 + 5j, 1 / 30, 1) == pytest.approx(20 + 5j)
     assert kalman(40 + 5j, 1 / 30, unit=10).real < 35
