@@ -225,15 +225,8 @@ class Perceiver:
         unproven = self._monitor.unproven() if self._monitoring else 0
         capacity = self._max_faces + min(unproven + identities.extra_tracks, MOST_FACES)
         full_search = self._strobe.just_detected or self._monitor.untracked_moved
-        return FaceQuery(
-            capacity,
-            bounds,
-            self.smallest * height,
-            identities.dropped,
-            masks,
-            ignored,
-            full_search,
-        )
+        min_height, dropped = self.smallest * height, identities.dropped
+        return FaceQuery(capacity, bounds, min_height, dropped, masks, ignored, full_search)
 
     def _is_eligible(self, state: LivenessState) -> bool:
         if self.liveness == "required":

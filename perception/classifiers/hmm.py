@@ -79,10 +79,5 @@ class MouthHmm:
     def probabilities(self) -> dict[Mouth, float]:
         """After the last call, each shape's probability, by the best path into it."""
         assert self._paths is not None
-        return dict(
-            zip(
-                STATES,
-                softmax(np.maximum.reduceat(self._paths, _FIRST_STATES).tolist()),
-                strict=True,
-            )
-        )
+        best_paths = np.maximum.reduceat(self._paths, _FIRST_STATES)
+        return dict(zip(STATES, softmax(best_paths.tolist()), strict=True))

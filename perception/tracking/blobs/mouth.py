@@ -100,11 +100,9 @@ class MouthPredictor:
 
     def correct(self, observed: complex | None) -> None:
         """Without confidence, it starts again from the face's proportions."""
-        error = (
-            _MAX_ERROR
-            if observed is None
-            else max(abs(observed - self.centre), abs(observed) - _MAX_ERROR)
-        )
+        error = _MAX_ERROR
+        if observed is not None:
+            error = max(abs(observed - self.centre), abs(observed) - _MAX_ERROR)
         self.confidence += 0.6 * (1 - error / _MAX_ERROR - self.confidence)
         if observed is None or self.confidence < 0.5:
             self.centre, self.confidence, self._last = 0j, 1.0, None

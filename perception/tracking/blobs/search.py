@@ -145,11 +145,8 @@ class BlobSearch:
         """How much of a face's middle could be skin."""
         pixels = (frame.origin + _MIDDLE * frame.centimetre) / (self._scale * _COARSER)
         indices = pixels.imag.astype(int), pixels.real.astype(int)
-        return float(
-            np.isfinite(
-                self._skin.flat[np.ravel_multi_index(indices, self._skin.shape, "clip")]
-            ).mean()
-        )
+        redness = self._skin.flat[np.ravel_multi_index(indices, self._skin.shape, "clip")]
+        return float(np.isfinite(redness).mean())
 
     def scanned(self, *, anywhere: bool = False) -> Iterator[list[FaceFrame]]:
         """Size by size, the most face-like places within skin of any shape, or else `anywhere`."""

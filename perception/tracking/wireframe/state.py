@@ -75,12 +75,6 @@ def state_in(crop: SquareCrop, yaw: float = 0.0) -> State:
     """The mean neutral face, placed in a crop."""
     state, centimetre = np.zeros(SHAPE.stop), crop.edge / (MARGIN * HEIGHT)
     origin = crop.centre - centimetre * (_MIDDLE - _DEPTH * math.sin(yaw))
-    state[POSE] = (
-        yaw,
-        0,
-        -cmath.phase(centimetre),
-        origin.real,
-        origin.imag,
-        math.log(abs(centimetre)),
-    )
+    roll, scale = -cmath.phase(centimetre), math.log(abs(centimetre))
+    state[POSE] = yaw, 0, roll, origin.real, origin.imag, scale
     return state

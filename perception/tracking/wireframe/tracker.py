@@ -212,14 +212,9 @@ class WireframeTrack:
         readability = self.reference.readability(state) * self._sure
         if self._covered:
             readability *= _ramp(self.correlation, *_MOSTLY_IN_VIEW)
+        crop = crop_of(state)
         return WireframeDetection(
-            self.track_id,
-            crop_of(state),
-            state,
-            units,
-            readability,
-            self._occluded,
-            self._take_neutral,
+            self.track_id, crop, state, units, readability, self._occluded, self._take_neutral
         )
 
     def _take_neutral(self) -> None:
