@@ -24,4 +24,4 @@ NO_FACE: Final = Face(
 
 def leave_event(face: int) -> Event:
     """The `leave` event of the face with this id."""
-    return Event(EventKind.LEAVE, face, 0, EventKind.LEAVE)
+    return Event.of(EventKind.LEAVE, face)

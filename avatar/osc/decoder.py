@@ -195,7 +195,7 @@ class EventReconciler:
             self._states.setdefault(id, _FaceState(reading.time))
         candidates = chain(self._received, self._implied(reading, present))
         events = tuple(
-            Event(kind, face, label.code if label else 0, label or kind)
+            Event.of(kind, face, label)
             for kind, face, label in candidates
             if self._accept(kind, face, label, reading.time)
         )

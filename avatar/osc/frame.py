@@ -108,7 +108,7 @@ class OscFrame:
             if event.kind == EventKind.EMOTION:
                 shown[event.face] = event.name
             elif event.kind == EventKind.LEAVE and shown.get(event.face, neutral) != neutral:
-                yield Event(EventKind.EMOTION, event.face, neutral.code, neutral)
+                yield Event.of(EventKind.EMOTION, event.face, neutral)
             yield event
 
     def _with_implied_leaves(self, events: Iterable[Event]) -> Iterator[Event]:

@@ -48,8 +48,8 @@ class PhotoReader:
 
 def _change_events(face: Face, before: Face | None) -> Iterator[Event]:
     if not before:
-        yield Event(EventKind.ENTER, face.id, 0, EventKind.ENTER)
+        yield Event.of(EventKind.ENTER, face.id)
     if face.emotion != (before.emotion if before else Emotion.NEUTRAL):
-        yield Event(EventKind.EMOTION, face.id, face.emotion.code, face.emotion)
+        yield Event.of(EventKind.EMOTION, face.id, face.emotion)
     if face.mouth != (before.mouth if before else Mouth.NEUTRAL):
-        yield Event(EventKind.MOUTH, face.id, face.mouth.code, face.mouth)
+        yield Event.of(EventKind.MOUTH, face.id, face.mouth)

@@ -75,12 +75,12 @@ _CHANNELS: Final[dict[str, Callable[[float], Face]]] = {
 
 def read_pattern() -> Generator[Reading]:
     """Each channel in turn goes from rest to full, stays a moment, and comes back."""
-    previous, events = _REST, [Event(EventKind.ENTER, _REST.id, 0, EventKind.ENTER)]
+    previous, events = _REST, [Event.of(EventKind.ENTER, _REST.id)]
     for index, face_at in enumerate(_CHANNELS.values()):
         for frame in range(_FRAMES_PER_CHANNEL):
             face = face_at(min(1.0, 1.5 * math.sin(math.pi * frame / _FRAMES_PER_CHANNEL) ** 2))
             if face.emotion != previous.emotion:
-                events.append(Event(EventKind.EMOTION, face.id, face.emotion.code, face.emotion))
+                events.append(Event.of(EventKind.EMOTION, face.id, face.emotion))
             yield Reading(
                 (index * _FRAMES_PER_CHANNEL + frame) / _RATE, (face,), tuple(events), _SIZE
             )

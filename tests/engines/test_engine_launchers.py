@@ -53,7 +53,7 @@ def test_godot_asks_for_a_command_that_mien_knows_and_then_for_the_demo(godot):
         for each in (first, second)
     )
     assert (camera.source, camera.osc, camera.parent) == (None, ["mien@127.0.0.1:9400"], 1)
-    assert (camera.screen, camera.mirrored) == ("headless", True)
+    assert (camera.window_mode, camera.mirrored) == ("headless", True)
     assert (demo.source, demo.loop) == ("demo", True)
     assert godot.ask("launch", "failed")["launches"] == []
 

@@ -104,7 +104,7 @@ class Reader:
 
 def _opens_a_window(options):
     given = vars(options)
-    headless = given.get("headless") or given.get("screen") == "headless"
+    headless = given.get("headless") or given.get("window_mode") == "headless"
     return not (headless or given.get("output"))
 
 
