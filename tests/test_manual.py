@@ -11,8 +11,7 @@ import cv2
 import pytest
 from gdtoolkit.parser import parser as gdscript
 
-from avatar.cli.main import configure_libraries
-from avatar.cli.parser import parse_arguments
+from avatar.cli.main import configure_libraries, parse_arguments
 from avatar.scene.loading import load_scene
 from avatar.takes.jsonl import decode_line
 from benchmarks.vroid_like import write_vroid_like

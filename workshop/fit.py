@@ -1,4 +1,8 @@
-"""Rebuild every fitted file in assets/perception: `python -m workshop.fit`."""
+"""Rebuild every fitted file in assets/perception: `python -m workshop.fit`.
+
+The emotions are learned from rendered faces, since no seven-emotion set of real people is known
+that allows commercial use.
+"""
 
 import argparse
 import time

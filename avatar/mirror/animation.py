@@ -53,7 +53,7 @@ class SceneAnimator:
     """One character, the host, is always there.
 
     Alone it answers the main face. In a crowded scene each visitor has a character of their own,
-    and the host only fills the empty room and hosting the game.
+    and the host only fills the empty room and leads the game.
     """
 
     def __init__(self, scene: Scene) -> None:
@@ -99,12 +99,8 @@ class SceneAnimator:
         self._opacity += (visible - self._opacity) * step
         if abs(visible - self._opacity) < _MIN_OPACITY:
             self._opacity = float(visible)
-        host = (
-            [CharacterInstance(_HOST, 0, pose, self._placement, self._opacity)]
-            if self._opacity
-            else []
-        )
-        instances = [*visitors, *host] or [CharacterInstance(_HOST, 0, pose, self._placement, 0.0)]
+        host = CharacterInstance(_HOST, 0, pose, self._placement, self._opacity)
+        instances = [*visitors, host] if self._opacity or not visitors else visitors
         return AnimationFrame(
             [instance._replace(pose=self._forced.apply(instance.pose)) for instance in instances],
             self._crowd.line if crowded else self._host.line,

@@ -140,7 +140,7 @@ class FrameReader:
 
     def _learned_profile(self) -> Profile | None:
         """The resting face of the first person to have shown one. Later ones may be strangers."""
-        # An outdated perceiver may have watched someone else.
+        # A stale perceiver may have watched someone else.
         if self._learned_is_main and self._perceiver and not self._stale:
             return self._perceiver.profile() or self._learned
         return self._learned
@@ -152,10 +152,8 @@ class FrameReader:
             self._learned_id = reading.faces[0].id
         self._learned_is_main = reading.faces[0].id == self._learned_id
         if self._learned is None or reading.time >= self._next_learning:
-            self._learned, self._next_learning = (
-                self._learned_profile(),
-                reading.time + _LEARNING_PERIOD,
-            )
+            self._learned = self._learned_profile()
+            self._next_learning = reading.time + _LEARNING_PERIOD
 
     def _invalidate(self) -> None:
         """The next perceiver starts from the person's file as it is now."""
@@ -200,10 +198,8 @@ class FrameReader:
 
     def _track_presence(self, reading: Reading) -> Reading:
         if self._leave_events:
-            reading, self._leave_events = (
-                replace(reading, events=self._leave_events + reading.events),
-                (),
-            )
+            reading = replace(reading, events=self._leave_events + reading.events)
+            self._leave_events = ()
         for event in reading.events:
             if event.kind == EventKind.ENTER:
                 self._entered.add(event.face)

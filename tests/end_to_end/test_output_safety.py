@@ -15,7 +15,7 @@ import psutil
 import pytest
 from PIL import Image
 
-from avatar.cli.parser import parse_arguments
+from avatar.cli.main import parse_arguments
 from avatar.takes.jsonl import read_take
 from faces import demo
 from perception import Profile

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from avatar.cli.parser import parse_arguments
+from avatar.cli.main import parse_arguments
 from avatar.takes.jsonl import encode_line
 from programs import lines_of, wait_for
 from readings import ENTER, JOY, a_face, a_reading

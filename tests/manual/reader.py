@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import psutil
 
 from avatar.cameraman.timing import clock, control_loop
-from avatar.cli.parser import parse_arguments
+from avatar.cli.main import parse_arguments
 from avatar.osc.control import ControlPort, parse_listen
 from avatar.osc.profiles import parse_destination
 from benchmarks.ptz_simulator import MODELS, Simulator

@@ -15,7 +15,7 @@ import pytest
 
 from avatar.cameraman import motors
 from avatar.cameraman.visca.transport import parse_visca_address
-from avatar.cli.parser import parse_arguments
+from avatar.cli.main import parse_arguments
 from avatar.scene.loading import load_scene
 from faces import Watcher, demo
 from perception import Profile, read_photo

@@ -2,7 +2,9 @@
 photos, with augmentation in embedding space.
 
 A base is a real person's neutral photo. To rebase an image is to add its expression, as an offset
-from its own neutral embedding, to a base's embedding.
+from its own neutral embedding, to a base's embedding. Real people mostly rest, talk or smile, from
+which a network would learn that real faces show nothing else. So rendered expressions are rebased,
+and photos of the rarer emotions are oversampled.
 """
 
 from typing import NamedTuple

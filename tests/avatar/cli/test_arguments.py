@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from avatar.cli.parser import parse_arguments
+from avatar.cli.main import parse_arguments
 from avatar.errors import UsageError
 from programs import ROOT
 

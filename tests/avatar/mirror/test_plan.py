@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from avatar.cli.parser import parse_arguments
+from avatar.cli.main import parse_arguments
 from avatar.errors import MienError
 from avatar.mirror import plan
 from avatar.runtime.session import Session

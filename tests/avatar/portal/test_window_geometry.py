@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from avatar.cli.parser import parse_arguments
+from avatar.cli.main import parse_arguments
 from avatar.portal.panorama import Panorama
 from avatar.portal.projection import (
     ViewpointFilter,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from avatar.cli.parser import parse_arguments
+from avatar.cli.main import parse_arguments
 from avatar.errors import MienError
 from avatar.runtime.profiles import known_profile, profile_path
 from avatar.runtime.reader import FrameReader

@@ -4,7 +4,7 @@ from typing import get_args, get_type_hints
 import pytest
 
 from avatar.behaviour import BEHAVIOURS
-from avatar.cli.parser import parse_arguments
+from avatar.cli.main import parse_arguments
 from avatar.errors import MienError, UsageError
 from avatar.mirror.animation import behaviour_of, rules_of
 from avatar.render import look
