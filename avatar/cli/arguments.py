@@ -5,10 +5,11 @@ import math
 import re
 from collections.abc import Callable
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any, Final
 
-from msgspec import inspect
+from msgspec import convert, inspect
 
 from avatar.cameraman.visca.transport import ViscaAddress, parse_visca_address
 from avatar.scene.schema import SIDES, Scene
@@ -41,9 +42,11 @@ def add_setting(parser: argparse.ArgumentParser, setting: Setting, *, default: b
         keywords["type"] = between(*bounds, int if isinstance(kind, inspect.IntType) else float)
         text += "; from {:g} to {:g}".format(*bounds)
         shown = shown and f"{shown:g}"
+    elif isinstance(kind, inspect.IntType | inspect.FloatType):
+        keywords["type"] = partial(convert, type=setting.annotation, strict=False)
     elif metavar == "WxH":
         keywords["type"], shown = size, "{}x{}".format(*shown)
-    text += f" (default: {shown})" if shown else ""
+    text += f" (default: {shown})" if shown and shown != "default" else ""
     parser.add_argument(flag, help=text, **keywords | dict(setting.argparse))
 
 

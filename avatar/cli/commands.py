@@ -349,7 +349,8 @@ def _add_camera_options(parser: argparse.ArgumentParser, sources: str) -> None:
     )
     for setting in settings_of(Scene).values():
         # The camera man records with its own encoder.
-        if setting.sink and setting.sink.consumes == "frames" and setting.name != "record":
+        draws = setting.sink and setting.sink.consumes == "frames"
+        if draws and setting.option and setting.name != "record":
             add_setting(parser, setting, default=True)
     screen = parser.add_mutually_exclusive_group()
     screen.add_argument("--fullscreen", action="store_true", help="start in full screen")

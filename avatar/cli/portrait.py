@@ -9,7 +9,8 @@ from avatar.render.context import offscreen
 from avatar.render.stage import Stage
 from avatar.runtime.characters import load_and_report
 from avatar.scene.appearance import is_transparent, look_of
-from avatar.scene.options import chosen_scene, input_files
+from avatar.scene.loading import chosen_scene
+from avatar.scene.options import input_files
 from avatar.scene.schema import Scene
 from avatar.video import snapshot
 from perception.names import Emotion

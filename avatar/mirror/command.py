@@ -15,7 +15,7 @@ from avatar.mirror.state import MirrorState
 from avatar.osc.control import ControlPort, parse_listen
 from avatar.runtime.display import DisplayLoop
 from avatar.runtime.logfile import logging_to
-from avatar.runtime.pipeline import FrameResult, Pipeline, PipelineStage, thumbnail
+from avatar.runtime.pipeline import FrameResult, Pipeline, PipelineStage, Timing, thumbnail
 from avatar.runtime.reader import FrameReader
 from avatar.runtime.session import Session
 from avatar.runtime.sinks.base import SinkContext
@@ -24,8 +24,7 @@ from avatar.runtime.sinks.router import SinkRouter
 from avatar.runtime.startup import loading
 from avatar.runtime.stopping import exiting_on_signals, stop_with_process, stopping_on_signals
 from avatar.runtime.watchdog import Watchdog
-from avatar.scene.loading import scene_path
-from avatar.scene.options import chosen_scene
+from avatar.scene.loading import chosen_scene, scene_path
 from avatar.scene.store import SceneFile, SceneStore
 
 if TYPE_CHECKING:
@@ -49,7 +48,8 @@ def run(options: Namespace) -> int:
             plan = make_plan(scene, session, sinks)
             store = SceneStore(plan.scene, session.notices.error, file)
             state = _open_input(plan, session, store, sinks)
-            timing = plan.timing(state.switcher.source)
+            offline_recording = sinks.records and not plan.window
+            timing = Timing(state.switcher.source.live, plan.real_time, offline_recording)
             context = SinkContext(
                 session, store, timing, scene.outputs.size, resilient=timing.urgent
             )
@@ -60,7 +60,8 @@ def run(options: Namespace) -> int:
                 stop_with_process(options.parent, session.stop)
             # Packets need not wait for OpenGL, but a file must have the source from its start.
             early = None if plan.saves else _start_pipeline(state, context, watchdog)
-            view, window = _open_display(plan, state, context) if plan.draws else (None, None)
+            draws = plan.window or sinks.draws
+            view, window = _open_display(plan, state, context) if draws else (None, None)
         results = early or _start_pipeline(state, context, watchdog)
         session.callback(lambda: watchdog.extend(store.scene.watchdog))
 
@@ -112,8 +113,7 @@ def _start_pipeline(
     if context.timing.buffered:
         stages.append(partial(thumbnail, min(context.size) // 2))
     state.session.callback(state.reader.save_profile)
-    # The session closes in reverse, so receivers rest before any recording is waited for.
-    state.session.callback(state.sinks.close_reading_sinks)
+    state.sinks.close_promptly()
     pipeline = Pipeline(state.switcher.items(state.reader), state.reader, *stages)
     return pipeline.start(state.session, context.timing)
 

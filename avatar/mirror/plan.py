@@ -2,18 +2,16 @@
 
 import logging
 from argparse import Namespace
-from dataclasses import dataclass
-from typing import Final
+from typing import Final, NamedTuple
 
 from avatar.errors import MienError, UsageError
-from avatar.runtime.pipeline import Timing
 from avatar.runtime.session import Session
 from avatar.runtime.sinks.router import SinkRouter, enabled_sinks
 from avatar.scene.editing import changed
 from avatar.scene.options import input_files
 from avatar.scene.schema import Scene
 from avatar.sources.devices import DEFAULT_CAMERA, find_camera, list_cameras
-from avatar.sources.source import DEMO, Source, source_path
+from avatar.sources.source import DEMO, source_path
 
 log = logging.getLogger(__name__)
 
@@ -24,36 +22,23 @@ OSC: Final = "osc"
 _DEMO_RECORDING = "mien-demo-%Y%m%d-%H%M%S"
 
 
-@dataclass(frozen=True)
-class Plan:
-    """`fallback` is true when the demo replaces a missing camera, and `saves` if a file is made."""
+class Plan(NamedTuple):
+    """`fallback` is true when the demo replaces a missing camera, and `saves` if a file is made.
+
+    It is `real_time` if anyone is watching or listening. If not, a file goes as fast as it can.
+    """
 
     scene: Scene
     source: str
     window: bool
     fallback: bool
     saves: bool
-
-    @property
-    def real_time(self) -> bool:
-        """Whether anyone is watching or listening. If not, a file goes as fast as it can."""
-        awaited = any(sink.real_time for sink in enabled_sinks(self.scene))
-        return self.window or awaited or self.scene.control.listen is not None
-
-    @property
-    def draws(self) -> bool:
-        """Whether anything needs frames."""
-        return self.window or any(sink.consumes == "frames" for sink in enabled_sinks(self.scene))
+    real_time: bool
 
     @property
     def loop(self) -> bool:
         """Whether a file plays again and again unasked. One that is being saved plays once."""
         return self.window and not self.saves
-
-    def timing(self, source: Source) -> Timing:
-        """How the run keeps time with this source."""
-        offline_recording = self.scene.outputs.record is not None and not self.window
-        return Timing(source.live, self.real_time, offline_recording)
 
 
 def make_plan(scene: Scene, session: Session, sinks: SinkRouter) -> Plan:
@@ -77,7 +62,8 @@ def make_plan(scene: Scene, session: Session, sinks: SinkRouter) -> Plan:
         log.warning(
             "no display was found, so %s", "recording it" if fallback else "no window opens"
         )
-    return Plan(scene, source, window, fallback, bool(session.files))
+    real_time = window or sinks.real_time or scene.control.listen is not None
+    return Plan(scene, source, window, fallback, bool(session.files), real_time)
 
 
 def _default_source(options: Namespace, scene: Scene) -> str:

@@ -39,9 +39,8 @@ def run(options: Namespace) -> int:
         first, items = prime(source, session)
         reader = FrameReader(scene.tracking, still=source.still)
         reader.prepare(first)
-        awaited = any(sink.real_time for sink in enabled_sinks(scene))
-        real_time = not options.headless or options.ptz or awaited or (footage and footage.live)
-        timing = Timing(source.live, bool(real_time), saves and options.headless)
+        attended = not options.headless or options.ptz or (footage and footage.live)
+        timing = Timing(source.live, bool(attended or sinks.real_time), saves and options.headless)
 
         stages = [_open_steering(session, footage)] if options.ptz else []
         display = DisplayLoop(session)
@@ -58,7 +57,7 @@ def run(options: Namespace) -> int:
             items = paced(items, session.stop)
         # The viewer's own image is never drawn, and must not wait in the queue.
         stages.append(lambda result: result._replace(frame=None))
-        display.run(Pipeline(items, reader, *stages).start(session, timing))
+        display.run(Pipeline(items, reader, *stages).start(session, timing), drain=False)
         session.check_complete(endless=source.live)
     return session.status
 

@@ -53,13 +53,16 @@ class DisplayLoop:
         self._stop, self._view, self._window, self._update = session.stop, view, window, update
         self._sinks = sinks or SinkRouter(session)
 
-    def run(self, results: BoundedQueue[FrameResult]) -> None:
-        """Go round until the results end, or the user closes the window."""
+    def run(self, results: BoundedQueue[FrameResult], *, drain: bool = True) -> None:
+        """Go round until the results end or the run is stopped.
+
+        With no window, the results that are queued at a stop are still drawn if `drain`.
+        """
         if self._view and self._window:
             self._run_paced(results, self._view, self._window)
             return
         # With no window there is a frame for each result, at the source's own time.
-        while not results.finished:
+        while not results.finished and (drain or not self._stop.is_set()):
             self._update(result := results.take())
             if result and self._view and self._sinks.wants_frames:
                 self._view.draw(result, result.reading.time)

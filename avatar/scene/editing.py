@@ -59,11 +59,13 @@ def save_scene(scene: Scene, name: str, running: Path | None) -> OutputFile:
         if path.exists() and not is_running:
             raise MienError(f"{path}: already exists; choose another name")
         before = load_scene(str(path)) if is_running else Scene()
-        unchanged = {"record": before.outputs.record, "take": before.outputs.take}
+        for setting in settings_of(type(scene)).values():
+            if setting.sink and not setting.sink.real_time:
+                scene = setting.set(scene, setting.get(before))
         source = _storable(scene.camera.source, before.camera.source)
         if source != scene.camera.source:
             output.remark = ", without the password or key in the stream's URL"
-        changes = differences(before, changed(scene, outputs=unchanged, camera={"source": source}))
+        changes = differences(before, changed(scene, camera={"source": source}))
         document = tomlkit.parse(scene_text(path) if is_running else _HEADING)
         _merge(changes, document, path.absolute().parent)
         output.write_whole(tomlkit.dumps(document).encode())

@@ -1,27 +1,49 @@
-"""Finding a scene by name or path, and reading its file."""
+"""Finding a scene by name or path, reading its file, and laying the options over it."""
 
 import re
 import tomllib
+from argparse import Namespace
 from pathlib import Path
 from typing import Final
 
 import msgspec
-from charset_normalizer import from_bytes
 from msgspec.structs import replace
 
 from avatar.errors import MienError, UsageError, not_one_of, wrap_os_errors
 from avatar.files import check_input
 from avatar.resources import SCENES, scene_names
-from avatar.scene.appearance import is_for_keying
+from avatar.scene.appearance import is_for_keying, parse_background
+from avatar.scene.options import apply_options
 from avatar.scene.schema import Scene, is_path
 from avatar.scene.settings import Setting, settings_of
-from avatar.scene.validation import check_scene, check_spelling
+from avatar.scene.validation import check_outputs, check_scene, check_spelling
 from avatar.urls import register_secrets
 
 _MAX_BYTES: Final = 1_000_000
 _ENCODINGS: Final = ["utf_8", "utf_16", "cp1252"]
 _QUOTED: Final = re.compile(r"\"([^\"\n]*)\"|'([^'\n]*)'")
 _BACKSLASHES: Final = r"write a path that has backslashes in single quotes, as in 'C:\me.vrm'"
+
+
+def chosen_scene(options: Namespace) -> Scene:
+    """The scene that `--scene` names, or the default, under all the options."""
+    scene = Scene() if options.scene is None else load_scene(options.scene)
+    if options.background is not None:
+        try:
+            parse_background(options.background, "--background")
+        except MienError as error:
+            raise UsageError(str(error)) from error
+    scene = apply_options(scene, options)
+    # These options stand for two settings each.
+    if mode := getattr(options, "window_mode", None):
+        modes = {name: mode == name for name in ("headless", "fullscreen")}
+        scene = replace(scene, outputs=replace(scene.outputs, **modes))
+    check_outputs(scene)
+    if options.avatar is not None:
+        scene = replace(scene, cast=())
+    if getattr(options, "no_overlays", False):
+        scene = replace(scene, overlays=(), speech=replace(scene.speech, captions="never"))
+    return scene
 
 
 def scene_path(name_or_path: str) -> Path:
@@ -53,6 +75,8 @@ def load_scene(name_or_path: str) -> Scene:
 
 def scene_text(path: Path) -> str:
     """What the file says, in whichever encoding it was saved."""
+    from charset_normalizer import from_bytes
+
     check_input(path)
     with wrap_os_errors(path, "cannot be read"), path.open("rb") as file:
         content = file.read(_MAX_BYTES + 1)
@@ -87,7 +111,8 @@ def _resolve_files(scene: Scene, folder: Path) -> Scene:
         return folder.absolute() / name.replace("\\", "/")
 
     def resolve(setting: Setting, value: object) -> object:
-        if isinstance(value, tuple):
+        # A background's pair is of colours.
+        if isinstance(value, tuple) and setting.presets:
             return tuple(resolve(setting, each) for each in value)
         if not (setting.is_file and isinstance(value, str)):
             return value

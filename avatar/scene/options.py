@@ -2,13 +2,10 @@
 
 from argparse import Namespace
 
-from avatar.errors import MienError, UsageError
-from avatar.scene.appearance import parse_background
-from avatar.scene.editing import changed
-from avatar.scene.loading import load_scene
-from avatar.scene.schema import Scene, Tracking
+from avatar.errors import UsageError
+from avatar.scene.schema import DEFAULT_TRACKING, Scene, Tracking
 from avatar.scene.settings import settings_of
-from avatar.scene.validation import check_outputs, check_tracking
+from perception.methods import Methods, check_methods
 
 
 def apply_options[S: Scene](scene: S, options: Namespace) -> S:
@@ -17,33 +14,25 @@ def apply_options[S: Scene](scene: S, options: Namespace) -> S:
         if (value := getattr(options, setting.dest, None)) is not None:
             scene = setting.set(scene, value)
     check_tracking(scene.tracking)
-    check_outputs(scene)
     return scene
+
+
+def check_tracking(tracking: Tracking) -> None:
+    """Raise `UsageError` for methods or a profile that the tracker cannot serve."""
+    if tracking.tracker == DEFAULT_TRACKING.tracker:
+        return
+    if tracking.person is not None:
+        raise UsageError(f"a person's profile needs the {DEFAULT_TRACKING.tracker} tracker")
+    methods = Methods(tracking.classifier, tracking.valence, tracking.mouth)
+    try:
+        check_methods(tracking.tracker, methods)
+    except ValueError as error:
+        raise UsageError(str(error)) from error
 
 
 def tracking_of(options: Namespace) -> Tracking:
     """The tracking that a command with no scene file is asked for."""
     return apply_options(Scene(), options).tracking
-
-
-def chosen_scene(options: Namespace) -> Scene:
-    """The scene that `--scene` names, or the default, under all the options."""
-    scene = Scene() if options.scene is None else load_scene(options.scene)
-    if options.background is not None:
-        try:
-            parse_background(options.background, "--background")
-        except MienError as error:
-            raise UsageError(str(error)) from error
-    scene = apply_options(scene, options)
-    # These options stand for two settings each.
-    if mode := getattr(options, "window_mode", None):
-        outputs = {"headless": mode == "headless", "fullscreen": mode == "fullscreen"}
-        scene = changed(scene, outputs=outputs)
-    if options.avatar is not None:
-        scene = changed(scene, cast=())
-    if getattr(options, "no_overlays", False):
-        scene = changed(scene, overlays=(), speech={"captions": "never"})
-    return scene
 
 
 def input_files(options: Namespace, scene: Scene) -> list[str]:

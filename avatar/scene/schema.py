@@ -120,7 +120,7 @@ class Tracking(Struct, frozen=True):
     faces: Annotated[
         Annotated[int, Meta(ge=1, le=names.MOST_FACES)] | None,
         Setting(
-            "how many faces to read, if not one, or all in a photo", "--faces N", panel="Visitors"
+            "the most faces to read (default: 1, and all in a photo)", "--faces N", panel="Visitors"
         ),
     ] = None
     smallest: Annotated[

@@ -16,8 +16,9 @@ from msgspec import Struct, inspect
 class SinkSpec(NamedTuple):
     """A row of the table of sinks: the class under `avatar.runtime.sinks`, and what it consumes.
 
-    Someone waits on a `real_time` sink, so a file is played to it at its own pace. A `switchable`
-    one is opened even while it is off, since it can be turned on during a run.
+    Someone waits on a `real_time` sink, so a file is played to it at its own pace. Any other keeps
+    what it is given, and so is never saved with a scene. A `switchable` one is opened even while
+    it is off, since it can be turned on during a run.
     """
 
     factory: str
@@ -64,6 +65,7 @@ class Setting:
     # `settings_of` fills these in from the schema.
     key: str = ""
     default: Any = None
+    annotation: Any = None
     kind: inspect.Type = field(default_factory=inspect.AnyType)
 
     @property
@@ -102,14 +104,16 @@ def _declared(table: inspect.Type, prefix: str) -> Iterator[Setting]:
     hints = get_type_hints(table.cls, include_extras=True)
     for each in table.fields:
         key, kind = prefix + each.name, each.type
-        setting = getattr(hints[each.name], "__metadata__", [None])[-1]
+        hint = hints[each.name]
+        setting = getattr(hint, "__metadata__", [None])[-1]
         if not isinstance(setting, Setting):
             yield from _declared(kind, f"{key}.")
             continue
         if isinstance(kind, inspect.UnionType) and kind.includes_none and len(kind.types) == 2:
             kind = kind.types[0]
         choices = kind.values if isinstance(kind, inspect.LiteralType) else setting.choices
-        yield replace(setting, key=key, default=each.default, kind=kind, choices=choices)
+        found = {"default": each.default, "annotation": hint, "kind": kind, "choices": choices}
+        yield replace(setting, key=key, **found)
 
 
 def _with[S: Struct](table: S, key: str, value: object) -> S:

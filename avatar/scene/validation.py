@@ -12,9 +12,9 @@ from avatar.files import has_date_codes
 from avatar.osc.control import parse_listen
 from avatar.osc.profiles import parse_destination
 from avatar.scene.appearance import look_of
-from avatar.scene.schema import DEFAULT_TRACKING, Scene, Tracking
+from avatar.scene.options import check_tracking
+from avatar.scene.schema import Scene
 from avatar.scene.settings import Setting, settings_of
-from perception.methods import Methods, check_methods
 from perception.names import BLENDSHAPES
 
 
@@ -50,19 +50,6 @@ def check_outputs(scene: Scene) -> None:
     if (outputs.split or outputs.keep) and outputs.record and not has_date_codes(outputs.record):
         needed = "a time in the name, as %F-%H%M, and no % that is not a date code"
         raise UsageError(f"{outputs.record}: split and keep need {needed}")
-
-
-def check_tracking(tracking: Tracking) -> None:
-    """Raise `UsageError` for methods or a profile that the tracker cannot serve."""
-    if tracking.tracker == DEFAULT_TRACKING.tracker:
-        return
-    if tracking.person is not None:
-        raise UsageError(f"a person's profile needs the {DEFAULT_TRACKING.tracker} tracker")
-    methods = Methods(tracking.classifier, tracking.valence, tracking.mouth)
-    try:
-        check_methods(tracking.tracker, methods)
-    except ValueError as error:
-        raise UsageError(str(error)) from error
 
 
 def valid_choices(scene: Scene, setting: Setting) -> list[Any]:

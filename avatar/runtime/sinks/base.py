@@ -70,7 +70,7 @@ class Sink[T](ABC):
 
     @abstractmethod
     def write(self, value: T, /) -> None:
-        """Take the next value."""
+        """Take the next value. A run may outlive a `MienError`, so raise each only once."""
 
     def close(self, *, failed: bool = False) -> None:  # noqa: B027 (most hold nothing)
         """Finish. `failed` is whether the run is ending with an error."""

@@ -34,14 +34,29 @@ class SinkRouter:
     """The sinks of one run. They are claimed, then opened, and they close with the session."""
 
     def __init__(self, session: Session) -> None:
-        self._session = session
+        self._session, self._prompt = session, ExitStack()
         self._files: dict[SinkSpec, OutputFile | None] = {}
         self._reading_sinks: list[ReadingSink] = []
         self._frame_sinks: list[FrameSink] = []
 
     @property
+    def real_time(self) -> bool:
+        """Whether someone waits on a sink that was claimed."""
+        return any(spec.real_time for spec in self._files)
+
+    @property
+    def draws(self) -> bool:
+        """Whether a sink of frames was claimed."""
+        return any(spec.consumes == "frames" for spec in self._files)
+
+    @property
+    def records(self) -> bool:
+        """Whether frames go to a file that was claimed."""
+        return any(spec.consumes == "frames" and file for spec, file in self._files.items())
+
+    @property
     def wants_frames(self) -> bool:
-        """Whether `write_frame` has anything to do."""
+        """Whether `write_frame` has anything to do now."""
         return any(sink.active for sink in self._frame_sinks)
 
     def claim(self, scene: Scene, inputs: Sequence[str | Path]) -> None:
@@ -56,18 +71,29 @@ class SinkRouter:
             if spec and spec.consumes == consumes and (spec in self._files or spec.switchable):
                 self.add(_sink_class(spec)(context, self._files.get(spec)))
 
-    def add(self, sink: Sink[Any]) -> None:
+    def add(self, sink: ReadingSink | FrameSink) -> None:
         """Add an open sink, which need not be in the table."""
+        stack: ExitStack = self._session
         if isinstance(sink, FrameSink):
             self._frame_sinks.append(sink)
-            self._session.push(lambda error, *_: _close(sink, failed=error is not None))
-        elif isinstance(sink, ReadingSink):
-            threaded = sink.blocking_target and sink.context.timing.urgent
-            self._reading_sinks.append(ThreadedSink(sink) if threaded else sink)
-            self._session.callback(self.close_reading_sinks)
+        else:
+            if not sink.blocking_target:
+                stack = self._prompt
+                self.close_promptly()
+            elif sink.context.timing.urgent:
+                sink = ThreadedSink(sink)
+            self._reading_sinks.append(sink)
+        stack.push(partial(_close, sink))
+
+    def close_promptly(self) -> None:
+        """Have the sinks of readings that cannot hang close before all that is open by now.
+
+        So receivers are put at rest before any file is waited for.
+        """
+        self._session.push(self._prompt)
 
     def find[S](self, kind: type[S]) -> S:
-        """The open sink of this class."""
+        """The open sink of this class, which must not be one that gets a thread."""
         sinks = (*self._reading_sinks, *self._frame_sinks)
         return next(sink for sink in sinks if isinstance(sink, kind))
 
@@ -77,7 +103,8 @@ class SinkRouter:
         for sink in self._reading_sinks:
             reading = gained if sink.with_gains else result.reading
             reading = mirrored(reading) if scene.outputs.mirrored else reading
-            sink.write(result._replace(reading=reading, frame=None, measurement=None))
+            with sink.context.surviving():
+                sink.write(result._replace(reading=reading, frame=None, measurement=None))
         return result._replace(reading=gained, sent=time.perf_counter())
 
     def write_frame(self, frame: OutputFrame) -> None:
@@ -91,13 +118,6 @@ class SinkRouter:
         """Hand a clip to every sink of frames. False if any will lack it."""
         kept = [sink.write_audio(audio, seconds) for sink in self._frame_sinks]
         return all(kept)
-
-    def close_reading_sinks(self) -> None:
-        """In the table's order, so that receivers are put at rest before any file is waited for."""
-        sinks, self._reading_sinks = self._reading_sinks, []
-        with ExitStack() as stack:
-            for sink in reversed(sinks):
-                stack.callback(sink.close)
 
 
 class ThreadedSink(ReadingSink):
@@ -140,12 +160,12 @@ class ThreadedSink(ReadingSink):
         self.context.session.notices.error(error)
 
 
-def _sink_class(spec: SinkSpec) -> type[Sink[Any]]:
+def _sink_class(spec: SinkSpec) -> type[ReadingSink | FrameSink]:
     """A sink's libraries are loaded only when it is used."""
-    found: type[Sink[Any]] = resolve_name(f"{__package__}.{spec.factory}")
+    found: type[ReadingSink | FrameSink] = resolve_name(f"{__package__}.{spec.factory}")
     return found
 
 
-def _close(sink: FrameSink, *, failed: bool) -> None:
+def _close(sink: Sink[Any], error: type[BaseException] | None, *_: object) -> None:
     with sink.context.surviving():
-        sink.close(failed=failed)
+        sink.close(failed=error is not None)

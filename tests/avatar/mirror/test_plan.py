@@ -7,7 +7,7 @@ from avatar.errors import MienError
 from avatar.mirror import plan
 from avatar.runtime.session import Session
 from avatar.runtime.sinks.router import SinkRouter
-from avatar.scene.options import chosen_scene
+from avatar.scene.loading import chosen_scene
 from avatar.sources.devices import CameraDevice, CameraKind
 
 

@@ -6,11 +6,14 @@ import threading
 import numpy as np
 import pytest
 
+from avatar.concurrency import BoundedQueue
+from avatar.errors import MienError
+from avatar.runtime.display import DisplayLoop
 from avatar.runtime.pipeline import FrameResult
 from avatar.runtime.sinks.base import OutputFrame, ReadingSink
 from avatar.runtime.sinks.osc import OscSink
 from avatar.runtime.sinks.recording import RecordingSink
-from avatar.runtime.sinks.router import ThreadedSink
+from avatar.runtime.sinks.router import SinkRouter, ThreadedSink
 from avatar.scene.editing import changed
 from avatar.scene.schema import Scene
 from programs import Receiver
@@ -100,3 +103,34 @@ def test_an_output_that_hangs_loses_readings_and_is_reported_once(caplog):
     assert len(faults) == 1
     assert len(written) < 310
     assert f"{5000 - len(written)} of 5000 readings were dropped" in caplog.text
+
+
+def test_receivers_rest_before_a_file_is_waited_for_and_an_error_ends_no_resilient_run(caplog):
+    class Prompt(ReadingSink):
+        def write(self, result):
+            raise MienError("unplugged")
+
+        def close(self, *, failed=False):
+            closed.append(self.blocking_target)
+
+    class Slow(Prompt):
+        blocking_target = "a.jsonl"
+
+    context, closed = a_context(Scene())._replace(resilient=True), []
+    router = SinkRouter(context.session)
+    router.add(Prompt(context))
+    router.add(Slow(context))
+    router.close_promptly()
+    router.write_reading(Scene(), FrameResult(a_reading()))
+    context.session.close()
+    assert (closed, context.session.status) == ([None, "a.jsonl"], 1)
+    assert caplog.messages == ["unplugged"] * 2
+
+
+@pytest.mark.parametrize(("drain", "left"), [(True, 0), (False, 2)])
+def test_with_no_window_a_stop_leaves_the_queue_unless_it_is_to_be_drained(drain, left):
+    session, results, seen = a_context(Scene()).session, BoundedQueue(capacity=3), []
+    results.fill(FrameResult(a_reading()) for _ in range(3)).join()
+    loop = DisplayLoop(session, update=lambda result: (seen.append(result), session.stop.set()))
+    loop.run(results, drain=drain)
+    assert len(seen) == 3 - left

@@ -1,6 +1,8 @@
 """One declaration gives a setting its option, its key, its widget and its place on the port."""
 
 import argparse
+import re
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated
 
@@ -10,6 +12,7 @@ from imgui_bundle import imgui
 
 from avatar.cli.arguments import add_setting
 from avatar.errors import MienError
+from avatar.mirror.panel import tabs
 from avatar.mirror.panel.widgets import draw_settings
 from avatar.mirror.remote import RemoteControl
 from avatar.osc.commands import SetScene
@@ -33,6 +36,7 @@ class Later(Scene, frozen=True):
         Setting("how much it bounces", "--bounce X", panel="Motion", remote=True),
     ] = 1.0
     gait: Annotated[str, Setting("how it moves", choices=("walk", "run"), panel="Legs")] = "walk"
+    steps: Annotated[int, msgspec.Meta(ge=1), Setting("how many steps", "--steps N")] = 1
     count: Annotated[bool, Setting("count the readings", "--count", sink=COUNTER)] = False
 
 
@@ -44,6 +48,19 @@ def test_it_has_an_option_with_its_bounds_and_its_help():
     assert apply_options(Later(bounce=2), parser.parse_args([])).bounce == 2
     with pytest.raises(argparse.ArgumentError, match="from 0 to 2"):
         parser.parse_args(["--bounce", "3"])
+
+
+def test_a_number_with_one_bound_is_checked_too():
+    parser = argparse.ArgumentParser(exit_on_error=False)
+    add_setting(parser, settings_of(Later)["steps"], default=False)
+    assert parser.parse_args(["--steps", "2"]).steps == 2
+    with pytest.raises(argparse.ArgumentError):
+        parser.parse_args(["--steps", "0"])
+
+
+def test_each_heading_that_is_declared_is_in_a_tab():
+    drawn = re.findall(r'draw_settings\(\S+ "(.+)"\)', Path(tabs.__file__).read_text("utf-8"))
+    assert {each.panel for each in settings_of(Scene).values()} - {*drawn} == {""}
 
 
 def test_a_scene_file_knows_its_key_and_its_choices():
@@ -75,8 +92,8 @@ class CounterSink(ReadingSink):
     times = []
     def write(self, result):
         self.times.append(result.reading.time)
-    def close(self):
-        self.times.append("closed")
+    def close(self, *, failed):
+        self.times.append(failed)
 """)
     monkeypatch.setattr(sinks, "__path__", [*sinks.__path__, str(tmp_path)])
     context = a_context(scene := Later(count=True))
@@ -86,4 +103,4 @@ class CounterSink(ReadingSink):
     router.open("readings", context)
     router.write_reading(scene, FrameResult(reading))
     context.session.close()
-    assert sinks.counter.CounterSink.times == [reading.time, "closed"]
+    assert sinks.counter.CounterSink.times == [reading.time, False]

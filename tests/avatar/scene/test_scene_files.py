@@ -11,8 +11,7 @@ from avatar.render import look
 from avatar.render.overlays.hud import Overlay
 from avatar.resources import scene_names
 from avatar.scene.appearance import look_of
-from avatar.scene.loading import load_scene
-from avatar.scene.options import chosen_scene
+from avatar.scene.loading import chosen_scene, load_scene
 from avatar.scene.schema import Scene
 from avatar.scene.settings import settings_of
 
