@@ -1,6 +1,7 @@
 """The commands of the control port (`--listen`), and their parsing from OSC messages."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 from avatar.osc.packets import Atom, as_int
@@ -9,6 +10,7 @@ from perception.names import NOBODY, Emotion
 CONTROL_PREFIX: Final = "/mien/control/"
 _MAX_TEXT_LENGTH: Final = 500
 _MAX_NAME_LENGTH = 64
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _CODES = {"none": NOBODY} | {each.value: each.code for each in Emotion}
 
 
@@ -19,7 +21,7 @@ class SetEmotion(NamedTuple):
 
 
 class Say(NamedTuple):
-    """Say a line."""
+    """Speak a line of text."""
 
     text: str
 
@@ -45,9 +47,18 @@ Command = SetEmotion | Say | SetCharacter | SetScene | TakeNeutral
 
 def parse_command(address: str, values: Sequence[Atom]) -> Command | None:
     """The command in a message, None for a button's release, or `ValueError`."""
-    if address not in _PARSERS:
-        raise ValueError("no such command")
-    return _PARSERS[address](values)
+    match address.removeprefix(CONTROL_PREFIX):
+        case "emotion":
+            return _emotion(values)
+        case "say":
+            return Say(_text(values, _MAX_TEXT_LENGTH))
+        case "character":
+            return SetCharacter(_name(values))
+        case "scene":
+            return SetScene(_name(values))
+        case "neutral":
+            return None if tuple(values) == (0,) else TakeNeutral()
+    raise ValueError("no such command")
 
 
 def _emotion(values: Sequence[Atom]) -> SetEmotion:
@@ -61,9 +72,7 @@ def _text(values: Sequence[Atom], max_length: int) -> str:
     """Join the values: Max and Pure Data send each word separately, and numbers as numbers."""
     atoms = (f"{each:g}" if isinstance(each, float) else str(each) for each in values)
     text = " ".join(" ".join(atoms).split())
-    if not 0 < len(text) <= max_length or any(
-        each < " " or "\x7f" <= each <= "\x9f" for each in text
-    ):
+    if not 0 < len(text) <= max_length or _CONTROL_CHARACTER.search(text):
         raise ValueError(f"not text of 1 to {max_length} characters")
     return text
 
@@ -73,16 +82,3 @@ def _name(values: Sequence[Atom]) -> str:
     if name.startswith((".", "~")) or set(name) & set("/\\:"):
         raise ValueError("a path is no name")
     return name
-
-
-def _neutral(values: Sequence[Atom]) -> TakeNeutral | None:
-    return None if tuple(values) == (0,) else TakeNeutral()
-
-
-_PARSERS: Final[dict[str, Callable[[Sequence[Atom]], Command | None]]] = {
-    f"{CONTROL_PREFIX}emotion": _emotion,
-    f"{CONTROL_PREFIX}say": lambda values: Say(_text(values, _MAX_TEXT_LENGTH)),
-    f"{CONTROL_PREFIX}character": lambda values: SetCharacter(_name(values)),
-    f"{CONTROL_PREFIX}scene": lambda values: SetScene(_name(values)),
-    f"{CONTROL_PREFIX}neutral": _neutral,
-}

@@ -5,7 +5,7 @@ import socket
 import threading
 import time
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Final
@@ -15,7 +15,7 @@ from avatar.network import bind_exclusive, format_address, parse_address, resolv
 from avatar.osc.commands import CONTROL_PREFIX, Command, parse_command
 from avatar.osc.decoder import MAX_QUEUED_EVENTS, MienDecoder
 from avatar.osc.mien import HEARTBEAT
-from avatar.osc.packets import MAX_INPUT_BYTES, ParsedMessage, parse_packet
+from avatar.osc.packets import MAX_INPUT_BYTES, Atom, parse_packet
 from perception.reading import Event, Reading
 
 CONTROL_PORT: Final = 9401
@@ -26,7 +26,7 @@ _SENDER_TIMEOUT: Final = 1.0
 
 # A token is the work of parsing one value, about a microsecond.
 _TOKENS_PER_SECOND = 500_000
-_BUCKET_SIZE = 100_000
+_BUCKET_SIZE, _MAX_DEBT = 100_000, 10_000
 _DATAGRAM_COST, _MESSAGE_COST, _FACE_COST = 20, 3, 200
 _DEBOUNCE = 0.25
 """Seconds within which a repeated command is ignored: some tools keep sending a held control."""
@@ -71,14 +71,14 @@ class ControlQueue:
             self._tokens -= min(len(datagram), MAX_INPUT_BYTES) / 8 * _MESSAGE_COST
             self.dropped += 1
             return True
-        for message in messages:
-            self._tokens -= _MESSAGE_COST + len(message[1])
-            if self._tokens < -_BUCKET_SIZE / 10 or not self._dispatch(message, sender, now):
+        for address, values in messages:
+            self._tokens -= _MESSAGE_COST + len(values)
+            if self._tokens < -_MAX_DEBT or not self._dispatch(address, values, sender, now):
                 self.dropped += 1
         return True
 
     def commands(self) -> list[Command]:
-        """Those that have come since the last call, in order."""
+        """Take the queued commands, in order."""
         return [self._commands.popleft() for _ in range(len(self._commands))]
 
     @property
@@ -96,11 +96,11 @@ class ControlQueue:
         self._events.clear()
         return reading
 
-    def _dispatch(self, message: ParsedMessage, sender: object, now: float) -> bool:
+    def _dispatch(self, address: str, values: Sequence[Atom], sender: object, now: float) -> bool:
         try:
-            if not message[0].startswith(CONTROL_PREFIX):
-                return self._decode(message, sender, now)
-            if (command := parse_command(*message)) is not None:
+            if not address.startswith(CONTROL_PREFIX):
+                return self._decode(address, values, sender, now)
+            if (command := parse_command(address, values)) is not None:
                 self._enqueue(command, now)
         except ValueError:
             return False
@@ -113,15 +113,15 @@ class ControlQueue:
             self.dropped += len(self._commands) == MAX_QUEUED_COMMANDS
             self._commands.append(command)
 
-    def _decode(self, message: ParsedMessage, sender: object, now: float) -> bool:
+    def _decode(self, address: str, values: Sequence[Atom], sender: object, now: float) -> bool:
         """Two senders would mix their faces, so the first is followed until it times out."""
         if sender != self._sender and self._sender is not None:
             if now - self._last_received < _SENDER_TIMEOUT:
                 return False
             self._sender = None
             self._store(self._decoder.reset(now))
-        reading = self._decoder.feed(*message, now)
-        if message[0] != HEARTBEAT:
+        reading = self._decoder.feed(address, values, now)
+        if address != HEARTBEAT:
             self._sender, self._last_received = sender, now
         if reading:
             points = sum(len(face.landmarks) for face in reading.faces)
@@ -217,7 +217,6 @@ def _open_socket(host: str, port: int) -> socket.socket:
             opened.setblocking(False)
             on_failure.pop_all()
     except (OSError, UnicodeError) as error:
-        raise MienError(
-            f"--listen {format_address(host, port)}: cannot listen: {cause(error)}"
-        ) from error
+        option = f"--listen {format_address(host, port)}"
+        raise MienError(f"{option}: cannot listen: {cause(error)}") from error
     return opened

@@ -28,12 +28,12 @@ MAX_QUEUED_EVENTS: Final = 256
 _ENTER_TIMEOUT = 0.5
 """Seconds in a slot after which a face's `enter` must have been missed."""
 
-Label = Expression | Mouth
 _Validator = Callable[[Sequence[Atom]], Any]
 
 _FACE_PREFIX = "/mien/face/"
 _MAX_IMAGE_SIDE = 2**15
 _MOUTHS = {each.code: each for each in Mouth}
+_REST_LABELS = {EventKind.EMOTION: Emotion.NEUTRAL.value, EventKind.MOUTH: Mouth.NEUTRAL.value}
 
 
 def _numbers(count: int, low: float, high: float) -> _Validator:
@@ -135,7 +135,7 @@ class MienDecoder:
             find = self._expression if kind == EventKind.EMOTION else _MOUTHS.get
             if (label := find(_code(values[1:2]))) is None:
                 raise ValueError("no such code")
-        self._reconciler.add(kind, face, label)
+        self._reconciler.received.append(Event.of(kind, face, label))
 
     def _reading(self, now: float) -> Reading:
         slots = sorted(self._slots, key=lambda slot: slot != str(self._main))
@@ -170,53 +170,43 @@ class MienDecoder:
 class _FaceState:
     since: float
     entered: bool = False
-    labels: dict[EventKind, Label] = field(
-        default_factory=lambda: {EventKind.EMOTION: Emotion.NEUTRAL, EventKind.MOUTH: Mouth.NEUTRAL}
-    )
+    labels: dict[EventKind, str] = field(default_factory=_REST_LABELS.copy)
 
 
 class EventReconciler:
     """Repairs lost, repeated and early events, by comparing them with each frame's state.
 
-    Each face gets one `enter`, an event for each change of label, and one `leave`.
+    Each face gets one `enter`, an event for each change of label, and one `leave`. `received` holds
+    the events of the frame that is arriving.
     """
 
     def __init__(self) -> None:
-        self._received: deque[tuple[EventKind, int, Label | None]] = deque(maxlen=MAX_QUEUED_EVENTS)
+        self.received: deque[Event] = deque(maxlen=MAX_QUEUED_EVENTS)
         self._states: dict[int, _FaceState] = {}
-
-    def add(self, kind: EventKind, face: int, label: Label | None) -> None:
-        """Note an event of the frame that is arriving."""
-        self._received.append((kind, face, label))
 
     def events(self, reading: Reading, present: Collection[int]) -> tuple[Event, ...]:
         """The events of a frame, given the ids of all who have a slot in it."""
         for id in present:
             self._states.setdefault(id, _FaceState(reading.time))
-        candidates = chain(self._received, self._implied(reading, present))
-        events = tuple(
-            Event.of(kind, face, label)
-            for kind, face, label in candidates
-            if self._accept(kind, face, label, reading.time)
-        )
-        self._received.clear()
+        candidates = chain(self.received, self._implied(reading, present))
+        events = tuple(event for event in candidates if self._accept(event, reading.time))
+        self.received.clear()
         self._states = {id: self._states[id] for id in present}
         return events
 
-    def _implied(
-        self, reading: Reading, present: Collection[int]
-    ) -> Iterator[tuple[EventKind, int, Label | None]]:
+    def _implied(self, reading: Reading, present: Collection[int]) -> Iterator[Event]:
         for id in sorted(self._states.keys() - present):
-            yield EventKind.LEAVE, id, None
+            yield Event.of(EventKind.LEAVE, id)
         for face in reading.faces:
             if reading.time - self._states[face.id].since >= _ENTER_TIMEOUT:
-                yield EventKind.ENTER, face.id, None
+                yield Event.of(EventKind.ENTER, face.id)
             if self._states[face.id].entered:
-                yield EventKind.EMOTION, face.id, face.emotion
-                yield EventKind.MOUTH, face.id, face.mouth
+                yield Event.of(EventKind.EMOTION, face.id, face.emotion)
+                yield Event.of(EventKind.MOUTH, face.id, face.mouth)
 
-    def _accept(self, kind: EventKind, face: int, label: Label | None, now: float) -> bool:
+    def _accept(self, event: Event, now: float) -> bool:
         """Apply an event to its face's state, and say whether it should be passed on."""
+        kind, face, _, label = event
         if (state := self._states.get(face)) is None:
             return False
         if kind == EventKind.LEAVE:
@@ -225,7 +215,7 @@ class EventReconciler:
         if kind == EventKind.ENTER:
             before, state.entered = state.entered, True
             return not before
-        if label:
+        if kind in state.labels:
             last, state.labels[kind] = state.labels[kind], label
             return last != label
         return True

@@ -7,7 +7,6 @@ the image's: X to the right, Y down and Z away. Each feature starts at the image
 import math
 from dataclasses import replace
 from functools import cache, partial
-from pathlib import Path
 from typing import Final
 
 import numpy as np
@@ -15,10 +14,10 @@ import numpy as np
 from avatar.no_face import NO_FACE
 from avatar.osc.frame import OscFrame
 from avatar.osc.packets import MessageTemplate, message
-from avatar.osc.profiles import Encode, OptionValues, OscProfile, one_of
+from avatar.osc.profiles import OptionValues, OscProfile, one_of
 from perception.geometry import rotation_matrix
 from perception.landmarks import MESH_POINTS, POINTS
-from perception.names import BLENDSHAPES
+from perception.names import BLENDSHAPES, other_side
 from perception.reading import Face, Floats
 from perception.resources import parameters
 
@@ -73,15 +72,14 @@ def _face_points(face: Face) -> Floats:
         return _synthesised_points(face)
     points: Floats = face.landmarks[_MESH_INDICES]
     (x0, y0, _), (x1, y1, _), (x2, y2, _) = points[[*_EYE_CORNERS, _CHIN]].tolist()
-    # A mirrored reading keeps its rows, which then run round the face the other way.
+    # A mirrored reading keeps its landmarks' order, so their winding is reversed.
     return points if (x1 - x0) * (y2 - y0) >= (y1 - y0) * (x2 - x0) else points[_MIRROR_INDICES]
 
 
 def _image_rotation(face: Face) -> Floats:
     """The head's rotation matrix in the image's axes."""
-    return (_TO_IMAGE_AXES[:, None] * rotation_matrix(face.head[:3]) * _TO_IMAGE_AXES).astype(
-        np.float32
-    )
+    rotation = _TO_IMAGE_AXES[:, None] * rotation_matrix(face.head[:3]) * _TO_IMAGE_AXES
+    return rotation.astype(np.float32)
 
 
 def _synthesised_points(face: Face) -> Floats:
@@ -107,14 +105,12 @@ def _linear_model() -> tuple[Floats, Floats, float]:
         for points, dx, dy in parts:
             delta[list(points), :2] = dx, dy
         if name.endswith("Right"):
-            deltas[..., BLENDSHAPES.index(name.replace("Right", "Left"))] = delta[
-                _MIRROR_INDICES
-            ] * (-1, 1, 1)
+            deltas[..., BLENDSHAPES.index(other_side(name))] = delta[_MIRROR_INDICES] * (-1, 1, 1)
     return mesh[_MESH_INDICES] - (low + high) / 2, deltas, float(np.prod((high - low)[:2]))
 
 
-_IMAGE_SIZE = (640, 480)
-"""FaceOSC's image size, which patches assume."""
+# FaceOSC's image size, which patches assume.
+_WIDTH, _HEIGHT = 640, 480
 
 # Each is the distance between two points. Left is the image's left.
 _GESTURES = {
@@ -131,46 +127,30 @@ _STARTS, _ENDS = np.array([_EYE_CORNERS, *_GESTURES.values()]).T
 _MIN_SPAN = 1e-3
 
 _NOT_FOUND = message("/found", "i", 0)
-_FOUND = MessageTemplate(
-    [
-        ("/found", "i"),
-        ("/pose/position", "ff"),
-        ("/pose/scale", "f"),
-        ("/pose/orientation", "fff"),
-        *((f"/gesture/{name}", "f") for name in _GESTURES),
-    ]
-)
+_POSE = [("/pose/position", "ff"), ("/pose/scale", "f"), ("/pose/orientation", "fff")]
+_FACE = MessageTemplate([("/found", "i"), *_POSE, *((f"/gesture/{n}", "f") for n in _GESTURES)])
 _RAW = MessageTemplate([("/raw", "f" * 132)])
 
 
-def encode(frame: OscFrame, raw: str, fit: bool) -> list[bytes]:
-    """One frame's messages. With `fit`, the source's image is letterboxed into FaceOSC's."""
-    if frame.face is not NO_FACE:
-        return _face_messages(frame.face, frame.reading.size, raw, fit)
-    if frame.lost_face is not NO_FACE:
+def encode(options: OptionValues, frame: OscFrame) -> list[bytes]:
+    """One frame's messages. Unless `size` is `source`, the image is letterboxed into FaceOSC's."""
+    face, found, raw = frame.face, frame.face is not NO_FACE, options["raw"]
+    if not found:
+        if frame.lost_face is NO_FACE:
+            return [_NOT_FOUND]
         # FaceOSC sends only `/found 0`, and a patch that ignores it would freeze in mid-smile.
-        return _face_messages(
-            replace(NO_FACE, box=frame.lost_face.box), frame.reading.size, raw, fit, found=0
-        )
-    return [_NOT_FOUND]
-
-
-def _face_messages(
-    face: Face, size: tuple[int, int], raw: str, fit: bool, found: int = 1
-) -> list[bytes]:
+        face = replace(NO_FACE, box=frame.lost_face.box)
     points = _face_points(face)
     span, *distances = np.linalg.norm(points[_STARTS] - points[_ENDS], axis=1).tolist()
     unit = max(span, _MIN_SPAN) / _EYE_SPAN
     flat, zoom = points[:, :2], 1.0
-    if fit:
-        zoom = min(_IMAGE_SIZE[0] / size[0], _IMAGE_SIZE[1] / size[1])
-        flat = flat * zoom + (
-            (_IMAGE_SIZE[0] - zoom * size[0]) / 2,
-            (_IMAGE_SIZE[1] - zoom * size[1]) / 2,
-        )
+    if options["size"] != "source":
+        width, height = frame.reading.size
+        zoom = min(_WIDTH / width, _HEIGHT / height)
+        flat = flat * zoom + ((_WIDTH - zoom * width) / 2, (_HEIGHT - zoom * height) / 2)
     centre, scale = flat.mean(axis=0), unit * zoom
     gestures = [distance / unit for distance in distances]
-    chunks = _FOUND.fill([found, *centre.tolist(), scale, *_orientation(face), *gestures])
+    chunks = _FACE.fill([found, *centre.tolist(), scale, *_orientation(face), *gestures])
     if raw != "off":
         chunks += _RAW.fill((flat if raw == "pixels" else (flat - centre) / scale).ravel().tolist())
     return chunks
@@ -182,12 +162,8 @@ def _orientation(face: Face) -> tuple[float, float, float]:
     return math.atan2(-yz, zz), math.atan2(xz, math.hypot(xx, xy)), math.atan2(-xy, xx)
 
 
-def _make_encoder(options: OptionValues, _avatar: Path | None) -> Encode:
-    return partial(encode, raw=options["raw"], fit=options["size"] != "source")
-
-
 PROFILE: Final = OscProfile(
     port=8338,
     options={"raw": one_of("pixels", "normalised", "off"), "size": one_of("640x480", "source")},
-    encoder=_make_encoder,
+    encoder=lambda options, _avatar: partial(encode, options),
 )

@@ -36,12 +36,9 @@ _FINGERS = [
     for part in ("Proximal", "Intermediate", "Distal")
 ]
 _SIDES: Final = {"left": 1, "right": -1}
-_BONES: Final = (
-    *_TRUNK,
-    "jaw",
-    *(side + bone for side in _SIDES for bone in (*_EACH_SIDE, *_FINGERS)),
-)
-"""Unity's, as VRM 0.x spells them."""
+_PAIRED_BONES = [side + bone for side in _SIDES for bone in (*_EACH_SIDE, *_FINGERS)]
+_BONES: Final = (*_TRUNK, "jaw", *_PAIRED_BONES)
+"""Unity's humanoid bones, as VRM 0.x spells them."""
 SPINE: Final = (*_TRUNK, "leftEye", "rightEye")
 
 _THUMBS_OF_VRM1 = {"ThumbMetacarpal": "ThumbProximal", "ThumbProximal": "ThumbIntermediate"}
@@ -73,9 +70,8 @@ class UnityHumanoid:
     def transform(self, bone: str, rotation: Floats | None = None) -> list[float]:
         """Local position in metres, then quaternion. `rotation` is for a figure facing +Z."""
         position, before, after = self._bases[bone]
-        return position + quaternion(
-            before @ after if rotation is None else before @ rotation @ after
-        )
+        local = before @ after if rotation is None else before @ rotation @ after
+        return position + quaternion(local)
 
     def _basis(self, node: int) -> tuple[list[float], Floats, Floats]:
         """The position, and the matrices on each side of a rotation that make it local."""

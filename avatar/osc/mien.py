@@ -1,4 +1,4 @@
-"""The `mien` profile: each event once, then the whole state, so that a lost packet is made good."""
+"""The `mien` profile: each event once, then the whole state, so the next frame repairs a loss."""
 
 from collections.abc import Iterator
 from functools import lru_cache, partial
@@ -84,9 +84,8 @@ def _slot_messages(
         yield _label(f"{root}/valence", "s", face.valence)
     if "landmarks" in groups:
         normalised = (face.landmarks / (image_width, image_height, image_width)).ravel().tolist()
-        yield from _landmark_template(root, len(face.landmarks)).fill(
-            [len(face.landmarks), *normalised]
-        )
+        count = len(face.landmarks)
+        yield from _landmark_template(root, count).fill([count, *normalised])
 
 
 @lru_cache(maxsize=64)

@@ -95,9 +95,8 @@ def parse_destination(text: str) -> OscDestination:
         if name not in PROFILES:
             names = ", ".join(PROFILES)
             raise ValueError(f"unknown profile; choose from {names}, as in mien@127.0.0.1:9400")
-        given = dict(
-            _parse_option(name, each) for each in _OPTION_SEPARATOR.split(options) if comma
-        )
+        settings = _OPTION_SEPARATOR.split(options) if comma else []
+        given = dict(_parse_option(name, each) for each in settings)
         host, port = parse_address(address, load_profile(name).port)
     except ValueError as error:
         raise UsageError(f"--osc {text}: {error}") from error

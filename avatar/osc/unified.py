@@ -84,9 +84,7 @@ def _expressions() -> Iterator[tuple[str, Coefficients]]:
         yield f"MouthRaiser{lip}", _unit[f"mouthShrug{lip}"]
         yield f"Mouth{lip}X", sideways
         yield from ((f"Mouth{lip}{side}", _unit[f"mouth{side}"]) for side in _SIDES)
-    parting = (
-        each[name] for each in (left, right) for name in ("MouthUpperUp{}", "MouthLowerDown{}")
-    )
+    parting = [each[n] for each in (left, right) for n in ("MouthUpperUp{}", "MouthLowerDown{}")]
     yield from {
         "EyeWide": _unit["eyeWide"],
         "EyeSquint": _unit["eyeSquint"],
@@ -98,7 +96,7 @@ def _expressions() -> Iterator[tuple[str, Coefficients]]:
         "JawX": _unit["jawRight"] - _unit["jawLeft"],
         "JawZ": _unit["jawForward"],
         "MouthX": sideways,
-        "MouthOpen": np.mean(list(parting), axis=0),
+        "MouthOpen": np.mean(parting, axis=0),
         "MouthClosed": _unit["mouthClose"],
         "LipSuck": (_unit["mouthRollUpper"] + _unit["mouthRollLower"]) / 2,
         "LipFunnel": _unit["mouthFunnel"],

@@ -45,6 +45,7 @@ _SMILE_THRESHOLD = 0.25
 
 _BONE, _TRANSFORM = "/VMC/Ext/Bone/Pos", "sfffffff"
 _ROOT = message("/VMC/Ext/Root/Pos", _TRANSFORM, "root", 0, 0, 0, 0, 0, 0, 1)
+_FOOTER = [("/VMC/Ext/Blend/Apply", ""), ("/VMC/Ext/OK", "iiii"), ("/VMC/Ext/T", "f")]
 _LOADED, _CALIBRATED, _NORMAL_MODE = 1, 3, 0
 _DEFAULT_BONE_LOOK_AT = LookAt(True, *[RangeMap.of(90, None, by_bones=True)] * 4)
 _DEFAULT_EXPRESSION_LOOK_AT = LookAt(False, *[RangeMap(FULL_LOOK, 1.0)] * 4)
@@ -53,14 +54,14 @@ _DEFAULT_EXPRESSION_LOOK_AT = LookAt(False, *[RangeMap(FULL_LOOK, 1.0)] * 4)
 class VmcEncoder:
     """Encodes a frame in the order of the protocol's sample, for a given VRM or a default one."""
 
-    def __init__(self, options: OptionValues, vrm: rig.Character | None = None) -> None:
+    def __init__(self, options: OptionValues, vrm: rig.Character | None) -> None:
         self._body = body = UnityHumanoid(vrm)
         look_at = (vrm and vrm.look_at) or _DEFAULT_BONE_LOOK_AT
         self._bone_look_at = look_at if look_at.by_bones else LookAt(True, *[RangeMap(90, 0)] * 4)
         self._expression_look_at = _DEFAULT_EXPRESSION_LOOK_AT if look_at.by_bones else look_at
         shapes = options["shapes"]
         if shapes == "auto":
-            # Both at once would deform twice a model that has both.
+            # A model with ARKit shapes ("perfect sync") would be deformed twice by both.
             perfect_sync = vrm and "jawopen" in map(str.lower, vrm.expressions)
             shapes = "arkit" if perfect_sync else "both"
         self._arkit = BLENDSHAPES if shapes != "presets" else ()
@@ -74,22 +75,15 @@ class VmcEncoder:
         ]
         presets = _PRESETS.values() if options["names"] == "vrm0" else _PRESETS.keys()
         blends = [*map(_capitalised, self._arkit), *(presets if self._presets else ())]
-        self._dynamic = MessageTemplate(
-            [
-                *((_BONE, _TRANSFORM, _capitalised(bone)) for bone in body.animated.values()),
-                *(("/VMC/Ext/Blend/Val", "sf", name) for name in blends),
-                ("/VMC/Ext/Blend/Apply", ""),
-                ("/VMC/Ext/OK", "iiii"),
-                ("/VMC/Ext/T", "f"),
-            ]
-        )
+        transforms = [(_BONE, _TRANSFORM, _capitalised(bone)) for bone in body.animated.values()]
+        weights = [("/VMC/Ext/Blend/Val", "sf", name) for name in blends]
+        self._dynamic = MessageTemplate([*transforms, *weights, *_FOOTER])
 
     def __call__(self, frame: OscFrame) -> Iterator[bytes]:
         face, body = frame.face, self._body
         rotations = spine_rotations(dict.fromkeys(body.animated, 0), Pose({}, *face.head[:3]))
-        rotations |= {
-            eye: euler_matrix(*gaze, 0) for eye, gaze in self._bone_look_at.eyes(face.eyes).items()
-        }
+        for eye, gaze in self._bone_look_at.eyes(face.eyes).items():
+            rotations[eye] = euler_matrix(*gaze, 0)
         numbers: list[float] = []
         for name, bone in body.animated.items():
             numbers += body.transform(bone, rotations[name])
@@ -104,24 +98,19 @@ class VmcEncoder:
 def _preset_weights(slot: FaceSlot, look_at: LookAt) -> list[float]:
     """Retarget a face to `_PRESETS`, in their order, for a model with no ARKit blendshapes."""
     face, weights = slot.face, dict.fromkeys(_PRESETS, 0.0)
-    shapes, fade, total = (
-        face.blendshapes,
-        smoothstep((slot.last_seen - slot.changed_at) / _CROSSFADE),
-        0.0,
-    )
+    shapes, total = face.blendshapes, 0.0
+    fade = smoothstep((slot.last_seen - slot.changed_at) / _CROSSFADE)
     for emotion, share in ((face.emotion, fade), (slot.previous_emotion, 1 - fade)):
         level = share * min(1.0, face.emotion_scores.get(emotion, 0.0) / _FULL_SCORE)
         for name, weight in _EMOTION_PRESETS.get(emotion, {}).items():
             weights[name] += weight * level
             total += weight * level
     smile = (shapes["mouthSmileLeft"] + shapes["mouthSmileRight"]) / 2
-    weights["relaxed"] = (
-        max(0.0, smile - _SMILE_THRESHOLD) / (1 - _SMILE_THRESHOLD) * max(0.0, 1 - total)
-    )
+    grin = max(0.0, smile - _SMILE_THRESHOLD) / (1 - _SMILE_THRESHOLD)
+    weights["relaxed"] = grin * max(0.0, 1 - total)
     # An emotion's preset has a mouth of its own, and `happy` often shuts the eyes too.
-    weights |= {
-        vowel: weight * (1 - total / 2) for vowel, weight in shapes_to_vowels(shapes).items()
-    }
+    for vowel, weight in shapes_to_vowels(shapes).items():
+        weights[vowel] = weight * (1 - total / 2)
     left, right = (shapes[f"eyeBlink{side}"] * (1 - weights["happy"]) for side in ("Left", "Right"))
     both = min(left, right)
     weights |= {"blink": both, "blinkLeft": left - both, "blinkRight": right - both}

@@ -7,6 +7,7 @@ VRChat writes for it, including binary parameters, which quantise one value into
 import json
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from operator import getitem
 from pathlib import Path
@@ -73,7 +74,7 @@ def _default_parameters(prefix: str = "") -> list[AvatarParameter]:
 
 
 def _read_parameters(path: Path) -> list[AvatarParameter]:
-    """Those in an avatar's file that Mien can drive."""
+    """The parameters in an avatar's OSC configuration file that Mien can drive."""
     check_input(path)
     with wrap_os_errors(path, "cannot be read"), path.open("rb") as file:
         content = file.read(_MAX_FILE_BYTES + 1)
@@ -93,9 +94,7 @@ def _read_parameters(path: Path) -> list[AvatarParameter]:
 def _recognised(entries: Iterable[_Input]) -> Iterable[AvatarParameter]:
     for each in entries:
         address = each.address
-        if not (
-            address[:1] == "/" and address.isprintable() and len(address) <= _MAX_ADDRESS_LENGTH
-        ):
+        if address[:1] != "/" or not address.isprintable() or len(address) > _MAX_ADDRESS_LENGTH:
             continue
         if each.type == "Bool" and address.rpartition("/")[2] in _STATUSES:
             yield AvatarParameter(address, "status")
@@ -137,11 +136,9 @@ class VrchatEncoder:
             for each in (*signs, *bits, *statuses)
         ]
         self._statuses = len(statuses)
-        used_bits = {(each.name, each.bit) for each in bits}
+        bit_depths = Counter(name for name, _ in {(each.name, each.bit) for each in bits})
         self._shifts = np.array([each.bit for each in bits], int)
-        self._levels = np.array(
-            [2 ** sum(n == each.name for n, _ in used_bits) for each in bits], int
-        )
+        self._levels = np.array([2 ** bit_depths[each.name] for each in bits], int)
         signed = {each.name for each in signs}
         self._minimum = np.array([-1 if each.name in signed else 0 for each in bits], float)
 
@@ -160,9 +157,8 @@ class VrchatEncoder:
         magnitude = np.abs(np.maximum(self._bits @ vector, self._minimum))
         quantised = np.minimum((magnitude * self._levels).astype(int), self._levels - 1)
         states = [*(self._signs @ vector < 0).tolist(), *(quantised >> self._shifts & 1).tolist()]
-        yield from map(
-            getitem, self._bools, states + [face is not NO_FACE] * self._statuses, strict=True
-        )
+        states += [face is not NO_FACE] * self._statuses
+        yield from map(getitem, self._bools, states, strict=True)
 
 
 def _matrix(parameters: Sequence[AvatarParameter]) -> Coefficients:
