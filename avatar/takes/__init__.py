@@ -1,5 +1,4 @@
 """Readings in files: takes (JSON Lines), which play back, tables (CSV) and glTF animations.
 
-A new format that is written reading by reading is a module of pure encoders and a row in
-`writer.FORMATS`.
+A new format that is written reading by reading is a pure encoder and a row in `writer.FORMATS`.
 """

@@ -26,7 +26,7 @@ from perception.reading import Floats, Reading
 _ANIMATED_BONES = ("chest", "neck", "head", "leftEye", "rightEye", "jaw")
 _DEFAULT_STEP = 1 / 30
 _BATCH = 256
-_ACCESSOR_TYPES = {"translation": ("VEC3", 3), "rotation": ("VEC4", 4), "weights": ("SCALAR", 1)}
+_ACCESSOR_TYPES = {"translation": "VEC3", "rotation": "VEC4", "weights": "SCALAR"}
 
 
 class AnimationChannel(NamedTuple):
@@ -44,31 +44,24 @@ class KeyframeBaker:
     """
 
     def __init__(self, character: Character, fixed: set[int]) -> None:
-        skeleton = character.skeleton
+        skeleton, parts = character.skeleton, character.parts
         self._animator = Animator(character)
         bones = {skeleton.bones[bone] for bone in _ANIMATED_BONES if bone in skeleton.bones}
         roots = set(np.flatnonzero(skeleton.parents < 0).tolist())
         self.nodes = sorted((bones | roots) - fixed)
         self._parents = skeleton.parents[self.nodes]
         self._rest_rotations = _decompose(skeleton.local[self.nodes])[1]
-        self._morphed = {
-            part.node: index for index, part in enumerate(character.parts) if part.morphs.names
-        }
+        self._morphed = {part.node: index for index, part in enumerate(parts) if part.morphs.names}
         widths = [
             *((node, "translation", 3) for node in self.nodes),
             *((node, "rotation", 4) for node in self.nodes),
-            *(
-                (n, "weights", len(character.parts[p].morphs.names))
-                for n, p in self._morphed.items()
-            ),
+            *((n, "weights", len(parts[p].morphs.names)) for n, p in self._morphed.items()),
         ]
         self.channels, self.width = list[AnimationChannel](), 0
         for node, path, width in widths:
+            start, self.width = self.width, self.width + width
             if path != "translation" or node in roots:
-                self.channels.append(
-                    AnimationChannel(node, path, slice(self.width, self.width + width))
-                )
-            self.width += width
+                self.channels.append(AnimationChannel(node, path, slice(start, self.width)))
 
     def rows(self, poses: list[Pose]) -> Floats:
         """A keyframe of `width` numbers for each pose."""
@@ -81,7 +74,7 @@ class KeyframeBaker:
         parent[:, self._parents < 0] = np.eye(4)
         translations, rotations, _ = _decompose((np.linalg.pinv(parent) @ child).reshape(-1, 4, 4))
         rotations = rotations.reshape(len(poses), -1, 4)
-        # A quaternion and its negative are one rotation, but not every program interpolates so.
+        # A quaternion and its negative are one rotation, but not every program takes the short arc.
         rotations *= np.where(np.vecdot(rotations, self._rest_rotations) < 0, -1, 1)[..., None]
         columns = (translations.reshape(len(poses), -1), rotations.reshape(len(poses), -1), weights)
         return np.hstack(columns).astype(np.float32)
@@ -112,7 +105,7 @@ class AnimationWriter:
         records = self._glb.document.gltf.nodes
         order = self._gltf_nodes = list(node_parents(records))
         # glTF ignores the transform of a skinned mesh, and its validator objects to moving one.
-        fixed = {p for p, n in enumerate(order) if _is_only_skinned(records[n])}
+        fixed = {p for p, n in enumerate(order) if _is_skinned_leaf(records[n])}
         self._baker = KeyframeBaker(character, fixed)
         for index, local in enumerate(character.skeleton.local):
             changed = not np.allclose(local, local_matrix(records[order[index]]), atol=1e-6)
@@ -149,10 +142,8 @@ class AnimationWriter:
         """Store it as translation, rotation and scale: glTF cannot animate a node's `matrix`."""
         fields = self._glb.fields["nodes"][node]
         fields.pop("matrix", None)
-        for name, value in zip(
-            ("translation", "rotation", "scale"), _decompose(local[None]), strict=True
-        ):
-            fields[name] = value[0].tolist()
+        translation, rotation, scale = (each[0].tolist() for each in _decompose(local[None]))
+        fields.update(translation=translation, rotation=rotation, scale=scale)
 
     def _flush(self) -> None:
         poses, times, self._poses, self._times = self._poses, self._times, [], []
@@ -172,30 +163,26 @@ class AnimationWriter:
             yield np.frombuffer(block, "<f4").reshape(-1, width)[:, columns].tobytes()
 
     def _sampler(self, channel: AnimationChannel, keys: int) -> dict[str, int]:
-        (kind, width), columns = _ACCESSOR_TYPES[channel.path], channel.columns
-        count = self._count * (columns.stop - columns.start) // width
-        return {
-            "input": keys,
-            "output": self._glb.add_floats(self._columns(columns), count, kind, width),
-        }
+        kind, columns = _ACCESSOR_TYPES[channel.path], channel.columns
+        floats = self._count * (columns.stop - columns.start)
+        return {"input": keys, "output": self._glb.add_floats(self._columns(columns), floats, kind)}
 
     def _save(self) -> None:
         self._flush()
         times, channels = self._columns(slice(-1, None)), self._baker.channels
-        keys = self._glb.add_floats(times, self._count, "SCALAR", 1, min=[0], max=[self._end])
+        keys = self._glb.add_floats(times, self._count, "SCALAR", min=[0], max=[self._end])
         targets = [{"node": self._gltf_nodes[each.node], "path": each.path} for each in channels]
-        self._glb.fields["animations"] = [
-            {
-                "name": self._path.stem,
-                "samplers": [self._sampler(each, keys) for each in channels],
-                "channels": [{"sampler": n, "target": each} for n, each in enumerate(targets)],
-            }
-        ]
+        animation = {
+            "name": self._path.stem,
+            "samplers": [self._sampler(each, keys) for each in channels],
+            "channels": [{"sampler": n, "target": each} for n, each in enumerate(targets)],
+        }
+        self._glb.fields["animations"] = [animation]
         self._output.open()
         for chunk in self._glb.chunks():
             self._output.write(chunk)
         self._output.checkpoint()
 
 
-def _is_only_skinned(node: Any) -> bool:
+def _is_skinned_leaf(node: Any) -> bool:
     return node.skin not in (None, -1) and not node.children

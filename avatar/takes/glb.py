@@ -11,6 +11,7 @@ from avatar.rig.gltf.document import MESHOPT_EXTENSIONS, GltfDocument
 from avatar.rig.gltf.schema import GltfError, split_glb
 
 _FLOAT: Final = 5126
+_COMPONENTS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
 _MAX_BYTES = 2**32 - 1
 _VRM = ("VRM", "VRMC_vrm")
 _IMAGE_TYPES = {b"\x89P": "image/png", b"\xff\xd8": "image/jpeg", b"RI": "image/webp"}
@@ -25,20 +26,17 @@ class GlbBuilder:
         try:
             with wrap_os_errors(path, "cannot be read"):
                 self.document = GltfDocument(path)
-                self.fields: dict[str, Any] = json.loads(
-                    split_glb(path.read_bytes())[0], strict=False
-                )
+                text = split_glb(path.read_bytes())[0]
+                self.fields: dict[str, Any] = json.loads(text, strict=False)
                 self._embed_data()
                 self._strip_extensions()
         except GltfError as error:
             raise MienError(f"Cannot copy the avatar {path}: {error}.") from error
 
-    def add_floats(
-        self, chunks: Iterable[bytes], count: int, kind: str, width: int, **extra: object
-    ) -> int:
-        """A new accessor of `count` elements, whose `chunks` are not read until it is written."""
-        self.fields["bufferViews"].append(self._append(chunks, 4 * width * count))
-        view = len(self.fields["bufferViews"]) - 1
+    def add_floats(self, chunks: Iterable[bytes], floats: int, kind: str, **extra: object) -> int:
+        """A new accessor for this many floats, whose `chunks` are not read until it is written."""
+        self.fields["bufferViews"].append(self._append(chunks, 4 * floats))
+        view, count = len(self.fields["bufferViews"]) - 1, floats // _COMPONENTS[kind]
         accessor = {"bufferView": view, "componentType": _FLOAT, "count": count, "type": kind}
         self.fields["accessors"].append(accessor | extra)
         return len(self.fields["accessors"]) - 1

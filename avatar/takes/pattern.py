@@ -81,12 +81,11 @@ def read_pattern() -> Generator[Reading]:
             face = face_at(min(1.0, 1.5 * math.sin(math.pi * frame / _FRAMES_PER_CHANNEL) ** 2))
             if face.emotion != previous.emotion:
                 events.append(Event.of(EventKind.EMOTION, face.id, face.emotion))
-            yield Reading(
-                (index * _FRAMES_PER_CHANNEL + frame) / _RATE, (face,), tuple(events), _SIZE
-            )
+            seconds = (index * _FRAMES_PER_CHANNEL + frame) / _RATE
+            yield Reading(seconds, (face,), tuple(events), _SIZE)
             previous, events = face, []
 
 
 def channel_at(seconds: float) -> str:
-    """The name of what moves at this time, however often the pattern has gone round."""
+    """The name of what moves at this time, however often the pattern has looped."""
     return list(_CHANNELS)[round(seconds * _RATE) // _FRAMES_PER_CHANNEL % len(_CHANNELS)]

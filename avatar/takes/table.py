@@ -2,12 +2,11 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, zip_longest
 
 from avatar.takes.jsonl import face_record
 from perception.landmarks import POINTS
-from perception.names import BLENDSHAPES, NOBODY, Emotion, OwnExpression
+from perception.names import BLENDSHAPES, NOBODY, Emotion
 from perception.reading import Face, Reading
 
 _COLUMNS = (
@@ -19,36 +18,30 @@ _COLUMNS = (
 _WITH_POINTS = (*_COLUMNS, *(f"{axis}_{n}" for n in range(POINTS) for axis in "xyz"))
 
 
-def encode_header(landmarks: bool = False, own: Sequence[OwnExpression] = ()) -> bytes:
-    """The row of column names. Own expressions' scores come last, so that no other column moves."""
-    columns = _WITH_POINTS if landmarks else _COLUMNS
-    return _to_csv([[*columns, *(f"score_{each}" for each in own)]])
-
-
 def encode_rows(
-    reading: Reading,
-    source: str | None = None,
-    landmarks: bool = False,
-    own: Sequence[OwnExpression] = (),
+    reading: Reading, source: str | None, landmarks: bool, first: Reading | None
 ) -> bytes:
-    """The reading's rows. An event goes in its face's row, or in the first if that has gone."""
+    """The reading's rows, after the column names if it is the first.
+
+    An event goes in its face's row, or in the top one if that face has gone. The scores of the
+    first reading's own expressions come last, so that no other column moves.
+    """
+    columns, own = _WITH_POINTS if landmarks else _COLUMNS, (first or reading).expressions
     ids = [face.id for face in reading.faces]
     events_by_row: list[list[str]] = [[] for _ in ids] or [[]]
-    for kind, face, code, name in reading.events:
-        events_by_row[ids.index(face) if face in ids else 0].append(
-            f"{kind}:{name}" if code else f"{kind}:{face}"
-        )
+    for kind, id, code, name in reading.events:
+        events_by_row[ids.index(id) if id in ids else 0].append(f"{kind}:{name if code else id}")
+    text = io.StringIO()
+    table = csv.writer(text)
+    if first is None:
+        table.writerow([*columns, *(f"score_{each}" for each in own)])
     start = [_escape_formula(source or ""), round(float(reading.time), 6)]
-    cells = [_cells(face, landmarks) for face in reading.faces] or [[NOBODY]]
-    rows = [
-        [*start, " ".join(events), *rest] for events, rest in zip(events_by_row, cells, strict=True)
-    ]
-    width = len(_WITH_POINTS if landmarks else _COLUMNS)
-    scores: list[list[object]] = [
-        [round(face.emotion_scores.get(each, 0.0), 4) for each in own] for face in reading.faces
-    ] or [[""] * len(own)]
-    padded = ((row + [""] * (width - len(row)))[:width] for row in rows)
-    return _to_csv(row + last for row, last in zip(padded, scores, strict=True))
+    for face, events in zip_longest(reading.faces, events_by_row):
+        cells = [*start, " ".join(events), *(_cells(face, landmarks) if face else [NOBODY])]
+        padded = (cells + [""] * (len(columns) - len(cells)))[: len(columns)]
+        scores = [round(face.emotion_scores.get(each, 0.0), 4) if face else "" for each in own]
+        table.writerow([*padded, *scores])
+    return text.getvalue().encode()
 
 
 def _cells(face: Face, landmarks: bool) -> list[object]:
@@ -65,9 +58,3 @@ def _cells(face: Face, landmarks: bool) -> list[object]:
 def _escape_formula(path: str) -> str:
     """Keep a spreadsheet from running a file's name as a formula, and leave it a true path."""
     return f"./{path}" if path.lstrip().startswith(("=", "+", "-", "@")) else path
-
-
-def _to_csv(rows: Iterable[Iterable[object]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue().encode()
