@@ -1,7 +1,8 @@
 """Calibrating a PTZ camera by system identification.
 
-The camera is driven at a series of speeds, and its position reports are compared with the global
-motion of its image. That gives its latency, the size of its units, its speeds and its zoom curve.
+Calibration is needed because the same VISCA speed code turns one model six times as fast as
+another. The camera is driven at a series of speeds, and its position reports are compared with the
+global motion of its image. That gives its latency, unit sizes, speeds and zoom curve.
 """
 
 import math
@@ -16,10 +17,10 @@ from avatar.cameraman.ptz import DEFAULT_CALIBRATION, Direction, PtzCalibration,
 from avatar.cameraman.visca.link import STOP, PositionReport, SpeedCodes, ViscaLink
 from avatar.cameraman.visca.messages import FULL_ZOOM, MAX_SPEED_CODES
 from avatar.sources.frame import Frame
-from perception.reading import Picture
 
 _HEIGHT: Final = 240
 _MIN_POINTS: Final = 12
+_UNKNOWN_MOTION: Final = np.full(3, np.nan)
 
 _DELAYS: Final = np.arange(-0.05, 1.0, 0.005)
 _ACCELERATION_TIME: Final = 0.3
@@ -38,38 +39,22 @@ _SLOW_CODE: Final = 6
 _FAST_ENOUGH: Final = (1.0, 0.5)
 
 
-class GlobalMotionEstimator:
-    """Camera motion from pyramidal Lucas-Kanade optical flow at Shi-Tomasi corners.
+def _global_motion(before: cv2.typing.MatLike, after: cv2.typing.MatLike) -> Aim:
+    """Pan and tilt in frame heights, and log zoom, between two grey images. NaN if unclear.
 
-    A homography is fitted by RANSAC, so that people who move about are rejected as outliers.
+    Shi-Tomasi corners are tracked by pyramidal Lucas-Kanade optical flow. A homography is fitted by
+    RANSAC, so that people who move about are rejected as outliers.
     """
-
-    def __init__(self) -> None:
-        self._before: cv2.typing.MatLike | None = None
-
-    def step(self, image: Picture) -> Aim:
-        """Pan and tilt in frame heights, and log zoom, since the last image. NaN if unclear."""
-        size = max(1, round(_HEIGHT * image.shape[1] / image.shape[0])), _HEIGHT
-        grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-        after = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
-        before, self._before = self._before, after
-        if before is None or before.shape != after.shape:
-            return np.full(3, np.nan)
-        motion = _global_motion(before, after)
-        return np.full(3, np.nan) if motion is None else motion
-
-
-def _global_motion(before: cv2.typing.MatLike, after: cv2.typing.MatLike) -> Aim | None:
     corners = cv2.goodFeaturesToTrack(before, 80, 0.01, 12)
-    if corners is None:
-        return None
+    if corners is None or before.shape != after.shape:
+        return _UNKNOWN_MOTION
     moved, found, _ = cv2.calcOpticalFlowPyrLK(before, after, corners, corners.copy())
     centre, kept = (np.array(before.shape[::-1]) - 1) / 2, found.ravel() == 1
     if kept.sum() < _MIN_POINTS:
-        return None
+        return _UNKNOWN_MOTION
     warp, inliers = cv2.findHomography(corners[kept] - centre, moved[kept] - centre, cv2.RANSAC, 1)
     if warp is None or inliers.sum() < _MIN_POINTS or (area := np.linalg.det(warp)) <= 0:
-        return None
+        return _UNKNOWN_MOTION
     return np.array([-warp[0, 2] / _HEIGHT, warp[1, 2] / _HEIGHT, math.log(area) / 2])
 
 
@@ -95,13 +80,19 @@ class CalibrationLog:
         self.trials: list[SpeedTrial] = []
         self._reports: list[list[tuple[float, int]]] = [[], [], []]
         self._motions: list[tuple[float, ...]] = []
+        self._last_image: cv2.typing.MatLike | None = None
 
     def add_reports(self, reports: Iterable[PositionReport]) -> None:
         for axis, seconds, position in reports:
             self._reports[axis].append((seconds, position))
 
-    def add_motion(self, seconds: float, motion: Aim) -> None:
-        self._motions.append((seconds, *motion))
+    def add_frame(self, frame: Frame) -> None:
+        size = max(1, round(_HEIGHT * frame.image.shape[1] / frame.image.shape[0])), _HEIGHT
+        grey = cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY)
+        after = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+        before, self._last_image = self._last_image, after
+        motion = _UNKNOWN_MOTION if before is None else _global_motion(before, after)
+        self._motions.append((frame.seconds, *motion))
 
     def has_every_axis(self) -> bool:
         return all(self._reports)
@@ -137,20 +128,16 @@ class CalibrationLog:
             raise CalibrationError("the source's picture did not move with it")
         return float(delay), (pan, tilt)
 
-    def fit_calibration(
-        self, delay: float, step_sizes: tuple[float, float, float]
-    ) -> PtzCalibration:
+    def fit(self, delay: float, step_sizes: tuple[float, float, float]) -> PtzCalibration:
         axes = PAN, TILT, ZOOM
         pan, tilt, zoom = (self._fit_speeds(axis, abs(step_sizes[axis])) for axis in axes)
-        directions: list[Direction] = [
-            1 if self.position_sign(axis) * step_sizes[axis] > 0 else -1 for axis in axes
-        ]
+        speeds = pan, tilt, zoom
+        pan_sign: Direction = 1 if self.position_sign(PAN) * step_sizes[PAN] > 0 else -1
+        tilt_sign: Direction = 1 if self.position_sign(TILT) * step_sizes[TILT] > 0 else -1
         lags = [self.fit_speed(t, axis)[1] for t in self.trials for axis in axes if t.codes[axis]]
         lag = float(np.nanmedian(lags).clip(0, _ACCELERATION_TIME))
         lens = self._fit_zoom_curve(delay, step_sizes[ZOOM])
-        return PtzCalibration(
-            step_sizes, (directions[0], directions[1], 1), (pan, tilt, zoom), lens, lag, delay
-        )
+        return PtzCalibration(step_sizes, (pan_sign, tilt_sign, 1), speeds, lens, lag, delay)
 
     def _positions(self, axis: int) -> Doubles:
         return np.array(self._reports[axis].copy()).T
@@ -197,7 +184,7 @@ class PtzCalibrator:
 
     def __init__(self, link: ViscaLink, frames: Iterator[Frame]) -> None:
         self._link, self._frames = link, frames
-        self._log, self._estimator = CalibrationLog(), GlobalMotionEstimator()
+        self._log = CalibrationLog()
         self._now = self._last_command = 0.0
         self.home: tuple[float, float] | None = None
 
@@ -228,19 +215,17 @@ class PtzCalibrator:
         # Older cameras count only to 1023, and have met their end stop by now.
         full = FULL_ZOOM if log.latest(ZOOM) > _NEARLY_IN else max(1, log.latest(ZOOM))
         self._zoom_out()
-        return log.fit_calibration(delay, (*step_sizes, 1 / full))
+        return log.fit(delay, (*step_sizes, 1 / full))
 
     def _sweep_pan_tilt_speeds(self, step_sizes: tuple[float, float]) -> None:
         log, axes = self._log, {PAN, TILT}
         for code in (1, 2, *range(4, max(MAX_SPEED_CODES) + 1, 2)):
             pan, tilt = (code * self._towards_home(axis) * (axis in axes) for axis in (PAN, TILT))
             trial = self._trial((pan, tilt, 0))
-            axes -= {
-                axis
-                for axis in axes
-                if code >= MAX_SPEED_CODES[axis]
-                or abs(log.fit_speed(trial, axis)[0] * step_sizes[axis]) > _FAST_ENOUGH[axis]
-            }
+            for axis in list(axes):
+                speed = abs(log.fit_speed(trial, axis)[0] * step_sizes[axis])
+                if code >= MAX_SPEED_CODES[axis] or speed > _FAST_ENOUGH[axis]:
+                    axes.remove(axis)
             if not axes:
                 return
 
@@ -271,6 +256,6 @@ class PtzCalibrator:
                 self._link.move(STOP, self._now)
                 raise CalibrationError("its picture ended")
             self._now = frame.seconds
-            self._log.add_motion(frame.seconds, self._estimator.step(frame.image))
+            self._log.add_frame(frame)
             if self._now >= end:
                 return

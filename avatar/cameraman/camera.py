@@ -115,9 +115,8 @@ class CropWindow:
 
     def __init__(self, aim: Aim, source: Size, output: Size) -> None:
         self._output = output
-        self._scale = output[1] / (
-            largest_crop(source, output)[1] * field_fraction(aim) * source[1]
-        )
+        height = largest_crop(source, output)[1] * field_fraction(aim) * source[1]
+        self._scale = output[1] / height
         centre = np.divide(source, 2) + np.array([aim[PAN], -aim[TILT]]) * source[1]
         self._corner = centre - np.divide(output, 2 * self._scale)
         self.box = Box(*np.append(self._corner, np.divide(output, self._scale)).tolist())

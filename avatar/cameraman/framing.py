@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass
-from typing import Final, NamedTuple
+from typing import Final
 
 import numpy as np
 
@@ -35,18 +35,6 @@ _MATCH_DISTANCE: Final = 1.2
 _SIZE_TIME_CONSTANT: Final = 4.0
 
 
-class ShotComposition(NamedTuple):
-    """The wanted shot. `size` is the face's height and `lift` its height above the centre.
-
-    Both are fractions of the output's height. `shape` is the widest output's width and height, in
-    heights of the source.
-    """
-
-    shape: tuple[float, float]
-    size: float
-    lift: float = 0.0
-
-
 @dataclass(eq=False)
 class _Subject:
     id: int
@@ -61,13 +49,16 @@ class ShotPlanner:
     """Chooses who is in the shot, debounced in both directions, and the aim that frames them.
 
     Subjects are kept in `Aim`'s coordinates, so their positions stay valid while the camera moves.
+    `shape` is the widest output's width and height, in heights of the source.
     """
 
-    def __init__(self, camera: SteerableCamera, composition: ShotComposition) -> None:
-        self._camera, self._composition = camera, composition
+    def __init__(
+        self, camera: SteerableCamera, shape: tuple[float, float], style: FramingStyle
+    ) -> None:
+        self._camera, self._shape, self._style = camera, shape, style
         self._subjects: list[_Subject] = []
         self._group_fields: deque[tuple[float, float]] = deque()
-        self._started = False
+        self.started = False
 
     def plan(self, reading: Reading, seconds: float) -> Aim | None:
         """Where to aim, or None to hold still because those in the shot have been lost."""
@@ -77,7 +68,7 @@ class ShotPlanner:
         for face in reading.faces:
             self._observe(face, reading, seconds)
         self._admit(seconds)
-        self._started = True
+        self.started = True
         framed = [subject for subject in self._subjects if subject.in_shot]
         if not framed:
             return np.zeros(3)
@@ -107,24 +98,21 @@ class ShotPlanner:
             return same[0]
         present = {each.id for each in reading.faces}
         framed = [subject for subject in self._subjects if subject.in_shot]
-        distances = {
-            s: math.dist(s.position[:2], position[:2]) for s in framed if s.id not in present
-        }
-        nearest = min(distances, key=distances.__getitem__, default=None)
-        if nearest and (
-            len(distances) == len(framed) or distances[nearest] < _MATCH_DISTANCE * position[2]
-        ):
-            return nearest
-        return None
+        if not (lost := [subject for subject in framed if subject.id not in present]):
+            return None
+        distances = {subject: math.dist(subject.position[:2], position[:2]) for subject in lost}
+        nearest = min(lost, key=distances.__getitem__)
+        close = distances[nearest] < _MATCH_DISTANCE * position[2]
+        return nearest if close or lost == framed else None
 
     def _admit(self, seconds: float) -> None:
         occupied = any(each.in_shot and each.last_seen == seconds for each in self._subjects)
-        wait = _JOIN_DELAY if occupied else _FIRST_JOIN_DELAY if self._started else 0
+        wait = _JOIN_DELAY if occupied else _FIRST_JOIN_DELAY if self.started else 0
         for subject in self._subjects:
             subject.in_shot |= subject.last_seen - subject.first_seen >= wait
 
     def _compose(self, positions: Doubles, seconds: float) -> Aim:
-        shape, size, lift = self._composition
+        shape, size, lift = self._shape, self._style.face_size, self._style.lift
         # Aiming at the gap between people who do not fit would show nobody.
         while len(positions) > 1 and any(np.ptp(_bounds(positions, _MIN_MARGIN), axis=0) > shape):
             positions = positions[:-1]
@@ -169,19 +157,17 @@ class CameraMan:
     ) -> None:
         self.controller = PdController(camera, style.dead_zone, style.pace)
         self._camera, self.output, self.source = camera, output, source
-        composition = ShotComposition(largest_crop(source, output), style.face_size, style.lift)
-        self._planner = ShotPlanner(camera, composition)
+        self._planner = ShotPlanner(camera, largest_crop(source, output), style)
         self._ticks = 0
-        self._started = False
 
     def update(self, reading: Reading, seconds: float) -> None:
         """Set the controller's target from the reading of the frame that came at `seconds`."""
+        first = not self._planner.started
         if (aim := self._planner.plan(reading, seconds)) is not None:
             # With no earlier frame to move from, a crop starts on its subject.
-            if not self._started and isinstance(self._camera, DigitalPtz):
+            if first and isinstance(self._camera, DigitalPtz):
                 self._camera.jump_to(aim)
             self.controller.set_target(aim, seconds)
-        self._started = True
 
     def advance_to(self, seconds: float) -> None:
         """Run the controller up to `seconds` of a file, in fixed steps so that runs repeat."""

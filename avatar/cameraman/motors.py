@@ -1,9 +1,8 @@
-"""A PTZ camera for the length of a run: reached, measured, and stopped whatever happens."""
+"""A PTZ camera's life cycle: connecting, calibrating, and stopping it however the run ends."""
 
 import logging
 import math
 import re
-import threading
 import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -31,8 +30,6 @@ _STOPPING_SECONDS: Final = 3.0
 _ANSWER_SECONDS: Final = 1.0
 _DEFAULT_ASPECT: Final = 16 / 9
 
-Home = tuple[float, float] | None
-
 
 def check_ptz_options(options: Namespace) -> None:
     if options.calibrate and not options.ptz:
@@ -40,16 +37,13 @@ def check_ptz_options(options: Namespace) -> None:
 
 
 def open_ptz(
-    frames: Iterable[Frame] | None,
-    session: Session,
-    max_zoom: float | None = None,
+    frames: Iterable[Frame] | None, session: Session, max_zoom: float | None = None
 ) -> ViscaPtz:
     """The camera that `--ptz` names, which is stopped when the session ends.
 
-    Given its live picture in `frames`, it is measured the first time that it is used.
+    Given its live video in `frames`, it is calibrated the first time that it is used.
     """
-    options, stop = session.options, session.stop
-    address = options.ptz
+    options, address = session.options, session.options.ptz
     if options.calibrate and frames is None:
         raise UsageError("--calibrate needs the PTZ camera's own live picture")
     transport = open_transport(address)
@@ -60,7 +54,7 @@ def open_ptz(
     if not _stopped_within(_ANSWER_SECONDS, link) and not link.answered:
         log.warning("%s: no answer; check the address, the port and the style", address)
     if calibration is None and frames is not None:
-        calibration, home = _calibrate(address, link, frames, stop, required=options.calibrate)
+        calibration, home = _calibrate(link, frames, session)
         _stopped_within(_ANSWER_SECONDS, link)
     elif calibration is None:
         log.warning("%s: not measured without its live picture, so it will move gently", address)
@@ -68,30 +62,27 @@ def open_ptz(
     return ViscaPtz(link, calibration or DEFAULT_CALIBRATION, reach, max_zoom or math.inf, home)
 
 
-def synchronised(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """The frames, with the times at which they came by the camera's clock."""
-    arrivals = ClockSync()
-    for frame in frames:
-        yield frame._replace(seconds=arrivals.synchronise(frame.seconds, frame.arrived or clock()))
+def _synchronised(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """The frames up to the first fault, with their timestamps mapped to the control clock."""
+    sync = ClockSync()
+    for frame in takewhile(lambda frame: not frame.fault, frames):
+        yield frame._replace(seconds=sync.synchronise(frame.seconds, frame.arrived or clock()))
 
 
 def _calibrate(
-    address: ViscaAddress,
-    link: ViscaLink,
-    frames: Iterable[Frame],
-    stop: threading.Event,
-    *,
-    required: bool,
-) -> tuple[PtzCalibration | None, Home]:
+    link: ViscaLink, frames: Iterable[Frame], session: Session
+) -> tuple[PtzCalibration | None, tuple[float, float] | None]:
+    """The calibration, which is saved, and the pan and tilt at which the camera started."""
+    address, stop = session.options.ptz, session.stop
     log.info("%s: measuring the camera; it will move about for half a minute", address)
-    calibrator = PtzCalibrator(link, takewhile(lambda frame: not frame.fault, synchronised(frames)))
+    calibrator = PtzCalibrator(link, _synchronised(frames))
     try:
         with control_loop(calibrator.tick, stop):
             calibration = calibrator.measure()
     except CalibrationError as reason:
         if stop.is_set():
             raise MienError("interrupted") from reason
-        if required:
+        if session.options.calibrate:
             raise MienError(f"{address}: cannot be measured, because {reason}") from reason
         log.warning("%s: not measured, because %s; it will move gently", address, reason)
         return None, calibrator.home
@@ -111,9 +102,8 @@ def _load_calibration(address: ViscaAddress) -> PtzCalibration | None:
         except FileNotFoundError:
             return None
         except msgspec.DecodeError as error:
-            raise MienError(
-                f"{path}: damaged: {error}; add --calibrate to make it again"
-            ) from error
+            problem = f"damaged: {error}; add --calibrate to make it again"
+            raise MienError(f"{path}: {problem}") from error
 
 
 def _calibration_path(address: ViscaAddress) -> Path:

@@ -76,17 +76,15 @@ class PtzCalibration(msgspec.Struct, frozen=True):
             raise ValueError("more speeds than VISCA has codes")
 
 
+# In heights of the widest frame.
 _DEGREE: Final = 1 / 37
 _PAN_TILT_SPEEDS: Final = tuple((np.geomspace(1.5, 100, 24) * _DEGREE).tolist())
+_ZOOM_SPEEDS: Final = tuple(np.geomspace(0.04, 0.35, 8).tolist())
 
 DEFAULT_CALIBRATION: Final = PtzCalibration(
     step_sizes=(_DEGREE / 14.4, _DEGREE / 14.4, 1 / FULL_ZOOM),
     directions=(1, 1, 1),
-    speeds=(
-        _PAN_TILT_SPEEDS[:18],
-        _PAN_TILT_SPEEDS[:14],
-        tuple(np.geomspace(0.04, 0.35, 8).tolist()),
-    ),
+    speeds=(_PAN_TILT_SPEEDS[:18], _PAN_TILT_SPEEDS[:14], _ZOOM_SPEEDS),
     lens=ZoomCurve(-1.5, 0.58),
     lag=0.08,
     delay=0.2,

@@ -6,7 +6,10 @@ MAX_CROP_ZOOM: Final = 3
 
 
 class FramingStyle(NamedTuple):
-    """See `ShotComposition` for the first two, and `PdController` for the others."""
+    """`face_size` is a face's height and `lift` its offset above the centre, in output heights.
+
+    See `PdController` for the others.
+    """
 
     face_size: float = 0.3
     lift: float = 0.0

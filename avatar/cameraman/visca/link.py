@@ -32,7 +32,7 @@ _MIN_RTT_SAMPLES, _MAX_RTT_SAMPLES = 10, 50
 _MUTE_AFTER, _MUTE_INTERVAL = 4, 0.05
 _FAST_RETRIES: Final = 20
 _SLOW_RETRY_INTERVAL: Final = 1.0
-# The seconds that each kind of message can wait. Whichever is furthest through its own goes next.
+# The seconds that each kind of message can wait. The one that has used most of its wait goes next.
 _PAN_TILT_WAIT, _ZOOM_WAIT, _REPEAT_WAIT = 0.04, 0.06, 0.3
 _PAN_TILT_REPORT_WAIT, _ZOOM_REPORT_WAIT, _RESTING_REPORT_WAIT = 0.12, 0.2, 1.0
 # Motors count as resting this long after their last move.
@@ -70,9 +70,8 @@ class _Command:
         return (messages.zoom if self.is_zoom else messages.drive)(*self.codes)
 
     def due(self, now: float) -> bool:
-        return self.acks_needed > 0 and (
-            self.tries < _FAST_RETRIES or now - self.sent > _SLOW_RETRY_INTERVAL
-        )
+        may_retry = self.tries < _FAST_RETRIES or now - self.sent > _SLOW_RETRY_INTERVAL
+        return self.acks_needed > 0 and may_retry
 
     def priority(self, now: float) -> tuple[int, float]:
         if self.is_urgent_stop:
@@ -114,12 +113,9 @@ class ViscaLink:
         self._transport = transport
         self._wanted = STOP, -math.inf
         self._commands = [_Command((0, 0)), _Command((0,))]
-        self._inquiries = {
-            ReplyKind.PAN_TILT: _Inquiry(
-                messages.PAN_TILT_INQUIRY, range(2), _PAN_TILT_REPORT_WAIT
-            ),
-            ReplyKind.ZOOM: _Inquiry(messages.ZOOM_INQUIRY, range(2, 3), _ZOOM_REPORT_WAIT),
-        }
+        pan_tilt = _Inquiry(messages.PAN_TILT_INQUIRY, range(2), _PAN_TILT_REPORT_WAIT)
+        zoom = _Inquiry(messages.ZOOM_INQUIRY, range(2, 3), _ZOOM_REPORT_WAIT)
+        self._inquiries = {ReplyKind.PAN_TILT: pan_tilt, ReplyKind.ZOOM: zoom}
         self._awaited: ReplyKind | None = None
         self._last_sent, self._count = -math.inf, 0
         self._unacknowledged: _Command | None = None
@@ -140,11 +136,8 @@ class ViscaLink:
     def poll(self, now: float) -> list[PositionReport]:
         """Read what has come and send what is due. Call it many times a second."""
         self.lost_at = None
-        reports = [
-            report
-            for packet in self._transport.receive()
-            for report in self._handle_reply(packet, now)
-        ]
+        packets = self._transport.receive()
+        reports = [report for packet in packets for report in self._handle_reply(packet, now)]
         codes, since = self._wanted
         if now - since > MOVE_TIMEOUT:
             codes = STOP
@@ -175,10 +168,8 @@ class ViscaLink:
         inquiry.pending = False
         self.extended_positions |= messages.has_extended_position(packet)
         self._inquiry_rtts.append(now - inquiry.sent)
-        return [
-            PositionReport(n, inquiry.sent, at)
-            for n, at in enumerate(reply.values, inquiry.axes.start)
-        ]
+        positions = zip(inquiry.axes, reply.values, strict=True)
+        return [PositionReport(axis, inquiry.sent, position) for axis, position in positions]
 
     def _effective_kind(self, kind: ReplyKind, packet: bytes) -> ReplyKind:
         """A completion stands for the acknowledgement that some cameras skip, or that was lost."""
@@ -203,7 +194,7 @@ class ViscaLink:
         for kind, inquiry in self._inquiries.items():
             if any(self.sent[axis] for axis in inquiry.axes):
                 inquiry.moved = now
-            # Until one has been timed, a late reply could be taken for that to the next.
+            # Until one has been timed, a late reply could be taken for the next inquiry's.
             if self._inquiry_rtts or now - inquiry.sent > _SLOW_RETRY_INTERVAL:
                 queue.append((inquiry.priority(now), kind))
         if not queue:
@@ -237,11 +228,8 @@ class ViscaLink:
         timeout = max(rtts, default=0) + _MARGIN
         if len(rtts) < _MIN_RTT_SAMPLES:
             timeout = max(timeout, _INITIAL_TIMEOUT)
-        # A camera may have grown slower. No stop is held up to find that out.
-        if (
-            self._unacknowledged
-            and self._command_rtts
-            and not any(command.is_urgent_stop for command in self._commands)
-        ):
+        # Linear backoff, in case the camera has grown slower. It never delays a stop.
+        stopping = any(command.is_urgent_stop for command in self._commands)
+        if self._unacknowledged and self._command_rtts and not stopping:
             timeout *= self._unacknowledged.tries
         return min(timeout, _MAX_TIMEOUT)

@@ -76,9 +76,8 @@ def parse(packet: bytes) -> ViscaReply | None:
     if len(body) == 4:
         return ViscaReply(ReplyKind.ZOOM, (_number(body),))
     if pan_digits := _PAN_DIGITS.get(len(body)):
-        return ViscaReply(
-            ReplyKind.PAN_TILT, (_number(body[:pan_digits]), _number(body[pan_digits:]))
-        )
+        pan, tilt = _number(body[:pan_digits]), _number(body[pan_digits:])
+        return ViscaReply(ReplyKind.PAN_TILT, (pan, tilt))
     return None
 
 

@@ -11,14 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Final, NamedTuple, Protocol
 
-from avatar.cameraman.visca.messages import (
-    RESET,
-    TERMINATOR,
-    ReplyKind,
-    ViscaReply,
-    is_inquiry,
-    parse,
-)
+from avatar.cameraman.visca.messages import RESET, TERMINATOR, ReplyKind, is_inquiry, parse
 from avatar.errors import wrap_os_errors
 from avatar.network import format_address, parse_address, resolve_address
 
@@ -71,11 +64,8 @@ class ViscaTransport(Protocol):
 
 def open_transport(address: ViscaAddress) -> ViscaTransport:
     """The caller closes its `socket`."""
-    kinds: dict[str, Callable[[ViscaAddress], ViscaTransport]] = {
-        "sony": SonyTransport,
-        "udp": UdpTransport,
-        "tcp": TcpTransport,
-    }
+    kinds: dict[str, Callable[[ViscaAddress], ViscaTransport]]
+    kinds = {"sony": SonyTransport, "udp": UdpTransport, "tcp": TcpTransport}
     with wrap_os_errors(address, "cannot reach the camera"):
         return kinds[address.scheme](address)
 
@@ -149,10 +139,11 @@ class SonyTransport(UdpTransport):
         return packets
 
     def _is_current(self, packet: bytes, sequence: int) -> bool:
-        """An acknowledgement counts once. Neither it nor a completion does for an older command."""
-        if (reply := parse(packet)) == ViscaReply(ReplyKind.COMPLETION):
+        """False for a repeated ACK, and for an ACK or completion of an older command."""
+        kind = reply.kind if (reply := parse(packet)) else None
+        if kind == ReplyKind.COMPLETION:
             return sequence not in list(self._commands)[:-1]
-        if reply != ViscaReply(ReplyKind.ACK):
+        if kind != ReplyKind.ACK:
             return True
         if awaited := sequence == self._awaited:
             self._awaited = None
