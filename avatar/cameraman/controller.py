@@ -68,8 +68,7 @@ class TargetPredictor:
     parabola for someone who does not. Extrapolation amplifies noise, so it applies only to an axis
     that is clearly moving. A jump restarts the fit, so that it is not taken for speed and overshot.
 
-    `seconds` is the time of the last target, and `spread` is the recent targets' range on each
-    axis.
+    `seconds` is the time of the last target, and `spread` the recent targets' range on each axis.
     """
 
     def __init__(self) -> None:

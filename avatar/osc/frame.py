@@ -41,8 +41,7 @@ class OscFrame:
 
     A slot that has been used remains, empty, so that receivers get rest values for it. `main` is
     the main face's slot, or -1, and `number` counts frames from 1. `entered` holds the ids between
-    their `enter` and `leave` events. `lost_face` is the previous frame's main face if there is none
-    now.
+    their `enter` and `leave` events. `lost_face` is the main face, in the frame that loses it.
     """
 
     reading: Reading = Reading(0.0, (), (), (1, 1))  # noqa: RUF009 (it is frozen)

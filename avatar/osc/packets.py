@@ -103,7 +103,7 @@ _NUMBER_SIZES = bytes.maketrans(b"ifhd,sTFN", bytes([4, 4, 8, 8, 0, 0, 0, 0, 0])
 
 
 def parse_packet(packet: bytes, depth: int = 0) -> list[ParsedMessage]:
-    """The messages in order, or `ValueError`. Time tags are ignored: all is done at once."""
+    """The messages in order, or `ValueError`. Time tags are ignored: nothing is scheduled."""
     if len(packet) % 4 or len(packet) > MAX_INPUT_BYTES or depth > _MAX_NESTING:
         raise ValueError("not a packet of a size that is read")
     if not packet.startswith(_BUNDLE):

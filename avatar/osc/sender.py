@@ -19,7 +19,7 @@ from perception.reading import Reading
 log = logging.getLogger(__name__)
 
 _FIRST_LOOKUP_WAIT = 0.1
-"""Seconds that opening waits for a name, so that one found at once loses no events."""
+"""Seconds that opening waits for DNS, so that a name that resolves quickly loses no events."""
 _LOOKUP_RETRY = 2.0
 _LOOKUP_REFRESH = 60.0
 """Seconds between look-ups of a name that was found: its computer may get a new address."""
@@ -43,7 +43,7 @@ class UdpClient:
         with suppress(OSError, UnicodeError):
             self._peer = resolve_address(host, port, socket.AI_NUMERICHOST)
         if self._peer is None:
-            # A look-up cannot be interrupted, so nothing ever waits for this thread to end.
+            # A DNS look-up cannot be interrupted, so nothing ever waits for this thread to end.
             threading.Thread(target=self._keep_resolving, args=(host, port), daemon=True).start()
             self._looked_up.wait(_FIRST_LOOKUP_WAIT)
 

@@ -30,6 +30,7 @@ _PRESETS: Final = {
 }  # fmt: skip
 """VRM 1.0's names, and those of VRM 0.x, where `Surprised` is a custom expression."""
 
+# As in `avatar.rig.retargeting`, which is not imported because it loads SciPy.
 _EMOTION_PRESETS: Final[dict[str, dict[str, float]]] = {
     Emotion.JOY: {"happy": 1.0},
     Emotion.SURPRISE: {"surprised": 1.0},

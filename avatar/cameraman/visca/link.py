@@ -102,9 +102,7 @@ class ViscaLink:
     Nothing depends on replies: some cameras give none. `sent` is the codes last sent, and
     `answered` is whether the camera has ever replied. If the last `poll` found that a command was
     lost, `lost_at` is when that was sent. `extended_positions` is whether positions have extra
-    digits.
-
-    Only `move` may be called from another thread.
+    digits. Only `move` may be called from another thread.
     """
 
     def __init__(self, transport: ViscaTransport) -> None:
