@@ -8,7 +8,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.rig.geometry import euler_matrix, normalised, shortest_arc
+from avatar.rig.geometry import Vector, euler_matrix, normalised, shortest_arc
 from avatar.rig.pose import Pose
 from perception.reading import Floats
 
@@ -40,7 +40,7 @@ class Skeleton:
 
     `bones` gives the node of each bone that was found, under its VRM humanoid name. In the rest
     pose, `local` holds every node's matrix in its parent's space, `rest` its world matrix, and
-    `inverse_rest` the inverse of that matrix's 3x3 part.
+    `origins` its position in world space.
     """
 
     def __init__(self, parents: Sequence[int], local: Floats, bones: Mapping[str, int]) -> None:
@@ -52,7 +52,8 @@ class Skeleton:
             depths[node] = 0 if parent < 0 else depths[parent] + 1
         self._levels = [np.flatnonzero(depths == d) for d in range(1, depths.max() + 1)]
         self.rest = self._propagate(local.copy())
-        self.inverse_rest = np.linalg.pinv(self.rest[:, :3, :3])
+        self.origins = self.rest[:, :3, 3]
+        self._inverse_rest = np.linalg.pinv(self.rest[:, :3, :3])
 
     def with_rest(self, local: Floats) -> Skeleton:
         """The same hierarchy, with these local matrices as its rest pose."""
@@ -60,7 +61,12 @@ class Skeleton:
 
     def position(self, bone: str) -> Floats:
         """A bone's origin in world space, in the rest pose."""
-        return self.rest[self.bones[bone], :3, 3]
+        return np.asarray(self.origins[self.bones[bone]])
+
+    def to_node_space(self, node: int, point: Floats) -> Vector:
+        """A world-space point in a node's own space, in the rest pose."""
+        x, y, z = (self._inverse_rest[node] @ (point - self.origins[node])).tolist()
+        return x, y, z
 
     def subtree(self, roots: Sequence[int]) -> NDArray[np.bool_]:
         """For each node, whether it is one of `roots` or a descendant of one."""
@@ -82,7 +88,7 @@ class Skeleton:
         local = self.local.copy()
         for bone, rotation in rotations.items():
             node = self.bones[bone]
-            local[node, :3, :3] @= self.inverse_rest[node] @ rotation @ self.rest[node, :3, :3]
+            local[node, :3, :3] @= self._inverse_rest[node] @ rotation @ self.rest[node, :3, :3]
         return local
 
     def _propagate(self, matrices: Floats) -> Floats:

@@ -62,7 +62,7 @@ def apply_constraints(
         constraint = constraints[node]
         rotation = _rotation(constraint, node, order[constraint.source], bind_pose, posed)
         weighted = cv2.Rodrigues(cv2.Rodrigues(rotation)[0] * constraint.weight)[0]
-        rest, local = _axes(bind_pose.local[node]), posed.local.copy()
+        rest, local = _rotation_part(bind_pose.local[node]), posed.local.copy()
         local[node, :3, :3] = rest @ weighted @ rest.T @ bind_pose.local[node, :3, :3]
         posed = posed.with_rest(local)
     return posed
@@ -75,16 +75,16 @@ def _rotation(
     if constraint.aim_axis:
         sign = 1 if constraint.aim_axis.startswith("Positive") else -1
         axis = _AXES[constraint.aim_axis[-1]] * sign
-        towards = posed.rest[source, :3, 3] - posed.rest[node, :3, 3]
-        aim = normalised(_axes(posed.rest[node]).T @ towards)
+        towards = posed.origins[source] - posed.origins[node]
+        aim = normalised(_rotation_part(posed.rest[node]).T @ towards)
         return shortest_arc(axis, aim) if towards.any() else np.eye(3)
-    before, after = _axes(bind_pose.local[source]), _axes(posed.local[source])
+    before, after = _rotation_part(bind_pose.local[source]), _rotation_part(posed.local[source])
     if not constraint.roll_axis:
         return before.T @ after
-    own, axis = _axes(bind_pose.local[node]), _AXES[constraint.roll_axis]
+    own, axis = _rotation_part(bind_pose.local[node]), _AXES[constraint.roll_axis]
     rotation = own.T @ after @ before.T @ own
     return shortest_arc(axis, rotation @ axis).T @ rotation
 
 
-def _axes(matrix: Any) -> Any:
+def _rotation_part(matrix: Any) -> Any:
     return normalised(matrix[:3, :3].T.astype(float)).T

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from avatar.rig.gltf.schema import (
     GltfArray,
-    GltfBufferView,
     GltfError,
     GltfNode,
     GltfStruct,
@@ -36,9 +35,8 @@ _MESHOPT_STRIDES: Final = {
     ("INDICES", "NONE"): (2, 4),
 }
 
-_MAX_BYTES: Final = 256 * 2**20
+_MAX_MEGABYTES: Final = 256
 _MAX_ELEMENTS: Final = 6_000_000
-_MAX_VALUES: Final = 400_000_000
 _MAX_NODES: Final = 10_000
 _MAX_DEPTH: Final = 200
 
@@ -88,19 +86,26 @@ class _Meshopt(GltfStruct):
         return memoryview(rows.tobytes())
 
 
-def _meshopt_of(view: GltfBufferView) -> _Meshopt | None:
-    """How a buffer view is compressed, if it is."""
-    found = (extension(view, name, _Meshopt) for name in MESHOPT_EXTENSIONS)
-    return next(filter(None, found), None)
+class Quota:
+    """A limit on a running total, which bounds the memory that a file can claim."""
+
+    def __init__(self, limit: int, refusal: str) -> None:
+        self._left, self._refusal = limit, refusal.format(limit)
+
+    def spend(self, amount: int) -> None:
+        """Add to the total, and refuse the file if that passes the limit."""
+        self._left -= amount
+        if self._left < 0:
+            raise GltfError(self._refusal)
 
 
 class GltfDocument:
-    """A parsed file, whose JSON is `gltf`. Limits bound the memory that a file can claim."""
+    """A parsed file, whose JSON is `gltf`."""
 
     def __init__(self, path: Path) -> None:
         self._folder = path.parent.resolve()
-        self._bytes_left = _MAX_BYTES
-        self._values_left = _MAX_VALUES
+        self._byte_quota = Quota(_MAX_MEGABYTES * 2**20, f"it is larger than {_MAX_MEGABYTES} MB")
+        self._value_quota = Quota(400_000_000, "its meshes hold more than {:,} values")
         self._buffers: dict[int | None, bytes | memoryview] = {}
         self._views: dict[int | None, memoryview] = {}
         self.gltf, self._binary_chunk = parse(self._read_file(path))
@@ -108,7 +113,7 @@ class GltfDocument:
             raise GltfError(f"it needs {', '.join(sorted(unknown))}, which Mien does not support")
 
     def fetch(self, uri: str) -> bytes:
-        """The bytes of a data URI, or of a file in the avatar's own folder."""
+        """The bytes of a data URI, or of a file in the character's own folder."""
         if uri.startswith("data:"):
             return base64.b64decode(uri.partition(",")[2])
         name = unquote(uri)
@@ -125,8 +130,9 @@ class GltfDocument:
         """The bytes of a buffer view, decompressed."""
         view = item_at(self.gltf.buffer_views, index, "buffer view")
         if index not in self._views:
-            if packed := _meshopt_of(view):
-                self._count_bytes(packed.count * packed.byte_stride)
+            compressions = (extension(view, name, _Meshopt) for name in MESHOPT_EXTENSIONS)
+            if packed := next(filter(None, compressions), None):
+                self._byte_quota.spend(packed.count * packed.byte_stride)
                 data = self._slice(packed.buffer, packed.byte_offset, packed.byte_length)
                 self._views[index] = packed.decompress(data)
             else:
@@ -167,9 +173,7 @@ class GltfDocument:
             raise GltfError(f"accessor {index} has fewer elements than its mesh has vertices")
         component, width = _COMPONENTS[accessor.component_type], _WIDTHS[accessor.type]
         # A small file can name one large accessor over and over.
-        self._values_left -= width * (count if rows is None or accessor.sparse else len(rows))
-        if self._values_left < 0:
-            raise GltfError(f"its meshes hold more than {_MAX_VALUES:,} values")
+        self._value_quota.spend(width * (count if rows is None or accessor.sparse else len(rows)))
         # UniVRM writes -1 for none.
         if accessor.buffer_view in (None, -1):
             values = np.broadcast_to(np.zeros(1, component), (count, width))
@@ -201,13 +205,8 @@ class GltfDocument:
         return np.ndarray(shape, component, data, start, (stride, size))
 
     def _read_file(self, path: Path) -> bytes:
-        self._count_bytes(path.stat().st_size)
+        self._byte_quota.spend(path.stat().st_size)
         return path.read_bytes()
-
-    def _count_bytes(self, size: int) -> None:
-        self._bytes_left -= size
-        if self._bytes_left < 0:
-            raise GltfError(f"it is larger than {_MAX_BYTES // 2**20} MB")
 
 
 def node_parents(nodes: Sequence[GltfNode]) -> dict[int, int | None]:
@@ -234,7 +233,7 @@ def node_parents(nodes: Sequence[GltfNode]) -> dict[int, int | None]:
 
 
 def local_matrix(node: GltfNode) -> Floats:
-    """From the node's space to its parent's."""
+    """The 4x4 matrix from the node's space to its parent's, as given or from its TRS."""
     if node.matrix:
         return np.array(node.matrix, np.float32).reshape(4, 4).T
     quaternion = np.array(node.rotation or (0, 0, 0, 1), float)

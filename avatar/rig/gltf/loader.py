@@ -65,7 +65,6 @@ def load_character(name_or_path: str | Path) -> Character:
 
 
 def _read_character(document: GltfDocument, name: str) -> Character:
-    """The default scene, or the first; in a file with no scenes, every node."""
     gltf = document.gltf
     parents = node_parents(gltf.nodes)
     order = {node: index for index, node in enumerate(parents)}
@@ -99,8 +98,8 @@ def _read_character(document: GltfDocument, name: str) -> Character:
 
 
 def _scene_nodes(gltf: GltfRoot, parents: Mapping[int, int | None]) -> list[int]:
-    roots = [node for node, parent in parents.items() if parent is None]
-    included = set(item_at(gltf.scenes, gltf.scene, "scene").nodes if gltf.scenes else roots)
+    """The nodes of the default scene, or of the first; in a file with no scenes, every node."""
+    included = set(item_at(gltf.scenes, gltf.scene, "scene").nodes if gltf.scenes else parents)
     for node, parent in parents.items():
         if parent in included:
             included.add(node)
@@ -131,9 +130,7 @@ def _bounds(parts: list[MeshPart], skeleton: Skeleton) -> Floats:
 def _spring_joints(
     vrm: Vrm0Extension | Vrm1Extension, skeleton: Skeleton
 ) -> tuple[SpringJoint, ...]:
-    joints = {
-        joint.node: joint for joint in vrm.joints(skeleton) if np.abs(joint.tail).max() > 1e-6
-    }
+    joints = {each.node: each for each in vrm.joints(skeleton) if np.abs(each.tail).max() > 1e-6}
     if len(joints) > _MAX_SPRING_JOINTS:
         raise GltfError(f"it has more than {_MAX_SPRING_JOINTS:,} spring bones")
     if len(frozenset().union(*{joint.colliders for joint in joints.values()})) > _MAX_COLLIDERS:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from avatar.rig.gltf.document import GltfDocument
+from avatar.rig.gltf.document import GltfDocument, Quota
 from avatar.rig.gltf.schema import (
     GltfError,
     GltfProperty,
@@ -27,7 +27,6 @@ from avatar.rig.gltf.schema import (
 from avatar.rig.material import MapName, Material, MToonParameters, Texture
 
 _MAX_SIDE: Final = 8192
-_MAX_TEXELS: Final = 2 * _MAX_SIDE**2
 
 # Sampler enums.
 _NEAREST, _LINEAR = 9728, 9729
@@ -35,6 +34,7 @@ _REPEAT, _CLAMP_TO_EDGE, _MIRRORED_REPEAT = 10497, 33071, 33648
 
 _BLACK: Final = (0.0, 0.0, 0.0)
 _FLAT_NORMAL: Final = (128, 128, 255)
+_PLACEHOLDERS: Final = (("normal", _FLAT_NORMAL), ("matcap", _BLACK), ("emission", _BLACK))
 
 
 class _TextureInfo(GltfProperty, kw_only=True):
@@ -62,14 +62,14 @@ class _MToon(GltfStruct):
 
     transparent_with_z_write: bool = False
     render_queue_offset_number: int = 0
-    shade_color_factor: Triple = (0.0, 0.0, 0.0)
+    shade_color_factor: Triple = _BLACK
     shade_multiply_texture: _TextureInfo | None = None
     shading_shift_factor: Number = 0.0
     shading_shift_texture: _TextureInfo | None = None
     shading_toony_factor: Number = 0.9
     matcap_factor: Triple = (1.0, 1.0, 1.0)
     matcap_texture: _TextureInfo | None = None
-    parametric_rim_color_factor: Triple = (0.0, 0.0, 0.0)
+    parametric_rim_color_factor: Triple = _BLACK
     parametric_rim_fresnel_power_factor: Number = 5.0
     parametric_rim_lift_factor: Number = 0.0
     rim_multiply_texture: _TextureInfo | None = None
@@ -77,7 +77,7 @@ class _MToon(GltfStruct):
     outline_width_mode: Literal["none", "worldCoordinates", "screenCoordinates"] = "none"
     outline_width_factor: Number = 0.0
     outline_width_multiply_texture: _TextureInfo | None = None
-    outline_color_factor: Triple = (0.0, 0.0, 0.0)
+    outline_color_factor: Triple = _BLACK
     outline_lighting_mix_factor: Number = 1.0
     uv_animation_mask_texture: _TextureInfo | None = None
     uv_animation_scroll_x_speed_factor: Number = 0.0
@@ -153,15 +153,69 @@ class _Extras(GltfStruct):
     scatter_color: Triple = _BLACK
 
 
-class _TextureLoader:
-    """A document's textures. Each image is decoded once, when a material first uses it."""
+class MaterialLoader:
+    """A document's materials and their images, each loaded once, when it is first used.
 
-    def __init__(self, document: GltfDocument) -> None:
+    `overrides` holds, by index and in glTF's form, fields that replace the file's own.
+    """
+
+    def __init__(self, document: GltfDocument, overrides: Mapping[int, dict[str, Any]]) -> None:
         self._document = document
+        self._overrides = overrides
+        self._pixel_quota = Quota(2 * _MAX_SIDE**2, "its images have more than {:,} pixels in all")
         self._images: dict[int, NDArray[np.uint8]] = {}
-        self._texels_left = _MAX_TEXELS
+        self._cache: dict[int | None, Material] = {None: Material(), -1: Material()}
 
-    def get(self, info: _TextureInfo) -> Texture | None:
+    def get(self, index: int | None) -> Material:
+        """The material at this index, or the default one."""
+        if index is not None and index not in self._cache:
+            fields = msgspec.to_builtins(item_at(self._document.gltf.materials, index, "material"))
+            fields |= self._overrides.get(index, {})
+            source = convert(fields, f"material {index}", _Material)
+            self._cache[index] = self._material(source, index)
+        return self._cache[index]
+
+    def _material(self, source: _Material, index: int) -> Material:
+        pbr, occlusion = source.pbr_metallic_roughness, source.occlusion_texture
+        mtoon = extension(source, "VRMC_materials_mtoon", _MToon)
+        unlit = not mtoon and "KHR_materials_unlit" in source.extensions
+        wanted: dict[MapName, _TextureInfo | None] = {"base": pbr.base_color_texture}
+        if not unlit:
+            wanted |= {"normal": source.normal_texture, "emission": source.emissive_texture}
+            if mtoon:
+                wanted |= mtoon.maps()
+            else:
+                wanted |= {"metal": pbr.metallic_roughness_texture, "occlusion": occlusion}
+        found = {name: info and self._texture(info) for name, info in wanted.items()}
+        strength = (
+            extension(source, "KHR_materials_emissive_strength", _EmissiveStrength)
+            or extension(source, "VRMC_materials_hdr_emissiveMultiplier", _EmissiveStrength)
+            or _EmissiveStrength()
+        )
+        emission_scale = strength.emissive_strength * strength.emissive_multiplier
+        sheen = extension(source, "KHR_materials_sheen", _Sheen) or _Sheen()
+        material = Material(
+            colour=pbr.base_color_factor,
+            maps={name: texture for name, texture in found.items() if texture},
+            roughness=pbr.roughness_factor,
+            metalness=pbr.metallic_factor,
+            emission=tuple(emission_scale * value for value in source.emissive_factor),
+            normal_scale=source.normal_texture.scale if source.normal_texture else 1.0,
+            occlusion_strength=occlusion.strength if occlusion else 1.0,
+            sheen=sheen.sheen_color_factor,
+            scatter=convert(source.extras, "scatterColor", _Extras).scatter_color,
+            alpha_mode=source.alpha_mode,
+            alpha_cutoff=source.alpha_cutoff,
+            blend_writes_depth=bool(mtoon and mtoon.transparent_with_z_write),
+            queue=mtoon.render_queue_offset_number if mtoon else 0,
+            double_sided=source.double_sided,
+            unlit=unlit,
+            toon=mtoon.toon() if mtoon else None,
+            index=index,
+        )
+        return _without_placeholders(material)
+
+    def _texture(self, info: _TextureInfo) -> Texture | None:
         """The texture, or None if it has no image of a kind that Mien reads."""
         gltf = self._document.gltf
         # UniVRM writes -1 for none.
@@ -198,9 +252,7 @@ class _TextureLoader:
             ):
                 if max(image.size) > _MAX_SIDE:
                     raise too_large
-                self._texels_left -= image.width * image.height
-                if self._texels_left < 0:
-                    raise GltfError(f"its images have more than {_MAX_TEXELS:,} pixels in all")
+                self._pixel_quota.spend(image.width * image.height)
                 return _rgba(image)
         except Image.DecompressionBombError:
             raise too_large from None
@@ -219,78 +271,10 @@ def _wrap(mode: int) -> int:
     return mode if mode in (_CLAMP_TO_EDGE, _MIRRORED_REPEAT) else _REPEAT
 
 
-class MaterialLoader:
-    """A document's materials, each loaded when a mesh first uses it.
-
-    `overrides` holds, by index and in glTF's form, fields that replace the file's own.
-    """
-
-    def __init__(self, document: GltfDocument, overrides: Mapping[int, dict[str, Any]]) -> None:
-        self._sources = document.gltf.materials
-        self._overrides = overrides
-        self._textures = _TextureLoader(document)
-        self._cache: dict[int | None, Material] = {None: Material(), -1: Material()}
-
-    def get(self, index: int | None) -> Material:
-        """The material at this index, or the default one."""
-        if index is not None and index not in self._cache:
-            fields = msgspec.to_builtins(item_at(self._sources, index, "material"))
-            fields |= self._overrides.get(index, {})
-            source = convert(fields, f"material {index}", _Material)
-            self._cache[index] = self._material(source, index)
-        return self._cache[index]
-
-    def _material(self, source: _Material, index: int) -> Material:
-        pbr, occlusion = source.pbr_metallic_roughness, source.occlusion_texture
-        mtoon = extension(source, "VRMC_materials_mtoon", _MToon)
-        unlit = not mtoon and "KHR_materials_unlit" in source.extensions
-        wanted: dict[MapName, _TextureInfo | None] = {"base": pbr.base_color_texture}
-        if not unlit:
-            wanted |= {"normal": source.normal_texture, "emission": source.emissive_texture}
-            pbr_maps: dict[MapName, _TextureInfo | None] = {
-                "metal": pbr.metallic_roughness_texture,
-                "occlusion": occlusion,
-            }
-            wanted |= mtoon.maps() if mtoon else pbr_maps
-        found = {name: info and self._textures.get(info) for name, info in wanted.items()}
-        strength = (
-            extension(source, "KHR_materials_emissive_strength", _EmissiveStrength)
-            or extension(source, "VRMC_materials_hdr_emissiveMultiplier", _EmissiveStrength)
-            or _EmissiveStrength()
-        )
-        emission_scale = strength.emissive_strength * strength.emissive_multiplier
-        sheen = extension(source, "KHR_materials_sheen", _Sheen) or _Sheen()
-        material = Material(
-            colour=pbr.base_color_factor,
-            maps={name: texture for name, texture in found.items() if texture},
-            roughness=pbr.roughness_factor,
-            metalness=pbr.metallic_factor,
-            emission=tuple(emission_scale * value for value in source.emissive_factor),
-            normal_scale=source.normal_texture.scale if source.normal_texture else 1.0,
-            occlusion_strength=occlusion.strength if occlusion else 1.0,
-            sheen=sheen.sheen_color_factor,
-            scatter=convert(source.extras, "scatterColor", _Extras).scatter_color,
-            alpha_mode=source.alpha_mode,
-            alpha_cutoff=source.alpha_cutoff,
-            blend_writes_depth=bool(mtoon and mtoon.transparent_with_z_write),
-            queue=mtoon.render_queue_offset_number if mtoon else 0,
-            double_sided=source.double_sided,
-            unlit=unlit,
-            toon=mtoon.toon() if mtoon else None,
-            index=index,
-        )
-        return _without_placeholders(material)
-
-
 def _without_placeholders(material: Material) -> Material:
     """VRoid fills unused slots with small blank images, which cost as much to draw as real ones."""
     maps = dict(material.maps)
-    blanks: dict[MapName, tuple[float, ...]] = {
-        "normal": _FLAT_NORMAL,
-        "matcap": _BLACK,
-        "emission": _BLACK,
-    }
-    for name, blank in blanks.items():
+    for name, blank in _PLACEHOLDERS:
         if name in maps and _is_uniform(maps[name], blank):
             del maps[name]
             if name == "emission":

@@ -16,23 +16,10 @@ from avatar.rig.character import (
     Skin,
 )
 from avatar.rig.geometry import normal_deltas, vertex_normals
-from avatar.rig.gltf.document import GltfDocument
+from avatar.rig.gltf.document import GltfDocument, Quota
 from avatar.rig.gltf.materials import MaterialLoader
-from avatar.rig.gltf.schema import (
-    TRIANGLE_FAN,
-    TRIANGLE_STRIP,
-    TRIANGLES,
-    GltfError,
-    GltfMesh,
-    GltfPrimitive,
-    item_at,
-)
+from avatar.rig.gltf.schema import GltfError, GltfMesh, GltfPrimitive, Topology, item_at
 from perception.reading import Floats
-
-_MAX_TRIANGLES: Final = 1_000_000
-_MAX_PARTS: Final = 2000
-_MAX_TARGETS: Final = 50_000
-_MAX_MORPH_VALUES: Final = 50_000_000
 
 _COLUMNS: Final = {"POSITION": POSITION, "NORMAL": NORMAL, "COLOR_0": COLOUR}
 
@@ -46,10 +33,12 @@ class MeshLoader:
         self._document = document
         self._order = order
         self._materials = materials
-        self._triangles_left = _MAX_TRIANGLES
-        self._parts_left = _MAX_PARTS
-        self._targets_left = _MAX_TARGETS
-        self._morph_values_left = _MAX_MORPH_VALUES
+        self._triangle_quota = Quota(1_000_000, "it has more than {:,} triangles")
+        self._part_quota = Quota(2000, "it has more than {:,} primitives")
+        self._target_quota = Quota(
+            50_000, "its primitives have more than {:,} morph targets in all"
+        )
+        self._delta_quota = Quota(50_000_000, "its morph targets hold more than {:,} values")
 
     def parts(self, node_index: int) -> list[MeshPart]:
         """One part for each material of the node's mesh, leaving out points and lines."""
@@ -60,8 +49,7 @@ class MeshLoader:
         # VRoid gives each lock of hair a primitive, and each part costs a draw call.
         groups: list[tuple[GltfPrimitive, list[NDArray[np.intp]]]] = []
         for primitive in mesh.primitives:
-            is_triangles = primitive.mode in (TRIANGLES, TRIANGLE_STRIP, TRIANGLE_FAN)
-            if is_triangles and "POSITION" in primitive.attributes:
+            if primitive.mode in Topology and "POSITION" in primitive.attributes:
                 if not groups or not _can_merge(groups[-1][0], primitive):
                     groups.append((primitive, []))
                 groups[-1][1].append(self._corners(primitive))
@@ -74,12 +62,8 @@ class MeshLoader:
     def _part(
         self, node_index: int, mesh: GltfMesh, primitive: GltfPrimitive, corners: NDArray[np.intp]
     ) -> MeshPart:
-        self._parts_left -= 1
-        self._targets_left -= len(primitive.targets)
-        if self._parts_left < 0:
-            raise GltfError(f"it has more than {_MAX_PARTS:,} primitives")
-        if self._targets_left < 0:
-            raise GltfError(f"its primitives have more than {_MAX_TARGETS:,} morph targets in all")
+        self._part_quota.spend(1)
+        self._target_quota.spend(len(primitive.targets))
         attributes = _present(primitive.attributes)
         if "NORMAL" not in attributes:
             # glTF asks for flat shading here, so no triangle may share a vertex.
@@ -96,7 +80,7 @@ class MeshLoader:
         for column, uv_set in enumerate(material.uv_sets):
             if (accessor := attributes.get(f"TEXCOORD_{uv_set}")) is not None:
                 uvs[:, column] = self._document.floats(accessor, used)
-        # A toon's normals are edited by its author, and cannot be derived from its shape.
+        # An MToon mesh's normals are edited by hand, and cannot be derived from its shape.
         normals_from = None if material.toon or material.unlit else triangles
         columns = [self._target(t, used, vertices, normals_from) for t in primitive.targets]
         no_targets = csc_array((vertices.size, 0), dtype=np.float32)
@@ -106,38 +90,25 @@ class MeshLoader:
             deltas=hstack([no_targets, *columns], format="csc"),
         )
         skin = self._skin(node_index, attributes, used)
-        name = mesh.name or ""
-        node = self._order[node_index]
-        return MeshPart(
-            name,
-            vertices,
-            uvs.reshape(len(used), -1),
-            triangles.astype(np.uint32),
-            material,
-            skin,
-            morphs,
-            node,
-        )
+        uv_columns, indices = uvs.reshape(len(used), -1), triangles.astype(np.uint32)
+        name, node = mesh.name or "", self._order[node_index]
+        return MeshPart(name, vertices, uv_columns, indices, material, skin, morphs, node)
 
     def _corners(self, primitive: GltfPrimitive) -> NDArray[np.intp]:
         count = self._document.count(primitive.attributes["POSITION"])
-        sequence = (
-            np.arange(count)
-            if primitive.indices == -1
-            else self._document.indices(primitive.indices, count)[:, 0]
-        )
-        if primitive.mode == TRIANGLE_STRIP:
+        if primitive.indices == -1:
+            sequence = np.arange(count)
+        else:
+            sequence = self._document.indices(primitive.indices, count)[:, 0]
+        if primitive.mode == Topology.TRIANGLE_STRIP:
             corners = np.stack([sequence[:-2], sequence[1:-1], sequence[2:]], axis=1)
             corners[1::2] = corners[1::2][:, [0, 2, 1]]
-        elif primitive.mode == TRIANGLE_FAN:
-            corners = np.stack(
-                [sequence[1:-1], sequence[2:], np.full_like(sequence[2:], sequence[0])], axis=1
-            )
+        elif primitive.mode == Topology.TRIANGLE_FAN:
+            hub = np.full_like(sequence[2:], sequence[0])
+            corners = np.stack([sequence[1:-1], sequence[2:], hub], axis=1)
         else:
             corners = sequence[: len(sequence) // 3 * 3].reshape(-1, 3)
-        self._triangles_left -= len(corners)
-        if self._triangles_left < 0:
-            raise GltfError(f"it has more than {_MAX_TRIANGLES:,} triangles")
+        self._triangle_quota.spend(len(corners))
         return corners
 
     def _vertices(
@@ -164,14 +135,13 @@ class MeshLoader:
         if "NORMAL" not in attributes and triangles is not None and deltas.any():
             deltas[:, NORMAL] = normal_deltas(vertices[:, POSITION], deltas[:, POSITION], triangles)
         rows = np.flatnonzero(deltas != 0).astype(np.int32)
-        self._morph_values_left -= len(rows)
-        if self._morph_values_left < 0:
-            raise GltfError(f"its morph targets hold more than {_MAX_MORPH_VALUES:,} values")
+        self._delta_quota.spend(len(rows))
         column_bounds = np.array([0, len(rows)], np.int32)
         return csc_array((deltas.ravel()[rows], rows, column_bounds), shape=(deltas.size, 1))
 
     def _skin(self, node_index: int, attributes: dict[str, Any], used: NDArray[np.intp]) -> Skin:
-        skin_index = self._document.gltf.nodes[node_index].skin
+        document = self._document
+        skin_index = document.gltf.nodes[node_index].skin
         if skin_index == -1 or "JOINTS_0" not in attributes:
             return Skin(
                 nodes=np.array([self._order[node_index]]),
@@ -179,14 +149,12 @@ class MeshLoader:
                 joints=np.zeros((len(used), 4), np.intp),
                 weights=np.tile(np.array([1, 0, 0, 0], np.float32), (len(used), 1)),
             )
-        skin = item_at(self._document.gltf.skins, skin_index, "skin")
+        skin = item_at(document.gltf.skins, skin_index, "skin")
         nodes = np.array([self._order[joint] for joint in skin.joints])
         binds = np.tile(np.eye(4, dtype=np.float32), (len(nodes), 1, 1))
         if skin.inverse_bind_matrices is not None:
-            binds = self._document.floats(skin.inverse_bind_matrices).reshape(-1, 4, 4)
-            binds = binds.transpose(0, 2, 1)
+            binds = document.floats(skin.inverse_bind_matrices).reshape(-1, 4, 4).mT
         sets = [n for n in range(4) if f"JOINTS_{n}" in attributes]
-        document = self._document
         joints = np.hstack(
             [document.indices(attributes[f"JOINTS_{n}"], len(nodes), used) for n in sets]
         )

@@ -1,19 +1,17 @@
 """The JSON of a glTF file as typed structs, and the GLB container around it.
 
 msgspec checks every field's type, and names the one that is wrong. Ranges and cross-references are
-checked where they are used, so a fault in something that is never drawn does no harm.
+checked where they are used, so a fault in something that is never drawn does no harm. Some fields
+are declared only to have their types checked.
 """
 
 import json
 import struct
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import Annotated, Any, Final, dataclass_transform
 
 import msgspec
-
-TRIANGLES: Final = 4
-TRIANGLE_STRIP: Final = 5
-TRIANGLE_FAN: Final = 6
 
 _MAX_JSON_OBJECTS: Final = 1_000_000
 _CHUNK: Final = struct.Struct("<I4s")
@@ -56,7 +54,7 @@ class _Buffer(GltfProperty):
     byte_length: int = 0
 
 
-class GltfBufferView(_Named):
+class _BufferView(_Named):
     buffer: int | None = None
     byte_offset: int = 0
     byte_length: int = -1
@@ -89,12 +87,20 @@ class _Accessor(_TypedArray):
     sparse: _Sparse | None = None
 
 
+class Topology(IntEnum):
+    """The primitive modes that are drawn."""
+
+    TRIANGLES = 4
+    TRIANGLE_STRIP = 5
+    TRIANGLE_FAN = 6
+
+
 class GltfPrimitive(GltfProperty):
     attributes: dict[str, Any] = {}
     targets: tuple[dict[str, Any], ...] = ()
     indices: int = -1
     material: int | None = None
-    mode: int = TRIANGLES
+    mode: int = Topology.TRIANGLES
 
 
 class GltfMesh(_Named):
@@ -182,7 +188,7 @@ class GltfRoot(GltfProperty):
     extensions_used: tuple[str, ...] = ()
     extensions_required: tuple[str, ...] = ()
     buffers: tuple[_Buffer, ...] = ()
-    buffer_views: tuple[GltfBufferView, ...] = ()
+    buffer_views: tuple[_BufferView, ...] = ()
     accessors: tuple[_Accessor, ...] = ()
     meshes: tuple[GltfMesh, ...] = ()
     skins: tuple[_Skin, ...] = ()
@@ -262,11 +268,11 @@ def convert[T](value: object, name: str, kind: type[T]) -> T:
     try:
         return msgspec.convert(_without_nulls(value), kind, strict=False)
     except msgspec.ValidationError as error:
-        raise GltfError(f"its {name} is not valid ({str(error)[:160]})") from None
+        raise GltfError(f"its {name} is not valid ({error!s:.160})") from None
 
 
 def _without_nulls(value: object) -> object:
-    """Some exporters write null for a field that they mean to leave out."""
+    """Materials are rebuilt as dictionaries, in which None stands for a field that is left out."""
     if isinstance(value, dict):
         return {key: _without_nulls(item) for key, item in value.items() if item is not None}
     return list(map(_without_nulls, value)) if isinstance(value, list) else value

@@ -1,16 +1,25 @@
-"""VRM 0.x: one extension, which holds Unity's view of the avatar.
+"""VRM 0.x: one extension, which holds Unity's view of the character.
 
 Its meshes and nodes are glTF's, but face -Z. Its own vectors are still Unity's, with Z reversed.
+Its materials are converted to MToon 1.0: Unity's colours are sRGB, and its V starts at the bottom.
 """
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, Final
 
-from avatar.rig.expressions import Expression, LookAt, MaterialBind, MorphBind, RangeMap
+from avatar.rig.expressions import (
+    Expression,
+    LookAt,
+    MaterialBind,
+    MaterialProperty,
+    MorphBind,
+    RangeMap,
+)
 from avatar.rig.geometry import normalised
 from avatar.rig.gltf.schema import GltfRoot, GltfStruct, Number, convert, existing_items
-from avatar.rig.gltf.vrm0_materials import UnityMaterial, bind_value
-from avatar.rig.gltf.vrm1 import to_node_space
+from avatar.rig.material import srgb_to_linear
 from avatar.rig.skeleton import Skeleton
 from avatar.rig.springs import SpringCollider, SpringJoint
 
@@ -22,6 +31,23 @@ _PRESETS: Final = {
 }  # fmt: skip
 _LEAF_TAIL_LENGTH: Final = 0.07
 """Metres past the last bone of a chain at which its tail is taken to be."""
+
+_UNLIT_SHADERS: Final = {
+    "VRM/UnlitTexture": "OPAQUE",
+    "VRM/UnlitCutout": "MASK",
+    "VRM/UnlitTransparent": "BLEND",
+    "VRM/UnlitTransparentZWrite": "BLEND",
+}
+_COLOUR_PROPERTIES: Final[Mapping[str, MaterialProperty]] = {
+    "_Color": "colour",
+    "_EmissionColor": "emission",
+    "_ShadeColor": "shade",
+    "_RimColor": "rim",
+    "_OutlineColor": "outline",
+}
+_WHITE: Final = (1.0, 1.0, 1.0, 1.0)
+_BLACK: Final = (0.0, 0.0, 0.0, 1.0)
+_TRANSPARENT_QUEUE: Final = 3000
 
 
 class _Vector(GltfStruct):
@@ -72,7 +98,7 @@ class _Clip(GltfStruct):
     is_binary: bool = False
 
 
-class _Master(GltfStruct):
+class _BlendShapeMaster(GltfStruct):
     blend_shape_groups: tuple[_Clip, ...] = ()
 
 
@@ -98,17 +124,118 @@ class _BoneGroup(GltfStruct):
     collider_groups: tuple[int, ...] = ()
 
 
-class _Secondary(GltfStruct):
+class _SecondaryAnimation(GltfStruct):
     bone_groups: tuple[_BoneGroup, ...] = ()
     collider_groups: tuple[_ColliderGroup, ...] = ()
+
+
+class _UnityMaterial(GltfStruct):
+    """One of `materialProperties`."""
+
+    shader: str = ""
+    render_queue: int = -1
+    float_properties: dict[str, Number] = {}  # noqa: RUF012
+    vector_properties: dict[str, tuple[Number, ...]] = {}  # noqa: RUF012
+    texture_properties: dict[str, int] = {}  # noqa: RUF012
+    keyword_map: dict[str, bool] = {}  # noqa: RUF012
+
+    def as_gltf(self) -> dict[str, Any]:
+        """The fields of a glTF material, or none if the file's own are the ones to use."""
+        if self.shader != "VRM/MToon" and self.shader not in _UNLIT_SHADERS:
+            return {}
+        value_of = self.float_properties.get
+        fields = {
+            "pbrMetallicRoughness": {
+                "baseColorFactor": self._colour("_Color", _WHITE),
+                "baseColorTexture": self._texture("_MainTex"),
+            },
+            "alphaCutoff": value_of("_Cutoff", 0.5),
+        }
+        if self.shader in _UNLIT_SHADERS:
+            unlit: dict[str, Any] = {"KHR_materials_unlit": {}}
+            return fields | {"alphaMode": _UNLIT_SHADERS[self.shader], "extensions": unlit}
+        blended = self.keyword_map.get("_ALPHABLEND_ON") or value_of("_BlendMode", 0) >= 2
+        cut = self.keyword_map.get("_ALPHATEST_ON") or value_of("_BlendMode") == 1
+        return fields | {
+            "alphaMode": "BLEND" if blended else "MASK" if cut else "OPAQUE",
+            "doubleSided": value_of("_CullMode", 2) != 2,
+            "normalTexture": self._texture("_BumpMap", scale=value_of("_BumpScale", 1.0)),
+            "emissiveFactor": self._colour("_EmissionColor", _BLACK)[:3],
+            "emissiveTexture": self._texture("_EmissionMap"),
+            "extensions": {"VRMC_materials_mtoon": self._mtoon()},
+        }
+
+    def bind(self, index: int, change: _MaterialValue) -> MaterialBind | None:
+        """What a clip means by setting one of Unity's properties on this, material `index`."""
+        name, value = change.property_name, change.target_value
+        if len(value) != 4:
+            return None
+        if name in _COLOUR_PROPERTIES:
+            return MaterialBind(index, _COLOUR_PROPERTIES[name], _linear(value))
+        # The suffix says which of the two directions the clip changes.
+        axes = {"_MainTex_ST": (0, 1), "_MainTex_ST_S": (0,), "_MainTex_ST_T": (1,)}.get(name)
+        if axes is None:
+            return None
+        merged = [value[n] if n % 2 in axes else own for n, own in enumerate(self._scale_offset())]
+        return MaterialBind(index, "scale_offset", _flip_v(merged))
+
+    def _scale_offset(self) -> tuple[float, ...]:
+        """The scale and offset of its textures, in Unity's terms."""
+        x, y, width, height = self.vector_properties.get("_MainTex", (0.0, 0.0, 1.0, 1.0))
+        return width, height, x, y
+
+    def _mtoon(self) -> dict[str, Any]:
+        value_of = self.float_properties.get
+        # MToon 0.x gives the dark end of the ramp from shade to light, and 1.0 gives its middle.
+        dark = value_of("_ShadeShift", 0.0)
+        light = 1 + (dark - 1) * value_of("_ShadeToony", 0.9)
+        on_screen = value_of("_OutlineWidthMode") == 2
+        outline_mode = "screenCoordinates" if on_screen else "worldCoordinates"
+        lit_outline = value_of("_OutlineColorMode") == 1
+        outline_lighting = value_of("_OutlineLightingMix", 1.0) if lit_outline else 0.0
+        queue = self.render_queue if self.render_queue > 0 else _TRANSPARENT_QUEUE
+        return {
+            "transparentWithZWrite": value_of("_ZWrite") == 1,
+            "renderQueueOffsetNumber": queue - _TRANSPARENT_QUEUE,
+            "shadeColorFactor": self._colour("_ShadeColor", (0.97, 0.81, 0.86, 1.0))[:3],
+            "shadeMultiplyTexture": self._texture("_ShadeTexture"),
+            "shadingShiftFactor": -(dark + light) / 2,
+            "shadingToonyFactor": 1 - (light - dark) / 2,
+            "matcapTexture": self._texture("_SphereAdd", extensions=None),
+            "parametricRimColorFactor": self._colour("_RimColor", _BLACK)[:3],
+            "parametricRimFresnelPowerFactor": value_of("_RimFresnelPower", 1.0),
+            "parametricRimLiftFactor": value_of("_RimLift", 0.0),
+            "rimMultiplyTexture": self._texture("_RimTexture"),
+            "rimLightingMixFactor": value_of("_RimLightingMix", 0.0),
+            "outlineWidthMode": outline_mode if value_of("_OutlineWidthMode") else "none",
+            # Hundredths of a metre, or of half the screen's height.
+            "outlineWidthFactor": value_of("_OutlineWidth", 0.0) / (200 if on_screen else 100),
+            "outlineWidthMultiplyTexture": self._texture("_OutlineWidthTexture"),
+            "outlineColorFactor": self._colour("_OutlineColor", _BLACK)[:3],
+            "outlineLightingMixFactor": outline_lighting,
+            "uvAnimationMaskTexture": self._texture("_UvAnimMaskTexture"),
+            "uvAnimationScrollXSpeedFactor": value_of("_UvAnimScrollX", 0.0),
+            "uvAnimationScrollYSpeedFactor": -value_of("_UvAnimScrollY", 0.0),
+            "uvAnimationRotationSpeedFactor": math.tau * value_of("_UvAnimRotation", 0.0),
+        }
+
+    def _colour(self, name: str, default: Sequence[float]) -> tuple[float, ...]:
+        return _linear(self.vector_properties.get(name, default))
+
+    def _texture(self, name: str, **more: object) -> dict[str, Any] | None:
+        if name not in self.texture_properties:
+            return None
+        width, height, x, y = _flip_v(self._scale_offset())
+        transform = {"KHR_texture_transform": {"scale": (width, height), "offset": (x, y)}}
+        return {"index": self.texture_properties[name], "extensions": transform} | more
 
 
 class _Vrm(GltfStruct):
     humanoid: _Humanoid = _Humanoid()
     first_person: _FirstPerson = _FirstPerson()
-    blend_shape_master: _Master = _Master()
-    secondary_animation: _Secondary = _Secondary()
-    material_properties: tuple[UnityMaterial, ...] = ()
+    blend_shape_master: _BlendShapeMaster = _BlendShapeMaster()
+    secondary_animation: _SecondaryAnimation = _SecondaryAnimation()
+    material_properties: tuple[_UnityMaterial, ...] = ()
 
 
 class Vrm0Extension:
@@ -161,19 +288,16 @@ class Vrm0Extension:
             look.look_at_vertical_down,
             look.look_at_vertical_up,
         )
-        return LookAt(
-            by_bones, *(RangeMap.of(m.x_range, m.y_range, by_bones=by_bones) for m in maps)
-        )
+        ranges = (RangeMap.of(m.x_range, m.y_range, by_bones=by_bones) for m in maps)
+        return LookAt(by_bones, *ranges)
 
     def joints(self, skeleton: Skeleton) -> Iterator[SpringJoint]:
         """The spring bones: those that a group names, and all their descendants."""
-        secondary, order = self._vrm.secondary_animation, self._order
+        secondary, order, origins = self._vrm.secondary_animation, self._order, skeleton.origins
         spheres = [list(self._spheres(group)) for group in secondary.collider_groups]
         visited: set[int] = set()
         for group in secondary.bone_groups:
-            colliders = frozenset(
-                c for found in existing_items(spheres, group.collider_groups) for c in found
-            )
+            colliders = frozenset(chain(*existing_items(spheres, group.collider_groups)))
             direction, power = group.gravity_dir, group.gravity_power
             nodes = [node for node in group.bones if node in order]
             for node in nodes:
@@ -183,14 +307,10 @@ class Vrm0Extension:
                 children = self._gltf.nodes[node].children
                 nodes.extend(children)
                 index = order[node]
-                tail = (
-                    skeleton.rest[order[children[0]], :3, 3]
-                    if children
-                    else _leaf_tail(skeleton, index)
-                )
+                tail = origins[order[children[0]]] if children else _leaf_tail(skeleton, index)
                 yield SpringJoint(
                     node=index,
-                    tail=to_node_space(skeleton, index, tail),
+                    tail=skeleton.to_node_space(index, tail),
                     stiffness=group.stiffiness,
                     drag=group.drag_force,
                     # Z is reversed, and then the model is rotated to face +Z.
@@ -206,18 +326,25 @@ class Vrm0Extension:
             yield SpringCollider(self._order[group.node], centre, centre, sphere.radius)
 
     def _material_binds(self, clip: _Clip) -> Iterator[MaterialBind]:
+        properties = self._vrm.material_properties
         for change in clip.material_values:
             for index, material in enumerate(self._gltf.materials):
                 if material.name == change.material_name:
-                    unity = existing_items(self._vrm.material_properties, [index]) or [
-                        UnityMaterial()
-                    ]
-                    if found := bind_value(unity[0], change.property_name, change.target_value):
-                        yield MaterialBind(index, *found)
+                    unity = properties[index] if index < len(properties) else _UnityMaterial()
+                    if bind := unity.bind(index, change):
+                        yield bind
 
 
 def _leaf_tail(skeleton: Skeleton, node: int) -> Any:
-    here, parent = skeleton.rest[node, :3, 3], skeleton.parents[node]
-    return here + _LEAF_TAIL_LENGTH * normalised(
-        here - (skeleton.rest[parent, :3, 3] if parent >= 0 else 0)
-    )
+    here, parent = skeleton.origins[node], skeleton.parents[node]
+    start = skeleton.origins[parent] if parent >= 0 else 0
+    return here + _LEAF_TAIL_LENGTH * normalised(here - start)
+
+
+def _linear(colour: Sequence[float]) -> tuple[float, ...]:
+    return (*srgb_to_linear(colour[:3]), *(colour[3:] or (1.0,)))
+
+
+def _flip_v(scale_offset: Sequence[float]) -> tuple[float, ...]:
+    width, height, x, y = scale_offset
+    return width, height, x, 1 - height - y

@@ -17,7 +17,6 @@ from avatar.rig.expressions import (
     MorphBind,
     RangeMap,
 )
-from avatar.rig.geometry import Vector
 from avatar.rig.gltf.schema import (
     GltfProperty,
     GltfRoot,
@@ -168,8 +167,27 @@ class Vrm1Extension:
         return {}
 
     def joints(self, skeleton: Skeleton) -> Iterator[SpringJoint]:
-        """The spring bones."""
-        return _spring_joints(self._gltf, self._order, skeleton)
+        """The joints of VRMC_springBone. Each chain's last one is only a tail."""
+        order = self._order
+        source = extension(self._gltf, "VRMC_springBone", _SpringBone) or _SpringBone()
+        colliders = [_collider(collider, order) for collider in source.colliders]
+        groups = [set(existing_items(colliders, g.colliders)) for g in source.collider_groups]
+        for spring in source.springs:
+            own_groups = existing_items(groups, spring.collider_groups)
+            own_colliders = frozenset(c for group in own_groups for c in group if c)
+            for joint, tail in pairwise(joint for joint in spring.joints if joint.node in order):
+                node = order[joint.node]
+                x, y, z = (joint.gravity_power * part for part in joint.gravity_dir)
+                yield SpringJoint(
+                    node=node,
+                    tail=skeleton.to_node_space(node, skeleton.origins[order[tail.node]]),
+                    stiffness=joint.stiffness,
+                    drag=joint.drag_force,
+                    gravity=(x, y, z),
+                    radius=joint.hit_radius,
+                    centre=order.get(spring.center, -1),
+                    colliders=own_colliders,
+                )
 
     def expressions(self) -> dict[str, Expression]:
         """The custom ones and the presets, by name."""
@@ -214,39 +232,6 @@ class Vrm1Extension:
                 "mouth": source.override_mouth,
             },
         )
-
-
-def _spring_joints(
-    gltf: GltfRoot, order: Mapping[int, int], skeleton: Skeleton
-) -> Iterator[SpringJoint]:
-    """The joints of VRMC_springBone. Each chain's last one is only a tail."""
-    source = extension(gltf, "VRMC_springBone", _SpringBone) or _SpringBone()
-    colliders = [_collider(collider, order) for collider in source.colliders]
-    groups = [set(existing_items(colliders, group.colliders)) for group in source.collider_groups]
-    for spring in source.springs:
-        joint_colliders = frozenset(
-            c for group in existing_items(groups, spring.collider_groups) for c in group if c
-        )
-        for joint, tail in pairwise(joint for joint in spring.joints if joint.node in order):
-            x, y, z = (joint.gravity_power * part for part in joint.gravity_dir)
-            yield SpringJoint(
-                node=order[joint.node],
-                tail=to_node_space(
-                    skeleton, order[joint.node], skeleton.rest[order[tail.node], :, 3]
-                ),
-                stiffness=joint.stiffness,
-                drag=joint.drag_force,
-                gravity=(x, y, z),
-                radius=joint.hit_radius,
-                centre=order.get(spring.center, -1),
-                colliders=joint_colliders,
-            )
-
-
-def to_node_space(skeleton: Skeleton, node: int, point: Any) -> Vector:
-    """A world-space point in a node's own space, in the rest pose."""
-    x, y, z = (skeleton.inverse_rest[node] @ (point[:3] - skeleton.rest[node, :3, 3])).tolist()
-    return x, y, z
 
 
 def _collider(source: _Collider, order: Mapping[int, int]) -> SpringCollider | None:
