@@ -57,10 +57,8 @@ class Behaviour(ABC):
         if wanted:
             target, share = wanted.pose, smoothstep(self._fade_age / self._fade_length)
         else:
-            target, share = (
-                idle_pose(self._clock),
-                smoothstep((self._fade_age - DROPOUT_HOLD) / BLEND_OUT),
-            )
+            target = idle_pose(self._clock)
+            share = smoothstep((self._fade_age - DROPOUT_HOLD) / BLEND_OUT)
         pose = target if share == 1 else self._fade_from.towards(target, share)
         self._pose = replace(pose, breath=breath(self._clock))
         return self._pose

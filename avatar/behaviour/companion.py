@@ -1,4 +1,4 @@
-"""The behaviour that responds to a person by rules, as the Maxine engine's agents did."""
+"""The behaviour that responds to a person by rules, like the agents of the Maxine engine."""
 
 import math
 from collections import Counter
@@ -7,7 +7,7 @@ from typing import Final
 
 from avatar.behaviour.base import Behaviour, PoseTarget
 from avatar.behaviour.expressions import EmotionSmoother
-from avatar.behaviour.procedural import ZERO_ANGLES, HeadAngles, emotion_pose, gesture_angles
+from avatar.behaviour.procedural import HeadAngles, emotion_pose, gesture_angles
 from avatar.behaviour.script import TAUGHT_PREFIX, CompanionRule, Gesture
 from avatar.easing import lerp, smoothing_factor
 from avatar.reading_filters import mirrored
@@ -108,5 +108,4 @@ class CompanionBehaviour(Behaviour):
         gestures = {each: gesture_angles(each[0], self._clock - each[1]) for each in self._gestures}
         self._gestures = [each for each, angles in gestures.items() if angles]
         facing = HeadAngles(*(angle * _HEAD_SHARE for angle in self._bearing))
-        parts = (angles or ZERO_ANGLES for angles in gestures.values())
-        return HeadAngles(*map(sum, zip(facing, *parts, strict=True)))
+        return HeadAngles(*map(sum, zip(facing, *filter(None, gestures.values()), strict=True)))

@@ -4,20 +4,8 @@ from collections.abc import Mapping
 from typing import Final
 
 from avatar.easing import smoothing_factor, smoothstep
-from avatar.rig.pose import Pose
-from perception.names import BLENDSHAPES, EXPRESSIVE, Emotion
-
-_SIDES: Final = ("Left", "Right")
-
-
-def both_sides(**weights: float) -> dict[str, float]:
-    """Weights by ARKit name, where a name without its side stands for both."""
-    return {
-        name: weight
-        for stem, weight in weights.items()
-        for name in ([stem] if stem in BLENDSHAPES else [stem + side for side in _SIDES])
-    }
-
+from avatar.rig.pose import SIDES, Pose, both_sides
+from perception.names import EXPRESSIVE, Emotion
 
 EXPRESSIONS: Final[Mapping[Emotion, Mapping[str, float]]] = {
     Emotion.JOY: both_sides(
@@ -59,7 +47,7 @@ _ANTAGONISTS: Final = {
 """How far each emotion suppresses the tracked shapes that work against it."""
 
 _OVERLAPPING_SHAPES: Final = (
-    *((f"mouthSmile{s}", f"mouthStretch{s}", f"mouthDimple{s}") for s in _SIDES),
+    *((f"mouthSmile{s}", f"mouthStretch{s}", f"mouthDimple{s}") for s in SIDES),
     ("mouthPucker", "mouthFunnel"),
 )
 _MAX_COMBINED_WEIGHT: Final = 1.25
@@ -103,10 +91,9 @@ def blend_emotions_gated(
     for name in LIP_PARTING_SHAPES:
         measured = min(1.0, max(0.0, tracked.get(name, 0.0)))
         gate = smoothstep((measured - _NOISE_FLOOR) / (_GATE_OPEN - _NOISE_FLOOR))
-        shapes[name] = min(
-            shapes.get(name, 0.0), measured + (shapes.get(name, 0.0) - measured) * gate
-        )
-    # It undoes the jaw's parting of the lips, and any more would cross them.
+        blended = shapes.get(name, 0.0)
+        shapes[name] = min(blended, measured + (blended - measured) * gate)
+    # The gate may have narrowed the jaw, so this limit of `limit_combinations` applies again.
     shapes["mouthClose"] = min(shapes.get("mouthClose", 0.0), shapes["jawOpen"])
     return shapes
 
@@ -114,7 +101,7 @@ def blend_emotions_gated(
 def limit_combinations(shapes: Mapping[str, float]) -> dict[str, float]:
     """The shapes, reduced where several together would move the same vertices too far."""
     limited = dict(shapes)
-    for side in _SIDES:
+    for side in SIDES:
         # A blink is modelled from the open eye, so it must take over the lids to shut them exactly.
         still_open = 1 - limited.get(f"eyeBlink{side}", 0.0)
         for name in limited.keys() & {f"eyeSquint{side}", f"eyeWide{side}"}:
@@ -122,11 +109,8 @@ def limit_combinations(shapes: Mapping[str, float]) -> dict[str, float]:
     for group in _OVERLAPPING_SHAPES:
         total = sum(limited.get(name, 0.0) for name in group)
         if total > _MAX_COMBINED_WEIGHT:
-            limited |= {
-                name: limited[name] * _MAX_COMBINED_WEIGHT / total
-                for name in group
-                if name in limited
-            }
+            for name in limited.keys() & group:
+                limited[name] = limited[name] * _MAX_COMBINED_WEIGHT / total
     # This shape undoes the parting of the lips by the jaw; any more would cross them.
     if "mouthClose" in limited:
         limited["mouthClose"] = min(limited["mouthClose"], limited.get("jawOpen", 0.0))
@@ -151,11 +135,9 @@ class EmotionSmoother:
         A taught expression has no pose, so with its name all fade.
         """
         step = smoothing_factor(elapsed, self._time_constant)
-        levels = {}
+        before, self._levels = self._levels, {}
         for emotion in EXPRESSIVE:
-            current, target = self._levels.get(emotion, 0.0), level if emotion == name else 0.0
-            levels[emotion] = current + (target - current) * step
-        self._levels = {
-            emotion: current for emotion, current in levels.items() if current > _MIN_LEVEL
-        }
+            current, target = before.get(emotion, 0.0), level if emotion == name else 0.0
+            if (smoothed := current + (target - current) * step) > _MIN_LEVEL:
+                self._levels[emotion] = smoothed
         return self._levels

@@ -15,40 +15,44 @@ _POINTS: Final = 100
 _HOLD: Final = 0.5
 """Seconds for which a face must be shown to count."""
 _SCORE_THRESHOLD: Final = 0.4
-_JOIN_SECONDS, _ABANDON_SECONDS = 0.6, 2.0
+_ABANDON_SECONDS: Final = 2.0
 
 
 def attract_board(attract: AttractLoop, seconds: float) -> Scoreboard:
     """The board after the room has been empty for `seconds`."""
     cycle, phase = divmod(seconds / attract.seconds, 1)
     text = attract.lines[int(cycle) % len(attract.lines)] if attract.lines else ""
-    return Scoreboard(
-        text, EXPRESSIVE[int(cycle) % len(EXPRESSIVE)] if phase > 0.35 else Emotion.NEUTRAL
-    )
+    emotion = EXPRESSIVE[int(cycle) % len(EXPRESSIVE)] if phase > 0.35 else Emotion.NEUTRAL
+    return Scoreboard(text, emotion)
 
 
 class _State(Enum):
     JOINING = auto()
     WELCOME = auto()
     ASKING = auto()
-    ANSWERING = auto()
+    FEEDBACK = auto()
     RESULT = auto()
+
+
+# In seconds. The welcome also gives the time to learn each player's resting face.
+_DURATIONS: Final = {
+    _State.JOINING: 0.6,
+    _State.WELCOME: 3.5,
+    _State.FEEDBACK: 1.5,
+    _State.RESULT: 6.0,
+}
 
 
 class Game:
     """Those who stand there together play as a team: a face counts if any of them makes it.
 
-    It earns half the points for being made, and half for the time that was left. When the team
+    A face earns half its points for being made, and half for the time that was left. When the team
     has gone, whoever comes next starts afresh.
     """
 
     def __init__(self, script: GameScript) -> None:
         self._script = script
         self._faces = tuple(script.faces)
-        # The welcome also gives the time to learn each player's resting face.
-        self._durations = dict(
-            zip(_State, (_JOIN_SECONDS, 3.5, script.seconds, 1.5, 6.0), strict=True)
-        )
         self._team: set[int] = set()
         self._points: list[int] = []
         self._restart()
@@ -67,7 +71,7 @@ class Game:
         self._age += elapsed
         if self._state is _State.ASKING:
             self._judge(faces, elapsed)
-        elif self._age >= self._durations[self._state]:
+        elif self._age >= _DURATIONS[self._state]:
             self._advance()
         return self._board()
 
@@ -98,7 +102,7 @@ class Game:
             self._points.append(0)
         else:
             return
-        self._enter(_State.ANSWERING)
+        self._enter(_State.FEEDBACK)
 
     def _board(self) -> Scoreboard | None:
         script, points = self._script, self._points
@@ -111,13 +115,11 @@ class Game:
                 return Scoreboard(script.welcome, Emotion.NEUTRAL, None, marks)
             case _State.ASKING:
                 wanted = self._faces[len(points)]
-                return Scoreboard(
-                    script.faces[wanted], wanted, 1 - self._age / script.seconds, marks
-                )
-            case _State.ANSWERING:
-                return Scoreboard(
-                    script.hit if points[-1] else script.miss, Emotion.NEUTRAL, 0, marks
-                )
+                time_left = 1 - self._age / script.seconds
+                return Scoreboard(script.faces[wanted], wanted, time_left, marks)
+            case _State.FEEDBACK:
+                verdict = script.hit if points[-1] else script.miss
+                return Scoreboard(verdict, Emotion.NEUTRAL, 0, marks)
         digits = str.maketrans("0123456789", script.digits)
         text = script.result.replace("{score}", str(sum(points)).translate(digits))
         text = text.replace("{most}", str(_POINTS * len(points)).translate(digits))

@@ -73,7 +73,7 @@ def _latest_event(seconds: float, period: float, kind: str) -> tuple[int, float]
 
 def _glance_target(number: int) -> Gaze:
     if number % 3 == 0:
-        return Gaze(0.0, 0.0)
+        return AHEAD
     rng = random.Random(number)
     return Gaze(rng.uniform(-22, 22), rng.uniform(-8, 7))
 
@@ -86,7 +86,7 @@ class HeadAngles(NamedTuple):
     roll: float = 0.0
 
 
-ZERO_ANGLES: Final = HeadAngles()
+_ZERO_ANGLES: Final = HeadAngles()
 
 _POSTURES: Final = {
     Emotion.JOY: HeadAngles(0, -3, 4),
@@ -101,7 +101,7 @@ _POSTURES: Final = {
 def emotion_pose(
     levels: Mapping[Emotion, float],
     seconds: float,
-    head: HeadAngles = ZERO_ANGLES,
+    head: HeadAngles = _ZERO_ANGLES,
     look: Gaze = AHEAD,
 ) -> Pose:
     """The emotions with their postures, on a face that blinks and sways a little.
@@ -113,7 +113,7 @@ def emotion_pose(
         1.4 * math.sin(seconds * 0.6), 0.8 * math.sin(seconds * 0.9), math.sin(seconds / 2)
     )
     postures = (
-        [angle * level for angle in _POSTURES.get(emotion, ZERO_ANGLES)]
+        [angle * level for angle in _POSTURES.get(emotion, _ZERO_ANGLES)]
         for emotion, level in levels.items()
     )
     yaw, pitch, roll = map(sum, zip(head, sway, *postures, strict=True))
@@ -124,7 +124,7 @@ def emotion_pose(
 
 # The amplitude, the duration in seconds, and the cycles of oscillation, under a Hann window.
 _GESTURES: Final = {
-    Gesture.NONE: (ZERO_ANGLES, 0.0, 0),
+    Gesture.NONE: (_ZERO_ANGLES, 0.0, 0),
     Gesture.NOD: (HeadAngles(pitch=9), 1.3, 2),
     Gesture.SHAKE: (HeadAngles(yaw=11), 1.6, 2),
     Gesture.TILT: (HeadAngles(pitch=2, roll=-12), 3.2, 0),

@@ -44,9 +44,8 @@ def unity(folder: Path, character: str, program: str) -> EngineExample:
 
 def puredata(folder: Path, _character: str, _program: str) -> EngineExample:
     """An abstraction, and its help patch as the example."""
-    return EngineExample(
-        _shipped_files("puredata", folder), "open mien-help.pd, and run: mien --osc mien"
-    )
+    files = _shipped_files("puredata", folder)
+    return EngineExample(files, "open mien-help.pd, and run: mien --osc mien")
 
 
 EXAMPLES: Final[dict[str, Callable[[Path, str, str], EngineExample]]] = {
@@ -65,5 +64,5 @@ def _shipped_files(name: str, folder: Path) -> Files:
 
 
 def _set_program_path(files: Files, source: Path, program: str) -> None:
-    """JSON's strings are also GDScript's and C#'s."""
+    """Fill in the source's empty string. A JSON string is also valid in GDScript and C#."""
     files[source] = files[source].replace(b'""', json.dumps(program).encode())

@@ -21,11 +21,10 @@ _LEFT_HANDED: Final = np.array([-1, 1, 1], np.float32)
 
 
 def encode_character(character: Character) -> bytes:
-    """The spine, each bone from its parent, and then the parts. Hair moves with the head."""
+    """Each spine bone's offset from its parent, and then the parts. Hair moves with the head."""
     skeleton = character.skeleton
-    offsets = (
-        np.diff([skeleton.position(bone) for bone in _SPINE], axis=0, prepend=0) * _LEFT_HANDED
-    )
+    positions = [skeleton.position(bone) for bone in _SPINE]
+    offsets = np.diff(positions, axis=0, prepend=0) * _LEFT_HANDED
     chunks = [_count(len(_SPINE))]
     for bone, offset in zip(_SPINE, offsets, strict=True):
         chunks += [_text(bone), struct.pack("<3f", *offset)]

@@ -33,11 +33,8 @@ class Animator:
     def __init__(self, character: Character) -> None:
         self._face = FaceRetargeter(character)
         self._character = character
-        self._springs = (
-            SpringSimulation(character.spring_joints, character.skeleton)
-            if character.spring_joints
-            else None
-        )
+        joints = character.spring_joints
+        self._springs = SpringSimulation(joints, character.skeleton) if joints else None
         # Every node's weights lie in one array, so that a control is a row of a matrix.
         widths: dict[int, int] = {}
         for part in character.parts:

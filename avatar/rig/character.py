@@ -54,10 +54,8 @@ class Skin:
         bones = self.matrices(world)[:, :3]
         skinned = np.zeros_like(points)
         for joints, weights in zip(self.joints.T, self.weights.T, strict=True):
-            transformed = (
-                np.einsum("nij,nj->ni", bones[joints, :, :3], points) + bones[joints, :, 3]
-            )
-            skinned += weights[:, None] * transformed
+            rotated = np.einsum("nij,nj->ni", bones[joints, :, :3], points)
+            skinned += weights[:, None] * (rotated + bones[joints, :, 3])
         return skinned
 
 

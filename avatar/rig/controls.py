@@ -1,6 +1,7 @@
 """A character's face controls, found under the names that modelling programs give to shapes."""
 
 import re
+from collections import defaultdict
 from typing import Final
 
 from avatar.rig.character import Character
@@ -75,14 +76,12 @@ def find_controls(character: Character) -> dict[str, Expression]:
 
     An expression that the author set up wins over a target that only has a likely name.
     """
-    binds: dict[str, dict[tuple[int, str], MorphBind]] = {}
+    binds: dict[str, dict[tuple[int, str], MorphBind]] = defaultdict(dict)
     for node, names in {part.node: part.morphs.names for part in character.parts}.items():
         targets = sorted(enumerate(names), key=lambda target: not _is_standard(target[1]))
         for target, name in targets:
             for canonical, half in ((name, ""), canonical_name(name) or (name, "")):
-                binds.setdefault(canonical, {}).setdefault(
-                    (node, half), MorphBind(node, target, 1.0)
-                )
+                binds[canonical].setdefault((node, half), MorphBind(node, target, 1.0))
     controls = {name: Expression(tuple(found.values())) for name, found in binds.items()}
     for name in sorted(character.expressions, key=_is_standard):
         expression = character.expressions[name]

@@ -3,15 +3,16 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Final, Literal, NamedTuple
 
-from avatar.rig.pose import VOWELS
+from avatar.rig.pose import VOWELS, both_sides
 from perception.reading import Eyes, Gaze
 
 BLINKS: Final = ("blink", "blinkLeft", "blinkRight")
 LOOKS: Final = ("lookLeft", "lookRight", "lookDown", "lookUp")
 EMOTION_PRESETS: Final = ("happy", "angry", "sad", "relaxed", "surprised", "fear", "disgust")
-"""VRM's presets for emotions, and two that an avatar may have as custom expressions."""
+"""VRM's presets for emotions, and two that a character may have as custom expressions."""
 
 Region = Literal["blink", "look", "mouth"]
 MaterialProperty = Literal[
@@ -74,16 +75,13 @@ def apply_overrides(
     controls: Mapping[str, Expression], requested: Mapping[str, float]
 ) -> dict[str, float]:
     """Each control's weight under VRM's override rules, leaving out those that are zero."""
-    weights = {
-        n: controls[n].effective_weight(weight) for n, weight in requested.items() if n in controls
-    }
+    weights = {n: controls[n].effective_weight(w) for n, w in requested.items() if n in controls}
     suppressed: dict[Region | None, float] = {}
     for name, weight in weights.items():
         for overridden, rule in controls[name].overrides.items():
             if weight and overridden != region(name) and rule in ("block", "blend"):
-                suppressed[overridden] = suppressed.get(overridden, 0.0) + (
-                    1.0 if rule == "block" else weight
-                )
+                strength = 1.0 if rule == "block" else weight
+                suppressed[overridden] = suppressed.get(overridden, 0.0) + strength
     for name in weights if suppressed else ():
         if amount := suppressed.get(region(name)):
             weights[name] *= 0.0 if controls[name].binary else max(0.0, 1 - amount)
@@ -107,22 +105,13 @@ class RangeMap(NamedTuple):
         would use only a part of the range that their author gave them.
         """
         output_scale = (10.0 if by_bones else 1.0) if output_scale is None else output_scale
-        return cls(
-            min(
-                input_max,
-                max(
-                    _HUMAN_GAZE_RANGE,
-                    output_scale if by_bones else output_scale * _HUMAN_GAZE_RANGE,
-                ),
-            ),
-            output_scale,
-        )
+        gaze_range = output_scale if by_bones else output_scale * _HUMAN_GAZE_RANGE
+        return cls(min(input_max, max(_HUMAN_GAZE_RANGE, gaze_range)), output_scale)
 
     def apply(self, degrees: float) -> float:
         """The output for a gaze angle, with the angle's sign."""
-        return math.copysign(
-            min(1.0, abs(degrees) / max(self.input_max, 1e-3)) * self.output_scale, degrees
-        )
+        share = min(1.0, abs(degrees) / max(self.input_max, 1e-3))
+        return math.copysign(share * self.output_scale, degrees)
 
 
 _IDENTITY_MAP: Final = RangeMap(90.0, 90.0)
@@ -164,21 +153,14 @@ class LookAt:
         )
 
 
-def _symmetric(stem: str, weight: float) -> dict[str, float]:
-    return {f"{stem}Left": weight, f"{stem}Right": weight}
-
-
 _VOWEL_SHAPES: Final = {
-    "aa": {"jawOpen": 0.65} | _symmetric("mouthLowerDown", 0.2),
-    "ih": {"jawOpen": 0.14} | _symmetric("mouthStretch", 0.35) | _symmetric("mouthUpperUp", 0.3),
-    "ou": {"jawOpen": 0.14, "mouthPucker": 0.8, "mouthFunnel": 0.35},
-    "ee": {"jawOpen": 0.3} | _symmetric("mouthStretch", 0.5) | _symmetric("mouthLowerDown", 0.35),
-    "oh": {"jawOpen": 0.45, "mouthFunnel": 0.75, "mouthPucker": 0.25},
+    "aa": both_sides(jawOpen=0.65, mouthLowerDown=0.2),
+    "ih": both_sides(jawOpen=0.14, mouthStretch=0.35, mouthUpperUp=0.3),
+    "ou": both_sides(jawOpen=0.14, mouthPucker=0.8, mouthFunnel=0.35),
+    "ee": both_sides(jawOpen=0.3, mouthStretch=0.5, mouthLowerDown=0.35),
+    "oh": both_sides(jawOpen=0.45, mouthFunnel=0.75, mouthPucker=0.25),
 }
-_SPEECH_SHAPES: Final = (
-    "mouthClose",
-    *{name for shapes in _VOWEL_SHAPES.values() for name in shapes},
-)
+_SPEECH_SHAPES: Final = dict.fromkeys(chain(["mouthClose"], *_VOWEL_SHAPES.values()))
 
 
 def vowels_to_shapes(

@@ -29,9 +29,8 @@ def find_head_bounds(character: Character) -> Floats:
     points = np.concatenate([part.rest_positions(skeleton) for part in parts])
     features = points[_feature_mask(character)]
     skinned = _skinned_to(parts, skeleton.subtree([skeleton.bones.get("head", -1)]))
-    rigid = skinned & ~_skinned_to(
-        parts, skeleton.subtree([joint.node for joint in character.spring_joints])
-    )
+    on_springs = skeleton.subtree([joint.node for joint in character.spring_joints])
+    rigid = skinned & ~_skinned_to(parts, on_springs)
     head = points[rigid] if rigid.any() else points[skinned]
     if len(head) and np.ptp(head, axis=0).any():
         low, high = head.min(axis=0), head.max(axis=0)

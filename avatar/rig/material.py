@@ -106,9 +106,8 @@ class Material:
             slot: each if slot == "matcap" else replace(each, **changes(each, "scale_offset"))
             for slot, each in self.maps.items()
         }
-        toon = self.toon and replace(
-            self.toon, **changes(self.toon, "shade", "matcap", "rim", "outline")
-        )
+        if toon := self.toon:
+            toon = replace(toon, **changes(toon, "shade", "matcap", "rim", "outline"))
         return replace(self, maps=maps, toon=toon, **changes(self, "colour", "emission"))
 
 

@@ -5,11 +5,21 @@ from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
 from avatar.easing import lerp
-from perception.names import Emotion
+from perception.names import BLENDSHAPES, Emotion
 from perception.reading import Eyes, Gaze
 
 AHEAD = Gaze(0.0, 0.0)
 VOWELS: Final = ("aa", "ih", "ou", "ee", "oh")
+SIDES: Final = ("Left", "Right")
+
+
+def both_sides(**weights: float) -> dict[str, float]:
+    """Weights by ARKit name, where a name without its side stands for both."""
+    return {
+        name: weight
+        for stem, weight in weights.items()
+        for name in ([stem] if stem in BLENDSHAPES else [stem + side for side in SIDES])
+    }
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,7 +25,7 @@ from avatar.rig.expressions import (
     vowels_to_shapes,
 )
 from avatar.rig.geometry import euler_matrix
-from avatar.rig.pose import VOWELS, Pose
+from avatar.rig.pose import SIDES, VOWELS, Pose
 from perception.names import BLENDSHAPES, Emotion
 from perception.reading import FULL_LOOK, Floats
 
@@ -42,7 +42,6 @@ _PRESETS_FOR_EMOTION: Final[Mapping[Emotion, tuple[Mapping[str, float], ...]]] =
 _MIN_PRESET_WEIGHT: Final = 0.02
 _SMILE_THRESHOLD: Final = 0.25
 _MAX_JAW_ANGLE: Final = 18.0
-_LOOK_BY_PRESETS: Final = LookAt(False, *[RangeMap(FULL_LOOK, 1.0)] * 4)
 
 
 class FaceRetargeter:
@@ -51,9 +50,8 @@ class FaceRetargeter:
     def __init__(self, character: Character) -> None:
         self.controls = find_controls(character)
         available, bones = self.controls.keys(), character.skeleton.bones.keys()
-        self.arkit_emotions = "mouthSmileLeft" in available and bool(
-            available & {"browInnerUp", "browDownLeft"}
-        )
+        has_brows = "browInnerUp" in available or "browDownLeft" in available
+        self.arkit_emotions = has_brows and "mouthSmileLeft" in available
         self.arkit_mouth = "jawOpen" in available
         self.arkit_lids = available >= {"eyeBlinkLeft", "eyeBlinkRight"}
         self.arkit_gaze = "eyeLookInLeft" in available
@@ -61,7 +59,7 @@ class FaceRetargeter:
         eyes, looks = bones & {"leftEye", "rightEye"}, available & set(LOOKS)
         self._look_at = character.look_at or LookAt()
         if self._look_at.by_bones and not eyes:
-            self._look_at = _LOOK_BY_PRESETS
+            self._look_at = LookAt(False, *[RangeMap(FULL_LOOK, 1.0)] * 4)
         elif not self._look_at.by_bones and not looks:
             self._look_at = LookAt(True, *[RangeMap(FULL_LOOK, 8.0)] * 4)
         self.eye_bones = eyes if self._look_at.by_bones and not self.arkit_gaze else set()
@@ -85,9 +83,8 @@ class FaceRetargeter:
         weights = apply_overrides(self.controls, requested | mouth)
         # VRM 0.x has no override rules, and `happy` often closes the eyes by itself.
         for blink in self._overlap.keys() & weights.keys():
-            closed = sum(
-                share * weights.get(name, 0) for name, share in self._overlap[blink].items()
-            )
+            shares = self._overlap[blink]
+            closed = sum(share * weights.get(name, 0) for name, share in shares.items())
             weights[blink] *= max(0.0, 1 - closed)
         return weights
 
@@ -111,7 +108,7 @@ class FaceRetargeter:
             for name, weight in self._emotion_presets.get(emotion, {}).items():
                 presets[name] = presets.get(name, 0.0) + weight * level
         if "relaxed" in self.controls and "mouthSmileLeft" not in self.controls:
-            smile = sum(pose.shapes.get(f"mouthSmile{side}", 0.0) for side in ("Left", "Right")) / 2
+            smile = sum(pose.shapes.get(f"mouthSmile{side}", 0.0) for side in SIDES) / 2
             headroom = max(0.0, 1 - sum(presets.values()))
             grin = max(0.0, smile - _SMILE_THRESHOLD) / (1 - _SMILE_THRESHOLD)
             presets["relaxed"] = presets.get("relaxed", 0.0) + grin * headroom
@@ -134,16 +131,14 @@ class FaceRetargeter:
         return vowels
 
     def _lids(self, pose: Pose) -> dict[str, float]:
-        left, right = (pose.shapes.get(f"eyeBlink{side}", 0.0) for side in ("Left", "Right"))
+        left, right = (pose.shapes.get(f"eyeBlink{side}", 0.0) for side in SIDES)
         if not self.controls.keys() >= {"blinkLeft", "blinkRight"}:
             return {"blink": max(left, right)}
         both = min(left, right) if "blink" in self.controls else 0.0
-        winks = {"blinkLeft": left - both, "blinkRight": right - both}
-        if both and self.controls["blink"].binary and both <= 0.5:
-            return {"blinkLeft": left, "blinkRight": right}
         # A binary preset rounds its weight up, and blink plus wink must not exceed 1.
         if both and self.controls["blink"].binary:
-            return {"blink": both}
+            return {"blinkLeft": left, "blinkRight": right} if both <= 0.5 else {"blink": both}
+        winks = {"blinkLeft": left - both, "blinkRight": right - both}
         wink = max(self.controls[name].effective_weight(weight) for name, weight in winks.items())
         return winks | {"blink": min(both, 1 - wink)}
 
@@ -197,13 +192,9 @@ def report(character: Character) -> str:
     if used := [_count(len(names), kind) for kind, names in presets.items() if names]:
         only_speech = face.arkit_mouth and len(used) == 1 and presets["viseme"]
         found.append(used[0] if only_speech else f"VRM presets ({', '.join(used)})")
-    driven = {
-        "head": "head" in character.skeleton.bones,
-        "eyes": face.eye_bones,
-        "jaw": face.jaw_bone,
-    }
-    bones = ", ".join(name for name, there in driven.items() if there)
-    if bones:
+    has_head = "head" in character.skeleton.bones
+    driven = {"head": has_head, "eyes": face.eye_bones, "jaw": face.jaw_bone}
+    if bones := ", ".join(name for name, there in driven.items() if there):
         found.append(f"bones ({bones})" if found else f"no face shapes, so bones alone ({bones})")
     else:
         found.append("no head bone, so it turns whole" if found else "no face shapes or head bone")

@@ -58,12 +58,34 @@ class SpringJoint:
 class _ColliderArrays(NamedTuple):
     """Colliders as arrays. `masks` has a row for each joint, of those that it collides with."""
 
+    nodes: NDArray[np.intp]
     starts: NDArray[Any]
     axes: NDArray[Any]
     radii: NDArray[Any]
     signs: NDArray[Any]
     planes: NDArray[np.intp]
     masks: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, per_joint: Sequence[frozenset[SpringCollider]]) -> _ColliderArrays:
+        """All colliders, each in its node's space, given those that each joint collides with."""
+        colliders = sorted(frozenset().union(*per_joint))
+        rows = {group: [collider in group for collider in colliders] for group in set(per_joint)}
+        return cls(
+            nodes=np.array([collider.node for collider in colliders], np.intp),
+            starts=np.reshape([collider.start for collider in colliders], (-1, 3)),
+            axes=np.reshape([np.subtract(c.end, c.start) for c in colliders], (-1, 3)),
+            radii=np.array([collider.radius for collider in colliders]),
+            signs=np.array([-1.0 if collider.kind == "inside" else 1.0 for collider in colliders]),
+            planes=np.flatnonzero([collider.kind == "plane" for collider in colliders]),
+            masks=np.array([rows[group] for group in per_joint], bool),
+        )
+
+    def in_world(self, world: Floats) -> _ColliderArrays:
+        """The colliders in world space, given every node's world matrix."""
+        matrices = world[self.nodes]
+        axes = np.vecdot(matrices[:, :3, :3], self.axes[:, None])
+        return self._replace(starts=transform_points(matrices, self.starts), axes=axes)
 
     def correction(
         self, joints: NDArray[np.intp], tails: NDArray[Any], radii: NDArray[Any]
@@ -85,29 +107,6 @@ class _ColliderArrays(NamedTuple):
         if depth.max() < 1e-4:
             return None
         return np.asarray(normalised(offsets[deepest]) * (depth * self.signs[deepest[1]])[:, None])
-
-
-class _ColliderSet:
-    """All of a character's colliders, given those that each joint collides with."""
-
-    def __init__(self, per_joint: Sequence[frozenset[SpringCollider]]) -> None:
-        colliders = sorted(frozenset().union(*per_joint))
-        rows = {group: [collider in group for collider in colliders] for group in set(per_joint)}
-        self._nodes = np.array([collider.node for collider in colliders], np.intp)
-        self._local = _ColliderArrays(
-            starts=np.reshape([collider.start for collider in colliders], (-1, 3)),
-            axes=np.reshape([np.subtract(c.end, c.start) for c in colliders], (-1, 3)),
-            radii=np.array([collider.radius for collider in colliders]),
-            signs=np.array([-1.0 if collider.kind == "inside" else 1.0 for collider in colliders]),
-            planes=np.flatnonzero([collider.kind == "plane" for collider in colliders]),
-            masks=np.array([rows[group] for group in per_joint], bool),
-        )
-
-    def in_world(self, world: Floats) -> _ColliderArrays:
-        """The colliders in world space, given every node's world matrix."""
-        matrices, local = world[self._nodes], self._local
-        axes = np.vecdot(matrices[:, :3, :3], local.axes[:, None])
-        return local._replace(starts=transform_points(matrices, local.starts), axes=axes)
 
 
 class SpringSimulation:
@@ -133,7 +132,7 @@ class SpringSimulation:
         self._gravity = np.array([joint.gravity for joint in joints])
         self._radii = np.array([[joint.radius] for joint in joints])
         self._centres, self._centre_of = np.unique([j.centre for j in joints], return_inverse=True)
-        self._colliders = _ColliderSet([joint.colliders for joint in joints])
+        self._colliders = _ColliderArrays.of([joint.colliders for joint in joints])
         self._seconds: float | None = None
         self._tails = np.zeros((len(joints), 3))
         self._velocities = np.zeros((len(joints), 3))

@@ -50,13 +50,12 @@ _MAX_WAIT: Final = 3.0
 def viseme_track(phonemes: Sequence[tuple[str, float]]) -> Floats:
     """The track for IPA symbols, each with its length in seconds."""
     symbols = [symbol for symbol, _ in phonemes]
-    edges = np.round(np.cumsum([0, *(seconds for _, seconds in phonemes)]) * VISEME_RATE).astype(
-        int
-    )
+    times = np.cumsum([0, *(seconds for _, seconds in phonemes)])
+    edges = np.round(times * VISEME_RATE).astype(int)
     track = np.zeros((max(1, edges[-1]), len(VOWELS)))
     parted = np.ones(len(track))
     for index, symbol in enumerate(symbols):
-        # A mark takes time of its own, which belongs to the vowel beside it.
+        # A stress or length mark takes time of its own, which belongs to the vowel beside it.
         if symbol in _STRESS or symbol in _LENGTH:
             symbol = symbols[min(len(symbols) - 1, index + (1 if symbol in _STRESS else -1))]
         rows = slice(edges[index], edges[index + 1])
@@ -121,12 +120,10 @@ class SpeechPlayer:
             self.caption = ""
         if seconds >= self._end + _CROSSFADE:
             return pose
-        # A grin's open jaw would keep the lips from meeting.
         age = seconds - self._start
-        free = 1 - smoothstep(age / _CROSSFADE) + smoothstep((seconds - self._end) / _CROSSFADE)
-        shapes = {
-            name: pose.shapes[name] * free for name in LIP_PARTING_SHAPES if name in pose.shapes
-        }
+        # A grin's open jaw would keep the lips from meeting, so such shapes fade during speech.
+        gain = 1 - smoothstep(age / _CROSSFADE) + smoothstep((seconds - self._end) / _CROSSFADE)
+        shapes = {n: pose.shapes[n] * gain for n in LIP_PARTING_SHAPES if n in pose.shapes}
         rows = np.arange(len(self._track))
         vowels = {
             vowel: float(np.interp(age * VISEME_RATE, rows, column, right=0))
@@ -135,10 +132,7 @@ class SpeechPlayer:
         return replace(pose, shapes={**pose.shapes, **shapes}, vowels=vowels)
 
     def _begin(self, line: SpeechLine, seconds: float) -> None:
-        ready = self._find(line)
-        self._track, sound = ready or (
-            viseme_track_from_text(line.text, PROSODY[line.emotion].rate),
-            None,
-        )
+        rate = PROSODY[line.emotion].rate
+        self._track, sound = self._find(line) or Utterance(viseme_track_from_text(line.text, rate))
         self._start, self._end = seconds, seconds + len(self._track) / VISEME_RATE
         self.caption, self.audible = line.text, sound is not None and self._play(sound, seconds)

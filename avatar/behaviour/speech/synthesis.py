@@ -1,8 +1,8 @@
 """The subprocess that synthesises lines into the cache, with Piper.
 
 Its `SynthesisRequest` comes on standard input. It is a process of its own because Piper needs about
-as much memory as the whole mirror, and holds the interpreter while it loads. Both end when the last
-line is made.
+as much memory as the whole mirror, and holds the GIL while it loads. It ends when the last line is
+made, which frees the memory.
 """
 
 import faulthandler

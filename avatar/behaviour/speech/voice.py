@@ -75,7 +75,7 @@ class Voice:
         return self._idle.is_set()
 
     def prepare(self, lines: Iterable[SpeechLine], *, in_background: bool) -> None:
-        """Start making the lines that the cache lacks. In the background it yields the cores."""
+        """Start making the lines that the cache lacks. In the background, at a low priority."""
         jobs = [
             SynthesisJob(line.text, PROSODY[line.emotion], str(self._path(line)))
             for line in dict.fromkeys(lines)
@@ -92,7 +92,7 @@ class Voice:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
-                # Ctrl-C is the mirror's to answer.
+                # So that Ctrl-C reaches only the parent.
                 process_group=0,
                 creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
             )
