@@ -7,7 +7,7 @@ the track. Live faces take precedence over those that may be pictures.
 import itertools
 import math
 from collections.abc import Callable
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from perception.crop import SquareCrop, same_face
 from perception.events import TrackedPerson
@@ -15,7 +15,7 @@ from perception.liveness.monitor import LivenessState
 from perception.names import EventKind
 from perception.reading import Event
 from perception.thumbnail import Thumbnail
-from perception.tracking.base import FaceDetection
+from perception.tracking.base import FaceDetection, FaceObserver
 
 _LEAVE_AFTER: Final = 2.0
 """Seconds. Someone who is hidden for less, as when another walks in front, has not left."""
@@ -39,21 +39,69 @@ class FaceCandidate(NamedTuple):
     eligible: bool
 
 
-class _TrackState:
-    """What tells one person from others once they are occluded.
+class PersonIdentity(TrackedPerson):
+    """A `TrackedPerson`, with what re-identifies them after an occlusion.
 
-    `neighbours` are faces that cannot be theirs. `before` and `after` are the last frame with them
-    and the first without.
+    `neighbours` are faces that cannot be theirs.
     """
 
-    def __init__(self, liveness: LivenessState, thumbnail: Thumbnail) -> None:
-        self.liveness, self.before = liveness, thumbnail
-        self.after: Thumbnail | None = None
+    def __init__(
+        self, id: int, first: FaceCandidate, observer: FaceObserver[Any], thumbnail: Thumbnail
+    ) -> None:
+        super().__init__(id, first.detection, observer)
+        self.liveness = first.liveness
         self.neighbours: set[LivenessState] = set()
+        # The last frame with them, and the first without.
+        self._before = thumbnail
+        self._after: Thumbnail | None = None
 
-    def was_cut(self, now: Thumbnail, crop: SquareCrop) -> bool:
+    def mark_seen(self, liveness: LivenessState, faces: set[LivenessState], now: Thumbnail) -> None:
+        self.liveness, self.neighbours = liveness, faces - {liveness}
+        self._before, self._after = now, None
+
+    def mark_missed(self, now: Thumbnail, elapsed: float) -> None:
+        self.absent += elapsed
+        self._after = self._after or now
+
+    def note_neighbours(self, newcomers: list[FaceCandidate], now: Thumbnail) -> None:
+        """A new face beside an occluded person neither replaces them nor, later, matches them."""
+        for detection, liveness, _ in newcomers:
+            crop = detection.crop
+            if not (same_face(crop, self.last.crop) or self._was_cut(now, crop)):
+                self.neighbours.add(liveness)
+
+    def cost(self, candidate: FaceCandidate, now: Thumbnail, elapsed: float) -> float | None:
+        """The cost of matching a candidate to this person, or None if it is outside the gate."""
+        detection = candidate.detection
+        if now.size != self._before.size:
+            # The stream has changed its resolution, so positions cannot be compared.
+            mismatch = self.observer.mismatch(detection)
+            if mismatch is not None and mismatch < _CERTAIN_MATCH:
+                return mismatch
+        same_track = detection.track_id == self.last.track_id
+        distance = self.distance(detection, elapsed) / (_GATE + _GATE_GROWTH * self.absent)
+        if (distance > 1 and not same_track) or self._cannot_match(candidate, now):
+            return None
+        mismatch = self.observer.mismatch(detection) or 0
+        if mismatch > (_MAX_MISMATCH_TRACKED if same_track else _MAX_MISMATCH_REFOUND):
+            return None
+        # One bad frame can pass for a newcomer, who must not then keep the face.
+        cost = mismatch + _DISTANCE_COST * min(distance, 3)
+        return cost - _SAME_TRACK_BONUS * same_track - _ENTERED_BONUS * self.entered
+
+    def _cannot_match(self, candidate: FaceCandidate, now: Thumbnail) -> bool:
+        """Nobody is in two places at once, and a face does not change its size in a moment."""
+        crop, last = candidate.detection.crop, self.last.crop
+        if abs(math.log(abs(crop.edge / last.edge))) > _SIZE_GATE + _SIZE_GATE_GROWTH * self.absent:
+            return True
+        if candidate.liveness is self.liveness:
+            return False
+        there_before = candidate.liveness in self.neighbours or self._before.resembles(now, crop)
+        return candidate.liveness.static or (there_before and not same_face(crop, last))
+
+    def _was_cut(self, now: Thumbnail, crop: SquareCrop) -> bool:
         """Whether a face appeared just when they vanished, as at a cut between shots."""
-        return not any(self.before.resembles(later, crop) for later in (self.after or now, now))
+        return not any(self._before.resembles(later, crop) for later in (self._after or now, now))
 
 
 class IdentityTracker:
@@ -61,31 +109,26 @@ class IdentityTracker:
 
     `people` are in order of arrival, and include those who are briefly lost. `dropped` are the ids
     of the tracks that got no place in the last frame, and have no prospect of one. `extra_tracks`
-    is how many faces were tracked while someone was occluded, who is still to be searched for.
+    is the tracker's extra capacity while someone is occluded, so that the search for them goes on.
     """
 
     def __init__(self) -> None:
         self.dropped: list[int] = []
         self.extra_tracks = 0
-        self._states: dict[TrackedPerson, _TrackState] = {}
+        self.people: list[PersonIdentity] = []
         self._ids = itertools.count(1)
 
-    @property
-    def people(self) -> list[TrackedPerson]:
-        return list(self._states)
+    def in_view(self) -> list[PersonIdentity]:
+        return [person for person in self.people if not person.absent]
 
-    def liveness(self) -> list[LivenessState]:
-        """The liveness of each person in view."""
-        return [state.liveness for person, state in self._states.items() if not person.absent]
-
-    def main(self) -> TrackedPerson | None:
+    def main(self) -> PersonIdentity | None:
         """Who has been there longest, of those in view."""
-        return next((person for person in self._states if not person.absent), None)
+        return next(iter(self.in_view()), None)
 
     def dismiss_all(self) -> None:
         """Everyone leaves with the next frame."""
         self.dropped = []
-        for person in self._states:
+        for person in self.people:
             person.absent = _LEAVE_AFTER
 
     def update(
@@ -94,38 +137,40 @@ class IdentityTracker:
         thumbnail: Thumbnail,
         elapsed: float,
         capacity: int,
-        create: Callable[[int, FaceDetection, bool], TrackedPerson],
+        new_observer: Callable[[bool], FaceObserver[Any]],
         events: list[Event],
-    ) -> dict[TrackedPerson, FaceDetection]:
+    ) -> dict[PersonIdentity, FaceDetection]:
         """Each person's detection, for at most `capacity` people. Departures are added to `events`.
 
-        `create` makes a new person from an id, a detection and whether no live face is there yet.
+        `new_observer` is called for each new person, with whether no live face is there yet.
         """
-        for person in [each for each, state in self._states.items() if state.liveness.expired]:
+        for person in [each for each in self.people if each.liveness.expired]:
             self._remove(person, events)
         matches = self._match(candidates, thumbnail, elapsed)
         known = {each.liveness for each in matches.values()}
         newcomers = [each for each in candidates if each.liveness not in known]
-        self._note_neighbours(matches, newcomers, thumbnail)
         self._prefer_live(matches, newcomers, capacity, events)
 
-        accepted: dict[TrackedPerson, FaceCandidate] = {}
-        hidden: list[_TrackState] = []
+        accepted: dict[PersonIdentity, FaceCandidate] = {}
+        hidden: list[PersonIdentity] = []
 
         def has_room(candidate: FaceCandidate) -> bool:
             reserved = sum(candidate.liveness in each.neighbours for each in hidden)
             return len(accepted) + reserved < capacity
 
-        for person, state in self._states.items():
-            if person in matches and has_room(matches[person]):
+        for person in self.people:
+            if person not in matches:
+                person.note_neighbours(newcomers, thumbnail)
+                if person.entered and person.absent < _LEAVE_AFTER:
+                    hidden.append(person)
+            elif has_room(matches[person]):
                 accepted[person] = matches[person]
-            elif person not in matches and person.entered and person.absent < _LEAVE_AFTER:
-                hidden.append(state)
         for each in sorted(newcomers, key=lambda each: not each.liveness.animated):
             if each.eligible and has_room(each):
                 alone = all(other.liveness.static for other in accepted.values())
-                person = create(next(self._ids), each.detection, alone)
-                self._states[person], accepted[person] = _TrackState(each.liveness, thumbnail), each
+                person = PersonIdentity(next(self._ids), each, new_observer(alone), thumbnail)
+                self.people.append(person)
+                accepted[person] = each
 
         # Waiting faces stay tracked for as long as a place may come free.
         taken = {each.liveness for each in accepted.values()}
@@ -133,66 +178,40 @@ class IdentityTracker:
         full = len(accepted) == capacity and not hidden
         self.dropped = waiting if full and all(each.alive for each in taken) else []
         self.extra_tracks = len(candidates) if hidden else 0
-        self._record(accepted, candidates, thumbnail, elapsed, events)
+
+        faces = {each.liveness for each in candidates}
+        for person in self.people.copy():
+            if person in accepted:
+                person.mark_seen(accepted[person].liveness, faces, thumbnail)
+            else:
+                person.mark_missed(thumbnail, elapsed)
+                if person.absent >= _LEAVE_AFTER:
+                    self._remove(person, events)
         return {person: each.detection for person, each in accepted.items()}
 
-    def _remove(self, person: TrackedPerson, events: list[Event]) -> None:
-        del self._states[person]
+    def _remove(self, person: PersonIdentity, events: list[Event]) -> None:
+        self.people.remove(person)
         if person.entered:
             events.append(Event.of(EventKind.LEAVE, person.id))
 
-    def _note_neighbours(
-        self,
-        matches: dict[TrackedPerson, FaceCandidate],
-        newcomers: list[FaceCandidate],
-        thumbnail: Thumbnail,
-    ) -> None:
-        """A new face beside an occluded person neither replaces them nor, later, matches them."""
-        for person, state in self._states.items():
-            for detection, liveness, _ in newcomers if person not in matches else ():
-                crop = detection.crop
-                if not (same_face(crop, person.last.crop) or state.was_cut(thumbnail, crop)):
-                    state.neighbours.add(liveness)
-
     def _prefer_live(
         self,
-        matches: dict[TrackedPerson, FaceCandidate],
+        matches: dict[PersonIdentity, FaceCandidate],
         newcomers: list[FaceCandidate],
         capacity: int,
         events: list[Event],
     ) -> None:
-        static = [person for person, state in self._states.items() if state.liveness.static]
-        if not static:
-            return
+        """Static faces go behind animated ones, and give up their places to those that wait."""
+        static = [person for person in self.people if person.liveness.static]
         if any(each.liveness.animated for each in matches.values()):
-            self._states = dict(sorted(self._states.items(), key=lambda pair: pair[0] in static))
+            self.people.sort(key=lambda person: person in static)
         if waiting := sum(each.liveness.animated for each in newcomers):
-            for person in static[::-1][: max(len(self._states) + waiting - capacity, 0)]:
+            for person in static[::-1][: max(len(self.people) + waiting - capacity, 0)]:
                 self._remove(person, events)
-
-    def _record(
-        self,
-        accepted: dict[TrackedPerson, FaceCandidate],
-        candidates: list[FaceCandidate],
-        thumbnail: Thumbnail,
-        elapsed: float,
-        events: list[Event],
-    ) -> None:
-        present = {each.liveness for each in candidates}
-        for person, state in list(self._states.items()):
-            if person in accepted:
-                state.liveness = accepted[person].liveness
-                state.before = thumbnail
-                state.after = None
-                state.neighbours = present - {state.liveness}
-            else:
-                person.absent, state.after = person.absent + elapsed, state.after or thumbnail
-                if person.absent >= _LEAVE_AFTER:
-                    self._remove(person, events)
 
     def _match(
         self, candidates: list[FaceCandidate], thumbnail: Thumbnail, elapsed: float
-    ) -> dict[TrackedPerson, FaceCandidate]:
+    ) -> dict[PersonIdentity, FaceCandidate]:
         """Greedy assignment, the cheapest pair first.
 
         A face is compared with those whom it may have replaced only if someone is unaccounted for.
@@ -200,66 +219,20 @@ class IdentityTracker:
         tracks = {each.detection.track_id: index for index, each in enumerate(candidates)}
         matches = {
             person: index
-            for person in self._states
+            for person in self.in_view()
             if person.entered
-            and not person.absent
             and (index := tracks.get(person.last.track_id)) is not None
             and (person.observer.mismatch(candidates[index].detection) or 0) < _CERTAIN_MATCH
         }
-        people = self.people
         pairs = [
             (cost, rank, index)
-            for rank, person in enumerate(people)
+            for rank, person in enumerate(self.people)
             if person not in matches and person.absent < _LEAVE_AFTER
             for index, each in enumerate(candidates)
             if index not in matches.values()
-            and (cost := _match_cost(person, self._states[person], each, thumbnail, elapsed))
-            is not None
+            and (cost := person.cost(each, thumbnail, elapsed)) is not None
         ]
         for _, rank, index in sorted(pairs):
             if index not in matches.values():
-                matches.setdefault(people[rank], index)
+                matches.setdefault(self.people[rank], index)
         return {person: candidates[index] for person, index in matches.items()}
-
-
-def _cannot_match(
-    person: TrackedPerson, state: _TrackState, candidate: FaceCandidate, now: Thumbnail
-) -> bool:
-    """Whether a face cannot be a person's, however like them it looks.
-
-    Nobody is in two places at once, and a face does not change its size in a moment.
-    """
-    crop, last = candidate.detection.crop, person.last.crop
-    if abs(math.log(abs(crop.edge / last.edge))) > _SIZE_GATE + _SIZE_GATE_GROWTH * person.absent:
-        return True
-    if candidate.liveness is state.liveness:
-        return False
-    elsewhere = not same_face(crop, last)
-    there_before = candidate.liveness in state.neighbours or state.before.resembles(now, crop)
-    return candidate.liveness.static or (elsewhere and there_before)
-
-
-def _match_cost(
-    person: TrackedPerson,
-    state: _TrackState,
-    candidate: FaceCandidate,
-    now: Thumbnail,
-    elapsed: float,
-) -> float | None:
-    """The cost of assigning a candidate to a person, or None if it is outside the gate."""
-    detection = candidate.detection
-    if now.size != state.before.size:
-        # The stream has changed its resolution, so positions cannot be compared.
-        mismatch = person.observer.mismatch(detection)
-        if mismatch is not None and mismatch < _CERTAIN_MATCH:
-            return mismatch
-    same_track = detection.track_id == person.last.track_id
-    distance = person.distance(detection, elapsed) / (_GATE + _GATE_GROWTH * person.absent)
-    if (distance > 1 and not same_track) or _cannot_match(person, state, candidate, now):
-        return None
-    mismatch = person.observer.mismatch(detection) or 0
-    if mismatch > (_MAX_MISMATCH_TRACKED if same_track else _MAX_MISMATCH_REFOUND):
-        return None
-    # One bad frame can pass for a newcomer, who must not then keep the face.
-    cost = mismatch + _DISTANCE_COST * min(distance, 3)
-    return cost - _SAME_TRACK_BONUS * same_track - _ENTERED_BONUS * person.entered

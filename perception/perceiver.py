@@ -8,7 +8,6 @@ from typing import Any
 from perception.checks import check_choice, checked_image
 from perception.classifiers.exemplar import ExemplarClassifier
 from perception.estimator import Measurement
-from perception.events import TrackedPerson
 from perception.identity import FaceCandidate, IdentityTracker
 from perception.liveness.monitor import LivenessMonitor, LivenessState
 from perception.methods import Methods
@@ -116,7 +115,7 @@ class Perceiver:
         self._check_settings()
 
         frame, strobe = FrameCache(image), self._strobe
-        crops = [each.last.crop for each in self._identities.people if not each.absent]
+        crops = [each.last.crop for each in self._identities.in_view()]
         strobe.update(frame.thumbnail, crops, elapsed)
         elapsed += self._skipped
         detections = [] if strobe.unlit and strobe.flashing else self._detect(frame, elapsed)
@@ -128,9 +127,8 @@ class Perceiver:
 
         # Each stage returns the reading with its own field filled in and its events appended.
         reading = Reading(seconds, (), (), frame.thumbnail.size, self._expressions)
-        reading = self._with_faces(reading, frame, detections, elapsed)
-        self._last = reading
-        return reading
+        self._last = self._with_faces(reading, frame, detections, elapsed)
+        return self._last
 
     def take_neutral(self) -> bool:
         """Take the main face's last expression as its neutral, and its pose as straight ahead.
@@ -194,7 +192,7 @@ class Perceiver:
         ]
         faces, events = [], list(reading.events)
         matches = self._identities.update(
-            candidates, frame.thumbnail, elapsed, self._max_faces, self._new_person, events
+            candidates, frame.thumbnail, elapsed, self._max_faces, self._new_observer, events
         )
         for person, detection in matches.items():
             person.observer.smoothing = self.smoothing
@@ -211,7 +209,7 @@ class Perceiver:
             (left * width, top * height, right * width, bottom * height)
             for left, top, right, bottom in (self.zone, *self.masks)
         )
-        present = identities.liveness()
+        present = [person.liveness for person in identities.in_view()]
         vacancy = len(present) < self._max_faces
         contested = any(state.static for state in present)
         ignored = [
@@ -241,8 +239,8 @@ class Perceiver:
             if isinstance(person.observer, self._observer_class):
                 person.observer.select(methods)
 
-    def _new_person(self, id: int, detection: FaceDetection, alone: bool) -> TrackedPerson:
+    def _new_observer(self, alone: bool) -> FaceObserver[Any]:
         observer = self._observer_class(self._methods)
         if alone and self._profile:
             observer.set_profile(self._profile, self._exemplars)
-        return TrackedPerson(id, detection, observer)
+        return observer
