@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from perception import landmarks as landmarks
+from perception import landmarks
 from perception.geometry import AlignedFace, ProcrustesAligner
 from perception.landmarks import COARSE, DEEP, FINE
 from perception.litert import DenseLayer, DenseNetwork

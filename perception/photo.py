@@ -96,11 +96,8 @@ def teach(examples: Iterable[tuple[str, Picture]], profile: Profile | None = Non
 def measure_faces(image: Picture, max_faces: int | None = None) -> list[PhotoFace]:
     """Detect and measure the faces in a photo, the largest first."""
     tracker = _cache.tracker = _cache.tracker or MeshTracker(_MAX_FACES)
-    measure = shipped_estimator().measure
-    return [
-        PhotoFace(image, each.points, measure(each.points, each.appearance))
-        for each in tracker.detect(image, max_faces)
-    ]
+    detections = tracker.detect(image, max_faces)
+    return [PhotoFace(image, each.points, each.measurement) for each in detections]
 
 
 def features_of(face: PhotoFace, reference: PhotoFace | Measurement | None) -> FaceFeatures:

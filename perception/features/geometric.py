@@ -11,7 +11,7 @@ from typing import Final
 import cv2
 import numpy as np
 
-from perception import landmarks as landmarks
+from perception import landmarks
 from perception.geometry import Matrix
 from perception.landmarks import INNER_LIPS, OUTER_LIPS
 from perception.reading import Floats

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from perception import landmarks as landmarks
+from perception import landmarks
 from perception.crop import SquareCrop
 from perception.geometry import AlignedFace
 from perception.reading import Floats, Picture

@@ -27,7 +27,7 @@ def test_the_main_face_keeps_its_place_when_a_larger_one_walks_in_front(seats):
     assert last.faces[0] is matching_face(last, main)
     assert [face.id for face in last.faces] == [1, 2][:seats]
     assert not [each for each in watcher.events if each.kind == "leave"]
-    assert len(watcher.perceiver._tracker._tracker._crops) == len(last.faces)
+    assert len(watcher.perceiver._tracker._crops) == len(last.faces)
 
 
 def test_eight_people_each_have_an_id_and_a_code():

@@ -5,7 +5,6 @@ A search is cut into passes, so that no single frame pays for all of it.
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,15 +15,8 @@ from perception.reading import Picture
 from perception.resources import model_bytes
 
 
-class FaceProposal(NamedTuple):
-    """A place that may hold a face, and the detector's logit for it."""
-
-    crop: SquareCrop
-    score: float
-
-
 class BlazeFace:
-    """One detector. `grids` lists its output layers as (cells a side, anchors a cell)."""
+    """One detector. `grids` lists its output layers as (cells per side, anchors per cell)."""
 
     def __init__(self, model: str, size: int, grids: tuple[tuple[int, int], ...]) -> None:
         self._network, self._size = LiteRtNetwork(model_bytes(model)), size
@@ -35,17 +27,7 @@ class BlazeFace:
             anchors.append(np.repeat((steps + 1j * steps[:, None]).ravel(), repeats))
         self._anchors = np.concatenate(anchors)
 
-    @classmethod
-    def near(cls) -> BlazeFace:
-        """For faces from about a sixth of the view's width to two thirds of it."""
-        return cls("face_detection_short_range", 128, ((16, 2), (8, 6)))
-
-    @classmethod
-    def far(cls) -> BlazeFace:
-        """For faces down to about a twentieth of the view's width."""
-        return cls("face_detection_full_range_sparse", 192, ((48, 1),))
-
-    def __call__(self, image: Picture, view: SquareCrop, min_score: float) -> list[FaceProposal]:
+    def __call__(self, image: Picture, view: SquareCrop, min_score: float) -> list[SquareCrop]:
         """The faces in one square view, after non-maximum suppression, the most likely first."""
         # 2x2 supersampling keeps small faces from aliasing, at any image size.
         view.cut(image, self._double, cv2.BORDER_CONSTANT)
@@ -60,27 +42,25 @@ class BlazeFace:
         likely = np.flatnonzero(scores > min_score)
         likely = likely[np.argsort(-scores[likely])]
         # A row holds the box's centre and size, then the right eye and the left.
-        rows = network.outputs[0][0, likely].view(np.complex64) / self._size
-        found: list[FaceProposal] = []
-        for index, (offset, size, right_eye, left_eye) in zip(
-            likely.tolist(), rows[:, :4].tolist(), strict=True
-        ):
+        boxes = network.outputs[0][0, likely].view(np.complex64) / self._size
+        anchors = self._anchors[likely].tolist()
+        found: list[SquareCrop] = []
+        for anchor, box in zip(anchors, boxes[:, :4].tolist(), strict=True):
+            offset, size, right_eye, left_eye = box
             x_axis = left_eye - right_eye
             if not x_axis or size.real <= 0:
                 continue
-            centre = view.centre + view.edge * (complex(self._anchors[index]) + offset)
-            crop = SquareCrop(
-                centre, view.edge * MARGIN * max(size.real, size.imag) * x_axis / abs(x_axis)
-            )
-            if not any(same_face(crop, other.crop) for other in found):
-                found.append(FaceProposal(crop, float(scores[index])))
+            edge = view.edge * MARGIN * max(size.real, size.imag) * x_axis / abs(x_axis)
+            crop = SquareCrop(view.centre + view.edge * (anchor + offset), edge)
+            if not any(same_face(crop, other) for other in found):
+                found.append(crop)
         return found
 
 
 # Seconds between passes over one view: the near view while nobody is tracked, any other, and one in
 # which nothing has changed.
 _NEAR_PERIOD, _PERIOD, _STATIC_PERIOD = 0.1, 0.36, 3.0
-_PASSES_A_SECOND = 20
+_PASSES_PER_SECOND = 20
 _TILE = 700
 """Images wider than this are also searched in tiles, for faces too small to show in the whole."""
 _PANORAMA = 2.5
@@ -91,11 +71,8 @@ _MOTION_THRESHOLD = 12
 """The change of level in one cell that is more than a camera's noise."""
 
 
-class DetectorPass(NamedTuple):
-    """One run of one detector on one view."""
-
-    detector: BlazeFace
-    view: SquareCrop
+DetectorPass = tuple[BlazeFace, SquareCrop]
+"""One run of one detector on one view."""
 
 
 class _ScheduledPass:
@@ -104,7 +81,8 @@ class _ScheduledPass:
     def __init__(self, detector_pass: DetectorPass, width: int, height: int) -> None:
         self.detector_pass, self.age = detector_pass, 0.0
         self.cells: Picture | None = None
-        centre, half = detector_pass.view.centre, abs(detector_pass.view.edge) / 2
+        _, (centre, edge) = detector_pass
+        half = abs(edge) / 2
         self.part = tuple(
             slice(max(0, int((at - half) / side * _CELLS)), math.ceil((at + half) / side * _CELLS))
             for at, side in ((centre.imag, height), (centre.real, width))
@@ -112,10 +90,13 @@ class _ScheduledPass:
 
 
 class SearchScheduler:
-    """Hands out detector passes: all at once for a first frame, and a few a second after that."""
+    """Hands out detector passes: all at once for a first frame, then rationed by a token bucket."""
 
     def __init__(self) -> None:
-        self.near, self._far = BlazeFace.near(), BlazeFace.far()
+        # The near detector finds faces from about a sixth of a view's width to two thirds of it,
+        # and the far one down to about a twentieth.
+        self.near = BlazeFace("face_detection_short_range", 128, ((16, 2), (8, 6)))
+        self._far = BlazeFace("face_detection_full_range_sparse", 192, ((48, 1),))
         self._schedule: list[_ScheduledPass] = []
         self._size = (0, 0)
         self._budget = 0.0
@@ -124,9 +105,9 @@ class SearchScheduler:
         """Every pass: the whole image near and far, a face that fills it, then its tiles."""
         centre, long, short = complex(width, height) / 2, max(width, height), min(width, height)
         passes = [
-            DetectorPass(self.near, SquareCrop(centre, long)),
-            DetectorPass(self._far, SquareCrop(centre, long)),
-            DetectorPass(self.near, SquareCrop(centre, max(2.0 * short, 1.2 * long))),
+            (self.near, SquareCrop(centre, long)),
+            (self._far, SquareCrop(centre, long)),
+            (self.near, SquareCrop(centre, max(2.0 * short, 1.2 * long))),
         ]
         if long > _PANORAMA * short:
             breadth, along = max(short, long / _MAX_BREADTHS), 1 if width > height else 1j
@@ -134,25 +115,18 @@ class SearchScheduler:
                 # Neighbours share a third, so that each face is whole in one of them.
                 last, count = (long - side) / 2, math.ceil(1.5 * (long - side) / side) + 1
                 offsets = np.linspace(-last, last, count).tolist()
-                passes += [
-                    DetectorPass(detector, SquareCrop(centre + along * at, side)) for at in offsets
-                ]
+                passes += [(detector, SquareCrop(centre + along * at, side)) for at in offsets]
         elif long > _TILE:
             side = 0.58 * long
             reach = [(length - side) / 2 for length in (width, height)]
             xs, ys = ((-r, r) if r > 0.05 * side else (0.0,) for r in reach)
-            passes += [
-                DetectorPass(self._far, SquareCrop(centre + complex(x, y), side))
-                for y in ys
-                for x in xs
-            ]
+            tiles = [SquareCrop(centre + complex(x, y), side) for y in ys for x in xs]
+            passes += [(self._far, tile) for tile in tiles]
         return passes
 
     def after_loss(self, width: int, height: int, lost: list[SquareCrop]) -> list[DetectorPass]:
         """Where faces were a moment ago, then the whole image in case of a cut."""
-        around = [
-            DetectorPass(self.near, SquareCrop(crop.centre, 2 * abs(crop.edge))) for crop in lost
-        ]
+        around = [(self.near, SquareCrop(crop.centre, 2 * abs(crop.edge))) for crop in lost]
         for scheduled in self._schedule:
             scheduled.cells = None
         return [*around, self.all_passes(width, height)[0]]
@@ -167,9 +141,8 @@ class SearchScheduler:
             scheduled.age += elapsed
             if (late := scheduled.age - (_PERIOD if index or tracking else _NEAR_PERIOD)) > -1e-3:
                 due.append((late, index))
-        self._budget = min(
-            self._budget + elapsed * _PASSES_A_SECOND, 1 + elapsed * _PASSES_A_SECOND / 2
-        )
+        tokens = elapsed * _PASSES_PER_SECOND
+        self._budget = min(self._budget + tokens, 1 + tokens / 2)
         if not due or self._budget < 1:
             return
         cells = _cells(image)

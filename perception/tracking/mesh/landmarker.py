@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from perception import landmarks as landmarks
+from perception import landmarks
 from perception.crop import SAMPLING, SquareCrop, affine, as_complex, bounds, brighten
 from perception.litert import LiteRtGraph, LiteRtNetwork
 from perception.reading import Floats, Picture
@@ -25,7 +25,6 @@ from perception.resources import model_bytes
 _SIZE, _RIM = 192, 16
 """The width of the network's image, and of the rim that is left out."""
 _MIDDLE = _SIZE - 2 * _RIM
-
 
 _MAP_SCALE = 0.25
 _MAP_RIM = round(_RIM * _MAP_SCALE)
@@ -54,20 +53,21 @@ class MeshOutput(NamedTuple):
 
 @cache
 def _parts() -> tuple[bytes, bytes, bytes, list[dict[str, Any]]]:
+    """The stem, trunk and heads as model files, and the settings of the heads' three regions.
+
+    The weights are not quantized. 8-bit weights in the wide layers save about 10% but make a still
+    head jitter about a quarter more; in the lip and eye heads alone they worsen the pose under a
+    hand, and in every layer they are no faster.
+    """
     graph = LiteRtGraph(model_bytes("face_landmark_with_attention"))
     graph.feed_with_bgr("bgr", "input_1", "conv2d/Kernel")
     stem = graph.subgraph(["bgr"], ["p_re_lu_3", "p_re_lu_5"])
-    trunk = graph.subgraph(
-        ["p_re_lu_5"], ["output_mesh", "conv_faceflag", "p_re_lu_8", "p_re_lu_19"]
-    )
+    trunk_outputs = "output_mesh", "conv_faceflag", "p_re_lu_8", "p_re_lu_19"
+    trunk = graph.subgraph(["p_re_lu_5"], trunk_outputs)
+    points = "conv_lips", "conv_left_eye", "conv_left_iris", "conv_right_eye", "conv_right_iris"
+    activations = "p_re_lu_30", "p_re_lu_45", "p_re_lu_52", "p_re_lu_65", "p_re_lu_72"
+    graph.concatenate("heads", points + activations)
     copies = ("", "_1", "_2")
-    graph.concatenate(
-        "heads",
-        [
-            *("conv_lips", "conv_left_eye", "conv_left_iris", "conv_right_eye", "conv_right_iris"),
-            *("p_re_lu_30", "p_re_lu_45", "p_re_lu_52", "p_re_lu_65", "p_re_lu_72"),
-        ],
-    )
     heads = graph.subgraph([f"transform_tensor_bilinear_v2{copy}" for copy in copies], ["heads"])
     regions = [graph.custom_options(f"landmarks_to_transform_matrix_v2{copy}") for copy in copies]
     return stem, trunk, heads, regions
@@ -85,7 +85,7 @@ class AttentionMesh:
         self._stem = LiteRtNetwork(stem, (1, _MIDDLE, _MIDDLE, 3))
         self._trunk, self._heads = LiteRtNetwork(trunk), LiteRtNetwork(heads)
         lips, right_eye, left_eye = subsets = [region["subset_idxs"] for region in regions]
-        # A row a region: the two points that give its rotation, then the points that can bound it.
+        # One row per region: the two points that give its rotation, then the points that can bound it.
         self._regions = np.array(
             [
                 [region["left_rotation_idx"], region["right_rotation_idx"], *subset[outer]]
@@ -104,9 +104,8 @@ class AttentionMesh:
         self._region_points = np.split(local.reshape(1, -1, 2), ends, axis=1)
         self._fine = np.empty((1, len(_SKIN), landmarks.FINE_CHANNELS), np.float32)
         self._coarse = np.empty((1, len(_SKIN_COARSE), landmarks.COARSE_CHANNELS), np.float32)
-        self._appearance = [
-            part.ravel() for part in (self._trunk.outputs[3], inner, self._fine, self._coarse)
-        ]
+        appearance = self._trunk.outputs[3], inner, self._fine, self._coarse
+        self._appearance = [part.ravel() for part in appearance]
         self._found = self._trunk.outputs[0].reshape(-1, 3)
         self._points = np.empty((landmarks.POINTS, 3), np.float32)
         self._plane = as_complex(self._points)
@@ -115,7 +114,6 @@ class AttentionMesh:
         self._iris_depth[5:, landmarks.LEFT_EYE] = 1 / len(landmarks.LEFT_EYE)
 
     def __call__(self, image: Picture, crop: SquareCrop) -> MeshOutput:
-        """Read one square of an image."""
         points, plane = self._points, self._plane
         SquareCrop(crop.centre, crop.edge * _MIDDLE / _SIZE).cut(image, self._face)
         lit = brighten(self._face)

@@ -1,12 +1,9 @@
 """The `mesh` tracker's observer: it learns a person's neutral face, and applies their profile."""
 
-from typing import NamedTuple
-
 import cv2
 
 from perception.classifiers.base import ClassifierSet
 from perception.classifiers.exemplar import ADAPTED_CLASSIFIER, ExemplarClassifier, intensity_of
-from perception.crop import SquareCrop
 from perception.estimator import Measurement, shipped_estimator
 from perception.features.face import FaceFeatures, NeutralBaseline
 from perception.features.motion import MotionFilter, corrected_rotation
@@ -15,11 +12,10 @@ from perception.geometry import ReferencePose, euler_angles, head_position
 from perception.landmarks import COARSE
 from perception.methods import Methods
 from perception.profile import VERSION, Profile, StoredFace
-from perception.reading import Floats, Picture
+from perception.reading import Picture
 from perception.talking import TalkingDetector
 from perception.tracking.base import FaceObservation, FaceObserver
-from perception.tracking.mesh.tracker import MeshTracker
-from perception.zones import FaceQuery
+from perception.tracking.mesh.tracker import MeshDetection, MeshTracker
 
 _MIN_CONFIDENCE = 0.5
 _AT_NEUTRAL = 0.7
@@ -27,29 +23,7 @@ _MAX_APPEARANCE_CHANGE = 0.26
 """Faces whose coarse appearances differ by this share or less are one person's."""
 
 
-class MeasuredDetection(NamedTuple):
-    """A `FaceDetection` with its embedding, by which people are told apart."""
-
-    track_id: int
-    crop: SquareCrop
-    points: Floats
-    measurement: Measurement
-
-
-class _MeasuringTracker:
-    def __init__(self, max_faces: int) -> None:
-        self.query = FaceQuery(max_faces)
-        self._tracker, self._measure = MeshTracker(max_faces), shipped_estimator().measure
-
-    def update(self, image: Picture, elapsed: float) -> list[MeasuredDetection]:
-        self._tracker.query = self.query
-        return [
-            MeasuredDetection(track_id, crop, points, self._measure(points, appearance))
-            for track_id, points, appearance, _, crop in self._tracker.update(image, elapsed)
-        ]
-
-
-class MeshObserver(FaceObserver[MeasuredDetection]):
+class MeshObserver(FaceObserver[MeshDetection]):
     """`is_owner` is true while this is taken to be the person of the profile that was set."""
 
     supports_profiles = True
@@ -69,10 +43,11 @@ class MeshObserver(FaceObserver[MeasuredDetection]):
         self._pending: Measurement | None = None
 
     @staticmethod
-    def new_tracker(max_faces: int) -> _MeasuringTracker:
-        return _MeasuringTracker(max_faces)
+    def new_tracker(max_faces: int) -> MeshTracker:
+        shipped_estimator()  # loaded now, so that the first face does not wait for it
+        return MeshTracker(max_faces)
 
-    def mismatch(self, detection: MeasuredDetection) -> float | None:
+    def mismatch(self, detection: MeshDetection) -> float | None:
         """The network compares a face with a neutral one, so it cannot judge two grimaces.
 
         Most frames are so like the last verified one that it is not run at all.
@@ -124,7 +99,7 @@ class MeshObserver(FaceObserver[MeasuredDetection]):
         return Profile(VERSION, StoredFace.of(neutral.example), confirmed=neutral.confirmed)
 
     def observe(
-        self, image: Picture, detection: MeasuredDetection, elapsed: float, stable: bool
+        self, image: Picture, detection: MeshDetection, elapsed: float, stable: bool
     ) -> FaceObservation:
         self._size = image.shape[1], image.shape[0]
         face = self.measurement = detection.measurement
@@ -135,14 +110,14 @@ class MeshObserver(FaceObserver[MeasuredDetection]):
                 self._adopt(stored.face)
 
         own = self._estimator.estimate(face.embedding, neutral.embedding, neutral.confidence)
-        shapes = estimate = own
+        for_motion = estimate = own
         example = neutral.example if neutral.confidence > _MIN_CONFIDENCE else None
         if stored and by_stored and stored.learned:
             if stored.gives_labels:
-                shapes, estimate, example = by_stored, by_stored, stored.face
+                for_motion, estimate, example = by_stored, by_stored, stored.face
             elif neutral.confidence < 1:
                 change = (1 - neutral.confidence) * (by_stored.weights - own.weights)
-                shapes = own._replace(weights=own.weights + change)
+                for_motion = own._replace(weights=own.weights + change)
             else:
                 self._stored = None
 
@@ -160,10 +135,8 @@ class MeshObserver(FaceObserver[MeasuredDetection]):
             if features.wrinkles_measured and estimate.at_neutral > _AT_NEUTRAL:
                 self._baseline.learn(features, elapsed)
 
-        points, pose = detection.points, self._reference_pose
-        motion = self._motion(
-            points, face.aligned, shapes, self._size, elapsed, pose, self.smoothing
-        )
+        points, size, pose = detection.points, self._size, self._reference_pose
+        motion = self._motion(points, face.aligned, for_motion, size, elapsed, pose, self.smoothing)
         return FaceObservation(motion, labels)
 
     def intensity(self, observation: FaceObservation) -> float:

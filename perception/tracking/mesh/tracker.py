@@ -2,9 +2,11 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from perception.crop import SquareCrop, same_face
+from perception.estimator import Measurement, shipped_estimator
 from perception.reading import Floats, Picture
 from perception.resources import parameters
 from perception.tracking.mesh.detector import DetectorPass, SearchScheduler
@@ -19,9 +21,8 @@ _SURE_PRESENCE = 20.0
 _MIN_VERIFICATION = 0.7
 
 _FIRST_FRAME_SECONDS, _MAX_HUMAN_EVIDENCE = 0.05, 20.0
-"""A face's `human_logit` is integrated over seconds, of which its first frame counts for so many,
-up to this much. So an animal that passes once is soon dropped, and a person behind a hand is not.
-"""
+"""A track's `human_logit` is integrated over time: its first frame's duration, and the integral's
+cap. So an animal that passes once is soon dropped, and a person behind a hand is not."""
 
 _OFF_CENTRE = 0.08
 """A face this many crop widths from where it was expected is measured again, centred."""
@@ -31,10 +32,11 @@ _MAX_RESIZE = 1.3
 """A face whose size jumps by this factor may be a hand in front of it, and is verified again."""
 _MIN_CROP = 24
 _NEAR = 0.33
-"""The share of its view from which the near detector finds a face's crop reliably."""
+"""The near detector reliably finds a crop wider than this share of the image's longer side."""
 
 
-class MeshDetection(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class MeshDetection:
     """A `FaceDetection`, with the fields of `MeshOutput`. `crop` frames `points`."""
 
     track_id: int
@@ -42,6 +44,10 @@ class MeshDetection(NamedTuple):
     appearance: Floats
     presence: float
     crop: SquareCrop
+
+    @cached_property
+    def measurement(self) -> Measurement:
+        return shipped_estimator().measure(self.points, self.appearance)
 
     @property
     def human_logit(self) -> float:
@@ -51,7 +57,11 @@ class MeshDetection(NamedTuple):
 
 
 class MeshTracker:
-    """Tracks up to `max_faces` faces. Not thread-safe."""
+    """Tracks up to `max_faces` faces. Not thread-safe.
+
+    Every frame is measured. Reusing the result for a face that has not moved saves nothing, since
+    hardly a frame of real video is that still.
+    """
 
     def __init__(self, max_faces: int = 1) -> None:
         self.query = FaceQuery(max_faces)
@@ -75,7 +85,7 @@ class MeshTracker:
         previous_evidence, self._human_evidence, self._crops = self._human_evidence, {}, {}
         for track_id, crop in expected.items():
             detection = self.measure(image, crop, track_id)
-            if not (detection and self._keeps(detection, detections)):
+            if not (detection and self._is_wanted(detection.crop, detections, tracked=True)):
                 continue
             resized = not 1 / _MAX_RESIZE < abs(detection.crop.edge / crop.edge) < _MAX_RESIZE
             if resized and not self._verified(image, detection):
@@ -87,21 +97,19 @@ class MeshTracker:
                 self._crops[track_id] = crop.lerp(detection.crop, min(0.1 + moved**2, 1))
 
         if len(detections) < self.query.capacity:
+            lost = [crop for track_id, crop in expected.items() if track_id not in self._crops]
             passes: Iterable[DetectorPass]
             if resized_image or self.query.full_search:
                 passes = self._search.all_passes(width, height)
-            elif lost := [
-                crop for track_id, crop in expected.items() if track_id not in self._crops
-            ]:
+            elif lost:
                 passes = self._search.after_loss(width, height, lost)
             else:
                 passes = self._search.due_passes(image, elapsed, tracking=bool(detections))
             for detection in self._find(image, passes, detections):
                 detections.append(detection)
                 self._crops[detection.track_id] = detection.crop
-                self._human_evidence[detection.track_id] = (
-                    detection.human_logit * _FIRST_FRAME_SECONDS
-                )
+                evidence = detection.human_logit * _FIRST_FRAME_SECONDS
+                self._human_evidence[detection.track_id] = evidence
         return detections
 
     def detect(self, image: Picture, max_faces: int | None = None) -> list[MeshDetection]:
@@ -109,7 +117,7 @@ class MeshTracker:
         near, far, filling, *tiles = self._search.all_passes(*image.shape[1::-1])
         found = self._find(image, [near], [])
         # The near pass would have found any face that is larger than these.
-        large = sum(abs(each.crop.edge) > _NEAR * abs(near.view.edge) for each in found)
+        large = sum(abs(each.crop.edge) > _NEAR * max(image.shape[:2]) for each in found)
         if max_faces is None or large < max_faces:
             found += self._find(image, [far, *([] if large else [filling]), *tiles], found)
         return sorted(found, key=lambda detection: -abs(detection.crop.edge))[:max_faces]
@@ -128,9 +136,10 @@ class MeshTracker:
             return None
         return MeshDetection(track_id, mesh.points, mesh.appearance, mesh.presence, crop)
 
-    def _keeps(self, detection: MeshDetection, others: list[MeshDetection]) -> bool:
-        crop = detection.crop
-        return self.query.accepts(crop, tracked=True) and not _overlaps(crop, others)
+    def _is_wanted(self, crop: SquareCrop, known: list[MeshDetection], tracked: bool) -> bool:
+        """Whether the query accepts this face, and it is none of the `known`."""
+        duplicate = any(same_face(crop, other.crop) for other in known)
+        return not duplicate and self.query.accepts(crop, tracked=tracked)
 
     def _find(
         self, image: Picture, passes: Iterable[DetectorPass], known: list[MeshDetection]
@@ -138,24 +147,21 @@ class MeshTracker:
         capacity = self.query.capacity - len(known)
         found: list[MeshDetection] = []
         for detector, view in passes:
-            candidates = detector(image, view, _MIN_DETECTION)
-            for crop, _ in sorted(candidates, key=lambda candidate: -abs(candidate.crop.edge)):
-                if len(found) == capacity or _overlaps(crop, known + found):
-                    continue
-                if not self.query.accepts(crop, tracked=True):
+            for crop in sorted(detector(image, view, _MIN_DETECTION), key=lambda at: -abs(at.edge)):
+                if len(found) == capacity or not self._is_wanted(crop, known + found, tracked=True):
                     continue
                 rough = self.measure(image, crop)
-                detection = rough and self.measure(image, rough.crop, next(self._track_ids))
-                if not detection or _overlaps(detection.crop, known + found):
+                face = rough and self.measure(image, rough.crop, next(self._track_ids))
+                if not (face and self._is_wanted(face.crop, known + found, tracked=False)):
                     continue
-                if self.query.accepts(detection.crop) and self._verified(image, detection):
-                    found.append(detection)
+                if self._verified(image, face):
+                    found.append(face)
             if len(found) == capacity:
                 break
         return sorted(found, key=lambda detection: -abs(detection.crop.edge))
 
     def _verified(self, image: Picture, detection: MeshDetection) -> bool:
-        """Prints, clouds and torsos pass one detection, but seldom a second in a centred crop."""
+        """False positives, such as clouds and torsos, seldom pass again in a centred crop."""
         if detection.human_logit < 0:
             return False
         if detection.presence >= _SURE_PRESENCE:
@@ -167,8 +173,4 @@ class MeshTracker:
         needed = max((_SURE_PRESENCE - detection.presence) / 10, _MIN_VERIFICATION)
         needed += 1 - crop.edge.real / abs(crop.edge)
         candidates = self._search.near(image, SquareCrop(crop.centre, 1.5 * crop.edge), needed)
-        return any(same_face(crop, candidate.crop) for candidate in candidates)
-
-
-def _overlaps(crop: SquareCrop, detections: list[MeshDetection]) -> bool:
-    return any(same_face(crop, detection.crop) for detection in detections)
+        return any(same_face(crop, candidate) for candidate in candidates)
