@@ -32,3 +32,12 @@ def parameters(name: str) -> dict[str, Floats]:
     """The arrays of one fitted .npz file. They are cached and shared: do not modify them."""
     with np.load(ASSETS / f"{name}.npz") as stored:
         return {key: stored[key].astype(np.float32) for key in stored.files}
+
+
+def parameter_rows(name: str) -> list[dict[str, Floats]]:
+    """The models that one file stacks along its arrays' first axis.
+
+    Row 0 is fitted on changes from the population's neutral, and row 1 from the person's own.
+    """
+    fitted = parameters(name)
+    return [dict(zip(fitted, row, strict=True)) for row in zip(*fitted.values(), strict=True)]

@@ -11,17 +11,10 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from perception import names
 from perception.features.face import FaceFeatures
 from perception.methods import Methods
-from perception.names import (
-    EMOTION_METHODS,
-    MOUTH_METHODS,
-    VALENCE_METHODS,
-    Emotion,
-    Expression,
-    Mouth,
-    Valence,
-)
+from perception.names import Emotion, Expression, Mouth, Valence
 from perception.reading import Floats
 
 EMOTIONS: Final = tuple(Emotion)
@@ -49,9 +42,7 @@ def most_likely(probabilities: list[float]) -> tuple[Emotion, dict[str, float]]:
     return EMOTIONS[probabilities.index(max(probabilities))], scores_by_name(probabilities)
 
 
-LESS: Final = 0
-SAME: Final = 1
-MORE: Final = 2
+LESS, SAME, MORE = range(3)
 
 
 def quantize_changes(changes: Floats, limits: Floats) -> NDArray[np.intp]:
@@ -104,15 +95,14 @@ class ClassifierSet:
     def select(self, methods: Methods) -> None:
         """Start afresh with these methods."""
         self.methods = methods
-        self._emotion = resolve_name(EMOTION_METHODS[methods.classifier])()
-        self._valence = resolve_name(VALENCE_METHODS[methods.valence])()
-        self._mouth = resolve_name(MOUTH_METHODS[methods.mouth])()
+        self._emotion = resolve_name(names.EMOTION_METHODS[methods.classifier])()
+        self._valence = resolve_name(names.VALENCE_METHODS[methods.valence])()
+        self._mouth = resolve_name(names.MOUTH_METHODS[methods.mouth])()
 
     def __call__(self, features: FaceFeatures, elapsed: float) -> FaceLabels:
         """A face whose mouth is occluded is neutral: the eyes alone are not evidence enough."""
         if features.estimate.mouth_covered > 0.5:
             return FaceLabels.neutral()
         emotion, scores = self._emotion(features, elapsed)
-        return FaceLabels(
-            emotion, scores, self._valence(features, elapsed), self._mouth(features, elapsed)
-        )
+        valence, mouth = self._valence(features, elapsed), self._mouth(features, elapsed)
+        return FaceLabels(emotion, scores, valence, mouth)

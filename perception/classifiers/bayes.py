@@ -14,11 +14,11 @@ from perception.classifiers.base import NEUTRAL, SPEECH, most_likely, softmax
 from perception.features.face import FaceFeatures
 from perception.names import Emotion
 from perception.reading import Floats
-from perception.resources import parameters
+from perception.resources import parameter_rows
 from perception.talking import TalkingDetector
 
 BayesParameters = dict[str, Floats]
-"""Arrays with a row a class."""
+"""Arrays with one row per class."""
 Labels = NDArray[np.intp]
 """Classes, numbered from 0 with none left out."""
 
@@ -37,31 +37,25 @@ class GaussianBayes:
     file = "bayes"
 
     def __init__(self, prefix: str = "") -> None:
-        fitted = parameters(prefix + self.file)
-        self._models = [
-            dict(zip(fitted, row, strict=True)) for row in zip(*fitted.values(), strict=True)
-        ]
+        self._models = parameter_rows(prefix + self.file)
         self._recent: deque[tuple[float, list[float]]] = deque(maxlen=64)
         self._now = 0.0
         self._talking = TalkingDetector()
 
     def __call__(self, features: FaceFeatures, elapsed: float) -> tuple[Emotion, dict[str, float]]:
-        return self.classify(
-            features.motion_units, features.estimate.weights, elapsed, features.personal
-        )
+        weights = features.estimate.weights
+        return self.classify(features.motion_units, weights, elapsed, features.personal)
 
     def classify(
         self, units: Floats, weights: Floats, elapsed: float, row: int = 0
     ) -> tuple[Emotion, dict[str, float]]:
-        """Classify the next frame by one `row` of the fitted file. `weights` only serve to detect
-        speech."""
+        """Classify by one of `parameter_rows`. The blendshape `weights` only detect speech."""
         likelihoods = self.log_likelihoods(units, self._models[row])
         likelihoods[SPEECH] += _TALKING_LOG_ODDS * self._talking(weights, elapsed)
         probabilities = softmax(likelihoods.tolist())
+        probabilities[NEUTRAL:] = [min(sum(probabilities[NEUTRAL:]), 1)]
         self._now += elapsed
-        self._recent.append(
-            (self._now, [*probabilities[:NEUTRAL], min(sum(probabilities[NEUTRAL:]), 1)])
-        )
+        self._recent.append((self._now, probabilities))
         while self._now - self._recent[0][0] > _AVERAGING:
             self._recent.popleft()
         return most_likely(np.mean([each for _, each in self._recent], axis=0).tolist())
@@ -77,7 +71,7 @@ class GaussianBayes:
     @staticmethod
     def log_likelihoods(units: Floats, model: BayesParameters) -> Floats:
         """Each class's log density, for one row of units or for many."""
-        return log_normal(units[..., None, :] - model["centres"], model["spreads"])
+        return _gaussian_log_density(units[..., None, :] - model["centres"], model["spreads"])
 
 
 def by_class(units: Floats, labels: Labels) -> list[Floats]:
@@ -89,7 +83,7 @@ def pooled_spreads(variances: NDArray[np.floating], pooling: float) -> Floats:
     return np.asarray(np.sqrt(np.maximum(pooled, _MIN_VARIANCE)))
 
 
-def log_normal(errors: Floats, spreads: Floats) -> Floats:
+def _gaussian_log_density(errors: Floats, spreads: Floats) -> Floats:
     """The log density of independent Gaussian errors, which run along the last axis."""
     return np.asarray(-0.5 * ((errors / spreads) ** 2 + np.log(2 * np.pi * spreads**2)).sum(-1))
 
@@ -105,7 +99,7 @@ class CauchyBayes(GaussianBayes):
 
     @staticmethod
     def fit(units: Floats, labels: Labels, pooling: float = 0.0) -> BayesParameters:
-        centres, squares = zip(*map(_fit_one_class, by_class(units, labels)), strict=True)
+        centres, squares = zip(*map(_fit_cauchy, by_class(units, labels)), strict=True)
         return {"centres": np.array(centres), "spreads": pooled_spreads(np.array(squares), pooling)}
 
     @staticmethod
@@ -114,7 +108,7 @@ class CauchyBayes(GaussianBayes):
         return np.asarray(-np.log(np.pi * model["spreads"] * (1 + errors**2)).sum(axis=-1))
 
 
-def _fit_one_class(units: Floats) -> tuple[Floats, Floats]:
+def _fit_cauchy(units: Floats) -> tuple[Floats, Floats]:
     """Each unit's location, and the square of its scale."""
     centre = np.median(units, axis=0)
     square = np.median((units - centre) ** 2, axis=0)
@@ -156,7 +150,7 @@ class TreeAugmentedBayes(GaussianBayes):
     def log_likelihoods(units: Floats, model: BayesParameters) -> Floats:
         errors = units[..., None, :] - model["centres"]
         inherited = model["slopes"] * errors[..., model["parents"].astype(np.intp)]
-        return log_normal(errors - inherited, model["spreads"])
+        return _gaussian_log_density(errors - inherited, model["spreads"])
 
 
 def mutual_information(covariances: NDArray[np.floating], priors: NDArray[np.floating]) -> Floats:

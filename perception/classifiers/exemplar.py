@@ -2,7 +2,7 @@
 
 This is the person-dependent case of Azcarate et al. (2005), by other means: their classifiers need
 many frames of each class, and here one image is enough. A face goes to the nearest example, scaled
-to a weaker or stronger showing. One that is like no example keeps its generic labels.
+to a lower or higher intensity. One that is like no example keeps its generic labels.
 """
 
 import math
@@ -25,8 +25,8 @@ ADAPTED_CLASSIFIER: Final = "default"
 # A face has five groups of features: its blendshapes, its embedding's change from neutral, the
 # network's logits, and the tracker's fine and coarse activations. The last two hold what a network
 # fitted on rendered skin ignores; in other lighting they are far from every example, and so decide
-# little. Distances are squared, in units of the person's mean expression, so that a refit leaves
-# their meaning.
+# little. Distances are squared, in units of the person's mean expression, so that they keep their
+# meaning when the estimator is refitted.
 _GROUP_WEIGHTS = np.array([0.12, 0.34, 0.06, 0.24, 0.24], np.float32)
 _MIN_STRENGTH, _MAX_STRENGTH = 0.6, 1.5
 _NOISE = 0.01
@@ -36,11 +36,10 @@ _OWN_PRIOR = 0.1
 """What stands in for the network's probability of an expression that it does not know."""
 _GATE_WEIGHTS = np.array([0.5, 0.5, 0, 0, 0], np.float32)
 _CLOSE, _LOOSE, _OWN, _STRICT, _IN_SPEECH = 0.2, 1.3, 0.6, 0.4, 0.7
-"""How much of a face's change from neutral an example may leave unexplained: see `_gate`."""
+"""The share of a face's change from neutral that an example may leave unexplained: if speech could
+explain it; if not; for an own expression; to overrule an untaught emotion; and while talking."""
 _GATE_MARGIN, _GATE_SOFTNESS = 0.06, 0.01
 _EXPRESSION = np.array(NOT_GAZE, np.float32)
-
-
 _ROWS: dict[str, int] = {emotion: row for row, emotion in enumerate(EXPRESSIVE)}
 
 
@@ -171,10 +170,9 @@ def intensity_of(
     return min(float(parameters("intensity")["shares"][_ROWS[emotion]] @ weights), 1.0)
 
 
-def _feature_groups(
-    face: Measurement, neutral: Floats, estimate: FaceEstimate
-) -> tuple[Floats, ...]:
+def _feature_groups(face: Measurement, neutral: Floats, estimate: FaceEstimate) -> list[Floats]:
     # The root makes a slight movement count for nearly as much as a large one.
     shapes = np.sqrt(estimate.weights * _EXPRESSION + 0.02)
     logits = estimate.emotion - estimate.emotion.mean()
-    return shapes, face.embedding - neutral, logits, face.appearance[FINE], face.appearance[COARSE]
+    change = face.embedding - neutral
+    return [shapes, change, logits, face.appearance[FINE], face.appearance[COARSE]]

@@ -19,7 +19,7 @@ from perception.features.geometric import D3, D5
 from perception.features.wrinkles import RIGHT_FOLD, WrinkleRatios
 from perception.names import Valence
 from perception.reading import Floats
-from perception.resources import parameters
+from perception.resources import parameter_rows
 
 
 def combine[Hypothesis](
@@ -39,6 +39,7 @@ def combine[Hypothesis](
 
 _POSITIVE, _NEGATIVE = frozenset({Valence.POSITIVE}), frozenset({Valence.NEGATIVE})
 _EITHER = _POSITIVE | _NEGATIVE
+# Dempster-Shafer masses for each state of D3, the mouth's width, and D5, its corner to the eye.
 _FROM_WIDTH = {LESS: {_NEGATIVE: 1.0}, SAME: {_NEGATIVE: 1.0}, MORE: {_EITHER: 1.0}}
 _FROM_CORNER = {
     LESS: {_POSITIVE: 0.9, _EITHER: 0.1},
@@ -49,14 +50,13 @@ _FROM_CORNER = {
 
 class GhanemValence:
     def __init__(self) -> None:
-        self._fitted = parameters("ghanem")
+        self._models = parameter_rows("ghanem")
 
     def __call__(self, features: FaceFeatures, elapsed: float) -> Valence:
-        model = {name: both[int(features.personal)] for name, both in self._fitted.items()}
-        valence = from_wrinkles(features.wrinkle_ratios, model["ratios"], model["angles"])
-        return valence or from_states(
-            tuple(quantize_changes(features.distances, model["limits"]).tolist())
-        )
+        model = self._models[features.personal]
+        if valence := from_wrinkles(features.wrinkle_ratios, model["ratios"], model["angles"]):
+            return valence
+        return from_states(tuple(quantize_changes(features.distances, model["limits"]).tolist()))
 
 
 def from_wrinkles(wrinkles: WrinkleRatios, ratios: Floats, angles: Floats) -> Valence | None:

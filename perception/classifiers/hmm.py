@@ -1,7 +1,7 @@
 """`hmm`: Oliver, Pentland and Bérard (1997), sections 2.6 and 6: an HMM for each mouth shape.
 
 Each is left to right, with 4 states, or 3 for neutral. They are joined end to start and decoded
-continuously by Viterbi's method. The departures: a shape may follow another with no neutral
+continuously by the Viterbi algorithm. The departures: a shape may follow another with no neutral
 between, as a laugh follows a smile; features are changes from rest; and a photo, which has no
 history, goes to the state that explains it best.
 """
@@ -13,7 +13,7 @@ import numpy as np
 from perception.classifiers.base import softmax
 from perception.names import Mouth
 from perception.reading import Floats
-from perception.resources import parameters
+from perception.resources import parameter_rows
 
 STATES: Final = {shape: 3 if shape is Mouth.NEUTRAL else 4 for shape in Mouth}
 STEP: Final = 1 / 30
@@ -56,10 +56,7 @@ class MouthHmm:
     """Each tracker measures the mouth in its own way, and so has its own `file`."""
 
     def __init__(self, file: str = "hmm") -> None:
-        fitted = parameters(file)
-        self._models = [
-            {name: both[personal] for name, both in fitted.items()} for personal in (0, 1)
-        ]
+        self._models = parameter_rows(file)
         self._paths: Floats | None = None
         self._remainder = 0.0
 

@@ -22,18 +22,16 @@ from perception.classifiers.base import (
 from perception.features.face import FaceFeatures
 from perception.names import Emotion
 from perception.reading import Floats
-from perception.resources import parameters
+from perception.resources import parameter_rows
 from perception.talking import TalkingDetector
 
 PARAMETERS: Final = (
     "D1", "D2", "D3", "D4", "D5", "wrinkles", "upper angle", "lower angle", "proportion",
 )  # fmt: skip
 
-_LOG_ODDS_A_POINT = 2.0
+_LOG_ODDS_PER_POINT = 2.0
 _TALKING_POINTS = 3
 """The points that speech gains while the mouth keeps moving."""
-
-
 _MIN_FREQUENCY = 0.45
 """A class allows a state that it shows at least this often, relative to its commonest."""
 
@@ -56,13 +54,12 @@ def points_for(states: NDArray[np.intp], table: Floats) -> Floats:
 
 class RuleClassifier:
     def __init__(self) -> None:
-        self._fitted = parameters("rules")
+        self._models = parameter_rows("rules")
         self._talking = TalkingDetector()
 
     def __call__(self, features: FaceFeatures, elapsed: float) -> tuple[Emotion, dict[str, float]]:
-        changes = rule_parameters(features)
-        model = {name: both[int(features.personal)] for name, both in self._fitted.items()}
-        return decide(changes, model, self._talking(features.estimate.weights, elapsed))
+        talking = self._talking(features.estimate.weights, elapsed)
+        return decide(rule_parameters(features), self._models[features.personal], talking)
 
 
 def decide(
@@ -74,5 +71,5 @@ def decide(
     distances = np.abs((changes - model["usual"]) / model["spread"]).sum(axis=1)
     winner = int(np.where(points == points.max(), distances, np.inf).argmin())
     points[NEUTRAL] = points[NEUTRAL:].max()
-    scores = softmax((_LOG_ODDS_A_POINT * points[:SPEECH]).tolist())
+    scores = softmax((_LOG_ODDS_PER_POINT * points[:SPEECH]).tolist())
     return EMOTIONS[min(winner, NEUTRAL)], scores_by_name(scores)
