@@ -85,14 +85,12 @@ class SquareCrop(NamedTuple):
         """From points (x, y, depth) in a crop `size` pixels wide to points in the image."""
         step = self.edge / size
         corner = self.centre - self.edge * (0.5 + 0.5j)
-        matrix = np.array(
-            [
-                [step.real, -step.imag, 0, corner.real],
-                [step.imag, step.real, 0, corner.imag],
-                [0, 0, abs(step), 0],
-            ]
-        )
-        return np.asarray(cv2.transform(points[None], matrix)[0], np.float32)
+        matrix = [
+            [step.real, -step.imag, 0, corner.real],
+            [step.imag, step.real, 0, corner.imag],
+            [0, 0, abs(step), 0],
+        ]
+        return np.asarray(cv2.transform(points[None], np.array(matrix))[0], np.float32)
 
     def surroundings(self, image: Picture) -> tuple[Picture, complex, int]:
         """A part around the square that is small enough to warp, its corner, and its stride."""

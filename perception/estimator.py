@@ -7,6 +7,7 @@ with the embedding of the person's own neutral face.
 
 import math
 from functools import cache
+from itertools import accumulate, pairwise
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -42,10 +43,8 @@ OUTPUTS: Final = {
 }
 """The network's outputs, in order, and how many numbers each has."""
 
-_ENDS = np.cumsum(list(OUTPUTS.values())).tolist()
-COLUMNS: Final = {
-    name: slice(end - OUTPUTS[name], end) for name, end in zip(OUTPUTS, _ENDS, strict=True)
-}
+_SPANS = pairwise(accumulate(OUTPUTS.values(), initial=0))
+COLUMNS: Final = {name: slice(*span) for name, span in zip(OUTPUTS, _SPANS, strict=True)}
 _ROW_WEIGHTS = np.array([0.7, 0.3], np.float32)
 """The weights, in the class logits, of the outputs with and without the neutral. The second was
 trained directly on real photos, and makes different errors."""
@@ -95,7 +94,11 @@ class FaceEstimate(NamedTuple):
 
 
 class Estimator:
-    """Both stages of the network. It holds no state about any face, and is thread-safe."""
+    """Both stages of the network. It holds no state about any face, and is thread-safe.
+
+    It reads the mesh network's feature maps, not pixels: a convolutional network on the pixels is
+    no more accurate, and takes ten times as long to train.
+    """
 
     def __init__(self) -> None:
         self._align = ProcrustesAligner(parameters("mean_face")["shape"])

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from typing import Any
 
+from perception.classifiers.base import FaceLabels
 from perception.crop import SquareCrop
 from perception.names import Emotion, EventKind, Expression, Mouth, Valence
 from perception.reading import Event, Face, Picture
@@ -18,7 +19,7 @@ _MAX_VOTE = 0.15
 class LabelDebouncer[Label]:
     """Debounces a label by majority vote: it changes once another has 2/3 of the last 0.3 s.
 
-    Hupont, Cerezo and Baldassarri (2008), section 4.1, ask for 6 of 9 frames at 30 a second. Here
+    Hupont, Cerezo and Baldassarri (2008), section 4.1, ask for 6 of 9 frames at 30 fps. Here
     they are durations, so that any frame rate behaves alike.
     """
 
@@ -83,14 +84,14 @@ class _StrokeCounter:
         if moved * self.direction > 0:
             self._extreme = angle
         elif abs(moved) > self._threshold:
-            if self.count and self._since < _MIN_STROKE:  # a slip of the tracker's
+            if self.count and self._since < _MIN_STROKE:  # a tracking glitch
                 self.count, self.travel = 0, 0.0
             self.travel = self.total_travel
             self.count, self.direction = self.count + 1, 1 if moved > 0 else -1
             self._start, self._extreme = self._extreme, angle
             self.duration, self._since = self._since, 0.0
             return True
-        elif not self.count:  # drifting along keeps a slow turn from adding up to a stroke
+        elif not self.count:  # a high-pass filter, so that a slow turn never adds up to a stroke
             self._extreme -= moved * math.expm1(-elapsed / _MAX_STROKE)
         return False
 
@@ -130,7 +131,7 @@ _RECOVERY = 0.1
 _VELOCITY_SMOOTHING = 0.25
 """Seconds over which a person's velocity is averaged."""
 _STOP_PENALTY = 0.2
-"""Crop widths added to the distance of someone who would have stopped just when hidden."""
+"""Crop widths added to the distance under the hypothesis that they stopped when occluded."""
 
 
 class TrackedPerson:
@@ -193,9 +194,6 @@ class TrackedPerson:
             self._recovery -= elapsed
         if gesture := self._gestures(head.yaw, head.pitch, elapsed):
             events.append(Event.of(gesture, self.id))
-        debounced = observation._replace(
-            labels=labels._replace(
-                emotion=self._emotion.label, valence=self._valence.label, mouth=self._mouth.label
-            )
-        )
+        emotion, valence, mouth = self._emotion.label, self._valence.label, self._mouth.label
+        debounced = observation._replace(labels=FaceLabels(emotion, labels.scores, valence, mouth))
         return debounced.face(self.id, self.observer.intensity(debounced))

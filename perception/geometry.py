@@ -23,7 +23,7 @@ class AlignedFace(NamedTuple):
     """A face's landmarks with the similarity transform to the mean face taken out.
 
     `shape` is in centimetres from the point between the eyes: X to the person's left, Y up and Z
-    forwards. `rotation` takes those axes to the camera's, `scale` is in pixels a centimetre, and
+    forwards. `rotation` takes those axes to the camera's, `scale` is in pixels per centimetre, and
     `origin` is the pixel (x + iy) between the eyes.
     """
 
@@ -46,8 +46,7 @@ class ProcrustesAligner:
         self._moments[3, RIGID] = 1 / len(RIGID)
 
     def __call__(self, points: Floats) -> AlignedFace:
-        # The image's axes are the camera's rotated 180 degrees about X, so the SVD may work in
-        # them.
+        # The SVD can work in the image's axes: they are the camera's, rotated 180 degrees about X.
         moments = self._moments @ points
         singular_values, left, right = cv2.SVDecomp(moments[:3])
         inverse = left @ right
@@ -78,9 +77,8 @@ def euler_angles(rotation: Matrix) -> Triple:
 
 def rotation_matrix(angles: Triple) -> Matrix:
     """The inverse of `euler_angles`."""
-    yaw, pitch, roll = (
-        cv2.Rodrigues(axis)[0] for axis in np.diag(np.radians(angles))[:, [1, 0, 2]]
-    )
+    rotation_vectors = np.diag(np.radians(angles))[:, [1, 0, 2]]
+    yaw, pitch, roll = (cv2.Rodrigues(vector)[0] for vector in rotation_vectors)
     return np.asarray(yaw @ pitch @ roll)
 
 

@@ -47,11 +47,10 @@ class LiteRtGraph:
         self._index[name] = len(self._graph.tensors)
         self._graph.tensors.append(tensor)
 
-        dequantize = copy.copy(
-            next(op for op in self._graph.operators if op.inputs[0] == self._index[kernel])
-        )
+        operators = self._graph.operators
+        dequantize = copy.copy(next(op for op in operators if op.inputs[0] == self._index[kernel]))
         dequantize.inputs, dequantize.outputs = [self._index[name]], [self._index[rgb_input]]
-        self._graph.operators.insert(0, dequantize)
+        operators.insert(0, dequantize)
 
     def concatenate(self, name: str, parts: Sequence[str]) -> None:
         """Add a tensor that holds others end to end, so that a caller can fetch all at once."""
@@ -62,24 +61,15 @@ class LiteRtGraph:
             options = schema.ReshapeOptionsT(newShape=[1, size])
             flat.append(self._add("RESHAPE", options, [source], size))
         total = sum(self._graph.tensors[i].shape[1] for i in flat)
-        self._index[name] = self._add(
-            "CONCATENATION", schema.ConcatenationOptionsT(axis=1), flat, total
-        )
+        options = schema.ConcatenationOptionsT(axis=1)
+        self._index[name] = self._add("CONCATENATION", options, flat, total)
 
     def _add(self, operator: str, options: Any, inputs: list[int], size: int) -> int:
         kind = getattr(schema.BuiltinOperator, operator)
         codes, tensors = self._model.operatorCodes, self._graph.tensors
         codes.append(schema.OperatorCodeT(deprecatedBuiltinCode=kind, builtinCode=kind))
         tensors.append(schema.TensorT(shape=[1, size], type=schema.TensorType.FLOAT32))
-        self._graph.operators.append(
-            schema.OperatorT(
-                opcodeIndex=len(codes) - 1,
-                inputs=inputs,
-                outputs=[len(tensors) - 1],
-                builtinOptionsType=getattr(schema.BuiltinOptions, type(options).__name__[:-1]),
-                builtinOptions=options,
-            )
-        )
+        self._graph.operators.append(_operator(len(codes) - 1, options, inputs, len(tensors) - 1))
         return len(tensors) - 1
 
     def subgraph(self, inputs: Sequence[str], outputs: Sequence[str]) -> bytes:
@@ -116,11 +106,16 @@ class LiteRtGraph:
         return _serialize(graph, [self._model.operatorCodes[i] for i in code_at], buffers)
 
 
-def _serialize(graph: Any, operator_codes: list[Any], buffers: list[Any]) -> bytes:
-    """A model file of one graph."""
-    model = schema.ModelT(
-        version=3, operatorCodes=operator_codes, subgraphs=[graph], buffers=buffers
+def _operator(code_index: int, options: Any, inputs: list[int], output: int) -> Any:
+    kind = getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T"))
+    return schema.OperatorT(
+        code_index, inputs, [output], builtinOptionsType=kind, builtinOptions=options
     )
+
+
+def _serialize(graph: Any, codes: list[Any], buffers: list[Any]) -> bytes:
+    """A model file of one graph, with its operator codes and its weights' buffers."""
+    model = schema.ModelT(version=3, operatorCodes=codes, subgraphs=[graph], buffers=buffers)
     builder = flatbuffers.Builder(1 << 21)
     builder.Finish(model.Pack(builder), b"TFL3")
     return bytes(builder.Output())
@@ -136,9 +131,8 @@ class LiteRtNetwork:
         with _banner_hidden():
             interpreter = Interpreter(model_content=content, num_threads=1)
             if input_shape:
-                interpreter.resize_tensor_input(
-                    interpreter.get_input_details()[0]["index"], input_shape
-                )
+                first_input = interpreter.get_input_details()[0]["index"]
+                interpreter.resize_tensor_input(first_input, input_shape)
             interpreter.allocate_tensors()
         # Sizes are fixed, so once the model has run its tensors stay where they are.
         interpreter.invoke()
@@ -170,8 +164,8 @@ def _banner_hidden() -> Iterator[None]:
         return
     _banner_due = False
     saved = os.dup(2)
-    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-        os.dup2(nowhere.fileno(), 2)
+    with open(os.devnull, "wb") as null:  # noqa: PTH123
+        os.dup2(null.fileno(), 2)
     try:
         yield
     finally:
@@ -180,7 +174,7 @@ def _banner_hidden() -> Iterator[None]:
 
 
 class DenseLayer(NamedTuple):
-    """`weights` has a row an output. With `scales`, they are int8 values, quantized by row."""
+    """`weights` has one row per output. With `scales`, they are int8 values, quantized by row."""
 
     weights: Floats
     bias: Floats
@@ -233,14 +227,7 @@ def _dense_model(layers: Sequence[DenseLayer], rows: int) -> bytes:
             asymmetricQuantizeInputs=True,
         )
         inputs, source = [source, kernel, tensor(bias.shape, bias)], tensor((rows, len(bias)))
-        operators.append(
-            schema.OperatorT(
-                inputs=inputs,
-                outputs=[source],
-                builtinOptionsType=schema.BuiltinOptions.FullyConnectedOptions,
-                builtinOptions=options,
-            )
-        )
+        operators.append(_operator(0, options, inputs, source))
     kind = schema.BuiltinOperator.FULLY_CONNECTED
     code = schema.OperatorCodeT(deprecatedBuiltinCode=kind, builtinCode=kind, version=12)
     graph = schema.SubGraphT(tensors=tensors, inputs=[0], outputs=[source], operators=operators)

@@ -45,8 +45,8 @@ class OwnExpression(str):
 
     def __new__(cls, name: str, code: int = FIRST_OWN_CODE) -> Self:
         # The vowel signs of Indic scripts and the like are marks.
-        fit = all(each in "_-" or unicodedata.category(each)[0] in "LMN" for each in name)
-        if not (fit and name[:1].isalpha() and len(name) <= 20):
+        valid = all(each in "_-" or unicodedata.category(each)[0] in "LMN" for each in name)
+        if not (valid and name[:1].isalpha() and len(name) <= 20):
             raise ValueError(
                 f"the name {name!r} must be a letter, then up to 19 letters, digits, - or _"
             )
@@ -54,9 +54,9 @@ class OwnExpression(str):
             raise ValueError(f"the name {name!r} has a meaning already")
         if not FIRST_OWN_CODE <= code < 2**31:
             raise ValueError(f"{name!r} needs a code from {FIRST_OWN_CODE} up, not {code}")
-        made = super().__new__(cls, name)
-        made.code = code
-        return made
+        self = super().__new__(cls, name)
+        self.code = code
+        return self
 
     @property
     def value(self) -> str:
@@ -153,13 +153,13 @@ BLENDSHAPES: Final = (
     "cheekPuff", "cheekSquintLeft", "cheekSquintRight", "noseSneerLeft", "noseSneerRight",
     "tongueOut",
 )  # fmt: skip
-"""The 52 ARKit shapes, in Live Link's order. Left is the person's own left."""
+"""The 52 ARKit shapes, in Live Link's order. Left is the person's own left. `jawForward` cannot
+be seen from the front, so it is always 0."""
 
 HIDDEN_BY_A_HAND: Final = tuple(
     name for name in BLENDSHAPES if name.startswith(("mouth", "jaw", "tongue", "cheekPuff"))
 )
 """The shapes that cannot be seen while the mouth is covered."""
-
 
 BLINKS: Final = [BLENDSHAPES.index(f"eyeBlink{side}") for side in ("Left", "Right")]
 """Where the left and right blinks are in a vector of weights."""
@@ -169,7 +169,7 @@ NOT_GAZE: Final = tuple(not name.startswith("eyeLook") for name in BLENDSHAPES)
 
 
 def sideless(shape: str) -> str:
-    """The name that a shape shares with its twin on the other side."""
+    """The name that a shape shares with its counterpart on the other side."""
     return shape.removesuffix("Left").removesuffix("Right")
 
 

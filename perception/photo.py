@@ -79,7 +79,7 @@ def teach(examples: Iterable[tuple[str, Picture]], profile: Profile | None = Non
     """`profile`, or a new one, with a lesson made from one person's named photos.
 
     One must be `neutral`. A name beyond the seven becomes an expression of their own. ValueError
-    is raised for such a name if it is unfit, and for a photo with no face.
+    is raised for such a name if it is invalid, and for a photo with no face.
     """
     faces = []
     for name, image in examples:
@@ -95,8 +95,8 @@ def teach(examples: Iterable[tuple[str, Picture]], profile: Profile | None = Non
 
 def measure_faces(image: Picture, max_faces: int | None = None) -> list[PhotoFace]:
     """Detect and measure the faces in a photo, the largest first."""
-    tracker = _cache.tracker = _cache.tracker or MeshTracker(_MAX_FACES)
-    detections = tracker.detect(image, max_faces)
+    _cache.tracker = _cache.tracker or MeshTracker(_MAX_FACES)
+    detections = _cache.tracker.detect(image, max_faces)
     return [PhotoFace(image, each.points, each.measurement) for each in detections]
 
 
@@ -119,7 +119,7 @@ def read_faces(
     """`read_photo`, for faces that are already measured."""
     loaded = _load(profile) if profile else None
     exemplars = loaded.exemplars if loaded else None
-    adapting = exemplars if methods.classifier == ADAPTED_CLASSIFIER else None
+    adaptable = methods.classifier == ADAPTED_CLASSIFIER
     references: Sequence[Measurement | None]
     if loaded and not neutral:
         references = [_nearest(loaded.references, each.measurement) for each in found]
@@ -134,14 +134,12 @@ def read_faces(
     for face, reference, personal in zip(found, references, compared, strict=True):
         features = personal if personal is best_match or not reference else features_of(face, None)
         untrusted = profile and not neutral and not _trusted_for_labels(profile, features)
-        labelled = features_of(face, None) if untrusted else features
-        labels = ClassifierSet(methods)(labelled, 0)
-        if adapting and reference and features is best_match:
-            labels = adapting.refine(
-                labels, face.measurement, reference.embedding, features.estimate, 0
-            )
+        labels = ClassifierSet(methods)(features_of(face, None) if untrusted else features, 0)
+        estimate = features.estimate
+        if exemplars and adaptable and reference and features is best_match:
+            labels = exemplars.refine(labels, face.measurement, reference.embedding, estimate, 0)
         size = face.image.shape[1], face.image.shape[0]
-        motion = MotionFilter()(face.points, features.aligned, features.estimate, size, 0)
+        motion = MotionFilter()(face.points, features.aligned, estimate, size, 0)
         intensity = intensity_of(labels.emotion, motion.weights, exemplars)
         faces.append(FaceObservation(motion, labels).face(len(faces) + 1, intensity))
     return faces

@@ -41,9 +41,7 @@ class StoredFace(msgspec.Struct, frozen=True):
             values.astype(float).round(4).tolist()
             for values in (face.aligned.shape, face.appearance)
         )
-        return cls(
-            euler_angles(face.aligned.rotation), [(x, y, z) for x, y, z in shape], appearance
-        )
+        return cls(euler_angles(face.aligned.rotation), list(map(tuple, shape)), appearance)
 
     def measurement(self) -> Measurement:
         aligned = AlignedFace(np.array(self.shape, np.float32), rotation_matrix(self.angles), 1, 0)

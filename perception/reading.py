@@ -116,7 +116,7 @@ class Head(NamedTuple):
 class TrackerOverlay(NamedTuple):
     """A tracker's view of a face, for drawing over the image.
 
-    Each of `lines` is a polyline, with a row a point: x and y in the image's pixels. `support` is a
+    Each of `lines` is a polyline, with one row per point: x and y in pixels. `support` is a
     segmentation map of any size that covers `area` of the image: 0 for nothing, 1 for skin, 2 for
     lips and 3 for the inside of the mouth.
     """
@@ -130,7 +130,7 @@ class TrackerOverlay(NamedTuple):
 class Face:
     """One person in one frame.
 
-    `landmarks` has a row a point: x and y in pixels, then depth on the same scale, growing away
+    `landmarks` has one row per point: x and y in pixels, then depth on the same scale, growing away
     from the camera. In video, `emotion` and `mouth` are debounced labels that change only with an
     event, while `emotion_scores` are this frame's probabilities. `intensity` is how fully `emotion`
     is shown, from 0 to 1, and is 0 for neutral. A person's own expressions have scores only while

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -31,10 +32,8 @@ class Refit(NamedTuple):
 
 
 def _network_outputs(features: FaceFeatures) -> Floats:
-    logits = features.estimate.emotion
-    return np.concatenate(
-        [logits - logits.mean(), features.estimate.weights, features.motion_units]
-    )
+    logits, weights = features.estimate.emotion, features.estimate.weights
+    return np.concatenate([logits - logits.mean(), weights, features.motion_units])
 
 
 def _discriminant(train: Floats, labels: Labels, test: Floats) -> Labels:
@@ -44,18 +43,15 @@ def _discriminant(train: Floats, labels: Labels, test: Floats) -> Labels:
     errors = train / scale - means[labels]
     covariance = (1 - _SHRINKAGE) * errors.T @ errors / len(errors)
     coefficients = np.linalg.solve(covariance + _SHRINKAGE * np.eye(len(scale)), means.T)
-    return np.asarray(
-        (test / scale @ coefficients - (means * coefficients.T).sum(axis=1) / 2).argmax(1)
-    )
+    scores = test / scale @ coefficients - (means * coefficients.T).sum(axis=1) / 2
+    return np.asarray(scores.argmax(axis=1))
 
 
 def _rule_table(train: Floats, labels: Labels, test: Floats) -> Labels:
     """A new score table over the shipped thresholds. A tie goes to the nearest class median."""
     limits, groups = parameters("rules")["limits"][1], by_class(train, labels)
-    counts = np.stack(
-        [np.eye(3)[quantize_changes(each, limits)].sum(axis=0) for each in groups], axis=-1
-    )
-    table = score_table(counts)
+    counts = [np.eye(3)[quantize_changes(each, limits)].sum(axis=0) for each in groups]
+    table = score_table(np.stack(counts, axis=-1))
     points = points_for(quantize_changes(test, limits), table)
     medians = np.array([np.median(group, axis=0) for group in groups])
     distances = (np.abs(test[:, None] - medians) / (train.std(axis=0) + _TINY)).sum(axis=2)
@@ -73,9 +69,7 @@ REFITS: Final = {
     "default": Refit(_network_outputs, _discriminant),
     "rules": Refit(rule_parameters, _rule_table),
     **{
-        method.file: Refit(
-            lambda features: features.motion_units, partial(_maximum_likelihood, method)
-        )
+        method.file: Refit(attrgetter("motion_units"), partial(_maximum_likelihood, method))
         for method in (GaussianBayes, CauchyBayes, TreeAugmentedBayes)
     },
 }

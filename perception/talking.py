@@ -59,7 +59,7 @@ class TalkingDetector:
         self.odds = 0.0
 
     def __call__(self, weights: Floats, elapsed: float) -> float:
-        (reversed_motion, net) = self._motion(weights, elapsed)
-        (reversed_weight, net_weight, bias) = self._model
+        reversed_motion, net = self._motion(weights, elapsed)
+        reversed_weight, net_weight, bias = self._model
         self.odds = math.exp(reversed_weight * reversed_motion + net_weight * net + bias)
         return self.odds / (1 + self.odds)

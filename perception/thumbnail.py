@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Final
+from typing import Final, Self
 
 import cv2
 import numpy as np
@@ -55,9 +55,8 @@ class Thumbnail:
 
     def _face(self, crop: SquareCrop) -> np.ndarray:
         half, spans = abs(crop.edge) / MARGIN / 2, []
-        for at, side, count in zip(
-            (crop.centre.real, crop.centre.imag), self.size, _SAMPLES, strict=True
-        ):
+        centre = crop.centre.real, crop.centre.imag
+        for at, side, count in zip(centre, self.size, _SAMPLES, strict=True):
             first = min(max(math.floor((at - half) / side * count), 0), count - 1)
             spans.append(slice(first, max(math.ceil((at + half) / side * count), first + 1)))
         return self._pixels[spans[1], spans[0]]
@@ -72,26 +71,20 @@ class BackgroundFlow:
         self._grey = cv2.resize(double, size, interpolation=cv2.INTER_AREA)
         self._scale = np.array(image.shape[1::-1], np.float32) / np.array(size, np.float32)
 
-    def is_static(
-        self, later: BackgroundFlow, before: SquareCrop, after: SquareCrop
-    ) -> bool | None:
+    def is_static(self, later: Self, before: SquareCrop, after: SquareCrop) -> bool | None:
         """Whether most of the background stood still while a face moved. None if it is blank."""
         if len(corners := self._background_corners(before)) < _MIN_CORNERS:
             return None
         errors = self._flow_errors(later, corners, corners)
         return bool(np.mean(errors < _SHIFT_TOLERANCE * abs(after.centre - before.centre)) > 0.5)
 
-    def moved_differently(
-        self, later: BackgroundFlow, before: SquareCrop, after: SquareCrop
-    ) -> bool:
-        """Whether most of the background moved otherwise than a face, as a companion may."""
+    def moved_differently(self, later: Self, before: SquareCrop, after: SquareCrop) -> bool:
+        """Whether most of the background, which may be another person, moved unlike a face."""
         corners, shift = self._background_corners(before), after.centre - before.centre
         errors = self._flow_errors(later, corners, corners + shift)
         return bool(np.mean(errors > _SHIFT_TOLERANCE * abs(shift)) > 0.5)
 
-    def moved_against_body(
-        self, later: BackgroundFlow, before: SquareCrop, after: SquareCrop
-    ) -> bool:
+    def moved_against_body(self, later: Self, before: SquareCrop, after: SquareCrop) -> bool:
         """Whether a face has moved relative to what is near it, as a head does on its shoulders."""
         offsets = (self._corners - before.centre) / before.edge
         near = (np.abs(offsets) > 0.5) & (np.abs(offsets) < 2 * _BODY_EXTENT)
@@ -106,13 +99,10 @@ class BackgroundFlow:
     def _background_corners(self, face: SquareCrop) -> np.ndarray:
         """The corners that are clear of a face and its body."""
         offsets = (self._corners - face.centre) / abs(face.edge)
-        return np.asarray(
-            self._corners[(np.abs(offsets.real) > _BODY_EXTENT) | (offsets.imag < -_BODY_EXTENT)]
-        )
+        clear = (np.abs(offsets.real) > _BODY_EXTENT) | (offsets.imag < -_BODY_EXTENT)
+        return np.asarray(self._corners[clear])
 
-    def _flow_errors(
-        self, later: BackgroundFlow, corners: np.ndarray, guesses: np.ndarray
-    ) -> np.ndarray:
+    def _flow_errors(self, later: Self, corners: np.ndarray, guesses: np.ndarray) -> np.ndarray:
         """Each corner's distance in pixels from a guess, by pyramidal Lucas-Kanade. NaN if lost."""
         step = math.ceil(len(corners) / _MAX_CORNERS)
         starts, expected = (self._to_small(z[::step]) for z in (corners, guesses))
@@ -130,9 +120,8 @@ class BackgroundFlow:
         return np.asarray(np.where(found.ravel(), errors, np.nan))
 
     def _to_small(self, points: np.ndarray) -> Floats:
-        return np.asarray(
-            np.column_stack([points.real, points.imag]) / self._scale - 0.5, np.float32
-        )
+        xy = np.column_stack([points.real, points.imag])
+        return np.asarray(xy / self._scale - 0.5, np.float32)
 
     @cached_property
     def _corners(self) -> np.ndarray:

@@ -6,14 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from perception.estimator import FaceEstimate
-from perception.features import wrinkles
-from perception.features.geometric import (
-    distances,
-    frontalize,
-    mouth_features,
-    mouth_form,
-    unit_positions,
-)
+from perception.features import geometric, wrinkles
+from perception.features.geometric import frontalize
 from perception.features.wrinkles import SkinPatch, skin_patch
 from perception.geometry import AlignedFace
 from perception.reading import Floats, Picture
@@ -94,22 +88,22 @@ class FaceFeatures:
     @cached_property
     def distances(self) -> Floats:
         """The changes in D1 to D5."""
-        return self._change(distances)
+        return self._change(geometric.distances)
 
     @cached_property
     def mouth_form(self) -> Floats:
         """The changes in the lips' two angles and the mouth's proportion."""
-        return self._change(mouth_form)
+        return self._change(geometric.mouth_form)
 
     @cached_property
     def motion_units(self) -> Floats:
         """MOTION_UNITS, in centimetres."""
-        return self._change(unit_positions)
+        return self._change(geometric.unit_positions)
 
     @cached_property
     def mouth(self) -> Floats:
         """The changes in MOUTH_FEATURES, in centimetres."""
-        return self._change(mouth_features)
+        return self._change(geometric.mouth_features)
 
     @cached_property
     def nasal_wrinkles(self) -> Floats:

@@ -82,7 +82,7 @@ def mouth_form(shape: Floats) -> Floats:
     """Hupont, section 3.3: the angles, in radians, at which the lips rise and fall from the
     corners, and the mouth's height over its width. Y must be up.
 
-    The paper's figure of the mouth is not in its text, so these three are Mien's reading of it.
+    The paper's figure of the mouth is not in its text, so these three are an interpretation.
     """
     at = _points(shape)
     middle, half = (at["8.3"] + at["8.4"]) / 2, (at["8.3"] - at["8.4"]) / 2 or 1
@@ -148,15 +148,17 @@ MOTION_UNITS: Final = tuple(_UNITS)
 MIRRORED: Final = [0, 1, 4, 5, 2, 3, 7, 6, 9, 8, 11, 10]
 """The order of the units in a face's mirror image."""
 
-_HELPERS: Final[_Table] = {
+_EXTRA_UNITS: Final[_Table] = {
     "jaw_down": (_Y, _NOSE, (landmarks.CHIN,)),
     "lips_apart": (_Y, (landmarks.LIP_UPPER_INNER,), (landmarks.LIP_LOWER_INNER,)),
     "brows_together": (_X, (landmarks.RIGHT_BROW_INNER,), (landmarks.LEFT_BROW_INNER,)),
     "right_outer_brow_up": (_Y, (landmarks.RIGHT_BROW_MIDDLE,), (landmarks.RIGHT_EYE_OUTER,)),
     "left_outer_brow_up": (_Y, (landmarks.LEFT_BROW_MIDDLE,), (landmarks.LEFT_EYE_OUTER,)),
 }
-WIREFRAME_UNITS: Final = (*_UNITS, *_HELPERS)
-"""The paper's, then five that keep the wireframe on a face. No emotion is read from those."""
+WIREFRAME_UNITS: Final = (*_UNITS, *_EXTRA_UNITS)
+"""The paper's twelve, shared with `mesh` so that the same classifiers read both trackers; then five
+movements that the wireframe would otherwise have to explain with those. No emotion is read from the
+five."""
 
 
 def _readout(units: _Table) -> Floats:
@@ -167,7 +169,7 @@ def _readout(units: _Table) -> Floats:
     return rows.reshape(len(rows), -1)
 
 
-_READOUT, _WIREFRAME_READOUT = _readout(_UNITS), _readout(_UNITS | _HELPERS)
+_READOUT, _WIREFRAME_READOUT = _readout(_UNITS), _readout(_UNITS | _EXTRA_UNITS)
 
 
 def unit_positions(shape: Floats) -> Floats:

@@ -168,7 +168,7 @@ class MotionFilter:
         self._correction = AdaptiveSmoother(FACE_TIME_CONSTANT)
         self._gaze = GazeHold()
         self._angles: Triple | None = None
-        self._bias: Triple | None = None
+        self._bias: np.ndarray | None = None
         self._occlusion: float | None = None
 
     def __call__(
@@ -185,9 +185,9 @@ class MotionFilter:
         rotation, position = corrected_rotation(aligned, correction), head_position(aligned, size)
         if reference:
             rotation, position = reference(rotation, position)
-        aside, down, convergence = estimate.gaze.tolist()
+        gaze_yaw, gaze_pitch, convergence = estimate.gaze.tolist()
         lids = blinks(aligned, estimate)
-        looking = self._gaze(Gaze(aside, down), min(lids), elapsed)
+        gaze = self._gaze(Gaze(gaze_yaw, gaze_pitch), min(lids), elapsed)
         distance = abs(position[2]) + 0.1
         self._knees[-3:] = [knee * distance for knee in _POSITION_KNEES]
 
@@ -195,10 +195,10 @@ class MotionFilter:
         raw[:_SHAPES] = estimate.weights
         raw[_BLINKS] = lids
         angles = self._unbiased(euler_angles(rotation), estimate)
-        raw[_SHAPES:] = (*looking, max(convergence, 0), *angles, *position)
+        raw[_SHAPES:] = (*gaze, max(convergence, 0), *angles, *position)
         smooth = self._channels(raw, elapsed, self._knees, smoothing)
-        aside, down, convergence, yaw, pitch, roll, x, y, z = smooth[_SHAPES:].tolist()
-        weights, gaze = smooth[:_SHAPES].copy(), Gaze(aside, down)
+        gaze_yaw, gaze_pitch, convergence, yaw, pitch, roll, x, y, z = smooth[_SHAPES:].tolist()
+        weights, gaze = smooth[:_SHAPES].copy(), Gaze(gaze_yaw, gaze_pitch)
         set_eye_looks(weights, gaze, convergence)
         self._fade_occluded(weights, estimate, elapsed)
 
@@ -207,15 +207,13 @@ class MotionFilter:
         return FaceMotion(landmarks, bounding_box(landmarks), head, gaze, weights)
 
     def _unbiased(self, angles: Triple, estimate: FaceEstimate) -> Triple:
-        """A hand shifts the landmarks. The jump that it makes is taken off while it stays."""
+        """A hand over the mouth makes the pose jump, so that jump is subtracted while it stays."""
         if estimate.mouth_covered <= 0.5 or self._angles is None:
             self._angles, self._bias = angles, None
             return angles
         if self._bias is None:
-            jump = np.clip(np.subtract(angles, self._angles), -_MAX_BIAS, _MAX_BIAS).tolist()
-            self._bias = jump[0], jump[1], jump[2]
-        (yaw, pitch, roll), bias = angles, self._bias
-        return yaw - bias[0], pitch - bias[1], roll - bias[2]
+            self._bias = np.clip(np.subtract(angles, self._angles), -_MAX_BIAS, _MAX_BIAS)
+        return tuple((angles - self._bias).tolist())
 
     def _fade_occluded(self, weights: Floats, estimate: FaceEstimate, elapsed: float) -> None:
         occlusion = float(estimate.mouth_covered > 0.5)

@@ -36,16 +36,15 @@ def skin_patch(image: Picture, points: Floats, aligned: AlignedFace) -> SkinPatc
     x_axis = complex(aligned.rotation[0, 0], -aligned.rotation[1, 0]) or 1
     centimetre = aligned.scale * x_axis / abs(x_axis)
     crop = SquareCrop(aligned.origin + 1j * _BELOW_THE_EYES * centimetre, _CENTIMETRES * centimetre)
-    # Averaging several samples a pixel keeps a large face's pores from aliasing into wrinkles.
+    # Supersampling keeps a large face's pores from aliasing into wrinkles.
     side = SIZE * min(math.ceil(abs(crop.edge) / SIZE), _MAX_SUPERSAMPLING)
     colour = np.empty((side, side, 3), np.uint8)
     crop.cut(image, colour)
     grey = cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
     grey = cv2.resize(grey, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
     in_patch = ((points[:, 0] + 1j * points[:, 1] - crop.centre) / crop.edge + 0.5 + 0.5j) * SIZE
-    return SkinPatch(
-        np.asarray(grey), np.column_stack([in_patch.real, in_patch.imag]).astype(np.float32)
-    )
+    xy = np.column_stack([in_patch.real, in_patch.imag])
+    return SkinPatch(np.asarray(grey), xy.astype(np.float32))
 
 
 _OUTLINES = (
@@ -61,7 +60,7 @@ _INSET = 0.85
 _SHADING_WINDOW = 7
 _CONTRAST = 1000
 _MIN_EDGE = 120
-"""A Sobel response of 3% of the brightness a pixel. Otsu's method would split mere noise."""
+"""A Sobel response of 3% of the brightness per pixel. Otsu's method would split mere noise."""
 _EDGE_FLOOR = 0.05
 """Added to both sides of a ratio, since smooth skin has no edges to divide by."""
 _WAVELENGTH = 5.0
@@ -118,7 +117,7 @@ def edges(skin: SkinPatch) -> WrinkleEdges:
 
     right, left = skin.points[[landmarks.RIGHT_MOUTH_CORNER, landmarks.LEFT_MOUTH_CORNER]] @ (1, 1j)
     unroll = np.exp(-1j * np.angle(left - right))
-    # Squaring a gradient makes the two banks of a furrow agree, and conjugating mirrors a side.
+    # Squaring a gradient makes the two sides of a furrow agree, and conjugating mirrors a side.
     one, other = (
         (((dx[fold] + 1j * dy[fold]) * unroll) ** 2).sum()
         for fold in (found & masks[RIGHT_FOLD], found & masks[LEFT_FOLD])

@@ -13,7 +13,7 @@ from perception.tracking.base import FaceDetection
 _EXPIRE_AFTER: Final = 10.0
 """Seconds without a sign of life after which a face in a video counts as a picture."""
 _STATIC_AFTER = 1.3
-"""Seconds after which a face that has never given a sign counts as static."""
+"""Seconds after which a face that has shown no sign of life counts as static."""
 _ANIMATED_AFTER = 1.5
 """Seconds of movement that count as much as a change in the features. A picture may be carried."""
 _PERIOD, _UNTRACKED_PERIOD, _COOLDOWN = 0.09, 0.19, 3.0
@@ -22,7 +22,7 @@ _REPLACE_AFTER = 1.0
 """Seconds for which a new appearance must last to become the reference, as when a lamp is lit."""
 _NOISE_EVIDENCE, _CHANGE_EVIDENCE = 0.5, 0.1
 """The evidence that the source is a video, of the 1 needed, when the frame differs around an
-unchanged face: faintly, as sensor noise does, or strongly, as the next of some slides would too."""
+unchanged face: faintly, as sensor noise does, or strongly, as a slide show does too."""
 _STATIONARY_AFTER = 0.2
 """Seconds."""
 
@@ -113,13 +113,11 @@ class LivenessState:
 
     def is_at(self, frame: FrameCache, crop: SquareCrop) -> bool:
         """Whether the face in this crop is this one, unchanged."""
-        reference = self._reference
-        return bool(
-            reference and reference.template.compare(frame.image, crop).change is FaceChange.NONE
-        )
+        found = self._reference and self._reference.template.compare(frame.image, crop)
+        return found is not None and found.change is FaceChange.NONE
 
     def update(self, frame: FrameCache, tracked: SquareCrop | None, elapsed: float) -> bool:
-        """Whether the next frame gives a sign. `tracked` is where a tracker has the face."""
+        """Whether the next frame shows a sign of life. `tracked` is a tracker's crop of the face."""
         self._waited += elapsed
         self._since_sign += elapsed
         self._since_shaken += elapsed
@@ -241,14 +239,11 @@ class LivenessMonitor:
         self, frame: FrameCache, detections: Sequence[FaceDetection], elapsed: float
     ) -> list[LivenessState]:
         """The state of each face in the next frame. A face that is found again keeps its own."""
-        before, track_ids = self._tracked, {detection.track_id for detection in detections}
-        self._untracked += [
-            state for track_id, state in before.items() if track_id not in track_ids
-        ]
+        before, crops = self._tracked, {each.track_id: each.crop for each in detections}
+        self._untracked += [state for track_id, state in before.items() if track_id not in crops]
         self._tracked = {
-            detection.track_id: before.get(detection.track_id)
-            or self._recall(frame, detection.crop)
-            for detection in detections
+            track_id: before.get(track_id) or self._recall(frame, crop)
+            for track_id, crop in crops.items()
         }
         self._forget(elapsed)
         return list(self._tracked.values())

@@ -80,10 +80,8 @@ class FaceTemplate:
             warp = warp @ np.linalg.pinv(np.eye(3) + step)
             if np.abs(step[:2]).max() < _CONVERGED:
                 break
-        reference = self._patch.take(_FACE)
-        if current @ reference <= _MIN_CORRELATION * np.linalg.norm(current) * np.linalg.norm(
-            reference
-        ):
+        first = self._patch.take(_FACE)
+        if current @ first <= _MIN_CORRELATION * np.linalg.norm(current) * np.linalg.norm(first):
             return TemplateMatch(FaceChange.UNCLEAR, None)
         crop = _crop_of(warp)
         errors = _cell_rms(patch - (fit @ basis).reshape(_SIDE, _SIDE))
@@ -92,18 +90,14 @@ class FaceTemplate:
         if (excess := float((errors / (_NOISE * noise + self._tolerance)).max())) < 1:
             self._tilt = np.linalg.inv(_placement(crop)) @ warp
             return TemplateMatch(FaceChange.NONE, crop, error, excess)
-        deformed = error > _FEATURE_TO_RIM * self._rim_change(
-            sample, _sample(image, self._placement)
-        )
-        return TemplateMatch(
-            FaceChange.FEATURES if deformed else FaceChange.UNCLEAR, crop, error, excess
-        )
+        rim_change = self._rim_change(sample, _sample(image, self._placement))
+        change = FaceChange.FEATURES if error > _FEATURE_TO_RIM * rim_change else FaceChange.UNCLEAR
+        return TemplateMatch(change, crop, error, excess)
 
     def _rim_change(self, aligned: Picture, unaligned: Picture) -> float:
-        """Each cell may have gone with the head, or have stayed with the room."""
-        tints = np.array([_log_colours(aligned), _log_colours(unaligned)]) - _log_colours(
-            self._sample
-        )
+        """The rim's greatest change of colour. Each cell may move with the head, or stay put."""
+        tints = np.array([_log_colours(aligned), _log_colours(unaligned)])
+        tints -= _log_colours(self._sample)
         tints -= np.median(tints[0][_FEATURES], axis=0)
         return float(np.abs(tints[:, _RIM]).max(axis=2).min(axis=0).max())
 
