@@ -148,7 +148,7 @@ class Estimator:
         personal, generic = rows
         _, at_neutral, network_logit, _ = personal[COLUMNS["flags"]].tolist()
         mouth_covered, looks_neutral, _, eyes_covered = generic[COLUMNS["flags"]].tolist()
-        looks_neutral = _sigmoid(looks_neutral)
+        looks_neutral = sigmoid(looks_neutral)
         log_distance = 0.0
         if confidence:
             offset = self._fitted["identity"] @ (embedding - neutral)
@@ -167,11 +167,11 @@ class Estimator:
             generic[COLUMNS["correction"]],  # so that pose does not drift as the neutral is learned
             classes,
             personal[COLUMNS["mouth"]],
-            _sigmoid(mouth_covered),
-            _sigmoid(eyes_covered),
-            _sigmoid(at_neutral),
+            sigmoid(mouth_covered),
+            sigmoid(eyes_covered),
+            sigmoid(at_neutral),
             looks_neutral,
-            _sigmoid(mismatch),
+            sigmoid(mismatch),
         )
 
 
@@ -181,5 +181,5 @@ def shipped_estimator() -> Estimator:
     return Estimator()
 
 
-def _sigmoid(logit: float) -> float:
+def sigmoid(logit: float) -> float:
     return 0.5 + 0.5 * math.tanh(logit / 2)

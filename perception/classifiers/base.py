@@ -90,10 +90,6 @@ class ClassifierSet:
     _mouth: Callable[[FaceFeatures, float], Mouth]
 
     def __init__(self, methods: Methods) -> None:
-        self.select(methods)
-
-    def select(self, methods: Methods) -> None:
-        """Start afresh with these methods."""
         self.methods = methods
         self._emotion = resolve_name(names.EMOTION_METHODS[methods.classifier])()
         self._valence = resolve_name(names.VALENCE_METHODS[methods.valence])()

@@ -71,7 +71,7 @@ class GaussianBayes:
     @staticmethod
     def log_likelihoods(units: Floats, model: BayesParameters) -> Floats:
         """Each class's log density, for one row of units or for many."""
-        return _gaussian_log_density(units[..., None, :] - model["centres"], model["spreads"])
+        return gaussian_log_density(units[..., None, :] - model["centres"], model["spreads"])
 
 
 def by_class(units: Floats, labels: Labels) -> list[Floats]:
@@ -83,7 +83,7 @@ def pooled_spreads(variances: NDArray[np.floating], pooling: float) -> Floats:
     return np.asarray(np.sqrt(np.maximum(pooled, _MIN_VARIANCE)))
 
 
-def _gaussian_log_density(errors: Floats, spreads: Floats) -> Floats:
+def gaussian_log_density(errors: Floats, spreads: Floats) -> Floats:
     """The log density of independent Gaussian errors, which run along the last axis."""
     return np.asarray(-0.5 * ((errors / spreads) ** 2 + np.log(2 * np.pi * spreads**2)).sum(-1))
 
@@ -150,7 +150,7 @@ class TreeAugmentedBayes(GaussianBayes):
     def log_likelihoods(units: Floats, model: BayesParameters) -> Floats:
         errors = units[..., None, :] - model["centres"]
         inherited = model["slopes"] * errors[..., model["parents"].astype(np.intp)]
-        return _gaussian_log_density(errors - inherited, model["spreads"])
+        return gaussian_log_density(errors - inherited, model["spreads"])
 
 
 def mutual_information(covariances: NDArray[np.floating], priors: NDArray[np.floating]) -> Floats:

@@ -5,13 +5,12 @@ many frames of each class, and here one image is enough. A face goes to the near
 to a lower or higher intensity. One that is like no example keeps its generic labels.
 """
 
-import math
 from typing import Final
 
 import numpy as np
 
 from perception.classifiers.base import FaceLabels
-from perception.estimator import FaceEstimate, Measurement, shipped_estimator
+from perception.estimator import FaceEstimate, Measurement, shipped_estimator, sigmoid
 from perception.landmarks import COARSE, FINE
 from perception.names import EXPRESSIVE, NOT_GAZE, Emotion, Expression
 from perception.profile import Profile
@@ -139,7 +138,7 @@ class ExemplarClassifier:
         share += untaught_mass * min(_STRICT - share, 0)
         allowed = neutral * share + _GATE_MARGIN * (1 - 2 * talking)
         unexplained = min(float(combined.min()), neutral)
-        return 0.5 + 0.5 * math.tanh((allowed - unexplained) / (2 * _GATE_SOFTNESS))
+        return sigmoid((allowed - unexplained) / _GATE_SOFTNESS)
 
     def _probabilities(self, distances: Floats, from_neutral: Floats, generic: Floats) -> Floats:
         # Logarithms let a group that a change of lighting has upset count for little.

@@ -160,9 +160,6 @@ class MotionFilter:
     """One face's smoothing. The first frame passes through as it is."""
 
     def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
         self._channels, self._knees = AdaptiveSmoother(_TIME_CONSTANTS), _KNEES.copy()
         self._points = AdaptiveSmoother(FACE_TIME_CONSTANT)
         self._correction = AdaptiveSmoother(FACE_TIME_CONSTANT)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from perception.estimator import FaceEstimate, Measurement, shipped_estimator
+from perception.profile import Profile
 from perception.reading import Floats
 
 MAY_BE_NEUTRAL = 0.25
@@ -71,7 +72,7 @@ class NeutralLearner:
         if self.taken:
             weight = estimate.at_neutral**8 * (estimate.at_neutral > 0.5)
         else:
-            # A frame must match the neutral so far, except in as far as it looks more neutral.
+            # A frame must match the neutral so far, except insofar as it looks more neutral.
             better = 1 - self._quality / quality if quality > self._quality else 0
             weight = (quality * max(estimate.at_neutral, better)) ** 2
         if weight * elapsed < 1e-9:
@@ -109,9 +110,9 @@ class StoredNeutral:
     blendshapes and, if it was `confirmed`, the labels of someone who arrives with an expression.
     """
 
-    def __init__(self, face: Measurement, *, learned: bool, confirmed: bool) -> None:
-        self.face, self.learned = face, learned
-        self.gives_labels, self.matched = learned and confirmed, False
+    def __init__(self, profile: Profile) -> None:
+        self.face, self.learned = profile.neutral_face(), profile.learned
+        self.gives_labels, self.matched = profile.learned and profile.confirmed, False
         self._mismatch: float | None = None
 
     def compare(self, face: Measurement, learner: NeutralLearner, elapsed: float) -> FaceEstimate:

@@ -117,7 +117,7 @@ class LivenessState:
         return found is not None and found.change is FaceChange.NONE
 
     def update(self, frame: FrameCache, tracked: SquareCrop | None, elapsed: float) -> bool:
-        """Whether the next frame shows a sign of life. `tracked` is a tracker's crop of the face."""
+        """Whether the next frame shows a sign of life. `tracked` is the tracker's crop, if any."""
         self._waited += elapsed
         self._since_sign += elapsed
         self._since_shaken += elapsed

@@ -85,13 +85,12 @@ class AttentionMesh:
         self._stem = LiteRtNetwork(stem, (1, _MIDDLE, _MIDDLE, 3))
         self._trunk, self._heads = LiteRtNetwork(trunk), LiteRtNetwork(heads)
         lips, right_eye, left_eye = subsets = [region["subset_idxs"] for region in regions]
-        # One row per region: the two points that give its rotation, then the points that can bound it.
-        self._regions = np.array(
-            [
-                [region["left_rotation_idx"], region["right_rotation_idx"], *subset[outer]]
-                for region, subset, outer in zip(regions, subsets, _OUTERMOST, strict=True)
-            ]
-        )
+        # One row per region: the two points that give its rotation, then those that can bound it.
+        rows = [
+            [region["left_rotation_idx"], region["right_rotation_idx"], *subset[outer]]
+            for region, subset, outer in zip(regions, subsets, _OUTERMOST, strict=True)
+        ]
+        self._regions = np.array(rows)
         refined = ([*lips], [*right_eye, *_IRISES[0]], [*left_eye, *_IRISES[1]])
         self._refined = np.concatenate(refined)
         self._face, self._middle = self._stem.inputs[0][0], self._stem.outputs[1][0]

@@ -71,10 +71,10 @@ class MeshObserver(FaceObserver[MeshDetection]):
         return min(mismatches) if has_neutral else None
 
     def select(self, methods: Methods) -> None:
-        self._classifiers.select(methods)
+        self._classifiers = ClassifierSet(methods)
 
     def interrupt(self) -> None:
-        self._motion.reset()
+        self._motion = MotionFilter()
 
     def take_neutral(self) -> None:
         profile = self.current_profile()
@@ -83,8 +83,7 @@ class MeshObserver(FaceObserver[MeshDetection]):
 
     def set_profile(self, profile: Profile, exemplars: ExemplarClassifier | None) -> None:
         self._reference_pose, self._exemplars = profile.reference_pose(), exemplars
-        face = profile.neutral_face()
-        self._stored = StoredNeutral(face, learned=profile.learned, confirmed=profile.confirmed)
+        self._stored = StoredNeutral(profile)
 
     def current_profile(self) -> Profile:
         face = self.measurement
@@ -145,4 +144,4 @@ class MeshObserver(FaceObserver[MeshDetection]):
     def _adopt(self, face: Measurement) -> None:
         self._neutral.adopt(face, taken=self._reference_pose is not None)
         self._stored, self._baseline, self.is_owner = None, NeutralBaseline(), True
-        self._motion.reset()
+        self._motion = MotionFilter()
