@@ -61,8 +61,8 @@ class LiteRtGraph:
             options = schema.ReshapeOptionsT(newShape=[1, size])
             flat.append(self._add("RESHAPE", options, [source], size))
         total = sum(self._graph.tensors[i].shape[1] for i in flat)
-        options = schema.ConcatenationOptionsT(axis=1)
-        self._index[name] = self._add("CONCATENATION", options, flat, total)
+        end_to_end = schema.ConcatenationOptionsT(axis=1)
+        self._index[name] = self._add("CONCATENATION", end_to_end, flat, total)
 
     def _add(self, operator: str, options: Any, inputs: list[int], size: int) -> int:
         kind = getattr(schema.BuiltinOperator, operator)

@@ -113,8 +113,9 @@ class LivenessState:
 
     def is_at(self, frame: FrameCache, crop: SquareCrop) -> bool:
         """Whether the face in this crop is this one, unchanged."""
-        found = self._reference and self._reference.template.compare(frame.image, crop)
-        return found is not None and found.change is FaceChange.NONE
+        if not self._reference:
+            return False
+        return self._reference.template.compare(frame.image, crop).change is FaceChange.NONE
 
     def update(self, frame: FrameCache, tracked: SquareCrop | None, elapsed: float) -> bool:
         """Whether the next frame shows a sign of life. `tracked` is the tracker's crop, if any."""
