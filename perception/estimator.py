@@ -7,11 +7,12 @@ with the embedding of the person's own neutral face.
 
 import math
 from functools import cache
+from itertools import accumulate, pairwise
 from typing import Final, NamedTuple
 
 import numpy as np
 
-from perception import landmarks as landmarks
+from perception import landmarks
 from perception.geometry import AlignedFace, ProcrustesAligner
 from perception.landmarks import COARSE, DEEP, FINE
 from perception.litert import DenseLayer, DenseNetwork
@@ -42,10 +43,8 @@ OUTPUTS: Final = {
 }
 """The network's outputs, in order, and how many numbers each has."""
 
-_ENDS = np.cumsum(list(OUTPUTS.values())).tolist()
-COLUMNS: Final = {
-    name: slice(end - OUTPUTS[name], end) for name, end in zip(OUTPUTS, _ENDS, strict=True)
-}
+_SPANS = pairwise(accumulate(OUTPUTS.values(), initial=0))
+COLUMNS: Final = {name: slice(*span) for name, span in zip(OUTPUTS, _SPANS, strict=True)}
 _ROW_WEIGHTS = np.array([0.7, 0.3], np.float32)
 """The weights, in the class logits, of the outputs with and without the neutral. The second was
 trained directly on real photos, and makes different errors."""
@@ -95,7 +94,11 @@ class FaceEstimate(NamedTuple):
 
 
 class Estimator:
-    """Both stages of the network. It holds no state about any face, and is thread-safe."""
+    """Both stages of the network. It holds no state about any face, and is thread-safe.
+
+    It reads the mesh network's feature maps, not pixels: a convolutional network on the pixels is
+    no more accurate, and takes ten times as long to train.
+    """
 
     def __init__(self) -> None:
         self._align = ProcrustesAligner(parameters("mean_face")["shape"])
@@ -145,7 +148,7 @@ class Estimator:
         personal, generic = rows
         _, at_neutral, network_logit, _ = personal[COLUMNS["flags"]].tolist()
         mouth_covered, looks_neutral, _, eyes_covered = generic[COLUMNS["flags"]].tolist()
-        looks_neutral = _sigmoid(looks_neutral)
+        looks_neutral = sigmoid(looks_neutral)
         log_distance = 0.0
         if confidence:
             offset = self._fitted["identity"] @ (embedding - neutral)
@@ -164,11 +167,11 @@ class Estimator:
             generic[COLUMNS["correction"]],  # so that pose does not drift as the neutral is learned
             classes,
             personal[COLUMNS["mouth"]],
-            _sigmoid(mouth_covered),
-            _sigmoid(eyes_covered),
-            _sigmoid(at_neutral),
+            sigmoid(mouth_covered),
+            sigmoid(eyes_covered),
+            sigmoid(at_neutral),
             looks_neutral,
-            _sigmoid(mismatch),
+            sigmoid(mismatch),
         )
 
 
@@ -178,5 +181,5 @@ def shipped_estimator() -> Estimator:
     return Estimator()
 
 
-def _sigmoid(logit: float) -> float:
+def sigmoid(logit: float) -> float:
     return 0.5 + 0.5 * math.tanh(logit / 2)
