@@ -29,9 +29,12 @@ class FaceFrame(NamedTuple):
 
     def moved(self, x: float, y: float, log_scale: float = 0, angle: float = 0) -> FaceFrame:
         """Shifted along its own axes, scaled by a logarithm and rotated by radians."""
-        return FaceFrame(
-            self.to_image(complex(x, y)), self.centimetre * cmath.exp(complex(log_scale, angle))
-        )
+        centimetre = self.centimetre * cmath.exp(complex(log_scale, angle))
+        return FaceFrame(self.to_image(complex(x, y)), centimetre)
+
+    def zoomed(self, factor: float) -> FaceFrame:
+        """The same frame, in the image enlarged by `factor`."""
+        return FaceFrame(factor * self.origin, factor * self.centimetre)
 
     def step_to(self, other: FaceFrame) -> tuple[float, float, float, float]:
         """What `moved` takes to reach another frame."""
@@ -62,6 +65,7 @@ class SamplingWindow(NamedTuple):
 
     @property
     def step(self) -> float:
+        """Centimetres from one sample to the next."""
         return self.span / self.samples
 
     def to_face(self, sample: complex) -> complex:

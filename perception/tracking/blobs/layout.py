@@ -1,7 +1,6 @@
 """Verifying a face and refining its frame, by linear models on HOG features. Not in the paper.
 
-HOG is the histogram of oriented gradients. The models are fitted by least squares or by logistic
-regression.
+HOG is the histogram of oriented gradients. The models are ridge and logistic regressions.
 """
 
 from functools import cache
@@ -86,26 +85,26 @@ class LayoutRegressor:
 
     def __init__(self, model: dict[str, Floats] | None = None) -> None:
         model = model or parameters("blobs_layout")
-        self._rough, self._fine = (
+        self._coarse, self._fine = (
             (np.ascontiguousarray(model[name][:, :-1]), model[name][:, -1].copy())
             for name in ("rough", "fine")
         )
 
     def fit_coarse(self, image: Picture, frame: FaceFrame) -> FaceLayout:
-        """From up to a sixth of a face away."""
-        weights, constants = self._rough
+        """Refine a frame that is off by up to a sixth of a face."""
+        weights, intercepts = self._coarse
         for _ in range(2):
-            step = weights @ hog_features(COARSE_WINDOW.cut(image, frame)) + constants
+            step = weights @ hog_features(COARSE_WINDOW.cut(image, frame)) + intercepts
             frame = frame.moved(*step.tolist())
         return self.fit_fine(image, frame)
 
     def fit_fine(self, image: Picture, frame: FaceFrame) -> FaceLayout:
-        """From up to a centimetre or two away."""
-        weights, constants = self._fine
+        """Refine a frame that is off by up to a centimetre or two."""
+        weights, intercepts = self._fine
         for _ in range(3):
-            outputs = (weights @ hog_features(FINE_WINDOW.cut(image, frame)) + constants).tolist()
-            x, y, log_scale, angle, *pairs, correlation = outputs
+            outputs = (weights @ hog_features(FINE_WINDOW.cut(image, frame)) + intercepts).tolist()
+            x, y, log_scale, angle, *pairs, face_logit = outputs
             frame = frame.moved(x, y, log_scale, angle)
             if abs(complex(x, y)) + 6 * abs(complex(log_scale, angle)) < _CONVERGED:
                 break
-        return FaceLayout(frame, correlation, *map(complex, pairs[::2], pairs[1::2], strict=True))
+        return FaceLayout(frame, face_logit, *map(complex, pairs[::2], pairs[1::2], strict=True))

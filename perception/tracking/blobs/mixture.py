@@ -9,7 +9,6 @@ holds a component's weight, mean and covariance at once, and its inverse gives M
 """
 
 from functools import cache
-from typing import Final
 
 import cv2
 import numpy as np
@@ -38,11 +37,6 @@ def moment_matrices(weights: np.ndarray, means: np.ndarray, covariances: np.ndar
     return np.asarray(weights[:, None, None] * sums)
 
 
-def _log_sum_exp(logs: Floats) -> Floats:
-    top = logs.max(axis=0)
-    return np.asarray(top + np.log(np.exp(np.maximum(logs - top, -30)).sum(axis=0)))
-
-
 class ColourMixture:
     """An immutable Gaussian mixture, so that a prior can be shared.
 
@@ -58,7 +52,7 @@ class ColourMixture:
         self._peaks = np.log(self.weights) - scales / 2
         forms = -0.5 * np.linalg.inv(self._moments).reshape(len(sums), -1)
         forms[:, -1] += self._peaks + 0.5
-        self.forms: Floats = forms.astype(np.float32)
+        self._forms: Floats = forms.astype(np.float32)
         """Times `outer_products`, each component's weighted log density."""
 
     @classmethod
@@ -76,7 +70,13 @@ class ColourMixture:
         return np.asarray(self._moments[:, :-1, :-1] - self.means[:, :, None] * self.means[:, None])
 
     def log_density(self, data: Floats) -> Floats:
-        return _log_sum_exp(self.forms @ data)
+        logs = self._forms @ data
+        top = logs.max(axis=0)
+        return np.asarray(top + np.log(np.exp(np.maximum(logs - top, -30)).sum(axis=0)))
+
+    def max_log_density(self, data: Floats) -> Floats:
+        """A quicker `log_density`, from each sample's likeliest component alone."""
+        return np.asarray((self._forms @ data).max(axis=0))
 
     def marginal(self, features: list[int]) -> ColourMixture:
         kept = [*features, -1]
@@ -84,40 +84,36 @@ class ColourMixture:
 
     def averaged_with(self, data: Floats) -> ColourMixture:
         """Equation 1: each component and the user's own, weighted by their precisions."""
-        sums = 0.02 * self.sums + self._expected_sums(data, self.forms @ data)
+        sums = 0.02 * self.sums + self._expected_sums(data, self._forms @ data)
         weights = sums[:, -1, -1]
         means = sums[:, :-1, -1] / weights[:, None]
         own = sums[:, :-1, :-1] / weights[:, None, None] - means[:, :, None] * means[:, None]
         user, general = np.linalg.inv(own + np.diag(self.floor)), np.linalg.inv(self.covariances)
         covariances = np.linalg.inv(user + general)
         means = covariances @ (user @ means[..., None] + general @ self.means[..., None])
-        return ColourMixture(
-            moment_matrices(weights + self.weights, means[..., 0], covariances), self.floor
-        )
+        sums = moment_matrices(weights + self.weights, means[..., 0], covariances)
+        return ColourMixture(sums, self.floor)
 
     def updated(self, data: Floats, rate: float, max_components: int) -> ColourMixture:
-        """Online EM, equations 3 to 6, a frame's pixels at a time, with old frames fading by
-        `rate`.
+        """Online EM, equations 3 to 6, with old frames fading by `rate`.
 
+        The paper takes a pixel at a time; a frame at a time is faster.
         If many samples are outliers to every component, a new one starts at the median outlier.
         Once there are `max_components`, it replaces the lightest.
         """
-        logs = self.forms @ data
+        logs = self._forms @ data
         distances = 2 * (self._peaks[:, None] - logs).min(axis=0)
         outliers = np.flatnonzero(distances > _OUTLIER_DISTANCE)
         grown = self
         if len(outliers) > _MANY_OUTLIERS * len(distances):
             median = outliers[np.argsort(distances[outliers])[len(outliers) // 2]]
-            new = (
-                data[:, median].reshape(self.sums.shape[1:])
-                + np.diag([*self.floor, 0]) * _NEW_SPREAD
-            )
+            covariance = np.diag([*self.floor, 0]) * _NEW_SPREAD
+            new = data[:, median].reshape(self.sums.shape[1:]) + covariance
             heaviest = self.sums[np.argsort(-self.weights)[: max_components - 1]]
             grown = ColourMixture(np.concatenate([heaviest, _NEW_WEIGHT * new[None]]), self.floor)
-            logs = grown.forms @ data
-        return ColourMixture(
-            (1 - rate) * grown.sums + rate * grown._expected_sums(data, logs), self.floor
-        )
+            logs = grown._forms @ data
+        sums = (1 - rate) * grown.sums + rate * grown._expected_sums(data, logs)
+        return ColourMixture(sums, self.floor)
 
     def _expected_sums(self, data: Floats, logs: Floats) -> np.ndarray:
         """The E step: the sufficient statistics that these samples alone would give."""
@@ -126,10 +122,9 @@ class ColourMixture:
         return np.asarray((responsibilities @ data.T).reshape(self.sums.shape))
 
 
-_DROP = 0.5
+_STALE_DROP, _COLLAPSED_DROP = 0.5, 6.0
 """In mean log density."""
-_COLLAPSE = 6.0
-_RATE = 0.5
+_RATE, _COLLAPSED_RATE = 0.5, 0.9
 
 
 class AdaptiveMixture:
@@ -146,23 +141,20 @@ class AdaptiveMixture:
 
     @property
     def stale(self) -> bool:
-        return self._drop > _DROP
+        return self._drop > _STALE_DROP
 
     @property
     def collapsed(self) -> bool:
-        """As when the light has changed, or the thing has gone."""
-        return self._drop > _COLLAPSE
+        """As when the light has changed, or what it modelled has gone."""
+        return self._drop > _COLLAPSED_DROP
 
     def learn(self, data: Floats) -> None:
-        self.mixture = self.mixture.updated(
-            data, 0.9 if self.collapsed else _RATE, self._max_components
-        )
+        rate = _COLLAPSED_RATE if self.collapsed else _RATE
+        self.mixture = self.mixture.updated(data, rate, self._max_components)
         self._best, self._drop = -float("inf"), 0.0
 
 
 REDNESS, GREENNESS, BRIGHTNESS = range(3)
-FEATURES: Final = 5
-"""Those three, then x and y in centimetres."""
 
 _DARK = 9
 """Added to the channels' sum, so that the noise of a black pixel is not taken for colour."""
@@ -172,7 +164,7 @@ _MIN_CHROMA = 4
 
 
 def colours(image: Picture) -> Floats:
-    """The first three features, a row each, of every pixel."""
+    """The REDNESS, GREENNESS and BRIGHTNESS of every pixel, a row each."""
     rows = np.asarray(_MIXING @ image.reshape(-1, 3).T.astype(np.float32), np.float32)
     rows[BRIGHTNESS] += _DARK
     rows[:BRIGHTNESS] /= rows[BRIGHTNESS]
@@ -181,8 +173,8 @@ def colours(image: Picture) -> Floats:
 
 
 def samples(colours: Floats, positions: np.ndarray) -> Floats:
-    """Colours and complex positions, as homogeneous columns."""
-    rows = np.ones((FEATURES + 1, len(positions)), np.float32)
+    """Colours and complex positions, as columns: the three colours, x and y in cm, and 1."""
+    rows = np.ones((6, len(positions)), np.float32)
     rows[:3], rows[3], rows[4] = colours, positions.real, positions.imag
     return rows
 

@@ -37,7 +37,7 @@ _REGIONS = np.array([_ABOVE, _BEYOND & (_GRID.real < 0), _BEYOND & (_GRID.real >
 _SKIN = np.flatnonzero(_ABOVE | _BEYOND)
 _SKIN_MEAN = ((_ABOVE | _BEYOND) / len(_SKIN)).astype(np.float32)
 _SKIN_FLOOR = np.array([0.012, 0.012, 0.009, 12, 12])
-_SKIN_ODDS, _INSIDE_ODDS = 1.8, -0.5
+_SKIN_LOGIT, _INSIDE_LOGIT = 1.8, -0.5
 """Log prior odds against the lips."""
 _MIN_AREA = 1.0 / MOUTH_WINDOW.step**2
 _SKIN_COMPONENTS = 5
@@ -73,11 +73,8 @@ class MouthBlob(NamedTuple):
 
 
 def _in_centimetres(outline: np.ndarray) -> Floats:
-    corner = MOUTH_WINDOW.to_face(0j)
-    return np.asarray(
-        outline[:, 0] * (MOUTH_WINDOW.step, -MOUTH_WINDOW.step) + (corner.real, -corner.imag),
-        np.float32,
-    )
+    corner, step = MOUTH_WINDOW.to_face(0j), MOUTH_WINDOW.step
+    return np.asarray(outline[:, 0] * (step, -step) + (corner.real, -corner.imag), np.float32)
 
 
 def mouth_frame(layout: FaceLayout) -> FaceFrame:
@@ -99,7 +96,7 @@ class MouthPredictor:
         self._last: complex | None = None
 
     def correct(self, observed: complex | None) -> None:
-        """Without confidence, it starts again from the face's proportions."""
+        """When its confidence is lost, it starts again from where a face's proportions put it."""
         error = _MAX_ERROR
         if observed is not None:
             error = max(abs(observed - self.centre), abs(observed) - _MAX_ERROR)
@@ -116,11 +113,10 @@ class MouthSegmenter:
 
     def __init__(self, patch: Picture) -> None:
         observed = outer_products(mouth_samples(patch))
-        self.skin = AdaptiveMixture(
-            ColourMixture.of_parts(observed, _REGIONS, _SKIN_FLOOR), _SKIN_COMPONENTS
-        )
+        skin = ColourMixture.of_parts(observed, _REGIONS, _SKIN_FLOOR)
+        self.skin = AdaptiveMixture(skin, _SKIN_COMPONENTS)
         self.lips, self._inside = prior("lips"), prior("inside")
-        self.prediction, self._since = MouthPredictor(), 0.0
+        self.prediction, self._since_update = MouthPredictor(), 0.0
         # The inside keeps its general model, since a first image seldom shows it.
         lips = observed[:, self._segment(observed)[0].ravel() == LIPS]
         if lips.shape[1] > _MIN_AREA:
@@ -139,27 +135,25 @@ class MouthSegmenter:
         )
         self.prediction.correct(MOUTH_WINDOW.to_face(blob.centre) if blob else None)
         self.skin.record_fit(skin_fit)
-        self._since += elapsed
-        if self.skin.stale and self._since > _UPDATE_PERIOD:
+        self._since_update += elapsed
+        if self.skin.stale and self._since_update > _UPDATE_PERIOD:
             self.skin.learn(observed[:, _SKIN])
-            self._since = 0.0
+            self._since_update = 0.0
         return MouthBlob(frame, support, blob)
 
     def _segment(self, observed: Floats) -> tuple[Support, float]:
         """The most likely class of each pixel, and how well the skin fits."""
-        skin, lips, inside = (
-            (each.forms @ observed).max(axis=0)
-            for each in (self.skin.mixture, self.lips, self._inside)
-        )
-        inside += _INSIDE_ODDS
+        mixtures = self.skin.mixture, self.lips, self._inside
+        skin, lips, inside = (each.max_log_density(observed) for each in mixtures)
+        inside += _INSIDE_LOGIT
         support = (inside > lips).view(np.uint8) + np.uint8(LIPS)
-        support *= np.maximum(lips, inside) > skin + _SKIN_ODDS
+        support *= np.maximum(lips, inside) > skin + _SKIN_LOGIT
         return support.reshape(MOUTH_WINDOW.samples, -1), float(np.maximum(skin, -25) @ _SKIN_MEAN)
 
 
 MOUTH_SHAPES: Final = ("mouthSmile", "mouthFrown", "jawOpen", "mouthUpperUp")
 """The last of the features, after MOUTH_FEATURES. One without a side is both sides' mean."""
-OF_SHAPES: Final = slice(len(MOUTH_FEATURES), None)
+SHAPE_FEATURES: Final = slice(len(MOUTH_FEATURES), None)
 
 _NEUTRAL_LIMITS = np.array([0.45, 0.55, 0.25, 0.6], np.float32)
 """How far anyone's neutral mouth may seem to show each shape."""
@@ -192,8 +186,9 @@ class MouthMeasurer:
         self._weights = parameters("blobs_mouth")["readout"]
         self._segmenter: MouthSegmenter | None = None
 
-    def __call__(self, patch: Picture, frame: FaceFrame, elapsed: float) -> MouthMeasurement | None:
-        """From MOUTH_WINDOW, sampled in `frame`. None if the mouth is occluded."""
+    def __call__(self, image: Picture, frame: FaceFrame, elapsed: float) -> MouthMeasurement | None:
+        """Measure the mouth at a `mouth_frame`. None if it is occluded."""
+        patch = MOUTH_WINDOW.cut(image, frame)
         outputs = self._weights[:, :-1] @ hog_features(patch) + self._weights[:, -1]
         if outputs[-1] > 0:
             return None
@@ -224,10 +219,10 @@ class NeutralMouth:
         self._seconds = math.inf
 
     def learn(self, features: Floats, changes: MouthChanges, elapsed: float) -> None:
-        shown = np.maximum(features[OF_SHAPES], 0) / _NEUTRAL_LIMITS
+        shown = np.maximum(features[SHAPE_FEATURES], 0) / _NEUTRAL_LIMITS
         weight = elapsed * math.exp(-(float(shown @ shown) ** 2))
         if changes.personal:
-            moved = np.maximum(changes.mouth[OF_SHAPES], 0) / _MOTION_SCALES
+            moved = np.maximum(changes.mouth[SHAPE_FEATURES], 0) / _MOTION_SCALES
             weight *= _OUTLIER_WEIGHT + math.exp(-float(moved @ moved))
         if self._seconds < math.inf:
             self._seconds = min(self._seconds, _MEMORY) + weight

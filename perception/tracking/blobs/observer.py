@@ -35,7 +35,7 @@ from perception.tracking.blobs.layout import FaceLayout
 from perception.tracking.blobs.mouth import (
     MOUTH_SHAPES,
     MOUTH_WINDOW,
-    OF_SHAPES,
+    SHAPE_FEATURES,
     MouthBlob,
     MouthMeasurement,
     MouthMeasurer,
@@ -46,9 +46,10 @@ from perception.tracking.blobs.segmentation import FACE_WINDOW, Blob, SkinSegmen
 from perception.tracking.blobs.tracker import BlobDetection, BlobTracker
 
 _SIDE = 112
+"""Pixels along the overlay's support map."""
 
 
-def _within(support: Support, blob: Blob | None) -> Support:
+def _masked(support: Support, blob: Blob | None) -> Support:
     mask = np.zeros_like(support)
     if blob:
         cv2.fillPoly(mask, [blob.outline], (1,))
@@ -66,14 +67,14 @@ def _overlay(skin: SkinSegmentation, mouth: MouthBlob | None) -> TrackerOverlay:
     side = abs(crop.edge)
     corner, step = crop.centre - side * (0.5 + 0.5j), side / _SIDE
     whole, lines = np.zeros((_SIDE, _SIDE), np.uint8), []
-    for window, (frame, support, blob) in [
-        (FACE_WINDOW, skin),
-        *([(MOUTH_WINDOW, mouth)] if mouth else []),
-    ]:
+    for window, segmentation in ((FACE_WINDOW, skin), (MOUTH_WINDOW, mouth)):
+        if segmentation is None:
+            continue
+        frame, support, blob = segmentation
         across = window.step * frame.centimetre / step
         first = (frame.to_image(window.to_face(0j)) - corner) / step - (0.5 + 0.5j)
         matrix = affine(across, 1j * across, first)
-        layer = cv2.warpAffine(_within(support, blob), matrix, whole.shape, flags=cv2.INTER_NEAREST)
+        layer = cv2.warpAffine(_masked(support, blob), matrix, whole.shape, flags=cv2.INTER_NEAREST)
         whole = np.maximum(whole, layer).astype(np.uint8)
         lines += [_ellipse(blob, window, frame)] if blob else []
     return TrackerOverlay(tuple(lines), whole, Box(corner.real, corner.imag, side, side))
@@ -99,7 +100,7 @@ _TIME_CONSTANTS = np.array(
 
 
 class BlobObserver(FaceObserver[BlobDetection]):
-    """It reports nine landmarks, with no depth.
+    """Reports nine landmarks, with no depth.
 
     They are the point between the eyes, the ends of the face's axes, and those of the mouth's box.
     Each four start at the image's left and go clockwise. Those of an occluded mouth stay where they
@@ -144,17 +145,15 @@ class BlobObserver(FaceObserver[BlobDetection]):
     ) -> FaceObservation:
         layout, frame = detection.layout, mouth_frame(detection.layout)
         readable = detection.clear and layout.yaw_offset < _MAX_OFFSET
-        measured = (
-            self._measurer(MOUTH_WINDOW.cut(image, frame), frame, elapsed) if readable else None
-        )
-        self._measured, shapes = measured, [0.0] * len(MOUTH_SHAPES)
+        measured = self._measured = self._measurer(image, frame, elapsed) if readable else None
+        shapes = [0.0] * len(MOUTH_SHAPES)
         mouth, probabilities = Mouth.NEUTRAL, {Mouth.NEUTRAL: 1.0}
         if measured:
             changes = self._neutral.changes(measured.features)
             if stable and layout.yaw_offset < _MAX_LEARNING_OFFSET:
                 self._neutral.learn(measured.features, changes, elapsed)
             mouth, probabilities = self._hmm(changes, elapsed), self._hmm.probabilities()
-            shapes = (_GAIN * (changes.mouth[OF_SHAPES] - _NOISE)).clip(0, 1).tolist()
+            shapes = (_GAIN * (changes.mouth[SHAPE_FEATURES] - _NOISE)).clip(0, 1).tolist()
             self._bounds = measured.blob.bounds() or self._bounds
         motion = self._motion(layout, shapes, (image.shape[1], image.shape[0]), elapsed)
         workings = partial(_overlay, detection.skin, measured.blob if measured else None)
@@ -175,24 +174,18 @@ class BlobObserver(FaceObserver[BlobDetection]):
         )
         raw = np.concatenate([pairs.view(np.float32), np.array(shapes, np.float32)])
         smooth = self._smoother(raw, elapsed, knees, self.smoothing)
-        origin, scale, middle, sides, low, high = (
-            smooth[: -len(MOUTH_SHAPES)].view(np.complex64).tolist()
-        )
+        geometry, smooth_shapes = smooth[: -len(shapes)], smooth[-len(shapes) :]
+        origin, scale, middle, sides, low, high = geometry.view(np.complex64).tolist()
 
         frame = FaceFrame(origin, cmath.exp(scale))
         points = [0j, *_ends(middle, sides), *_ends((low + high) / 2, high - low)]
-        landmarks: Floats = np.array(
-            [(z.real, z.imag, 0) for z in map(frame.to_image, points)], np.float32
-        )
-        weights = _TO_BLENDSHAPES @ smooth[-len(MOUTH_SHAPES) :]
-        return FaceMotion(
-            landmarks, _box(frame, middle, sides), self._head(frame, size), Gaze(0.0, 0.0), weights
-        )
+        landmarks = np.array([(z.real, z.imag, 0) for z in map(frame.to_image, points)], np.float32)
+        box, head = _box(frame, middle, sides), self._head(frame, size)
+        return FaceMotion(landmarks, box, head, Gaze(0.0, 0.0), _TO_BLENDSHAPES @ smooth_shapes)
 
     def _head(self, frame: FaceFrame, size: tuple[int, int]) -> Head:
-        flat = AlignedFace(
-            np.empty(0, np.float32), np.empty(0), abs(frame.centimetre), frame.origin
-        )
+        scale = abs(frame.centimetre)
+        flat = AlignedFace(np.empty(0, np.float32), np.empty(0), scale, frame.origin)
         head = self._last = Head(0.0, 0.0, frame.roll, head_position(flat, size))
         if self._reference_pose:
             rotation, position = self._reference_pose(rotation_matrix(head[:3]), head.position)

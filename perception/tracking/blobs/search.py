@@ -54,27 +54,23 @@ class SlidingWindowDetector:
         for level in reversed(_pyramid(grey)):
             across, down = np.divide(grey.shape[::-1], level.shape[::-1]).tolist()
             centimetre = across / SCAN_WINDOW.step
-            corners, odds = self._descriptor.detect(level, min_logit, _STRIDE, _BORDER)
+            corners, logits = self._descriptor.detect(level, min_logit, _STRIDE, _BORDER)
             middles = (np.reshape(corners, (-1, 2)) + SCAN_WINDOW.samples / 2) @ (across, 1j * down)
-            yield [
-                (
-                    float(each),
-                    FaceFrame(complex(middle) - SCAN_WINDOW.centre * centimetre, centimetre),
-                )
-                for each, middle in zip(np.ravel(odds), middles, strict=True)
-            ]
+            origins = (middles - SCAN_WINDOW.centre * centimetre).tolist()
+            frames = [FaceFrame(origin, centimetre) for origin in origins]
+            yield list(zip(np.ravel(logits).tolist(), frames, strict=True))
 
 
 _SIDE, _COARSER = 288, 3
-"""The search sees this many pixels along the image, and this many times fewer of its colour."""
+"""Pixels along the searched image's longer side, and how many times coarser its skin map is."""
 _MIN_SKIN_LIKELIHOOD = -7.5
 """A log density."""
 _REDNESS_THRESHOLDS = (0.6, 1.1, 1.6, 2.3, 3.2)
-"""The threshold that parts one face from a beige room is seldom right for the next."""
+"""The threshold that separates one face from a beige room is seldom right for the next."""
 _MIDDLE = SamplingWindow(3j, 9, 8).grid()
 _MIN_AREA = 20
 _MAX_BLOBS, _MAX_HITS = 4, 3
-_SCAN_ODDS = -2.0
+_MIN_SCAN_LOGIT = -2.0
 
 
 @cache
@@ -94,30 +90,25 @@ def _redness(image: Picture) -> Floats:
     likelihood = np.maximum(
         *(_skin_colour().log_density(outer_products(each)) for each in (features, balanced))
     )
-    redness = np.where(
-        likelihood > _MIN_SKIN_LIKELIHOOD, features[REDNESS] - features[GREENNESS] / 2, -np.inf
-    )
-    return np.asarray(redness).reshape(image.shape[:2])
+    redness: Floats = features[REDNESS] - features[GREENNESS] / 2
+    return np.where(likelihood > _MIN_SKIN_LIKELIHOOD, redness, -np.inf).reshape(image.shape[:2])
 
 
 def _shape_cost(blob: Blob) -> float:
     """How far a blob is from an upright, filled ellipse, as long as a face with some neck."""
     length = abs(blob.long)
     filled = blob.area / (np.pi * length * blob.short)
-    return float(
-        abs(np.log(length / blob.short / 1.5))
-        + 4 * (1 - filled)
-        + (blob.long.real / length) ** 2 / 2
-    )
+    aspect, tilt = abs(np.log(length / blob.short / 1.5)), blob.long.real / length
+    return float(aspect + 4 * (1 - filled) + tilt**2 / 2)
 
 
-def _frame_on(blob: Blob, scale: float) -> FaceFrame:
+def _frame_on(blob: Blob) -> FaceFrame:
     """A face as wide as the blob, at its upper end: the lower may be neck."""
     length = abs(blob.long)
     down = blob.long / length * np.sign(blob.long.imag or 1) if length > 1.2 * blob.short else 1j
     centimetre = complex(-2j * down * blob.short / MEAN_FACE_SIZE.real)
     middle = blob.centre + 0.5 + 0.5j - complex(down) * max(length - 1.35 * blob.short, 0)
-    return FaceFrame(scale * (middle - FACE_WINDOW.centre * centimetre), scale * centimetre)
+    return FaceFrame(middle - FACE_WINDOW.centre * centimetre, centimetre)
 
 
 class BlobSearch:
@@ -139,7 +130,7 @@ class BlobSearch:
         blobs = [blob for support in supports for blob in find_blobs(support, 1, _MIN_AREA)]
         fitting = [blob for blob in blobs if blob.short > 1 and _shape_cost(blob) < 1]
         fitting.sort(key=lambda blob: _shape_cost(blob) - np.log(blob.area) / 4)
-        return [_frame_on(blob, self._scale * _COARSER) for blob in fitting[:_MAX_BLOBS]]
+        return [_frame_on(blob).zoomed(self._scale * _COARSER) for blob in fitting[:_MAX_BLOBS]]
 
     def skin_share(self, frame: FaceFrame) -> float:
         """How much of a face's middle could be skin."""
@@ -154,14 +145,11 @@ class BlobSearch:
         if not cv2.erode(skin, np.ones((3, 3), np.uint8)).any():
             return
         grey = np.asarray(cv2.cvtColor(self.small, cv2.COLOR_BGR2GRAY), np.uint8)
-        for hits in SlidingWindowDetector(parameters("blobs_layout")["scan"]).levels(
-            grey, _SCAN_ODDS
-        ):
+        detector = SlidingWindowDetector(parameters("blobs_layout")["scan"])
+        for hits in detector.levels(grey, _MIN_SCAN_LOGIT):
             frames = []
             for _, frame in sorted(hits, key=lambda hit: -hit[0]):
                 nose = frame.to_image(FACE_WINDOW.centre) / _COARSER
                 if skin[int(nose.imag), int(nose.real)]:
-                    frames.append(
-                        FaceFrame(self._scale * frame.origin, self._scale * frame.centimetre)
-                    )
+                    frames.append(frame.zoomed(self._scale))
             yield frames[:_MAX_HITS]

@@ -42,7 +42,7 @@ class Blob(NamedTuple):
     short: float
 
     @classmethod
-    def inside(cls, outline: np.ndarray) -> Blob:
+    def from_outline(cls, outline: np.ndarray) -> Blob:
         moments = cv2.moments(outline)
         area = moments["m00"]
         xx, xy, yy = moments["mu20"] / area, moments["mu11"] / area, moments["mu02"] / area
@@ -57,15 +57,15 @@ class Blob(NamedTuple):
 
 
 @cache
-def _neighbourhood(radius: int) -> np.ndarray:
+def _structuring_element(radius: int) -> np.ndarray:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
 
 
 def find_blobs(support: Support, radius: int, min_area: float) -> list[Blob]:
     """Connected components of at least `min_area` pixels, largest first, after a closing."""
-    joined = cv2.morphologyEx(support, cv2.MORPH_CLOSE, _neighbourhood(radius))
+    joined = cv2.morphologyEx(support, cv2.MORPH_CLOSE, _structuring_element(radius))
     outlines = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    blobs = [Blob.inside(outline) for outline in outlines if cv2.contourArea(outline) >= min_area]
+    blobs = [Blob.from_outline(each) for each in outlines if cv2.contourArea(each) >= min_area]
     return sorted(blobs, key=lambda blob: -blob.area)
 
 
@@ -100,7 +100,7 @@ class SkinSegmentation(NamedTuple):
 
     @property
     def centre(self) -> complex | None:
-        """The blob's, in the image's pixels."""
+        """The blob's centroid, in the image's pixels."""
         return self.frame.to_image(FACE_WINDOW.to_face(self.blob.centre)) if self.blob else None
 
 
@@ -125,11 +125,9 @@ class SkinModel:
     def __init__(self, image: Picture, frame: FaceFrame) -> None:
         data, general = outer_products(skin_samples(_cut(image, frame))), prior("skin")
         self.skin = AdaptiveMixture(general.averaged_with(data[:, FACE_CORE]), _SKIN_COMPONENTS)
-        self.background = AdaptiveMixture(
-            ColourMixture.of_parts(data[:, _OUTSIDE], _SECTORS, general.floor),
-            _BACKGROUND_COMPONENTS,
-        )
-        self._data, self._since = data, 0.0
+        background = ColourMixture.of_parts(data[:, _OUTSIDE], _SECTORS, general.floor)
+        self.background = AdaptiveMixture(background, _BACKGROUND_COMPONENTS)
+        self._data, self._since_update = data, 0.0
 
     def segment(self, image: Picture, frame: FaceFrame) -> SkinSegmentation | None:
         """Give each pixel to the likelier model. None if the image has no colour there."""
@@ -137,8 +135,8 @@ class SkinModel:
         if not has_colour(patch):
             return None
         self._data = outer_products(skin_samples(patch))
-        skin = (self.skin.mixture.forms @ self._data).max(axis=0)
-        background = (self.background.mixture.forms @ self._data).max(axis=0)
+        skin = self.skin.mixture.max_log_density(self._data)
+        background = self.background.mixture.max_log_density(self._data)
         # No one pixel may count for much, since a face that has moved has stray ones.
         self.skin.record_fit(float(np.maximum(skin, -25) @ _CORE_MEAN))
         self.background.record_fit(float(np.maximum(background, -25) @ _OUTSIDE_MEAN))
@@ -148,8 +146,8 @@ class SkinModel:
 
     def adapt(self, elapsed: float) -> None:
         """Call this once the last segmented window is known to have been on the face."""
-        self._since += elapsed
+        self._since_update += elapsed
         for model, part in ((self.skin, FACE_CORE), (self.background, _OUTSIDE)):
-            if model.collapsed or (model.stale and self._since > _UPDATE_PERIOD):
+            if model.collapsed or (model.stale and self._since_update > _UPDATE_PERIOD):
                 model.learn(self._data[:, part])
-                self._since = 0.0
+                self._since_update = 0.0

@@ -36,10 +36,9 @@ class KalmanFilter:
         """An observation outside the gate is a discontinuity, and the filter starts again there."""
         predicted = self._variance + self._process_noise * elapsed
         spread = predicted + self._noise
-        gain = (
-            predicted / spread if abs((observed - self.value) / unit) ** 2 < _GATE * spread else 1
-        )
-        self.value += gain * (observed - self.value)
+        innovation = observed - self.value
+        gain = predicted / spread if abs(innovation / unit) ** 2 < _GATE * spread else 1
+        self.value += gain * innovation
         self._variance = gain * self._noise
         return self.value
 
@@ -49,11 +48,11 @@ _CLEAR_LOGIT, _MIN_LOGIT = -1.0, -3.5
 _MAX_UNCLEAR = 1.5
 """Seconds for which colour alone may hold a face, through a profile or behind a hand."""
 _VERIFY_PERIOD, _FAILED_LOGIT, _MAX_FAILURES = 0.5, -1.0, 3
-"""A face is verified every so many seconds. So many logits in a row under this one lose it."""
+"""Seconds between verifications; the logit that fails; the failures in a row that lose a face."""
 _BLOB_JITTER = 0.8
 """Centimetres by which a still blob's centre varies."""
-_MIN_SCALE = 1.0
-_MAX_ROLL = 75
+_MIN_SCALE, _MAX_ROLL = 1.0, 75
+"""Pixels a centimetre, and degrees."""
 
 
 class BlobDetection(NamedTuple):
@@ -80,17 +79,17 @@ class BlobTrack:
     ) -> None:
         self.track_id, self.layout, self.best_logit = track_id, layout, best_logit
         frame = layout.frame
-        self._regressor, self.model = LayoutRegressor(), SkinModel(image, frame)
+        self._regressor, self._skin_model = LayoutRegressor(), SkinModel(image, frame)
         self._centre = KalmanFilter(frame.origin, noise=0.15, process_noise=0.8)
         self._box = KalmanFilter(layout.size * abs(frame.centimetre), noise=0.35, process_noise=0.8)
         self._blob_offset: complex | None = None
         self._unclear_for = self._since_verified = 0.0
-        self._failures_left = _MAX_FAILURES
+        self._failures = 0
 
     def update(self, image: Picture, elapsed: float) -> BlobDetection | None:
         """None once the face is lost."""
         last = self.layout.frame
-        if not (skin := self.model.segment(image, last)):
+        if not (skin := self._skin_model.segment(image, last)):
             return None
         expected = self._with_blob(last, skin)
         observed = self._regressor.fit_fine(image, expected)
@@ -99,9 +98,7 @@ class BlobTrack:
             observed = max(observed, again, key=lambda layout: layout.face_logit)
 
         clear = observed.face_logit >= _CLEAR_LOGIT
-        self._unclear_for = (
-            max(self._unclear_for - elapsed, 0) if clear else self._unclear_for + elapsed
-        )
+        self._unclear_for = max(self._unclear_for + (-elapsed if clear else elapsed), 0)
         if observed.face_logit < _MIN_LOGIT:
             if skin.blob is None:
                 return None
@@ -109,11 +106,11 @@ class BlobTrack:
         elif skin.centre is not None:
             self._blob_offset = observed.frame.to_face(skin.centre)
         self._verify(image, observed.frame, elapsed)
-        expired = self._unclear_for > _MAX_UNCLEAR or not self._failures_left
+        expired = self._unclear_for > _MAX_UNCLEAR or self._failures >= _MAX_FAILURES
         if expired or not _plausible(image, observed):
             return None
         if clear:
-            self.model.adapt(elapsed)
+            self._skin_model.adapt(elapsed)
         self.layout = self._filtered(observed, elapsed)
         return BlobDetection(self.track_id, self.layout, skin, clear)
 
@@ -127,9 +124,9 @@ class BlobTrack:
     def _verify(self, image: Picture, frame: FaceFrame, elapsed: float) -> None:
         self._since_verified += elapsed
         if self._since_verified >= _VERIFY_PERIOD:
-            odds, self._since_verified = verification_logit(image, frame), 0.0
-            self.best_logit = max(self.best_logit, odds)
-            self._failures_left = self._failures_left - 1 if odds < _FAILED_LOGIT else _MAX_FAILURES
+            logit, self._since_verified = verification_logit(image, frame), 0.0
+            self.best_logit = max(self.best_logit, logit)
+            self._failures = self._failures + 1 if logit < _FAILED_LOGIT else 0
 
     def _filtered(self, observed: FaceLayout, elapsed: float) -> FaceLayout:
         unit = abs(observed.frame.centimetre)
@@ -154,7 +151,7 @@ _WORTH_VERIFYING = -2.0
 """A `face_logit`."""
 _ACCEPTED, _SURE, _BETTER = 2.0, 4.0, 3.0
 """Verification logits. A track that was never sure gives way to a face better by the third."""
-_MIN_SKIN = 0.5
+_MIN_SKIN_SHARE = 0.5
 _SEARCH_PERIOD, _SEARCH_PERIOD_TRACKING, _SEARCH_PERIOD_FULL = 0.13, 0.5, 1.5
 """Seconds between searches, each of which can cost as much as ten frames."""
 _MAX_GREY = 5.0
@@ -168,7 +165,7 @@ class BlobCandidate(NamedTuple):
     layout: FaceLayout
 
 
-def _same(one: FaceLayout, other: FaceLayout) -> bool:
+def _same_face(one: FaceLayout, other: FaceLayout) -> bool:
     gap = abs(one.crop.centre - other.crop.centre)
     return gap < _MIN_SEPARATION * max(abs(one.frame.centimetre), abs(other.frame.centimetre))
 
@@ -197,11 +194,9 @@ class BlobTracker:
         lost = len(self._tracks) < len(tracks)
         due = lost or self.query.full_search or self._since_search >= self._search_period()
         if self._vacancies() > 0 and due:
-            for candidate in self._search(image):
-                if self._make_room(candidate):
-                    track = BlobTrack(
-                        next(self._track_ids), image, candidate.layout, candidate.logit
-                    )
+            for logit, layout in self._search(image):
+                if self._make_room(logit):
+                    track = BlobTrack(next(self._track_ids), image, layout, logit)
                     self._keep(track, image, elapsed)
             self._since_search = 0.0
         return list(self._tracks.values())
@@ -212,7 +207,7 @@ class BlobTracker:
             self._tracks[track] = observed
 
     def _accepts(self, layout: FaceLayout, *, tracked: bool = False) -> bool:
-        taken = any(_same(layout, each.layout) for each in self._tracks)
+        taken = any(_same_face(layout, each.layout) for each in self._tracks)
         return not taken and self.query.accepts(layout.crop, tracked=tracked)
 
     def _vacancies(self) -> int:
@@ -223,11 +218,11 @@ class BlobTracker:
             return _SEARCH_PERIOD_FULL
         return _SEARCH_PERIOD_TRACKING if self._tracks else _SEARCH_PERIOD
 
-    def _make_room(self, candidate: BlobCandidate) -> bool:
+    def _make_room(self, logit: float) -> bool:
         """Whether there is room for a new face, if need be by dropping a doubtful track."""
         if len(self._tracks) >= self.query.capacity:
             weakest = min(self._tracks, key=lambda each: each.best_logit)
-            if weakest.best_logit >= min(_SURE, candidate.logit - _BETTER):
+            if weakest.best_logit >= min(_SURE, logit - _BETTER):
                 return False
             del self._tracks[weakest]
         return True
@@ -247,8 +242,8 @@ class BlobTracker:
         found: list[BlobCandidate] = []
         for frames in itertools.chain([search.face_shaped()], search.scanned()):
             for new in self._faces(image, frames):
-                if search.skin_share(new.layout.frame) >= _MIN_SKIN:
-                    rivals = [each for each in found if _same(new.layout, each.layout)]
+                if search.skin_share(new.layout.frame) >= _MIN_SKIN_SHARE:
+                    rivals = [each for each in found if _same_face(new.layout, each.layout)]
                     found = [each for each in found if each not in rivals]
                     found.append(max([new, *rivals], key=lambda each: each.logit))
             if sum(each.logit >= _SURE for each in found) >= self._vacancies():
