@@ -28,9 +28,8 @@ class FitScores(NamedTuple):
 def descent_features(texture: FaceTexture) -> Floats:
     """The input of a stage, and of `score_fit`."""
     state = texture.state
-    return np.concatenate(
-        [texture.descriptor, state[: PITCH + 1], state[SHAPE], _ONE], dtype=np.float32
-    )
+    parts = texture.descriptor, state[: PITCH + 1], state[SHAPE], _ONE
+    return np.concatenate(parts, dtype=np.float32)
 
 
 def reference_features(texture: FaceTexture, reference: FaceTexture) -> Floats:
@@ -55,9 +54,8 @@ def align(patch: FacePatch, state: State, stages: slice = slice(None)) -> FaceTe
 
 def mismatch_logit(texture: FaceTexture, reference: FaceTexture) -> float:
     """The log odds that a texture is of someone other than the reference's person."""
-    return float(
-        parameters("wireframe_readout")["stranger"] @ identity_features(texture, reference)
-    )
+    weights = parameters("wireframe_readout")["stranger"]
+    return float(weights @ identity_features(texture, reference))
 
 
 def score_fit(texture: FaceTexture) -> FitScores:

@@ -34,7 +34,7 @@ class GreyPyramid:
         self.size = image.shape[1], image.shape[0]
 
     def thumbnail(self) -> Grey:
-        """A thumbnail, cheaply made, that shows whether anything has moved."""
+        """A cheaply made small copy, which shows whether anything has moved."""
         samples = cv2.resize(self._image, (96, 72), interpolation=cv2.INTER_NEAREST)
         return np.asarray(cv2.resize(samples, (32, 24), interpolation=cv2.INTER_AREA))
 
@@ -103,10 +103,14 @@ class HaarDetection(NamedTuple):
 
 
 class HaarDetector:
-    """Not thread-safe."""
+    """Finds faces in one pose at a time. Not thread-safe.
+
+    The paper has one frontal cascade. Visitors arrive turned and tilted, so there are two, the
+    first also run at two tilts, and one for profiles.
+    """
 
     def __init__(self) -> None:
-        self._cascades = {spec: _cascade(spec.name) for spec in (FRONTAL, LIENHART, PROFILE)}
+        self._cascades = {spec: _load_cascade(spec.name) for spec in (FRONTAL, LIENHART, PROFILE)}
 
     def __call__(
         self,
@@ -122,9 +126,8 @@ class HaarDetector:
         step = cmath.rect(side / spec.window, -pose.roll)
         view = pyramid.view(centre, step, extent)
         height, width = view.shape
-        view = np.asarray(
-            cv2.createCLAHE(3, (width // _TILE or 1, height // _TILE or 1)).apply(view)
-        )
+        tiles = width // _TILE or 1, height // _TILE or 1
+        view = np.asarray(cv2.createCLAHE(3, tiles).apply(view))
         # The profile cascade knows only faces that are turned to their right.
         flip = -1 if pose.facing > 0 else 1
         largest = math.ceil(spec.window * _SCALE_FACTOR ** (sizes - 1))
@@ -132,20 +135,18 @@ class HaarDetector:
             view[:, ::flip], _SCALE_FACTOR, 0, maxSize=(largest, largest)
         )
         # Threads report in any order. OpenCV drops a lone window, so each is given twice.
-        boxes, counts = cv2.groupRectangles(
-            2 * sorted(np.asarray(windows).tolist()), 1, _SAME_WINDOW
-        )
+        doubled = 2 * sorted(np.asarray(windows).tolist())
+        boxes, counts = cv2.groupRectangles(doubled, 1, _SAME_WINDOW)
         found = []
         for (x, y, size, _), count in zip(boxes, counts, strict=True):
-            aside = complex(flip * (x + (size - width) / 2), y + (size - height) / 2)
-            crop = SquareCrop(
-                centre + step * (aside + 1j * size * spec.below), step * size * spec.crop
-            )
+            offset = complex(flip * (x + (size - width) / 2), y + (size - height) / 2)
+            middle = centre + step * (offset + 1j * size * spec.below)
+            crop = SquareCrop(middle, step * size * spec.crop)
             found.append(HaarDetection(int(count) // 2, state_in(crop, _PROFILE_YAW * pose.facing)))
         return sorted(found, key=lambda each: -each.votes)
 
 
-def _cascade(name: str) -> cv2.CascadeClassifier:
+def _load_cascade(name: str) -> cv2.CascadeClassifier:
     # Read here, because on Windows OpenCV cannot open a path with letters beyond ASCII.
     text = (Path(cv2.__file__).parent / f"data/haarcascade_{name}.xml").read_text("utf-8")
     storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
@@ -172,9 +173,10 @@ _RATE_WHILE_TRACKING = 0.4
 _ALIGNMENT_COST = 14e3
 """What it costs to align the wireframe to a detection, in those pixels."""
 _CHANGED = 12
+"""Grey levels by which a pixel of the thumbnail must differ to count as motion."""
 _MIN_WAIT, _MAX_WAIT = 0.25, 5.0
 """A pass is repeated though nothing has moved, after seconds that double from one to the other."""
-_GOLDEN = 0.618
+_GOLDEN_RATIO = 0.618
 
 
 @dataclass
@@ -200,9 +202,8 @@ class HaarScheduler:
             side, other_pose = min(size) / 1.35, pose in _OTHER_POSES
             while side >= smallest * (1.4 if other_pose else 1):
                 cost = size[0] * size[1] * (pose.spec.window / side) ** 2
-                self._passes.append(
-                    _Pass(side, pose, cost, cost**0.5 * (_OTHER_POSE_PATIENCE if other_pose else 1))
-                )
+                patience = cost**0.5 * (_OTHER_POSE_PATIENCE if other_pose else 1)
+                self._passes.append(_Pass(side, pose, cost, patience))
                 side /= 2**0.5
         self._now, self._budget = 0.0, math.inf
 
@@ -217,15 +218,12 @@ class HaarScheduler:
         if self._budget <= 0:
             return
         thumbnail = pyramid.thumbnail()
-        for current in sorted(
-            self._passes, key=lambda each: (each.last - self._now) / each.patience
-        ):
+        queue = sorted(self._passes, key=lambda each: (each.last - self._now) / each.patience)
+        for current in queue:
             if self._budget <= 0 and not first:
                 break
-            still = (
-                current.thumbnail is not None
-                and cv2.norm(thumbnail, current.thumbnail, cv2.NORM_INF) < _CHANGED
-            )
+            before = current.thumbnail
+            still = before is not None and cv2.norm(thumbnail, before, cv2.NORM_INF) < _CHANGED
             if still and self._now - current.last < current.wait:
                 continue
             current.last, current.thumbnail = self._now, thumbnail
@@ -233,7 +231,7 @@ class HaarScheduler:
             self._budget -= current.cost
             # The windows' size varies a little, so that no face always falls between two.
             side = current.side * 2 ** ((current.phase - 0.5) / 4)
-            current.phase = (current.phase + _GOLDEN) % 1
+            current.phase = (current.phase + _GOLDEN_RATIO) % 1
             yield from self._haar(pyramid, self._extent / 2, self._extent, side, current.pose, 2)
 
     def charge_alignment(self) -> None:
@@ -243,10 +241,7 @@ class HaarScheduler:
     def search_near(self, pyramid: GreyPyramid, lost: State) -> Iterator[HaarDetection]:
         """The faces near where one was lost, upright or tilted as it was."""
         crop = crop_of(lost)
-        side, sideways = 0.5 * abs(crop.edge), 1 if lost[YAW] > 0 else -1
-        for pose in (
-            SearchPose(roll=lost[ROLL]),
-            SearchPose(LIENHART),
-            SearchPose(PROFILE, sideways),
-        ):
+        side, facing = 0.5 * abs(crop.edge), 1 if lost[YAW] > 0 else -1
+        poses = SearchPose(roll=lost[ROLL]), SearchPose(LIENHART), SearchPose(PROFILE, facing)
+        for pose in poses:
             yield from self._haar(pyramid, crop.centre, 3 * side * (1 + 1j), side, pose, 4)

@@ -48,11 +48,11 @@ _CENTRES = np.array([*_MIDLINE, *_SIDE, *((-x, y) for x, y in _SIDE)], np.float3
 """The surface points of the templates."""
 _PIXELS = pixels_of(_CENTRES)
 _TEMPLATE = 9, 9
-_MIDDLES = (_PIXELS.round() @ (1, COLUMNS)).astype(int)[:, None] + np.add.outer(
+_CORES = (_PIXELS.round() @ (1, COLUMNS)).astype(int)[:, None] + np.add.outer(
     COLUMNS * np.arange(-3, 4), np.arange(-3, 4)
 ).ravel()
 """The flat indices of the pixels that count most in each template."""
-_STOP = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.04
+_TERMINATION = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.04
 _NOISE = 0.1
 """The mean difference in a texture's levels that even a perfect match leaves."""
 _MIN_ERROR = 0.25
@@ -77,9 +77,8 @@ class NormalEquations(NamedTuple):
         return NormalEquations(self.information + other.information, self.vector + other.vector)
 
     def step(self) -> State:
-        return np.asarray(
-            cv2.solve(self.information, self.vector, flags=cv2.DECOMP_CHOLESKY)[1][:, 0]
-        )
+        _, solution = cv2.solve(self.information, self.vector, flags=cv2.DECOMP_CHOLESKY)
+        return np.asarray(solution[:, 0])
 
 
 class TemplateSet:
@@ -94,9 +93,9 @@ class TemplateSet:
 
         A template that shows an edge can tell no motion along that edge: the aperture problem.
         """
-        gradients = self.texture.gradients.reshape(-1, 2).take(_MIDDLES, axis=0)
+        gradients = self.texture.gradients.reshape(-1, 2).take(_CORES, axis=0)
         tensors = gradients.swapaxes(1, 2) @ gradients
-        (xx, xy), (_, yy) = tensors.transpose(1, 2, 0) / len(_MIDDLES[0])
+        (xx, xy), (_, yy) = tensors.transpose(1, 2, 0) / len(_CORES[0])
         root = np.sqrt(xx + 1e-6)
         mixed = xy / root
         rows = root, mixed, 0 * root, np.sqrt(np.abs(yy - mixed * mixed))
@@ -108,7 +107,7 @@ class TemplateSet:
         """The step that best agrees with `prior` and with where the templates are in a texture."""
         found, matched, errors = cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
             self.texture.grey, texture.grey, _PIXELS, None,
-            winSize=_TEMPLATE, maxLevel=levels - 1, criteria=_STOP,
+            winSize=_TEMPLATE, maxLevel=levels - 1, criteria=_TERMINATION,
         )  # fmt: skip
         motions = np.where(matched, found - _PIXELS, 0)[..., None]
         yaw, pitch = (round(angle / _ANGLE_STEP) for angle in texture.state[:2].tolist())
@@ -135,20 +134,17 @@ def _surface() -> tuple[Floats, Floats]:
     """At each template: the place in 3D, and the 3D motion for a step across the texture, a step
     down it, and each unit."""
     model = shipped_model()
-    rest = SurfaceSampler(_CENTRES[None])(model.rest)[0]
-    tangents = []
-    for way in np.array([[1, 0], [0, -1]]):
-        ahead, behind = (
-            SurfaceSampler(_CENTRES[None] + d * way)(model.rest)[0] for d in (0.7, -0.7)
-        )
+    at_centres, tangents = SurfaceSampler(_CENTRES[None]), []
+    for offset in 0.7 * np.array([[1, 0], [0, -1]]):
+        ahead, behind = (SurfaceSampler(_CENTRES[None] + d)(model.rest) for d in (offset, -offset))
         tangents.append((ahead - behind) / 1.4 / DENSITY)
-    units = map(SurfaceSampler(_CENTRES[None]), model.modes[: UNITS.stop - UNITS.start])
-    return rest, np.stack([*tangents, *(unit[0] for unit in units)], axis=2)
+    units = map(at_centres, model.modes[: len(WIREFRAME_UNITS)])
+    return at_centres(model.rest)[0], np.stack([*tangents, *units], axis=-1)[0]
 
 
 @lru_cache(maxsize=256)
 def _jacobian(yaw: float, pitch: float) -> tuple[Floats, Floats]:
-    """How far each number of a step moves each template in the texture, and how squarely each
+    """How far each element of a step moves each template in the texture, and how squarely each
     faces the camera."""
     rest, moves = _surface()
     rotation = rotation_of(np.array([yaw, pitch, 0])).astype(np.float32)
@@ -162,36 +158,32 @@ def _jacobian(yaw: float, pitch: float) -> tuple[Floats, Floats]:
 
     (a, b), (c, d) = projected[..., :2].transpose(1, 2, 0)
     area = np.maximum((b * c - a * d) * DENSITY**2, 0.2)
-    back = np.stack([-d, b, c, -a], axis=1) * (DENSITY**2 / area)[:, None]
-    return back.reshape(-1, 2, 2) @ jacobian, np.minimum((area - 0.2) / 0.7, 1)
+    inverse = np.stack([-d, b, c, -a], axis=1) * (DENSITY**2 / area)[:, None]
+    return inverse.reshape(-1, 2, 2) @ jacobian, np.minimum((area - 0.2) / 0.7, 1)
 
 
-_DENSITY = 1.6
+_COARSE_DENSITY = 1.6
 """Pixels a centimetre."""
-_FACE, _SEARCH_RADIUS = 20, 13
+_COARSE_SIDE, _SEARCH_RADIUS = 20, 13
 
 
 def _coarse_match(before: FacePatch, after: FacePatch, state: State) -> State:
     """The state shifted by matching the whole face as one template, for the largest moves."""
-    template = _coarse_view(before, state, _FACE)
-    scores = cv2.matchTemplate(
-        _coarse_view(after, state, _FACE + 2 * _SEARCH_RADIUS), template, cv2.TM_CCOEFF_NORMED
-    )
-    column, row = cv2.minMaxLoc(scores)[3]
-    return apply_step(
-        state, np.array([0, 0, 0, column - _SEARCH_RADIUS, _SEARCH_RADIUS - row]) / _DENSITY
-    )
+    template = _coarse_view(before, state, _COARSE_SIDE)
+    area = _coarse_view(after, state, _COARSE_SIDE + 2 * _SEARCH_RADIUS)
+    column, row = cv2.minMaxLoc(cv2.matchTemplate(area, template, cv2.TM_CCOEFF_NORMED))[3]
+    step = np.array([0, 0, 0, column - _SEARCH_RADIUS, _SEARCH_RADIUS - row]) / _COARSE_DENSITY
+    return apply_step(state, step)
 
 
 def _coarse_view(patch: FacePatch, state: State, size: int) -> Grey:
-    step = centimetre_of(state) / _DENSITY
+    step = centimetre_of(state) / _COARSE_DENSITY
     corner = crop_of(state).centre - step * (size - 1) * (0.5 + 0.5j) - patch.corner
     zoom = patch.zoom / 4
     matrix = affine(zoom * step, zoom * 1j * step, zoom * corner)
     coarse = cv2.pyrDown(cv2.pyrDown(patch.grey))
-    return np.asarray(
-        cv2.warpAffine(coarse, matrix, (size, size), None, SAMPLING, cv2.BORDER_REPLICATE)
-    )
+    view = cv2.warpAffine(coarse, matrix, (size, size), None, SAMPLING, cv2.BORDER_REPLICATE)
+    return np.asarray(view)
 
 
 _MOUTH = [
@@ -220,7 +212,7 @@ class TemplateTracker:
         self._previous = TemplateSet(texture)
 
     def update(self, image: Picture, reference: TemplateSet, *, mouth: bool = True) -> None:
-        """Unless `mouth` is true, it starts from the reference's, so that no hand drags it off."""
+        """With `mouth` false, the mouth starts from the reference's, so no hand drags it off."""
         patch = FacePatch(image, self.state)
         state = self._from_previous(patch)
         if not mouth:
@@ -229,18 +221,19 @@ class TemplateTracker:
         self.refine(state, reference)
 
     def refine(self, state: State, reference: TemplateSet, rounds: int = 2) -> None:
-        """Correct a state by the reference frame, which keeps drift from adding up."""
+        """Correct a state by the reference frame, which keeps drift from adding up.
+
+        Beyond the paper, a linear regression adds evidence from how the texture differs from the
+        reference's: teeth, eyelids and wrinkles change a template without moving it.
+        """
         fitted = parameters("wireframe_fit")
         information = _REGRESSION_WEIGHT * fitted["follow_information"].astype(float)
-        prior = _motion_prior().combined(
-            NormalEquations.about(np.zeros(MOVING), _CARRY_WEIGHT * information)
-        )
+        carried = NormalEquations.about(np.zeros(MOVING), _CARRY_WEIGHT * information)
+        prior = _motion_prior().combined(carried)
         for _ in range(rounds):
             texture = self.patch.texture(state)
-            step = np.asarray(
-                fitted["follow"] @ reference_features(texture, reference.texture), float
-            )
-            regression = NormalEquations.about(step, information)
+            step = fitted["follow"] @ reference_features(texture, reference.texture)
+            regression = NormalEquations.about(step.astype(float), information)
             step = reference.step_to(texture, regression.combined(prior), 2, _REFERENCE_WEIGHT)
             state = apply_step(state, step)
             if step @ information @ step < _CONVERGED:

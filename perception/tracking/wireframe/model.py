@@ -30,6 +30,7 @@ _ACROSS, _DOWN = 7, 2
 """A volume's degrees. In depth it is linear."""
 _STEPS_ACROSS, _STEPS_DOWN = 12, 3
 _ABOVE_SEAM = BANDS.index(SEAM)
+_BELOW_SEAM = len(BANDS) - 1 - _ABOVE_SEAM
 
 
 def _chain(pieces: int, degree: int, steps: int) -> NDArray[np.float64]:
@@ -42,12 +43,9 @@ def _chain(pieces: int, degree: int, steps: int) -> NDArray[np.float64]:
     return weights
 
 
-def _heights(edges: tuple[float, ...]) -> NDArray[np.float64]:
-    bands = len(edges) - 1
-    return np.asarray(_chain(bands, 1, _STEPS_DOWN) @ edges)
-
-
-_UPPER, _LOWER = _heights(BANDS[: _ABOVE_SEAM + 1]), _heights(BANDS[_ABOVE_SEAM:])
+_UPPER = _chain(_ABOVE_SEAM, 1, _STEPS_DOWN) @ BANDS[: _ABOVE_SEAM + 1]
+_LOWER = _chain(_BELOW_SEAM, 1, _STEPS_DOWN) @ BANDS[_ABOVE_SEAM:]
+"""The Y of each row of nodes, above the seam and below it."""
 UPPER_ROWS: Final = len(_UPPER)
 """The rows of nodes down to the seam. The next row is on the seam too, and is the lower lip's."""
 NODES: Final = np.stack(
@@ -58,9 +56,7 @@ NODES: Final = np.stack(
 
 def _weights_down() -> NDArray[np.float64]:
     """Two chains that share nothing, so that the lips can part."""
-    upper, lower = (
-        _chain(bands, _DOWN, _STEPS_DOWN) for bands in (_ABOVE_SEAM, len(BANDS) - 1 - _ABOVE_SEAM)
-    )
+    upper, lower = (_chain(bands, _DOWN, _STEPS_DOWN) for bands in (_ABOVE_SEAM, _BELOW_SEAM))
     down = np.zeros((len(upper) + len(lower), upper.shape[1] + lower.shape[1]))
     down[:UPPER_ROWS, : upper.shape[1]], down[UPPER_ROWS:, upper.shape[1] :] = upper, lower
     return down
@@ -96,7 +92,7 @@ _DISTANCE = 75.0
 
 
 class WireframeModel:
-    """`rest` has X, Y and Z for each node, and `modes` the same for each number of a shape."""
+    """`rest` has X, Y and Z for each node, and `modes` the same for each shape parameter."""
 
     def __init__(self, depths: Floats, controls: Floats) -> None:
         self.rest = np.dstack([NODES, depths]).astype(np.float32)

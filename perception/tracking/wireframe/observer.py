@@ -73,9 +73,8 @@ def _overlay(state: State) -> TrackerOverlay:
         np.concatenate([line, line[:1]]) if closed else line
         for line, closed in zip(features, _CLOSED, strict=True)
     )
-    return TrackerOverlay(
-        tuple(map(np.ascontiguousarray, (*rows, *rows.swapaxes(0, 1), *outlines)))
-    )
+    lines = *rows, *rows.swapaxes(0, 1), *outlines
+    return TrackerOverlay(tuple(map(np.ascontiguousarray, lines)))
 
 
 _MOUTHS = tuple(Mouth)
@@ -85,7 +84,7 @@ _NARROWED, _SHUT = 0.22, 0.66
 
 
 def readout_features(units: Floats) -> Floats:
-    """Each unit's motion one way, then the other way, then a 1. It takes one row or many."""
+    """Each unit's positive part, then its negative part, then a 1. It takes one row or many."""
     parts = np.maximum(units, 0), np.maximum(-units, 0), np.ones((*units.shape[:-1], 1))
     return np.concatenate(parts, axis=-1, dtype=np.float32)
 
@@ -98,9 +97,8 @@ def weights_of(units: Floats) -> Floats:
 
 
 def mouth_of(units: Floats) -> Mouth:
-    return _MOUTHS[
-        int((parameters("wireframe_readout")["mouths"] @ readout_features(units)).argmax())
-    ]
+    scores = parameters("wireframe_readout")["mouths"] @ readout_features(units)
+    return _MOUTHS[int(scores.argmax())]
 
 
 CLASSIFIER_PREFIX = "wireframe_"
@@ -116,14 +114,14 @@ _UNCLASSIFIED = FaceLabels.neutral()
 _MIN_READABILITY = 0.7
 _UNOCCLUDED = ~np.isin(BLENDSHAPES, HIDDEN_BY_A_HAND)
 
-# The size of change that stands out from the noise in each number of a state, with the origin's
+# The size of change that stands out from the noise in each element of a state, with the origin's
 # in centimetres; then the same in the weights.
-_SHAPE = SHAPE.stop - SHAPE.start
-_KNEES = np.array([0.026, 0.026, 0.014, 0.1, 0.1, 0.015, *[0.1] * _SHAPE], np.float32)
+_SHAPE_SIZE = SHAPE.stop - SHAPE.start
+_KNEES = np.array([0.026, 0.026, 0.014, 0.1, 0.1, 0.015, *[0.1] * _SHAPE_SIZE], np.float32)
 _WEIGHT_KNEE = 0.08
 
 _TIME_CONSTANTS = np.array(
-    [HEAD_TIME_CONSTANT] * SHAPE.start + [FACE_TIME_CONSTANT] * _SHAPE, np.float32
+    [HEAD_TIME_CONSTANT] * SHAPE.start + [FACE_TIME_CONSTANT] * _SHAPE_SIZE, np.float32
 )
 
 
@@ -143,7 +141,7 @@ class WireframeObserver(FaceObserver[WireframeDetection]):
     @staticmethod
     def new_tracker(max_faces: int) -> WireframeTracker:
         # Loaded now, so that the first face does not wait for them.
-        shipped_model(), parameters(CLASSIFIER_PREFIX + "fit")
+        shipped_model(), parameters("wireframe_fit")
         return WireframeTracker(max_faces)
 
     @staticmethod
@@ -183,19 +181,17 @@ class WireframeObserver(FaceObserver[WireframeDetection]):
         if detection.occluded or detection.readability < _MIN_READABILITY:
             self._labels = _UNCLASSIFIED
         elif stable:
-            emotion, scores = self._classifier.classify(
-                units[: len(MOTION_UNITS)], weights, elapsed
-            )
-            valence = valence_of(scores.values())
-            self._labels = FaceLabels(emotion, scores, valence, mouth_of(units))
+            motion_units = units[: len(MOTION_UNITS)]
+            emotion, scores = self._classifier.classify(motion_units, weights, elapsed)
+            self._labels = FaceLabels(emotion, scores, valence_of(scores.values()), mouth_of(units))
 
         knees = _KNEES.copy()
         knees[X : Y + 1] *= abs(centimetre_of(detection.state))
         raw = detection.state.astype(np.float32)
         state = self._state(raw, elapsed, knees, self.smoothing).astype(float)
-        rotation, position = (
-            self._reference_pose(*self._pose(state)) if self._reference_pose else self._pose(state)
-        )
+        rotation, position = self._pose(state)
+        if self._reference_pose:
+            rotation, position = self._reference_pose(rotation, position)
         points = points_of(state)
         weights = self._weights(weights, elapsed, _WEIGHT_KNEE, self.smoothing)
         head = Head(*euler_angles(rotation), position)
@@ -203,8 +199,6 @@ class WireframeObserver(FaceObserver[WireframeDetection]):
         return FaceObservation(motion, self._labels, partial(_overlay, state))
 
     def _pose(self, state: State) -> tuple[Matrix, Triple]:
-        rotation = rotation_of(state)
-        aligned = AlignedFace(
-            np.empty(0, np.float32), rotation, abs(centimetre_of(state)), origin_of(state)
-        )
+        rotation, scale = rotation_of(state), abs(centimetre_of(state))
+        aligned = AlignedFace(np.empty(0, np.float32), rotation, scale, origin_of(state))
         return rotation, head_position(aligned, self._size)

@@ -23,7 +23,7 @@ YAW, PITCH, ROLL, X, Y, SCALE = range(6)
 POSE: Final = slice(6)
 UNITS: Final = slice(POSE.stop, POSE.stop + len(WIREFRAME_UNITS))
 MOVING: Final = UNITS.stop
-"""How many of the numbers change from frame to frame."""
+"""How many of the elements change from frame to frame."""
 PROPORTIONS: Final = slice(MOVING, MOVING + 12)
 SHAPE: Final = slice(UNITS.start, PROPORTIONS.stop)
 
@@ -44,7 +44,6 @@ def centimetre_of(state: State) -> complex:
 
 
 def rotation_of(state: State) -> Matrix:
-    """The head's rotation."""
     (cy, sy), (cp, sp), (cr, sr) = ((math.cos(each), math.sin(each)) for each in state[:3].tolist())
     unrolled = np.array([[cy, sy * sp, sy * cp], [0, cp, -sp], [-sy, cy * sp, cy * cp]])
     return np.asarray(np.array([[cr, -sr, 0], [sr, cr, 0], [0, 0, 1]]) @ unrolled)

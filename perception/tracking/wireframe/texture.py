@@ -41,7 +41,7 @@ _NEIGHBOURHOOD = 17, 17
 _ACROSS, _DOWN = np.meshgrid(np.arange(COLUMNS) + 0.5, np.arange(ROWS) + 0.5)
 _GRID = np.dstack([_ACROSS / DENSITY - HALF_WIDTH, BANDS[0] - _DOWN / DENSITY])
 _PIXELS = SurfaceSampler(_GRID)
-_WITHIN = (np.hypot(_GRID[..., 0] / 5.8, (_GRID[..., 1] + 3) / 8) < 1).astype(np.uint8)
+_FACE_MASK = (np.hypot(_GRID[..., 0] / 5.8, (_GRID[..., 1] + 3) / 8) < 1).astype(np.uint8)
 _DIRECTIONS = np.array([[1, 0], [0.7, 0.7], [0, 1], [-0.7, 0.7]], np.float32)
 
 
@@ -92,21 +92,19 @@ class FaceTexture:
         detail = cv2.subtract(soft, cv2.blur(soft, _NEIGHBOURHOOD))
         contrast = np.asarray(cv2.blur(np.abs(detail), _NEIGHBOURHOOD), np.float32)
         # Without a floor, the noise on plain skin would look as strong as an eye.
-        contrast += 0.6 * cv2.mean(contrast, _WITHIN)[0] + 0.3
+        contrast += 0.6 * cv2.mean(contrast, _FACE_MASK)[0] + 0.3
         self.levels: Floats = np.asarray(cv2.divide(detail, contrast)) * facing
 
     @cached_property
     def grey(self) -> Grey:
-        return np.asarray(
-            cv2.addWeighted(self.levels, GREY_LEVELS, self.levels, 0, 128, dtype=cv2.CV_8U)
-        )
+        grey = cv2.addWeighted(self.levels, GREY_LEVELS, self.levels, 0, 128, dtype=cv2.CV_8U)
+        return np.asarray(grey)
 
     @cached_property
     def gradients(self) -> Floats:
         """The gradient across and down."""
-        return np.asarray(
-            cv2.merge([cv2.Sobel(self.levels, -1, *order, ksize=1) for order in ((1, 0), (0, 1))])
-        )
+        planes = [cv2.Sobel(self.levels, -1, *order, ksize=1) for order in ((1, 0), (0, 1))]
+        return np.asarray(cv2.merge(planes))
 
     @cached_property
     def descriptor(self) -> Floats:
@@ -119,9 +117,9 @@ class FaceTexture:
 
     def correlation(self, other: FaceTexture, rows: slice = slice(None)) -> float:
         """The normalized cross-correlation of two textures within the face."""
-        ours, theirs = self._within[rows].ravel(), other._within[rows].ravel()
+        ours, theirs = self._masked[rows].ravel(), other._masked[rows].ravel()
         return float(ours @ theirs) / (math.sqrt((ours @ ours) * (theirs @ theirs)) + 1e-6)
 
     @cached_property
-    def _within(self) -> Floats:
-        return np.asarray(self.levels * _WITHIN)
+    def _masked(self) -> Floats:
+        return np.asarray(self.levels * _FACE_MASK)

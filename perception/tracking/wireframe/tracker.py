@@ -1,7 +1,4 @@
-"""Section 5: the detector places the wireframe, and places it again whenever the face is lost.
-
-The paper takes a face's first frame as its neutral reference. Here a better one may replace it.
-"""
+"""Section 5: the detector places the wireframe, and places it again whenever the face is lost."""
 
 import itertools
 import math
@@ -81,11 +78,12 @@ def reference_quality(texture: FaceTexture) -> float:
 class ReferenceFrame:
     """The templates that each frame is matched against, and the units of the neutral face.
 
-    One that was `taken` on request stands however it looks.
+    The paper takes the first frame as neutral, but nobody poses for an installation, so a more
+    neutral or more frontal frame replaces it. One `taken` on request stands until it is stale.
     """
 
     def __init__(self, texture: FaceTexture, *, taken: bool = False) -> None:
-        self.templates, self.taken = TemplateSet(texture), taken
+        self.texture, self.templates, self.taken = texture, TemplateSet(texture), taken
         self._quality = reference_quality(texture)
         units = texture.state[UNITS]
         # Some people's neutral is a frown, so only what is obvious counts before they have relaxed.
@@ -97,15 +95,14 @@ class ReferenceFrame:
 
     def readability(self, state: State) -> float:
         """From 1 to 0, as this frame or the reference is turned too far for units to be read."""
-        first = self.templates.texture.state
+        first = self.texture.state
         angle, apart = _angle(first) * (not self.taken), _angle(state - first)
-        return _ramp(
-            max(angle, _angle(state) - _ANGLE_MARGIN, apart - _ANGLE_MARGIN), *_UNREADABLE_ANGLES
-        )
+        worst = max(angle, _angle(state) - _ANGLE_MARGIN, apart - _ANGLE_MARGIN)
+        return _ramp(worst, *_UNREADABLE_ANGLES)
 
     def should_replace(self, fit: FaceTexture, units: State) -> bool:
-        """Whether a fresh fit should replace this. Unless it is far better, it takes two."""
-        quality, correlation = reference_quality(fit), fit.correlation(self.templates.texture)
+        """Whether a fresh fit should replace this. It takes two in a row, or one far better."""
+        quality, correlation = reference_quality(fit), fit.correlation(self.texture)
         if self.taken:
             better = quality > 0 and correlation < _STALE_IF_TAKEN
         else:
@@ -125,10 +122,8 @@ class ReferenceFrame:
     def correct_drift(self, fit: FaceTexture, units: State, elapsed: float) -> None:
         """Take out the small bias that slow changes of light and posture leave in the units."""
         moved = units - self.neutral_units
-        if (
-            reference_quality(fit) > self._quality - _CLEARLY_BETTER
-            and math.hypot(*moved) < _NEARLY_STILL
-        ):
+        looks_neutral = reference_quality(fit) > self._quality - _CLEARLY_BETTER
+        if looks_neutral and math.hypot(*moved) < _NEARLY_STILL:
             self.neutral_units = self.neutral_units - moved * math.expm1(-elapsed / _DRIFT_SECONDS)
 
 
@@ -136,11 +131,10 @@ _REALIGN_PERIOD = 0.3
 """Seconds between fresh fits, which find a slipped wireframe and a better reference."""
 _LAST_STAGES = slice(-3, None)
 _FACE_LOGIT, _SURE_FACE_LOGIT, _COVERED_LOGIT, _MISMATCH_LOGIT = -1.0, 3.0, -5.0, 1.0
-"""Log odds."""
 _SAME_CORRELATION, _MIN_CORRELATION, _MOUTH_CORRELATION = 0.35, 0.15, 0.42
 _MOSTLY_IN_VIEW = 0.5, 0.7
 """Correlations with the reference."""
-_UNBROKEN = 0.9
+_BREAK_CORRELATION = 0.9
 """A frame that correlates less than this with the one before is a break in the video."""
 _SWAP_EARLIEST, _SWAP_LATEST = 0.4, 1.5
 """Between these seconds after a break, the face may turn out to be someone else's."""
@@ -175,10 +169,10 @@ class WireframeTrack:
 
     def __init__(
         self, track_id: int, patch: FacePatch, fit: FaceTexture, known: ReferenceFrame | None = None
-    ):
+    ) -> None:
         self.track_id, self.reference = track_id, known or ReferenceFrame(fit)
         self._matcher = self._restarted(patch, fit) if known else TemplateTracker(patch, fit)
-        self._unsure_for = self._faceless = self._since_realigned = self._unbroken = 0.0
+        self._unsure_for = self._faceless_for = self._since_realigned = self._since_break = 0.0
         self._score()
 
     @property
@@ -196,15 +190,15 @@ class WireframeTrack:
         if not (within and sized and math.hypot(state[YAW], state[PITCH]) < _MAX_ANGLE):
             return False
         self._score()
-        smooth = self._matcher.texture.correlation(before) > _UNBROKEN
-        self._unbroken = self._unbroken + elapsed if smooth else 0
+        smooth = self._matcher.texture.correlation(before) > _BREAK_CORRELATION
+        self._since_break = self._since_break + elapsed if smooth else 0
         self._since_realigned += elapsed
         if self._since_realigned >= _REALIGN_PERIOD or not self._sure:
             self._realign()
         self._unsure_for = 0 if self._sure else self._unsure_for + elapsed
-        self._faceless = 0 if self._is_face else self._faceless + elapsed
+        self._faceless_for = 0 if self._is_face else self._faceless_for + elapsed
         doubted = self._unsure_for >= _MAX_UNSURE or self.correlation < _MIN_CORRELATION
-        return self._faceless < _MAX_FACELESS and (self._sure or not doubted)
+        return self._faceless_for < _MAX_FACELESS and (self._sure or not doubted)
 
     def detection(self) -> WireframeDetection:
         state = self.state
@@ -221,7 +215,7 @@ class WireframeTrack:
         self.reference = ReferenceFrame(self._matcher.patch.texture(self.state), taken=True)
 
     def _score(self) -> None:
-        texture, first = self._matcher.texture, self.reference.templates.texture
+        texture, first = self._matcher.texture, self.reference.texture
         scores, self.correlation = score_fit(texture), texture.correlation(first)
         self._is_face = scores.face > _FACE_LOGIT
         self._sure = self._is_face or self.correlation > _SAME_CORRELATION
@@ -237,24 +231,23 @@ class WireframeTrack:
         elapsed, self._since_realigned = self._since_realigned, 0
         if score_fit(fit).face < _SURE_FACE_LOGIT:
             return
-        if self._replaced(fit) or self.reference.should_replace(fit, followed.state[UNITS]):
+        if self._person_changed(fit) or self.reference.should_replace(fit, followed.state[UNITS]):
             self.reference = ReferenceFrame(fit)
             self._matcher = TemplateTracker(followed.patch, fit)
         elif self._occluded or not self._sure or _slipped(followed.state, fit.state):
             fresh = self._restarted(followed.patch, fit)
-            if fresh.texture.correlation(self.reference.templates.texture) > self.correlation:
+            if fresh.texture.correlation(self.reference.texture) > self.correlation:
                 self._matcher = fresh
         else:
             self.reference.correct_drift(fit, followed.state[UNITS], elapsed)
         self._score()
 
-    def _replaced(self, fit: FaceTexture) -> bool:
+    def _person_changed(self, fit: FaceTexture) -> bool:
         """Whether another person has taken this one's place, which needs a break in the video."""
-        after_break = _SWAP_EARLIEST <= self._unbroken <= _SWAP_LATEST
+        after_break = _SWAP_EARLIEST <= self._since_break <= _SWAP_LATEST
         if not after_break or reference_quality(fit) < _MIN_IDENTITY_QUALITY:
             return False
-        reference = self.reference.templates.texture
-        return mismatch_logit(self._matcher.texture, reference) > _MISMATCH_LOGIT
+        return mismatch_logit(self._matcher.texture, self.reference.texture) > _MISMATCH_LOGIT
 
     def _restarted(self, patch: FacePatch, fit: FaceTexture) -> TemplateTracker:
         """A matcher that goes on from a fresh fit, with the reference's proportions."""
@@ -281,6 +274,9 @@ _RECOVERY_RANGE, _RECOVERY_CORRELATION = 2.0, 0.3
 
 @dataclass(eq=False)
 class _Lost:
+    """Unlike in the paper, a face that is soon found again keeps its reference frame. Otherwise
+    an expression would become the neutral."""
+
     track: WireframeTrack
     last: State
     seconds: float = 0.0
