@@ -91,10 +91,8 @@ def _check_frames(camera: CameraDevice, frames: Iterator[Frame]) -> CheckResult:
         return warning(last.fault or f"{camera}: the picture is frozen", _REPLUG)
     rate, (height, width) = count and count / last.seconds, last.image.shape[:2]
     message = f"{camera} gives {width}x{height} at {rate:.0f} fps"
-    if rate < SLOW_RATE:
-        remedy = f"Add light, since cameras slow down in the dark. {_REPLUG}"
-        return warning(message, remedy)
-    return ok(message)
+    remedy = f"Add light, since cameras slow down in the dark. {_REPLUG}"
+    return warning(message, remedy) if rate < SLOW_RATE else ok(message)
 
 
 def _format_modes(modes: list[CameraMode]) -> str:

@@ -1,12 +1,14 @@
-"""The table of checks, and the results that they yield. `--help` imports this, so it is light."""
+"""The table of checks, their results, and a speed test. `--help` imports this, so it is light."""
 
 import shlex
 import subprocess
 import sys
 import textwrap
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from functools import partial
+from itertools import islice
 from typing import Final, NamedTuple
 
 REINSTALL: Final = "Install Mien again, in a new environment."
@@ -22,8 +24,7 @@ CHECKS: Final = {
 """The check modules of this package, each with the remedy to print if it crashes or hangs."""
 
 TARGET_FPS: Final = 30
-BENCHMARK_FRAMES: Final = 120
-BENCHMARK_SECONDS: Final = 1.0
+_BENCHMARK_FRAMES, _BENCHMARK_SECONDS = 120, 1.0
 """A speed test ends after this many frames or seconds, whichever comes first."""
 
 
@@ -64,6 +65,21 @@ def result_from_error(error: Exception) -> CheckResult:
         return fault(remedy)
     advice, run, command = remedy.partition("run: ")
     return fault(message, advice + run, [command] if run else ())
+
+
+def benchmark[In, Out](step: Callable[[In], Out], frames: Iterable[In]) -> tuple[list[Out], float]:
+    """What `step` returns for each frame, and its rate in frames a second.
+
+    The first frame is not counted: networks warm up during it, and drivers compile their shaders.
+    """
+    results, seconds = [], []
+    for frame in islice(frames, _BENCHMARK_FRAMES):
+        start = time.perf_counter()
+        results.append(step(frame))
+        seconds.append(time.perf_counter() - start)
+        if sum(seconds[1:]) > _BENCHMARK_SECONDS:
+            break
+    return results, len(seconds[1:]) / sum(seconds[1:])
 
 
 def pip_command(arguments: str) -> str:

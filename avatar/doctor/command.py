@@ -25,7 +25,10 @@ _PREFIX = b"check result: "
 
 
 def run(options: Namespace) -> int:
-    """The status is 1 if there is a fault, whatever the warnings."""
+    """The status is 1 if there is a fault.
+
+    Warnings do not fail: a computer with no camera or screen can still read a stream and send OSC.
+    """
     _print(f"Python {platform.python_version()} on {platform.platform()}")
     counts: Counter[CheckStatus] = Counter()
     for name, remedy in CHECKS.items():

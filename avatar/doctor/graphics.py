@@ -1,19 +1,10 @@
 """The display, the OpenGL driver, and how fast it draws."""
 
-import time
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import cycle, islice
+from itertools import cycle
 
-from avatar.doctor.checks import (
-    BENCHMARK_FRAMES,
-    BENCHMARK_SECONDS,
-    TARGET_FPS,
-    CheckResult,
-    fault,
-    ok,
-    warning,
-)
+from avatar.doctor.checks import TARGET_FPS, CheckResult, benchmark, fault, ok, warning
 from avatar.errors import MienError
 
 _SIZE = (1280, 720)
@@ -57,21 +48,16 @@ def _check_speed() -> CheckResult:
     from avatar.render.canvas import Canvas
     from avatar.render.gl import GL
     from avatar.render.stage import Stage
-    from avatar.rig import DEFAULT_CHARACTER, load_character
+    from avatar.rig import DEFAULT_CHARACTER, Pose, load_character
     from perception.names import Emotion
 
     stage, canvas = Stage(load_character(DEFAULT_CHARACTER)), Canvas(_SIZE)
-    # The clock starts after the first frame, during which the driver compiles its shaders.
-    ends: list[float] = []
-    for pose in islice(cycle([still_pose(each, {}) for each in Emotion]), BENCHMARK_FRAMES):
+
+    def draw(pose: Pose) -> None:
         stage.draw(pose, canvas)
         GL.glFinish()
-        ends.append(time.perf_counter())
-        if ends[-1] - ends[0] > BENCHMARK_SECONDS:
-            break
-    rate = (len(ends) - 1) / (ends[-1] - ends[0])
+
+    _, rate = benchmark(draw, cycle([still_pose(each, {}) for each in Emotion]))
     message = f"Draws the character at {_SIZE[0]}x{_SIZE[1]} at {rate:.0f} fps"
-    if rate < TARGET_FPS:
-        remedy = "Use a smaller picture, such as --size 854x480. OSC keeps its rate either way."
-        return warning(message, remedy)
-    return ok(message)
+    remedy = "Use a smaller picture, such as --size 854x480. OSC keeps its rate either way."
+    return warning(message, remedy) if rate < TARGET_FPS else ok(message)

@@ -39,7 +39,7 @@ _PYGAME = _Library("pygame", "pygame", "pygame-ce")
 
 def check() -> Iterator[CheckResult]:
     """Each library is imported, so this also finds what the system lacks."""
-    yield from (_check_builds(library) for library in (_OPENCV, _PYGAME))
+    yield from map(_check_builds, (_OPENCV, _PYGAME))
     missing = [each.package for each in (_OPENCV, _PYGAME) if not _is_present(each.package)]
     found = (_import_fault(name) for name in _COMPILED if name not in missing)
     # One missing system library breaks several imports, and is reported once.

@@ -33,8 +33,7 @@ def check_control_port(port: int) -> CheckResult:
     """Whether Mien could listen for commands."""
     if error := _bind_error(port):
         remedy = "Close the program that has it, perhaps another Mien, or use --listen PORT."
-        message = f"{port} (--listen) cannot be opened: {cause(error)}"
-        return warning(message, remedy)
+        return warning(f"{port} (--listen) cannot be opened: {cause(error)}", remedy)
     return ok(f"{port} (--listen) is free for Mien to listen on")
 
 
