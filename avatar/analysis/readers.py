@@ -71,8 +71,7 @@ def _prefetch(items: Generator[Item]) -> Generator[Item]:
 def photo_results(paths: Sequence[Path], options: Namespace) -> Generator[ReadingOrError]:
     """One result for each photo, even for one that kills the process that reads it."""
     read = _photo_reader(options)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    workers = min(cores or 1, _MAX_WORKERS, len(paths) // PHOTOS_PER_WORKER)
+    workers = min(os.process_cpu_count() or 1, _MAX_WORKERS, len(paths) // PHOTOS_PER_WORKER)
     if workers < 2:
         yield from map(read, paths)
         return
@@ -114,9 +113,8 @@ def _read_in_pool(
 ) -> Generator[ReadingOrError]:
     """The results in order, as far as they come before a worker dies."""
     # A forked process would inherit locks that other threads hold.
-    pool = ProcessPoolExecutor(
-        workers, multiprocessing.get_context("spawn"), _init_worker, (options,)
-    )
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(workers, context, _init_worker, (options,))
     pending: deque[Future[list[ReadingOrError]]] = deque()
     try:
         if workers == 1 and pool.submit(int).exception():
@@ -152,7 +150,7 @@ def _read_batch(paths: Sequence[Path]) -> list[ReadingOrError]:
 
 
 def _without_workings(result: ReadingOrError) -> ReadingOrError:
-    """Intermediate results are not sent between processes."""
+    """A tracker's overlay is not sent between processes."""
     if isinstance(result, MienError):
         return result
     return replace(result, faces=tuple(replace(face, workings=None) for face in result.faces))

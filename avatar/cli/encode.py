@@ -65,9 +65,8 @@ def _encode_file(
         wrap_os_errors("the temporary folder", "cannot be written"),
         tempfile.TemporaryFile("w+") as roi_cache,
     ):
-        transcoder = Transcoder(
-            path, _roi_finder(options), roi_cache, partial(_show_progress, stop)
-        )
+        progress = partial(_show_progress, stop)
+        transcoder = Transcoder(path, _roi_finder(options), roi_cache, progress)
         if options.compare:
             _print_comparison(compare_clip(transcoder, output, settings))
         else:
@@ -160,14 +159,12 @@ def _show_progress(
 def _print_comparison(results: Sequence[EncodeResult]) -> None:
     heading = ("", "size", "face PSNR", "face SSIM", "background PSNR", "background SSIM")
     rows = [heading, *((result.name, result.size, *_format_scores(result)) for result in results)]
+    widths = [len(title) + 7 for title in heading[1:]]
     for name, *cells in rows:
-        print(
-            name.ljust(12), *(c.rjust(len(h) + 7) for c, h in zip(cells, heading[1:], strict=True))
-        )
+        print(name.ljust(12), *map(str.rjust, cells, widths, strict=True))
 
 
 def _format_scores(result: EncodeResult) -> Iterator[str]:
     for score in (result.quality.face, result.quality.background):
-        yield from (
-            ("-", "-") if math.isnan(score.psnr) else (f"{score.psnr:.2f} dB", f"{score.ssim:.4f}")
-        )
+        cells = f"{score.psnr:.2f} dB", f"{score.ssim:.4f}"
+        yield from ("-", "-") if math.isnan(score.psnr) else cells

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from statistics import fmean
 from typing import Final
 
@@ -58,9 +59,9 @@ def _sort_labels(labels: set[str]) -> list[str]:
     return [label for label in (*Emotion, *others, NO_FACE) if label in labels]
 
 
-_PAPER, _EMPTY = (255, 255, 255), (243, 245, 248)
-_INK, _GREY = (24, 30, 42), (98, 107, 122)
-_RIGHT, _WRONG = (18, 84, 160), (190, 66, 20)
+_WHITE, _EMPTY = (255, 255, 255), (243, 245, 248)
+_DARK, _GREY = (24, 30, 42), (98, 107, 122)
+_CORRECT, _WRONG = (18, 84, 160), (190, 66, 20)
 _MARGIN, _TOP, _ROW, _GAP, _RECALL = 48, 216, 84, 4, 130
 _TITLE, _TEXT, _SMALL = 34, 22, 17
 
@@ -71,39 +72,35 @@ def draw_chart(confusion: ConfusionMatrix, title: str, subtitle: str) -> Picture
     cell = max(110, *(_width(name, _TEXT) + 18 for name in columns))
     left = _MARGIN + 20 + max(_width(name, _TEXT) for name in (*rows, "0000 pictures"))
     right, bottom = left + cell * len(columns), _TOP + _ROW * len(rows)
-    words = max(_width(title, _TITLE), _width(subtitle, _TEXT))
-    size = max(right + _RECALL, _MARGIN + words) + _MARGIN, bottom + 50 + _MARGIN
-    image = np.full((size[1], size[0], 3), _PAPER, np.uint8)
-
-    def write(
-        text: str, x: float, y: float, size: int, colour: tuple[int, ...], align: float = 0.5
-    ) -> None:
-        draw_text(image, text, (x, y), size, colour, align=align)
-
-    write(title, _MARGIN, 60, _TITLE, _INK, align=0)
-    write(subtitle, _MARGIN, 102, _TEXT, _GREY, align=0)
-    write("Read as", (left + right) / 2, _TOP - 58, _SMALL, _GREY)
-    write("Labelled", left - 20, _TOP - 24, _SMALL, _GREY, align=1)
-    write("Recall", right + _RECALL, _TOP - 24, _TEXT, _INK, align=1)
+    heading = max(_width(title, _TITLE), _width(subtitle, _TEXT))
+    size = max(right + _RECALL, _MARGIN + heading) + _MARGIN, bottom + 50 + _MARGIN
+    image = np.full((size[1], size[0], 3), _WHITE, np.uint8)
+    write = partial(draw_text, image, align=0.5)
+    write(title, (_MARGIN, 60), _TITLE, _DARK, align=0)
+    write(subtitle, (_MARGIN, 102), _TEXT, _GREY, align=0)
+    write("Read as", ((left + right) / 2, _TOP - 58), _SMALL, _GREY)
+    write("Labelled", (left - 20, _TOP - 24), _SMALL, _GREY, align=1)
+    write("Recall", (right + _RECALL, _TOP - 24), _TEXT, _DARK, align=1)
     for across, predicted in enumerate(columns):
-        write(predicted, left + cell * (across + 0.5), _TOP - 24, _TEXT, _INK)
+        write(predicted, (left + cell * (across + 0.5), _TOP - 24), _TEXT, _DARK)
     for down, truth in enumerate(rows):
         y, total = _TOP + _ROW * (down + 0.5), confusion.size(truth)
-        write(truth, left - 20, y - 11, _TEXT, _INK, align=1)
-        write(f"{total} picture{'s' * (total > 1)}", left - 20, y + 15, _SMALL, _GREY, align=1)
-        write(f"{confusion.recall(truth):.1%}", right + _RECALL, y, _TEXT, _INK, align=1)
+        write(truth, (left - 20, y - 11), _TEXT, _DARK, align=1)
+        write(f"{total} picture{'s' * (total > 1)}", (left - 20, y + 15), _SMALL, _GREY, align=1)
+        write(f"{confusion.recall(truth):.1%}", (right + _RECALL, y), _TEXT, _DARK, align=1)
         for across, predicted in enumerate(columns):
             x, count = left + cell * (across + 0.5), confusion.counts[truth, predicted]
-            depth = (count / total) ** 0.75
-            fill = _EMPTY + np.subtract(_RIGHT if predicted == truth else _WRONG, _EMPTY) * depth
+            strength = (count / total) ** 0.75
+            hue = _CORRECT if predicted == truth else _WRONG
+            fill = _EMPTY + np.subtract(hue, _EMPTY) * strength
             x0, y0 = int(x - (cell - _GAP) / 2), int(y - (_ROW - _GAP) / 2)
             image[y0 : y0 + _ROW - _GAP + 1, x0 : x0 + cell - _GAP + 1] = fill.round()
             if count:
-                ink = _PAPER if depth > 0.65 else _INK
-                write(f"{count / total:.0%}", x, y - 11, _TEXT, ink)
-                write(str(count), x, y + 15, _SMALL, ink)
-    write("Mean recall", right - _GAP, bottom + 34, _TEXT, _GREY, align=1)
-    write(f"{confusion.mean_recall:.1%}", right + _RECALL, bottom + 34, _TITLE, _INK, align=1)
+                colour = _WHITE if strength > 0.65 else _DARK
+                write(f"{count / total:.0%}", (x, y - 11), _TEXT, colour)
+                write(str(count), (x, y + 15), _SMALL, colour)
+    write("Mean recall", (right - _GAP, bottom + 34), _TEXT, _GREY, align=1)
+    write(f"{confusion.mean_recall:.1%}", (right + _RECALL, bottom + 34), _TITLE, _DARK, align=1)
     return np.ascontiguousarray(image[..., ::-1])
 
 

@@ -11,6 +11,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -125,9 +126,7 @@ def _read_folders(folder: Path, own: Collection[str]) -> list[LabelledImage]:
             label, rest = named, parts
         else:
             continue
-        person = "/".join(
-            name for name in map(normalize_name, rest) if not _GENERIC_NAME.fullmatch(name)
-        )
+        person = "/".join(filterfalse(_GENERIC_NAME.fullmatch, map(normalize_name, rest)))
         found.append(LabelledImage(path, label, person or None))
     if found and (unlabelled := sorted(set(paths) - {each.path for each in found})):
         log.warning("%s: left out with no class (%d in all)", unlabelled[0], len(unlabelled))
@@ -155,9 +154,8 @@ def _label_from_name(stem: str, own: Collection[str]) -> str | None:
         return parse_emotion(code[1])
     whole = normalize_name(stem).rstrip("0123456789._-()")
     words = [whole, *(word for word in _WORD.findall(normalize_name(stem)) if len(word) > 2)]
-    return next(
-        filter(None, (word if word in own else parse_emotion(word) for word in words)), None
-    )
+    labels = (word if word in own else parse_emotion(word) for word in words)
+    return next(filter(None, labels), None)
 
 
 def _person_from_name(image: LabelledImage) -> str | None:
@@ -170,7 +168,6 @@ def _person_from_name(image: LabelledImage) -> str | None:
 
 
 # Labels and people from a table, as a person or a spreadsheet saves it.
-
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = ",;\t|"
@@ -265,19 +262,13 @@ def _detect_columns(table: Path, rows: _Rows, own: Collection[str]) -> _Columns:
         words = (re.sub(r"\(.*\)|[\W_]", "", cell.lower()) for cell in rows.get(line, ()))
         return [n for n, word in enumerate(words) if word and pattern.fullmatch(word)]
 
-    labels = by_content(lambda cell: parse_emotion(cell) or normalize_name(cell) in own)
-    headers = (
-        n
-        for n in rows
-        if len(rows[n]) > 1 and (by_heading(_LABEL_HEADING, n) or by_heading(_PERSON_HEADING, n))
-    )
+    lines = (n for n, cells in rows.items() if len(cells) > 1)
+    headers = (n for n in lines if by_heading(_LABEL_HEADING, n) or by_heading(_PERSON_HEADING, n))
     header = next((n for n in headers if not any(map(_is_image_name, rows[n]))), 0)
     paths = by_content(_is_image_name) or by_heading(_PATH_HEADING, header)
-    labels = (
-        [n for n in labels if n in by_heading(_LABEL_HEADING, header)]
-        or labels
-        or by_heading(_LABEL_HEADING, header)
-    )
+    labels = by_content(lambda cell: parse_emotion(cell) or normalize_name(cell) in own)
+    headed = by_heading(_LABEL_HEADING, header)
+    labels = [n for n in labels if n in headed] or labels or headed
     if not (paths and labels):
         raise MienError(f"{table}: needs a column of pictures and one of labels: path,emotion")
     if len(labels) > 1:
@@ -285,9 +276,8 @@ def _detect_columns(table: Path, rows: _Rows, own: Collection[str]) -> _Columns:
             f"{table}: columns {labels[0] + 1} and {labels[1] + 1} both hold labels; "
             "head only the true ones emotion"
         )
-    return _Columns(
-        header, paths[0], labels[0], next(iter(by_heading(_PERSON_HEADING, header)), None)
-    )
+    person = min(by_heading(_PERSON_HEADING, header), default=None)
+    return _Columns(header, paths[0], labels[0], person)
 
 
 def _cell(cells: list[str], column: int | None) -> str:

@@ -162,7 +162,7 @@ class GuidedLesson:
         self._rejected.pop(self.step, None)
 
     def _all_rejected(self) -> dict[int, RejectionReason]:
-        """The steps rejected in their turn, and those that the lesson as a whole discredits."""
+        """The steps rejected in their turn, and those rejected in view of the whole lesson."""
         samples = {step: sample for step, sample in self._samples.items() if step}
         repeated = dict.fromkeys(_dominant_cluster(samples), RejectionReason.REPEATED)
         rejected = self._rejected | repeated
@@ -247,7 +247,7 @@ def _rejection_reason(
 
 
 def _dominant_cluster(samples: Mapping[int, ExpressionSample]) -> set[int]:
-    """The steps that got one expression, if all did or all but one. It then means none of them.
+    """The steps that show the same face, if all or all but one do: it then stands for none.
 
     Four of six are not enough: a genuine anger, disgust, sadness and fear can be much alike.
     """

@@ -35,10 +35,8 @@ def prompt_for(lesson: GuidedLesson, *, in_view: bool) -> Prompt:
         advice = _RETRY_ADVICE[lesson.retry_reason]
     else:
         advice = _ADVICE.get(name, "Make the face that you want this to mean")
-    title, counter = (
-        name.replace("_", " ").capitalize(),
-        f"{lesson.step + 1} of {len(lesson.steps)}",
-    )
+    title = name.replace("_", " ").capitalize()
+    counter = f"{lesson.step + 1} of {len(lesson.steps)}"
     colour = expression_colour(name) if lesson.holding else DIM
     return Prompt(title, counter, advice, _KEYS, colour, lesson.progress)
 
