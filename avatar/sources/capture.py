@@ -40,7 +40,7 @@ _REFUSALS: Final = {
 SLOW_RATE: Final = 12
 """With fewer frames a second than this, blinks are missed."""
 
-_RATE_SECONDS = 3.0
+_RATE_CHECK_SECONDS = 3.0
 # Reads fail while a camera wakes, and at a damaged JPEG. The limit is on time, since one failed
 # read takes ten seconds on Linux.
 _RETRY_SECONDS, _RETRY_PAUSE = 1.0, 0.05
@@ -110,7 +110,6 @@ class CameraConnector:
         self._rate_checked = False
 
     def connect(self) -> Generator[Frame]:
-        """Start the camera, and return its frames."""
         camera = self._find()
         self._permission.check(camera)
         capture, image = _open_capture(camera, self._mode)
@@ -155,7 +154,7 @@ class CameraConnector:
                 # A driver with no timestamps gives a constant, and the time of arrival is used.
                 timestamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
                 seconds = timeline.advance(timestamp, arrived - before)
-                if not self._rate_checked and seconds >= _RATE_SECONDS:
+                if not self._rate_checked and seconds >= _RATE_CHECK_SECONDS:
                     self._check_rate(count / seconds)
                 count += 1
                 cause = self._freeze.fault(image, arrived)
@@ -202,8 +201,8 @@ def _request_mode(capture: cv2.VideoCapture, mode: CameraMode) -> None:
 
 
 def _describe_mode(capture: cv2.VideoCapture, image: Picture) -> str:
-    code = (int(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little").strip()
-    kind = code.decode() if code.isalnum() else "its own format"
+    fourcc = (int(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little").strip()
+    kind = fourcc.decode() if fourcc.isalnum() else "its own format"
     rate = capture.get(cv2.CAP_PROP_FPS)
     return f"{image.shape[1]}x{image.shape[0]}, {rate:.3g} fps, {kind}"
 
@@ -213,14 +212,14 @@ def _read_images(capture: cv2.VideoCapture) -> Iterator[tuple[Picture, bool]]:
     timeouts = 0
     while timeouts < _MAX_TIMEOUTS:
         asked = time.perf_counter()
-        if (image := _read_image(capture)) is None:
+        if (image := _read_with_retries(capture)) is None:
             return
         filled = time.perf_counter() - asked < _READ_TIMEOUT or bool(image.any())
         timeouts = 0 if filled else timeouts + 1
         yield image, filled
 
 
-def _read_image(capture: cv2.VideoCapture) -> Picture | None:
+def _read_with_retries(capture: cv2.VideoCapture) -> Picture | None:
     deadline = time.perf_counter() + _RETRY_SECONDS
     while True:
         # OpenCV raises when a camera sends an empty JPEG.

@@ -36,6 +36,7 @@ _WIDE_GAMUTS: dict[int, tuple[tuple[float, float], ...]] = {
 # In nits: BT.2408's diffuse white, and the peak of the display that HDR is graded on.
 _WHITE, _PEAK = 203.0, 1000.0
 _GAMMA = 2.4
+# The constants of PQ (SMPTE ST 2084).
 _M1, _M2, _C1, _C2, _C3 = 2610 / 16384, 2523 / 32, 107 / 128, 2413 / 128, 2392 / 128
 _STRIP_ROWS = 512
 _HALD_LEVEL = 7
@@ -64,14 +65,12 @@ class ToneMapper:
     """Converts frames that share one `size` (width, height) and the same `tags`."""
 
     def __init__(self, tags: ColourTags, size: tuple[int, int]) -> None:
-        self.tags, self.size = tags, size
+        self._size = size
         self._reformatter, self._graph, self._count = VideoReformatter(), av.filter.Graph(), 0
         clut = av.VideoFrame.from_ndarray(_hald_clut(tags), "rgb48le")
         lookup = self._graph.add("haldclut")
-        for pad, (width, height), pixel_format in (
-            (0, size, _PLANAR),
-            (1, (clut.width, clut.height), clut.format.name),
-        ):
+        inputs = (*size, _PLANAR), (clut.width, clut.height, clut.format.name)
+        for pad, (width, height, pixel_format) in enumerate(inputs):
             arguments = f"video_size={width}x{height}:pix_fmt={pixel_format}:time_base=1/1"
             self._graph.add("buffer", arguments).link_to(lookup, 0, pad)
         self._graph.link_nodes(lookup, self._graph.add("buffersink")).configure()
@@ -81,7 +80,7 @@ class ToneMapper:
 
     def __call__(self, frame: av.VideoFrame) -> Picture:
         """The frame in 8-bit BGR, scaled to `size`."""
-        planar = self._reformatter.reformat(frame, *self.size, _PLANAR, threads=1)
+        planar = self._reformatter.reformat(frame, *self._size, _PLANAR, threads=1)
         # The filter matches its inputs by time. The reformatter may return the caller's own frame.
         timestamp, planar.pts = planar.pts, self._count
         self._graph.vpush(planar, 0)

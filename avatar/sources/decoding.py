@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, Final, cast
 
 import av
@@ -19,7 +20,7 @@ from avatar.sources.frame import Frame, reserve_heap
 from avatar.timeline import Timeline
 from perception.reading import Picture
 
-# The filter refuses a plane with fewer than four rows.
+# `bwdif` refuses a plane with fewer than four rows.
 _MIN_INTERLACED_SIDE = 8
 
 MAX_SIZE: Final = (8192, 4320)
@@ -41,7 +42,7 @@ class VideoDecoder:
     """
 
     def __init__(self, container: InputContainer, name: str, *, live: bool = False) -> None:
-        self._name = name
+        self._name, self._live = name, live
         self.stream = main_video_stream(container, name)
         self.damaged = 0
         codec = self.stream.cctx
@@ -54,10 +55,9 @@ class VideoDecoder:
         self.frame_interval = 1 / float(self.stream.guessed_rate or 30)
         # A sender that restarts may resume at any timestamp, hours ahead included.
         self._timeline = Timeline(max_step=10) if live else Timeline()
-        self._live = live
         self._reformatter = VideoReformatter()
         self._deinterlacer = Deinterlacer()
-        self._tone_mapper: ToneMapper | None = None
+        self._tone_mapper_for = lru_cache(maxsize=1)(ToneMapper)
         self._matrix: tuple[int, ...] | None = None
 
     def decode(self, packet: av.Packet[Any] | None) -> Generator[Frame]:
@@ -88,20 +88,12 @@ class VideoDecoder:
         _check_size(width, frame.height, self._name)
         if self._matrix is None:
             self._matrix = display_matrix(frame)
-        bgr = self._to_bgr(frame, (width, frame.height))
-        return np.ascontiguousarray(apply_display_matrix(bgr, *self._matrix))
-
-    def _to_bgr(self, frame: av.VideoFrame, size: tuple[int, int]) -> Picture:
-        tags = ColourTags(frame.color_primaries, frame.color_trc)
+        size, tags = (width, frame.height), ColourTags(frame.color_primaries, frame.color_trc)
         if tags.is_sdr_bt709:
-            bgr = self._reformatter.reformat(frame, *size, "bgr24", threads=1)
-            return cast(Picture, bgr.to_ndarray())
-        if not self._tone_mapper or (self._tone_mapper.tags, self._tone_mapper.size) != (
-            tags,
-            size,
-        ):
-            self._tone_mapper = ToneMapper(tags, size)
-        return self._tone_mapper(frame)
+            bgr = self._reformatter.reformat(frame, *size, "bgr24", threads=1).to_ndarray()
+        else:
+            bgr = self._tone_mapper_for(tags, size)(frame)
+        return np.ascontiguousarray(apply_display_matrix(cast(Picture, bgr), *self._matrix))
 
 
 class Deinterlacer:
@@ -118,14 +110,11 @@ class Deinterlacer:
 
     def push(self, frame: av.VideoFrame) -> Iterator[av.VideoFrame]:
         """Add a frame, and yield those that are now ready."""
-        if self._graph and self._buffer_arguments != _arguments_for(frame):
+        if self._graph and self._buffer_arguments != _buffer_arguments_for(frame):
             yield from self.flush()
-        if (
-            not self._graph
-            and frame.interlaced_frame
-            and min(frame.width, frame.height) >= _MIN_INTERLACED_SIDE
-        ):
-            self._graph, self._buffer_arguments = av.filter.Graph(), _arguments_for(frame)
+        large_enough = min(frame.width, frame.height) >= _MIN_INTERLACED_SIDE
+        if not self._graph and frame.interlaced_frame and large_enough:
+            self._graph, self._buffer_arguments = av.filter.Graph(), _buffer_arguments_for(frame)
             self._graph.threads = 1
             self._graph.link_nodes(
                 self._graph.add("buffer", self._buffer_arguments),
@@ -183,7 +172,7 @@ def apply_display_matrix(image: Picture, a: int, b: int, c: int, d: int) -> Pict
     return image
 
 
-def _arguments_for(frame: av.VideoFrame) -> str:
+def _buffer_arguments_for(frame: av.VideoFrame) -> str:
     return (
         f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1"
         f":colorspace={frame.colorspace}:range={frame.color_range}"

@@ -8,7 +8,7 @@ import os
 import re
 import struct
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from enum import IntEnum, auto
 from importlib import import_module
@@ -23,14 +23,8 @@ if TYPE_CHECKING:
 
 DEFAULT_CAMERA: Final = "camera"
 
-# The drivers that `--webcam` writes to, by the names that they have unless the user changes them.
-_LOOPBACK_NAME = re.compile(r"(?i)\bobs\b.*cam|unity video capture|dummy video|loopback")
-_VIRTUAL_NAME = re.compile(
-    r"(?i)virtual|\bvcam|\bndi\b|snap camera|manycam|droidcam|iriun|\bcamo\b|mmhmm|nvidia broadcast"
-)
-_PHONE_NAME = re.compile(r"(?i)iphone|ipad|desk view")
 _VIDEO4LINUX = Path("/sys/class/video4linux")
-_OBS_ON_MACOS = "7626645E-4425-469E-9D8B-97E0FA59AC75"
+_MACOS_OBS_ID = "7626645E-4425-469E-9D8B-97E0FA59AC75"
 _VIRTUAL_TRANSPORT = int.from_bytes(b"virt")
 
 
@@ -45,6 +39,15 @@ class CameraKind(IntEnum):
     """A laptop's own, with the lid shut."""
     LOOPBACK = auto()
     """A virtual camera that Mien's own output can go to. It is never the default."""
+
+
+_NAME_PATTERNS = {
+    # The drivers that `--webcam` writes to, by their default names.
+    CameraKind.LOOPBACK: r"\bobs\b.*cam|unity video capture|dummy video|loopback",
+    CameraKind.VIRTUAL: r"virtual|\bvcam|\bndi\b|snap camera|manycam|droidcam|iriun|\bcamo\b|mmhmm"
+    r"|nvidia broadcast",
+    CameraKind.PHONE: r"iphone|ipad|desk view",
+}
 
 
 class CameraDevice(NamedTuple):
@@ -88,15 +91,9 @@ class DriverMode(NamedTuple):
     jpeg: bool = False
 
 
-class _Ioctl(NamedTuple):
-    """A Video4Linux enumeration ioctl: its number, and the size of its struct in bytes."""
-
-    number: int
-    size: int
-
-
-# From the kernel's videodev2.h. Each struct is a row of 32-bit words that starts with an index.
-_FORMATS, _SIZES, _INTERVALS = _Ioctl(2, 64), _Ioctl(74, 44), _Ioctl(75, 52)
+# The `VIDIOC_` ioctls of the kernel's videodev2.h: each one's number, and its struct's size in
+# bytes. A struct is a row of 32-bit words that starts with an index.
+_ENUM_FMT, _ENUM_FRAMESIZES, _ENUM_FRAMEINTERVALS = (2, 64), (74, 44), (75, 52)
 _CAPTURE = _DISCRETE = 1
 _MJPG = int.from_bytes(b"MJPG", "little")
 # What to offer of a camera that takes any size in a range.
@@ -160,7 +157,12 @@ def camera_modes(camera: CameraDevice) -> list[CameraMode]:
 
     It does not start the camera, or disturb whoever is using it.
     """
-    modes = _driver_modes(camera.path or camera.port or camera.name)
+    queries = {"win32": _directshow_modes, "darwin": _avfoundation_modes}
+    query = queries.get(sys.platform, _v4l2_modes)
+    try:
+        modes = list(query(camera.path or camera.port or camera.name))
+    except OSError:
+        return []
     # Mien asks for motion JPEG, so where there is any the other formats are out of reach.
     reachable = [each for each in modes if each.jpeg] or modes
     return sorted({CameraMode(each.width, each.height, round(each.rate, 2)) for each in reachable})
@@ -169,14 +171,15 @@ def camera_modes(camera: CameraDevice) -> list[CameraMode]:
 def _describe(info: CameraInfo) -> CameraDevice:
     # The name is missing while a camera is being unplugged.
     name, hardware_id = info.name or "", f"{info.vid}:{info.pid}"
-    kind = _kind_by_name(name)
+    named = (kind for kind, pattern in _NAME_PATTERNS.items() if re.search(pattern, name, re.I))
+    kind = next(named, CameraKind.PHYSICAL)
     if sys.platform != "linux":
         path = info.path or ""
         reported = _macos_kind(path) if sys.platform == "darwin" else _windows_kind(info)
         return CameraDevice(info.index, name, None, hardware_id, path, max(kind, reported))
     node = _VIDEO4LINUX / f"video{info.index}"
     port = (node / "device").resolve()
-    # A colour and an infrared sensor can share a name and a serial number, but not the other two.
+    # A colour and an infrared sensor can share a name and a serial, but not an interface or index.
     for attribute in (port.parent / "serial", port / "bInterfaceNumber", node / "index"):
         with suppress(OSError):
             hardware_id += f":{attribute.read_text(errors='replace').strip()}"
@@ -186,28 +189,16 @@ def _describe(info: CameraInfo) -> CameraDevice:
     return CameraDevice(info.index, name, info.path, hardware_id, str(port), kind)
 
 
-def _kind_by_name(name: str) -> CameraKind:
-    names = {
-        CameraKind.LOOPBACK: _LOOPBACK_NAME,
-        CameraKind.VIRTUAL: _VIRTUAL_NAME,
-        CameraKind.PHONE: _PHONE_NAME,
-    }
-    return next(
-        (kind for kind, pattern in names.items() if pattern.search(name)), CameraKind.PHYSICAL
-    )
-
-
 def _macos_kind(unique_id: str) -> CameraKind:
-    if unique_id == _OBS_ON_MACOS:
+    if unique_id == _MACOS_OBS_ID:
         return CameraKind.LOOPBACK
     device = import_module("AVFoundation").AVCaptureDevice.deviceWithUniqueID_(unique_id)
     if device is None or device.isSuspended():
         return CameraKind.SUSPENDED
     if device.isContinuityCamera():
         return CameraKind.PHONE
-    return (
-        CameraKind.VIRTUAL if device.transportType() == _VIRTUAL_TRANSPORT else CameraKind.PHYSICAL
-    )
+    is_virtual = device.transportType() == _VIRTUAL_TRANSPORT
+    return CameraKind.VIRTUAL if is_virtual else CameraKind.PHYSICAL
 
 
 def _windows_kind(info: CameraInfo) -> CameraKind:
@@ -216,44 +207,33 @@ def _windows_kind(info: CameraInfo) -> CameraKind:
     return CameraKind.PHYSICAL if on_a_bus or info.vid else CameraKind.VIRTUAL
 
 
-def _driver_modes(device: str) -> list[DriverMode]:
-    """The modes of the camera that the OS calls `device`; none if it will not say."""
-    queries = {"win32": _directshow_modes, "darwin": _avfoundation_modes}
-    try:
-        return list(queries.get(sys.platform, _v4l2_modes)(device))
-    except OSError:
-        return []
-
-
 def _v4l2_modes(path: str) -> Iterator[DriverMode]:
-    ioctl, handle = import_module("fcntl").ioctl, os.open(path, os.O_RDONLY)
-
-    def enumerate_ioctl(request: _Ioctl, *arguments: int) -> Iterator[tuple[int, ...]]:
-        code = 3 << 30 | request.size << 16 | ord("V") << 8 | request.number
-        # The driver ends a list by refusing the next index.
-        with suppress(OSError):
-            for index in count():
-                query = struct.pack(f"{1 + len(arguments)}I", index, *arguments)
-                query = query.ljust(request.size, b"\0")
-                yield struct.unpack(f"{request.size // 4}I", ioctl(handle, code, query))
-
+    handle = os.open(path, os.O_RDONLY)
     try:
-        for record in enumerate_ioctl(_FORMATS, _CAPTURE):
-            yield from _v4l2_format_modes(record[11], enumerate_ioctl)
+        for record in _v4l2_list(handle, _ENUM_FMT, _CAPTURE):
+            yield from _v4l2_format_modes(handle, pixel_format=record[11])
     finally:
         os.close(handle)
 
 
-def _v4l2_format_modes(
-    pixel_format: int, enumerate_ioctl: Callable[..., Iterator[tuple[int, ...]]]
-) -> Iterator[DriverMode]:
-    for _, _, kind, *numbers in enumerate_ioctl(_SIZES, pixel_format):
+def _v4l2_format_modes(handle: int, pixel_format: int) -> Iterator[DriverMode]:
+    for _, _, kind, *numbers in _v4l2_list(handle, _ENUM_FRAMESIZES, pixel_format):
         for size in [tuple(numbers[:2])] if kind == _DISCRETE else _sizes_within(*numbers[:5]):
             # A range of intervals starts with its shortest, in the place of a single one.
-            for record in enumerate_ioctl(_INTERVALS, pixel_format, *size):
+            for record in _v4l2_list(handle, _ENUM_FRAMEINTERVALS, pixel_format, *size):
                 seconds, frames = record[5:7]
                 if seconds:
                     yield DriverMode(size[0], size[1], frames / seconds, pixel_format == _MJPG)
+
+
+def _v4l2_list(handle: int, request: tuple[int, int], *arguments: int) -> Iterator[tuple[int, ...]]:
+    ioctl, (number, size) = import_module("fcntl").ioctl, request
+    code = 3 << 30 | size << 16 | ord("V") << 8 | number
+    # The driver ends a list by refusing the next index.
+    with suppress(OSError):
+        for index in count():
+            query = struct.pack(f"{1 + len(arguments)}I", index, *arguments).ljust(size, b"\0")
+            yield struct.unpack(f"{size // 4}I", ioctl(handle, code, query))
 
 
 def _sizes_within(min_w: int, max_w: int, _: int, min_h: int, max_h: int) -> list[tuple[int, ...]]:
@@ -279,9 +259,8 @@ def _directshow_modes(device: str) -> Iterator[DriverMode]:
 
 def parse_directshow_modes(listing: str) -> Iterator[DriverMode]:
     """Parse FFmpeg's listing, which gives each format's minimum and maximum size and rate."""
-    for pixel_format, width, height, rate in re.findall(
-        r"=(\w+)\s+min s=\S+ fps=\S+ max s=(\d+)x(\d+) fps=([\d.]+)", listing
-    ):
+    pattern = r"=(\w+)\s+min s=\S+ fps=\S+ max s=(\d+)x(\d+) fps=([\d.]+)"
+    for pixel_format, width, height, rate in re.findall(pattern, listing):
         yield DriverMode(int(width), int(height), float(rate), pixel_format == "mjpeg")
 
 

@@ -41,11 +41,6 @@ Item = Frame | Reading
 """What a source gives: a frame to be analysed, or a take's stored reading of one."""
 
 
-def time_of(item: Item) -> float:
-    """The item's time in its source, in seconds."""
-    return item.seconds if isinstance(item, Frame) else item.time
-
-
 def paced[T: Item](
     items: Generator[T], stop: threading.Event, clock: Callable[[], float] = time.perf_counter
 ) -> Generator[T]:
@@ -53,7 +48,7 @@ def paced[T: Item](
     start: float | None = None
     with closing(items):
         for item in items:
-            origin = clock() - time_of(item)
+            origin = clock() - _time_of(item)
             if start is None or origin - start > _MAX_LAG:
                 start = origin
             if stop.wait(max(0.0, start - origin)):
@@ -67,7 +62,7 @@ def playback(play: Callable[[], Generator[Item]], *, loop: bool) -> Generator[It
     while True:
         with closing(play()) as items:
             for item in items:
-                seconds = timeline.advance(time_of(item), _DEFAULT_STEP)
+                seconds = timeline.advance(_time_of(item), _DEFAULT_STEP)
                 if isinstance(item, Frame):
                     yield item._replace(seconds=seconds)
                 else:
@@ -83,3 +78,7 @@ def reserve_heap(width: int, height: int) -> None:
     cost of decoding. It keeps up to twice the largest block under 32 MB that it has seen freed.
     """
     np.empty(min(3 * width * height * 3, 31 * 2**20), np.uint8)
+
+
+def _time_of(item: Item) -> float:
+    return item.seconds if isinstance(item, Frame) else item.time

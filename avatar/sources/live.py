@@ -7,11 +7,12 @@ A source can also fail while it still delivers frames, which are then black or f
 """
 
 import logging
-import threading
+import math
 import time
 from collections.abc import Generator
 from contextlib import closing
-from typing import Final, NamedTuple, Protocol
+from threading import Condition, Event, Thread, current_thread
+from typing import Final, Protocol
 
 import numpy as np
 
@@ -27,6 +28,7 @@ BLACK_MESSAGE: Final = "the picture is black; is the camera covered?"
 
 # The brightest pixel of a black image, of 255.
 _BLACK_LEVEL = 8
+# Video is black or frozen only after this long, so that a hand may pass the lens.
 _BLACK_SECONDS, _FROZEN_SECONDS = 1.0, 2.0
 # How many seconds a camera that repeats itself stays open. A dark room can give identical black
 # images all night, and a waking camera for seconds.
@@ -72,7 +74,7 @@ class SourceConnector(Protocol):
 
 
 def live_frames(
-    connector: SourceConnector, stop: threading.Event, *, wait: bool, size: tuple[int, int]
+    connector: SourceConnector, stop: Event, *, wait: bool, size: tuple[int, int]
 ) -> Generator[Frame]:
     """The source's newest frames until `stop` is set, with black placeholders during an outage.
 
@@ -84,7 +86,7 @@ def live_frames(
     return _retimed(_logging_outages(frames, connector))
 
 
-def _connect_when_permitted(connector: SourceConnector, stop: threading.Event) -> Generator[Frame]:
+def _connect_when_permitted(connector: SourceConnector, stop: Event) -> Generator[Frame]:
     logged = False
     while True:
         try:
@@ -100,19 +102,20 @@ def _connect_when_permitted(connector: SourceConnector, stop: threading.Event) -
 def _with_placeholders(
     connector: SourceConnector,
     first: Generator[Frame] | None,
-    stop: threading.Event,
+    stop: Event,
     wait: bool,
     shape: tuple[int, ...],
 ) -> Generator[Frame]:
-    black_detector, fault, due = BlackDetector(), None, 0.0
+    black_since, fault, due = math.inf, None, 0.0
     with closing(ReconnectingReader(connector, first, wait=wait)) as reader:
         while not stop.is_set():
             ended = reader.ended
             timeout = max(0.0, due - time.perf_counter()) if fault else _PLACEHOLDER_STEP
-            result = reader.poll(timeout)
-            if frame := result.frame:
+            frame, reader_fault = reader.poll(timeout)
+            if frame:
                 shape = frame.image.shape
-                black = black_detector.update(frame.image, frame.arrived)
+                black_since = min(black_since, frame.arrived) if is_black(frame.image) else math.inf
+                black = frame.arrived - black_since >= _BLACK_SECONDS
                 fault = frame.fault or (f"{connector.name}: {BLACK_MESSAGE}" if black else None)
                 if fault is None:
                     yield frame
@@ -120,7 +123,7 @@ def _with_placeholders(
                 log.info("%s: %s", connector.name, _ENDED)
                 return
             else:
-                fault = result.fault or fault
+                fault = reader_fault or fault
             if fault and (now := time.perf_counter()) >= due:
                 due = now + _PLACEHOLDER_STEP
                 yield Frame(np.zeros(shape, np.uint8), 0.0, fault, now)
@@ -149,19 +152,11 @@ def _retimed(frames: Generator[Frame]) -> Generator[Frame]:
     with closing(frames):
         for frame in frames:
             if last:
-                continuous = not (frame.fault or last.fault) and frame.seconds > last.seconds
-                seconds += (
-                    frame.seconds - last.seconds if continuous else frame.arrived - last.arrived
-                )
+                step = frame.seconds - last.seconds
+                continuous = step > 0 and not (frame.fault or last.fault)
+                seconds += step if continuous else frame.arrived - last.arrived
             last = frame
             yield frame._replace(seconds=timeline.advance(seconds, 1e-3))
-
-
-class PollResult(NamedTuple):
-    """The newest unread frame, or else why no frames are coming, if that is known."""
-
-    frame: Frame | None
-    fault: str | None
 
 
 class ReconnectingReader:
@@ -176,30 +171,33 @@ class ReconnectingReader:
     ) -> None:
         self.ended = False
         self._connector, self._wait = connector, wait
-        self._changed = threading.Condition()
-        self._closed = threading.Event()
+        self._changed = Condition()
+        self._closed = Event()
         self._frame: Frame | None = None
         self._fault: str | None = None
         self._error: BaseException | None = None
-        self._threads: list[threading.Thread] = []
+        self._threads: list[Thread] = []
         # The threads that may still take over. Only the last reconnects after a fault.
-        self._candidates: list[threading.Thread] = []
+        self._candidates: list[Thread] = []
         self._hang_deadline = self._frame_deadline = time.perf_counter() + connector.frame_timeout
         with self._changed:
             self._start(first)
 
-    def poll(self, timeout: float) -> PollResult:
-        """Wait up to `timeout` seconds for a frame. Raises what reconnecting cannot mend."""
+    def poll(self, timeout: float) -> tuple[Frame | None, str | None]:
+        """The newest frame within `timeout` seconds, or else why none is coming, if that is known.
+
+        Raises what reconnecting cannot mend.
+        """
         with self._changed:
             self._changed.wait_for(lambda: self._frame or self.ended or self._error, timeout)
             frame, self._frame = self._frame, None
             if frame:
-                return PollResult(frame, None)
+                return frame, None
             if self._error:
                 raise self._error
             if not self.ended:
                 self._check_timeouts(time.perf_counter())
-            return PollResult(None, self._fault)
+            return None, self._fault
 
     def close(self) -> None:
         """Stop the threads, and wait up to a second for them to release the source."""
@@ -219,9 +217,7 @@ class ReconnectingReader:
                 raise MienError(f"{self._connector.name}: the driver hangs; start Mien again")
 
     def _start(self, frames: Generator[Frame] | None) -> None:
-        thread = threading.Thread(
-            target=self._read, args=(frames,), name=READER_THREAD, daemon=True
-        )
+        thread = Thread(target=self._read, args=(frames,), name=READER_THREAD, daemon=True)
         self._threads.append(thread)
         self._candidates.append(thread)
         self._hang_deadline = time.perf_counter() + self._connector.connect_timeout
@@ -229,9 +225,9 @@ class ReconnectingReader:
 
     def _read(self, frames: Generator[Frame] | None) -> None:
         try:
-            while self._should_reconnect(self._read_connection(frames)) and not self._closed.wait(
-                _RECONNECT_DELAY
-            ):
+            while self._should_reconnect(self._read_connection(frames)):
+                if self._closed.wait(_RECONNECT_DELAY):
+                    return
                 frames = None
         except BaseException as error:
             with self._changed:
@@ -254,7 +250,7 @@ class ReconnectingReader:
 
     def _publish(self, frame: Frame) -> bool:
         with self._changed:
-            reader = threading.current_thread()
+            reader = current_thread()
             if self._closed.is_set() or reader not in self._candidates:
                 return False
             self._candidates = [reader]
@@ -267,7 +263,7 @@ class ReconnectingReader:
 
     def _should_reconnect(self, fault: MienError | None) -> bool:
         with self._changed:
-            reader = threading.current_thread()
+            reader = current_thread()
             if reader not in self._candidates:
                 return False
             if fault is None:
@@ -285,21 +281,6 @@ class ReconnectingReader:
             return True
 
 
-class BlackDetector:
-    """Detects video that stays black for longer than a hand takes to pass the lens."""
-
-    def __init__(self) -> None:
-        self._since: float | None = None
-
-    def update(self, image: Picture, seconds: float) -> bool:
-        """Whether the video has now been black for that long."""
-        if not is_black(image):
-            self._since = None
-        elif self._since is None:
-            self._since = seconds
-        return self._since is not None and seconds - self._since >= _BLACK_SECONDS
-
-
 class FreezeDetector:
     """Detects a camera that repeats one image exactly, as no working sensor does."""
 
@@ -308,7 +289,7 @@ class FreezeDetector:
         self._since = 0.0
 
     def fault(self, image: Picture, seconds: float) -> str | None:
-        """What is wrong, if the image has not changed for seconds."""
+        """What is wrong, if the image has stayed the same for `_FROZEN_SECONDS`."""
         if not is_duplicate(image, self._image):
             self._image, self._since = image, seconds
         if seconds - self._since < _FROZEN_SECONDS:

@@ -37,6 +37,7 @@ _ANIMATED = ("PNG", "WEBP", "AVIF", "GIF")
 _ANIMATED_BRANDS = (b"WEBP", b"avif", b"avis", b"msf1")
 _STILL_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"mif1", b"avif")
 _LIMIT_MESSAGE = f"the limit is {MAX_PIXELS // 1_000_000} megapixels"
+_SRGB_NCLX = (1, 13)
 _MATTE = (128, 128, 128, 255)
 # In milliseconds. As in browsers, a delay of no more than the minimum means the default.
 _MIN_DELAY, _DEFAULT_DELAY = 10, 100
@@ -73,11 +74,10 @@ def load_image(path: Path) -> Image.Image:
 
 
 def in_srgb(image: Image.Image) -> Image.Image:
-    """The image with its ICC profile applied. As in a viewer, an unfit one is ignored."""
-    if not (profile := image.info.get("icc_profile")):
-        return image
+    """The image with its ICC profile applied. As in a viewer, an unusable one is ignored."""
+    profile = image.info.get("icc_profile")
     mode = {"CMYK": "CMYK", "L": "L", "LA": "L"}.get(image.mode, "RGB")
-    if not (transform := _srgb_transform(profile, mode)):
+    if not (profile and (transform := _srgb_transform(profile, mode))):
         return image
     converted = transform.apply(image if image.mode == mode else image.convert(mode))
     if image.has_transparency_data:
@@ -114,9 +114,10 @@ def is_animation(path: Path) -> bool:
     return False
 
 
-def is_gif(path: Path) -> bool:
-    """Whether it is a GIF by its content: browsers save WebP under that suffix."""
-    return _signature(path).startswith(b"GIF8")
+def needs_pillow(path: Path) -> bool:
+    """Whether it is an animation other than a GIF. FFmpeg plays no WebP, and drops transparency."""
+    # By content, since browsers save WebP as `.gif`.
+    return not _signature(path).startswith(b"GIF8") and is_animation(path)
 
 
 def read_animation(path: Path) -> Generator[Frame]:
@@ -212,13 +213,13 @@ def _to_8_bit(image: Image.Image) -> Image.Image:
     if image.mode == "F":
         return Image.fromarray((np.asarray(image).clip(0, 1) * 255).astype(np.uint8))
     nclx = image.info.get("nclx_profile")
-    if not nclx or (nclx["color_primaries"], nclx["transfer_characteristics"]) == (1, 13):
+    codes = nclx and (nclx["color_primaries"], nclx["transfer_characteristics"])
+    if not codes or codes == _SRGB_NCLX:
         return image
     # An sRGB photo needs no FFmpeg.
     from avatar.sources.colour import ColourTags, tone_map
 
-    tags = ColourTags(nclx["color_primaries"], nclx["transfer_characteristics"])
-    if tags.is_sdr_bt709:
+    if (tags := ColourTags(*codes)).is_sdr_bt709:
         return image
     mapped = Image.fromarray(tone_map(np.asarray(image.convert("RGB")), tags))
     if image.has_transparency_data:
@@ -231,10 +232,9 @@ def _srgb_transform(profile: bytes, mode: str) -> ImageCmsTransform | None:
     """None for a profile that is damaged, is for another mode, or would change nothing."""
     from PIL import ImageCms
 
+    srgb = ImageCms.createProfile("sRGB")
     try:
-        transform = ImageCms.buildTransform(
-            io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB"
-        )
+        transform = ImageCms.buildTransform(io.BytesIO(profile), srgb, mode, "RGB")
     except ImageCms.PyCMSError:
         return None
     # sRGB goes by many names, so it is recognised by its effect.
@@ -280,7 +280,7 @@ def _load_deep_tiff(path: Path) -> Image.Image | None:
 
 
 def _auto_levels(samples: NDArray[Any]) -> NDArray[np.uint8]:
-    """Scale to 8 bits. White is a customary level near the brightest samples, or else those."""
+    """Scale to 8 bits. White is a standard level near the brightest sample, or else that sample."""
     finite = samples[np.isfinite(samples)]
     percentiles = _OUTLIER_PERCENT, 100 - _OUTLIER_PERCENT
     low, high = np.percentile(finite, percentiles) if finite.size else (0, 0)

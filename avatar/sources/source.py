@@ -31,7 +31,6 @@ from perception.reading import Picture
 
 DEMO: Final = "demo"
 DEMO_CLIP: Final = ASSETS / "demo.mp4"
-ROTATIONS: Final = (0, 90, 180, 270)
 
 _PHOTO_RATE = 30
 # `talk.mp4` has a suffix, and `USB2.0` has none.
@@ -53,7 +52,7 @@ class Source:
 
 
 def source_path(wanted: str) -> Path:
-    """The file that a source's name stands for, should it be a file."""
+    """The path that a source's name would have as a file."""
     return DEMO_CLIP if wanted == DEMO else Path(wanted)
 
 
@@ -103,7 +102,7 @@ def open_source(
     """
     if not wanted.strip():
         raise UsageError("the source's name is empty")
-    if rotate not in ROTATIONS:
+    if rotate not in (0, 90, 180, 270):
         raise UsageError(f"a picture cannot be turned {rotate} degrees; choose 0, 90, 180 or 270")
     if is_url(wanted):
         source = _open_stream(wanted, stop, real_time, wait)
@@ -119,7 +118,7 @@ def open_source(
 def _is_file(wanted: str) -> bool:
     if wanted.isdecimal() or wanted == DEFAULT_CAMERA:
         return False
-    # Unlike Path's, this test takes any text at all.
+    # Unlike `Path.exists`, this accepts any text.
     return wanted == DEMO or (os.path.exists(wanted) and not Path(wanted).is_char_device())  # noqa: PTH110
 
 
@@ -166,7 +165,7 @@ def _reporting_drops(items: Generator[Item], name: str) -> Generator[Item]:
     try:
         with closing(items):
             for item in items:
-                # Outputs are made ready between the first frame and the second.
+                # Frames lost while the outputs open, after the first frame, do not count.
                 skipped += item.skipped if isinstance(item, Frame) and read > 1 else 0
                 read += 1
                 yield item

@@ -6,7 +6,6 @@ from collections.abc import Generator
 from contextlib import closing
 
 import av
-from av.container import InputContainer
 
 from avatar.errors import MienError, UsageError, cause
 from avatar.sources.decoding import DECODER_OPTIONS, VideoDecoder, demux
@@ -15,7 +14,7 @@ from avatar.sources.live import FRAME_TIMEOUT, SourceUnavailable
 from avatar.sources.video import container_duration, read_container
 from avatar.timeline import Timeline
 
-_TIMEOUT = 10.0
+_TIMEOUT_SECONDS = 10.0
 _OPTIONS = {
     **DECODER_OPTIONS,
     # FFmpeg's default is to probe five seconds of a stream, and count twenty frames to learn
@@ -31,17 +30,17 @@ _WITHOUT_TIMESTAMPS = {"mpjpeg", "mjpeg", "jpeg_pipe"}
 
 
 class NetworkStream:
-    """An open URL. `timeout` is in seconds.
+    """An open URL.
 
     `live` is false for a file on a server, which has an end and arrives as fast as it is read.
     `segmented` is true for HLS and DASH, which arrive seconds at a time.
     """
 
-    def __init__(self, url: str, timeout: float = _TIMEOUT) -> None:
-        self.name, self._timeout = url, timeout
+    def __init__(self, url: str) -> None:
+        self.name = url
         options = _RTSP_OPTIONS if url.startswith("rtsp") else _OPTIONS
         try:
-            self._container: InputContainer = av.open(url, options=dict(options), timeout=timeout)
+            self._container = av.open(url, options=dict(options), timeout=_TIMEOUT_SECONDS)
         except av.FFmpegError as error:
             message = f"{self.name}: cannot open the stream: {_cause(error)}"
             raise _error_type(error)(message) from error
@@ -61,7 +60,7 @@ class NetworkStream:
         try:
             # FFmpeg's own timeout never expires while audio or undecodable packets come.
             for packet in demux(self._container):
-                if time.perf_counter() - latest >= self._timeout:
+                if time.perf_counter() - latest >= _TIMEOUT_SECONDS:
                     raise MienError(f"{self.name}: the stream broke off: no picture in time")
                 for frame in decoder.decode(packet):
                     now = time.perf_counter()
@@ -83,9 +82,7 @@ class StreamConnector:
     # A connection attempt to a host that is down stays unanswered, even once the host is back.
     connect_timeout = 1.25
 
-    def __init__(
-        self, url: str, stop: threading.Event, opened: NetworkStream | None = None
-    ) -> None:
+    def __init__(self, url: str, stop: threading.Event, opened: NetworkStream | None) -> None:
         self.name, self.frame_timeout = url, FRAME_TIMEOUT
         self._stop, self._opened = stop, opened
 
@@ -95,7 +92,7 @@ class StreamConnector:
         stream = opened or NetworkStream(self.name)
         if stream.live and not stream.segmented:
             return _primed(stream.frames())
-        self.frame_timeout = self.connect_timeout = _TIMEOUT
+        self.frame_timeout = self.connect_timeout = _TIMEOUT_SECONDS
         return paced(_primed(stream.frames()), self._stop)
 
 

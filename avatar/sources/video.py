@@ -12,7 +12,7 @@ from avatar.errors import MienError, cause
 from avatar.files import check_input
 from avatar.sources.decoding import DECODER_OPTIONS, VideoDecoder, demux, main_video_stream
 from avatar.sources.frame import Frame
-from avatar.sources.photo import is_animation, is_gif, probe_animation, read_animation
+from avatar.sources.photo import needs_pillow, probe_animation, read_animation
 
 # How far short of its stated length a whole file may end, in seconds. Muxers disagree about
 # whether the last frame and the audio's padding count.
@@ -55,11 +55,6 @@ def probe_video(path: Path) -> VideoInfo:
         return VideoInfo(pixels, rate, container_duration(container))
 
 
-def needs_pillow(path: Path) -> bool:
-    """Whether it is an animation other than a GIF. FFmpeg plays no WebP, and drops transparency."""
-    return not is_gif(path) and is_animation(path)
-
-
 def open_video(path: Path) -> InputContainer:
     """The file's container, which the caller closes."""
     check_input(path)
@@ -99,9 +94,8 @@ def read_container(container: InputContainer, name: str) -> Generator[Frame]:
     if last is None:
         raise MienError(f"{name}: no picture can be decoded: damaged, not a video, or above 8K")
     stated = container_duration(container)
-    if truncated or (
-        stated and 0 < end_reached < stated - _DURATION_TOLERANCE - decoder.frame_interval
-    ):
+    ends_early = stated and 0 < end_reached < stated - _DURATION_TOLERANCE - decoder.frame_interval
+    if truncated or ends_early:
         raise MienError(f"{name}: truncated: the video breaks off after {last.seconds:.1f} s")
     if decoder.damaged:
         raise MienError(f"{name}: damaged: {decoder.damaged} of its frames cannot be decoded")

@@ -21,7 +21,8 @@ from av.subtitles.subtitle import AssSubtitle, SubtitleSet
 
 from avatar.sources.colour import PQ
 from avatar.sources.decoding import VideoDecoder, demux, main_video_stream
-from avatar.sources.video import needs_pillow, open_video
+from avatar.sources.photo import needs_pillow
+from avatar.sources.video import open_video
 
 if TYPE_CHECKING:
     from av.container.core import Chapter
@@ -33,7 +34,7 @@ _MILLISECOND = Fraction(1, 1000)
 _MAX_CUE_SECONDS = 86_400
 
 _COPIED_AUDIO = {"aac": {"aac"}, "libopus": {"opus", "vorbis"}}
-_SINGLE_AUDIO = {"flv"}
+_ONE_AUDIO_TRACK = {"flv"}
 _WITH_CHAPTERS = {"mp4", "mov", "matroska", "webm"}
 _COVER = av.stream.Disposition.attached_pic
 _COVER_TYPES = {"mjpeg": ("jpg", "image/jpeg"), "png": ("png", "image/png")}
@@ -87,14 +88,13 @@ class TrackPassthrough:
         self._next = next(self._packets, None)
 
     def packets(self, until: float) -> Iterator[av.Packet[Any]]:
-        """The packets up to `until` seconds, so that they are interleaved with the video."""
         self._position = until
         while (packet := self._next) is not None and _time_of(packet) <= until:
             self._next = next(self._packets, None)
             yield packet
 
     def flush(self) -> Iterator[av.Packet[Any]]:
-        """What the encoders hold, and any audio after the last frame if that was reached."""
+        """Flush the encoders, after any audio that outlasts a fully encoded video."""
         with self._opened:
             end = self._start + self._position + _END_TOLERANCE
             if self._next is not None and not _has_frames_after(self._path, end):
@@ -107,15 +107,13 @@ class TrackPassthrough:
         main, first = main_video_stream(source, str(self._path)), _first_frame(self._path)
         self._start = (first.pts or 0) * (main.time_base or Fraction()) if first else Fraction()
         audio_streams = [each for each in source.streams.audio if each.cctx and each.cctx.rate]
-        audio_streams = audio_streams[:1] if file.format.name in _SINGLE_AUDIO else audio_streams
+        audio_streams = audio_streams[:1] if file.format.name in _ONE_AUDIO_TRACK else audio_streams
         self._tracks = {each.index: _AudioTrack(each, file, codec) for each in audio_streams}
         sequences, kept = [self._read(source, self._tracks)], {main.index, *self._tracks}
         if source.streams.subtitles:
             # A cue may lie anywhere in the file, and the audio must not wait for it or run ahead.
             reopened = opened.enter_context(open_video(self._path))
-            supported = [
-                each for each in reopened.streams.subtitles if _supports_subtitles(file, each)
-            ]
+            supported = (each for each in reopened.streams.subtitles if _can_hold(file, each))
             subtitles = {each.index: _SubtitleTrack(each, file) for each in supported}
             remaining = chain.from_iterable(each.drain() for each in subtitles.values())
             sequences.append(chain(self._read(reopened, subtitles), remaining))
@@ -255,7 +253,7 @@ class _SubtitleTrack:
         return packet
 
 
-def _supports_subtitles(file: OutputContainer, source: SubtitleStream) -> bool:
+def _can_hold(file: OutputContainer, source: SubtitleStream) -> bool:
     """Whether the track can go into this container. Bitmap subtitles cannot become text."""
     copied, text = _SUBTITLE_SUPPORT.get(file.format.name, _SubtitleSupport())
     decoder = source.cctx and source.cctx.codec
@@ -274,7 +272,7 @@ def _copy_extra(
     if stream.type == "data":
         if "timecode" in tags and container in _WITH_CHAPTERS:
             file.metadata["timecode"] = tags["timecode"]
-            # Some cameras put much else beside it.
+            # A track of several samples holds more than the timecode, and that is lost.
             return stream.frames == 1
         # An MP4 keeps its chapters' titles in a track.
         return 0 < stream.frames == len(stream.container.chapters())

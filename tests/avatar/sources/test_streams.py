@@ -36,9 +36,10 @@ def test_a_failure_names_the_url_without_its_password(server):
     assert "hunter2" not in redacted(str(caught.value))
 
 
-def test_a_server_that_never_answers_is_given_up():
+def test_a_server_that_never_answers_is_given_up(monkeypatch):
+    monkeypatch.setattr("avatar.sources.stream._TIMEOUT_SECONDS", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(MienError, match="answer"):
-        NetworkStream(f"tcp://127.0.0.1:{silent.getsockname()[1]}", timeout=0.2)
+        NetworkStream(f"tcp://127.0.0.1:{silent.getsockname()[1]}")
 
 
 def test_a_windows_path_is_no_url():
