@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 import av
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from avatar.files import OutputFile, temp_dir_beside
 from avatar.sources.frame import Frame
@@ -21,30 +22,44 @@ from avatar.video.transcoder import BitrateTarget, Transcoder
 from avatar.video.yuv import copy_colour_tags, luma_plane, planes_of, upright_yuv
 from perception.reading import Box, Floats, Picture
 
-_CELL = 4
+_STRIDE = 4
 # The constants of SSIM (Wang, Bovik, Sheikh and Simoncelli 2004).
 _C1, _C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
 
-_NAMES = ("plain", "preferential")
+_LABELS = ("plain", "preferential")
 # Fine enough that the artefacts on show are the two encodes', and not the comparison's own.
 _NEAR_LOSSLESS_CRF = 8
 
 
-class QualityScore(NamedTuple):
-    """PSNR in decibels, and SSIM. Both are NaN for a region that had no pixels."""
+class RegionQuality:
+    """One region's PSNR in decibels, and its SSIM. Both are NaN until it has had a pixel."""
 
-    psnr: float
-    ssim: float
+    def __init__(self) -> None:
+        self.psnr = self.ssim = math.nan
+        # A total and a count for the squared error, and the same for SSIM.
+        self._sums = np.zeros((2, 2))
+
+    def add(self, errors: NDArray[np.uint16], similarity: Floats, mask: Picture) -> None:
+        """Add one frame's squared error per pixel and SSIM per window, where `mask` is set."""
+        rows, columns = similarity.shape
+        centres = mask[_STRIDE::_STRIDE, _STRIDE::_STRIDE][:rows, :columns]
+        error_sums, ssim_sums = self._sums
+        for sums, values, where in ((error_sums, errors, mask), (ssim_sums, similarity, centres)):
+            if count := int(np.count_nonzero(where)):
+                sums += cv2.mean(values, where)[0] * count, count
+        error, self.ssim = (total / n if n else math.nan for total, n in self._sums.tolist())
+        self.psnr = 10 * math.log10(255**2 / error) if error else math.inf
 
 
 class QualityMeter:
     """Accumulates luma PSNR and SSIM by region, weighting every pixel of every frame equally.
 
+    `face` is inside the boxes, `background` outside them, and `features` the eyes, brows and lips.
     SSIM is taken in box windows of 8 pixels, with a stride of 4.
     """
 
     def __init__(self) -> None:
-        self._sums = np.zeros((3, 2, 2))
+        self.face, self.background, self.features = (RegionQuality() for _ in range(3))
 
     def add(self, source: Picture, coded: Picture, rois: Sequence[FaceRoi]) -> None:
         """Add one frame: its source and coded luma planes, and the faces in it."""
@@ -52,30 +67,9 @@ class QualityMeter:
         features = _mask(source, (box for each in rois for box in each.eyes_and_mouth()))
         errors = np.square(cv2.absdiff(source, coded), dtype=np.uint16)
         similarity = _ssim(source, coded)
-        for sums, mask in zip(self._sums, (faces, 1 - faces, features), strict=True):
-            centres = mask[_CELL::_CELL, _CELL::_CELL][: similarity.shape[0], : similarity.shape[1]]
-            for total, values, where in ((sums[0], errors, mask), (sums[1], similarity, centres)):
-                count = int(np.count_nonzero(where))
-                total += (cv2.mean(values, where)[0] * count if count else 0), count
-
-    @property
-    def face(self) -> QualityScore:
-        """Inside the boxes."""
-        return self._score(0)
-
-    @property
-    def background(self) -> QualityScore:
-        """Outside the boxes."""
-        return self._score(1)
-
-    @property
-    def features(self) -> QualityScore:
-        """In the eyes, the brows and the lips."""
-        return self._score(2)
-
-    def _score(self, part: int) -> QualityScore:
-        error, ssim = (total / count if count else math.nan for total, count in self._sums[part])
-        return QualityScore(10 * math.log10(255**2 / error) if error else math.inf, float(ssim))
+        self.face.add(errors, similarity, faces)
+        self.background.add(errors, similarity, 1 - faces)
+        self.features.add(errors, similarity, features)
 
 
 class EncodeResult(NamedTuple):
@@ -91,23 +85,17 @@ def compare_clip(
 ) -> list[EncodeResult]:
     """Write the two encodes as one video twice as wide, with the plain one on the left."""
     with temp_dir_beside(output.path) as folder:
-        plain, preferential = (folder / (name + output.path.suffix) for name in _NAMES)
-        with OutputFile(preferential) as one, OutputFile(plain) as other:
-            rate = transcoder.encode(one, settings, audio=False)
+        plain, preferential = (folder / (name + output.path.suffix) for name in _LABELS)
+        with OutputFile(preferential) as roi_file, OutputFile(plain) as plain_file:
+            rate = transcoder.encode(roi_file, settings, audio=False)
             uniform, target = settings._replace(uniform=True), BitrateTarget(rate)
-            rates = transcoder.encode_to_bitrate(other, uniform, target, audio=False), rate
-        results = [
-            EncodeResult(n, f"{r:.0f} kbps", QualityMeter())
-            for n, r in zip(_NAMES, rates, strict=True)
-        ]
+            rates = transcoder.encode_to_bitrate(plain_file, uniform, target, audio=False), rate
+        pairs = zip(_LABELS, rates, strict=True)
+        results = [EncodeResult(name, f"{kbps:.0f} kbps", QualityMeter()) for name, kbps in pairs]
         near_lossless = EncoderSettings(settings.codec, crf=_NEAR_LOSSLESS_CRF, uniform=True)
-        with (
-            closing(read_video(plain)) as left,
-            closing(read_video(preferential)) as right,
-            VideoEncoder(
-                output, near_lossless, audio=transcoder.path, rate=transcoder.rate
-            ) as encoder,
-        ):
+        encoder = VideoEncoder(output, near_lossless, audio=transcoder.path, rate=transcoder.rate)
+        left, right = read_video(plain), read_video(preferential)
+        with closing(left), closing(right), encoder:
             for (frame, rois), *coded in zip(transcoder.frames(), left, right, strict=True):
                 source = luma_plane(frame)
                 for result, each in zip(results, coded, strict=True):
@@ -126,7 +114,7 @@ def compare_photo(
     preferential = photo.encode(quality, rois)
     plain = _nearest_in_size(photo, len(preferential), quality)
     results, images = [], []
-    for name, content in zip(_NAMES, (plain, preferential), strict=True):
+    for name, content in zip(_LABELS, (plain, preferential), strict=True):
         images.append(image := decode_photo(content))
         size = f"{len(content) / 1000:.1f} kB"
         results.append(EncodeResult(name, size, photo_quality(photo, image, rois)))
@@ -151,18 +139,18 @@ def _mask(plane: Picture, boxes: Iterable[Box]) -> Picture:
 
 
 def _ssim(first: Picture, second: Picture) -> Floats:
-    rows, columns = (length // _CELL for length in first.shape)
-    if min(rows, columns) < 2:
+    height, width = (length - length % _STRIDE for length in first.shape)
+    if min(height, width) < 2 * _STRIDE:
         return np.zeros((0, 0), np.float32)
-    a, b = (each[: rows * _CELL, : columns * _CELL].astype(np.float32) for each in (first, second))
+    a, b = (each[:height, :width].astype(np.float32) for each in (first, second))
     mean_a, mean_b, squares, products = map(_window_means, (a, b, a * a + b * b, a * b))
-    both, apart = 2 * mean_a * mean_b, mean_a**2 + mean_b**2
-    luminance = (both + _C1) / (apart + _C1)
-    return luminance * (2 * products - both + _C2) / (squares - apart + _C2)
+    cross_term, squared_means = 2 * mean_a * mean_b, mean_a**2 + mean_b**2
+    luminance = (cross_term + _C1) / (squared_means + _C1)
+    return luminance * (2 * products - cross_term + _C2) / (squares - squared_means + _C2)
 
 
 def _window_means(values: Floats) -> Floats:
-    cells = cv2.resize(values, None, fx=1 / _CELL, fy=1 / _CELL, interpolation=cv2.INTER_AREA)
+    cells = cv2.resize(values, None, fx=1 / _STRIDE, fy=1 / _STRIDE, interpolation=cv2.INTER_AREA)
     return cast(Floats, cv2.blur(cells, (2, 2))[1:, 1:])
 
 
@@ -178,8 +166,8 @@ def _nearest_in_size(photo: PhotoEncoder, size: int, highest: int) -> bytes:
 
 
 def _side_by_side(coded: Sequence[Frame]) -> av.VideoFrame:
-    halves = [upright_yuv(each.decoded, each.image) for each in coded if each.decoded]
-    for half, name in zip(halves, _NAMES, strict=True):
+    halves = [upright_yuv(each) for each in coded]
+    for half, name in zip(halves, _LABELS, strict=True):
         _label(planes_of(half)[0], name)
     both = av.VideoFrame(2 * halves[0].width, halves[0].height, "yuv420p")
     for plane, *parts in zip(planes_of(both), *map(planes_of, halves), strict=True):
@@ -188,10 +176,10 @@ def _side_by_side(coded: Sequence[Frame]) -> av.VideoFrame:
     return both
 
 
-def _label(picture: Picture, name: str) -> None:
-    size = min(picture.shape[:2]) / 18
+def _label(image: Picture, name: str) -> None:
+    size = min(image.shape[:2]) / 18
     # White and black in limited range, since this may be a luma plane.
-    draw_text(picture, name, (0.45 * size, picture.shape[0] - size), size, 235, outline=16)
+    draw_text(image, name, (0.45 * size, image.shape[0] - size), size, 235, outline=16)
 
 
 def _grey(image: Picture) -> Picture:

@@ -11,6 +11,7 @@ import av
 
 from avatar.concurrency import Worker
 from avatar.files import OutputFile, claim_output
+from avatar.sources.frame import Frame
 from avatar.urls import is_url
 from avatar.video.formats import FILE_CONTAINERS, choose_format
 from avatar.video.muxer import Muxer, output_name
@@ -89,25 +90,20 @@ class VideoEncoder:
         `seconds` counts from the source's first frame. Given the frame that the whole image was
         `decoded` from, that is encoded instead, which keeps its samples and colour space.
         """
-        self._worker.submit(partial(self._encode, image, seconds, rois, decoded))
+        self._worker.submit(partial(self._encode, Frame(image, seconds, decoded=decoded), rois))
 
-    def _encode(
-        self,
-        image: Picture,
-        seconds: float,
-        rois: Sequence[FaceRoi],
-        decoded: av.VideoFrame | None,
-    ) -> None:
-        self._size = self._size or even_size(size_of(image))
-        if decoded and even_size(size_of(image)) == self._size:
-            frame = upright_yuv(decoded, image)
+    def _encode(self, source: Frame, rois: Sequence[FaceRoi]) -> None:
+        size = even_size(size_of(source.image))
+        self._size = self._size or size
+        if size == self._size:
+            frame = upright_yuv(source)
         else:
-            image, rois = letterbox(image, self._size, rois)
+            image, rois = letterbox(source.image, self._size, rois)
             frame = to_yuv(image)
         self._muxer = self._muxer or Muxer(
             self._output, self._format, frame, self._rate, self._audio, streaming=self._live
         )
-        self._muxer.write(frame, seconds, rois)
+        self._muxer.write(frame, source.seconds, rois)
 
     def _finish(self) -> None:
         if self._muxer:

@@ -125,7 +125,7 @@ def choose_format(
     )
 
 
-def _x26x(settings: EncoderSettings, is_stream: bool) -> _Options:
+def _x26x_options(settings: EncoderSettings, is_stream: bool) -> _Options:
     # PyAV's default is slice threading, which adds no latency but costs bits.
     latency = {"tune": "zerolatency"} if is_stream else {"thread_type": "frame"}
     quality = {} if settings.bitrate else {"crf": f"{settings.crf:.2f}"}
@@ -134,8 +134,8 @@ def _x26x(settings: EncoderSettings, is_stream: bool) -> _Options:
 
 def _x264(settings: EncoderSettings, is_stream: bool) -> tuple[str, _Options, RoiResponse]:
     variance_aq = settings.preset != PRESETS[0]
-    # Its look-ahead for AVX-512 reads memory that it has not written, so two runs would differ.
-    options = _x26x(settings, is_stream) | {"x264-params": "cpu-independent=1"}
+    # x264's look-ahead for AVX-512 reads memory that it has not written, so two runs would differ.
+    options = _x26x_options(settings, is_stream) | {"x264-params": "cpu-independent=1"}
     options |= {} if variance_aq else ROI_ONLY_AQ
     return "libx264", options, RoiResponse(variance_aq=variance_aq)
 
@@ -143,7 +143,7 @@ def _x264(settings: EncoderSettings, is_stream: bool) -> tuple[str, _Options, Ro
 def _x265(settings: EncoderSettings, is_stream: bool) -> tuple[str, _Options, RoiResponse]:
     # The two fastest presets turn adaptive quantisation off, and ROI with it.
     parameters = "aq-mode=2:aq-strength=1:info=0:log-level=none"
-    options = _x26x(settings, is_stream) | {"x265-params": parameters}
+    options = _x26x_options(settings, is_stream) | {"x265-params": parameters}
     return "libx265", options, RoiResponse(gain=1.4)
 
 

@@ -18,11 +18,11 @@ from avatar.video.yuv import copy_colour_tags
 _TIME_BASE = Fraction(1, 90_000)
 # Matroska counts in milliseconds, and no two frames may share one.
 _MIN_PTS_STEP = 90
-_X265_DELAY = 2
+_X265_DELAY_FRAMES = 2
 
 
 class AudioTracks(Protocol):
-    """The tracks beside the video, whose packets are pulled in step with its frames."""
+    """The tracks beside the video, whose packets are pulled `until` each frame's time."""
 
     def packets(self, until: float) -> Iterator[av.Packet[Any]]: ...
     def flush(self) -> Iterator[av.Packet[Any]]: ...
@@ -81,11 +81,10 @@ class Muxer:
         streaming: bool,
     ) -> None:
         self.bits = self._frame_count = 0
-        self._name = output_name(output)
+        self._output, self._name = output, output_name(output)
         self._pts, self._frame_interval = -_MIN_PTS_STEP, 1 / rate
         size = template.width, template.height
         self._side_data = fmt.roi_response and RoiSideData(size, fmt.roi_response)
-        self._output = output
         self._adapter = None if isinstance(output, str) else _FileAdapter(output, streaming)
         with self._wrap_errors():
             options = dict(fmt.container_options)
@@ -124,10 +123,10 @@ class Muxer:
 
     def _encode(self, frame: av.VideoFrame | None) -> Iterator[av.Packet[Any]]:
         for packet in self._stream.encode(frame):
-            if frame is None and self._frame_count <= _X265_DELAY:
+            if frame is None and self._frame_count <= _X265_DELAY_FRAMES:
                 # x265 leaves the DTS unset in a video that ends before its delay does.
                 packet.dts = packet.pts
-            # Only the last frame's matters: with none, players cut that frame off.
+            # Players cut off a last frame that has no duration.
             packet.duration = round(self._frame_interval / _TIME_BASE)
             self.bits += 8 * packet.size
             yield packet

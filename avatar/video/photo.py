@@ -1,6 +1,6 @@
 """ROI encoding of photos, by prefiltering the background so that the encoder finds less to keep.
 
-JPEG and WebP encoders take no ROI map, and each format has its own idea of what is cheap.
+JPEG and WebP encoders take no ROI map, so each format has a prefilter that suits its coding.
 """
 
 import io
@@ -58,7 +58,7 @@ class PhotoEncoder:
             self.image = flatten_to_bgr(image)
 
     def encode(self, quality: int, rois: Sequence[FaceRoi] = ()) -> bytes:
-        """The file, with the eyes and mouths at `quality`. With no faces, all of it is."""
+        """The file, with the eyes and mouths at `quality`. With no faces, nothing is filtered."""
         bgr = self._format.prefilter(self.image, quality, rois) if rois else self.image
         return self.compress(bgr, quality, self._alpha)
 
@@ -87,11 +87,14 @@ def crf_to_quality(crf: float) -> int:
 
 def prefilter_jpeg(bgr: Picture, quality: int, rois: Sequence[FaceRoi]) -> Picture:
     """DCT thresholding: zero the luma coefficients that a coarser quantiser would have lost."""
+    from scipy.fft import dct
+
     height, width = bgr.shape[:2]
     step_ratios = 2 ** ((_block_offsets(bgr, rois) - FEATURE_OFFSET) / 6)
     rows, columns = step_ratios.shape
     filtered = np.array(pad_edges(bgr, (columns * _BLOCK, rows * _BLOCK)))
-    basis, steps = _dct_basis(), _luma_steps(quality)
+    basis = dct(np.eye(_BLOCK, dtype=np.float32), axis=0, norm="ortho")
+    steps = _luma_steps(quality)
     # A row of blocks at a time, so that a large photo needs little memory.
     for strip, ratios in zip(filtered.reshape(rows, _BLOCK, -1, 3), step_ratios, strict=True):
         grey = cv2.cvtColor(strip, cv2.COLOR_BGR2GRAY).reshape(_BLOCK, columns, _BLOCK)
@@ -118,13 +121,6 @@ def prefilter_webp(bgr: Picture, quality: int, rois: Sequence[FaceRoi]) -> Pictu
 def _block_offsets(bgr: Picture, rois: Sequence[FaceRoi]) -> Floats:
     shape = math.ceil(bgr.shape[0] / _BLOCK), math.ceil(bgr.shape[1] / _BLOCK)
     return qp_offsets(*coverage(rois, shape, _BLOCK))
-
-
-def _dct_basis() -> Floats:
-    """The orthonormal DCT-II matrix of a block."""
-    from scipy.fft import dct
-
-    return cast(Floats, dct(np.eye(_BLOCK, dtype=np.float32), axis=0, norm="ortho"))
 
 
 @cache

@@ -85,14 +85,9 @@ class Recorder:
         if preferential and not transparent:
             options, response = _ROI_OPTIONS[fmt.codec]
             fmt = fmt._replace(codec_options=fmt.codec_options | options, roi_response=response)
-        self._muxer = Muxer(
-            output,
-            fmt,
-            to_yuv(np.zeros((self._size[1], self._size[0], 4), np.uint8)),
-            Fraction(FRAME_RATE),
-            partial(self._open_audio, fmt.audio, sample_rate) if sample_rate else None,
-            streaming=True,
-        )
+        template = to_yuv(np.zeros((self._size[1], self._size[0], 4), np.uint8))
+        audio = partial(self._open_audio, fmt.audio, sample_rate) if sample_rate else None
+        self._muxer = Muxer(output, fmt, template, Fraction(FRAME_RATE), audio, streaming=True)
         self._worker = Worker(
             output.path,
             self._muxer.finish,
@@ -161,7 +156,6 @@ class _ClipTrack:
         self._clips.append((round(seconds * self._rate), clip))
 
     def packets(self, until: float) -> Iterator[av.Packet[av.AudioStream]]:
-        """Encode up to `until` seconds, so that the audio is interleaved with the video."""
         first, last = self._written, round(until * self._rate)
         if last <= first:
             return
@@ -177,5 +171,4 @@ class _ClipTrack:
         yield from self._stream.encode(frame)
 
     def flush(self) -> Iterator[av.Packet[av.AudioStream]]:
-        """The packets that the encoder still holds."""
         yield from self._stream.encode(None)

@@ -22,7 +22,7 @@ _MACROBLOCK = 16
 _MAX_REGIONS = 9000
 # An AVRegionOfInterest is seven integers: its size, top, bottom, left, right and a fraction.
 _FIELDS, _NUMERATOR, _DENOMINATOR = 7, 5, 6
-# An offset of 1 is the whole QP range.
+# The fraction is of the whole QP range. Offsets are kept to hundredths of a QP.
 _QP_RANGE, _HUNDREDTHS = 51, 100
 # x264 quantises high-variance blocks coarsely, including the eyes and mouth. This share of that is
 # cancelled; the rest prevents banding in flat areas.
@@ -66,9 +66,8 @@ class RoiSideData:
         """The offsets that x264's adaptive quantisation will add, from each block's variance."""
         rows, columns = (count * self._blocks for count in self._shape)
         energy = np.zeros((rows, columns), np.float32)
-        for plane, side in zip(
-            planes, (_MACROBLOCK, _MACROBLOCK // 2, _MACROBLOCK // 2), strict=True
-        ):
+        sides = _MACROBLOCK, _MACROBLOCK // 2, _MACROBLOCK // 2
+        for plane, side in zip(planes, sides, strict=True):
             blocks = pad_edges(plane, (columns * side, rows * side)).reshape(rows, side, -1)
             sums = _sum_runs(blocks.sum(axis=1, dtype=np.uint16), side)
             squares = np.square(blocks, dtype=np.uint16).sum(axis=1, dtype=np.uint32)

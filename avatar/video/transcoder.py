@@ -38,7 +38,7 @@ _MAX_FRAME_RATE = 240
 
 FindRegions = Callable[[Frame], Sequence[FaceRoi]]
 FrameMonitor = Callable[[Iterable[Frame], float | None], Iterable[Frame]]
-"""Wraps the frames of one pass, as a progress bar does. It is given their seconds, if known."""
+"""Wraps the frames of one pass, as a progress bar does. It gets the video's length, if known."""
 
 
 class BitrateTarget(NamedTuple):
@@ -101,9 +101,9 @@ class Transcoder:
         The search starts from the settings' CRF, unless they have a bit rate. Each pass that comes
         closer replaces the last, so that there is always a complete file.
         """
-        crf: float | None = (
-            first_crf(target.bitrate, self._pixel_rate) if settings.bitrate else settings.crf
-        )
+        crf: float | None = settings.crf
+        if settings.bitrate:
+            crf = first_crf(target.bitrate, self._pixel_rate)
         best, tried = None, dict[float, float]()
         if settings.bitrate and (self.length or 0) > _ABR_SETTLING_SECONDS:
             best = self._encode_pass(output, settings._replace(bitrate=target.bitrate), audio)
@@ -147,17 +147,17 @@ def next_crf(tried: Mapping[float, float], target: BitrateTarget) -> float | Non
     best, *others = sorted(tried, key=lambda crf: abs(math.log(tried[crf] / target.bitrate)))
     if target.allows(tried[best]) or len(tried) >= _MAX_PASSES:
         return None
-    halving = _CRF_PER_HALVING
+    slope = _CRF_PER_HALVING
     if others and (halvings := math.log2(tried[best] / tried[others[0]])):
-        halving = min(max((others[0] - best) / halvings, 2.0), 30.0)
-    crf = _clamp_crf(best + halving * math.log2(tried[best] / target.bitrate))
+        slope = min(max((others[0] - best) / halvings, 2.0), 30.0)
+    crf = _clamp_crf(best + slope * math.log2(tried[best] / target.bitrate))
     return None if crf in tried else crf
 
 
 def _target_for(wanted: float, length: float, frame_rate: float) -> BitrateTarget:
     """A target that leaves both the video alone, and the file with its index, near `wanted`."""
-    index = 8 * (1000 / length + 13 * frame_rate) / 1000
-    allowance = min(index / wanted / 2, 0.05)
+    index_kbps = 8 * (1000 / length + 13 * frame_rate) / 1000
+    allowance = min(index_kbps / wanted / 2, 0.05)
     return BitrateTarget(wanted * (1 - allowance), 0.08 - allowance)
 
 

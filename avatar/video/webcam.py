@@ -28,11 +28,10 @@ class VirtualWebcam:
         except ImportError as error:
             raise MienError("the virtual webcam needs the extra: install mien[webcam]") from error
         self._size = even_size(size)
+        # Every driver takes this format, and Linux's takes it without a conversion.
+        i420 = pyvirtualcam.PixelFormat.I420
         try:
-            # Every driver takes this format, and Linux's takes it without a conversion.
-            self._camera = pyvirtualcam.Camera(
-                *self._size, FRAME_RATE, fmt=pyvirtualcam.PixelFormat.I420
-            )
+            self._camera = pyvirtualcam.Camera(*self._size, FRAME_RATE, fmt=i420)
         except RuntimeError as error:
             remedy = _DRIVERS.get(sys.platform, _LINUX_DRIVER)
             raise MienError(f"no virtual webcam is free: {remedy} ({cause(error)})") from error

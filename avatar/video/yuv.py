@@ -39,17 +39,15 @@ def letterbox(
 ) -> tuple[Picture, Sequence[FaceRoi]]:
     """The image fitted into the even `size`, between empty bars if need be, and its regions."""
     (width, height), (rows, columns) = size, image.shape[:2]
-    if (columns, rows) == size:
-        return image, rois
-    if even_size((columns, rows)) == size:
+    if size in ((columns, rows), even_size((columns, rows))):
         return pad_edges(image, size), rois
     scale = min(width / columns, height / rows)
     columns, rows = max(1, round(columns * scale)), max(1, round(rows * scale))
     left, top = (width - columns) // 2, (height - rows) // 2
     boxed = np.zeros((height, width, image.shape[2]), np.uint8)
     boxed[top : top + rows, left : left + columns] = cv2.resize(image, (columns, rows))
-    whole = Box(-left / scale, -top / scale, width / scale, height / scale)
-    return boxed, [each.cropped(whole, size) for each in rois]
+    bounds = Box(-left / scale, -top / scale, width / scale, height / scale)
+    return boxed, [each.cropped(bounds, size) for each in rois]
 
 
 def to_yuv(image: Picture) -> av.VideoFrame:
@@ -62,23 +60,20 @@ def to_yuv(image: Picture) -> av.VideoFrame:
     return frame
 
 
-def upright_yuv(decoded: av.VideoFrame | None, image: Picture) -> av.VideoFrame:
-    """A decoded frame, rotated and scaled like the `image` made from it, in its own colour space.
+def upright_yuv(original: Frame) -> av.VideoFrame:
+    """The frame as it was decoded, in its own colour space, but rotated and scaled like its image.
 
     Unlike HLG, PQ shows banding in eight bits, so for PQ the tone-mapped image is used.
     """
-    if (
-        not decoded
-        or decoded.format.is_rgb
-        or decoded.format.has_palette
-        or decoded.color_trc == PQ
-    ):
-        return to_yuv(pad_edges(image, even_size(size_of(image))))
+    decoded, size = original.decoded, size_of(original.image)
+    is_rgb = decoded and (decoded.format.is_rgb or decoded.format.has_palette)
+    if not decoded or is_rgb or decoded.color_trc == PQ:
+        return to_yuv(pad_edges(original.image, even_size(size)))
     matrix = display_matrix(decoded)
-    width, height = size_of(image)[:: -1 if abs(matrix[1]) > abs(matrix[0]) else 1]
+    width, height = size[::-1] if abs(matrix[1]) > abs(matrix[0]) else size
     source = decoded.reformat(width, height, "yuv420p", interpolation="BICUBIC", threads=1)
     # A new frame, since an encoder obeys the frame type that the old one had in its own stream.
-    frame = av.VideoFrame(*even_size(size_of(image)), "yuv420p")
+    frame = av.VideoFrame(*even_size(size), "yuv420p")
     for plane, copy in zip(planes_of(source), planes_of(frame), strict=True):
         copy[:] = pad_edges(apply_display_matrix(plane, *matrix), size_of(copy))
     copy_colour_tags(source, frame)
@@ -101,4 +96,4 @@ def copy_colour_tags(source: av.VideoFrame, target: av.VideoFrame | av.VideoCode
 
 def luma_plane(frame: Frame) -> Picture:
     """The Y plane that an encoder is given for a video's frame."""
-    return planes_of(upright_yuv(frame.decoded, frame.image))[0]
+    return planes_of(upright_yuv(frame))[0]
