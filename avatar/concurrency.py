@@ -78,9 +78,7 @@ class BoundedQueue[T]:
     def _put(self, value: T) -> bool:
         with self._changed:
             if self._lossless:
-                self._changed.wait_for(
-                    lambda: len(self._values) != self._values.maxlen or self._closed
-                )
+                self._changed.wait_for(lambda: not _is_full(self._values) or self._closed)
             if self._closed:
                 return False
             self._values.append(value)
@@ -125,12 +123,10 @@ class Worker:
         """Queue a job. After `close` or an error it is ignored."""
         with self._changed:
             if not self._live or (self._backpressure and not self._hanging):
-                self._changed.wait_for(
-                    lambda: len(self._jobs) != self._jobs.maxlen or self._ended,
-                    _HANG_TIMEOUT if self._live else None,
-                )
+                timeout = _HANG_TIMEOUT if self._live else None
+                self._changed.wait_for(lambda: not _is_full(self._jobs) or self._ended, timeout)
             if not self._ended:
-                self._hanging = len(self._jobs) == self._jobs.maxlen
+                self._hanging = _is_full(self._jobs)
                 self.dropped += self._hanging
                 self._submitted += 1
                 self._jobs.append(job)
@@ -139,16 +135,16 @@ class Worker:
 
     def close(self) -> None:
         """Wait for the jobs and for `finish`."""
-        first = not self._ended
+        was_open = not self._ended
         self._end()
         waiting = None
         while waiting != len(self._jobs):
             waiting = len(self._jobs)
             self._thread.join(_HANG_TIMEOUT if self._live else None)
-        if first and self.dropped and self._unit:
+        if was_open and self.dropped and self._unit:
             log_drops(self._name, self.dropped, self._submitted, "it could not keep up", self._unit)
         self._raise_error()
-        if first and self._thread.is_alive():
+        if was_open and self._thread.is_alive():
             raise MienError(f"{self._name}: takes no more data; gave up waiting for it")
 
     def _run(self) -> None:
@@ -186,3 +182,7 @@ class Worker:
 def log_drops(name: object, dropped: int, total: int, reason: str, unit: str = "frames") -> None:
     """Warn that a source or an output lost some of its frames, or of another `unit`."""
     log.warning("%s: %d of %d %s were dropped, since %s", name, dropped, total, unit, reason)
+
+
+def _is_full[T](queue: deque[T]) -> bool:
+    return len(queue) == queue.maxlen

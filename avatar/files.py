@@ -36,7 +36,7 @@ _CODE_WORDS = {"%a": calendar.day_abbr[:], "%A": calendar.day_name[:]}
 _CODE_WORDS |= {"%b": calendar.month_abbr[1:], "%B": calendar.month_name[1:]}
 _CODE_PATTERNS |= {code: "|".join(map(re.escape, words)) for code, words in _CODE_WORDS.items()}
 _STUB_SHARE = 0.1
-"""The share of the largest file's size under which a file is a stub."""
+"""A file under this share of the largest one's size is a stub, left by a brief run."""
 
 _UNWRITABLE: Final = "cannot be written"
 _LOCK_SECONDS: Final = 30.0
@@ -70,8 +70,8 @@ class OutputFile:
         with wrap_os_errors(path, _UNWRITABLE):
             self._target = Path(os.path.realpath(path))
             self.replaces = path.is_file()
-            # A pipe or a device is written in place, and never replaced.
-            self._special = path.exists() and not self.replaces
+            # A pipe or a device is never replaced.
+            self._in_place = path.exists() and not self.replaces
 
     def __enter__(self) -> Self:
         return self
@@ -84,7 +84,7 @@ class OutputFile:
         """Create the file. A `streaming` one survives a kill, so a new one has its name at once."""
         self._streaming = streaming
         with self._failing_on_error():
-            if self._special:
+            if self._in_place:
                 self._file = FileIO(self.path, "w")
             elif streaming and not self.replaces:
                 self.current_path, self._file = self._target, FileIO(self._target, "x")
@@ -116,7 +116,7 @@ class OutputFile:
         """Move in a complete file from `temp_dir_beside`, replacing anything written so far."""
         file = self._file or self.open()
         with self._failing_on_error():
-            if self._special:
+            if self._in_place:
                 self.write(finished.read_bytes())
             else:
                 file.close()
@@ -153,10 +153,10 @@ class OutputFile:
             shutil.copymode(self._target, self.current_path)
 
     def _commit(self, file: FileIO) -> bool:
-        drafted = not self._special and self.current_path != self._target
+        drafted = not self._in_place and self.current_path != self._target
         try:
             with self._failing_on_error(), file:
-                if self.failed and not self._special:
+                if self.failed and not self._in_place:
                     file.truncate(self._checkpoint_size or 0)
                 elif drafted:
                     os.fsync(file.fileno())
@@ -165,7 +165,7 @@ class OutputFile:
             if drafted and not self._streaming:
                 self.current_path.unlink(missing_ok=True)
             raise
-        if self._checkpoint_size is None and not self._special:
+        if self._checkpoint_size is None and not self._in_place:
             with self._failing_on_error():
                 self.current_path.unlink(missing_ok=True)
         elif drafted and self.failed and self.replaces:
@@ -305,12 +305,12 @@ def expand_date_codes(name: str, when: datetime) -> Path:
 def matching_files(name: str) -> list[Path]:
     """The files that `claim_output` could have named after these date codes, oldest first."""
     escaped = _escape_literals(name)
-    whole = Path(_DATE_CODE.sub(lambda code: "%Y-%m-%d" if code[0] == "%F" else code[0], escaped))
-    parts = _DATE_CODE.split(str(whole.with_suffix("")))
-    codes = [*_DATE_CODE.findall(str(whole.with_suffix(""))), ""]
-    pairs = zip(parts, codes, strict=True)
+    path = Path(_DATE_CODE.sub(lambda code: "%Y-%m-%d" if code[0] == "%F" else code[0], escaped))
+    base = str(path.with_suffix(""))
+    parts = _DATE_CODE.split(base)
+    pairs = zip(parts, [*_DATE_CODE.findall(base), ""], strict=True)
     stem = "".join(f"{re.escape(part)}({_CODE_PATTERNS[code]})" for part, code in pairs)
-    pattern = re.compile(rf"{stem}(-\d+)?{re.escape(whole.suffix)}")
+    pattern = re.compile(rf"{stem}(-\d+)?{re.escape(path.suffix)}")
     found = glob.glob("*".join(map(glob.escape, parts)) + "*")  # noqa: PTH207 (it may be absolute)
     paths = [Path(each) for each in found if pattern.fullmatch(each)]
     return sorted(filter(Path.is_file, paths), key=os.path.getmtime)
@@ -327,9 +327,9 @@ def expired_files(name: str, kept: int) -> list[Path]:
         with suppress(FileNotFoundError):
             sizes[path] = path.stat().st_size
     threshold = _STUB_SHARE * max(sizes.values(), default=0)
-    whole = [path for path, size in sizes.items() if size >= threshold]
+    full = [path for path, size in sizes.items() if size >= threshold]
     stubs = [path for path, size in sizes.items() if size < threshold]
-    return whole[kept:] + stubs[kept:]
+    return full[kept:] + stubs[kept:]
 
 
 def _escape_literals(name: str) -> str:

@@ -92,15 +92,14 @@ def redacted(text: str) -> str:
     for secret in sorted(_known, key=len, reverse=True):
         word = re.escape(secret)
         # A common word is a secret only beside a URL's punctuation, and not in a sentence.
-        pattern = (
-            rf"(?<=[:=/\\']){word}|{word}(?=[@/\\])" if _COMMON_WORD.fullmatch(secret) else word
-        )
+        in_url = rf"(?<=[:=/\\']){word}|{word}(?=[@/\\])"
+        pattern = in_url if _COMMON_WORD.fullmatch(secret) else word
         text = re.sub(rf"(?<![^\W_])(?:{pattern})(?![^\W_])", _MASK, text, flags=re.IGNORECASE)
     return _URL.sub(lambda url: for_display(url[0]), text)
 
 
 def redact_standard_streams() -> None:
-    """Cover all that Python prints from now on, tracebacks and other libraries' warnings too."""
+    """Redact all that Python prints from now on, tracebacks and other libraries' warnings too."""
     for name in ("stdout", "stderr"):
         # A program with no console has none.
         if isinstance(stream := getattr(sys, name), io.TextIOBase):
@@ -110,9 +109,8 @@ def redact_standard_streams() -> None:
 def _split(text: str) -> tuple[str, str, str]:
     """Split into the scheme with what precedes it, the login with its at sign, and the rest."""
     start = found[0] if (found := _START.match(text)) else ""
-    login = (
-        found[0] if (found := (_LOGIN if start else _BARE_LOGIN).match(text, len(start))) else ""
-    )
+    pattern = _LOGIN if start else _BARE_LOGIN
+    login = found[0] if (found := pattern.match(text, len(start))) else ""
     return start, login, text[len(start + login) :]
 
 
