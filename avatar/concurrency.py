@@ -23,11 +23,9 @@ class BoundedQueue[T]:
     """A producer-consumer queue that holds up to `capacity` values.
 
     When it is full, a new value displaces the oldest; if `lossless`, the producer blocks instead.
-    `number` is the sequence number of the last value taken, from 1, so a gap shows a loss.
     """
 
     def __init__(self, *, lossless: bool = False, capacity: int = 1) -> None:
-        self.number = self._put_count = 0
         self._lossless = lossless
         self._changed = threading.Condition()
         self._values: deque[T] = deque(maxlen=capacity)
@@ -51,7 +49,6 @@ class BoundedQueue[T]:
         with self._changed:
             self._changed.wait_for(lambda: self._values or self._closed, timeout)
             value = self._values.popleft() if self._values else None
-            self.number = self._put_count - len(self._values)
             self._changed.notify_all()
             if value is None and self._error:
                 error, self._error = self._error, None
@@ -82,7 +79,6 @@ class BoundedQueue[T]:
             if self._closed:
                 return False
             self._values.append(value)
-            self._put_count += 1
             self._changed.notify_all()
             return True
 

@@ -4,7 +4,7 @@ The main face drives a humanoid's spine and eyes, and its ARKit blendshapes or V
 expressions.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Final
 
@@ -15,11 +15,17 @@ from avatar.osc.frame import FaceSlot, OscFrame
 from avatar.osc.humanoid import SPINE, UnityHumanoid
 from avatar.osc.packets import MessageTemplate, message
 from avatar.osc.profiles import Encode, OptionValues, OscProfile, one_of
-from avatar.rig.expressions import LookAt, RangeMap, shapes_to_vowels
+from avatar.rig.expressions import (
+    PRESETS_FOR_EMOTION,
+    LookAt,
+    RangeMap,
+    relaxed_weight,
+    shapes_to_vowels,
+)
 from avatar.rig.geometry import euler_matrix
 from avatar.rig.pose import Pose
 from avatar.rig.skeleton import spine_rotations
-from perception.names import BLENDSHAPES, Emotion
+from perception.names import BLENDSHAPES
 from perception.reading import FULL_LOOK
 
 _PRESETS: Final = {
@@ -30,19 +36,13 @@ _PRESETS: Final = {
 }  # fmt: skip
 """VRM 1.0's names, and those of VRM 0.x, where `Surprised` is a custom expression."""
 
-# As in `avatar.rig.retargeting`, which is not imported because it loads SciPy.
-_EMOTION_PRESETS: Final[dict[str, dict[str, float]]] = {
-    Emotion.JOY: {"happy": 1.0},
-    Emotion.SURPRISE: {"surprised": 1.0},
-    Emotion.DISGUST: {"angry": 0.65, "sad": 0.35},
-    Emotion.ANGER: {"angry": 1.0},
-    Emotion.SADNESS: {"sad": 1.0},
-    Emotion.FEAR: {"surprised": 0.55, "sad": 0.45},
+_EMOTION_PRESETS: Final[dict[str, Mapping[str, float]]] = {
+    emotion: next(each for each in choices if each.keys() <= _PRESETS.keys())
+    for emotion, choices in PRESETS_FOR_EMOTION.items()
 }
 _CROSSFADE = 0.2
 """Seconds from one emotion to the next. Receivers do not smooth by default."""
 _FULL_SCORE = 0.8
-_SMILE_THRESHOLD = 0.25
 
 _BONE, _TRANSFORM = "/VMC/Ext/Bone/Pos", "sfffffff"
 _ROOT = message("/VMC/Ext/Root/Pos", _TRANSFORM, "root", 0, 0, 0, 0, 0, 0, 1)
@@ -106,9 +106,7 @@ def _preset_weights(slot: FaceSlot, look_at: LookAt) -> list[float]:
         for name, weight in _EMOTION_PRESETS.get(emotion, {}).items():
             weights[name] += weight * level
             total += weight * level
-    smile = (shapes["mouthSmileLeft"] + shapes["mouthSmileRight"]) / 2
-    grin = max(0.0, smile - _SMILE_THRESHOLD) / (1 - _SMILE_THRESHOLD)
-    weights["relaxed"] = grin * max(0.0, 1 - total)
+    weights["relaxed"] = relaxed_weight(shapes, total)
     # An emotion's preset has a mouth of its own, and `happy` often shuts the eyes too.
     for vowel, weight in shapes_to_vowels(shapes).items():
         weights[vowel] = weight * (1 - total / 2)

@@ -7,12 +7,23 @@ from itertools import chain
 from typing import Final, Literal, NamedTuple
 
 from avatar.rig.pose import VOWELS, both_sides
+from perception.names import Emotion
 from perception.reading import Eyes, Gaze
 
 BLINKS: Final = ("blink", "blinkLeft", "blinkRight")
 LOOKS: Final = ("lookLeft", "lookRight", "lookDown", "lookUp")
 EMOTION_PRESETS: Final = ("happy", "angry", "sad", "relaxed", "surprised", "fear", "disgust")
 """VRM's presets for emotions, and two that a character may have as custom expressions."""
+
+PRESETS_FOR_EMOTION: Final[Mapping[Emotion, tuple[Mapping[str, float], ...]]] = {
+    Emotion.JOY: ({"happy": 1.0}, {"relaxed": 1.0}),
+    Emotion.SURPRISE: ({"surprised": 1.0},),
+    Emotion.DISGUST: ({"disgust": 1.0}, {"angry": 0.65, "sad": 0.35}, {"angry": 0.7}),
+    Emotion.ANGER: ({"angry": 1.0},),
+    Emotion.SADNESS: ({"sad": 1.0},),
+    Emotion.FEAR: ({"fear": 1.0}, {"surprised": 0.55, "sad": 0.45}, {"sad": 0.7}),
+}
+"""The presets that can play each emotion, best first."""
 
 Region = Literal["blink", "look", "mouth"]
 MaterialProperty = Literal[
@@ -21,6 +32,7 @@ MaterialProperty = Literal[
 
 VOWEL_OPENNESS: Final = {"aa": 1.0, "ih": 0.3, "ou": 0.25, "ee": 0.5, "oh": 0.7}
 """How far each vowel parts the lips, for a character with only one way to open its mouth."""
+_SMILE_THRESHOLD: Final = 0.25
 _HUMAN_GAZE_RANGE: Final = 45.0
 """Degrees."""
 
@@ -172,6 +184,13 @@ def vowels_to_shapes(
         for name, weight in _VOWEL_SHAPES[vowel].items():
             mouth[name] += weight * level
     return mouth
+
+
+def relaxed_weight(shapes: Mapping[str, float], emotion_level: float) -> float:
+    """A smile as the `relaxed` preset, within the weight that the emotions' presets leave."""
+    smile = (shapes.get("mouthSmileLeft", 0.0) + shapes.get("mouthSmileRight", 0.0)) / 2
+    grin = max(0.0, smile - _SMILE_THRESHOLD) / (1 - _SMILE_THRESHOLD)
+    return grin * max(0.0, 1 - emotion_level)
 
 
 def shapes_to_vowels(shapes: Mapping[str, float]) -> dict[str, float]:

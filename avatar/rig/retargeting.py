@@ -16,31 +16,22 @@ from avatar.rig.expressions import (
     BLINKS,
     EMOTION_PRESETS,
     LOOKS,
+    PRESETS_FOR_EMOTION,
     VOWEL_OPENNESS,
     Expression,
     LookAt,
     RangeMap,
     apply_overrides,
+    relaxed_weight,
     shapes_to_vowels,
     vowels_to_shapes,
 )
 from avatar.rig.geometry import euler_matrix
 from avatar.rig.pose import SIDES, VOWELS, Pose
-from perception.names import BLENDSHAPES, Emotion
+from perception.names import BLENDSHAPES
 from perception.reading import FULL_LOOK, Floats
 
-_PRESETS_FOR_EMOTION: Final[Mapping[Emotion, tuple[Mapping[str, float], ...]]] = {
-    Emotion.JOY: ({"happy": 1.0}, {"relaxed": 1.0}),
-    Emotion.SURPRISE: ({"surprised": 1.0},),
-    Emotion.DISGUST: ({"disgust": 1.0}, {"angry": 0.65, "sad": 0.35}, {"angry": 0.7}),
-    Emotion.ANGER: ({"angry": 1.0},),
-    Emotion.SADNESS: ({"sad": 1.0},),
-    Emotion.FEAR: ({"fear": 1.0}, {"surprised": 0.55, "sad": 0.45}, {"sad": 0.7}),
-}
-"""The presets that can play each emotion, best first."""
-
 _MIN_PRESET_WEIGHT: Final = 0.02
-_SMILE_THRESHOLD: Final = 0.25
 _MAX_JAW_ANGLE: Final = 18.0
 
 
@@ -65,7 +56,7 @@ class FaceRetargeter:
         self.eye_bones = eyes if self._look_at.by_bones and not self.arkit_gaze else set()
         self._emotion_presets = {
             emotion: next((option for option in options if option.keys() <= available), {})
-            for emotion, options in _PRESETS_FOR_EMOTION.items()
+            for emotion, options in PRESETS_FOR_EMOTION.items()
         }
         self._is_vrm = bool(character.expressions)
         self._overlap = {} if self.arkit_emotions else _blink_overlap(character, self.controls)
@@ -108,10 +99,8 @@ class FaceRetargeter:
             for name, weight in self._emotion_presets.get(emotion, {}).items():
                 presets[name] = presets.get(name, 0.0) + weight * level
         if "relaxed" in self.controls and "mouthSmileLeft" not in self.controls:
-            smile = sum(pose.shapes.get(f"mouthSmile{side}", 0.0) for side in SIDES) / 2
-            headroom = max(0.0, 1 - sum(presets.values()))
-            grin = max(0.0, smile - _SMILE_THRESHOLD) / (1 - _SMILE_THRESHOLD)
-            presets["relaxed"] = presets.get("relaxed", 0.0) + grin * headroom
+            relaxed = relaxed_weight(pose.shapes, sum(presets.values()))
+            presets["relaxed"] = presets.get("relaxed", 0.0) + relaxed
         # Even a tiny weight on a preset that blocks would suppress every blink.
         return {name: weight for name, weight in presets.items() if weight > _MIN_PRESET_WEIGHT}
 

@@ -9,12 +9,13 @@ from typing import Final, NamedTuple
 import cv2
 import numpy as np
 
-from avatar.behaviour.expressions import both_sides, still_pose
+from avatar.behaviour.expressions import still_pose
 from avatar.render.canvas import Canvas
 from avatar.render.context import close_context, open_context
 from avatar.render.look import Look
 from avatar.render.stage import Stage
 from avatar.rig import DEFAULT_CHARACTER, VOWELS, Pose, load_character
+from avatar.rig.pose import both_sides
 from avatar.text import draw_text
 from perception.names import BLENDSHAPES, Emotion
 from perception.reading import Gaze, Picture

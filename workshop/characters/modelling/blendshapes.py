@@ -10,8 +10,8 @@ from typing import Final
 
 import numpy as np
 
-from avatar.behaviour.expressions import both_sides
 from avatar.rig.geometry import euler_matrix
+from avatar.rig.pose import both_sides
 from perception.names import other_side
 from workshop.characters.modelling.eyes import EyeModel
 from workshop.characters.modelling.geometry import (
