@@ -205,18 +205,14 @@ def _rasterise(
     return pixels[..., 3].copy()
 
 
-def _families(font: str | None) -> list[str]:
-    return [font, *_default_families()] if font else list(_default_families())
-
-
 @cache
-def _default_families() -> tuple[str, ...]:
-    import skia
-
-    manager, style = _font_manager(), skia.FontStyle()
-    installed = tuple(name for name in _DEFAULT_FAMILIES if manager.matchFamilyStyle(name, style))
-    # Fontconfig takes ten times as long to match a generic name, so that is the last resort.
-    return installed or ("sans-serif",)
+def _families(font: str | None) -> list[str]:
+    """The families to try, in order. Fontconfig takes milliseconds to match each, found or not."""
+    manager = _font_manager()
+    installed = {manager.getFamilyName(index) for index in range(manager.countFamilies())}
+    # A generic name takes ten times as long, so that is the last resort.
+    defaults = [name for name in _DEFAULT_FAMILIES if name in installed] or ["sans-serif"]
+    return [font, *defaults] if font else defaults
 
 
 @cache

@@ -34,6 +34,7 @@ EMOTION_COLOURS: Final[dict[str, Colour]] = {
 _OWN_COLOURS = ((250, 132, 196), (84, 218, 214), (190, 226, 96), (250, 186, 160))
 
 _BACKGROUND = np.array([28, 21, 17, 255]) * 0.86
+_BACKGROUND_BY_COVERAGE = np.outer(range(256), _BACKGROUND / 255).round().astype(np.uint8)
 _CORNER_RADIUS = 14
 # OpenCV takes subpixel coordinates as fixed point, with this many fractional bits.
 _SHIFT = 4
@@ -47,8 +48,7 @@ class Card:
         self.coverage = _rounded_rectangle(
             round(width * scale), round(height * scale), _CORNER_RADIUS * scale
         )
-        background = self.coverage[..., None] * (_BACKGROUND / 255)
-        self.pixels: NDArray[np.uint8] = background.round().astype(np.uint8)
+        self.pixels: NDArray[np.uint8] = _BACKGROUND_BY_COVERAGE.take(self.coverage, axis=0)
 
     def copy(self) -> Card:
         """A copy to paint on, so that the static parts are painted only once."""
