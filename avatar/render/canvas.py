@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from avatar.errors import MienError
 from avatar.render.context import in_context
-from avatar.render.gl import GL, is_software, set_sampler
+from avatar.render.gl import GL, create_texture, generate, is_software
 from perception.reading import Picture
 
 _PACK_INVERT_MESA, _FRAMEBUFFER_FLIP_Y_MESA = 0x8758, 0x8BBB
+_BGRA_BYTES = GL.GL_BGRA, GL.GL_UNSIGNED_BYTE
 
 
 class Canvas:
@@ -22,16 +23,17 @@ class Canvas:
     everywhere unless whoever drew on it has set `transparent`.
 
     Software OpenGL converts every pixel on its way to a window, unless both are stored alike. So
-    it is stored as BGRA, and there top-down; `uv_transform` hides that from a shader.
+    it is stored as BGRA, and in software top-down too; `uv_transform` hides that from a shader.
     """
 
     @in_context()
     def __init__(self, size: tuple[int, int]) -> None:
         self.size = (0, 0)
         self.transparent = False
-        self.texture = int(GL.glGenTextures(1))
-        self._depth = int(GL.glGenRenderbuffers(1))
-        self._framebuffer = int(GL.glGenFramebuffers(1))
+        self._stack = ExitStack()
+        self.texture = create_texture(GL.GL_LINEAR, GL.GL_LINEAR, self._stack)
+        self._depth = generate("Renderbuffers", self._stack)
+        self._framebuffer = generate("Framebuffers", self._stack)
         self._driver_flips = _has_extension(b"GL_MESA_pack_invert")
         self._top_down = is_software() and _has_extension(b"GL_MESA_framebuffer_flip_y")
         self.resize(size)
@@ -46,10 +48,7 @@ class Canvas:
         if not (0 < width <= limit and 0 < height <= limit):
             raise MienError(f"Cannot draw {width}x{height}: each side must be from 1 to {limit}.")
         GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
-        GL.glTexImage2D(
-            GL.GL_TEXTURE_2D, 0, GL.GL_RGBA, *size, 0, GL.GL_BGRA, GL.GL_UNSIGNED_BYTE, None
-        )
-        set_sampler(GL.GL_LINEAR, GL.GL_LINEAR)
+        GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, GL.GL_RGBA, *size, 0, *_BGRA_BYTES, None)
         GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, self._depth)
         # Software OpenGL clears whole 32-bit values several times faster than 24 bits of them.
         GL.glRenderbufferStorage(GL.GL_RENDERBUFFER, GL.GL_DEPTH_COMPONENT32F, *size)
@@ -82,10 +81,8 @@ class Canvas:
 
     @in_context()
     def release(self) -> None:
-        """Free it."""
-        GL.glDeleteFramebuffers(1, [self._framebuffer])
-        GL.glDeleteRenderbuffers(1, [self._depth])
-        GL.glDeleteTextures(1, [self.texture])
+        """Free its OpenGL resources."""
+        self._stack.close()
 
     @in_context()
     def bind(self) -> None:
@@ -112,7 +109,7 @@ class Canvas:
         GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, self._framebuffer)
         if self._driver_flips:
             GL.glPixelStorei(_PACK_INVERT_MESA, 1)
-        GL.glReadPixels(0, 0, width, height, GL.GL_BGRA, GL.GL_UNSIGNED_BYTE, pixels)
+        GL.glReadPixels(0, 0, width, height, *_BGRA_BYTES, pixels)
         if self._driver_flips:
             GL.glPixelStorei(_PACK_INVERT_MESA, 0)
         else:

@@ -1,4 +1,4 @@
-"""PyOpenGL, with helpers for objects, vertex buffers and shader programs.
+"""PyOpenGL, with helpers for objects, textures, vertex buffers and shader programs.
 
 Import `GL` from here, so that PyOpenGL is configured before its first use.
 """
@@ -6,9 +6,11 @@ Import `GL` from here, so that PyOpenGL is configured before its first use.
 import ctypes
 import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any, Final, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from avatar.errors import MienError
 from perception.reading import Floats
@@ -17,9 +19,6 @@ from perception.reading import Floats
 # set PYOPENGL_ERROR_CHECKING=1 to have it back.
 os.environ.setdefault("PYOPENGL_ERROR_CHECKING", "0")
 os.environ.setdefault("PYOPENGL_ARRAY_SIZE_CHECKING", "0")
-
-from contextlib import ExitStack
-from typing import Any, Final, Literal
 
 _REMEDY: Final = (
     "Update the graphics driver; on Debian or Ubuntu, install libgl1, libegl1 and libgl1-mesa-dri."
@@ -35,6 +34,7 @@ GL: Any = OpenGL.GL
 
 Uniform = int | float | Sequence[float] | Floats
 Uniforms = Mapping[str, Uniform]
+_ObjectKind = Literal["Buffers", "Framebuffers", "Renderbuffers", "Textures", "VertexArrays"]
 
 _FULLSCREEN_QUAD: Final = """
 void main() {
@@ -54,20 +54,30 @@ def is_software() -> bool:
     return any(word in name for word in (b"llvmpipe", b"softpipe", b"software", b"basic render"))
 
 
-def generate(kind: Literal["Buffers", "Textures", "VertexArrays"], stack: ExitStack) -> int:
+def generate(kind: _ObjectKind, stack: ExitStack) -> int:
     """The name of a new OpenGL object, which is deleted when `stack` closes."""
     name = int(getattr(GL, f"glGen{kind}")(1))
     stack.callback(getattr(GL, f"glDelete{kind}"), 1, [name])
     return name
 
 
-def set_sampler(min_filter: int, mag_filter: int, wrap: tuple[int, int] | None = None) -> None:
-    """Set the bound texture's filters, and its s and t wrap modes, which default to clamping."""
+def create_texture(
+    min_filter: int, mag_filter: int, stack: ExitStack, wrap: tuple[int, int] | None = None
+) -> int:
+    """A new texture, left bound. `wrap` is its s and t wrap modes, which default to clamping."""
+    GL.glBindTexture(GL.GL_TEXTURE_2D, name := generate("Textures", stack))
     wrap_s, wrap_t = wrap or (GL.GL_CLAMP_TO_EDGE, GL.GL_CLAMP_TO_EDGE)
     GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, min_filter)
     GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MAG_FILTER, mag_filter)
     GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_WRAP_S, wrap_s)
     GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_WRAP_T, wrap_t)
+    return name
+
+
+def upload_texture(pixels: NDArray[Any], level: int = 0) -> None:
+    """Replace a mipmap level of the bound texture with an image of four bytes a pixel."""
+    size, layout = pixels.shape[1::-1], (GL.GL_RGBA, GL.GL_UNSIGNED_BYTE)
+    GL.glTexImage2D(GL.GL_TEXTURE_2D, level, GL.GL_RGBA8, *size, 0, *layout, pixels)
 
 
 def vertex_buffer(

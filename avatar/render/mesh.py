@@ -6,7 +6,7 @@ from typing import Final
 
 import numpy as np
 
-from avatar.render.gl import GL, generate, index_buffer, set_sampler, vertex_buffer
+from avatar.render.gl import GL, create_texture, generate, index_buffer, vertex_buffer
 from avatar.render.shading.common import TEXTURE_UNITS
 from avatar.rig.character import POSITION, VERTEX_WIDTH, Character, MeshPart
 from perception.reading import Floats
@@ -42,9 +42,7 @@ class GpuMesh:
         vertex_buffer(static, (part.uvs.shape[1], 4, 4), stack, first_location=3)
         index_buffer(self._order.triangles, stack)
         # A texture, because uniforms have room for too few bones.
-        self._bone_texture = generate("Textures", stack)
-        GL.glBindTexture(GL.GL_TEXTURE_2D, self._bone_texture)
-        set_sampler(GL.GL_NEAREST, GL.GL_NEAREST)
+        self._bone_texture = create_texture(GL.GL_NEAREST, GL.GL_NEAREST, stack)
         size = (4, len(part.skin.nodes))
         GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, GL.GL_RGBA32F, *size, 0, GL.GL_RGBA, GL.GL_FLOAT, None)
 

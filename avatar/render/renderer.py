@@ -1,6 +1,6 @@
 """Forward rendering of one character: its textures, materials and sorted draw calls."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cache
 from typing import Final
@@ -8,7 +8,7 @@ from typing import Final
 import cv2
 import numpy as np
 
-from avatar.render.gl import GL, ShaderProgram, Uniforms, generate, is_software, set_sampler
+from avatar.render.gl import GL, ShaderProgram, create_texture, is_software, upload_texture
 from avatar.render.look import Look
 from avatar.render.mesh import BONES_UNIT, GpuMesh
 from avatar.render.shading import ShaderVariant, material_uniforms, variant_for
@@ -30,11 +30,16 @@ class CharacterRenderer:
         def program(variant: ShaderVariant) -> ShaderProgram:
             return variant.compile(look, stack)
 
-        textures = _TextureCache(stack)
+        def upload_once(texture: Texture) -> int:
+            if (key := (id(texture.pixels), texture.wrap, texture.mag_filter)) not in uploaded:
+                uploaded[key] = _upload_with_mipmaps(texture, stack)
+            return uploaded[key]
+
+        uploaded: dict[object, int] = {}
         software = is_software()
         binds = [bind for each in character.expressions.values() for bind in each.materials]
         materials = dict.fromkeys(part.material for part in character.parts)
-        self._materials = {each: _GpuMaterial(each, binds, textures) for each in materials}
+        self._materials = {each: _GpuMaterial(each, binds, upload_once) for each in materials}
         self._meshes = [GpuMesh(part, character, stack) for part in character.parts]
         calls = []
         for part, mesh in zip(character.parts, self._meshes, strict=True):
@@ -82,26 +87,21 @@ class _GpuMaterial:
     """
 
     def __init__(
-        self, material: Material, binds: Sequence[MaterialBind], textures: _TextureCache
+        self, material: Material, binds: Sequence[MaterialBind], upload: Callable[[Texture], int]
     ) -> None:
         self.source = material
         # Uneven weights, so that no two binds cancel and hide a feature.
         own = [bind for bind in binds if bind.material == material.index]
         self.superset = material.with_binds((bind, 1 / (n + np.pi)) for n, bind in enumerate(own))
-        self.textures = {
-            TEXTURE_UNITS[name]: textures.get(each) for name, each in material.maps.items()
-        }
-        self.uniforms: Uniforms = material_uniforms(material)
+        self.textures = {TEXTURE_UNITS[name]: upload(each) for name, each in material.maps.items()}
+        self.uniforms = material_uniforms(material)
         self._binds: Sequence[tuple[MaterialBind, float]] = []
 
     def update(self, binds: Sequence[tuple[MaterialBind, float]], elapsed: float) -> None:
         if binds != self._binds:
             self._binds, self.uniforms = binds, material_uniforms(self.source.with_binds(binds))
         if (toon := self.source.toon) and any(toon.motion):
-            self.uniforms = {
-                **self.uniforms,
-                "uv_animation": tuple(speed * elapsed for speed in toon.motion),
-            }
+            self.uniforms["uv_animation"] = tuple(speed * elapsed for speed in toon.motion)
 
 
 class _DrawCall:
@@ -120,7 +120,7 @@ class _DrawCall:
         return 0, self._outline, self._mesh.triangle_count
 
     def draw(self, camera: Floats) -> int:
-        """Returns how many triangles it drew."""
+        """Draw it, and return the number of triangles drawn."""
         mesh, material = self._mesh, self._material.source
         if not mesh.visible_count:
             return 0
@@ -140,37 +140,20 @@ class _DrawCall:
         return mesh.visible_count
 
 
-class _TextureCache:
-    """Uploads each image once with its mipmaps, however many materials use it."""
-
-    def __init__(self, stack: ExitStack) -> None:
-        self._stack = stack
-        self._names: dict[object, int] = {}
-
-    def get(self, texture: Texture) -> int:
-        """The OpenGL texture's name."""
-        key = id(texture.pixels), texture.wrap, texture.mag_filter
-        if key not in self._names:
-            self._names[key] = self._upload(texture)
-        return self._names[key]
-
-    def _upload(self, texture: Texture) -> int:
-        name = generate("Textures", self._stack)
-        target, layout = GL.GL_TEXTURE_2D, (GL.GL_RGBA, GL.GL_UNSIGNED_BYTE)
-        GL.glBindTexture(target, name)
-        limit = int(GL.glGetIntegerv(GL.GL_MAX_TEXTURE_SIZE))
-        pixels: cv2.typing.MatLike = texture.pixels
-        level = 0
+def _upload_with_mipmaps(texture: Texture, stack: ExitStack) -> int:
+    """The name of a new OpenGL texture, without the levels that are too large for the driver."""
+    # Trilinear filtering would double the cost of the most expensive step in software.
+    name = create_texture(GL.GL_LINEAR_MIPMAP_NEAREST, texture.mag_filter, stack, texture.wrap)
+    limit = int(GL.glGetIntegerv(GL.GL_MAX_TEXTURE_SIZE))
+    pixels: cv2.typing.MatLike = texture.pixels
+    level = 0
+    while True:
+        height, width = pixels.shape[:2]
+        if max(width, height) <= limit:
+            upload_texture(pixels, level)
+            level += 1
+        if width == height == 1:
+            return name
         # OpenCV halves an image several times faster than software OpenGL does.
-        while True:
-            height, width = pixels.shape[:2]
-            if max(width, height) <= limit:
-                GL.glTexImage2D(target, level, GL.GL_RGBA8, width, height, 0, *layout, pixels)
-                level += 1
-            if width == height == 1:
-                break
-            half = max(1, width // 2), max(1, height // 2)
-            pixels = cv2.resize(pixels, half, interpolation=cv2.INTER_AREA)
-        # Trilinear filtering would double the cost of the most expensive step in software.
-        set_sampler(GL.GL_LINEAR_MIPMAP_NEAREST, texture.mag_filter, texture.wrap)
-        return name
+        half = max(1, width // 2), max(1, height // 2)
+        pixels = cv2.resize(pixels, half, interpolation=cv2.INTER_AREA)

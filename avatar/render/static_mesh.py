@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from avatar.render import gl
 from avatar.render.canvas import Canvas
-from avatar.render.gl import GL, ShaderProgram, generate, index_buffer, set_sampler, vertex_buffer
+from avatar.render.gl import GL, ShaderProgram
 from perception.reading import Floats, Picture
 
 _VERTEX: Final = """
@@ -49,10 +50,10 @@ class StaticMesh:
     def __init__(self, vertices: ArrayLike, triangles: ArrayLike, stack: ExitStack) -> None:
         rows = np.ascontiguousarray(vertices, np.float32)
         self._index_count = np.size(triangles)
-        self._vertex_array = generate("VertexArrays", stack)
+        self._vertex_array = gl.generate("VertexArrays", stack)
         GL.glBindVertexArray(self._vertex_array)
-        vertex_buffer(rows, (3, rows.shape[1] - 3), stack)
-        index_buffer(triangles, stack)
+        gl.vertex_buffer(rows, (3, rows.shape[1] - 3), stack)
+        gl.index_buffer(triangles, stack)
 
     def draw(self) -> None:
         """Draw it with the current program."""
@@ -61,18 +62,13 @@ class StaticMesh:
 
 
 class TexturedMesh:
-    """A mesh whose texture coordinates run from an image's top left.
-
-    If it `wraps`, the image's left edge joins its right.
-    """
+    """Texture coordinates run from the image's top left. If it `wraps`, its two sides join."""
 
     def __init__(self, mesh: StaticMesh, stack: ExitStack, *, wraps: bool = False) -> None:
         self._mesh, self._program = mesh, ShaderProgram(_VERTEX, _TEXTURED, stack)
-        self._texture = generate("Textures", stack)
         self._uploaded: Picture | None = None
-        GL.glBindTexture(GL.GL_TEXTURE_2D, self._texture)
         wrap = (GL.GL_REPEAT, GL.GL_CLAMP_TO_EDGE) if wraps else None
-        set_sampler(GL.GL_LINEAR, GL.GL_LINEAR, wrap)
+        self._texture = gl.create_texture(GL.GL_LINEAR, GL.GL_LINEAR, stack, wrap)
 
     def draw(self, image: Picture, camera: Floats, canvas: Canvas) -> None:
         """Cover the canvas, with black where the mesh is not."""
@@ -116,6 +112,4 @@ def _upload(image: Picture) -> None:
     if (scale := int(GL.glGetIntegerv(GL.GL_MAX_TEXTURE_SIZE)) / max(image.shape)) < 1:
         pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     # Four channels are copied as they are, where three would be converted by the driver, slowly.
-    pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA)
-    layout = GL.GL_RGBA, GL.GL_UNSIGNED_BYTE
-    GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, *pixels.shape[1::-1], 0, *layout, pixels)
+    gl.upload_texture(cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA))

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 
 from avatar.render.canvas import Canvas
-from avatar.render.gl import GL, QuadPass, generate, set_sampler
+from avatar.render.gl import GL, QuadPass, create_texture, upload_texture
 from avatar.render.overlays.card import Card
 
 _VERTEX = """
@@ -46,15 +46,13 @@ class Compositor:
 
     def _upload(self, name: str, card: Card) -> None:
         if name not in self._textures:
-            self._textures[name] = generate("Textures", self._stack)
+            self._textures[name] = create_texture(GL.GL_NEAREST, GL.GL_NEAREST, self._stack)
         GL.glBindTexture(GL.GL_TEXTURE_2D, self._textures[name])
         previous, self._uploaded[name] = self._uploaded.get(name), card
         if previous is card:
             return
-        rows, columns = card.pixels.shape[:2]
-        content = (GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, card.pixels)
         if previous and previous.pixels.shape == card.pixels.shape:
-            GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, 0, 0, columns, rows, *content)
-            return
-        GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, columns, rows, 0, *content)
-        set_sampler(GL.GL_NEAREST, GL.GL_NEAREST)
+            size, layout = card.pixels.shape[1::-1], (GL.GL_RGBA, GL.GL_UNSIGNED_BYTE)
+            GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, 0, 0, *size, *layout, card.pixels)
+        else:
+            upload_texture(card.pixels)

@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
-from avatar.render.gl import ShaderProgram, Uniforms
+from avatar.render.gl import ShaderProgram, Uniform
 from avatar.render.look import Look
 from avatar.render.shading import common, mtoon, pbr, unlit
 from avatar.render.shading.common import ShadingModel, light_constants, map_macros, map_uniforms
@@ -44,7 +44,7 @@ class ShaderVariant(NamedTuple):
 def variant_for(
     part: MeshPart, material: Material, *, outline: bool, software: bool
 ) -> ShaderVariant:
-    """The variant for a part or its outline. `material` has every feature on that ever will be.
+    """The variant for a part or its outline. `material` must have every feature ever needed.
 
     In `software` a dense MToon mesh has its rim lighting computed per vertex and goes without its
     normal map, which in toon shading does little but roughen the terminator.
@@ -68,15 +68,16 @@ def variant_for(
     return ShaderVariant(model, defines, map_macros(material))
 
 
-def material_uniforms(material: Material) -> Uniforms:
+def material_uniforms(material: Material) -> dict[str, Uniform]:
     """The values that describe a material to its programs."""
-    shared: Uniforms = {
+    return {
         "base": material.colour,
         "emission": material.emission,
         "cutoff": material.alpha_cutoff,
         "normal_scale": material.normal_scale,
+        **map_uniforms(material),
+        **_model_for(material).uniforms(material),
     }
-    return {**shared, **map_uniforms(material), **_model_for(material).uniforms(material)}
 
 
 def _model_for(material: Material) -> ShadingModel:
