@@ -60,20 +60,18 @@ class Backdrop:
         if canvas.size != self._size:
             self._size = canvas.size
             self._cache.resize(canvas.size)
-            self._render()
+            if self._image:
+                from PIL import ImageOps
+
+                self._cache.fill(np.array(ImageOps.fit(self._image, self._size).convert("RGBA")))
+            else:
+                self._cache.bind()
+                self._pass.draw(size=self._size, **self._colours)
         self._cache.copy_to(canvas)
-
-    def _render(self) -> None:
-        if self._image:
-            from PIL import ImageOps
-
-            self._cache.fill(np.array(ImageOps.fit(self._image, self._size).convert("RGBA")))
-        else:
-            self._cache.bind()
-            self._pass.draw(size=self._size, **self._colours)
 
 
 def _colours(background: Background) -> dict[str, tuple[float, ...]]:
+    """The uniforms of `_GRADIENT`, or none for a background that it does not draw."""
     match background:
         case Plain(colour):
             return {"top": (*colour, 1), "bottom": (*colour, 1)}

@@ -11,6 +11,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from itertools import chain
 from typing import Any, ClassVar, Protocol
 
 from avatar.render import sdl
@@ -234,9 +235,8 @@ class _EglContext:
 
         egl = self._egl
         self._display = eglGetPlatformDisplayEXT(EGL_PLATFORM_DEVICE_EXT, device, None)
-        if not (
-            egl.eglInitialize(self._display, None, None) and egl.eglBindAPI(egl.EGL_OPENGL_API)
-        ):
+        initialised = egl.eglInitialize(self._display, None, None)
+        if not (initialised and egl.eglBindAPI(egl.EGL_OPENGL_API)):
             return False
         config, found = (egl.EGLConfig * 1)(), egl.EGLint()
         required = self._attributes(
@@ -254,10 +254,8 @@ class _EglContext:
         return bool(self._context)
 
     def _attributes(self, **values: int) -> object:
-        flat = [
-            n for name, value in values.items() for n in (getattr(self._egl, f"EGL_{name}"), value)
-        ]
-        return (self._egl.EGLint * (len(flat) + 1))(*flat, self._egl.EGL_NONE)
+        pairs = ((getattr(self._egl, f"EGL_{name}"), value) for name, value in values.items())
+        return (self._egl.EGLint * (2 * len(values) + 1))(*chain(*pairs), self._egl.EGL_NONE)
 
     def _bind(self, context: object) -> None:
         no_surface = self._egl.EGL_NO_SURFACE

@@ -37,13 +37,9 @@ def camera_matrix(character: Character, size: tuple[int, int], look: Look) -> Fl
     right, up = look.offset
     height = view_height / look.zoom / head
     shift_x, shift_y = -right * height * aspect, ((centre_y - y) / view_height - up) * height
-    return bust_matrix(
-        character,
-        shift_x - height * aspect / 2,
-        shift_x + height * aspect / 2,
-        shift_y - height / 2,
-        shift_y + height / 2,
-    )
+    half_width, half_height = height * aspect / 2, height / 2
+    sides = shift_x - half_width, shift_x + half_width
+    return bust_matrix(character, *sides, shift_y - half_height, shift_y + half_height)
 
 
 def bust_matrix(
@@ -74,7 +70,6 @@ def head_size(character: Character) -> float:
 
 def head_box(character: Character, x: float, y: float, head: float) -> Box:
     """The face's box, given the head's centre and `head_size` in pixels from the top left."""
-    width, height, _ = (
-        np.ptp(character.head_bounds, axis=0) * head / head_size(character)
-    ).tolist()
+    extents = np.ptp(character.head_bounds, axis=0) * head / head_size(character)
+    width, height, _ = extents.tolist()
     return Box(x - 0.38 * width, y - 0.25 * height, 0.76 * width, 0.75 * height)

@@ -13,7 +13,7 @@ from avatar.render.context import in_context
 from avatar.render.framing import bust_matrix, camera_matrix, head_box, head_size
 from avatar.render.fxaa import Fxaa
 from avatar.render.gl import GL, QuadPass
-from avatar.render.look import Background, Look, Transparent
+from avatar.render.look import Look, Transparent
 from avatar.render.renderer import CharacterRenderer
 from avatar.rig.animator import Animator
 from avatar.rig.character import Character
@@ -42,17 +42,40 @@ void main() {
 """
 
 
-class Stage:
+class _BaseStage:
+    """The characters' renderers, and the passes before and after them: the backdrop and FXAA."""
+
+    def __init__(self, characters: Sequence[Character], look: Look) -> None:
+        self._look, self._transparent = look, isinstance(look.background, Transparent)
+        with ExitStack() as stack:
+            self._backdrop = Backdrop(look.background, stack)
+            self._fxaa = Fxaa(stack, transparent=self._transparent)
+            self._renderers = [CharacterRenderer(each, look, stack) for each in characters]
+            self._stack = stack.pop_all()
+
+    @in_context()
+    def release(self) -> None:
+        """Free its OpenGL resources. It cannot draw again."""
+        self._stack.close()
+
+    @contextmanager
+    def _frame(self, canvas: Canvas) -> Iterator[Canvas]:
+        """Yields a bound canvas with the backdrop on it, which is then resolved to `canvas`."""
+        GL.glDisable(GL.GL_BLEND)
+        self._fxaa.source.resize(canvas.size)
+        self._backdrop.draw(self._fxaa.source)
+        yield self._fxaa.source
+        self._fxaa.resolve(canvas)
+        canvas.transparent = self._transparent
+
+
+class Stage(_BaseStage):
     """Draws one character. It needs an open context, and lasts until that closes or `release`."""
 
     @in_context()
     def __init__(self, character: Character, look: Look = _DEFAULT_LOOK) -> None:
-        self._character, self._look = character, look
-        self._animator = Animator(character)
-        with ExitStack() as stack:
-            self._passes = _FramePasses(look.background, stack)
-            self._renderer = CharacterRenderer(character, look, stack)
-            self._stack = stack.pop_all()
+        self._character, self._animator = character, Animator(character)
+        super().__init__([character], look)
 
     @in_context()
     def draw(self, pose: Pose, canvas: Canvas, seconds: float | None = None) -> None:
@@ -62,9 +85,9 @@ class Stage:
         the frame is a still, which does not depend on earlier frames.
         """
         state = self._animator.evaluate(pose, seconds)
-        with self._passes.frame(canvas):
+        with self._frame(canvas):
             camera = camera_matrix(self._character, canvas.size, self._look)
-            self._renderer.draw(state, camera, seconds)
+            self._renderers[0].draw(state, camera, seconds)
 
     def face_box(self, size: tuple[int, int]) -> Box:
         """Where the face is at rest on a canvas of `size`, in pixels from the top left."""
@@ -73,25 +96,16 @@ class Stage:
         head = float(camera[1, 1]) * head_size(self._character) / w * size[1] / 2
         return head_box(self._character, (1 + x / w) * size[0] / 2, (1 - y / w) * size[1] / 2, head)
 
-    @in_context()
-    def release(self) -> None:
-        """Free its OpenGL resources. It cannot draw again."""
-        self._stack.close()
 
-
-class CrowdStage:
-    """Draws instances of `characters`, each as a bust that fades into what is behind it.
-
-    It needs an open context, and lasts until that closes or `release`.
-    """
+class CrowdStage(_BaseStage):
+    """Draws instances of `characters`, each as a bust that fades into what is behind it."""
 
     @in_context()
     def __init__(self, characters: Sequence[Character], look: Look) -> None:
-        self._characters, self._look = characters, look
+        super().__init__(characters, look)
+        self._characters = characters
         self._animators: dict[tuple[int, int], Animator] = {}
-        with ExitStack() as stack:
-            self._passes = _FramePasses(look.background, stack)
-            self._renderers = [CharacterRenderer(each, look, stack) for each in characters]
+        with self._stack as stack:
             self._behind = intermediate_canvas(stack)
             self._fade = QuadPass(_FADE, stack)
             self._stack = stack.pop_all()
@@ -106,7 +120,7 @@ class CrowdStage:
             key: self._animators.get(key) or Animator(self._characters[key[1]]) for key in keys
         }
         self._behind.resize(canvas.size)
-        with self._passes.frame(canvas) as target:
+        with self._frame(canvas) as target:
             GL.glEnable(GL.GL_SCISSOR_TEST)
             for instance in sorted(instances, key=lambda each: each.placement.height):
                 self._draw_bust(instance, target, seconds)
@@ -116,11 +130,6 @@ class CrowdStage:
         """Where an instance's face is on a canvas of `size`, in pixels from the top left."""
         x, y, head = self._in_pixels(instance.placement, size)
         return head_box(self._characters[instance.character], x, size[1] - y, head)
-
-    @in_context()
-    def release(self) -> None:
-        """Free its OpenGL resources. It cannot draw again."""
-        self._stack.close()
 
     def _in_pixels(self, placement: Placement, size: tuple[int, int]) -> tuple[float, float, float]:
         """A head's centre, from the bottom left and clamped to the canvas, and its height."""
@@ -156,22 +165,3 @@ class CrowdStage:
         fade = bottom, bottom + fade_height, instance.opacity
         self._fade.draw(behind=0, uv_transform=self._behind.uv_transform, fade=fade)
         GL.glDisable(GL.GL_BLEND)
-
-
-class _FramePasses:
-    """The passes before and after the characters: the backdrop, and FXAA."""
-
-    def __init__(self, background: Background, stack: ExitStack) -> None:
-        self._transparent = isinstance(background, Transparent)
-        self._backdrop = Backdrop(background, stack)
-        self._fxaa = Fxaa(stack, transparent=self._transparent)
-
-    @contextmanager
-    def frame(self, canvas: Canvas) -> Iterator[Canvas]:
-        """Yields a bound canvas with the backdrop on it, which is then resolved to `canvas`."""
-        GL.glDisable(GL.GL_BLEND)
-        self._fxaa.source.resize(canvas.size)
-        self._backdrop.draw(self._fxaa.source)
-        yield self._fxaa.source
-        self._fxaa.resolve(canvas)
-        canvas.transparent = self._transparent

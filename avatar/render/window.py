@@ -18,6 +18,7 @@ from avatar.resources import ASSETS
 # For a display that does not state its rate, as a virtual one may not.
 _DEFAULT_REFRESH_RATE: Final = 60
 _HIDDEN_FRAME_RATE: Final = 30
+_WINDOW_FLAGS: Final = {"opengl": True, "resizable": True, "allow_high_dpi": True, "hidden": True}
 _WINDOWS_DPI: Final = 96
 # A swap that takes longer than this, and than two refreshes, is not waiting for the display.
 _STALL_SECONDS: Final = 0.04
@@ -54,15 +55,7 @@ class Window(GlContext):
         position = (sdl.WINDOWPOS_UNDEFINED + display - 1,) * 2
         with sdl.restoring_context():
             try:
-                self._window = pygame.Window(
-                    title,
-                    size,
-                    position,
-                    opengl=True,
-                    resizable=True,
-                    allow_high_dpi=True,
-                    hidden=True,
-                )
+                self._window = pygame.Window(title, size, position, **_WINDOW_FLAGS)
             except pygame.error as error:
                 raise unavailable(error) from error
             self._handle = self._sdl.SDL_GL_GetCurrentWindow()
@@ -79,7 +72,7 @@ class Window(GlContext):
 
     @property
     def rect(self) -> pygame.Rect:
-        """Its place and size on the desktop, without its frame."""
+        """Its position and size on the desktop, without its frame."""
         return pygame.Rect(self._window.position, self._window.size)
 
     @property
@@ -96,7 +89,7 @@ class Window(GlContext):
 
     @property
     def content_scale(self) -> float:
-        """How many times larger, in pixels, the user's display settings ask text to be."""
+        """The display's scale factor: how many times larger, in pixels, text should be drawn."""
         if pygame.display.get_driver() != "windows":
             return self.pixel_ratio
         dpi = c_float(_WINDOWS_DPI)
@@ -168,10 +161,8 @@ class Window(GlContext):
         for display in sorted(displays, key=lambda each: each != other._display):
             self._sdl.SDL_GetDisplayUsableBounds(display, bounds := sdl.Rect())
             usable = pygame.Rect(*bounds).inflate(0, -2 * gap)
-            width, height = (
-                min(round(size[0] * zoom), usable.w),
-                min(round(size[1] * zoom), usable.h),
-            )
+            width = min(round(size[0] * zoom), usable.w)
+            height = min(round(size[1] * zoom), usable.h)
             corners = (
                 (occupied.right + gap, occupied.top),
                 (occupied.left - gap - width, occupied.top),

@@ -10,7 +10,7 @@ from typing import Final, NamedTuple, get_args
 
 from avatar.render.gl import Uniforms
 from avatar.render.look import Look
-from avatar.rig.material import MapName, Material, Texture, srgb_to_linear
+from avatar.rig.material import MapName, Material, srgb_to_linear
 
 TEXTURE_UNITS: Final = {name: unit for unit, name in enumerate(get_args(MapName))}
 
@@ -187,13 +187,3 @@ def map_uniforms(material: Material) -> Uniforms:
         values[f"{name}_u"] = (width * cos, height * sin, x)
         values[f"{name}_v"] = (-width * sin, height * cos, y)
     return values
-
-
-def same_texels(one: Texture | None, other: Texture | None) -> bool:
-    """Whether two maps have the same image, sampler and coordinates."""
-
-    def key(texture: Texture) -> object:
-        sampling = texture.wrap, texture.mag_filter, texture.uv_set
-        return id(texture.pixels), sampling, texture.scale_offset, texture.rotation
-
-    return one is not None and other is not None and key(one) == key(other)

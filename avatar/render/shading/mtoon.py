@@ -7,8 +7,8 @@ cel-shaded look. The fill and the rim stand in for the specification's global il
 from typing import Final
 
 from avatar.render.gl import Uniforms
-from avatar.render.shading.common import ShadingModel, same_texels
-from avatar.rig.material import Material, MToonParameters
+from avatar.render.shading.common import ShadingModel
+from avatar.rig.material import Material, MToonParameters, Texture
 
 EXPOSURE: Final = 0.84
 """MToon materials assume a light of 1, and this brings the default key and fill down to that."""
@@ -118,10 +118,17 @@ void main() {
 """
 
 
+def _sampling(texture: Texture) -> object:
+    """All that decides which texels a map gives: its image, sampler and coordinates."""
+    coordinates = texture.uv_set, texture.scale_offset, texture.rotation
+    return id(texture.pixels), texture.wrap, texture.mag_filter, coordinates
+
+
 def _features(material: Material) -> dict[str, bool]:
     toon = material.toon or MToonParameters()
+    shade, base = material.maps.get("shade"), material.maps.get("base")
     return {
-        "SHADE_IS_BASE": same_texels(material.maps.get("shade"), material.maps.get("base")),
+        "SHADE_IS_BASE": bool(shade and base and _sampling(shade) == _sampling(base)),
         "PARAMETRIC_RIM": any(toon.rim),
         "RIM_LIGHTING": any(toon.rim) or "matcap" in material.maps,
         "UV_ANIMATION": any(toon.motion),
