@@ -14,8 +14,9 @@ import unicodedata
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import TYPE_CHECKING, Final
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -61,8 +62,8 @@ def draw_text(
     baseline = round(y + _CAP_HEIGHT * size / 2)
     for paint, stroke in ((outline, max(2.0, size / 5)), (colour, 0.0)):
         if paint is not None:
-            line = _rasterise_line(text, size, stroke)
-            blend(image, line.mask, left + line.left, baseline + line.top, paint)
+            mask, dx, dy = _rasterise_line(text, size, stroke)
+            blend(image, mask, left + dx, baseline + dy, paint)
 
 
 @lru_cache(maxsize=512)
@@ -79,10 +80,7 @@ def elide(text: str, size: float, width: float) -> str:
 
 @lru_cache(maxsize=16)
 def paragraph_mask(text: str, size: float, max_width: float, font: str | None = None) -> Mask:
-    """The text, centred and wrapped onto as many lines as it needs.
-
-    `font` is the family to try first.
-    """
+    """The text, centred and wrapped to `max_width`. `font` is the family to try first."""
     paragraph = _layout(text, size, font, wrap=max_width)
     # Slanted letters and marks reach beyond their boxes.
     width = math.ceil(max(paragraph.LongestLine, 0) + size / 2)
@@ -108,21 +106,20 @@ def missing_fonts(text: str, font: str | None = None) -> tuple[str, ...]:
     manager, style = _font_manager(), skia.FontStyle()
     named = (manager.matchFamilyStyle(family, style) for family in _families(font))
     preferred = list(filter(None, (manager.legacyMakeTypeface("", style), *named)))
-    return tuple(
-        dict.fromkeys(
-            _install_advice(letter)
-            for letter in dict.fromkeys(text)
-            # Spaces, controls and unassigned codes have no glyph in any font.
-            if unicodedata.category(letter)[0] not in "CZ"
-            and "VARIATION SELECTOR" not in unicodedata.name(letter, "")
-            and not any(typeface.unicharToGlyph(ord(letter)) for typeface in preferred)
-            and not manager.matchFamilyStyleCharacter("", style, [], ord(letter))
-        )
+    missing = (
+        letter
+        for letter in dict.fromkeys(text)
+        # Spaces, controls and unassigned codes have no glyph in any font.
+        if unicodedata.category(letter)[0] not in "CZ"
+        and "VARIATION SELECTOR" not in unicodedata.name(letter, "")
+        and not any(typeface.unicharToGlyph(ord(letter)) for typeface in preferred)
+        and not manager.matchFamilyStyleCharacter("", style, [], ord(letter))
     )
+    return tuple(dict.fromkeys(map(_install_advice, missing)))
 
 
 def _install_advice(letter: str) -> str:
-    """Unicode's names begin with the script, and Noto's families end with it."""
+    """Which font to install. Unicode's names begin with the script, and Noto's end with it."""
     name, kind = unicodedata.name(letter, ""), unicodedata.category(letter)[0]
     script, package = re.split("[ -]", name)[0], "fonts-noto-core"
     if kind == "S" and letter >= _FIRST_EMOJI:
@@ -142,16 +139,9 @@ def _install_advice(letter: str) -> str:
     return f"no font has {what}; install {family} ({where}), and start again"
 
 
-class _LineMask(NamedTuple):
-    """A line's mask, and where its corner lies from the left end of the baseline."""
-
-    mask: Mask
-    left: int
-    top: int
-
-
 @lru_cache(maxsize=512)
-def _rasterise_line(text: str, size: float, stroke: float) -> _LineMask:
+def _rasterise_line(text: str, size: float, stroke: float) -> tuple[Mask, int, int]:
+    """A line's mask, and the x and y of its top left from the left end of the baseline."""
     paragraph = _layout(_one_line(text), size, stroke=stroke)
     # Stacked marks and slanted letters reach beyond the line's box.
     pad = math.ceil(size)
@@ -159,11 +149,8 @@ def _rasterise_line(text: str, size: float, stroke: float) -> _LineMask:
     width, height = math.ceil(paragraph.MaxIntrinsicWidth), math.ceil(paragraph.Height)
     origin = pad, baseline - paragraph.AlphabeticBaseline
     mask = _rasterise(paragraph, (width + 2 * pad, height + 2 * pad), origin)
-    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-    if not len(rows):
-        return _LineMask(mask[:0, :0], 0, 0)
-    cropped = mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].copy()
-    return _LineMask(cropped, int(columns[0]) - pad, int(rows[0]) - baseline)
+    x, y, width, height = cv2.boundingRect(mask)
+    return mask[y : y + height, x : x + width].copy(), x - pad, y - baseline
 
 
 def _one_line(text: str) -> str:
@@ -187,7 +174,7 @@ def _layout(
     style.setTextStyle(glyphs)
     if wrap is not None:
         style.setTextAlign(skia.textlayout.TextAlign.kCenter)
-    builder = skia.textlayout.ParagraphBuilder.make(style, _font_collection(), _unicode())
+    builder = skia.textlayout.ParagraphBuilder.make(style, *_fonts_and_unicode())
     lines = _UNDRAWABLE.sub("\ufffd", text).splitlines()
     builder.addText("\n".join(f"{_FIRST_STRONG_ISOLATE}{line}{_POP_ISOLATE}" for line in lines))
     paragraph = builder.Build()
@@ -216,21 +203,14 @@ def _families(font: str | None) -> list[str]:
 
 
 @cache
-def _unicode() -> skia.Unicode:
-    import skia
-
-    # On Windows Skia looks for its data beside python.exe, and complains, before it finds it.
-    with suppress_stderr_lines(b"SkIcuLoader: datafile missing"):
-        return skia.Unicodes.ICU.Make()
-
-
-@cache
-def _font_collection() -> skia.textlayout.FontCollection:
+def _fonts_and_unicode() -> tuple[skia.textlayout.FontCollection, skia.Unicode]:
     import skia
 
     fonts = skia.textlayout.FontCollection()
     fonts.setDefaultFontManager(_font_manager())
-    return fonts
+    # On Windows Skia looks for its data beside python.exe, and complains, before it finds it.
+    with suppress_stderr_lines(b"SkIcuLoader: datafile missing"):
+        return fonts, skia.Unicodes.ICU.Make()
 
 
 @cache

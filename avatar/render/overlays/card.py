@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from avatar.easing import lerp
 from avatar.text import Mask, blend, draw_text
 from perception.names import FIRST_OWN_CODE, Emotion, Expression
 
@@ -21,7 +22,7 @@ Colour = tuple[int, int, int]
 TEXT: Final = (240, 242, 246)
 DIM: Final = (166, 174, 188)
 FAINT: Final = (66, 73, 88)
-# Green for joy and red for anger are Azcarate's.
+# Green for joy and red for anger are as in Azcarate et al. 2005.
 EMOTION_COLOURS: Final[dict[str, Colour]] = {
     Emotion.JOY: (94, 214, 128),
     Emotion.SURPRISE: (250, 208, 84),
@@ -103,7 +104,7 @@ def expression_colour(expression: Expression) -> Colour:
 
 def mixed(colour: Colour, other: Colour, share: float) -> Colour:
     """Linear interpolation from `colour`, at a `share` of 0, to `other`, at 1."""
-    red, green, blue = (round(a + (b - a) * share) for a, b in zip(colour, other, strict=True))
+    red, green, blue = map(round, lerp(colour, other, share))
     return red, green, blue
 
 

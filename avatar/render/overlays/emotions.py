@@ -44,7 +44,7 @@ def paint_bars(scores: Mapping[Expression, float], label: Expression | None, sca
 def paint_circle(
     scores: Mapping[Expression, float], label: Expression | None, scale: float
 ) -> Card:
-    """A dot for each emotion, at the centre when neutral and on the rim at certainty."""
+    """A radar chart: each emotion's dot is at the centre when neutral, on the rim at certainty."""
     card = _empty_circle(label, scale).copy()
     if label is None:
         return card
@@ -62,13 +62,8 @@ def _empty_bars(names: tuple[Expression, ...], label: Expression | None, scale: 
     rows = _rows(len(names))
     card = _card_with_heading(rows[-1] + _ROW - 2, label, scale)
     for emotion, y in zip(names, rows, strict=True):
-        card.text(
-            _title(emotion, 14, _BAR_LEFT - _PAD - 4),
-            _PAD,
-            y,
-            14,
-            TEXT if emotion == label else DIM,
-        )
+        title = _title(emotion, 14, _BAR_LEFT - _PAD - 4)
+        card.text(title, _PAD, y, 14, TEXT if emotion == label else DIM)
         card.pill(_BAR_LEFT, y, _BAR_WIDTH, _BAR_HEIGHT, FAINT)
     return card
 
@@ -100,7 +95,6 @@ def _card_with_heading(height: float, label: Expression | None, scale: float) ->
     card.pill(_PAD, _HEADING, 12, 12, expression_colour(label) if label else FAINT)
     title = _title(label, 21, WIDTH - 2 * _PAD - 76) if label else "Nobody"
     card.text(title, _PAD + 21, _HEADING, 21, TEXT if label else DIM)
-    card.text(
-        f"code {label.code if label else NOBODY}", WIDTH - _PAD, _HEADING + 2, 13, DIM, align=1
-    )
+    code = label.code if label else NOBODY
+    card.text(f"code {code}", WIDTH - _PAD, _HEADING + 2, 13, DIM, align=1)
     return card

@@ -48,10 +48,8 @@ class Overlays:
         self._cards: dict[Overlay, tuple[object, Card]] = {}
         self._seconds = float("-inf")
 
-    def draw(
-        self, reading: Reading, picture: Picture | None, seconds: float, canvas: Canvas
-    ) -> None:
-        """Draw the cards for an unmirrored reading, with the frame that it came from."""
+    def draw(self, reading: Reading, frame: Picture | None, seconds: float, canvas: Canvas) -> None:
+        """Draw the cards for an unmirrored reading, with the `frame` that it came from."""
         face = reading.faces[0] if reading.faces else None
         alpha, self._seconds = smoothing_factor(seconds - self._seconds, _TIME_CONSTANT), seconds
         names: tuple[Expression, ...] = (*Emotion, *reading.expressions)
@@ -62,7 +60,7 @@ class Overlays:
         label, scale = face.emotion if face else None, self._scale(canvas)
         scores = {name: round(score, 2) for name, score in self._scores.items()}
         if Overlay.INSET in self.shown:
-            inset = partial(paint_inset, picture)
+            inset = partial(paint_inset, frame)
             areas = self.zone, self.masks
             card = self._cached(Overlay.INSET, inset, reading, self.caption, scale, *areas)
             self._composite(Overlay.INSET, card, 0, 0, canvas)
@@ -72,7 +70,7 @@ class Overlays:
                 self._composite(name, card, *self._anchors[name], canvas)
 
     def draw_keys(self, keys: tuple[tuple[str, str], ...], canvas: Canvas) -> None:
-        """List keys and inputs they do."""
+        """List the keys, each with its action."""
         self._composite("keys", paint_keys(keys, self._scale(canvas)), 0, 1, canvas)
 
     def draw_notice(self, text: str, canvas: Canvas) -> None:
@@ -80,7 +78,7 @@ class Overlays:
         self._composite("notice", paint_notice(text, self._scale(canvas)), 0.5, 1, canvas)
 
     def draw_prompt(self, prompt: Prompt, canvas: Canvas) -> None:
-        """Show a alpha of a lesson."""
+        """Show a step of a lesson."""
         self._composite("prompt", paint_prompt(prompt, self._scale(canvas)), 0.5, 1, canvas)
 
     def _cached(self, name: Overlay, paint: Callable[..., Card], *inputs: object) -> Card:
@@ -97,6 +95,6 @@ class Overlays:
         self._compositor.draw(name, card, round(left), round(top), canvas)
 
     def _scale(self, canvas: Canvas) -> float:
-        return max(
-            0.1, min(canvas.size[0] / self._layout_size[0], canvas.size[1] / self._layout_size[1])
-        )
+        """Pixels to one layout unit."""
+        (width, height), (across, down) = canvas.size, self._layout_size
+        return max(0.1, min(width / across, height / down))

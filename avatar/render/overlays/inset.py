@@ -1,17 +1,22 @@
 """The camera's frame with the tracked landmarks, flipped as a mirror shows it."""
 
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from avatar.render.overlays.card import DIM, TEXT, Card, Colour, expression_colour
+from avatar.render.overlays.card import DIM, TEXT, Card, expression_colour
 from avatar.render.overlays.emotions import WIDTH
-from perception.reading import Floats, Picture, Reading, TrackerOverlay
+from perception.reading import Box, Floats, Picture, Reading
 from perception.zones import WHOLE, Zone
 
 _MAX_HEIGHT, _CAPTION_HEIGHT = 272, 30
 _POINT_COLOUR = (120, 255, 224)
+# Paths round a zone, as indices into its left, top, right and bottom.
+_CORNERS = ((0, 1), (2, 1), (2, 3), (0, 3))
+_CROSSED_OUT = (*_CORNERS, (0, 1), (2, 3), (2, 1), (0, 3))
 # Nothing, skin, lips and the inside of the mouth, as BGRA.
 _SUPPORT_COLOURS = np.array(
     [(0, 0, 0, 0), (250, 164, 96, 255), (120, 60, 255, 255), (84, 230, 255, 255)], np.uint8
@@ -40,53 +45,43 @@ def paint_inset(
         _draw_frame(card, frame, left, size)
     right = (left + size[0]) / scale
     if zone != WHOLE:
-        corners = np.array(zone)[[(0, 1), (2, 1), (2, 3), (0, 3)],]
-        card.line((corners * size + (left, 0)) / scale, TEXT, closed=True)
+        card.line((np.take(zone, _CORNERS) * size + (left, 0)) / scale, TEXT, closed=True)
     for mask in masks:
-        crossed = np.array(mask)[[(0, 1), (2, 1), (2, 3), (0, 3), (0, 1), (2, 3), (2, 1), (0, 3)],]
-        card.line((crossed * size + (left, 0)) / scale, TEXT)
+        card.line((np.take(mask, _CROSSED_OUT) * size + (left, 0)) / scale, TEXT)
+
+    def mirrored(points: NDArray[Any]) -> NDArray[np.float64]:
+        """From the frame's pixels to the card's units."""
+        return points[:, :2] * (-zoom, zoom) + (right, 0)
+
     for face in reading.faces:
         if face.workings:
-            _draw_tracker_overlay(card, face.workings(), zoom, right, height)
+            overlay = face.workings()
+            if overlay.support is not None:
+                _draw_support(card, overlay.support, overlay.area, zoom, right, height)
+            for line in overlay.lines:
+                card.line(mirrored(line).clip(0, (WIDTH, height)), _POINT_COLOUR)
         elif len(face.landmarks):
-            points = face.landmarks[:, :2] * (-zoom, zoom) + (right, 0)
-            _splat(card, points.astype(np.float32), height, _POINT_COLOUR)
+            _splat(card, mirrored(face.landmarks).astype(np.float32), height)
         else:
             corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * face.box[2:] + face.box[:2]
-            outline = (corners * (-zoom, zoom) + (right, 0)).clip(0, (WIDTH, height))
+            outline = mirrored(corners).clip(0, (WIDTH, height))
             card.line(outline, expression_colour(face.emotion), closed=True)
     return card
 
 
-def _draw_tracker_overlay(
-    card: Card, overlay: TrackerOverlay, zoom: float, right: float, height: float
+def _draw_support(
+    card: Card, support: NDArray[np.uint8], area: Box, zoom: float, right: float, height: float
 ) -> None:
-    """Draw a tracker's support map and lines."""
+    """Tint the frame with a tracker's support map, which covers `area` of it."""
     region = card.pixels[: round(height * card.scale)]
-    if overlay.support is not None:
-        (x, y, area_width, area_height), (rows, columns) = overlay.area, overlay.support.shape
-        step, scale = zoom * card.scale, card.scale
-        matrix = np.array(
-            [
-                [
-                    -step * area_width / columns,
-                    0,
-                    right * scale - step * (x + area_width / columns / 2),
-                ],
-                [0, step * area_height / rows, step * (y + area_height / rows / 2)],
-            ]
-        )
-        size = region.shape[1], region.shape[0]
-        labels = np.asarray(
-            cv2.warpAffine(overlay.support, matrix, size, flags=cv2.INTER_NEAREST), np.uint8
-        )
-        labelled = labels > 0
-        region[labelled] //= 2
-        region[labelled] += _SUPPORT_COLOURS[labels[labelled]] // 2
-    for line in overlay.lines:
-        card.line(
-            (line[:, :2] * (-zoom, zoom) + (right, 0)).clip(0, (WIDTH, height)), _POINT_COLOUR
-        )
+    (rows, columns), step = support.shape, zoom * card.scale
+    x = right * card.scale - step * (area.x + area.width / columns / 2)
+    y = step * (area.y + area.height / rows / 2)
+    matrix = np.array([[-step * area.width / columns, 0, x], [0, step * area.height / rows, y]])
+    labels = cv2.warpAffine(support, matrix, region.shape[1::-1], flags=cv2.INTER_NEAREST)
+    labelled = labels > 0
+    region[labelled] //= 2
+    region[labelled] += _SUPPORT_COLOURS[np.asarray(labels, np.uint8)[labelled]] // 2
 
 
 @lru_cache(maxsize=2)
@@ -106,14 +101,14 @@ def _draw_frame(card: Card, frame: Picture, left: int, size: tuple[int, int]) ->
     card.pixels[:height, left : left + width] = cv2.multiply(opaque, coverage, scale=1 / 255)
 
 
-def _splat(card: Card, points: Floats, height: float, colour: Colour) -> None:
+def _splat(card: Card, points: Floats, height: float) -> None:
     """Splat each point bilinearly onto four pixels, so that it moves smoothly."""
     at = points * card.scale - 0.5
     at = at[((at >= 0) & (at < (card.pixels.shape[1] - 1, height * card.scale - 1))).all(axis=1)]
     corner = at.astype(np.intp)
     # The points of a small face crowd together, and would hide it at full strength.
     strength = min(1.6, float(np.ptp(at[:, 0])) / 90 + 0.15) if len(at) else 0.0
-    bgra = np.array([*colour[::-1], 255], np.float32)
+    bgra = np.array([*_POINT_COLOUR[::-1], 255], np.float32)
     for step in ((0, 0), (0, 1), (1, 0), (1, 1)):
         x, y = (corner + step).T
         weight = np.minimum(1, (1 - np.abs(at - corner - step)).prod(axis=1) * strength)
