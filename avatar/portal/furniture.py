@@ -47,7 +47,7 @@ def background() -> Iterator[GridPatch]:
     rng = random.Random(3)
     yield from _lamps()
     yield from _bookcase(rng)
-    yield from _right_side(rng)
+    yield from _furnishings(rng)
     yield from _shell()
     yield from _back_wall()
     yield from _landscape()
@@ -63,10 +63,9 @@ def foreground() -> Iterator[GridPatch]:
     for n, (x, z) in enumerate([(0.52, -0.28), (0.545, -0.3), (0.53, -0.32)]):
         low, high = top + 0.04 * n, top + 0.04 * (n + 1)
         yield from _box((x, x + 0.24), (low + 0.006, high - 0.006), (z - 0.17, z), _TRIM)
+        xs, zs = (x - 0.006, x + 0.25), (z - 0.18, z + 0.008)
         for ys in ((low, low + 0.006), (high - 0.006, high)):
-            yield from _box(
-                (x - 0.006, x + 0.25), ys, (z - 0.18, z + 0.008), _BOOKS[n], shadow=True
-            )
+            yield from _box(xs, ys, zs, _BOOKS[n], shadow=True)
     for n, (far, near) in enumerate(pairwise(np.linspace(COUNTER_BACK, -0.01, 5).tolist())):
         wood = ("8f5a34", "9a643a", "88542f", "96603a")[n]
         yield _plane((-SIDE, top, near), (2 * SIDE, 0, 0), (0, 0, far - near), wood, 0.06)
@@ -82,6 +81,7 @@ def window_frame(aspect: float) -> Iterator[GridPatch]:
 
 
 def _shell() -> Iterator[GridPatch]:
+    """The tiled floor, the ceiling with its beams, and the side walls."""
     tall, tile = CEILING - FLOOR, SIDE / 4
     for row in range(math.ceil(-BACK / tile)):
         for column in range(-4, 4):
@@ -105,9 +105,8 @@ def _back_wall() -> Iterator[GridPatch]:
         yield from _box((x - 0.02, x + 0.02), (sill, top), bars, _TRIM)
     for y in (0.38, top):
         yield from _box((left, right), (y - 0.02, y + 0.02), (bars[0], bars[1] + 0.005), _TRIM)
-    yield from _box(
-        (left - 0.1, right + 0.1), (sill - 0.04, sill + 0.01), (BACK, BACK + 0.1), _TRIM
-    )
+    ledge = (left - 0.1, right + 0.1), (sill - 0.04, sill + 0.01), (BACK, BACK + 0.1)
+    yield from _box(*ledge, _TRIM)
     for xs in ((-SIDE, left), (right, SIDE)):
         yield from _box(xs, (FLOOR, CEILING), thick, _WALL, _CELL)
     for ys in ((FLOOR, sill), (top, CEILING)):
@@ -124,7 +123,7 @@ def _landscape() -> Iterator[GridPatch]:
     for distance, level, colour in ridges:
         x = np.linspace(-1.2, 1.2, 97)
         waves = sum(np.sin(x * n + distance * n) / n for n in (9, 17, 31, 53))
-        rows = np.array([x * 0 - distance, level + 0.11 * distance * waves])
+        rows = np.array([np.full_like(x, -distance), level + 0.11 * distance * waves])
         points = np.stack(np.broadcast_arrays(x * distance, rows, -distance), axis=-1)
         yield GridPatch(points, _rgb(colour), emissive=True)
     yield _sphere((30, 8.5, -190), 5, "fff3cf", emissive=True)
@@ -159,7 +158,8 @@ def _bookcase(rng: random.Random) -> Iterator[GridPatch]:
                 z -= thick
 
 
-def _right_side(rng: random.Random) -> Iterator[GridPatch]:
+def _furnishings(rng: random.Random) -> Iterator[GridPatch]:
+    """Paintings, a sofa and a plant on the right, and a globe on a table on the left."""
     for n, z in enumerate((-1.5, -2.4, -3.3)):
         yield from _box((SIDE - 0.03, SIDE), (-0.1, 0.55), (z - 0.6, z), _BRASS, shadow=True)
         yield _plane((SIDE - 0.035, -0.07, z - 0.57), (0, 0, 0.54), (0, 0.59, 0), _TRIM)

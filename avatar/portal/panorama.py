@@ -35,9 +35,8 @@ class Panorama:
     def __init__(self, first: Picture, span: float | None, stack: ExitStack) -> None:
         aspect = first.shape[1] / first.shape[0]
         span = span or _default_span(aspect)
-        self._mesh = TexturedMesh(
-            StaticMesh(*_geometry(span, aspect), stack), stack, wraps=span == 360
-        )
+        mesh = StaticMesh(*_geometry(span, aspect), stack)
+        self._mesh = TexturedMesh(mesh, stack, wraps=span == 360)
 
     def draw(self, eye: Doubles, image: Picture, canvas: Canvas) -> None:
         """Cover the canvas with what is seen from `eye`. Beyond the image it is black."""
@@ -54,14 +53,9 @@ def _geometry(span: float, aspect: float) -> tuple[Doubles, NDArray[np.intp]]:
         width = 2 * math.tan(math.radians(span / 2))
         positions = (u - 0.5) * width, (v - 0.5) * width / aspect, -np.ones_like(u)
     else:
-        longitude, latitude = (
-            np.radians((u - 0.5) * span),
-            np.radians((v - 0.5) * min(180, span / aspect)),
-        )
-        positions = (
-            np.sin(longitude) * np.cos(latitude),
-            np.sin(latitude),
-            -np.cos(longitude) * np.cos(latitude),
-        )
+        longitude = np.radians((u - 0.5) * span)
+        latitude = np.radians((v - 0.5) * min(180, span / aspect))
+        radius = np.cos(latitude)
+        positions = radius * np.sin(longitude), np.sin(latitude), -radius * np.cos(longitude)
     vertices = np.stack([*(each * _RADIUS for each in positions), u, 1 - v], axis=-1)
     return vertices.reshape(-1, 5), grid_triangles(rows, columns)

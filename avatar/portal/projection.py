@@ -24,8 +24,8 @@ _RETURN_SECONDS: Final = 1.5
 _ACQUIRE_SECONDS: Final = 0.5
 # Seconds: enough to hide the steps between a camera's frames on a faster display. Depth is noisier.
 _TIME_CONSTANTS: Final = (0.03, 0.03, 0.12)
-_MIN_DISTANCE: Final = 0.1
-_MAX_DISTANCE: Final = 10.0
+# Metres: the least and the greatest X, Y and Z.
+_EYE_BOUNDS: Final = (-10.0, -10.0, 0.1), (10.0, 10.0, 10.0)
 
 # At home a distant camera is zoomed in this much, so that it has room to widen.
 _HOME_MAGNIFICATION: Final = 1.3
@@ -93,34 +93,30 @@ class ViewpointFilter:
         self._eye = self._measured = self._origin = home
         self._correction: Doubles = np.zeros(3)
         self._face_id: int | None = None
-        self._seconds: float | None = None
-        self._changed_at = -np.inf
+        self._seconds = self._changed_at = -np.inf
 
     def update(self, reading: Reading | None, seconds: float) -> Doubles:
         """The eye at `seconds`, given the newest reading, or None if there is none."""
         face = reading.faces[0] if reading and reading.faces else None
+        elapsed, self._seconds = seconds - self._seconds, seconds
         if (face_id := face.id if face else None) != self._face_id:
             self._face_id, self._origin = face_id, self._eye
-            self._changed_at = -np.inf if self._seconds is None else seconds
-        elapsed = np.inf if self._seconds is None else seconds - self._seconds
-        self._seconds, age = seconds, seconds - self._changed_at
+            # At the first update there is nothing to ease from.
+            self._changed_at = -np.inf if elapsed == np.inf else seconds
+        age = seconds - self._changed_at
         if face:
-            self._measured = self._webcam.eye(face.head.position).clip(
-                -_MAX_DISTANCE, _MAX_DISTANCE
-            )
-            self._measured[2] = max(self._measured[2], _MIN_DISTANCE)
+            self._measured = self._webcam.eye(face.head.position).clip(*_EYE_BOUNDS)
             target, blend = self._measured + self._correction, smoothstep(age / _ACQUIRE_SECONDS)
         else:
             target, blend = self.home, smoothstep((age - DROPOUT_HOLD) / _RETURN_SECONDS)
         wanted = self._origin + (target - self._origin) * blend
-        self._eye = self._eye + (wanted - self._eye) * [
-            smoothing_factor(elapsed, t) for t in _TIME_CONSTANTS
-        ]
+        alphas = [smoothing_factor(elapsed, each) for each in _TIME_CONSTANTS]
+        self._eye = self._eye + (wanted - self._eye) * alphas
         return self._eye
 
     def recentre(self) -> None:
         """Take the viewer to be straight in front of the screen's centre, wherever they are now."""
-        if self._face_id is not None and self._seconds is not None:
+        if self._face_id is not None:
             self._correction = -self._measured * (1, 1, 0)
             self._origin, self._changed_at = self._eye, self._seconds
 
@@ -132,6 +128,5 @@ def aim_for_viewpoint(eye: Doubles, home: Doubles) -> Aim:
     """
     x, y, z = eye.tolist()
     pan, tilt = -math.atan2(x, z), -math.atan2(y, math.hypot(x, z))
-    return np.array(
-        [FOCAL_LENGTH * pan, FOCAL_LENGTH * tilt, math.log(_HOME_MAGNIFICATION * z / home[2])]
-    )
+    zoom = math.log(_HOME_MAGNIFICATION * z / home[2])
+    return np.array([FOCAL_LENGTH * pan, FOCAL_LENGTH * tilt, zoom])

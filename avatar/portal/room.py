@@ -39,8 +39,8 @@ _POINT_LIGHTS: Final = (
 _GAMMA: Final = 2.2
 
 _HEAD_SIZE: Final = 0.43
-# In heads: how much of the body shows above the counter, below the head's centre, and how much
-# more is kept hidden, for a viewer who looks down over it.
+# In head heights: how much of the body shows above the counter, below the head's centre, and how
+# much more is kept hidden, for a viewer who looks down over it.
 _SHOWN, _HIDDEN = 1.05, 0.32
 
 
@@ -55,16 +55,16 @@ class PortalRoom:
         self._program = vertex_colour_program(stack)
         self._background = _baked_mesh(furniture.background(), stack)
         self._foreground = _baked_mesh(furniture.foreground(), stack)
-        self._frame_stack = stack.enter_context(ExitStack())
-        self._frame: StaticMesh | None = None
+        self._window_stack = stack.enter_context(ExitStack())
+        self._window_frame: StaticMesh | None = None
         self._fxaa = Fxaa(stack, transparent=False)
 
     def draw(self, eye: Doubles, pose: Pose, canvas: Canvas, seconds: float | None = None) -> None:
         """Cover the canvas with the off-axis projection from `eye`, in heights of the screen."""
         aspect, target = canvas.size[0] / canvas.size[1], self._fxaa.source
-        if self._frame is None or target.size != canvas.size:
-            self._frame_stack.close()
-            self._frame = _baked_mesh(furniture.window_frame(aspect), self._frame_stack)
+        if self._window_frame is None or target.size != canvas.size:
+            self._window_stack.close()
+            self._window_frame = _baked_mesh(furniture.window_frame(aspect), self._window_stack)
             target.resize(canvas.size)
         camera = off_axis_projection(eye, aspect)
         target.bind()
@@ -72,17 +72,17 @@ class PortalRoom:
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
         self._draw_meshes(camera, self._background)
         self._renderer.draw(self._animator.evaluate(pose, seconds), camera @ self._model, seconds)
-        self._draw_meshes(camera, self._frame, self._foreground)
+        self._draw_meshes(camera, self._window_frame, self._foreground)
         self._fxaa.resolve(canvas)
 
     def _draw_meshes(self, camera: Floats, *meshes: StaticMesh) -> None:
         self._program.use(camera=camera)
-        for capability in (GL.GL_DEPTH_TEST, GL.GL_CULL_FACE):
-            GL.glEnable(capability)
+        GL.glEnable(GL.GL_DEPTH_TEST)
+        GL.glEnable(GL.GL_CULL_FACE)
         for mesh in meshes:
             mesh.draw()
-        for capability in (GL.GL_DEPTH_TEST, GL.GL_CULL_FACE):
-            GL.glDisable(capability)
+        GL.glDisable(GL.GL_DEPTH_TEST)
+        GL.glDisable(GL.GL_CULL_FACE)
 
 
 def _model_matrix(character: Character) -> Floats:
@@ -90,10 +90,8 @@ def _model_matrix(character: Character) -> Floats:
     centre, scale = character.head_bounds.mean(axis=0), _HEAD_SIZE / head_size(character)
     below = (centre[1] - character.bounds[0, 1]) * scale / _HEAD_SIZE
     above = _HEAD_SIZE * max(0.5, min(_SHOWN, below - _HIDDEN))
-    position = np.array(
-        [0, furniture.COUNTER_TOP + above, furniture.COUNTER_BACK - 0.12 * _HEAD_SIZE]
-    )
-    return translation_matrix(position - scale * centre, scale)
+    position = 0, furniture.COUNTER_TOP + above, furniture.COUNTER_BACK - 0.12 * _HEAD_SIZE
+    return translation_matrix(np.array(position) - scale * centre, scale)
 
 
 def _baked_mesh(geometry: Iterable[GridPatch], stack: ExitStack) -> StaticMesh:
@@ -104,10 +102,9 @@ def _baked_mesh(geometry: Iterable[GridPatch], stack: ExitStack) -> StaticMesh:
     grids = (grid_triangles(*patch.points.shape[:2]) for patch in patches)
     triangles = np.concatenate([grid + start for grid, start in zip(grids, starts, strict=True)])
     points = np.concatenate([patch.points.reshape(-1, 3) for patch in patches])
-    albedos = [
-        np.broadcast_to(patch.colour, patch.points.shape).reshape(-1, 3) for patch in patches
-    ]
-    colours, lit = np.concatenate(albedos), np.repeat([not p.emissive for p in patches], counts)
+    albedos = (np.broadcast_to(patch.colour, patch.points.shape) for patch in patches)
+    colours = np.concatenate([albedo.reshape(-1, 3) for albedo in albedos])
+    lit = np.repeat([not patch.emissive for patch in patches], counts)
     boxes = [patch.occluder for patch in patches if patch.occluder is not None]
     light = _irradiance(points[lit], vertex_normals(points, triangles)[lit].astype(float), boxes)
     # Exponential tone mapping.
