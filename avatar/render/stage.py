@@ -98,7 +98,10 @@ class Stage(_BaseStage):
 
 
 class CrowdStage(_BaseStage):
-    """Draws instances of `characters`, each as a bust that fades into what is behind it."""
+    """Draws instances of `characters`, each as a bust that fades into what is behind it.
+
+    It needs an open context, and lasts until that closes or `release`.
+    """
 
     @in_context()
     def __init__(self, characters: Sequence[Character], look: Look) -> None:
