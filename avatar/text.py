@@ -16,7 +16,6 @@ from functools import cache, lru_cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Final
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -149,8 +148,11 @@ def _rasterise_line(text: str, size: float, stroke: float) -> tuple[Mask, int, i
     width, height = math.ceil(paragraph.MaxIntrinsicWidth), math.ceil(paragraph.Height)
     origin = pad, baseline - paragraph.AlphabeticBaseline
     mask = _rasterise(paragraph, (width + 2 * pad, height + 2 * pad), origin)
-    x, y, width, height = cv2.boundingRect(mask)
-    return mask[y : y + height, x : x + width].copy(), x - pad, y - baseline
+    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    if not len(rows):
+        return mask[:0, :0], 0, 0
+    cropped = mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].copy()
+    return cropped, int(columns[0]) - pad, int(rows[0]) - baseline
 
 
 def _one_line(text: str) -> str:

@@ -51,7 +51,7 @@ def paint_inset(
 
     def mirrored(points: NDArray[Any]) -> NDArray[np.float64]:
         """From the frame's pixels to the card's units."""
-        return points[:, :2] * (-zoom, zoom) + (right, 0)
+        return np.asarray(points[:, :2] * (-zoom, zoom) + (right, 0))
 
     for face in reading.faces:
         if face.workings:

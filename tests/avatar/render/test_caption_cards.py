@@ -30,10 +30,10 @@ def only_latin(monkeypatch):
     """The computer has pygame's font, and no other."""
     manager = skia.FontMgr.New_Custom_Directory(str(Path(pygame.__file__).parent))
     monkeypatch.setattr(text, "_font_manager", lambda: manager)
-    monkeypatch.setattr(text, "_default_families", text._default_families.__wrapped__)
+    monkeypatch.setattr(text, "_families", text._families.__wrapped__)
     monkeypatch.setattr(captions, "missing_fonts", text.missing_fonts.__wrapped__)
     # What is drawn here must not fill the caches that other tests use.
-    monkeypatch.setattr(text, "_font_collection", text._font_collection.__wrapped__)
+    monkeypatch.setattr(text, "_fonts_and_unicode", text._fonts_and_unicode.__wrapped__)
     yield
     text.paragraph_mask.cache_clear()
     paint_caption.cache_clear()
