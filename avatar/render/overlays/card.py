@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from avatar.easing import lerp
 from avatar.text import Mask, blend, draw_text
 from perception.names import FIRST_OWN_CODE, Emotion, Expression
 
@@ -21,7 +22,7 @@ Colour = tuple[int, int, int]
 TEXT: Final = (240, 242, 246)
 DIM: Final = (166, 174, 188)
 FAINT: Final = (66, 73, 88)
-# Green for joy and red for anger are Azcarate's.
+# Green for joy and red for anger are as in Azcarate et al. 2005.
 EMOTION_COLOURS: Final[dict[str, Colour]] = {
     Emotion.JOY: (94, 214, 128),
     Emotion.SURPRISE: (250, 208, 84),
@@ -34,6 +35,7 @@ EMOTION_COLOURS: Final[dict[str, Colour]] = {
 _OWN_COLOURS = ((250, 132, 196), (84, 218, 214), (190, 226, 96), (250, 186, 160))
 
 _BACKGROUND = np.array([28, 21, 17, 255]) * 0.86
+_BACKGROUND_BY_COVERAGE = np.outer(range(256), _BACKGROUND / 255).round().astype(np.uint8)
 _CORNER_RADIUS = 14
 # OpenCV takes subpixel coordinates as fixed point, with this many fractional bits.
 _SHIFT = 4
@@ -47,8 +49,7 @@ class Card:
         self.coverage = _rounded_rectangle(
             round(width * scale), round(height * scale), _CORNER_RADIUS * scale
         )
-        background = self.coverage[..., None] * (_BACKGROUND / 255)
-        self.pixels: NDArray[np.uint8] = background.round().astype(np.uint8)
+        self.pixels: NDArray[np.uint8] = _BACKGROUND_BY_COVERAGE.take(self.coverage, axis=0)
 
     def copy(self) -> Card:
         """A copy to paint on, so that the static parts are painted only once."""
@@ -103,7 +104,7 @@ def expression_colour(expression: Expression) -> Colour:
 
 def mixed(colour: Colour, other: Colour, share: float) -> Colour:
     """Linear interpolation from `colour`, at a `share` of 0, to `other`, at 1."""
-    red, green, blue = (round(a + (b - a) * share) for a, b in zip(colour, other, strict=True))
+    red, green, blue = map(round, lerp(colour, other, share))
     return red, green, blue
 
 
