@@ -6,6 +6,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Many tests wait for clips that play in real time, so three run at once even on two cores.
 JOBS ?= 3
+# These take most of the time, so only `make test ALL=1` runs them.
+SLOW := tests/end_to_end tests/engines tests/workshop tests/test_manual.py
 
 .PHONY: run test lint assets benchmark clean new-venv
 
@@ -13,7 +15,8 @@ run: $(VENV)/has-mien
 	$(BIN)/mien $(ARGS)
 
 test: $(VENV)/has-test
-	$(BIN)/python -m pytest --numprocesses=$(JOBS) --dist=loadfile $(ARGS)
+	MESA_SHADER_CACHE_DIR="$$(cd $(VENV) && pwd)/shaders" $(BIN)/python -m pytest \
+		--numprocesses=$(JOBS) --dist=loadfile $(if $(ALL),,$(SLOW:%=--ignore=%)) $(ARGS)
 
 lint: $(VENV)/has-test
 	$(BIN)/ruff check .

@@ -35,6 +35,7 @@ if how == "full" and os.name == "posix":
     import resource
 
     sys.dont_write_bytecode = True
+    os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 else:
     files.FileIO = FaultyFile

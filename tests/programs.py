@@ -17,6 +17,7 @@ from pythonosc.osc_bundle import OscBundle
 
 ROOT = Path(__file__).parents[1]
 MIEN = [sys.executable, "-m", "avatar"]
+NO_SHADER_CACHE = {"MESA_SHADER_CACHE_DISABLE": "true"}
 
 
 def need(*programs):
@@ -30,7 +31,9 @@ def environment(folder, **extra):
     hidden = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER", "XDG_DATA_HOME")
     kept = {name: value for name, value in os.environ.items() if name not in hidden}
     home = {"HOME": str(folder), "WIN_PD_OVERRIDE_LOCAL_APPDATA": str(folder)}
-    return kept | home | {"PYTHONPATH": str(ROOT), "MESA_SHADER_CACHE_DISABLE": "true"} | extra
+    # Compiling shaders is a third of a short run, but their cache must not be in `folder`.
+    shaders = {} if "MESA_SHADER_CACHE_DIR" in kept else NO_SHADER_CACHE
+    return kept | home | shaders | {"PYTHONPATH": str(ROOT)} | extra
 
 
 @contextmanager

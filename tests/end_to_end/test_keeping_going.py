@@ -13,7 +13,17 @@ import pytest
 from pythonosc.udp_client import SimpleUDPClient
 
 from avatar.runtime.profiles import load_profile
-from programs import MIEN, Receiver, decoded, frame_times, lines_of, mien, started, wait_for
+from programs import (
+    MIEN,
+    NO_SHADER_CACHE,
+    Receiver,
+    decoded,
+    frame_times,
+    lines_of,
+    mien,
+    started,
+    wait_for,
+)
 
 SMALL = ("--size", "128x72", "--no-overlays")
 
@@ -79,6 +89,7 @@ def test_a_full_disk_leaves_playable_files_and_the_mirror_goes_on(tmp_path, long
             *("mirror", long_take, "--headless", "--osc", receiver.option, *outputs),
             program=limited,
             PYTHONDONTWRITEBYTECODE="1",
+            **NO_SHADER_CACHE,
         ) as run,
     ):
         for name in ("a.mp4", "a.jsonl"):

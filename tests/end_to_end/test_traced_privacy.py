@@ -12,7 +12,7 @@ import pytest
 
 from avatar.sources.source import DEMO_CLIP
 from avatar.sources.video import read_video
-from programs import MIEN, Receiver, environment, ffmpeg, need, wait_for
+from programs import MIEN, NO_SHADER_CACHE, Receiver, environment, ffmpeg, need, wait_for
 from stand_ins import Sender, on_startup, with_bench
 
 SENDING = ("connect", "sendto", "sendmsg", "sendmmsg", "listen")
@@ -57,6 +57,7 @@ def traced(folder, *arguments, status=0, **env):
     log = folder / "strace.log"
     command = ["strace", "-f", "-qq", "--seccomp-bpf", "-s", "0", "-e", calls, "-o", log, *MIEN]
     env = environment(folder, PYTHONDONTWRITEBYTECODE="1", no_proxy="127.0.0.1", **env)
+    env |= NO_SHADER_CACHE
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([*command, *map(str, arguments)], cwd=folder, env=env, **quiet) as tracer:
         trace = Trace(tracer)
