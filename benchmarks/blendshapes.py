@@ -58,7 +58,7 @@ def measure(split: Split, people: int, peer: MediaPipePeer) -> dict[str, np.ndar
             "rescaled": (theirs - rest).clip(0) / (1 - rest),
             "angles": [frame_truth.angles for frame_truth, _, _ in rows],
             "mien angles": [face.head[:3] for _, face, _ in rows],
-            "peer angles": [euler_angles(np.array(face["turn"])) for *_, face in rows],
+            "peer angles": [euler_angles(np.array(face["rotation"])) for *_, face in rows],
         }.items():
             columns[name].append(values)
     return {name: np.concatenate(parts) for name, parts in columns.items()}

@@ -34,7 +34,7 @@ def face_landmarker(bundle: str) -> tuple[AbstractContextManager[Any], Step]:
             return None
         return {
             "shapes": {shape.category_name: shape.score for shape in result.face_blendshapes[0]},
-            "turn": result.facial_transformation_matrixes[0][:3, :3].tolist(),
+            "rotation": result.facial_transformation_matrixes[0][:3, :3].tolist(),
         }
 
     return model, step

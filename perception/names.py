@@ -97,7 +97,7 @@ class EventKind(StrEnum):
     SHAKE = "shake"
 
 
-NOBODY: Final = 0
+NO_FACE_CODE: Final = 0
 """The emotion code for a frame with no face. It is a state, never an event."""
 
 # The tables name each class without importing it, so that only the chosen ones are loaded.

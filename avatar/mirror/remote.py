@@ -17,11 +17,11 @@ from avatar.scene.loading import load_scene
 from avatar.scene.schema import Scene
 from avatar.scene.settings import settings_of
 from avatar.scene.store import SceneStore
-from perception.names import NOBODY, Emotion
+from perception.names import NO_FACE_CODE, Emotion
 
 log = logging.getLogger(__name__)
 
-_EMOTIONS = {NOBODY: None} | {each.code: each for each in Emotion}
+_EMOTIONS = {NO_FACE_CODE: None} | {each.code: each for each in Emotion}
 
 
 class Overrides:

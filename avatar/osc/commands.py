@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 from avatar.osc.packets import Atom, as_int
-from perception.names import NOBODY, Emotion
+from perception.names import NO_FACE_CODE, Emotion
 
 CONTROL_PREFIX: Final = "/mien/control/"
 _MAX_TEXT_LENGTH: Final = 500
 _MAX_NAME_LENGTH = 64
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_CODES = {"none": NOBODY} | {each.value: each.code for each in Emotion}
+_CODES = {"none": NO_FACE_CODE} | {each.value: each.code for each in Emotion}
 
 
 class SetEmotion(NamedTuple):

@@ -11,7 +11,7 @@ from avatar.no_face import NO_FACE
 from avatar.osc.frame import FaceSlot, OscFrame
 from avatar.osc.packets import MessageTemplate, message
 from avatar.osc.profiles import Encode, OptionValues, OscProfile, any_of
-from perception.names import BLENDSHAPES, NOBODY, Emotion, EventKind, OwnExpression
+from perception.names import BLENDSHAPES, NO_FACE_CODE, Emotion, EventKind, OwnExpression
 from perception.reading import Event, Face, Reading
 
 HEARTBEAT: Final = "/mien/heartbeat"
@@ -54,7 +54,7 @@ def _event_message(event: Event, reading: Reading) -> bytes:
 
 
 def _emotion_messages(root: str, face: Face) -> Iterator[bytes]:
-    yield _label(f"{root}/code", "i", NOBODY if face is NO_FACE else face.emotion.code)
+    yield _label(f"{root}/code", "i", NO_FACE_CODE if face is NO_FACE else face.emotion.code)
     yield _label(f"{root}/name", "s", _NOBODY if face is NO_FACE else face.emotion.value)
 
 
@@ -79,7 +79,7 @@ def _slot_messages(
     yield from _slot_template(root, groups, own).fill(numbers)
     if "emotion" in groups:
         yield from _emotion_messages(root, face)
-        yield _label(f"{root}/mouth", "i", NOBODY if face is NO_FACE else face.mouth.code)
+        yield _label(f"{root}/mouth", "i", NO_FACE_CODE if face is NO_FACE else face.mouth.code)
         yield _label(f"{root}/mouthName", "s", _NOBODY if face is NO_FACE else face.mouth)
         yield _label(f"{root}/valence", "s", face.valence)
     if "landmarks" in groups:

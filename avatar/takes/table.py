@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 
 from avatar.takes.jsonl import face_record
 from perception.landmarks import POINTS
-from perception.names import BLENDSHAPES, NOBODY, Emotion
+from perception.names import BLENDSHAPES, NO_FACE_CODE, Emotion
 from perception.reading import Face, Reading
 
 _COLUMNS = (
@@ -37,7 +37,7 @@ def encode_rows(
         table.writerow([*columns, *(f"score_{each}" for each in own)])
     start = [_escape_formula(source or ""), round(float(reading.time), 6)]
     for face, events in zip_longest(reading.faces, events_by_row):
-        cells = [*start, " ".join(events), *(_cells(face, landmarks) if face else [NOBODY])]
+        cells = [*start, " ".join(events), *(_cells(face, landmarks) if face else [NO_FACE_CODE])]
         padded = (cells + [""] * (len(columns) - len(cells)))[: len(columns)]
         scores = [round(face.emotion_scores.get(each, 0.0), 4) if face else "" for each in own]
         table.writerow([*padded, *scores])

@@ -1,7 +1,7 @@
 """The estimator's training examples: rendered people, the London set and FairFace, augmented and
 then measured by the `mesh` tracker.
 
-The measured columns are `shape` and `turn`, which are the aligned landmarks and their rotation
+The measured columns are `shape` and `rotation`, which are the aligned landmarks and their rotation
 matrix, and `appearance`. The functions that end in `_examples` give the tables.
 """
 
@@ -53,7 +53,15 @@ _SIZE = 352
 _CHUNK = 200
 
 
-_FAIRFACE_COLUMNS = ("photo", "mirrored", "eyes_hidden", "covered", "shape", "turn", "appearance")
+_FAIRFACE_COLUMNS = (
+    "photo",
+    "mirrored",
+    "eyes_hidden",
+    "covered",
+    "shape",
+    "rotation",
+    "appearance",
+)
 
 
 _EYES = {"Left": LEFT_EYE, "Right": RIGHT_EYE}
@@ -297,7 +305,7 @@ def _track(rng: np.random.Generator, samples: Iterator[_Sample], number: int) ->
                 crop = SquareCrop(*(z / camera.scale for z in detection.crop))
             scene, label = cv2.flip(scene, 1), label.mirrored()
             crop = SquareCrop(_SIZE - crop.centre.conjugate(), crop.edge.conjugate())
-    return from_rows((*ImageLabel._fields, "person", "shape", "turn", "appearance"), rows)
+    return from_rows((*ImageLabel._fields, "person", "shape", "rotation", "appearance"), rows)
 
 
 def _fairface_chunk(chunk: int) -> Examples:

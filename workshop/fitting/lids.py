@@ -63,7 +63,7 @@ def fit_lids(people: Examples, fairface_rows: Examples) -> dict[str, np.ndarray]
 
 def _eye_rows(examples: Examples, blinks: np.ndarray) -> torch.Tensor:
     """A row for each eye whose blink is known: its features, and then that."""
-    faces = zip(examples["shape"], examples["turn"], strict=True)
+    faces = zip(examples["shape"], examples["rotation"], strict=True)
     features = np.array(
         [lid_features(AlignedFace(shape, rotation, 1, 0)) for shape, rotation in faces]
     )

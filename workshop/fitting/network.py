@@ -48,7 +48,7 @@ class InputScaler:
             )
             appearance = (examples["appearance"][part] - self.mean) / self.spread
             rows[part] = np.hstack(
-                [4 * examples["turn"][part, 2, :2], shapes @ self.whitening, appearance]
+                [4 * examples["rotation"][part, 2, :2], shapes @ self.whitening, appearance]
             )
         return torch.from_numpy(rows)
 

@@ -172,7 +172,7 @@ def fit_drift(rng: np.random.Generator, examples: Examples) -> np.ndarray:
     blendshape weights as covariates.
     """
     rests, shapes = _resting_rows(rng, examples), examples["shape"][..., :2]
-    terms = np.array([rotation_terms(rotation) for rotation in examples["turn"]])
+    terms = np.array([rotation_terms(rotation) for rotation in examples["rotation"]])
     regressors = np.column_stack([terms - terms[rests], examples["weights"]])
     moves = (shapes - shapes[rests]).reshape(len(shapes), -1)
     slopes = np.linalg.lstsq(regressors, moves, rcond=1e-4)[0][: terms.shape[1]]
@@ -183,7 +183,9 @@ def add_features(examples: Examples, drift: np.ndarray) -> Examples:
     """The examples, with their frontalised landmarks and wrinkle features."""
     skins = list(map(SkinPatch, examples["grey"], examples["points"], strict=True))
     shares, angles = zip(*map(wrinkles.edges, skins), strict=True)
-    shapes = map(frontalize, examples["shape"], examples["turn"], [drift] * len(skins), strict=True)
+    shapes = map(
+        frontalize, examples["shape"], examples["rotation"], [drift] * len(skins), strict=True
+    )
     return examples | {
         "frontal": np.array(list(shapes)),
         "energy": np.array([wrinkles.nasal_energy(skin) for skin in skins]),

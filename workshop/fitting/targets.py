@@ -115,7 +115,9 @@ def exact_targets(examples: Examples) -> Targets:
     posed = ~np.isnan(examples["angles"][:, 0])
     truth = Rotation.from_euler("YXZ", examples["angles"][posed], degrees=True)
     correction = np.full((len(posed), 3), np.nan)
-    correction[posed] = (Rotation.from_matrix(examples["turn"][posed]).inv() * truth).as_rotvec()
+    correction[posed] = (
+        Rotation.from_matrix(examples["rotation"][posed]).inv() * truth
+    ).as_rotvec()
 
     # A faint expression is partly neutral, so that the label changes at about a fifth of full
     # strength.
@@ -129,7 +131,7 @@ def exact_targets(examples: Examples) -> Targets:
     emotions = np.where(playing[:, None], np.isin(CLASSES, _CALM), True)
     emotions[:, _JOY] &= smiling
     mouths = np.eye(len(Mouth), dtype=bool)[examples["mouth"]] | (examples["mouth"] < 0)[:, None]
-    turned = np.clip((0.97 - examples["turn"][:, 2, 2]) / 0.15, 0, 1)
+    turned = np.clip((0.97 - examples["rotation"][:, 2, 2]) / 0.15, 0, 1)
     return _bounded(*[np.hstack([weights, gaze])] * 2) | {
         "sample_weight": (1 + 2 * turned * resting)[:, None],
         "correction": correction / CORRECTION_UNIT,

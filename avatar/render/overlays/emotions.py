@@ -12,7 +12,7 @@ import numpy as np
 
 from avatar.render.overlays.card import DIM, FAINT, TEXT, Card, expression_colour, mixed
 from avatar.text import elide
-from perception.names import NOBODY, Emotion, Expression
+from perception.names import NO_FACE_CODE, Emotion, Expression
 
 WIDTH: Final = 272
 
@@ -95,6 +95,6 @@ def _card_with_heading(height: float, label: Expression | None, scale: float) ->
     card.pill(_PAD, _HEADING, 12, 12, expression_colour(label) if label else FAINT)
     title = _title(label, 21, WIDTH - 2 * _PAD - 76) if label else "Nobody"
     card.text(title, _PAD + 21, _HEADING, 21, TEXT if label else DIM)
-    code = label.code if label else NOBODY
+    code = label.code if label else NO_FACE_CODE
     card.text(f"code {code}", WIDTH - _PAD, _HEADING + 2, 13, DIM, align=1)
     return card

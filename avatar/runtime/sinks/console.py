@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from avatar.runtime.pipeline import FrameResult
 from avatar.runtime.sinks.base import ReadingSink, SinkContext
-from perception.names import NOBODY
+from perception.names import NO_FACE_CODE
 
 
 class ConsoleSink(ReadingSink):
@@ -27,7 +27,7 @@ class ConsoleSink(ReadingSink):
     def write(self, result: FrameResult) -> None:
         reading = result.reading
         emotion = reading.faces[0].emotion if reading.faces else None
-        code = f"{emotion.code} {emotion}" if emotion else f"{NOBODY} nobody"
+        code = f"{emotion.code} {emotion}" if emotion else f"{NO_FACE_CODE} nobody"
         before, self._text = self._text, result.channel or code
         if self._out and self._text != before:
             # The other sinks outlive a reader that has gone, as `head` does.
