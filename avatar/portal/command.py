@@ -40,7 +40,8 @@ def run(options: Namespace) -> int:
         reader = FrameReader(scene.tracking, still=source.still)
         reader.prepare(first)
         attended = not options.headless or options.ptz or (footage and footage.live)
-        timing = Timing(source.live, bool(attended or sinks.real_time), saves and options.headless)
+        offline_recording = sinks.records and options.headless
+        timing = Timing(source.live, bool(attended or sinks.real_time), offline_recording)
 
         stages = [_open_steering(session, footage)] if options.ptz else []
         display = DisplayLoop(session)

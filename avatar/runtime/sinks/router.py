@@ -99,13 +99,16 @@ class SinkRouter:
 
     def write_reading(self, scene: Scene, result: FrameResult) -> FrameResult:
         """Hand a result to the sinks, and return it with the scene's gains, to be drawn."""
-        gained = apply_gains(result.reading, scene.gains)
+        shown = apply_gains(result.reading, scene.gains)
+        raw, gained = result.reading, shown
+        if scene.outputs.mirrored:
+            raw = mirrored(raw)
+            gained = mirrored(shown) if scene.gains else raw
         for sink in self._reading_sinks:
-            reading = gained if sink.with_gains else result.reading
-            reading = mirrored(reading) if scene.outputs.mirrored else reading
+            reading = gained if sink.with_gains else raw
             with sink.context.surviving():
                 sink.write(result._replace(reading=reading, frame=None, measurement=None))
-        return result._replace(reading=gained, sent=time.perf_counter())
+        return result._replace(reading=shown, sent=time.perf_counter())
 
     def write_frame(self, frame: OutputFrame) -> None:
         """Hand a frame to the sinks that want one."""
