@@ -1,4 +1,4 @@
-"""The build: it maps assets/ and scenes/ into the two packages, and fetches the face models.
+"""The build: it maps assets/ and scenes/ into the two packages, and fetches the models.
 
 The models are Google's (Apache-2.0). They come out of one release of the MediaPipe wheel, through
 the user's own pip settings, or out of the folder named by MIEN_MODELS.
@@ -30,6 +30,12 @@ MODEL_HASHES = {
     "face_detection_full_range_sparse.tflite": (
         "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1"
     ),
+    "palm_detection_lite.tflite": (
+        "e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18"
+    ),
+    "hand_landmark_lite.tflite": (
+        "048edd3645c9bf7397d19a9f6e3a42957d6e414c9bea6598030a2e9b624156e6"
+    ),
 }
 # The wheel is unpacked and never installed, so one platform's serves every computer.
 DOWNLOAD = [
@@ -45,7 +51,7 @@ REMEDY = (
 
 
 def fetch_models(destination: Path) -> None:
-    """See that `destination` holds the three models, each with the right hash."""
+    """See that `destination` holds the models, each with the right hash."""
     if all(_matches(destination / name, digest) for name, digest in MODEL_HASHES.items()):
         return
     if folder := os.environ.get("MIEN_MODELS"):
@@ -62,9 +68,9 @@ def _download(folder: Path) -> Path:
     pip = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if pip.returncode:
         said = pip.stderr.strip().rpartition("\n")[2]
-        raise BaseError(f"Mien's face models could not be downloaded ({said}). {REMEDY}")
+        raise BaseError(f"Mien's models could not be downloaded ({said}). {REMEDY}")
     if not _matches(folder / WHEEL, WHEEL_HASH):
-        raise BaseError(f"The download of Mien's face models has the wrong hash. {REMEDY}")
+        raise BaseError(f"The download of Mien's models has the wrong hash. {REMEDY}")
     return folder / WHEEL
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from avatar.easing import smoothing_factor
 from avatar.shape_response import LINEAR, ShapeResponse
-from perception.names import BLENDSHAPES, other_side
-from perception.reading import Eyes, Face, Gaze, Head, Reading
+from perception.names import BLENDSHAPES, Side, other_side
+from perception.reading import Body, Eyes, Face, Floats, Gaze, Hand, Head, Reading, Triple
 
 
 def mirrored(reading: Reading) -> Reading:
@@ -14,19 +14,56 @@ def mirrored(reading: Reading) -> Reading:
 
     Landmarks keep their indices, so each lies on the same point of skin in the flipped image.
     """
-    return replace(reading, faces=tuple(_flip(face, reading.size[0]) for face in reading.faces))
+    width = reading.size[0]
+    return replace(
+        reading,
+        faces=tuple(_flip_face(face, width) for face in reading.faces),
+        hands=tuple(_flip_hand(hand, width) for hand in reading.hands),
+        bodies=tuple(map(_flip_body, reading.bodies)),
+        events=tuple(e._replace(side=e.side.opposite) if e.side else e for e in reading.events),
+    )
 
 
-def _flip(face: Face, width: int) -> Face:
-    landmarks = face.landmarks.copy()
-    landmarks[:, 0] = width - landmarks[:, 0]
+def _flip_landmarks(landmarks: Floats, width: int) -> Floats:
+    flipped = landmarks.copy()
+    flipped[:, 0] = width - flipped[:, 0]
+    return flipped
+
+
+def _flip_point(point: Triple) -> Triple:
+    x, y, z = point
+    return -x, y, z
+
+
+def _flip_hand(hand: Hand, width: int) -> Hand:
+    x, y, z, w = hand.rotation
+    return replace(
+        hand,
+        side=hand.side.opposite,
+        landmarks=_flip_landmarks(hand.landmarks, width),
+        position=_flip_point(hand.position),
+        rotation=(x, -y, -z, w),
+    )
+
+
+def _flip_body(body: Body) -> Body:
+    shoulders, elbows = (
+        {side: _flip_point(joints[side.opposite]) for side in Side}
+        for joints in (body.shoulders, body.elbows)
+    )
+    yaw, pitch, roll = body.lean
+    return Body(body.face, shoulders, elbows, (-yaw, pitch, -roll))
+
+
+def _flip_face(face: Face, width: int) -> Face:
     swapped = {other_side(name): weight for name, weight in face.blendshapes.items()}
-    x, y, z = face.head.position
     return replace(
         face,
         box=face.box._replace(x=width - face.box.x - face.box.width),
-        landmarks=landmarks,
-        head=Head(-face.head.yaw, face.head.pitch, -face.head.roll, (-x, y, z)),
+        landmarks=_flip_landmarks(face.landmarks, width),
+        head=Head(
+            -face.head.yaw, face.head.pitch, -face.head.roll, _flip_point(face.head.position)
+        ),
         gaze=Gaze(-face.gaze.yaw, face.gaze.pitch),
         blendshapes={name: swapped[name] for name in BLENDSHAPES if name in swapped},
     )

@@ -15,17 +15,26 @@ from typing import TYPE_CHECKING, Any
 from perception.native import LibraryMissing, naming_missing_libraries
 
 if TYPE_CHECKING:
-    from perception.names import BLENDSHAPES, Emotion, EventKind, Mouth, OwnExpression, Valence
+    from perception.names import (
+        BLENDSHAPES,
+        Emotion,
+        EventKind,
+        HandGesture,
+        Mouth,
+        OwnExpression,
+        Side,
+        Valence,
+    )
     from perception.perceiver import Perceiver
     from perception.photo import read_photo, teach
     from perception.profile import Profile
-    from perception.reading import Box, Event, Eyes, Face, Gaze, Head, Reading
+    from perception.reading import Body, Box, Event, Eyes, Face, Gaze, Hand, Head, Reading
     from perception.resources import ModelsMissing
 
 __all__ = [
-    "BLENDSHAPES", "Box", "Emotion", "Event", "EventKind", "Eyes", "Face", "Gaze", "Head",
-    "LibraryMissing", "ModelsMissing", "Mouth", "OwnExpression", "Perceiver", "Profile", "Reading",
-    "Valence", "read_photo", "teach",
+    "BLENDSHAPES", "Body", "Box", "Emotion", "Event", "EventKind", "Eyes", "Face", "Gaze", "Hand",
+    "HandGesture", "Head", "LibraryMissing", "ModelsMissing", "Mouth", "OwnExpression", "Perceiver",
+    "Profile", "Reading", "Side", "Valence", "read_photo", "teach",
 ]  # fmt: skip
 
 # Lightest first: a name is imported on first use, so that `mien --help` loads no network.

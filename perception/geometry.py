@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perception.landmarks import POINTS, RIGID
-from perception.reading import Floats
+from perception.reading import Floats, Triple
 
 Matrix = NDArray[np.float64]
-Triple = tuple[float, float, float]
 
 FIELD_OF_VIEW: Final = 62.0
 """Degrees across the image's longer side, as on a typical webcam. Distances assume it."""

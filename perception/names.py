@@ -77,6 +77,37 @@ class Mouth(_Coded):
     SMILE_OPEN = "smile_open"
 
 
+class HandGesture(_Coded):
+    """The shapes of a hand that have a name (codes 1 to 7)."""
+
+    NONE = "none"
+    OPEN = "open"
+    FIST = "fist"
+    POINT = "point"
+    VICTORY = "victory"
+    THUMBS_UP = "thumbs_up"
+    OK = "ok"
+
+
+class Side(StrEnum):
+    """The person's own left or right."""
+
+    LEFT = "left"
+    RIGHT = "right"
+
+    @property
+    def opposite(self) -> Side:
+        return Side.RIGHT if self is Side.LEFT else Side.LEFT
+
+    @property
+    def sign(self) -> int:
+        """Its direction along X, for someone who faces +Z."""
+        return 1 if self is Side.LEFT else -1
+
+
+DIGITS: Final = ("thumb", "index", "middle", "ring", "little")
+
+
 class Valence(StrEnum):
     """Whether an expression is pleasant, after Ghanem and Caplier."""
 
@@ -95,6 +126,8 @@ class EventKind(StrEnum):
     MOUTH = "mouth"
     NOD = "nod"
     SHAKE = "shake"
+    GESTURE = "gesture"
+    WAVE = "wave"
 
 
 NO_FACE_CODE: Final = 0

@@ -8,6 +8,7 @@ from typing import Any
 from perception.checks import check_choice, checked_image
 from perception.classifiers.exemplar import ExemplarClassifier
 from perception.estimator import Measurement
+from perception.hands.stage import HandStage
 from perception.identity import FaceCandidate, IdentityTracker
 from perception.liveness.monitor import LivenessMonitor, LivenessState
 from perception.methods import Methods
@@ -30,7 +31,8 @@ class Perceiver:
     centre is in the `zone` (left, top, right and bottom, as shares of the frame) and in none of the
     `masks`, and its height is at least the `smallest` share of the frame's. With `liveness`
     "assumed", a face is read until it has shown no life for 10 s, unless the whole frame repeats as
-    a photo does; with "required", only once it has shown some; with "off", always. These eight and
+    a photo does; with "required", only once it has shown some; with "off", always. With `hands`,
+    hands and arms are followed too. These nine and
     `max_faces` can be assigned to between frames. So can `search_rate`, which scales how often
     `mesh` looks for one more face while everyone it knows is in view and alive. Call all methods
     from one thread.
@@ -50,6 +52,7 @@ class Perceiver:
         smallest: float = 0.0,
         masks: Sequence[Zone] = (),
         liveness: str = "assumed",
+        hands: bool = False,
     ) -> None:
         check_choice("tracker", tracker, TRACKERS)
         self._methods = Methods(classifier, valence, mouth)
@@ -74,6 +77,17 @@ class Perceiver:
         self._skipped = 0.0
         self._last_main: FaceObserver[Any] | None = None
         self._time = math.nan
+        self._hands: HandStage | None = None
+        self.hands = hands
+
+    @property
+    def hands(self) -> bool:
+        """Whether hands and arms are followed too."""
+        return self._hands is not None
+
+    @hands.setter
+    def hands(self, wanted: bool) -> None:
+        self._hands = (self._hands or HandStage()) if wanted else None
 
     @property
     def classifier(self) -> str:
@@ -128,8 +142,11 @@ class Perceiver:
 
         # Each stage returns the reading with its own field filled in and its events appended.
         reading = Reading(seconds, (), (), frame.thumbnail.size, self._expressions)
-        self._last = self._with_faces(reading, frame, detections, elapsed)
-        return self._last
+        reading = self._with_faces(reading, frame, detections, elapsed)
+        if self._hands:
+            reading = self._hands.update(reading, frame, elapsed, self.smoothing)
+        self._last = reading
+        return reading
 
     def take_neutral(self) -> bool:
         """Take the main face's last expression as its neutral, and its pose as straight ahead.

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from perception.estimator import Measurement, shipped_estimator
-from perception.geometry import AlignedFace, ReferencePose, Triple, euler_angles, rotation_matrix
+from perception.geometry import AlignedFace, ReferencePose, euler_angles, rotation_matrix
 from perception.landmarks import APPEARANCE_SIZE, POINTS
 from perception.names import FIRST_OWN_CODE, MOST_OWN, Emotion, OwnExpression
 

@@ -11,12 +11,23 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from perception.names import BLENDSHAPES, EventKind, Expression, Mouth, OwnExpression, Valence
+from perception.names import (
+    BLENDSHAPES,
+    EventKind,
+    Expression,
+    HandGesture,
+    Mouth,
+    OwnExpression,
+    Side,
+    Valence,
+)
+from perception.quaternions import Quaternion
 
 Picture = NDArray[np.uint8]
 """Height, width and three channels in blue, green, red order, as OpenCV gives it."""
 
 Floats = NDArray[np.float32]
+Triple = tuple[float, float, float]
 
 FULL_LOOK: Final = 30.0
 """The degrees that an eyeLook weight of 1 stands for."""
@@ -116,7 +127,7 @@ class Head(NamedTuple):
     yaw: float
     pitch: float
     roll: float
-    position: tuple[float, float, float]
+    position: Triple
 
 
 class TrackerOverlay(NamedTuple):
@@ -170,22 +181,67 @@ class Face:
         return tuple(name for name, score in self.emotion_scores.items() if score == top)
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Hand:
+    """One hand in one frame. `face` is its owner's id, or None if their face is not read.
+
+    `landmarks` has 21 rows in MediaPipe's numbering: x and y in pixels, then depth from the wrist
+    on the same scale. `curls` go from 0, straight, to 1, thumb first. `angles` are the joints', as
+    `perception.hand_model` defines them. In video, `gesture` changes only with an event.
+
+    `position` and `rotation` are the wrist's in the head's space: metres from the point between the
+    eyes, with X to the person's left, Y to the crown and Z out of the face. With no rotation the
+    fingers point along Y and the palm faces along Z. With no owner, they are in the camera's space.
+    """
+
+    side: Side
+    face: int | None
+    landmarks: Floats
+    curls: tuple[float, ...]
+    gesture: HandGesture
+    angles: Floats
+    position: Triple
+    rotation: Quaternion
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Body:
+    """The upper body of the person whose face has the id `face`.
+
+    `shoulders` and `elbows` are in the head's space, as a `Hand` is. `lean` is the chest's yaw,
+    pitch and roll, measured as a `Head`'s are.
+    """
+
+    face: int
+    shoulders: dict[Side, Triple]
+    elbows: dict[Side, Triple]
+    lean: Triple
+
+
 class Event(NamedTuple):
     """A discrete change in the person whose face has the id `face`.
 
     `code` and `name` are the new label, such as an emotion or a mouth shape. For a kind with no
-    label the code is 0 and the name repeats the kind.
+    label the code is 0 and the name repeats the kind. A hand's event has its `side`, and its `face`
+    is None if it has no owner.
     """
 
     kind: EventKind
-    face: int
+    face: int | None
     code: int
     name: str
+    side: Side | None = None
 
     @classmethod
-    def of(cls, kind: EventKind, face: int, label: Expression | Mouth | None = None) -> Event:
+    def of(
+        cls,
+        kind: EventKind,
+        face: int | None,
+        label: Expression | Mouth | HandGesture | None = None,
+        side: Side | None = None,
+    ) -> Event:
         """The event that reports a new `label`, or else just its kind."""
-        return cls(kind, face, label.code, label) if label else cls(kind, face, 0, kind)
+        return cls(kind, face, label.code if label else 0, label or kind, side)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -204,3 +260,5 @@ class Reading:
     events: tuple[Event, ...]
     size: tuple[int, int]
     expressions: tuple[OwnExpression, ...] = ()
+    hands: tuple[Hand, ...] = ()
+    bodies: tuple[Body, ...] = ()

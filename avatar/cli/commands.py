@@ -59,7 +59,7 @@ def _analyze(parser: argparse.ArgumentParser) -> None:
         help="a take (.jsonl), a table (.csv) or an animated character (.glb)",
     )
     add("--avatar", metavar="NAME|FILE", help="for a .glb: walter, maxine, or a VRM or glTF file")
-    methods = ("person", "tracker", "classifier", "valence", "mouth", "faces")
+    methods = ("person", "tracker", "classifier", "valence", "mouth", "faces", "hands")
     add_settings(parser, *(f"tracking.{each}" for each in methods), "outputs.mirrored")
     _add_landmarks(parser)
     _add_force(parser)

@@ -206,7 +206,7 @@ class EventReconciler:
 
     def _accept(self, event: Event, now: float) -> bool:
         """Apply an event to its face's state, and say whether it should be passed on."""
-        kind, face, _, label = event
+        kind, face, _, label, _ = event
         if (state := self._states.get(face)) is None:
             return False
         if kind == EventKind.LEAVE:

@@ -1,15 +1,14 @@
 """A humanoid's bones as Unity holds them: each in its parent's space, in left-handed axes."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Final
 
 import numpy as np
 
 from avatar import rig
-from avatar.rig.geometry import quaternion_matrix
 from avatar.rig.skeleton import Skeleton, flip_facing, lower_arms
 from perception.geometry import Matrix
+from perception.quaternions import quaternion, quaternion_matrix
 from perception.reading import Floats
 
 # Metres from each bone's parent, for an adult in a T-pose, with X to their left.
@@ -81,22 +80,6 @@ class UnityHumanoid:
         rest = _nearest_rotation(self._skeleton.rest[node, :3, :3])
         before = flip[:, None] * (_nearest_rotation(local[:3, :3]) @ rest.T)
         return (local[:3, 3] * flip + 0).tolist(), before, rest * flip
-
-
-def quaternion(rotation: Floats) -> list[float]:
-    """A rotation matrix as x, y, z and w, with w not negative, by Shepperd's method."""
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
-    # Each row is a multiple of the answer, and that with the largest diagonal is the most exact.
-    rows = (
-        (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
-        (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
-        (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
-        (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
-    )
-    diagonal = [row[index] for index, row in enumerate(rows)]
-    best = rows[diagonal.index(max(diagonal))]
-    length = math.copysign(math.hypot(*best), best[3])
-    return [each / length + 0 for each in best]
 
 
 def from_unity(transform: Sequence[float]) -> tuple[Matrix, Matrix]:

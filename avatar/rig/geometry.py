@@ -80,10 +80,3 @@ def normal_deltas(points: Floats, deltas: Floats, triangles: NDArray[Any]) -> Fl
 def _incident_triangles(selected: NDArray[np.bool_], triangles: NDArray[Any]) -> NDArray[Any]:
     a, b, c = selected.take(triangles).T
     return triangles.compress(a | b | c, axis=0)
-
-
-def quaternion_matrix(quaternion: Sequence[float]) -> NDArray[np.float64]:
-    """The 3x3 rotation matrix of a quaternion in glTF's order: x, y, z and w."""
-    x, y, z, w = np.array(quaternion, float) / np.linalg.norm(quaternion)
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    return np.asarray(np.eye(3) + 2 * w * cross + 2 * cross @ cross)

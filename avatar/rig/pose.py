@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
 from avatar.easing import lerp
-from perception.names import BLENDSHAPES, Emotion
-from perception.reading import Eyes, Gaze
+from avatar.rig.geometry import euler_matrix
+from perception.names import BLENDSHAPES, Emotion, Side
+from perception.quaternions import Quaternion, nlerp, quaternion, quaternion_matrix
+from perception.reading import Eyes, Face, Floats, Gaze, Reading, Triple
 
 AHEAD = Gaze(0.0, 0.0)
 VOWELS: Final = ("aa", "ih", "ou", "ee", "oh")
@@ -20,6 +22,73 @@ def both_sides(**weights: float) -> dict[str, float]:
         for stem, weight in weights.items()
         for name in ([stem] if stem in BLENDSHAPES else [stem + side for side in SIDES])
     }
+
+
+def _lerp_triple(start: Triple, end: Triple, share: float) -> Triple:
+    x, y, z = lerp(start, end, share)
+    return x, y, z
+
+
+class ArmPose(NamedTuple):
+    """Where a person of average size has one arm. The rig retargets it to a character's build.
+
+    `wrist` and `elbow` are metres from the point between the eyes, along axes that do not turn
+    with the head: X to the image's right, Y up, Z towards the viewer. `rotation` takes the hand's
+    space to those axes, and `angles` are its joints': see `perception.hand_model`. With no `elbow`
+    the rig chooses one. As `weight` falls from 1 to 0, the arm goes from this pose to rest.
+    """
+
+    wrist: Triple
+    rotation: Quaternion
+    angles: Floats
+    elbow: Triple | None = None
+    weight: float = 1.0
+
+    def towards(self, other: ArmPose | None, share: float) -> ArmPose:
+        """A blend: this pose at a `share` of 0, and at 1 `other`, or rest if that is None."""
+        if other is None:
+            return self._replace(weight=self.weight * (1 - share))
+        weight = self.weight + (other.weight - self.weight) * share
+        # An arm that is nearly at rest has little say in where the blend is.
+        share = other.weight * share / weight if weight else share
+        start, end = self.elbow or other.elbow, other.elbow or self.elbow
+        return ArmPose(
+            _lerp_triple(self.wrist, other.wrist, share),
+            nlerp(self.rotation, other.rotation, share),
+            self.angles + (other.angles - self.angles) * share,
+            start and end and _lerp_triple(start, end, share),
+            weight,
+        )
+
+
+def arm_poses(reading: Reading, face: Face) -> dict[Side, ArmPose]:
+    """The arms of one of a reading's people, for each hand that is seen."""
+    if not (hands := [hand for hand in reading.hands if hand.face == face.id]):
+        return {}
+    head = euler_matrix(*face.head[:3])
+    elbows = next((body.elbows for body in reading.bodies if body.face == face.id), None)
+
+    def level(point: Triple) -> Triple:
+        x, y, z = (head @ point).tolist()
+        return x, y, z
+
+    return {
+        hand.side: ArmPose(
+            level(hand.position),
+            quaternion(head @ quaternion_matrix(hand.rotation)),
+            hand.angles,
+            level(elbows[hand.side]) if elbows else None,
+        )
+        for hand in hands
+    }
+
+
+def blend_arms(
+    start: Mapping[Side, ArmPose], end: Mapping[Side, ArmPose], share: float
+) -> dict[Side, ArmPose]:
+    """`start` at a `share` of 0, and `end` at 1. An arm that is missing is at rest."""
+    rising = {side: arm.towards(None, 1 - share) for side, arm in end.items() if side not in start}
+    return rising | {side: arm.towards(end.get(side), share) for side, arm in start.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,19 +109,23 @@ class Pose:
 
     `tracked` is 1 if the pose copies a person, whose mouth an emotion must leave free, and 0 if it
     is acted.
+
+    An arm that is not in `arms` is at rest. `chest` is the yaw, pitch and roll of the shoulders.
     """
 
     shapes: Mapping[str, float] = field(default_factory=dict)
     yaw: float = 0.0
     pitch: float = 0.0
     roll: float = 0.0
-    offset: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    offset: Triple = (0.0, 0.0, 0.0)
     gaze: Gaze = AHEAD
     breath: float = 0.0
     emotions: Mapping[Emotion, float] = field(default_factory=dict)
     vowels: Mapping[str, float] = field(default_factory=dict)
     vergence: Gaze = AHEAD
     tracked: float = 0.0
+    arms: Mapping[Side, ArmPose] = field(default_factory=dict)
+    chest: Triple = (0.0, 0.0, 0.0)
 
     @property
     def eyes(self) -> Eyes:
@@ -70,19 +143,20 @@ class Pose:
         ) -> dict[Name, float]:
             return {n: mix(start.get(n, 0.0), end.get(n, 0.0)) for n in {**start, **end}}
 
-        x, y, z = lerp(self.offset, other.offset, share)
         return Pose(
             shapes=mix_all(self.shapes, other.shapes),
             yaw=mix(self.yaw, other.yaw),
             pitch=mix(self.pitch, other.pitch),
             roll=mix(self.roll, other.roll),
-            offset=(x, y, z),
+            offset=_lerp_triple(self.offset, other.offset, share),
             gaze=Gaze(*lerp(self.gaze, other.gaze, share)),
             breath=mix(self.breath, other.breath),
             emotions=mix_all(self.emotions, other.emotions),
             vowels=mix_all(self.vowels, other.vowels),
             vergence=Gaze(*lerp(self.vergence, other.vergence, share)),
             tracked=mix(self.tracked, other.tracked),
+            arms=blend_arms(self.arms, other.arms, share),
+            chest=_lerp_triple(self.chest, other.chest, share),
         )
 
 

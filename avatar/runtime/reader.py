@@ -264,6 +264,7 @@ def _apply_settings(perceiver: perception.Perceiver, tracking: Tracking, *, stil
         (1 - right, top, 1 - left, bottom)
         for left, top, right, bottom in (tracking.zone, *tracking.masks)
     )
+    perceiver.hands = bool(tracking.hands)
     perceiver.liveness = "off" if still else tracking.liveness
     for key in ("classifier", "valence", "mouth", "smoothing", "smallest"):
         if getattr(perceiver, key) != getattr(tracking, key):

@@ -113,6 +113,14 @@ class Tracking(Struct, frozen=True):
             panel="Reading",
         ),
     ] = "default"
+    hands: Annotated[
+        bool | None,
+        Setting(
+            "follow hands and arms too (default: in a window)",
+            "--hands",
+            {"action": BooleanOptionalAction},
+        ),
+    ] = None
     smoothing: Annotated[
         float,
         Meta(ge=0, le=names.MOST_SMOOTHING),

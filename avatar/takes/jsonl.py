@@ -99,7 +99,9 @@ def encode_line(reading: Reading, source: str | None = None, landmarks: bool = F
         time=round(float(reading.time), 6),
         size=reading.size,
         faces=[face_record(face, landmarks, reading.expressions) for face in reading.faces],
-        events=[EventRecord(kind, id, code, str(name)) for kind, id, code, name in reading.events],
+        events=[
+            EventRecord(kind, id, code, str(name)) for kind, id, code, name, _ in reading.events
+        ],
         source=source,
         expressions={own.value: own.code for own in reading.expressions},
     )

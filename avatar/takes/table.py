@@ -29,7 +29,7 @@ def encode_rows(
     columns, own = _WITH_POINTS if landmarks else _COLUMNS, (first or reading).expressions
     ids = [face.id for face in reading.faces]
     events_by_row: list[list[str]] = [[] for _ in ids] or [[]]
-    for kind, id, code, name in reading.events:
+    for kind, id, code, name, _ in reading.events:
         events_by_row[ids.index(id) if id in ids else 0].append(f"{kind}:{name if code else id}")
     text = io.StringIO()
     table = csv.writer(text)

@@ -12,13 +12,12 @@ from perception.geometry import (
     AlignedFace,
     Matrix,
     ReferencePose,
-    Triple,
     euler_angles,
     head_position,
 )
 from perception.landmarks import LEFT_LID_LOWER, LEFT_LID_UPPER, RIGHT_LID_LOWER, RIGHT_LID_UPPER
 from perception.names import BLENDSHAPES, BLINKS, HIDDEN_BY_A_HAND
-from perception.reading import Box, Floats, Gaze, Head, set_eye_looks
+from perception.reading import Box, Floats, Gaze, Head, Triple, set_eye_looks
 from perception.resources import parameters
 
 

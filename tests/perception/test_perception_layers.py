@@ -14,10 +14,10 @@ from perception.tracking.base import FaceObservation, FaceObserver
 from programs import ROOT
 
 LAYERS = (
-    "native", "names", "apertures",
-    "reading", "checks", "resources", "landmarks", "geometry", "crop", "zones",
+    "native", "names", "apertures", "quaternions",
+    "reading", "checks", "resources", "landmarks", "geometry", "hand_model", "crop", "zones",
     "methods", "thumbnail", "litert", "estimator", "talking", "profile", "features", "classifiers",
-    "tracking", "liveness", "events", "identity", "perceiver", "photo", "shapes",
+    "tracking", "liveness", "events", "identity", "hands", "perceiver", "photo", "shapes",
     "refitting",
 )  # fmt: skip
 

@@ -13,7 +13,6 @@ from msgspec import Meta
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from avatar.rig.geometry import quaternion_matrix
 from avatar.rig.gltf.draco import DRACO_EXTENSION, DracoMesh, claimed_size, decode_draco
 from avatar.rig.gltf.schema import (
     MALFORMED,
@@ -31,6 +30,7 @@ from avatar.rig.gltf.schema import (
     item_at,
     parse,
 )
+from perception.quaternions import quaternion_matrix
 from perception.reading import Floats
 
 MESHOPT_EXTENSIONS: Final = ("EXT_meshopt_compression", "KHR_meshopt_compression")

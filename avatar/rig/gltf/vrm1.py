@@ -18,7 +18,6 @@ from avatar.rig.expressions import (
     MorphBind,
     RangeMap,
 )
-from avatar.rig.geometry import quaternion_matrix
 from avatar.rig.gltf.document import GltfDocument
 from avatar.rig.gltf.schema import (
     GltfProperty,
@@ -32,6 +31,7 @@ from avatar.rig.gltf.schema import (
 from avatar.rig.skeleton import Skeleton
 from avatar.rig.spring_limits import SpringLimit
 from avatar.rig.springs import SpringCollider, SpringJoint
+from perception.quaternions import quaternion_matrix
 
 _Angle = Annotated[float, Meta(ge=0, le=1e9)]
 

@@ -24,7 +24,7 @@ from perception.geometry import (
 )
 from perception.methods import Methods
 from perception.names import BLENDSHAPES, BLINKS, HIDDEN_BY_A_HAND, Mouth
-from perception.reading import Floats, Gaze, Head, Picture, TrackerOverlay
+from perception.reading import Floats, Gaze, Head, Picture, TrackerOverlay, Triple
 from perception.resources import parameters
 from perception.tracking.base import FaceObservation, FaceObserver
 from perception.tracking.wireframe.model import BANDS, SEAM, SurfaceSampler, shipped_model

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from avatar.osc.humanoid import quaternion
 from avatar.rig.geometry import euler_matrix
 from osc_frames import messages
 from perception.names import Emotion
+from perception.quaternions import quaternion
 from perception.reading import Gaze, Head
 from readings import ENTER, LEAVE, a_face, a_reading
 

@@ -1,0 +1,60 @@
+"""A kinematic model of the hand: its landmarks' names, its joints, and forward kinematics.
+
+In the hand's space the wrist is the origin, Y runs to the middle finger's knuckle, and Z points out
+of the palm. So a right thumb is at +X, and a left one at -X. Lengths are metres.
+
+A hand's shape is its `angles`, in degrees and the same for either side. There is a row for each
+digit, thumb first: its abduction towards the thumb's side, then the flexion of its three joints.
+At zero the fingers are straight and along Y, and the thumb is straight and at ease beside them.
+"""
+
+from typing import Final
+
+import numpy as np
+
+from perception.geometry import rotation_matrix
+from perception.names import Side
+from perception.reading import Floats
+
+WRIST: Final = 0
+CHAINS: Final = np.arange(1, 21).reshape(5, 4)
+"""Each digit's landmarks, from its base to its tip."""
+BASES, TIPS = CHAINS[:, 0], CHAINS[:, -1]
+THUMB, INDEX, MIDDLE, RING, LITTLE = range(5)
+
+RELAXED: Final = np.array(
+    [[0, 5, 10, 10], [4, 14, 20, 10], [0, 18, 26, 12], [-3, 22, 30, 14], [-8, 26, 32, 16]],
+    np.float32,
+)
+"""The angles of a hand at rest."""
+
+# An adult's right hand.
+_ORIGINS: Final = np.array(
+    [[22, 26, 10], [22, 88, 2], [0, 90, 0], [-18, 84, 1], [-34, 74, 4]], np.float32
+) / np.float32(1000)
+_LENGTHS: Final = np.array(
+    [[38, 32, 27], [39, 23, 21], [43, 27, 22], [40, 25, 22], [32, 19, 19]], np.float32
+) / np.float32(1000)
+_THUMB_AXES: Final = rotation_matrix((0, 15, -35)) @ rotation_matrix((-55, 0, 0))
+BASE_AXES: Final = np.array([_THUMB_AXES, *[np.eye(3)] * 4], np.float32)
+"""Each digit's axes at zero angles, as columns, on a right hand: Y along it, Z out of its pad."""
+_MIRROR: Final = np.array([-1, 1, 1], np.float32)
+
+
+def segment_axes(angles: Floats, side: Side) -> Floats:
+    """The axes of the 5x3 segments in the hand's space, each as the columns of a rotation."""
+    radians = np.radians(angles)
+    abduction, flexion = radians[:, :1], radians[:, 1:].cumsum(axis=1)
+    ca, sa, cf, sf = np.cos(abduction), np.sin(abduction), np.cos(flexion), np.sin(flexion)
+    rows = np.broadcast_arrays(ca, sa * cf, -sa * sf, -sa, ca * cf, -ca * sf, 0 * ca, sf, cf)
+    axes: Floats = BASE_AXES[:, None] @ np.stack(rows, axis=-1).reshape(5, 3, 3, 3)
+    return axes if side is Side.RIGHT else axes * _MIRROR * _MIRROR[:, None]
+
+
+def hand_points(angles: Floats, side: Side) -> Floats:
+    """The 21 landmarks in the hand's space."""
+    steps = segment_axes(angles, side)[..., 1] * _LENGTHS[..., None]
+    origins = _ORIGINS if side is Side.RIGHT else _ORIGINS * _MIRROR
+    points = np.zeros((21, 3), np.float32)
+    points[CHAINS] = np.concatenate([origins[:, None], steps], axis=1).cumsum(axis=1)
+    return points

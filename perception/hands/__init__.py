@@ -1,0 +1,1 @@
+"""Hands and arms: finding and following hands, their shapes and gestures, and the body."""

@@ -1,0 +1,32 @@
+"""The stage that adds hands and bodies to a reading."""
+
+from dataclasses import replace
+
+from perception.hands.body import BodyTracker
+from perception.hands.shape import HandShapeReader
+from perception.hands.tracker import HandTracker
+from perception.reading import Reading
+from perception.thumbnail import FrameCache
+
+
+class HandStage:
+    """Tracking, then each hand's shape and events, then where it is on its owner's body."""
+
+    def __init__(self) -> None:
+        self._tracker, self._bodies = HandTracker(), BodyTracker()
+        self._readers: dict[int, HandShapeReader] = {}
+
+    def update(
+        self, reading: Reading, frame: FrameCache, elapsed: float, smoothing: float
+    ) -> Reading:
+        """The reading, whose faces are known, with its hands, its bodies and their events."""
+        tracked = self._tracker.update(frame, reading.faces, elapsed, smoothing)
+        readers = self._readers
+        self._readers = {hand.id: readers.get(hand.id) or HandShapeReader() for hand in tracked}
+        events = list(reading.events)
+        shapes = [
+            (hand, self._readers[hand.id].update(hand, elapsed, smoothing, events))
+            for hand in tracked
+        ]
+        hands, bodies = self._bodies.update(frame, reading.faces, shapes, elapsed, smoothing)
+        return replace(reading, hands=hands, bodies=bodies, events=tuple(events))
