@@ -12,6 +12,7 @@ from perception.estimator import Measurement, shipped_estimator
 from perception.geometry import AlignedFace, ReferencePose, euler_angles, rotation_matrix
 from perception.landmarks import APPEARANCE_SIZE, POINTS
 from perception.names import FIRST_OWN_CODE, MOST_OWN, Emotion, OwnExpression
+from perception.reading import Triple
 
 VERSION: Final = 1
 

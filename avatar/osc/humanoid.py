@@ -72,7 +72,7 @@ class UnityHumanoid:
         """Local position in metres, then quaternion. `rotation` is for a figure facing +Z."""
         position, before, after = self._bases[bone]
         local = before @ after if rotation is None else before @ rotation @ after
-        return position + quaternion(local)
+        return position + list(quaternion(local))
 
     def _basis(self, node: int) -> tuple[list[float], Floats, Floats]:
         """The position, and the matrices on each side of a rotation that make it local."""

@@ -18,7 +18,6 @@ from perception.geometry import (
     AlignedFace,
     Matrix,
     ReferencePose,
-    Triple,
     euler_angles,
     head_position,
 )
