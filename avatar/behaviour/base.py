@@ -8,7 +8,8 @@ from typing import Final, NamedTuple
 from avatar.behaviour.procedural import breath, idle_pose
 from avatar.behaviour.script import SpeechLine
 from avatar.easing import DROPOUT_HOLD, smoothstep
-from avatar.rig.pose import Pose
+from avatar.reading_filters import mirrored
+from avatar.rig.pose import Pose, UpperBody
 from perception.reading import Reading
 
 BLEND_OUT: Final = 0.9
@@ -29,7 +30,8 @@ class PoseTarget(NamedTuple):
 class Behaviour(ABC):
     """Readings in, poses out. `line` is what the latest update wants said, if anything.
 
-    A subclass implements `_target`, and has a row in `avatar.behaviour.BEHAVIOURS`.
+    A subclass implements `_target`, and has a row in `avatar.behaviour.BEHAVIOURS`. One that
+    moves the arms implements `_upper_body` too. Both are given the reading's mirror image.
     """
 
     def __init__(self) -> None:
@@ -39,6 +41,9 @@ class Behaviour(ABC):
         self._subject: int | None = None
         self._pose = self._fade_from = Pose()
         self._fade_age, self._fade_length = DROPOUT_HOLD, _BLEND_IN
+        self._body_from, self._body_age = UpperBody(), math.inf
+        self._reading: Reading | None = None
+        self._mirrored: Reading | None = None
 
     def update(self, reading: Reading | None, seconds: float) -> Pose:
         """The pose to draw at `seconds`, given the newest reading, or None if there is none."""
@@ -47,7 +52,9 @@ class Behaviour(ABC):
         elapsed = 0.0 if self._seconds is None else max(0.0, seconds - self._seconds)
         self._seconds, self.line = seconds, None
         self._clock += elapsed
-        wanted = self._target(reading, elapsed)
+        if reading is not self._reading:
+            self._reading, self._mirrored = reading, reading and mirrored(reading)
+        wanted = self._target(self._mirrored, elapsed)
         if (subject := wanted.subject if wanted else None) != self._subject:
             if self._fade_age > 0:
                 self._fade_length = _BLEND_IN
@@ -60,13 +67,18 @@ class Behaviour(ABC):
             target = idle_pose(self._clock)
             share = smoothstep((self._fade_age - DROPOUT_HOLD) / BLEND_OUT)
         pose = target if share == 1 else self._fade_from.towards(target, share)
-        self._pose = replace(pose, breath=breath(self._clock))
+        body = self._upper_body(self._mirrored, math.inf if first else elapsed)
+        self._body_age += elapsed
+        if self._body_age < _CROSSFADE:
+            body = self._body_from.towards(body, smoothstep(self._body_age / _CROSSFADE))
+        self._pose = replace(pose, breath=breath(self._clock), arms=body.arms, chest=body.chest)
         return self._pose
 
     def take_over(self, other: Behaviour) -> None:
         """Continue from another behaviour's state, with a crossfade from its pose."""
         self._seconds, self._clock, self._pose = other._seconds, other._clock, other._pose
         self._subject, self._fade_length = other._subject, _CROSSFADE
+        self._body_from, self._body_age = UpperBody(other._pose.arms, other._pose.chest), 0.0
         if other._subject is None:
             self._fade_from, self._fade_age = other._fade_from, other._fade_age
         else:
@@ -75,3 +87,7 @@ class Behaviour(ABC):
     @abstractmethod
     def _target(self, reading: Reading | None, elapsed: float) -> PoseTarget | None:
         """The pose to aim for, `elapsed` seconds after the last call; None to idle."""
+
+    def _upper_body(self, reading: Reading | None, elapsed: float) -> UpperBody:
+        """The arms and chest. They have no part in the face's fades, and so outlast a dropout."""
+        return UpperBody()

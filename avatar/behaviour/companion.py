@@ -10,7 +10,6 @@ from avatar.behaviour.expressions import EmotionSmoother
 from avatar.behaviour.procedural import HeadAngles, emotion_pose, gesture_angles
 from avatar.behaviour.script import TAUGHT_PREFIX, CompanionRule, Gesture
 from avatar.easing import lerp, smoothing_factor
-from avatar.reading_filters import mirrored
 from perception.names import Emotion, EventKind
 from perception.reading import Face, Gaze, Reading
 
@@ -49,7 +48,7 @@ class CompanionBehaviour(Behaviour):
         self._gestures: list[tuple[Gesture, float]] = []
 
     def _target(self, reading: Reading | None, elapsed: float) -> PoseTarget | None:
-        face = mirrored(reading).faces[0] if reading and reading.faces else None
+        face = reading.faces[0] if reading and reading.faces else None
         if trigger := self._next_trigger(face, elapsed):
             self._respond(trigger)
         rule = self._active_rule()

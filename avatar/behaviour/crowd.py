@@ -53,7 +53,7 @@ class Casting(NamedTuple):
 
 
 class Player(NamedTuple):
-    """The `id` and `character` of an instance, and a reading that has its person's face alone."""
+    """The `id` and `character` of an instance, and a reading that has its person alone."""
 
     id: int
     character: int
@@ -62,12 +62,16 @@ class Player(NamedTuple):
 
 @dataclass(eq=False)
 class _Member:
-    """`face` is its person as last seen, at `spot`. With none, it only fills an empty room."""
+    """`face` is its person as last seen, at `spot`. With none, it only fills an empty room.
+
+    `reading` is their part of the newest one.
+    """
 
     id: int
     character: int
     behaviour: Behaviour
     face: Face | None = None
+    reading: Reading | None = None
     spot: Placement = _CENTRE
     level: float = 0.0
     absent: float = math.inf
@@ -101,6 +105,7 @@ class CrowdController:
         self._waiting: dict[int, float] = {}
         self._pictures: set[int] = set()
         self._shift = 0.0, 0.0
+        self._reading: Reading | None = None
 
     def change_behaviour(self, factory: Callable[[], Behaviour]) -> None:
         """Crossfade every character to another behaviour."""
@@ -142,7 +147,9 @@ class CrowdController:
         self._shift = right, down
         instances, self.players = [], []
         for member in self._members:
-            own = reading and replace(reading, faces=(faces[member],) if member in faces else ())
+            own, seen = member.reading, (faces[member],) if member in faces else ()
+            if reading is not self._reading or not own or own.faces != seen:
+                own = member.reading = reading and _part(reading, member.face, seen)
             if own and own.faces:
                 self.players.append(Player(member.id, member.character, own))
             pose, whole = member.behaviour.update(own, seconds), smoothstep(member.portrait)
@@ -156,7 +163,7 @@ class CrowdController:
                 member.id, member.character, pose, member.placement, *shown
             )
             instances.append(instance._replace(shift=self._shift))
-        self.line = self._members[0].behaviour.line
+        self._reading, self.line = reading, self._members[0].behaviour.line
         return instances
 
     def _assign(self, reading: Reading, elapsed: float) -> dict[_Member, Face]:
@@ -260,6 +267,18 @@ class CrowdController:
             return member.placement.y * tall + member.placement.height / 2
 
         self._layers = _resorted(self._layers, members, chin, _LAYER_MARGIN)
+
+
+def _part(reading: Reading, person: Face | None, faces: tuple[Face, ...]) -> Reading:
+    """The reading without other people. Hands with no owner may be those of one who is hidden."""
+    owners = (person and person.id,) if faces else (person and person.id, None)
+    return replace(
+        reading,
+        faces=faces,
+        events=tuple(event for event in reading.events if event.face in owners),
+        hands=tuple(hand for hand in reading.hands if hand.face in owners),
+        bodies=tuple(body for body in reading.bodies if body.face in owners),
+    )
 
 
 def _resorted(

@@ -1,14 +1,14 @@
-"""The behaviour that copies the main face, as its mirror image."""
+"""The behaviour that copies the main person, as their mirror image."""
 
 import math
 from typing import Final
 
+from avatar.behaviour.arms import MAX_INTERPOLATION, ArmAnimator
 from avatar.behaviour.base import Behaviour, PoseTarget
 from avatar.behaviour.expressions import EmotionSmoother, amplified, boost_emotions
 from avatar.behaviour.lean import LeanEstimator
 from avatar.easing import DROPOUT_HOLD, smoothing_factor, smoothstep
-from avatar.reading_filters import mirrored
-from avatar.rig.pose import SIDES, Pose
+from avatar.rig.pose import SIDES, Pose, UpperBody
 from perception.reading import Face, Reading
 
 _EMOTION_TIME_CONSTANT: Final = 0.1
@@ -24,8 +24,6 @@ _GAZE_TIME_CONSTANT: Final = 2.0
 _BLINK_STEP, _LID_TIME_CONSTANT = 0.35, 0.15
 # The rounding of the lips over which a tongue is taken to be the inside of the lower lip.
 _ROUNDED_FROM, _ROUNDED_BY = 0.2, 0.35
-# After a longer gap between readings, in seconds, latency matters more than smoothness.
-_MAX_INTERPOLATION: Final = 0.125
 
 
 class MirrorBehaviour(Behaviour):
@@ -43,12 +41,13 @@ class MirrorBehaviour(Behaviour):
         self._exaggeration, self._emotion_boost, self._lean_gain = exaggeration, emotion_boost, lean
         self._face_id: int | None = None
         self._absent_for = math.inf
+        self._arms = ArmAnimator()
 
     def _target(self, reading: Reading | None, elapsed: float) -> PoseTarget | None:
         if not (reading and reading.faces):
             self._absent_for += elapsed
             return None
-        face = mirrored(reading).faces[0]
+        face = reading.faces[0]
         brief_dropout = 0 < self._absent_for < DROPOUT_HOLD
         if self._absent_for >= DROPOUT_HOLD or (face.id != self._face_id and not brief_dropout):
             self._lean = LeanEstimator(face.head, self._lean_gain)
@@ -57,6 +56,12 @@ class MirrorBehaviour(Behaviour):
         self._face_id, self._absent_for = face.id, 0.0
         pose = self._face_pose(face, elapsed)
         return PoseTarget(face.id, self._interpolator.update(pose, reading.time, elapsed))
+
+    def _upper_body(self, reading: Reading | None, elapsed: float) -> UpperBody:
+        face = reading.faces[0] if reading and reading.faces else None
+        body = self._arms.update(reading, face, elapsed)
+        yaw, pitch, roll = (angle * min(1.0, self._lean_gain) for angle in body.chest)
+        return UpperBody(body.arms, (yaw, pitch, roll))
 
     def _face_pose(self, face: Face, elapsed: float) -> Pose:
         strength = min(1.0, face.emotion_scores.get(face.emotion, 0.0) / _FULL_SCORE)
@@ -119,7 +124,7 @@ class _PoseInterpolator:
     def update(self, pose: Pose, time: float, elapsed: float) -> Pose:
         """What to show of `pose`, read at `time`, `elapsed` seconds after the last frame."""
         if time != self._time:
-            self._length = 0.0 if self._time is None else min(_MAX_INTERPOLATION, time - self._time)
+            self._length = 0.0 if self._time is None else min(MAX_INTERPOLATION, time - self._time)
             self._time, self._start, self._age = time, self._current, 0.0
         self._age += elapsed
         arrived = self._age >= self._length - 1e-6

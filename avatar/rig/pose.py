@@ -1,6 +1,6 @@
 """What behaviours ask the renderer to draw: a pose, and where each character is in a crowd."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
@@ -43,6 +43,16 @@ class ArmPose(NamedTuple):
     angles: Floats
     elbow: Triple | None = None
     weight: float = 1.0
+
+    def moved(self, by: Sequence[float]) -> ArmPose:
+        """The pose with its wrist moved by so many metres. The elbow goes half as far."""
+        (x, y, z), (right, up, out) = self.wrist, by
+        elbow = self.elbow and (
+            self.elbow[0] + right / 2,
+            self.elbow[1] + up / 2,
+            self.elbow[2] + out / 2,
+        )
+        return self._replace(wrist=(x + right, y + up, z + out), elbow=elbow)
 
     def towards(self, other: ArmPose | None, share: float) -> ArmPose:
         """A blend: this pose at a `share` of 0, and at 1 `other`, or rest if that is None."""
@@ -89,6 +99,18 @@ def blend_arms(
     """`start` at a `share` of 0, and `end` at 1. An arm that is missing is at rest."""
     rising = {side: arm.towards(None, 1 - share) for side, arm in end.items() if side not in start}
     return rising | {side: arm.towards(end.get(side), share) for side, arm in start.items()}
+
+
+class UpperBody(NamedTuple):
+    """A pose's `arms` and `chest`. The default is rest."""
+
+    arms: Mapping[Side, ArmPose] = {}
+    chest: Triple = (0.0, 0.0, 0.0)
+
+    def towards(self, other: UpperBody, share: float) -> UpperBody:
+        """A linear blend: this one at a `share` of 0, and `other` at 1."""
+        arms = blend_arms(self.arms, other.arms, share)
+        return UpperBody(arms, _lerp_triple(self.chest, other.chest, share))
 
 
 @dataclass(frozen=True, slots=True)

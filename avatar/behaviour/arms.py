@@ -1,0 +1,148 @@
+"""From the hands and bodies in readings to arms and a chest that never jump."""
+
+import math
+from typing import Final
+
+import numpy as np
+
+from avatar.easing import lerp, smoothing_factor, smoothstep
+from avatar.rig.pose import ArmPose, UpperBody, arm_poses
+from perception.hand_model import WRIST
+from perception.names import Side
+from perception.reading import Face, Hand, Reading, Triple
+
+# In seconds.
+_RISE, _SINK = 0.25, 0.7
+_HOLD: Final = 0.25
+"""For which a lost hand stays up, in case it is found again."""
+_CATCH_UP: Final = 0.15
+"""From where an arm was left to where its hand is found again."""
+_COAST_TIME_CONSTANT, _CHEST_TIME_CONSTANT = 0.06, 0.1
+MAX_INTERPOLATION: Final = 0.125
+"""After a longer gap between readings, latency matters more than smoothness."""
+# Metres and radians a second. A hand that seems to go faster was misread, or is another hand.
+_MAX_SPEED, _MAX_TURN = 4.0, 25.0
+_STILL: Final = (0.0, 0.0, 0.0)
+
+
+class ArmAnimator:
+    """Follows one person's arms and chest, at any rate of readings and of updates.
+
+    A found hand rises from rest, and a lost one coasts, waits and sinks. While the face is hidden,
+    the hands that were its own are still followed. Updated once a reading, it adds no latency.
+    """
+
+    def __init__(self) -> None:
+        self._arms = {side: _Arm() for side in Side}
+        self._time: float | None = None
+        self._face: Face | None = None
+        self._hands: dict[Side, Hand] = {}
+        self._leading = self._chest = self._lean = _STILL
+
+    def update(self, reading: Reading | None, face: Face | None, elapsed: float) -> UpperBody:
+        """The arms and chest of `face`, or of the last one if it is None, `elapsed` seconds on."""
+        if reading is None:
+            self._time, self._hands, self._lean = None, {}, _STILL
+            for arm in self._arms.values():
+                arm.lose(hold=True)
+        elif reading.time != self._time:
+            interval = 0.0 if self._time is None else max(0.0, reading.time - self._time)
+            self._time = reading.time
+            self._read(reading, face, interval)
+        if self._lean != _STILL or self._chest != _STILL:
+            # Two low-pass filters in series, so that a lean starts as gently as it ends.
+            step = smoothing_factor(elapsed, _CHEST_TIME_CONSTANT)
+            self._leading = _approach(self._leading, self._lean, step)
+            self._chest = _approach(self._chest, self._leading, step)
+        arms = {side: pose for side, arm in self._arms.items() if (pose := arm.advance(elapsed))}
+        return UpperBody(arms, self._chest)
+
+    def _read(self, reading: Reading, face: Face | None, interval: float) -> None:
+        self._face, before = face or self._face, self._hands
+        if self._face is None:
+            return
+        owner, poses = self._face.id, arm_poses(reading, self._face)
+        self._hands = {hand.side: hand for hand in reading.hands if hand.face == owner}
+        if face or not before:
+            self._lean = next((body.lean for body in reading.bodies if body.face == owner), _STILL)
+        for side, arm in self._arms.items():
+            last = before.get(side)
+            if side in poses:
+                arm.follow(poses[side], interval)
+            elif last and arm.target and not face and (hand := _successor(last, reading)):
+                self._hands[side] = hand
+                arm.follow(_carried(arm.target, last, hand), interval)
+            elif last:
+                # One that left by the bottom of the picture is on its way down.
+                arm.lose(hold=last.landmarks[WRIST, 1] < reading.size[1])
+
+
+def _approach(start: Triple, end: Triple, share: float) -> Triple:
+    x, y, z = lerp(start, end, share)
+    return end if math.dist(start, end) < 1e-3 else (x, y, z)
+
+
+def _successor(last: Hand, reading: Reading) -> Hand | None:
+    """The hand with no owner that is where `last` was."""
+    centre, size = last.landmarks[:, :2].mean(axis=0), np.ptp(last.landmarks, axis=0).max()
+    for hand in reading.hands:
+        near = math.dist(hand.landmarks[:, :2].mean(axis=0), centre) < size
+        if near and hand.face is None and hand.side is last.side:
+            return hand
+    return None
+
+
+def _carried(pose: ArmPose, last: Hand, hand: Hand) -> ArmPose:
+    """With no head to measure from, the wrist moves as far as it does in the camera's space."""
+    moved = np.subtract(hand.position, last.position).tolist() if last.face is None else _STILL
+    return pose.moved(moved)._replace(rotation=hand.rotation, angles=hand.angles)
+
+
+class _Arm:
+    """`target` is the hand as last read, and None while it is lost."""
+
+    def __init__(self) -> None:
+        self.target: ArmPose | None = None
+        self._pose: ArmPose | None = None
+        self._velocity = np.zeros(3)
+        self._level = self._hold = self._remaining = 0.0
+
+    def follow(self, pose: ArmPose, interval: float) -> None:
+        """Go to `pose`, which was read `interval` seconds after the last."""
+        if self.target and interval:
+            self._velocity = np.subtract(pose.wrist, self.target.wrist) / interval
+        if self._pose:
+            turn = 2 * math.acos(min(1.0, abs(math.sumprod(pose.rotation, self._pose.rotation))))
+            self._remaining = max(
+                self._remaining if self.target else _CATCH_UP,
+                min(interval, MAX_INTERPOLATION),
+                math.dist(pose.wrist, self._pose.wrist) / _MAX_SPEED,
+                turn / _MAX_TURN,
+            )
+        self.target, self._pose = pose, self._pose or pose
+
+    def lose(self, *, hold: bool) -> None:
+        self.target, self._hold = None, self._hold if hold else 0.0
+        self._velocity /= max(1.0, math.hypot(*self._velocity) / (_MAX_SPEED / 2))
+
+    def advance(self, elapsed: float) -> ArmPose | None:
+        """The arm `elapsed` seconds on, or None if it is at rest."""
+        if self._pose is None:
+            return None
+        if self.target:
+            self._level = min(1.0, self._level + elapsed / _RISE)
+            # A hand that was only glimpsed is not waited for.
+            self._hold = min(_HOLD, self._hold + elapsed)
+            share = 1.0 if elapsed >= self._remaining - 1e-6 else elapsed / self._remaining
+            self._pose = self._pose.towards(self.target, share)
+            self._remaining = max(0.0, self._remaining - elapsed)
+        else:
+            self._level -= max(0.0, elapsed - self._hold) / _SINK
+            self._hold = max(0.0, self._hold - elapsed)
+            braking = self._velocity * smoothing_factor(elapsed, _COAST_TIME_CONSTANT)
+            self._pose = self._pose.moved((braking * _COAST_TIME_CONSTANT).tolist())
+            self._velocity -= braking
+            if self._level <= 0:
+                self._pose, self._level, self._remaining = None, 0.0, 0.0
+                return None
+        return self._pose._replace(weight=smoothstep(self._level))
