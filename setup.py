@@ -33,8 +33,8 @@ MODEL_HASHES = {
     "palm_detection_lite.tflite": (
         "e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18"
     ),
-    "hand_landmark_lite.tflite": (
-        "048edd3645c9bf7397d19a9f6e3a42957d6e414c9bea6598030a2e9b624156e6"
+    "hand_landmark_full.tflite": (
+        "11c272b891e1a99ab034208e23937a8008388cf11ed2a9d776ed3d01d0ba00e3"
     ),
 }
 # The wheel is unpacked and never installed, so one platform's serves every computer.

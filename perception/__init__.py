@@ -5,8 +5,9 @@
 
 The layers, each of which imports only earlier ones: the shared vocabulary and geometry (`names`,
 `reading`, `landmarks`, `apertures`, `geometry`, `crop`, `zones`, `methods`); the networks
-(`litert`, `estimator`, `talking`) and `profile`; `features`; `classifiers`; `tracking`; `liveness`,
-`events` and `identity`; and the entry points, `perceiver`, `photo`, `shapes` and `refitting`.
+(`litert`, `detection`, `estimator`, `talking`) and `profile`; `features`; `classifiers`;
+`tracking`; `liveness`, `events` and `identity`; `hands`; and the entry points, `perceiver`,
+`photo`, `shapes` and `refitting`.
 """
 
 from importlib import import_module

@@ -17,6 +17,8 @@ from flatbuffers import flexbuffers
 
 from perception.reading import Floats
 
+_DEAD_WEIGHT = 1e-4
+
 
 class LiteRtGraph:
     """A model file opened for editing. Tensors are named as the file names them."""
@@ -51,6 +53,44 @@ class LiteRtGraph:
         dequantize = copy.copy(next(op for op in operators if op.inputs[0] == self._index[kernel]))
         dequantize.inputs, dequantize.outputs = [self._index[name]], [self._index[rgb_input]]
         operators.insert(0, dequantize)
+
+<<<<<<< ours
+    def prune_dead_channels(self) -> None:
+        """Remove the channels of MobileNetV2's inverted residual blocks that nothing reads.
+
+        Weight decay leaves many of them, with next to no weight in the block's last convolution.
+        """
+        producers = {op.outputs[0]: op for op in self._graph.operators}
+
+        def weights(tensor: int) -> np.ndarray:
+            stored = self._graph.tensors[producers[tensor].inputs[0]]
+            return np.reshape(self._model.buffers[stored.buffer].data.view("f2"), stored.shape)
+
+        def keep(tensor: int, axis: int, channels: np.ndarray) -> None:
+            kept, stored = weights(tensor).take(channels, axis), producers[tensor].inputs[0]
+            self._graph.tensors[tensor].shape = self._graph.tensors[stored].shape = kept.shape
+            buffer = self._model.buffers[self._graph.tensors[stored].buffer]
+            buffer.data = kept.ravel().view(np.uint8)
+
+        for project in self._graph.operators:
+            depthwise = producers.get(project.inputs[0])
+            if not (depthwise and _is_kind(project, "Conv2D") and _is_kind(depthwise, "DepthwiseConv2D")):
+                continue
+            expand = producers[depthwise.inputs[0]]
+            use = np.abs(weights(project.inputs[1])).max(axis=(0, 1, 2))
+            alive = np.flatnonzero(use > _DEAD_WEIGHT * use.max())
+            keep(project.inputs[1], 3, alive)
+            for op, axis in ((expand, 0), (depthwise, 3)):
+                keep(op.inputs[1], axis, alive)
+                keep(op.inputs[2], 0, alive)
+                output = self._graph.tensors[op.outputs[0]]
+                output.shape, output.shapeSignature = [*output.shape[:3], len(alive)], None
+=======
+    def set_constant(self, name: str, values: Sequence[int]) -> None:
+        """Replace the contents of an integer tensor, such as the size that a layer resizes to."""
+        buffer = self._model.buffers[self._graph.tensors[self._index[name]].buffer]
+        buffer.data = np.array(values, np.int32).view(np.uint8)
+>>>>>>> theirs
 
     def concatenate(self, name: str, parts: Sequence[str]) -> None:
         """Add a tensor that holds others end to end, so that a caller can fetch all at once."""
@@ -104,6 +144,10 @@ class LiteRtGraph:
             operators=operators,
         )
         return _serialize(graph, [self._model.operatorCodes[i] for i in code_at], buffers)
+
+
+def _is_kind(operator: Any, kind: str) -> bool:
+    return bool(operator.builtinOptionsType == getattr(schema.BuiltinOptions, f"{kind}Options"))
 
 
 def _operator(code_index: int, options: Any, inputs: list[int], output: int) -> Any:

@@ -262,3 +262,5 @@ class Reading:
     expressions: tuple[OwnExpression, ...] = ()
     hands: tuple[Hand, ...] = ()
     bodies: tuple[Body, ...] = ()
+    follows_hands: bool = False
+    """Whether hands were looked for, so that no `hands` means that none is in view."""

@@ -29,4 +29,6 @@ class HandStage:
             for hand in tracked
         ]
         hands, bodies = self._bodies.update(frame, reading.faces, shapes, elapsed, smoothing)
-        return replace(reading, hands=hands, bodies=bodies, events=tuple(events))
+        return replace(
+            reading, hands=hands, bodies=bodies, events=tuple(events), follows_hands=True
+        )

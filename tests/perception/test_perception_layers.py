@@ -16,9 +16,9 @@ from programs import ROOT
 LAYERS = (
     "native", "names", "apertures", "quaternions",
     "reading", "checks", "resources", "landmarks", "geometry", "hand_model", "crop", "zones",
-    "methods", "thumbnail", "litert", "estimator", "talking", "profile", "features", "classifiers",
-    "tracking", "liveness", "events", "identity", "hands", "perceiver", "photo", "shapes",
-    "refitting",
+    "methods", "thumbnail", "litert", "detection", "estimator", "talking", "profile", "features",
+    "classifiers", "tracking", "liveness", "events", "identity", "hands", "perceiver", "photo",
+    "shapes", "refitting",
 )  # fmt: skip
 
 
