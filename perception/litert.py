@@ -54,7 +54,6 @@ class LiteRtGraph:
         dequantize.inputs, dequantize.outputs = [self._index[name]], [self._index[rgb_input]]
         operators.insert(0, dequantize)
 
-<<<<<<< ours
     def prune_dead_channels(self) -> None:
         """Remove the channels of MobileNetV2's inverted residual blocks that nothing reads.
 
@@ -74,7 +73,9 @@ class LiteRtGraph:
 
         for project in self._graph.operators:
             depthwise = producers.get(project.inputs[0])
-            if not (depthwise and _is_kind(project, "Conv2D") and _is_kind(depthwise, "DepthwiseConv2D")):
+            if not (
+                depthwise and _is_kind(project, "Conv2D") and _is_kind(depthwise, "DepthwiseConv2D")
+            ):
                 continue
             expand = producers[depthwise.inputs[0]]
             use = np.abs(weights(project.inputs[1])).max(axis=(0, 1, 2))
@@ -85,12 +86,11 @@ class LiteRtGraph:
                 keep(op.inputs[2], 0, alive)
                 output = self._graph.tensors[op.outputs[0]]
                 output.shape, output.shapeSignature = [*output.shape[:3], len(alive)], None
-=======
+
     def set_constant(self, name: str, values: Sequence[int]) -> None:
         """Replace the contents of an integer tensor, such as the size that a layer resizes to."""
         buffer = self._model.buffers[self._graph.tensors[self._index[name]].buffer]
         buffer.data = np.array(values, np.int32).view(np.uint8)
->>>>>>> theirs
 
     def concatenate(self, name: str, parts: Sequence[str]) -> None:
         """Add a tensor that holds others end to end, so that a caller can fetch all at once."""
