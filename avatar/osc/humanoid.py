@@ -1,6 +1,6 @@
 """A humanoid's bones as Unity holds them: each in its parent's space, in left-handed axes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Final
 
 import numpy as np
@@ -58,7 +58,7 @@ class UnityHumanoid:
         # Unity's importers reverse Z in VRM 0.x, which faces away, and X in VRM 1.0.
         self._flip = np.array((1, 1, -1) if vrm0 else (-1, 1, 1), np.float32)
         self._local = flip_facing(skeleton).local if vrm0 else skeleton.local
-        named = _unity_bones(skeleton, thumbs={} if vrm0 else _THUMBS_OF_VRM1)
+        named = _unity_bones(skeleton)
         self.bones = {bone: named[bone] for bone in _BONES if bone in named}
         self.animated = {
             bone: name
@@ -94,7 +94,8 @@ def _nearest_rotation(matrix: Floats) -> Floats:
     return np.asarray(left @ right)
 
 
-def _unity_bones(skeleton: Skeleton, thumbs: Mapping[str, str]) -> dict[str, int]:
+def _unity_bones(skeleton: Skeleton) -> dict[str, int]:
+    thumbs = _THUMBS_OF_VRM1 if any("Metacarpal" in bone for bone in skeleton.bones) else {}
     renamed = {side + name: side + unity for side in _SIDES for name, unity in thumbs.items()}
     bones = {renamed.get(name, name): node for name, node in skeleton.bones.items()}
     # A character's `chest` is the highest bone of its spine, whatever the file calls that.
