@@ -69,6 +69,12 @@ def _flip_face(face: Face, width: int) -> Face:
     )
 
 
+def without_hands(reading: Reading) -> Reading:
+    """The reading as it would have been with hands off."""
+    events = tuple(event for event in reading.events if not event.side)
+    return replace(reading, events=events, hands=(), bodies=(), follows_hands=False)
+
+
 class ShapeFilter:
     """Applies a scene's gains and shape responses. It keeps each face's smoothed weights."""
 

@@ -13,13 +13,16 @@ from perception.estimator import Measurement, shipped_estimator
 from perception.features.face import FaceFeatures, NeutralBaseline, PhotoBaseline
 from perception.features.motion import MotionFilter
 from perception.features.neutral import is_owner_expressing
+from perception.hands.stage import HandStage
 from perception.methods import Methods
 from perception.profile import Lesson, Profile
-from perception.reading import Face, Floats, Picture
+from perception.reading import Face, Floats, Picture, Reading
+from perception.thumbnail import FrameCache
 from perception.tracking.base import FaceObservation
 from perception.tracking.mesh.tracker import MeshTracker
 
 _MAX_FACES = 32
+_HELD_SECONDS, _HELD_FRAMES = 0.4, 4
 
 
 class PhotoFace(NamedTuple):
@@ -73,6 +76,15 @@ def read_photo(
         if reference is None:
             raise ValueError("No face was found in the neutral photo.")
     return read_faces(found, reference, methods, profile)
+
+
+def add_hands(reading: Reading, bgr: Picture) -> Reading:
+    """The reading of a photo's faces, with its hands, bodies and gestures."""
+    stage, frame = HandStage(), FrameCache(checked_image(bgr, "bgr"))
+    # The photo is held still for as long as crops take to converge and gestures to settle.
+    for _ in range(_HELD_FRAMES):
+        reading = stage.update(reading, frame, _HELD_SECONDS / _HELD_FRAMES, smoothing=0)
+    return reading
 
 
 def teach(examples: Iterable[tuple[str, Picture]], profile: Profile | None = None) -> Profile:

@@ -100,7 +100,8 @@ def _photo_reader(options: Namespace) -> Callable[[Path], ReadingOrError]:
         try:
             if tracking.tracker != DEFAULT_TRACKING.tracker:
                 return FrameReader(tracking).read(Frame(load_photo(path), 0.0))
-            (reader := PhotoReader()).update(load_photo(path, apply_icc=False), tracking, profile)
+            reader, image = PhotoReader(), load_photo(path, apply_icc=False)
+            reader.update(image, tracking, profile, hands=bool(tracking.hands))
             return reader.reading(0.0)
         except Exception as error:
             return file_error(path, error)

@@ -94,7 +94,9 @@ def _open_input(plan: Plan, session: Session, store: SceneStore, sinks: SinkRout
         if session.stop.is_set():
             sys.exit()
         raise
-    reader = FrameReader(scene.tracking, still=switcher.source.still, notify=session.notices.info)
+    reader = FrameReader(
+        scene.tracking, still=switcher.source.still, hands=plan.window, notify=session.notices.info
+    )
     reader.guest = has_guest(scene)
     if switcher.primed.first:
         reader.prepare(switcher.primed.first)

@@ -16,11 +16,13 @@ class PhotoReader:
 
     def __init__(self) -> None:
         self._reading = Reading(0.0, (), (), (1, 1))
-        self._inputs: tuple[object, ...] = (None, None, None)
+        self._inputs: tuple[object, ...] = (None,) * 4
 
-    def update(self, image: Picture, tracking: Tracking, profile: Profile | None) -> None:
-        """Read the image, unless all three arguments are the same objects as last time."""
-        inputs = image, tracking, profile
+    def update(
+        self, image: Picture, tracking: Tracking, profile: Profile | None, *, hands: bool
+    ) -> None:
+        """Read the image, unless all the arguments are the same objects as last time."""
+        inputs = image, tracking, profile, hands
         if all(new is old for new, old in zip(inputs, self._inputs, strict=True)):
             return
         found = perception.read_photo(
@@ -38,7 +40,11 @@ class PhotoReader:
         ]
         events = (*self._reading.events, *changes, *map(leave_event, previous))
         own = profile.expressions() if profile else ()
-        self._reading, self._inputs = Reading(0.0, faces, events, size, own), inputs
+        reading = Reading(0.0, faces, events, size, own)
+        self._reading, self._inputs = (
+            perception.add_hands(reading, image) if hands else reading,
+            inputs,
+        )
 
     def reading(self, seconds: float) -> Reading:
         """The latest reading, timed at `seconds`. Each event is returned only once."""

@@ -11,6 +11,7 @@ import numpy as np
 import perception
 from avatar.errors import MienError
 from avatar.no_face import leave_event
+from avatar.reading_filters import without_hands
 from avatar.runtime.photo import PhotoReader
 from avatar.runtime.profiles import load_profile, profile_path, update_profile
 from avatar.scene.schema import DEFAULT_TRACKING, Tracking
@@ -33,6 +34,7 @@ class FrameReader:
     """Turns items into readings. A take's pass through, and a `still` photo is read once.
 
     Only the `request` methods may be used from another thread. Their answers go to `notify`.
+    `hands` says whether hands are followed if the settings leave that open.
     With `guest`, a second face is read too. That can change without disturbing the first.
     """
 
@@ -47,9 +49,11 @@ class FrameReader:
         tracking: Tracking,
         *,
         still: bool = False,
+        hands: bool = False,
         notify: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._tracking, self._still, self._notify = tracking, still, notify
+        self._hands_by_default = hands
         self._photo = PhotoReader()
         self._perceiver: perception.Perceiver | None = None
         self._source_neutral: Callable[[], None] | None = None
@@ -60,6 +64,11 @@ class FrameReader:
         self._entered: set[int] = set()
         self._leave_events: tuple[Event, ...] = ()
         self._load_person()
+
+    @property
+    def follows_hands(self) -> bool:
+        """Whether hands are looked for."""
+        return self._hands_by_default if self._tracking.hands is None else self._tracking.hands
 
     def prepare(self, first: Item) -> None:
         """Load what the source will need, so that a fault shows before any output is made."""
@@ -101,7 +110,7 @@ class FrameReader:
             self._profile_requested.clear()
             self._invalidate()
         if isinstance(item, Reading):
-            reading = item
+            reading = without_hands(item) if self._tracking.hands is False else item
         elif self._reads_once:
             self._read_photo(item)
             reading = self._photo.reading(item.seconds)
@@ -183,7 +192,10 @@ class FrameReader:
             return before
         with requiring_models():
             perceiver = perception.Perceiver(
-                tracking.tracker, max_faces=tracking.faces or 1, profile=self._profile
+                tracking.tracker,
+                max_faces=tracking.faces or 1,
+                profile=self._profile,
+                hands=self.follows_hands,
             )
         _apply_settings(perceiver, tracking, still=self._still)
         if before:
@@ -195,6 +207,7 @@ class FrameReader:
         perceiver = self._ensure_perceiver()
         perceiver.max_faces = self._tracking.faces or 1 + self.guest
         perceiver.search_rate = GUEST_SEARCH_RATE if self.guest else 1.0
+        perceiver.hands = self.follows_hands
         try:
             return perceiver.process(frame.image, frame.seconds)
         except NeedsColour as error:
@@ -209,13 +222,15 @@ class FrameReader:
 
     def _read_photo(self, photo: Frame) -> None:
         with requiring_models():
-            self._photo.update(photo.image, self._tracking, self._profile)
+            self._photo.update(photo.image, self._tracking, self._profile, hands=self.follows_hands)
 
     def _track_presence(self, reading: Reading) -> Reading:
         if self._leave_events:
             reading = replace(reading, events=self._leave_events + reading.events)
             self._leave_events = ()
         for event in reading.events:
+            if event.face is None:
+                continue
             if event.kind == EventKind.ENTER:
                 self._entered.add(event.face)
             elif event.kind == EventKind.LEAVE:
@@ -264,7 +279,6 @@ def _apply_settings(perceiver: perception.Perceiver, tracking: Tracking, *, stil
         (1 - right, top, 1 - left, bottom)
         for left, top, right, bottom in (tracking.zone, *tracking.masks)
     )
-    perceiver.hands = bool(tracking.hands)
     perceiver.liveness = "off" if still else tracking.liveness
     for key in ("classifier", "valence", "mouth", "smoothing", "smallest"):
         if getattr(perceiver, key) != getattr(tracking, key):

@@ -116,9 +116,11 @@ class Tracking(Struct, frozen=True):
     hands: Annotated[
         bool | None,
         Setting(
-            "follow hands and arms too (default: in a window)",
+            "follow hands and arms too (default: only in the mirror's window)",
             "--hands",
             {"action": BooleanOptionalAction},
+            panel="Reading",
+            label="Hands and arms",
         ),
     ] = None
     smoothing: Annotated[

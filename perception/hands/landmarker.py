@@ -74,13 +74,13 @@ class HandLandmarker:
 
 _PATCH: Final = 64
 _PATCH_MARGIN: Final = 1.2
-_FLOW: Final = {"winSize": (11, 11), "maxLevel": 2, "criteria": (3, 8, 0.03)}
-_MAX_RESIDUAL = 0.15
+_FLOW: Final = {"winSize": (9, 9), "maxLevel": 2, "criteria": (3, 8, 0.03)}
+_MAX_RESIDUAL: Final = 0.17
 """The flow's photometric error, as a share of the hand's contrast, at which it needs a new fit."""
 _LEAST_CONTRAST: Final = 5.0
-_CONVERGED = 0.15
+_CONVERGED: Final = 0.1
 """A fit is final if it asks for a crop within this many widths of the one that it came from."""
-_MAX_AGE = 1.0
+_MAX_AGE: Final = 1.0
 """Seconds for which a fit is carried at most."""
 
 

@@ -40,8 +40,9 @@ def _edit(store: SceneStore, setting: Setting) -> object:
     def entry(choice: object) -> tuple[str, object]:
         return f"{choice} {setting.unit}".strip(), choice
 
-    if isinstance(value, bool):
-        return toggle(label, value, tip)
+    if isinstance(setting.kind, inspect.BoolType):
+        # A switch that is unset is on in a window.
+        return toggle(label, value is not False, tip)
     if setting.choices:
         return combo(label, entry(value)[0], lambda: map(entry, valid_choices(scene, setting)), tip)
     assert setting.bounds, f"{setting.key} has no widget: it needs choices, or both bounds"

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from avatar.render.overlays.card import DIM, TEXT, Card, expression_colour
 from avatar.render.overlays.emotions import WIDTH
+from perception.hand_model import BASES, CHAINS, WRIST
 from perception.reading import Box, Floats, Picture, Reading
 from perception.zones import WHOLE, Zone
 
@@ -17,6 +18,8 @@ _POINT_COLOUR = (120, 255, 224)
 # Paths round a zone, as indices into its left, top, right and bottom.
 _CORNERS = ((0, 1), (2, 1), (2, 3), (0, 3))
 _CROSSED_OUT = (*_CORNERS, (0, 1), (2, 3), (2, 1), (0, 3))
+# Round the palm, then along each digit.
+_HAND_LINES = ([WRIST, *BASES, WRIST], *CHAINS)
 # Nothing, skin, lips and the inside of the mouth, as BGRA.
 _SUPPORT_COLOURS = np.array(
     [(0, 0, 0, 0), (250, 164, 96, 255), (120, 60, 255, 255), (84, 230, 255, 255)], np.uint8
@@ -66,6 +69,10 @@ def paint_inset(
             corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * face.box[2:] + face.box[:2]
             outline = mirrored(corners).clip(0, (WIDTH, height))
             card.line(outline, expression_colour(face.emotion), closed=True)
+    for hand in reading.hands:
+        points = mirrored(hand.landmarks).clip(0, (WIDTH, height))
+        for bones in _HAND_LINES:
+            card.line(points[bones], _POINT_COLOUR)
     return card
 
 
