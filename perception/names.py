@@ -168,6 +168,8 @@ VALENCE_CLASSIFIERS: Final = tuple(VALENCE_METHODS)
 MOUTH_CLASSIFIERS: Final = tuple(MOUTH_METHODS)
 LIVENESS: Final = ("assumed", "required", "off")
 MOST_FACES: Final = 8
+MOST_HANDS: Final = 4 * MOST_FACES
+"""What a take or a packet may hold: two for each face, and as many with no owner."""
 MOST_SMOOTHING: Final = 4
 
 BLENDSHAPES: Final = (
