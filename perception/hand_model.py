@@ -27,6 +27,14 @@ RELAXED: Final = np.array(
     np.float32,
 )
 """The angles of a hand at rest."""
+LIMITS: Final = np.array(
+    [
+        [[-45, -35, -12, -25], *[[least, -15, 0, 0] for least in (-10, -15, -20, -32)]],
+        [[35, 50, 65, 80], *[[most, 92, 110, 80] for most in (25, 15, 10, 12)]],
+    ],
+    np.float32,
+)
+"""The least angles that the joints allow, and the greatest."""
 
 # An adult's right hand.
 _ORIGINS: Final = np.array(
@@ -44,17 +52,17 @@ _MIRROR: Final = np.array([-1, 1, 1], np.float32)
 def segment_axes(angles: Floats, side: Side) -> Floats:
     """The axes of the 5x3 segments in the hand's space, each as the columns of a rotation."""
     radians = np.radians(angles)
-    abduction, flexion = radians[:, :1], radians[:, 1:].cumsum(axis=1)
+    abduction, flexion = radians[..., :1], radians[..., 1:].cumsum(axis=-1)
     ca, sa, cf, sf = np.cos(abduction), np.sin(abduction), np.cos(flexion), np.sin(flexion)
     rows = np.broadcast_arrays(ca, sa * cf, -sa * sf, -sa, ca * cf, -ca * sf, 0 * ca, sf, cf)
-    axes: Floats = BASE_AXES[:, None] @ np.stack(rows, axis=-1).reshape(5, 3, 3, 3)
+    axes: Floats = BASE_AXES[:, None] @ np.stack(rows, axis=-1).reshape(*cf.shape, 3, 3)
     return axes if side is Side.RIGHT else axes * _MIRROR * _MIRROR[:, None]
 
 
 def hand_points(angles: Floats, side: Side) -> Floats:
-    """The 21 landmarks in the hand's space."""
+    """The 21 landmarks in the hand's space. A stack of `angles` gives a stack of hands."""
     steps = segment_axes(angles, side)[..., 1] * _LENGTHS[..., None]
-    origins = _ORIGINS if side is Side.RIGHT else _ORIGINS * _MIRROR
-    points = np.zeros((21, 3), np.float32)
-    points[CHAINS] = np.concatenate([origins[:, None], steps], axis=1).cumsum(axis=1)
+    points = np.zeros((*steps.shape[:-3], 21, 3), np.float32)
+    points[..., CHAINS[:, 1:], :] = steps.cumsum(axis=-2)
+    points[..., CHAINS, :] += (_ORIGINS if side is Side.RIGHT else _ORIGINS * _MIRROR)[:, None]
     return points
