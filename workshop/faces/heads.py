@@ -103,7 +103,7 @@ class HeadRig:
         return np.ascontiguousarray(self.smoothed(np.transpose(lit), 3).T, np.float32)
 
 
-def _read_obj(path: Path) -> tuple[Floats, dict[str, Indices]]:
+def read_obj(path: Path) -> tuple[Floats, dict[str, Indices]]:
     """An OBJ file's vertices, and its quads by group or material. A triangle repeats a corner."""
     vertices: list[list[str]] = []
     groups: dict[str, list[list[int]]] = {}
@@ -145,7 +145,7 @@ _ICT_UNUSED = (
 def ict_head() -> HeadRig:
     """ICT-FaceKit (USC Institute for Creative Technologies, MIT)."""
     folder = data_path("heads/ict-facekit")
-    vertices, groups = _read_obj(folder / "generic_neutral_mesh.obj")
+    vertices, groups = read_obj(folder / "generic_neutral_mesh.obj")
     x, y, z = vertices.T
     parts = np.full(len(vertices), HeadPart.SKIN, np.int32)
     for part, (first, end) in _ICT_PARTS.items():
@@ -229,7 +229,7 @@ _MAKEHUMAN_ANCHORS = {
 def makehuman_head() -> HeadRig:
     """MakeHuman's base mesh with Mika Suominen's face units (CC0)."""
     folder = data_path("heads/makehuman-faceunits")
-    vertices, groups = _read_obj(folder / "base.obj")
+    vertices, groups = read_obj(folder / "base.obj")
     vertices = (vertices * _MAKEHUMAN_SCALE + _MAKEHUMAN_OFFSET).astype(np.float32)
     x, y, z = vertices.T
     parts = np.zeros(len(vertices), np.int32)

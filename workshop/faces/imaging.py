@@ -45,10 +45,10 @@ def render_portrait(
         size = np.array([20, 29]) * renderer.size[1] / view.span * 0.9
         outline = ((centre.real, centre.imag), size.tolist(), -view.angles[2])
         cv2.ellipse(image, outline, (190 * renderer.person.long_hair).tolist(), -1, cv2.LINE_AA)
-    return _composite(image, renderer.draw(weights, view, lighting))
+    return composite(image, renderer.draw(weights, view, lighting))
 
 
-def _composite(image: Picture, layer: NDArray[np.uint8]) -> Picture:
+def composite(image: Picture, layer: NDArray[np.uint8]) -> Picture:
     clear = cv2.cvtColor(255 - layer[..., 3], cv2.COLOR_GRAY2BGR)
     behind = cv2.multiply(image, clear, scale=1 / 255)
     return np.asarray(cv2.add(behind, cv2.cvtColor(layer, cv2.COLOR_BGRA2BGR)))

@@ -30,7 +30,7 @@ _IRISES = np.array([(0.06, 0.08, 0.13), (0.1, 0.17, 0.3), (0.25, 0.38, 0.36), (0
 _CHEEKS = (np.abs(np.abs(X) - 3.8) < 1) & (np.abs(Y - 0.5) < 1)
 
 
-def _tone_colour(tone: float) -> Floats:
+def tone_colour(tone: float) -> Floats:
     """The skin colour of a tone from 0, the palest, to 1, the darkest."""
     steps = np.linspace(0, 1, len(_TONES))
     return np.array([np.interp(tone, steps, channel) for channel in _TONES.T], np.float32)
@@ -98,13 +98,13 @@ def photographed_skin(
     if rng.random() < 0.5:
         skin = skin[:, ::-1]
     if tone is not None:
-        skin = skin * _tone_colour(tone) / _cheek_colour(skin)
+        skin = skin * tone_colour(tone) / _cheek_colour(skin)
     return skin * (1 + 0.012 * noise(rng, 0.15))[..., None]
 
 
 def painted_skin(rng: np.random.Generator, tone: float, hair: Floats) -> Floats:
     """Procedural skin, with lips, lids and brows."""
-    colour = _tone_colour(tone) * rng.uniform(0.96, 1.04, 3).astype(np.float32)
+    colour = tone_colour(tone) * rng.uniform(0.96, 1.04, 3).astype(np.float32)
     mottle = 1 + 0.015 * (noise(rng, 0.12) + noise(rng, 0.5) + noise(rng, 2.5))
     skin = colour * mottle[..., None]
     side = np.abs(X)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from tqdm import tqdm
 
-from perception.names import Emotion, Mouth
+from perception.names import Emotion, HandGesture, Mouth
 
 Examples = dict[str, np.ndarray]
 """Columns with a row an image. In the column `person`, real people are negative."""
@@ -17,7 +17,7 @@ UNKNOWN = -1
 """The class label of an example whose class is not known."""
 
 
-def class_index(label: Emotion | Mouth | None) -> int:
+def class_index(label: Emotion | Mouth | HandGesture | None) -> int:
     """A label's number within its enumeration, or UNKNOWN."""
     return list(type(label)).index(label) if label else UNKNOWN
 
