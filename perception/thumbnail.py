@@ -30,20 +30,20 @@ class Thumbnail:
     """A 96 by 54 nearest-neighbour sample of a frame, cheap enough to take from every one."""
 
     def __init__(self, image: Picture) -> None:
-        self._pixels = cv2.resize(image, _SAMPLES, interpolation=cv2.INTER_NEAREST)
+        self.pixels = cv2.resize(image, _SAMPLES, interpolation=cv2.INTER_NEAREST)
         self.size = image.shape[1], image.shape[0]
 
     def difference(self, other: Thumbnail) -> float:
         """The greatest absolute difference of any sample, in grey levels."""
-        return cv2.norm(self._pixels, other._pixels, cv2.NORM_INF)
+        return cv2.norm(self.pixels, other.pixels, cv2.NORM_INF)
 
     def brightened(self, earlier: Thumbnail) -> float:
         """The share of the frame that is brighter than it was, by more than noise."""
-        return float(np.mean(cv2.subtract(self._pixels, earlier._pixels) > NOISE))
+        return float(np.mean(cv2.subtract(self.pixels, earlier.pixels) > NOISE))
 
     def brightness(self, crop: SquareCrop | None) -> float:
         """The mean brightness of the face in a crop, or of the whole, from 0 to 255."""
-        return sum(cv2.mean(self._face(crop) if crop else self._pixels)) / 3
+        return sum(cv2.mean(self._face(crop) if crop else self.pixels)) / 3
 
     def resembles(self, other: Thumbnail, crop: SquareCrop) -> bool:
         """Whether the face in this crop correlates with the same part of another frame."""
@@ -54,12 +54,18 @@ class Thumbnail:
         return bool(one @ two > _MIN_CORRELATION * np.linalg.norm(one) * np.linalg.norm(two))
 
     def _face(self, crop: SquareCrop) -> np.ndarray:
-        half, spans = abs(crop.edge) / MARGIN / 2, []
-        centre = crop.centre.real, crop.centre.imag
-        for at, side, count in zip(centre, self.size, _SAMPLES, strict=True):
-            first = min(max(math.floor((at - half) / side * count), 0), count - 1)
-            spans.append(slice(first, max(math.ceil((at + half) / side * count), first + 1)))
-        return self._pixels[spans[1], spans[0]]
+        half = abs(crop.edge) / MARGIN / 2 * (1 + 1j)
+        return self.pixels[samples_within(self.size, crop.centre - half, crop.centre + half)]
+
+
+def samples_within(size: tuple[int, int], low: complex, high: complex) -> tuple[slice, slice]:
+    """A thumbnail's rows and columns between two corners in the frame: at least one of each."""
+    spans = []
+    ends = (low.real, high.real), (low.imag, high.imag)
+    for (start, end), side, count in zip(ends, size, _SAMPLES, strict=True):
+        first = min(max(math.floor(start / side * count), 0), count - 1)
+        spans.append(slice(first, max(math.ceil(end / side * count), first + 1)))
+    return spans[1], spans[0]
 
 
 class BackgroundFlow:

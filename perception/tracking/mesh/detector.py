@@ -9,51 +9,27 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from perception.crop import MARGIN, SquareCrop, brighten, same_face
+from perception.crop import MARGIN, SquareCrop, same_face
+from perception.detection import SingleShotDetector
 from perception.litert import LiteRtNetwork
 from perception.reading import Picture
 from perception.resources import model_bytes
 
 
 class BlazeFace:
-    """One detector. `grids` lists its output layers as (cells per side, anchors per cell)."""
+    """One detector, with `layers` as a `SingleShotDetector` takes them."""
 
-    def __init__(self, model: str, size: int, grids: tuple[tuple[int, int], ...]) -> None:
-        self._network, self._size = LiteRtNetwork(model_bytes(model)), size
-        self._double = np.empty((2 * size, 2 * size, 3), np.uint8)
-        anchors = []
-        for cells, repeats in grids:
-            steps = (np.arange(cells) + 0.5) / cells - 0.5
-            anchors.append(np.repeat((steps + 1j * steps[:, None]).ravel(), repeats))
-        self._anchors = np.concatenate(anchors)
+    def __init__(self, model: str, layers: tuple[tuple[int, int], ...]) -> None:
+        self._boxes = SingleShotDetector(LiteRtNetwork(model_bytes(model)), layers, black=-1)
 
     def __call__(self, image: Picture, view: SquareCrop, min_score: float) -> list[SquareCrop]:
         """The faces in one square view, after non-maximum suppression, the most likely first."""
-        # 2x2 supersampling keeps small faces from aliasing, at any image size.
-        view.cut(image, self._double, cv2.BORDER_CONSTANT)
-        small = cv2.resize(self._double, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        brighten(np.asarray(small, np.uint8))
-        rgb = cv2.cvtColor(small, cv2.COLOR_BGR2RGB)
-        network = self._network
-        cv2.addWeighted(rgb, 2 / 255, rgb, 0, -1, network.inputs[0][0], cv2.CV_32F)
-        network.run()
-
-        scores = network.outputs[1].ravel()
-        likely = np.flatnonzero(scores > min_score)
-        likely = likely[np.argsort(-scores[likely])]
-        # A row holds the box's centre and size, then the right eye and the left.
-        boxes = network.outputs[0][0, likely].view(np.complex64) / self._size
-        anchors = self._anchors[likely].tolist()
         found: list[SquareCrop] = []
-        for anchor, box in zip(anchors, boxes[:, :4].tolist(), strict=True):
-            offset, size, right_eye, left_eye = box
-            x_axis = left_eye - right_eye
-            if not x_axis or size.real <= 0:
-                continue
-            edge = view.edge * MARGIN * max(size.real, size.imag) * x_axis / abs(x_axis)
-            crop = SquareCrop(view.centre + view.edge * (anchor + offset), edge)
-            if not any(same_face(crop, other) for other in found):
-                found.append(crop)
+        for _, centre, size, (right_eye, left_eye, *_) in self._boxes(image, view, min_score):
+            if x_axis := left_eye - right_eye:
+                crop = SquareCrop(centre, MARGIN * size * x_axis / abs(x_axis))
+                if not any(same_face(crop, other) for other in found):
+                    found.append(crop)
         return found
 
 
@@ -95,8 +71,8 @@ class SearchScheduler:
     def __init__(self) -> None:
         # The near detector finds faces from about a sixth of a view's width to two thirds of it,
         # and the far one down to about a twentieth.
-        self.near = BlazeFace("face_detection_short_range", 128, ((16, 2), (8, 6)))
-        self._far = BlazeFace("face_detection_full_range_sparse", 192, ((48, 1),))
+        self.near = BlazeFace("face_detection_short_range", ((8, 2), (16, 6)))
+        self._far = BlazeFace("face_detection_full_range_sparse", ((4, 1),))
         self._schedule: list[_ScheduledPass] = []
         self._size = (0, 0)
         self._budget = 0.0

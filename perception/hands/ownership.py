@@ -1,0 +1,134 @@
+"""Whose hand it is, and which: from the arm that it would take, and the network's handedness.
+
+Scores are log-likelihoods, up to a constant. Lengths are metres, along the image's axes.
+"""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from perception.crop import as_complex
+from perception.geometry import focal_length
+from perception.hand_model import BASES, MIDDLE, WRIST
+from perception.hands.landmarker import HandFit
+from perception.names import Side
+from perception.reading import Face
+
+_FACE_HEIGHT = 0.18
+_SHOULDER = 0.18 + 0.22j
+"""The left one, from the face's centre."""
+_UPPER_ARM, _FOREARM = 0.3, 0.26
+_REACH_ERROR, _ELBOW_ERROR, _SCALE_ERROR = 0.06, 0.16, 0.12
+_SMALLEST, _LARGEST = 0.75, 1.3
+"""A hand's scale over its owner's, at the same distance from the camera."""
+_NOBODY = -5.0
+"""The score of a hand whose owner is out of view."""
+_WORST = -12.0
+_SURE_SIDE = 3.0
+"""The most that one frame's handedness counts, as a logit: the network's errors are confident."""
+_MEMORY = 0.4
+"""Seconds over which scores are averaged."""
+_HYSTERESIS = 1.5
+
+
+class Owner(NamedTuple):
+    """A person: their face's id, its centre in pixels, and its distance and pixels per metre."""
+
+    id: int
+    centre: complex
+    distance: float
+    scale: float
+
+    @classmethod
+    def of(cls, face: Face, size: tuple[int, int]) -> Owner:
+        (x, y, width, height), distance = face.box, -face.head.position[2]
+        centre = complex(x + width / 2, y + height / 2)
+        return cls(face.id, centre, distance, focal_length(size) / distance)
+
+    @property
+    def height(self) -> float:
+        """The face's, in pixels, however it is turned."""
+        return _FACE_HEIGHT * self.scale
+
+
+Arm = tuple[int | None, Side]
+"""A face's id, or None for someone out of view, and a side."""
+
+
+class ArmScores:
+    """The running evidence that one hand is on each arm. `arm` is the one that it was given."""
+
+    def __init__(self) -> None:
+        self.arm: Arm | None = None
+        self._rightness = 0.0
+        self._reach: dict[Arm, float] = {}
+        self._weight = 0.0
+
+    def update(self, fit: HandFit, people: Collection[Owner], elapsed: float) -> None:
+        self._weight = self._weight * math.exp(-elapsed / _MEMORY) + 1
+        self._rightness += (rightness(fit) - self._rightness) / self._weight
+        earlier, self._reach = self._reach, {(None, side): _NOBODY for side in Side}
+        for arm, score in _reach_scores(fit, people).items():
+            mean = earlier.get(arm, score)
+            self._reach[arm] = mean + (score - mean) / self._weight
+
+    def scores(self) -> dict[Arm, float]:
+        side_held = self.arm and self.arm[1]
+        return {
+            arm: score
+            - arm[1].sign * self._rightness / 2
+            + _HYSTERESIS * ((arm == self.arm) + (arm[1] is side_held)) / 2
+            for arm, score in self._reach.items()
+        }
+
+
+def rightness(fit: HandFit) -> float:
+    """The logit of this being a right hand."""
+    logit = math.log((fit.right + 1e-6) / (1 - fit.right + 1e-6))
+    return min(max(logit, -_SURE_SIDE), _SURE_SIDE)
+
+
+def assign_arms(hands: Sequence[Mapping[Arm, float]]) -> list[Arm | None]:
+    """A different arm for each hand, or None if none is left.
+
+    The hand that has most to lose by taking its second choice chooses first (Vogel's method).
+    """
+    arms: list[Arm | None] = [None] * len(hands)
+    choices = {i: sorted(scores, key=scores.__getitem__) for i, scores in enumerate(hands)}
+
+    def regret(i: int) -> float:
+        *others, best = (hands[i][arm] for arm in choices[i][-2:])
+        return best - max(others, default=2 * _WORST)
+
+    while choices:
+        first = max(choices, key=regret)
+        arms[first] = taken = choices.pop(first)[-1]
+        left = {i: [arm for arm in each if arm != taken] for i, each in choices.items()}
+        choices = {i: each for i, each in left.items() if each}
+    return arms
+
+
+def _reach_scores(fit: HandFit, people: Collection[Owner]) -> dict[Arm, float]:
+    """How well each arm of these people would reach the hand, as it is placed, sized and turned."""
+    if not people:
+        return {}
+    points = as_complex(fit.landmarks)
+    scale = float(points.std() / (as_complex(fit.world).std() + 1e-6))
+    x, y, z = (fit.world[BASES[MIDDLE]] - fit.world[WRIST]).tolist()
+    forearm = _FOREARM * complex(x, y) / (math.hypot(x, y, z) + 1e-6)
+    arm, scores = _UPPER_ARM + _FOREARM, dict[Arm, float]()
+    for person in people:
+        ratio = scale / person.scale
+        nearest = person.distance / max(person.distance - arm, person.distance / 4)
+        likely = min(max(ratio, _SMALLEST), _LARGEST * nearest)
+        misfit = (math.log(ratio / likely + 1e-6) / _SCALE_ERROR) ** 2
+        wrist = (points.item(WRIST) - person.centre) / (person.scale * min(max(ratio, 1), nearest))
+        for side in Side:
+            reach = wrist - complex(side.sign * _SHOULDER.real, _SHOULDER.imag)
+            # The elbow stays on its own side even when the arms are crossed.
+            elbow = reach - forearm - 0.5j * _UPPER_ARM
+            errors = max(abs(reach) - arm, 0) / _REACH_ERROR, abs(elbow) / _ELBOW_ERROR
+            scores[person.id, side] = max(-(misfit + np.square(errors).sum()) / 2, _WORST)
+    return scores

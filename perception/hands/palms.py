@@ -1,0 +1,72 @@
+"""Google's palm detector (Zhang et al. 2020, MediaPipe Hands, section 2.1).
+
+It was trained on 192 pixels, but is fully convolutional. So it is run here on smaller views too,
+at a cost in proportion to their area.
+"""
+
+from functools import cache
+from typing import Final, NamedTuple
+
+from perception.crop import SquareCrop
+from perception.detection import SingleShotDetector
+from perception.litert import LiteRtGraph, LiteRtNetwork
+from perception.reading import Picture
+from perception.resources import model_bytes
+
+SMALL: Final = 64
+MEDIUM: Final = 96
+LARGE: Final = 160
+"""The widths in pixels at which the network runs."""
+
+_LAYERS = (8, 2), (16, 6)
+_UPSAMPLINGS = "model_1/model/up_sampling2d_1/mul", "model_1/model/up_sampling2d/mul"
+_MIN_SCORE = -1.0
+_HAND_IN_PALMS = 2.6
+_SAME_PALM = 0.5
+"""Two palms whose centres are closer than this share of their width are one."""
+
+
+class Palm(NamedTuple):
+    """`score` is a logit. `up` runs across the palm's box, from the wrist towards the fingers."""
+
+    score: float
+    centre: complex
+    up: complex
+
+    @property
+    def crop(self) -> SquareCrop:
+        """The square that holds the whole hand, with the fingers up."""
+        return SquareCrop(self.centre + self.up / 2, _HAND_IN_PALMS * 1j * self.up)
+
+    def is_at(self, centre: complex) -> bool:
+        """Whether a palm with that centre would be this one."""
+        return abs(centre - self.centre) < _SAME_PALM * abs(self.up)
+
+
+@cache
+def _models() -> dict[int, bytes]:
+    graph, models = LiteRtGraph(model_bytes("palm_detection_lite")), {}
+    for width in SMALL, MEDIUM, LARGE:
+        for name, (stride, _) in zip(_UPSAMPLINGS, _LAYERS, strict=True):
+            graph.set_constant(name, [width // stride] * 2)
+        models[width] = graph.subgraph(["input_1"], ["Identity", "Identity_1"])
+    return models
+
+
+class PalmDetector:
+    """Finds palms that are at least about 14 pixels wide as the network sees them."""
+
+    def __init__(self) -> None:
+        self._detectors = {
+            width: SingleShotDetector(LiteRtNetwork(model, (1, width, width, 3)), _LAYERS, black=0)
+            for width, model in _models().items()
+        }
+
+    def __call__(self, image: Picture, view: SquareCrop, width: int) -> list[Palm]:
+        """The palms in a view, after non-maximum suppression, the most likely first."""
+        found: list[Palm] = []
+        for score, centre, size, keypoints in self._detectors[width](image, view, _MIN_SCORE):
+            wrist, _, middle_knuckle, *_ = keypoints
+            if (up := middle_knuckle - wrist) and not any(palm.is_at(centre) for palm in found):
+                found.append(Palm(score, centre, size * up / abs(up)))
+        return found

@@ -1,0 +1,197 @@
+"""When and where to look for a hand.
+
+One pass of the palm detector over a whole picture costs as much as several faces. So the frame's
+thumbnail picks out small views: within someone's reach, where something of their skin's colour has
+appeared since that place was last searched. A token bucket rations the passes. The weaker the
+evidence, the fuller the bucket must be, which keeps a reserve for the hand that is really raised.
+"""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from perception.crop import SquareCrop
+from perception.hands.ownership import Owner
+from perception.hands.palms import LARGE, MEDIUM, SMALL
+from perception.reading import Floats, Picture
+from perception.thumbnail import NOISE, Thumbnail, samples_within
+
+# A token pays for one small pass. Rates are per second, and for each person.
+_CAPACITY = 40.0
+_NOBODY_RATE, _IDLE_RATE, _ACTIVE_RATE = 1.5, 4.0, 20.0
+_ACTIVE_SECONDS = 1.0
+"""For this long after a hand was seen, another is likely, and the search is at its active rate."""
+_LONGEST_FRAME = 1 / 25
+"""A longer frame earns no more tokens, so that a slow machine is not slowed further."""
+_PERIOD, _SWEEP_PERIOD = 0.06, 3.0
+"""Seconds between looks at the thumbnail, and between searches of what has not changed."""
+
+# Lengths are in heights of a face.
+_PIXELS_PER_FACE = 31
+"""The detector's recall falls off below this scale."""
+_REACH = -4.5 - 3.5j, 4.5 + 6j
+_WIDE_VIEW, _WIDE_DROP = 6.5, 1.5
+_HEAD = -0.7 - 0.9j, 0.7 + 1.1j
+"""With the hair and the neck, which have the colour of skin and move."""
+_HAND_AREA = 0.3
+
+# Evidence: for skin that has appeared it is 1. Other changes count for gloves and coloured light.
+_UNSEARCHED_SKIN, _OTHER_CHANGE, _ON_THE_HEAD = 0.5, 0.08, 0.1
+_WEAKEST, _STRONG = 0.05, 0.5
+"""As shares of a hand's area: evidence that is worth a pass, and that may empty the bucket."""
+
+_ANY_SKIN = np.array([[8, 134, 80], [255, 180, 128]], np.uint8)
+"""The least and the greatest luma, red chroma and blue chroma of skin under ordinary light."""
+_SKIN_TOLERANCE = np.array([255, 7, 9])
+
+
+class PalmPass(NamedTuple):
+    """One run of the palm detector: its view, and the network's width."""
+
+    view: SquareCrop
+    width: int
+
+
+class PalmSearch:
+    """Hands out passes of the palm detector."""
+
+    def __init__(self) -> None:
+        self._tokens = _CAPACITY
+        self._since_look = self._since_sweep = self._since_hand = math.inf
+        self._size = 0, 0
+        self._known: set[int] = set()
+        # Each sample of the thumbnail as it was when last searched, and whether that is long ago.
+        self._searched: Picture = np.empty(0, np.uint8)
+        self._stale: Floats = np.empty(0, np.float32)
+        self._sweep_due = self._exhausted = False
+
+    def spend(self, tokens: float) -> None:
+        """Pay for other work that the search has led to."""
+        self._tokens = max(self._tokens - tokens, 0.0)
+
+    def passes(
+        self,
+        thumbnail: Thumbnail,
+        people: Collection[Owner],
+        wanting: Sequence[Owner | None],
+        hands: Sequence[SquareCrop],
+        elapsed: float,
+    ) -> Iterator[PalmPass]:
+        """The passes that are due in this frame, beside the `hands` that are already followed.
+
+        `wanting` are those of the `people` who lack a hand; None stands for anyone out of view.
+        """
+        self._advance(thumbnail, people, bool(hands), elapsed)
+        if not wanting or self._tokens < 1 or self._since_look < _PERIOD:
+            return
+        self._since_look, pixels = 0.0, thumbnail.pixels
+        if self._exhausted and cv2.norm(pixels, self._searched, cv2.NORM_INF) <= NOISE:
+            return
+
+        changed = cv2.inRange(cv2.absdiff(pixels, self._searched), (0,) * 3, (NOISE,) * 3) == 0
+        if self._tokens >= _CAPACITY and (self._sweep_due or changed.mean() > 0.5):
+            self._sweep_due, self._searched = False, pixels.copy()
+            self._stale[changed] = _UNSEARCHED_SKIN
+            for person in wanting:
+                yield self._paid(self._wide_view(person), LARGE)
+            return
+
+        self._exhausted = False
+        evidence = self._evidence(pixels, changed, people, hands)
+        while self._tokens >= 1:
+            strength, centre, unit = max(
+                (self._peak(evidence, person) for person in wanting), key=lambda peak: peak[0]
+            )
+            self._exhausted = strength < _WEAKEST and not self._sweep_due
+            if strength < _WEAKEST or self._tokens < _CAPACITY * (1 - strength / _STRONG):
+                return
+            width = MEDIUM if strength > _STRONG and self._tokens > _CAPACITY / 2 else SMALL
+            view = SquareCrop(centre, unit * width / _PIXELS_PER_FACE)
+            # A palm at the view's edge is cut, so only the middle counts as searched.
+            part = self._part(centre, 0.35 * abs(view.edge), -1 - 1j, 1 + 1j)
+            self._searched[part], self._stale[part], evidence[part] = pixels[part], 0, 0
+            yield self._paid(view, width)
+
+    def _advance(
+        self, thumbnail: Thumbnail, people: Collection[Owner], hand_seen: bool, elapsed: float
+    ) -> None:
+        self._since_look += elapsed
+        self._since_sweep += elapsed
+        self._since_hand = 0.0 if hand_seen else self._since_hand + elapsed
+        rate = _IDLE_RATE * len(people) or _NOBODY_RATE
+        if self._since_hand < _ACTIVE_SECONDS:
+            rate += _ACTIVE_RATE
+        self._tokens = min(self._tokens + rate * min(elapsed, _LONGEST_FRAME), _CAPACITY)
+
+        resized, ids = thumbnail.size != self._size, {person.id for person in people}
+        if resized:
+            self._size, self._searched = thumbnail.size, thumbnail.pixels.copy()
+        if resized or ids - self._known:
+            self._tokens, self._since_look, self._known = _CAPACITY, math.inf, ids
+        elif not people or self._since_sweep < _SWEEP_PERIOD:
+            return
+        self._stale = np.full(self._searched.shape[:2], _UNSEARCHED_SKIN, np.float32)
+        self._since_sweep, self._sweep_due, self._exhausted = 0.0, True, False
+
+    def _paid(self, view: SquareCrop, width: int) -> PalmPass:
+        self.spend((width / SMALL) ** 2)
+        return PalmPass(view, width)
+
+    def _wide_view(self, person: Owner | None) -> SquareCrop:
+        """A person's upper body, moved to waste little outside the picture. Or all of it."""
+        if person is None:
+            return SquareCrop(complex(*self._size) / 2, max(self._size))
+        side = min(_WIDE_VIEW * person.height, max(self._size))
+        wanted = person.centre + 1j * _WIDE_DROP * person.height
+        x, y = (
+            sorted([side / 2, at, length - side / 2])[1]
+            for at, length in zip((wanted.real, wanted.imag), self._size, strict=True)
+        )
+        return SquareCrop(complex(x, y), side)
+
+    def _evidence(
+        self,
+        pixels: Picture,
+        changed: np.ndarray,
+        people: Collection[Owner],
+        hands: Sequence[SquareCrop],
+    ) -> Floats:
+        """For each sample, from 0 to 1, how much it suggests a hand that is not yet followed."""
+        colours = cv2.cvtColor(pixels, cv2.COLOR_BGR2YCrCb)
+        skin = cv2.inRange(colours, *_ANY_SKIN) if not people else np.zeros(changed.shape, np.uint8)
+        for person in people:
+            cheeks = colours[self._part(person.centre, person.height / 4, -1 - 0.5j, 1 + 1j)]
+            tone = np.array(cv2.mean(cheeks)[:3])
+            skin |= cv2.inRange(colours, tone - _SKIN_TOLERANCE, tone + _SKIN_TOLERANCE)
+        evidence: Floats = np.where(
+            skin, np.maximum(self._stale, changed), changed * np.float32(_OTHER_CHANGE)
+        )
+        for person in people:
+            evidence[self._part(person.centre, person.height, *_HEAD)] *= _ON_THE_HEAD
+        for crop in hands:
+            evidence[self._part(crop.centre, abs(crop.edge) / 4, -1 - 1j, 1 + 1j)] = 0
+        return evidence
+
+    def _peak(self, evidence: Floats, person: Owner | None) -> tuple[float, complex, float]:
+        """The most evidence in a hand's area, its place, and the height of a face to match it."""
+        rows, columns = evidence.shape
+        across, down = self._size[0] / columns, self._size[1] / rows
+        if person:
+            unit, part = person.height, self._part(person.centre, person.height, *_REACH)
+        else:
+            # With no face to give the scale, all that has the colour of skin may be one hand.
+            area = np.count_nonzero(evidence > _OTHER_CHANGE) * across * down
+            longest = max(self._size)
+            unit = min(max(math.sqrt(area / _HAND_AREA), longest / 12), longest / 2.5)
+            part = slice(0, rows), slice(0, columns)
+        window = round(unit / across) | 1, round(unit / down) | 1
+        means = cv2.blur(evidence[part], window, borderType=cv2.BORDER_CONSTANT)
+        _, most, _, (x, y) = cv2.minMaxLoc(means)
+        centre = complex((part[1].start + x + 0.5) * across, (part[0].start + y + 0.5) * down)
+        return most / _HAND_AREA, centre, unit
+
+    def _part(self, origin: complex, unit: float, low: complex, high: complex) -> tuple[slice, ...]:
+        return samples_within(self._size, origin + unit * low, origin + unit * high)
