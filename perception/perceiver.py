@@ -144,7 +144,9 @@ class Perceiver:
         reading = Reading(seconds, (), (), frame.thumbnail.size, self._expressions)
         reading = self._with_faces(reading, frame, detections, elapsed)
         if self._hands:
-            reading = self._hands.update(reading, frame, elapsed, self.smoothing)
+            reading = self._hands.update(
+                reading, frame, self._tracker.query, elapsed, self.smoothing
+            )
         self._last = reading
         return reading
 

@@ -20,6 +20,7 @@ from perception.reading import Face, Floats, Picture, Reading
 from perception.thumbnail import FrameCache
 from perception.tracking.base import FaceObservation
 from perception.tracking.mesh.tracker import MeshTracker
+from perception.zones import FaceQuery
 
 _MAX_FACES = 32
 _HELD_SECONDS, _HELD_FRAMES = 0.4, 4
@@ -83,7 +84,9 @@ def add_hands(reading: Reading, bgr: Picture) -> Reading:
     stage, frame = HandStage(), FrameCache(checked_image(bgr, "bgr"))
     # The photo is held still for as long as crops take to converge and gestures to settle.
     for _ in range(_HELD_FRAMES):
-        reading = stage.update(reading, frame, _HELD_SECONDS / _HELD_FRAMES, smoothing=0)
+        reading = stage.update(
+            reading, frame, FaceQuery(1), _HELD_SECONDS / _HELD_FRAMES, smoothing=0
+        )
     return reading
 
 

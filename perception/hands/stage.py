@@ -7,6 +7,7 @@ from perception.hands.shape import HandShapeReader
 from perception.hands.tracker import HandTracker
 from perception.reading import Reading
 from perception.thumbnail import FrameCache
+from perception.zones import FaceQuery
 
 
 class HandStage:
@@ -17,9 +18,15 @@ class HandStage:
         self._readers: dict[int, HandShapeReader] = {}
 
     def update(
-        self, reading: Reading, frame: FrameCache, elapsed: float, smoothing: float
+        self,
+        reading: Reading,
+        frame: FrameCache,
+        query: FaceQuery,
+        elapsed: float,
+        smoothing: float,
     ) -> Reading:
         """The reading, whose faces are known, with its hands, its bodies and their events."""
+        self._tracker.query = query
         tracked = self._tracker.update(frame, reading.faces, elapsed, smoothing)
         readers = self._readers
         self._readers = {hand.id: readers.get(hand.id) or HandShapeReader() for hand in tracked}
