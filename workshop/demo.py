@@ -1,13 +1,20 @@
-"""Render the demo clip: `python -m workshop.demo`. Its face owes nothing to any photo."""
+"""Render the demo clip: `python -m workshop.demo`. Its person owes nothing to any photo."""
+
+from collections.abc import Iterator
 
 import av
 import cv2
 import numpy as np
 from tqdm import tqdm
 
+from avatar.behaviour.acting import acted_arm
+from avatar.behaviour.script import Gesture
+from avatar.easing import smoothstep
 from avatar.resources import ASSETS
-from perception.names import Emotion
-from perception.reading import Gaze
+from avatar.rig.pose import ArmPose
+from perception.names import Emotion, Side
+from perception.reading import Gaze, Picture
+from workshop.faces.arms import posed_arm
 from workshop.faces.expressions import NEUTRAL_FACE, LabelledExpression, NamedWeights, weight_vector
 from workshop.faces.heads import ict_head
 from workshop.faces.imaging import CameraModel
@@ -38,6 +45,23 @@ _FACES: dict[Emotion, NamedWeights] = {
 }  # fmt: skip
 
 
+GESTURES = (
+    (Gesture.WAVE, Side.RIGHT, 1.0, 3.6, (0.075, 0.02, -0.1)),
+    (Gesture.THUMBS_UP, Side.LEFT, 17.2, 19.6, (-0.02, 0.1, -0.07)),
+    (Gesture.VICTORY, Side.RIGHT, 21.0, 23.6, (0.05, 0.04, -0.1)),
+)
+"""Each with its hand, when it starts and ends, and the metres that bring it into the picture."""
+_LOWERED = 0.3
+"""Metres by which a hand at rest is below its gesture."""
+_SKIN, _CLOTH = np.float32([(0.48, 0.57, 0.75), (0.3, 0.46, 0.13)])
+
+
+def _arms(seconds: float) -> Iterator[tuple[ArmPose, Side]]:
+    for gesture, side, start, end, (right, up, out) in GESTURES:
+        if arm := acted_arm(gesture, side, seconds - start, end - start):
+            yield arm.moved((right, up - _LOWERED * smoothstep(1 - arm.weight), out)), side
+
+
 def script() -> list[ScriptStep]:
     """Every emotion and mouth shape with a rest after each, then a wink, a look round and talk."""
     steps = [
@@ -60,7 +84,8 @@ def script() -> list[ScriptStep]:
     ]
 
 
-def main() -> None:
+def frames(wanted: slice = slice(None)) -> Iterator[Picture]:
+    """The clip's pictures."""
     rng = np.random.default_rng(_SEED)
     size = (_SIZE[0] * _SUPERSAMPLING, _SIZE[1] * _SUPERSAMPLING)
     renderer = open_renderer(size)
@@ -76,14 +101,20 @@ def main() -> None:
         span=31,
     )
     timeline = animate(rng, script(), _RATE, idle_scale=0.55)
+    for truth in tqdm(timeline[wanted], disable=None):
+        arms = [posed_arm(*each, _SKIN, _CLOTH) for each in _arms(truth.seconds)]
+        renderer.set_arms(arms, setup.view(truth))
+        yield from render_sequence(rng, renderer, [truth], setup)
 
+
+def main() -> None:
     with av.open(ASSETS / "demo.mp4", "w", options={"movflags": "+faststart"}) as clip:
-        clip.metadata["comment"] = "A rendered face, not a real person. Head model: ICT-FaceKit."
+        clip.metadata["comment"] = (
+            "Rendered, not a real person. Head: ICT-FaceKit. Hands: MakeHuman."
+        )
         stream = clip.add_stream("libx264", _RATE, {"crf": "23", "preset": "slow"})
         stream.cctx.width, stream.cctx.height = _SIZE
-        for image in tqdm(
-            render_sequence(rng, renderer, timeline, setup), total=len(timeline), disable=None
-        ):
+        for image in frames():
             clip.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
         clip.mux(stream.encode())
 

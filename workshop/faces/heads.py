@@ -37,35 +37,11 @@ class HeadPart(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class HeadRig:
-    """A linear morphable head in centimetres, facing +Z with +X its own left, placed as
-    ICT-FaceKit's is.
-
-    `shapes` holds the displacements of the 52 ARKit blendshapes, which leave the eyeballs alone.
-    `identities` holds identity modes of unit variance, and may be empty. `atlas_xy` gives each
-    vertex's position on the texture atlas.
-    """
+class QuadMesh:
+    """Vertices, and the quads that join them."""
 
     vertices: Floats
     quads: Indices
-    parts: Indices
-    shapes: Floats
-    identities: Floats
-    atlas_xy: Floats
-
-    def trimmed(self, keep: NDArray[np.bool_]) -> HeadRig:
-        """Only the quads that lie wholly on kept vertices, with the lashes last for blending."""
-        quads = self.quads[keep[self.quads].all(axis=1)]
-        quads = quads[np.argsort(self.parts[quads[:, 0]], kind="stable")]
-        used, renumbered = np.unique(quads, return_inverse=True)
-        return HeadRig(
-            self.vertices[used],
-            renumbered.reshape(-1, 4).astype(np.int32),
-            self.parts[used],
-            np.ascontiguousarray(self.shapes[:, used]),
-            np.ascontiguousarray(self.identities[:, used]),
-            self.atlas_xy[used],
-        )
 
     @cached_property
     def incidence(self) -> sparse.csr_array:
@@ -84,6 +60,36 @@ class HeadRig:
         for _ in range(rounds):
             values = self.incidence @ (self.incidence.T @ values) / counts
         return values
+
+
+@dataclass(frozen=True, eq=False)
+class HeadRig(QuadMesh):
+    """A linear morphable head in centimetres, facing +Z with +X its own left, placed as
+    ICT-FaceKit's is.
+
+    `shapes` holds the displacements of the 52 ARKit blendshapes, which leave the eyeballs alone.
+    `identities` holds identity modes of unit variance, and may be empty. `atlas_xy` gives each
+    vertex's position on the texture atlas.
+    """
+
+    parts: Indices
+    shapes: Floats
+    identities: Floats
+    atlas_xy: Floats
+
+    def trimmed(self, keep: NDArray[np.bool_]) -> HeadRig:
+        """Only the quads that lie wholly on kept vertices, with the lashes last for blending."""
+        quads = self.quads[keep[self.quads].all(axis=1)]
+        quads = quads[np.argsort(self.parts[quads[:, 0]], kind="stable")]
+        used, renumbered = np.unique(quads, return_inverse=True)
+        return HeadRig(
+            self.vertices[used],
+            renumbered.reshape(-1, 4).astype(np.int32),
+            self.parts[used],
+            np.ascontiguousarray(self.shapes[:, used]),
+            np.ascontiguousarray(self.identities[:, used]),
+            self.atlas_xy[used],
+        )
 
     @cached_property
     def visibility(self) -> Floats:

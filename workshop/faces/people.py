@@ -68,8 +68,8 @@ class Split(IntEnum):
     """Unseen people again, on MakeHuman's head."""
 
 
-class Glasses(NamedTuple):
-    """A mesh in the head's frame. `materials` has a row a vertex: colour, opacity and gloss."""
+class Accessory(NamedTuple):
+    """Glasses, or an arm. `materials` has a row a vertex: colour, opacity and gloss."""
 
     vertices: Floats
     normals: Floats
@@ -92,7 +92,7 @@ class SyntheticPerson:
     materials: Floats
     skin: Floats
     wrinkles: WrinkleMaps
-    glasses: Glasses | None
+    glasses: Accessory | None
     long_hair: Floats | None
 
     def posed(self, weights: Floats) -> Floats:
@@ -276,7 +276,7 @@ def _vertex_materials(rng: np.random.Generator, rig: HeadRig, hair_density: Floa
     return materials
 
 
-def _random_glasses(rng: np.random.Generator, eye: Floats) -> Glasses:
+def _random_glasses(rng: np.random.Generator, eye: Floats) -> Accessory:
     """Ribbons for the frame and fans for the lenses, on a head whose left eyeball is at `eye`."""
     angle = np.linspace(0, 2 * np.pi, 33)
     squareness = rng.uniform(0.45, 1)
@@ -315,7 +315,7 @@ def _random_glasses(rng: np.random.Generator, eye: Floats) -> Glasses:
     bulge = points - np.column_stack(
         [np.sign(points[:, 0]) * 2, np.full((len(points), 2), (eye[1], 2))]
     )
-    return Glasses(
+    return Accessory(
         points,
         bulge.astype(np.float32),
         np.concatenate(quads).astype(np.int32),

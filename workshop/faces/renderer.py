@@ -3,6 +3,7 @@ precomputed visibility for shadows.
 """
 
 import ctypes
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -17,7 +18,7 @@ from perception.names import BLENDSHAPES, BLINKS
 from perception.reading import Floats, eyes_of
 from workshop.faces import atlas, textures
 from workshop.faces.heads import DIRECTIONS, HeadPart
-from workshop.faces.people import EYES, SyntheticPerson
+from workshop.faces.people import EYES, Accessory, SyntheticPerson
 
 _VERTEX_SHADER = """#version 330 core
 uniform mat4 projection;
@@ -137,20 +138,9 @@ class FaceRenderer:
     def set_person(self, person: SyntheticPerson) -> None:
         """Make this the person that `draw` draws."""
         self.person = person
-        rig, glasses = person.rig, person.glasses
-        quads, static = rig.quads, np.column_stack([person.uv, person.materials])
-        self._glasses = np.empty((0, 8), np.float32)
-        if glasses:
-            pairs = np.ones((len(glasses.vertices), 2), np.float32)
-            quads = np.concatenate([quads, glasses.quads + len(static)])
-            static = np.concatenate([static, np.column_stack([pairs, glasses.materials])])
-            self._glasses = np.column_stack([glasses.vertices, glasses.normals, pairs])
-        triangles = np.ascontiguousarray(quads[:, [0, 1, 2, 0, 2, 3]], np.uint32)
+        rig = person.rig
         self._opaque_count = 6 * int((rig.parts[rig.quads[:, 0]] != HeadPart.LASHES).sum())
-        self._count = triangles.size
-        GL.glBufferData(GL.GL_ELEMENT_ARRAY_BUFFER, triangles, GL.GL_STATIC_DRAW)
-        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._static)
-        GL.glBufferData(GL.GL_ARRAY_BUFFER, static, GL.GL_STATIC_DRAW)
+        self._set_accessories(())
         skin = (np.clip(person.skin, 0, 1) * 255).astype(np.uint8)
         self._upload(0, skin, GL.GL_RGB8, GL.GL_RGB, GL.GL_UNSIGNED_BYTE)
 
@@ -164,6 +154,33 @@ class FaceRenderer:
         normals = rig.normals(rig.vertices)
         facing = np.maximum(DIRECTIONS @ normals.T, 0) + 1e-9
         self._ambient_occlusion = (facing * rig.visibility).sum(axis=0) / facing.sum(axis=0)
+
+    @in_context()
+    def set_arms(self, arms: Sequence[Accessory], view: HeadView) -> None:
+        """Draw these too. They are placed from the point between the eyes, on level axes."""
+        self._set_accessories(
+            arm._replace(
+                vertices=arm.vertices @ view.rotation + self._between_eyes,
+                normals=arm.normals @ view.rotation,
+            )
+            for arm in arms
+        )
+
+    def _set_accessories(self, others: Iterable[Accessory]) -> None:
+        """The person's glasses and the `others`, all in the head's frame."""
+        person = self.person
+        quads, static = person.rig.quads, np.column_stack([person.uv, person.materials])
+        self._accessories = []
+        for each in filter(None, (person.glasses, *others)):
+            pairs = np.ones((len(each.vertices), 2), np.float32)
+            quads = np.concatenate([quads, each.quads + len(static)])
+            static = np.concatenate([static, np.column_stack([pairs, each.materials])])
+            self._accessories.append(np.column_stack([each.vertices, each.normals, pairs]))
+        triangles = np.ascontiguousarray(quads[:, [0, 1, 2, 0, 2, 3]], np.uint32)
+        self._count = triangles.size
+        GL.glBufferData(GL.GL_ELEMENT_ARRAY_BUFFER, triangles, GL.GL_STATIC_DRAW)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._static)
+        GL.glBufferData(GL.GL_ARRAY_BUFFER, static, GL.GL_STATIC_DRAW)
 
     @in_context()
     def draw(self, weights: Floats, view: HeadView, lighting: FaceLighting) -> NDArray[np.uint8]:
@@ -183,12 +200,12 @@ class FaceRenderer:
             ]
         )
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._dynamic)
-        dynamic = np.concatenate([dynamic, self._glasses], dtype=np.float32)
+        dynamic = np.concatenate([dynamic, *self._accessories], dtype=np.float32)
         GL.glBufferData(GL.GL_ARRAY_BUFFER, dynamic, GL.GL_STREAM_DRAW)
         self._upload(1, person.wrinkles.shade(weights), GL.GL_R32F, GL.GL_RED, GL.GL_FLOAT)
 
         distance = -view.position[2]
-        focal, near, far = 2 * distance / view.span, max(distance - 15, 1), distance + 30
+        focal, near, far = 2 * distance / view.span, max(distance - 25, 1), distance + 30
         projection = np.diag(
             [focal * self.size[1] / self.size[0], focal, (near + far) / (near - far), 0]
         )
