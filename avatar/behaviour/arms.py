@@ -1,14 +1,16 @@
-"""From the hands and bodies in readings to arms and a chest that never jump."""
+"""From the hands and bodies in readings to arms and a chest that never jump, and to gestures."""
 
 import math
 from typing import Final
 
 import numpy as np
 
-from avatar.easing import lerp, smoothing_factor, smoothstep
+from avatar.behaviour.script import Gesture
+from avatar.easing import lerp, smoothing_factor
+from avatar.rig.geometry import euler_matrix
 from avatar.rig.pose import ArmPose, UpperBody, arm_poses
 from perception.hand_model import WRIST
-from perception.names import Side
+from perception.names import EventKind, HandGesture, Side
 from perception.reading import Face, Hand, Reading, Triple
 
 # In seconds.
@@ -23,6 +25,21 @@ MAX_INTERPOLATION: Final = 0.125
 # Metres and radians a second. A hand that seems to go faster was misread, or is another hand.
 _MAX_SPEED, _MAX_TURN = 4.0, 25.0
 _STILL: Final = (0.0, 0.0, 0.0)
+_LOWERED: Final = -0.45
+"""Metres above the eyes. A wrist that is lower hangs, or lies on a desk."""
+
+
+def shown_gestures(reading: Reading, face: Face) -> dict[Side, Gesture]:
+    """What a person's raised hands show. A wave is there in one reading, and a shape while held."""
+    shown = {
+        hand.side: Gesture(hand.gesture)
+        for hand in reading.hands
+        if hand.face == face.id
+        and hand.gesture is not HandGesture.NONE
+        and euler_matrix(*face.head[:3])[1] @ hand.position > _LOWERED
+    }
+    waves = (each for each in reading.events if each.kind is EventKind.WAVE)
+    return shown | {each.side: Gesture.WAVE for each in waves if each.side and each.face == face.id}
 
 
 class ArmAnimator:
@@ -145,4 +162,4 @@ class _Arm:
             if self._level <= 0:
                 self._pose, self._level, self._remaining = None, 0.0, 0.0
                 return None
-        return self._pose._replace(weight=smoothstep(self._level))
+        return self._pose._replace(weight=self._level)

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Final, NamedTuple
 
+from avatar.behaviour.acting import GesturePlayer
 from avatar.behaviour.procedural import breath, idle_pose
 from avatar.behaviour.script import SpeechLine
 from avatar.easing import DROPOUT_HOLD, smoothstep
@@ -30,8 +31,9 @@ class PoseTarget(NamedTuple):
 class Behaviour(ABC):
     """Readings in, poses out. `line` is what the latest update wants said, if anything.
 
-    A subclass implements `_target`, and has a row in `avatar.behaviour.BEHAVIOURS`. One that
-    moves the arms implements `_upper_body` too. Both are given the reading's mirror image.
+    A subclass implements `_target`, and has a row in `avatar.behaviour.BEHAVIOURS`. It is given
+    each reading's mirror image. The arms act what it plays on `_hands`, unless it overrides
+    `_upper_body`.
     """
 
     def __init__(self) -> None:
@@ -42,6 +44,7 @@ class Behaviour(ABC):
         self._pose = self._fade_from = Pose()
         self._fade_age, self._fade_length = DROPOUT_HOLD, _BLEND_IN
         self._body_from, self._body_age = UpperBody(), math.inf
+        self._hands = GesturePlayer()
         self._reading: Reading | None = None
         self._mirrored: Reading | None = None
 
@@ -90,4 +93,4 @@ class Behaviour(ABC):
 
     def _upper_body(self, reading: Reading | None, elapsed: float) -> UpperBody:
         """The arms and chest. They have no part in the face's fades, and so outlast a dropout."""
-        return UpperBody()
+        return self._hands.update(elapsed if math.isfinite(elapsed) else 0.0)

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Final
 
+from avatar.behaviour.arms import shown_gestures
 from avatar.behaviour.base import Behaviour, PoseTarget
 from avatar.behaviour.expressions import EmotionSmoother
 from avatar.behaviour.procedural import HeadAngles, emotion_pose, gesture_angles
-from avatar.behaviour.script import TAUGHT_PREFIX, CompanionRule, Gesture
+from avatar.behaviour.script import HAND_TRIGGERS, TAUGHT_PREFIX, CompanionRule, Gesture
 from avatar.easing import lerp, smoothing_factor
-from perception.names import Emotion, EventKind
+from perception.names import Emotion, EventKind, Side
 from perception.reading import Face, Gaze, Reading
 
 ENTER_DEBOUNCE: Final = 0.4
@@ -22,6 +23,8 @@ _EMOTION_TIME_CONSTANT: Final = 0.22
 _BEARING_TIME_CONSTANT: Final = 0.3
 # However soon the person's emotion changes, a response gets this many seconds to be seen.
 _MIN_RESPONSE_SECONDS: Final = 1.2
+_HAND_PREFIX: Final = "hand:"
+"""Keeps a gesture's rule apart from that of an expression which was taught under its name."""
 _MAX_BEARING: Final = 35.0
 _HEAD_SHARE: Final = 0.55
 # On a flat screen, eyes that look straight out meet the viewer's from anywhere in the room.
@@ -32,11 +35,12 @@ class CompanionBehaviour(Behaviour):
     """Keeps eye contact with the main face, and responds to it by the rules.
 
     It goes by the state in each reading and not by events, since a window may skip readings.
+    A hand's gesture is answered with the hand that a mirror would show.
     """
 
     def __init__(self, rules: Iterable[CompanionRule]) -> None:
         super().__init__()
-        self._rules = {rule.when.removeprefix(TAUGHT_PREFIX): rule for rule in rules}
+        self._rules = {_trigger_of(rule): rule for rule in rules}
         self._emotions = EmotionSmoother(_EMOTION_TIME_CONSTANT)
         self._bearing = Gaze(0.0, 0.0)
         self._present = False
@@ -46,11 +50,17 @@ class CompanionBehaviour(Behaviour):
         self._responded_at: dict[str, float] = {}
         self._responses: Counter[str] = Counter()
         self._gestures: list[tuple[Gesture, float]] = []
+        self._shown: dict[Side, Gesture] = {}
 
     def _target(self, reading: Reading | None, elapsed: float) -> PoseTarget | None:
         face = reading.faces[0] if reading and reading.faces else None
         if trigger := self._next_trigger(face, elapsed):
-            self._respond(trigger)
+            self._respond(trigger, Side.RIGHT)
+        before, self._shown = self._shown, shown_gestures(reading, face) if reading and face else {}
+        for side, gesture in self._shown.items():
+            # A hand that has waved is still open, which is nothing new.
+            if before.get(side) not in (gesture, Gesture.WAVE):
+                self._respond(_HAND_PREFIX + gesture, side)
         rule = self._active_rule()
         shown = (rule.show, rule.strength) if rule else (Emotion.NEUTRAL, 1.0)
         levels = self._emotions.update(*shown, elapsed)
@@ -77,7 +87,7 @@ class CompanionBehaviour(Behaviour):
             return face.emotion
         return None
 
-    def _respond(self, trigger: str) -> None:
+    def _respond(self, trigger: str, side: Side) -> None:
         if not (rule := self._rules.get(trigger)):
             return
         self._trigger, self._triggered_at = trigger, self._clock
@@ -85,6 +95,7 @@ class CompanionBehaviour(Behaviour):
             return
         self._responded_at[trigger] = self._clock
         self._gestures.append((rule.gesture, self._clock))
+        self._hands.play(rule.gesture, side)
         if lines := rule.lines:
             self.line = lines[self._responses[trigger] % len(lines)]
         self._responses[trigger] += 1
@@ -108,3 +119,8 @@ class CompanionBehaviour(Behaviour):
         self._gestures = [each for each, angles in gestures.items() if angles]
         facing = HeadAngles(*(angle * _HEAD_SHARE for angle in self._bearing))
         return HeadAngles(*map(sum, zip(facing, *filter(None, gestures.values()), strict=True)))
+
+
+def _trigger_of(rule: CompanionRule) -> str:
+    when = rule.when
+    return _HAND_PREFIX + when if when in HAND_TRIGGERS else when.removeprefix(TAUGHT_PREFIX)

@@ -3,6 +3,7 @@
 Neither has any text of its own: it all comes from the scene.
 """
 
+import logging
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -14,12 +15,14 @@ from avatar.behaviour.base import Behaviour, PoseTarget
 from avatar.behaviour.crowd import Player
 from avatar.behaviour.procedural import emotion_pose
 from avatar.behaviour.rounds import Round, create_round
-from avatar.behaviour.script import AttractLoop, GameScript
+from avatar.behaviour.script import HAND_TRIGGERS, AttractLoop, GameScript, Gesture
 from avatar.behaviour.sounds import Jingle
 from avatar.rig.pose import Pose
 from avatar.scoreboard import Scoreboard
-from perception.names import EXPRESSIVE, Emotion
+from perception.names import EXPRESSIVE, Emotion, Side
 from perception.reading import Reading
+
+log = logging.getLogger(__name__)
 
 _POINTS: Final = 100
 _REACTION: Final = 1.0
@@ -91,13 +94,16 @@ class Attempt:
 
 
 class _Host(Behaviour):
-    """Blends from each pose that it is told to `show` to the next."""
+    """Blends from each pose that it is told to `show` to the next, and holds the `gesture`."""
 
     def __init__(self) -> None:
         super().__init__()
         self.show: PoseTarget | None = None
+        self.gesture = Gesture.NONE
 
     def _target(self, reading: Reading | None, elapsed: float) -> PoseTarget | None:
+        # The board is on its left.
+        self._hands.hold(self.gesture, Side.RIGHT)
         return self.show
 
 
@@ -106,7 +112,8 @@ class Game:
 
     A face earns half its points for being made, and half for the time that was left. An `automatic`
     game starts whenever someone is there, and afresh for each team. Any other is played once for
-    each `toggle`, and waits for players who have looked away.
+    each `toggle`, and waits for players who have looked away. It leaves out the rounds for hands
+    unless it `has_hands`: they are followed, and the host can show them.
     """
 
     _asked: Round
@@ -114,7 +121,9 @@ class Game:
     def __init__(
         self, script: GameScript, rounds: Sequence[str], rng: random.Random, *, automatic: bool
     ) -> None:
-        self._script, self._rounds, self._rng = script, list(rounds), rng
+        self.has_hands = False
+        self._script, self._offered, self._rng = script, list(rounds), rng
+        self._rounds = self._offered
         self._automatic, self._host = automatic, _Host()
         self._team: set[int] = set()
         self._points: list[int] = []
@@ -143,6 +152,7 @@ class Game:
         elif self._age >= _DURATIONS[self._state]:
             self._advance()
         self._host.show = self._demonstration()
+        self._host.gesture = self._asked.gesture if self._state is _State.ASKING else Gesture.NONE
         jingle, self._jingle = self._jingle, None
         faces = tuple(self._made) if self._state is _State.RESULT else ()
         return GameFrame(self._host.update(None, self._clock), self._board(), jingle, faces)
@@ -167,8 +177,11 @@ class Game:
         elif self._state is _State.JOINING:
             self._points, self._made, self._nearest = [], [], {}
             if self._script.shuffle:
-                self._rng.shuffle(self._rounds)
-            self._enter(_State.WELCOME, Jingle.START)
+                self._rng.shuffle(self._offered)
+            self._rounds = [r for r in self._offered if self.has_hands or r not in HAND_TRIGGERS]
+            if not self._rounds:
+                log.warning("the game's rounds all need --hands, and a host that has fingers")
+            self._enter(_State.WELCOME if self._rounds else _State.IDLE, Jingle.START)
         elif len(self._points) < len(self._rounds):
             self._attempts, self._asked = {}, create_round(self._round)
             self._enter(_State.ASKING, Jingle.ASK)

@@ -1,4 +1,4 @@
-"""The behaviour that knows only the emotion codes.
+"""The behaviour that knows only the codes of emotions and gestures.
 
 After Hupont, Cerezo and Baldassarri (2008), where the recogniser tells the character's engine
 nothing but a code, and only when it changes.
@@ -6,9 +6,11 @@ nothing but a code, and only when it changes.
 
 from typing import Final
 
+from avatar.behaviour.arms import shown_gestures
 from avatar.behaviour.base import Behaviour, PoseTarget
 from avatar.behaviour.expressions import EmotionSmoother
 from avatar.behaviour.procedural import emotion_pose
+from avatar.behaviour.script import Gesture
 from perception.names import Emotion
 from perception.reading import Reading
 
@@ -16,7 +18,7 @@ _TIME_CONSTANT: Final = 0.16
 
 
 class MimicBehaviour(Behaviour):
-    """Plays the main face's debounced emotion at full strength, and copies nothing else."""
+    """Acts the main person's debounced emotion and gestures in full, and copies nothing else."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -24,5 +26,8 @@ class MimicBehaviour(Behaviour):
 
     def _target(self, reading: Reading | None, elapsed: float) -> PoseTarget | None:
         emotion = reading.faces[0].emotion if reading and reading.faces else None
+        if reading and reading.faces:
+            for side, gesture in shown_gestures(reading, reading.faces[0]).items():
+                (self._hands.play if gesture is Gesture.WAVE else self._hands.hold)(gesture, side)
         levels = self._emotions.update(emotion or Emotion.NEUTRAL, 1.0, elapsed)
         return PoseTarget(0, emotion_pose(levels, self._clock)) if emotion else None

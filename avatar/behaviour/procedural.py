@@ -128,12 +128,15 @@ _GESTURES: Final = {
     Gesture.SHAKE: (HeadAngles(yaw=11), 1.6, 2),
     Gesture.TILT: (HeadAngles(pitch=2, roll=-12), 3.2, 0),
     Gesture.BOW: (HeadAngles(pitch=15), 1.8, 0),
+    Gesture.WAVE: (HeadAngles(yaw=2, roll=6), 2.6, 2),
 }
+# With a hand's other gestures goes a nod, which is the whole answer of a character with no arms.
+_WITH_HAND: Final = (HeadAngles(pitch=8), 1.2, 1)
 
 
 def gesture_angles(gesture: Gesture, age: float) -> HeadAngles | None:
     """The head's rotation `age` seconds into the gesture, or None once it is over."""
-    amplitude, length, cycles = _GESTURES[gesture]
+    amplitude, length, cycles = _GESTURES.get(gesture, _WITH_HAND)
     if age >= length:
         return None
     share = math.sin(math.pi * age / length) ** 2

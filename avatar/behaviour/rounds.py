@@ -7,12 +7,13 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from pkgutil import resolve_name
-from typing import ClassVar, Final
+from typing import Final
 
 import numpy as np
 
+from avatar.behaviour.arms import shown_gestures
 from avatar.behaviour.procedural import HeadAngles, emotion_pose
-from avatar.behaviour.script import ROUNDS
+from avatar.behaviour.script import ROUNDS, Gesture
 from avatar.easing import smoothstep
 from avatar.rig.pose import Pose, both_sides
 from perception.events import HeadGestureDetector
@@ -30,9 +31,13 @@ _NODS_A_SECOND: Final = 1.7
 
 
 class Round(ABC):
-    """Judges one player in one round of the kind `name`, which must be shown for `hold` seconds."""
+    """Judges one player in one round of the kind `name`, which must be shown for `hold` seconds.
 
-    hold: ClassVar[float] = 0.5
+    The host makes the `gesture` for as long as the round lasts.
+    """
+
+    hold = 0.5
+    gesture = Gesture.NONE
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -123,3 +128,18 @@ class NodRound(Round):
     def demonstration(self, seconds: float) -> Pose:
         pitch = 3 + 11 * math.sin(math.tau * _NODS_A_SECOND * seconds)
         return emotion_pose({Emotion.JOY: 0.25}, seconds, HeadAngles(pitch=pitch))
+
+
+class HandRound(Round):
+    """A wave, or a shape, with either raised hand. Perception has settled the shape already."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.gesture = Gesture(name)
+        self.hold = 0.0 if self.gesture is Gesture.WAVE else 0.3
+
+    def strength(self, reading: Reading, elapsed: float) -> float:
+        return float(self.gesture in shown_gestures(reading, reading.faces[0]).values())
+
+    def demonstration(self, seconds: float) -> Pose:
+        return emotion_pose({Emotion.JOY: 0.5}, seconds, HeadAngles(yaw=-4, roll=3))

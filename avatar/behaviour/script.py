@@ -8,9 +8,18 @@ from typing import TYPE_CHECKING, Annotated, Final, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from perception.names import Emotion, EventKind
+from perception.names import Emotion, EventKind, HandGesture
 
-TRIGGERS: Final = (EventKind.ENTER.value, EventKind.LEAVE.value, *(each.value for each in Emotion))
+HAND_TRIGGERS: Final = (
+    EventKind.WAVE.value,
+    *(each.value for each in HandGesture if each is not HandGesture.NONE),
+)
+TRIGGERS: Final = (
+    EventKind.ENTER.value,
+    EventKind.LEAVE.value,
+    *(each.value for each in Emotion),
+    *HAND_TRIGGERS,
+)
 TAUGHT_PREFIX: Final = "taught:"
 """Marks a person's own expression, so that a misspelt emotion is not taken for one."""
 
@@ -28,13 +37,20 @@ class SpeechLine(NamedTuple):
 
 
 class Gesture(StrEnum):
-    """A movement of the head, which begins and ends at rest, with the head where it was."""
+    """A movement of the head, or of a hand with the head, which begins and ends at rest."""
 
     NONE = "none"
     NOD = "nod"
     SHAKE = "shake"
     TILT = "tilt"
     BOW = "bow"
+    WAVE = "wave"
+    OPEN = "open"
+    FIST = "fist"
+    POINT = "point"
+    VICTORY = "victory"
+    THUMBS_UP = "thumbs_up"
+    OK = "ok"
 
 
 class CompanionRule(Struct, frozen=True):
@@ -65,7 +81,10 @@ class CompanionRule(Struct, frozen=True):
 
 
 class AttractLoop(Struct, frozen=True):
-    """With nobody there, the character shows an emotion and a line, each for `seconds`."""
+    """With nobody there, the character shows an emotion and a line, each for `seconds`.
+
+    If hands are followed, it waves with the first emotion.
+    """
 
     lines: tuple[_Text, ...] = ()
     seconds: _GameSeconds = 4.0
@@ -85,6 +104,7 @@ ROUNDS: Final = {
     "wink": RoundSpec(f"{_ROUNDS}:WinkRound"),
     "tongue": RoundSpec(f"{_ROUNDS}:TongueRound", blind=("blobs", "wireframe")),
     "nod": RoundSpec(f"{_ROUNDS}:NodRound"),
+    **dict.fromkeys(HAND_TRIGGERS, RoundSpec(f"{_ROUNDS}:HandRound", blind=())),
 }
 """The kinds of round, by their keys in `[game.faces]`."""
 

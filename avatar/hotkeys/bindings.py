@@ -8,7 +8,7 @@ from typing import Annotated, Final
 
 from msgspec import Meta, Struct
 
-from avatar.behaviour.script import TAUGHT_PREFIX
+from avatar.behaviour.script import HAND_TRIGGERS, TAUGHT_PREFIX
 from avatar.errors import MienError, folded, not_one_of
 from avatar.hotkeys.keys import ALT_GR, GUARD, Chord, parse_chord
 from perception.names import EXPRESSIVE, Emotion
@@ -26,8 +26,9 @@ RESERVED: Final = frozenset(map(parse_chord, _PLAIN_KEYS + _CTRL_KEYS))
 class Hotkey(Struct, frozen=True, omit_defaults=True):
     """Shows emotions, or the avatar's own expressions, at `strength`, after `fade` seconds.
 
-    Its `key`, or the person's making the expression `when`, toggles it, or with `hold` keeps it on
-    for as long as that lasts. Of the hotkeys in one `group`, only one shows at a time.
+    Its `key`, or the person's making the expression or gesture `when`, toggles it, or with `hold`
+    keeps it on for as long as that lasts. Of the hotkeys in one `group`, only one shows at a
+    time.
     """
 
     show: str | tuple[str, ...]
@@ -54,6 +55,11 @@ class Hotkey(Struct, frozen=True, omit_defaults=True):
     def trigger(self) -> str:
         """`when`, as a face's emotion is once `folded`."""
         return "_".join(folded(self.when).removeprefix(TAUGHT_PREFIX).split())
+
+    @property
+    def by_hand(self) -> bool:
+        """Whether `when` is a hand's gesture."""
+        return self.trigger in HAND_TRIGGERS and not folded(self.when).startswith(TAUGHT_PREFIX)
 
 
 DEFAULT_HOTKEYS: Final = tuple(Hotkey(each.value, str(each.code)) for each in EXPRESSIVE)
@@ -113,5 +119,6 @@ def check_hotkeys(hotkeys: Sequence[Hotkey], clear: str | int, *, guard: bool) -
         if labelled.setdefault(hotkey.label, hotkey).expressions != hotkey.expressions:
             raise MienError(f"{place}.name: an earlier hotkey is called {hotkey.label!r}")
         taught = folded(hotkey.when).startswith(TAUGHT_PREFIX) and hotkey.trigger
-        if hotkey.when and not taught and hotkey.trigger not in EMOTIONS:
-            raise not_one_of(f"{place}.when", hotkey.when, [*EMOTIONS, f"{TAUGHT_PREFIX}NAME"])
+        if hotkey.when and not (taught or hotkey.by_hand) and hotkey.trigger not in EMOTIONS:
+            known = [*EMOTIONS, *HAND_TRIGGERS, f"{TAUGHT_PREFIX}NAME"]
+            raise not_one_of(f"{place}.when", hotkey.when, known)

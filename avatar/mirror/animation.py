@@ -2,26 +2,33 @@
 
 import logging
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Final, NamedTuple
 
 from avatar.behaviour import create_behaviour
+from avatar.behaviour.acting import GesturePlayer
 from avatar.behaviour.base import Behaviour
 from avatar.behaviour.crowd import Casting, CrowdController, Player
 from avatar.behaviour.game import Game, GameFrame, attract_step
 from avatar.behaviour.layout import MAX_HEIGHT, Screen, arrange, head_area
 from avatar.behaviour.procedural import EmotionOverride
-from avatar.behaviour.script import ROUNDS, CompanionRule, GameScript, SpeechLine
+from avatar.behaviour.script import (
+    ROUNDS,
+    CompanionRule,
+    GameScript,
+    Gesture,
+    SpeechLine,
+)
 from avatar.behaviour.sounds import Jingle
 from avatar.mirror.plan import has_guest
-from avatar.rig.pose import CharacterInstance, Placement, Pose
+from avatar.rig.pose import CharacterInstance, Placement, Pose, layered_arms
 from avatar.scene.editing import changed, differ
 from avatar.scene.loading import load_scene
 from avatar.scene.schema import Scene
 from avatar.scoreboard import Scoreboard, board_layout, result_box
-from perception.names import MOST_FACES, Emotion
+from perception.names import EXPRESSIVE, MOST_FACES, Emotion, Side
 from perception.reading import Box, Reading
 
 log = logging.getLogger(__name__)
@@ -79,13 +86,19 @@ class AnimationFrame(NamedTuple):
 class SceneAnimator:
     """The people's characters, and a host beside the board while the game is `playing`.
 
-    `loaded` is how many of the scene's characters can be drawn, if not yet all.
+    `loaded` is how many of the scene's characters can be drawn, if not yet all. `has_hands` says
+    whether the one at an index can show a gesture, and `follows_hands` whether readings have any.
     """
 
     def __init__(
-        self, scene: Scene, loaded: int | None = None, rng: random.Random | None = None
+        self,
+        scene: Scene,
+        loaded: int | None = None,
+        rng: random.Random | None = None,
+        has_hands: Callable[[int], bool] = lambda _: True,
     ) -> None:
-        self.playing = False
+        self.playing, self.follows_hands = False, bool(scene.tracking.hands)
+        self._has_hands, self._beckoning = has_hands, GesturePlayer()
         self._scene, self._rng = scene, rng or random.Random()
         self._loaded = loaded or len(scene.characters)
         self._crowd = CrowdController(partial(behaviour_of, scene), self._casting())
@@ -126,6 +139,8 @@ class SceneAnimator:
         headline, prompted = "", None
         if scene.attract and self._empty_for >= _EMPTY_AFTER and not self.playing:
             headline, prompted = attract_step(scene.attract, self._empty_for - _EMPTY_AFTER)
+        if prompted is EXPRESSIVE[0] and self.follows_hands:
+            self._beckoning.hold(Gesture.WAVE, Side.RIGHT)
         self._forced.update(forced, elapsed)
         self._prompted.update(prompted, elapsed)
 
@@ -140,6 +155,11 @@ class SceneAnimator:
                 reading, seconds, elapsed, screen, framing, portrait=not hosted
             )
         ]
+        if beckoning := self._beckoning.update(elapsed).arms:
+            pose = instances[0].pose
+            instances[0] = instances[0]._replace(
+                pose=replace(pose, arms=layered_arms(beckoning, pose.arms))
+            )
         game = self._game.update(crowd.players, elapsed) if self._game else None
         self.playing = game is not None
         if game or hosted:
@@ -189,6 +209,8 @@ class SceneAnimator:
             # With a cast, the scene names its host. Otherwise it is one that no player has, if any.
             spare = {*range(self._loaded)} - {each.character for each in players}
             host = host._replace(character=0 if self._scene.cast else min(spare, default=0))
+            if self._game:
+                self._game.has_hands = self.follows_hands and self._has_hands(host.character)
         change = elapsed / _HOST_FADE if game and game.board else -elapsed / _HOST_FADE
         self._host = host._replace(
             pose=game.host if game else host.pose,

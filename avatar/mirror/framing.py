@@ -5,7 +5,7 @@ from typing import Final, NamedTuple
 
 import pygame
 
-from avatar.scene.schema import MAX_OFFSET, MAX_ZOOM, MIN_ZOOM, Framing
+from avatar.scene.schema import MAX_OFFSET, MAX_ZOOM, MIN_ZOOM
 from avatar.scene.store import SceneStore
 
 FRAMING_KEYS: Final = (
@@ -74,7 +74,7 @@ class FramingControl:
             self._held = _HeldKey(event.key, step, seconds + _REPEAT_DELAY)
             self._take(step)
         elif event.unicode == "0" or event.key == pygame.K_0:
-            self._store.change(framing=Framing())
+            self._request(1.0, 0.0, 0.0)
 
     def handle_release(self, event: pygame.event.Event) -> None:
         """End a drag or a key's repeats. It must see every event, whatever else takes it."""
@@ -98,6 +98,5 @@ class FramingControl:
 
     def _request(self, zoom: float, *offset: float) -> None:
         right, up = (round(min(MAX_OFFSET, max(-MAX_OFFSET, each)), 4) for each in offset)
-        self._store.change(
-            framing=Framing(round(min(MAX_ZOOM, max(MIN_ZOOM, zoom)), 4), (right, up))
-        )
+        zoom = round(min(MAX_ZOOM, max(MIN_ZOOM, zoom)), 4)
+        self._store.change(framing={"zoom": zoom, "offset": (right, up)})

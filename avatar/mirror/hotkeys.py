@@ -1,10 +1,12 @@
-"""A running mirror's hotkeys: the scene's bindings, fired by keys and by the person's face."""
+"""A running mirror's hotkeys: the scene's bindings, fired by keys, a face or a hand."""
 
 import logging
 from collections.abc import Callable
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from avatar.behaviour.arms import shown_gestures
+from avatar.behaviour.script import Gesture
 from avatar.easing import DROPOUT_HOLD
 from avatar.errors import MienError, folded, suggest
 from avatar.hotkeys.bindings import DEFAULT_HOTKEYS, EMOTIONS, Hotkey, Keymap
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _MAX_LISTED = 6
+_WAVE_HOLD = 2.0
+"""Seconds for which a wave, which is an event, counts as being made."""
 
 
 class HotkeyControl:
@@ -46,6 +50,7 @@ class HotkeyControl:
         self._strokes: list[Keystroke] = []
         self._focused, self._watched = False, set[str]()
         self._face, self._face_seen = "", 0.0
+        self._gestures: dict[Gesture, float] = {}
         self._reported: set[str] = set()
         self._configure()
 
@@ -76,7 +81,7 @@ class HotkeyControl:
         ]
 
     def update(self, reading: Reading | None) -> None:
-        """Follow the scene, the system's keys, and the main face of any new reading."""
+        """Follow the scene, the system's keys, and the main person of any new reading."""
         if self._store.scene.hotkeys is not self._settings:
             self._configure()
         # They wait for the next call, by when a window will have said whether it had the focus.
@@ -84,6 +89,7 @@ class HotkeyControl:
         self._strokes = self._poll_keyboard()
         if reading:
             self._follow_face(reading)
+            self._follow_hands(reading)
 
     def press(self, chord: Chord, *, on_air: bool) -> bool:
         """Take a press in a window, which may be a clean output's. False if it is no hotkey's."""
@@ -127,7 +133,8 @@ class HotkeyControl:
     def _configure(self) -> None:
         self._settings = settings = self._store.scene.hotkeys
         self._keymap = Keymap(settings.bindings, settings.clear, guard=settings.guard)
-        self._triggered = [each for each in settings.bindings if each.when]
+        self._triggered = [each for each in settings.bindings if each.when and not each.by_hand]
+        self._by_hand = [each for each in settings.bindings if each.by_hand]
         self._check_names = self._check_taught = True
         self._state.rebind(settings.bindings)
         watched = {chord.key for chord in self._keymap.outside} if settings.system_wide else set()
@@ -187,6 +194,21 @@ class HotkeyControl:
         for hotkey in self._triggered:
             if hotkey.trigger == face:
                 self._state.press(hotkey, ("face", hotkey.label))
+
+    def _follow_hands(self, reading: Reading) -> None:
+        """A gesture lasts through a dropout, so that one showing never toggles twice."""
+        shown = shown_gestures(reading, reading.faces[0]).values() if reading.faces else ()
+        before, now = self._gestures, reading.time
+        self._gestures = {
+            gesture: seen
+            for gesture, seen in (before | dict.fromkeys(shown, now)).items()
+            if abs(now - seen) < (_WAVE_HOLD if gesture is Gesture.WAVE else DROPOUT_HOLD)
+        }
+        for gesture in before.keys() - self._gestures:
+            self._state.release(f"hand {gesture}")
+        for hotkey in self._by_hand:
+            if hotkey.trigger in self._gestures and hotkey.trigger not in before:
+                self._state.press(hotkey, (f"hand {hotkey.trigger}", hotkey.label))
 
     def _report_lacking(self) -> None:
         self._check_names = False

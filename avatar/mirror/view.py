@@ -60,6 +60,7 @@ class MirrorView(View):
         self._load_characters(scene, reading)
         above = board_layout(self.canvas.size).top if self._animator.playing else None
         screen = self._screen(scene, above, seconds)
+        self._animator.follows_hands = self._state.reader.follows_hands
         frame = self._animator.update(reading, self._state.overrides.emotion, seconds, screen)
         self._instances = self._perform(frame, seconds)
         self._characters.stage.draw(self._instances, self.canvas, seconds)

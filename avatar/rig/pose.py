@@ -101,6 +101,16 @@ def blend_arms(
     return rising | {side: arm.towards(end.get(side), share) for side, arm in start.items()}
 
 
+def layered_arms(
+    under: Mapping[Side, ArmPose], over: Mapping[Side, ArmPose]
+) -> dict[Side, ArmPose]:
+    """Each arm of `over` takes the place of that in `under`, as far as its weight says."""
+    return {**under} | {
+        side: under[side].towards(arm._replace(weight=1.0), arm.weight) if side in under else arm
+        for side, arm in over.items()
+    }
+
+
 class UpperBody(NamedTuple):
     """A pose's `arms` and `chest`. The default is rest."""
 

@@ -7,7 +7,7 @@ import pytest
 
 from avatar.behaviour.layout import Screen, head_area
 from avatar.behaviour.rounds import create_round
-from avatar.behaviour.script import ROUNDS, GameScript
+from avatar.behaviour.script import HAND_TRIGGERS, ROUNDS, GameScript
 from avatar.behaviour.sounds import Jingle, synthesise
 from avatar.mirror.animation import SceneAnimator
 from avatar.rig.pose import both_sides
@@ -20,7 +20,7 @@ from readings import a_face, a_reading
 
 STEP = 0.05
 MUSEUM, SCREEN = load_scene("installation"), Screen((540, 960))
-SCRIPT = MUSEUM.game
+SCRIPT, FACES = MUSEUM.game, {*EXPRESSIVE, "wink", "tongue", "nod"}
 
 
 def resting(id, pitch=0.0, **shapes):
@@ -70,9 +70,9 @@ def played():
 
 
 def test_copying_the_host_wins_every_kind_of_round_for_the_team(played):
-    assert {*SCRIPT.faces} == {*EXPRESSIVE, "wink", "tongue", "nod"} == {*ROUNDS} - {"neutral"}
+    assert {*SCRIPT.faces} == {*FACES, *HAND_TRIGGERS} == {*ROUNDS} - {"neutral"}
     board = played.frames[-1].picture.board
-    assert dict(board.marks) == {name: name != "fear" for name in SCRIPT.faces}
+    assert dict(board.marks) == {name: name != "fear" for name in FACES}
     answers = [
         (SCRIPT.faces[name], SCRIPT.hit if won else SCRIPT.miss) for name, won in board.marks
     ]
