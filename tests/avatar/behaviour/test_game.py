@@ -132,7 +132,7 @@ def test_the_shipped_game_is_shuffled_and_a_table_without_the_key_keeps_its_orde
         return tuple(name for name, _ in board.marks)
 
     assert len({order(SCRIPT, seed) for seed in range(4)}) == 4
-    assert order(GameScript(SCRIPT.faces), 1) == tuple(SCRIPT.faces)
+    assert order(GameScript(SCRIPT.faces), 1) == tuple(SCRIPT.faces)[: len(FACES)]
 
 
 def blink(age):

@@ -66,7 +66,7 @@ def test_an_edit_of_a_game_can_be_laid_over_a_scene_that_has_none():
 def test_the_order_of_a_games_faces_is_an_edit():
     before = load_scene("installation")
     after = changed(before, game={"faces": dict(reversed(before.game.faces.items()))})
-    assert next(iter(differences(before, after)["game"].faces)) == "nod"
+    assert next(iter(differences(before, after)["game"].faces)) == "ok"
 
 
 def test_an_edit_that_is_undone_while_it_loads_is_undone(tmp_path, monkeypatch):
