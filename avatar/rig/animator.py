@@ -2,22 +2,19 @@
 
 import copy
 from collections.abc import Mapping
-from typing import Final, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from avatar.rig.body import BodyRetargeter
 from avatar.rig.character import Character
 from avatar.rig.expressions import BLINKS, MaterialBind
-from avatar.rig.geometry import euler_matrix
 from avatar.rig.pose import VOWELS, Pose
 from avatar.rig.retargeting import FaceRetargeter
-from avatar.rig.spine import LEAN_RADIUS, head_scale, lean_rotation, spine_rotations
+from avatar.rig.spine import root_matrix
 from avatar.rig.springs import SpringSimulation
 from perception.names import BLENDSHAPES
 from perception.reading import Floats
-
-# In metres, for a head of human size.
-_BREATH_RISE: Final = 0.003
 
 
 class RigState(NamedTuple):
@@ -33,6 +30,7 @@ class Animator:
 
     def __init__(self, character: Character) -> None:
         self._face = FaceRetargeter(character)
+        self.body = BodyRetargeter(character)
         self._character = character
         self._springs = _springs(character)
         # Every node's weights lie in one array, so that a control is a row of a matrix.
@@ -63,7 +61,9 @@ class Animator:
 
     def evaluate(self, pose: Pose, seconds: float | None = None) -> RigState:
         """The character at `seconds`. With no time it is a still, and its springs are at rest."""
-        world = _world_matrices(self._character, pose, self._face.bone_rotations(pose))
+        character = self._character
+        rotations = self.body.rotations(pose) | self._face.bone_rotations(pose)
+        world = root_matrix(character, pose) @ character.skeleton.world_matrices(rotations)
         if self._springs and seconds is not None:
             world = self._springs.update(world, seconds)
         offsets = [0.0] * len(self._defaults)
@@ -82,25 +82,3 @@ class Animator:
 def _springs(character: Character) -> SpringSimulation | None:
     joints = character.spring_joints
     return SpringSimulation(joints, character.skeleton) if joints else None
-
-
-def _world_matrices(character: Character, pose: Pose, face: Mapping[str, Floats]) -> Floats:
-    """Every node's world matrix, given the rotations of the `face` bones.
-
-    A model with no head bone rotates as a whole about the centre of its head, and slides. One with
-    no spine bone, such as a bust, leans as a whole about where its waist would be.
-    """
-    bones = character.skeleton.bones
-    centre, scale = character.head_bounds.mean(axis=0), head_scale(character)
-    x, y, z = pose.offset
-    y += _BREATH_RISE * pose.breath
-    root, rotations = np.eye(4, dtype=np.float32), {}
-    if "head" in bones:
-        rotations, x, z = spine_rotations(bones, pose), 0.0, 0.0
-        centre[1] -= LEAN_RADIUS * scale
-        if "spine" not in bones:
-            root[:3, :3] = lean_rotation(pose)
-    else:
-        root[:3, :3] = euler_matrix(pose.yaw, pose.pitch, pose.roll)
-    root[:3, 3] = np.multiply((x, y, z), scale) + centre - root[:3, :3] @ centre
-    return np.asarray(root @ character.skeleton.world_matrices({**rotations, **face}))

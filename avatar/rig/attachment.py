@@ -1,5 +1,6 @@
 """Mending a rig so that the head turns whole: pivots, loose parts, and missing skinning."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -30,7 +31,8 @@ _JAW_SLOPE: Final = 0.5
 def join_copies(skeleton: Skeleton, names: Sequence[str]) -> Skeleton:
     """Make each bone carry its namesakes at the same place, as clothes bring their own armature."""
     size = np.ptp(skeleton.origins, axis=0).max()
-    for node in skeleton.bones.values():
+    counts = Counter(names)
+    for node in (each for each in skeleton.bones.values() if counts[names[each]] > 1):
         near = np.abs(skeleton.origins - skeleton.origins[node]).max(axis=1) < 0.01 * size
         near &= ~skeleton.subtree([node])
         near[skeleton.path_to(node)] = False

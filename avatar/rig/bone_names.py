@@ -7,11 +7,28 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import Final, NamedTuple
 
-BONES: Final = (
-    "head", "neck", "chest", "jaw", "leftEye", "rightEye",
-    "leftUpperArm", "leftLowerArm", "rightUpperArm", "rightLowerArm",
-)  # fmt: skip
-"""The bones that Mien moves, under their VRM names."""
+DIGITS: Final = (
+    ("ThumbMetacarpal", "ThumbProximal", "ThumbDistal"),
+    *(
+        (f"{finger}Proximal", f"{finger}Intermediate", f"{finger}Distal")
+        for finger in ("Index", "Middle", "Ring", "Little")
+    ),
+)
+"""Each digit's bones from the palm out, thumb first. These names take a side in front."""
+TWISTS: Final = {
+    limb: tuple(f"{limb}Twist{number}" for number in ("", 2, 3, 4))
+    for limb in ("UpperArm", "LowerArm")
+}
+"""The twist bones that each half of an arm may have. VRM has no names for these."""
+_LIMB: Final = ("Shoulder", "UpperArm", "LowerArm", "Hand")
+ARM_BONES: Final = tuple(
+    side + bone
+    for group in (_LIMB, *DIGITS, *TWISTS.values())
+    for side in ("left", "right")
+    for bone in group
+)
+BONES: Final = ("head", "neck", "chest", "jaw", "leftEye", "rightEye", *ARM_BONES)
+"""The bones that Mien moves, under their VRM 1.0 names."""
 
 _PATTERNS: Final = {
     "head": "head|kopf|tete|cabeza|cabeca|testa|golova|голова|atama|頭|头|头部|머리",
@@ -21,6 +38,17 @@ _PATTERNS: Final = {
     "Eye": "(face)?eye(ball)?|auge|oeil|ojo|olho|occhio|глаз|目|眼|눈",
     "UpperArm": "(up|upper)?arm|oberarm|bras|brazo|braco|braccio|腕|上臂",
     "LowerArm": "(fore|low|lower)arm|elbow|unterarm|avantbras|antebrazo|antebraco|ひじ|前臂",
+}
+# Within an arm, a part of a name is enough.
+_ARM_WORDS: Final = {
+    "twist": "twist|roll|捩",
+    "metacarpal": "metacarpal|palm",
+    "Thumb": "thumb|daumen|pouce|pulgar|親指|拇指",
+    "Index": "index|forefinger|pointer|zeige|indice|人差?し?指|食指",
+    "Middle": "mid|mittel|majeur|medio|中指",
+    "Ring": r"\bring|annulaire|anular|薬指|无名指",
+    "Little": "little|pink[yi]|small|klein|auriculaire|menique|小指",
+    "Hand": "hand|wrist|main|mano|手首|手腕",
 }
 _SIDES: Final = {
     "left": "l|lt|left|links|gauche|izq|izquierd[oa]|左",
@@ -54,6 +82,12 @@ def match_names(names: Sequence[str], joints: Collection[int]) -> Iterator[NameM
                 if (bone := side + match.lastgroup) in BONES:
                     yield NameMatch(bone, node, len(rest) - length)
                 break
+
+
+def arm_words(name: str) -> list[str]:
+    """What the name of a node within an arm speaks of: a twist, a metacarpal, a digit, the hand."""
+    text = " ".join(_words(name))
+    return [kind for kind, words in _ARM_WORDS.items() if re.search(words, text)]
 
 
 def _plain(text: str) -> str:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, Final
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -49,6 +50,47 @@ def shortest_arc(start: NDArray[Any], end: NDArray[Any]) -> NDArray[Any]:
     half = normalised(start + end + start @ _PERTURBATION)
     first = _IDENTITY - 2 * start[..., :, None] * start[..., None, :]
     return np.asarray(first - 2 * half[..., :, None] * (half[..., None, :] @ first))
+
+
+def rotation_about(vector: NDArray[Any]) -> NDArray[Any]:
+    """The 3x3 matrix of a rotation vector, whose length is the angle in radians."""
+    return cv2.Rodrigues(vector)[0]
+
+
+def partial_rotation(rotation: NDArray[Any], share: float) -> NDArray[Any]:
+    """A share of a 3x3 rotation, about the same axis."""
+    return rotation_about(cv2.Rodrigues(rotation)[0] * share)
+
+
+def length(vector: NDArray[Any]) -> float:
+    """The length of one vector. This and the next three are several times as fast as NumPy's."""
+    return math.hypot(*vector.tolist())
+
+
+def unit(vector: NDArray[Any]) -> NDArray[Any]:
+    """One vector scaled to unit length. A zero vector stays zero."""
+    return vector / (length(vector) or 1.0)
+
+
+def cross(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    """The cross product of one vector with another."""
+    (a, b, c), (x, y, z) = first.tolist(), second.tolist()
+    return np.array((b * z - c * y, c * x - a * z, a * y - b * x))
+
+
+def swing(start: NDArray[Any], end: NDArray[Any]) -> NDArray[Any]:
+    """The rotation vector of the shortest arc from one direction to another."""
+    (a, b, c), (x, y, z) = start.tolist(), end.tolist()
+    u, v, w = b * z - c * y, c * x - a * z, a * y - b * x
+    sine = math.hypot(u, v, w)
+    scale = sine and math.atan2(sine, a * x + b * y + c * z) / sine
+    return np.array((u * scale, v * scale, w * scale))
+
+
+def frame_along(y: NDArray[Any], x: NDArray[Any]) -> NDArray[Any]:
+    """The rotation whose Y axis is the unit vector `y`, and whose X axis is nearest to `x`."""
+    z = unit(cross(x, y))
+    return np.array((cross(y, z), y, z)).T
 
 
 def bounding_box(points: Floats | Sequence[Floats]) -> Floats:

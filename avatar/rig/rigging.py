@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from avatar.rig.arm_bones import ArmFinder
 from avatar.rig.attachment import add_head, add_pivots, attach_to_head, join_copies, straighten_neck
 from avatar.rig.bones import BoneFinder, is_lying
 from avatar.rig.character import Character
@@ -36,6 +37,8 @@ def rig(
     if declared := character.skeleton.bones:
         bones = _without_none({**declared, **chosen})
         _check_spine(character, bones, chosen)
+        finder = ArmFinder(character, names, joints, constrained)
+        bones = _without_none({**finder.twist_bones(bones), **bones, **chosen})
         skeleton = join_copies(character.skeleton.with_bones(bones), names)
         character = replace(character, skeleton=turned(skeleton, turn or 0))
         return _with_numbered_shapes(character)
@@ -69,6 +72,8 @@ def _infer(
     finder = BoneFinder(character.skeleton, surface, names, joints, features)
     bones, turn = _search(finder, chosen, turn)
     _check_spine(character, bones, chosen)
+    arms = ArmFinder(character, names, joints, constrained)
+    bones = _without_none({**arms.complete(bones), **chosen})
     skeleton = join_copies(character.skeleton.with_bones(bones), names)
     skeleton = turned(straighten_neck(skeleton, character.parts), turn)
     is_moved = not np.array_equal(skeleton.rest, character.skeleton.rest)

@@ -20,8 +20,11 @@ class Skeleton:
 
     `bones` gives the node of each bone that was found, under its VRM humanoid name. In the rest
     pose, `local` holds every node's matrix in its parent's space, `rest` its world matrix, and
-    `origins` its position in world space.
+    `origins` its position in world space. `roll_sources` are the nodes whose twist other nodes
+    take up, through constraints.
     """
+
+    roll_sources: frozenset[int] = frozenset()
 
     def __init__(self, parents: Sequence[int], local: Floats, bones: Mapping[str, int]) -> None:
         self.bones = dict(bones)
@@ -102,9 +105,10 @@ class Skeleton:
         the file orients its bones. It adds to the rotations of the bone's ancestors.
         """
         local = self.local.copy()
-        for bone, rotation in rotations.items():
-            node = self.bones[bone]
-            local[node, :3, :3] @= self._inverse_rest[node] @ rotation @ self.rest[node, :3, :3]
+        if rotations:
+            nodes = np.array([self.bones[bone] for bone in rotations])
+            turns = np.array(list(rotations.values()), np.float32)
+            local[nodes, :3, :3] @= self._inverse_rest[nodes] @ turns @ self.rest[nodes, :3, :3]
         return local
 
     def _propagate(self, matrices: Floats) -> Floats:

@@ -1,25 +1,23 @@
 """VRMC_node_constraint: roll, aim and rotation constraints on helper bones, as in sleeves.
 
-All are solved for the lowered arms. Only those that follow the spine or the face are solved again
-in each frame, since Mien moves no limb.
+All are solved for the lowered arms. In a frame, only those that follow a rotated bone are solved.
 """
 
 from collections.abc import Mapping
+from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Final, Literal, override
 
-import cv2
 import numpy as np
 from msgspec.structs import replace
 
-from avatar.rig.geometry import normalised, shortest_arc
+from avatar.rig.geometry import normalised, partial_rotation, shortest_arc
 from avatar.rig.gltf.document import GltfDocument
 from avatar.rig.gltf.schema import GltfError, GltfStruct, Number, extension, item_at, label
 from avatar.rig.skeleton import Skeleton
 from perception.reading import Floats
 
 _MAX_CONSTRAINTS: Final = 200
-_ANIMATED_BONES: Final = ("spine", "chest", "neck", "head", "jaw", "leftEye", "rightEye")
 
 _AXES: Final = dict(zip("XYZ", np.eye(3), strict=True))
 
@@ -54,32 +52,48 @@ class _ConstrainedSkeleton(Skeleton):
     ) -> None:
         self._bind, self._constraints = bind, constraints
         super().__init__(posed.parents.tolist(), posed.local, posed.bones)
+        self.roll_sources = frozenset(c.source for c in constraints.values() if c.roll_axis)
+        # An aim changes with any node that carries only one of its two ends.
+        self._inputs = {
+            node: set(self.path_to(node)[:-1]) ^ set(self.path_to(each.source))
+            if each.aim_axis
+            else {each.source}
+            for node, each in constraints.items()
+        }
+        ends = {*constraints, *(each.source for each in constraints.values())}
+        self._bind_rotations = {node: _rotation_part(bind[node]) for node in ends}
 
     @override
     def local_matrices(self, rotations: Mapping[str, Floats]) -> Floats:
-        local = super().local_matrices(rotations)
+        moved = {self.bones[bone] for bone in rotations}
+        return self.solve(super().local_matrices(rotations), moved)
+
+    def solve(self, local: Floats, moved: set[int]) -> Floats:
+        """`local`, changed in place where a constraint follows one of the `moved` nodes."""
         for node, constraint in self._constraints.items():
-            local[node] = self._bind[node]
-            rotation = self._rotation(constraint, node, local)
-            weighted = cv2.Rodrigues(cv2.Rodrigues(rotation)[0] * constraint.weight)[0]
-            rest = _rotation_part(self._bind[node])
-            local[node, :3, :3] = rest @ weighted @ rest.T @ self._bind[node, :3, :3]
+            if not moved.isdisjoint(self._inputs[node]):
+                moved.add(node)
+                local[node] = self._bind[node]
+                weighted = partial_rotation(self._rotation(node, local), constraint.weight)
+                rest = self._bind_rotations[node]
+                local[node, :3, :3] = rest @ weighted @ rest.T @ self._bind[node, :3, :3]
         return local
 
-    def _rotation(self, constraint: _Parameters, node: int, local: Floats) -> Any:
+    def _rotation(self, node: int, local: Floats) -> Any:
         """The constraint's rotation at full weight, in the node's own axes."""
+        constraint = self._constraints[node]
         source = constraint.source
         if constraint.aim_axis:
             sign = 1 if constraint.aim_axis.startswith("Positive") else -1
             axis = _AXES[constraint.aim_axis[-1]] * sign
-            world = self._propagate(local.copy())
-            towards = world[source, :3, 3] - world[node, :3, 3]
-            aim = normalised(_rotation_part(world[node]).T @ towards)
+            own, other = (reduce(np.dot, local[self.path_to(each)]) for each in (node, source))
+            towards = other[:3, 3] - own[:3, 3]
+            aim = normalised(_rotation_part(own).T @ towards)
             return shortest_arc(axis, aim) if towards.any() else np.eye(3)
-        before, after = _rotation_part(self._bind[source]), _rotation_part(local[source])
+        before, after = self._bind_rotations[source], _rotation_part(local[source])
         if not constraint.roll_axis:
             return before.T @ after
-        own, axis = _rotation_part(self._bind[node]), _AXES[constraint.roll_axis]
+        own, axis = self._bind_rotations[node], _AXES[constraint.roll_axis]
         rotation = own.T @ after @ before.T @ own
         return shortest_arc(axis, rotation @ axis).T @ rotation
 
@@ -90,20 +104,9 @@ def apply_constraints(
     """`posed` with its constrained bones rotated to follow how it differs from `bind_pose`."""
     if not (constraints := _read(document, order)):
         return posed
-    solved = _ConstrainedSkeleton(posed, bind_pose.local, constraints).local_matrices({})
-    posed = posed.with_rest(solved)
-    moving = {posed.bones[bone] for bone in _ANIMATED_BONES if bone in posed.bones}
-    live = {}
-    for node, constraint in constraints.items():
-        if constraint.aim_axis:
-            subtrees = (posed.subtree([each]) for each in moving)
-            follows = any(within[node] != within[constraint.source] for within in subtrees)
-        else:
-            follows = constraint.source in moving
-        if follows:
-            live[node] = constraint
-            moving.add(node)
-    return _ConstrainedSkeleton(posed, bind_pose.local, live) if live else posed
+    unsolved = _ConstrainedSkeleton(posed, bind_pose.local, constraints)
+    solved = unsolved.solve(posed.local.copy(), set(range(len(posed.parents))))
+    return _ConstrainedSkeleton(posed.with_rest(solved), bind_pose.local, constraints)
 
 
 def _read(document: GltfDocument, order: Mapping[int, int]) -> dict[int, _Parameters]:

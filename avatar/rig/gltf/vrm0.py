@@ -30,6 +30,11 @@ _PRESETS: Final = {
     "blink": "blink", "blink_l": "blinkLeft", "blink_r": "blinkRight",
     "lookup": "lookUp", "lookdown": "lookDown", "lookleft": "lookLeft", "lookright": "lookRight",
 }  # fmt: skip
+_THUMBS: Final = {
+    f"{side}Thumb{old}": f"{side}Thumb{new}"
+    for side in ("left", "right")
+    for old, new in (("Proximal", "Metacarpal"), ("Intermediate", "Proximal"))
+}
 _LEAF_TAIL_LENGTH: Final = 0.07
 """Metres past the last bone of a chain at which its tail is taken to be."""
 
@@ -271,9 +276,9 @@ class Vrm0Extension:
             self._mesh_nodes.setdefault(gltf.nodes[node].mesh, []).append(index)
 
     def bones(self) -> dict[str, int]:
-        """The node of each humanoid bone."""
-        bones = self._vrm.humanoid.human_bones
-        return {bone.bone: self._order[bone.node] for bone in bones if bone.node in self._order}
+        """The node of each humanoid bone, under its VRM 1.0 name."""
+        bones = (each for each in self._vrm.humanoid.human_bones if each.node in self._order)
+        return {_THUMBS.get(each.bone, each.bone): self._order[each.node] for each in bones}
 
     def hidden_nodes(self) -> set[int]:
         """The glTF nodes whose meshes only the wearer of a headset is meant to see."""

@@ -1,0 +1,204 @@
+"""Retargeting a hand's joint angles to whatever finger bones a character has.
+
+Each bone is turned to point as the hand model's segment does, so its rest pose does not matter.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from avatar.easing import smoothstep
+from avatar.rig.bone_names import DIGITS
+from avatar.rig.geometry import cross, frame_along, length, rotation_about, swing, unit
+from avatar.rig.skeleton import Skeleton
+from avatar.rig.surface import RestSurface
+from perception.geometry import Matrix
+from perception.hand_model import (
+    BASES,
+    CHAINS,
+    INDEX,
+    MIDDLE,
+    THUMB,
+    TIPS,
+    hand_points,
+    segment_axes,
+)
+from perception.names import Side
+from perception.reading import Floats
+
+_FLAT: Final = np.zeros((5, 4), np.float32)
+# Metres between a person's fingertips: where they touch, and where they are apart.
+_PINCHED, _APART = 0.022, 0.05
+# In lengths of the hand.
+_FINGER_RADIUS, _PALM_RADIUS = 0.04, 0.075
+_HAND_LENGTH: Final = 0.7
+"""In lengths of the forearm, for a hand that has neither fingers nor a mesh."""
+
+
+class HandShape(NamedTuple):
+    """The 21 `points` in the hand's space, and the `axes` of the 5x3 segments."""
+
+    points: Matrix
+    axes: Matrix
+
+
+class HandRig:
+    """One hand of a character, measured in the rest pose.
+
+    `frame` takes the hand's space to the world's axes. `size` is its length as a share of a
+    person's, and `radii` is a column with the thickness of the flesh round each landmark.
+    """
+
+    def __init__(
+        self,
+        skeleton: Skeleton,
+        surface: RestSurface | None,
+        side: Side,
+        wrist: Matrix,
+        forearm: Matrix,
+        thumbward: Matrix,
+    ) -> None:
+        """`forearm` runs from the elbow to the `wrist`. `thumbward` serves if no bone tells."""
+        self._side = side
+        chains = _chains(skeleton, side)
+        joints = {
+            digit: skeleton.origins[[skeleton.bones[bone] for bone in chain]] - wrist
+            for digit, chain in chains.items()
+        }
+        self.frame = _hand_frame(joints, unit(forearm), thumbward, side)
+        flesh = _flesh(skeleton, surface, (side + "Hand", side + "LowerArm"), wrist) @ self.frame
+        flesh = flesh[flesh[:, 1] > 0]
+        lines = {}
+        for digit, chain in chains.items():
+            tip = _tip(skeleton, surface, chain, wrist, joints[digit])
+            lines[digit] = np.vstack([joints[digit], tip]) @ self.frame
+        model = hand_points(_FLAT, side).astype(float)
+        spans = [
+            length(line[0]) + np.linalg.norm(np.diff(line, axis=0), axis=1).sum()
+            for digit, line in lines.items()
+            if digit != THUMB
+        ]
+        span = max(spans, default=flesh[:, 1].max(initial=0)) or _HAND_LENGTH * length(forearm)
+        self.size = float(span / model[TIPS[MIDDLE], 1])
+        self.radii = np.full((21, 1), _FINGER_RADIUS * span)
+        palm = np.abs(flesh[flesh[:, 1] < span / 2, 2])
+        thickness = np.quantile(palm, 0.7) if len(palm) else 0
+        self.radii[[0, *BASES]] = np.clip(thickness, _PALM_RADIUS * span, 0.3 * span)
+        self._fit(chains, lines, model * self.size)
+
+    def _fit(
+        self, chains: Mapping[int, list[str]], lines: Mapping[int, Matrix], model: Matrix
+    ) -> None:
+        """Match bones to the model's segments. A digit with none keeps the model's, straight."""
+        self._bases = model[BASES]
+        self._lengths = np.linalg.norm(np.diff(model[CHAINS], axis=1), axis=2, keepdims=True)
+        self._digits, self.bones = list(chains), [b for chain in chains.values() for b in chain]
+        # A mitten closes as the fingers do on average.
+        self._mix = np.diag([float(digit in chains) for digit in range(5)])
+        if len(fingers := [digit for digit in chains if digit != THUMB]) == 1:
+            self._mix[fingers[0], INDEX:] = 0.25
+        flat, segments, rests, parents = segment_axes(_FLAT, self._side), [], [], list[int]()
+        for digit, line in lines.items():
+            steps, axes = np.diff(line, axis=0), flat[digit, 0].astype(float)
+            first = int(digit == THUMB and len(steps) < 3)
+            self._bases[digit], self._lengths[digit] = line[0], 0
+            for index, step in enumerate(steps):
+                axes = rotation_about(swing(axes[:, 1], step)) @ axes
+                parents.append(len(rests) - 1 if index else -1)
+                rests.append((self.frame @ axes).T)
+                segments.append(3 * digit + first + index)
+                self._lengths[digit, first + index] = length(step)
+        self._segments, self._parents = np.array(segments, np.intp), np.array(parents, np.intp)
+        self._inverse_rests = np.reshape(rests, (-1, 3, 3))
+
+    def shape(self, angles: Floats, person: Floats) -> HandShape:
+        """The hand at these angles, at which a person's has the landmarks `person`."""
+        axes = segment_axes(self._mix @ angles, self._side)
+        points = np.zeros((21, 3))
+        digits = points[1:].reshape(5, 4, 3)
+        digits[:, 0], digits[:, 1:] = self._bases, axes[..., 1] * self._lengths
+        digits.cumsum(axis=1, out=digits)
+        if THUMB in self._digits:
+            tips = person[TIPS].tolist()
+            for finger in reversed(self._digits[1:]):
+                if (gap := math.dist(tips[THUMB], tips[finger])) < _APART:
+                    self._pinch(digits, axes, finger, gap)
+        return HandShape(points, axes)
+
+    def rotations(self, shape: HandShape) -> Matrix:
+        """The rotation of each of its `bones`, as a skeleton takes them."""
+        totals = np.empty((len(self.bones) + 1, 3, 3))
+        totals[:-1] = (
+            self.frame @ shape.axes.reshape(-1, 3, 3)[self._segments] @ self._inverse_rests
+        )
+        totals[-1] = np.eye(3)
+        return np.asarray(totals[self._parents].mT @ totals[:-1])
+
+    def _pinch(self, digits: Matrix, axes: Matrix, finger: int, gap: float) -> None:
+        """Turn the thumb and a finger about their bases until their tips are as near as a person's.
+
+        The thumb does most, since a finger cannot go far to its side.
+        """
+        closeness = smoothstep((_APART - gap) / (_APART - _PINCHED))
+        for digit, other, share in ((THUMB, finger, 0.7), (finger, THUMB, 0.8), (THUMB, finger, 1)):
+            base, apart = digits[digit, 0], digits[other, 3] - digits[digit, 3]
+            excess = max(0.0, length(apart) - self.size * gap / 2)
+            reach = digits[digit, 3] - base
+            turn = rotation_about(swing(reach, reach + unit(apart) * (excess * share * closeness)))
+            digits[digit], axes[digit] = (digits[digit] - base) @ turn.T + base, turn @ axes[digit]
+
+
+def _chains(skeleton: Skeleton, side: Side) -> dict[int, list[str]]:
+    """The bones of each digit, as far as each hangs from the one before."""
+    bones, chains = skeleton.bones, dict[int, list[str]]()
+    for digit, names in enumerate(DIGITS):
+        parent = bones.get(side + "Hand", bones[side + "LowerArm"])
+        for bone in (side + name for name in names):
+            if parent in skeleton.path_to(bones.get(bone, -1))[:-1]:
+                chains.setdefault(digit, []).append(bone)
+                parent = bones[bone]
+    return chains
+
+
+def _hand_frame(
+    joints: Mapping[int, Matrix], forearm: Matrix, thumbward: Matrix, side: Side
+) -> Matrix:
+    """The hand's axes, from the row of its knuckles, or else from its thumb."""
+    knuckles = {digit: line[0] for digit, line in joints.items() if digit != THUMB}
+    along, row = forearm, list(knuckles.values())
+    if row:
+        along = unit(knuckles.get(MIDDLE, np.mean(row, axis=0)) + 1e-3 * length(row[0]) * forearm)
+        along = along if along @ forearm > 0 else forearm
+    candidates = [row[0] - row[-1]] if row else []
+    candidates += [joints[THUMB][-1]] if THUMB in joints else []
+    across = next((v for v in candidates if length(cross(unit(v), along)) > 0.1), thumbward)
+    return frame_along(along, -side.sign * across)
+
+
+def _flesh(
+    skeleton: Skeleton, surface: RestSurface | None, bones: tuple[str, ...], origin: Matrix
+) -> Matrix:
+    """The vertices that the first of these bones that there is carries, from `origin`."""
+    if surface is None:
+        return np.empty((0, 3))
+    node = next(skeleton.bones[bone] for bone in bones if bone in skeleton.bones)
+    return np.asarray(surface.points[skeleton.subtree([node])[surface.owners]] - origin)
+
+
+def _tip(
+    skeleton: Skeleton, surface: RestSurface | None, chain: list[str], wrist: Matrix, joints: Matrix
+) -> Matrix:
+    """Where a digit ends, from the wrist. Its last bone points to its child, or else its flesh."""
+    last = joints[-1]
+    before = last - joints[-2] if len(joints) > 1 else last
+    flesh = _flesh(skeleton, surface, (chain[-1],), wrist + last)
+    children = skeleton.origins[skeleton.parents == skeleton.bones[chain[-1]]] - wrist - last
+    direction = unit(before)
+    if len(children) == 1 and unit(children[0]) @ direction > 0.3:
+        direction = unit(children[0])
+    elif len(flesh) and 0.3 < (middle := unit(flesh.mean(axis=0))) @ direction < 0.9:
+        direction = middle
+    extent = min((flesh @ direction).max(initial=0), 3 * length(before)) or 0.85 * length(before)
+    return np.asarray(last + extent * direction)

@@ -1,0 +1,209 @@
+"""A figure's build: the volumes of its head and torso, and the places on them that hands touch."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from avatar.rig.character import Character
+from avatar.rig.controls import find_controls
+from avatar.rig.expressions import BLINKS
+from avatar.rig.geometry import length, unit
+from avatar.rig.hull import Hull
+from avatar.rig.skeleton import Skeleton
+from avatar.rig.surface import Mask, RestSurface
+from perception.geometry import Matrix
+from perception.names import Side
+
+# A person of average size, in metres from the point between the eyes.
+SHOULDER: Final = np.array([0.175, -0.23, -0.08])
+"""The left shoulder's joint."""
+ARM_LENGTH: Final = 0.54
+"""From the shoulder's joint to the wrist."""
+NECK: Final = np.array([0, -0.11, -0.085])
+"""The point about which the head turns."""
+_FACE: Final = {
+    "chin": (0, -0.112, 0.005),
+    "mouth": (0, -0.07, 0.02),
+    "eyes": (0, 0, 0.018),
+    "forehead": (0, 0.045, 0.012),
+    "crown": (0, 0.12, -0.075),
+    "cheek": (0.05, -0.05, -0.008),
+    "temple": (0.066, 0.045, -0.035),
+    "ear": (0.082, -0.02, -0.085),
+}
+_SKULL: Final = (
+    (0.04, 0.095, -0.025),
+    (0.06, 0.08, -0.12),
+    (0.03, 0, -0.18),
+    (0.055, -0.09, -0.07),
+)
+_TORSO: Final = (
+    (0.06, -0.17, -0.06), (0.16, -0.2, -0.08), (0.1, -0.33, 0.03), (0.1, -0.65, 0.03),
+    (0.16, -0.33, -0.06), (0.16, -0.65, -0.06), (0.12, -0.22, -0.17), (0.12, -0.65, -0.17),
+)  # fmt: skip
+
+_MIRROR: Final = np.array([-1, 1, 1])
+_LEFT, _UP, _AHEAD = np.eye(3)
+_LIPS: Final = ("mouthPucker", "mouthFunnel", "ou", "oh", "aa")
+_LIDS: Final = ("eyeBlinkLeft", "eyeBlinkRight", *BLINKS)
+# Where a left wrist is at full reach, from its shoulder.
+_REACHES: Final = ((1, 0, 0), (0.7, 0.7, 0), (0, 1, 0), (0, 0, 1), (0.7, 0, 0.7), (0.5, -0.8, 0.3))
+_MIN_POINTS: Final = 4
+
+
+class Physique(NamedTuple):
+    """In the rest pose's world space. Each landmark means the same on every figure.
+
+    `face` has the landmarks that turn with the head, by name, and `body` those that do not.
+    """
+
+    head: Hull
+    torso: Hull
+    face: Mapping[str, Matrix]
+    body: Matrix
+
+
+class Warp:
+    """A smooth map that takes some landmarks to others, and far from them is a uniform `scale`.
+
+    It is a biharmonic spline: a radial basis function with a linear kernel, which never overshoots
+    much.
+    """
+
+    def __init__(self, sources: Matrix, targets: Matrix, scale: float) -> None:
+        self._sources, self._scale = sources, scale
+        system = np.pad(
+            np.linalg.norm(sources[:, None] - sources, axis=2), (0, 1), constant_values=1
+        )
+        system[-1, -1] = 0
+        solution = np.linalg.solve(system, np.vstack([targets - scale * sources, np.zeros(3)]))
+        self._weights, self._shift = solution[:-1], solution[-1]
+
+    def __call__(self, point: Matrix) -> Matrix:
+        offsets = self._sources - point
+        distances = np.sqrt(np.vecdot(offsets, offsets))
+        return np.asarray(self._scale * point + self._shift + distances @ self._weights)
+
+
+@cache
+def average_person() -> Physique:
+    """The person whom an `ArmPose` describes."""
+    shoulders = np.array([SHOULDER, SHOULDER * _MIRROR])
+    return _like_a_person(np.zeros(3), 1.0, shoulders, ARM_LENGTH)
+
+
+def guess_physique(skeleton: Skeleton, shoulders: Matrix, reach: float) -> Physique:
+    """The build of a skeleton that has no mesh, taken to be a person's."""
+    scale = length(shoulders[0] - shoulders[1]) / (2 * SHOULDER[0])
+    scale = (scale + reach / ARM_LENGTH) / 2
+    neck = skeleton.position("head") if "head" in skeleton.bones else shoulders.mean(axis=0)
+    return _like_a_person(neck + scale * np.array([0, 0.07, -NECK[2]]), scale, shoulders, reach)
+
+
+def measure_physique(
+    character: Character, surface: RestSurface, shoulders: Matrix, reach: float
+) -> Physique:
+    """The build of a character. `shoulders` holds the left joint and the right."""
+    skeleton, points = character.skeleton, surface.points.astype(float)
+    bones, box = skeleton.bones, character.head_bounds
+    arms = (bones.get(side + "UpperArm", -1) for side in Side)
+    free = ~surface.carried_by(skeleton, *arms)
+    firm = free & ~surface.carried_by(skeleton, *(j.node for j in character.spring_joints))
+    in_box = surface.within(box + np.array([[-0.01], [0.01]]) * np.ptp(box, axis=0))
+    carried = surface.carried_by(skeleton, bones.get("head", -1))
+    lips, lids = (_centre_of(character, surface, names) for names in (_LIPS, _LIDS))
+    head = firm & in_box & carried
+    # A mascot may have its face on its chest.
+    if head.sum() < _MIN_POINTS or (lips is not None and lips[1] < points[head, 1].min()):
+        head = free & in_box
+    if head.sum() < _MIN_POINTS:
+        return guess_physique(skeleton, shoulders, reach)
+    eyes = [skeleton.position(eye) for eye in ("leftEye", "rightEye") if eye in bones]
+    skull = Hull(points[head])
+    face = _face_landmarks(skull, points[head], lips, np.mean(eyes, axis=0) if eyes else lids)
+    trunk = _trunk(points, surface.areas, firm & ~carried, shoulders, reach)
+    torso = Hull(trunk) if len(trunk) >= _MIN_POINTS else _average_torso(shoulders, reach)
+    return Physique(skull, torso, face, _body_landmarks(torso, shoulders, reach))
+
+
+def _like_a_person(eyes: Matrix, scale: float, shoulders: Matrix, reach: float) -> Physique:
+    face = {}
+    for name, place in _FACE.items():
+        for side in Side if place[0] else ("",):
+            face[side + name] = eyes + scale * np.multiply(place, _MIRROR if side == "right" else 1)
+    skull = eyes + scale * np.vstack([_SKULL, _SKULL * _MIRROR])
+    torso = _average_torso(shoulders, reach)
+    head = Hull(np.vstack([*face.values(), skull]))
+    return Physique(head, torso, face, _body_landmarks(torso, shoulders, reach))
+
+
+def _average_torso(shoulders: Matrix, reach: float) -> Hull:
+    scale = np.full(3, reach / ARM_LENGTH)
+    scale[0] = length(shoulders[0] - shoulders[1]) / (2 * SHOULDER[0])
+    points = np.vstack([_TORSO, _TORSO * _MIRROR]) - (0, *SHOULDER[1:])
+    return Hull(shoulders.mean(axis=0) + scale * points)
+
+
+def _centre_of(character: Character, surface: RestSurface, names: tuple[str, ...]) -> Matrix | None:
+    """The middle of what the first of these controls that the character has moves most."""
+    controls = find_controls(character)
+    for name in filter(controls.__contains__, names):
+        distances = np.linalg.norm(character.displacement(controls[name]), axis=1)
+        if (moved := (distances > 0.5 * distances.max()) & (surface.areas > 0)).any():
+            return surface.centroid(moved).astype(float)
+    return None
+
+
+def _face_landmarks(
+    head: Hull, points: Matrix, lips: Matrix | None, eyes: Matrix | None
+) -> dict[str, Matrix]:
+    """What the lips and the eyes do not tell follows from a person's proportions."""
+    top, (middle, _, depth) = points[:, 1].max(), head.centre
+    aside = np.abs(points[:, 0] - middle)
+    # The chin is what juts out most, down and forwards, in the middle of the face.
+    jut = points @ (0, -1, 0.6) - 0.5 * aside
+    chin = points[jut >= jut.max() - 0.005 * np.ptp(jut)].mean(axis=0)
+    chin[0] = middle
+    low = chin[1]
+    level = eyes[1] if eyes is not None and low < eyes[1] < top else (low + top) / 2
+    mouth = lips[1] if lips is not None and low < lips[1] < level else 0.625 * low + 0.375 * level
+    brow = level + min(0.4 * (top - level), 0.6 * (level - low))
+
+    def on_head(height: float, direction: Matrix) -> Matrix:
+        return head.surface(np.array([middle, height, depth]), unit(direction))
+
+    face = {"chin": chin, "crown": on_head(level, _UP)}
+    for name, height in (("mouth", mouth), ("eyes", level), ("forehead", brow)):
+        face[name] = on_head(height, _AHEAD)
+    for side in Side:
+        for name, height, ahead in (
+            ("cheek", 0.7 * mouth + 0.3 * level, 1.45),
+            ("temple", brow, 0.7),
+            ("ear", 0.3 * mouth + 0.7 * level, 0),
+        ):
+            face[side + name] = on_head(height, side.sign * _LEFT + ahead * _AHEAD)
+    return face
+
+
+def _trunk(points: Matrix, areas: Matrix, body: Mask, shoulders: Matrix, reach: float) -> Matrix:
+    """The points of the body from the shoulders to the waist, less what sticks far out of it."""
+    middle, y = shoulders.mean(axis=0), points[:, 1]
+    body = body & (middle[1] - 0.7 * reach < y) & (y < middle[1] + 0.1 * reach) & (areas > 0)
+    if not body.any():
+        return points[body]
+    points, areas = points[body], areas[body]
+    offsets = np.abs(points - middle)[:, ::2]
+    usual = np.quantile(offsets, 0.8, axis=0, weights=areas, method="inverted_cdf")
+    return np.asarray(points[(offsets <= 1.4 * usual).all(axis=1)])
+
+
+def _body_landmarks(torso: Hull, shoulders: Matrix, reach: float) -> Matrix:
+    """The front of the chest and the belly, each shoulder's front, and the ends of its reach."""
+    middle = np.array([*shoulders.mean(axis=0)[:2], torso.centre[2]])
+    places = [torso.surface(middle - drop * reach * _UP, _AHEAD) for drop in (0, 0.2, 0.55)]
+    for side, shoulder in zip(Side, shoulders, strict=True):
+        places.append(shoulder + 0.11 * reach * _AHEAD)
+        places.extend(shoulder + reach * np.multiply(_REACHES, (side.sign, 1, 1)))
+    return np.array(places)
