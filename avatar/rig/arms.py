@@ -13,7 +13,7 @@ import numpy as np
 
 from avatar.easing import smoothstep
 from avatar.rig.character import Character
-from avatar.rig.fingers import HandShape
+from avatar.rig.fingers import PosedHand
 from avatar.rig.geometry import length, partial_rotation, unit
 from avatar.rig.limb import ArmChain, Limb, WristAngles, has_arm, swivel_axes, swivel_towards
 from avatar.rig.physique import (
@@ -76,7 +76,7 @@ class _Goal(NamedTuple):
     place: Matrix
     contact: Matrix
     axes: Matrix
-    shape: HandShape
+    shape: PosedHand
     swivel: float
     person: Matrix
 

@@ -37,7 +37,7 @@ _HAND_LENGTH: Final = 0.7
 """In lengths of the forearm, for a hand that has neither fingers nor a mesh."""
 
 
-class HandShape(NamedTuple):
+class PosedHand(NamedTuple):
     """The 21 `points` in the hand's space, and the `axes` of the 5x3 segments."""
 
     points: Matrix
@@ -113,7 +113,7 @@ class HandRig:
         self._segments, self._parents = np.array(segments, np.intp), np.array(parents, np.intp)
         self._inverse_rests = np.reshape(rests, (-1, 3, 3))
 
-    def shape(self, angles: Floats, person: Floats) -> HandShape:
+    def shape(self, angles: Floats, person: Floats) -> PosedHand:
         """The hand at these angles, at which a person's has the landmarks `person`."""
         axes = segment_axes(self._mix @ angles, self._side)
         points = np.zeros((21, 3))
@@ -125,9 +125,9 @@ class HandRig:
             for finger in reversed(self._digits[1:]):
                 if (gap := math.dist(tips[THUMB], tips[finger])) < _APART:
                     self._pinch(digits, axes, finger, gap)
-        return HandShape(points, axes)
+        return PosedHand(points, axes)
 
-    def rotations(self, shape: HandShape) -> Matrix:
+    def rotations(self, shape: PosedHand) -> Matrix:
         """The rotation of each of its `bones`, as a skeleton takes them."""
         totals = np.empty((len(self.bones) + 1, 3, 3))
         totals[:-1] = (

@@ -55,7 +55,7 @@ def test_a_person_faces_the_viewer_with_arms_down_whatever_the_names(gltf, spell
     add_person(gltf, SPELLINGS[spelling], turn)
     character = gltf.load()
     bones = ("head", "neck", "chest", "leftUpperArm", "rightUpperArm")
-    assert found(character) == {bone: bone for bone in bones}
+    assert found(character) == {bone: bone for bone in (*bones, "leftShoulder", "rightShoulder")}
     assert_allclose(character.bounds[:, 2], (-0.1, 0.19), atol=1e-5)
     assert character.bounds[1, 0] < 0.45
     assert_allclose(character.head_bounds[:, 1], (1.52, 1.8), atol=1e-5)
