@@ -9,8 +9,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from avatar.no_face import NO_FACE, leave_event
-from perception.names import Emotion, EventKind, Expression
-from perception.reading import Event, Face, Reading
+from avatar.osc.gestures import ShownGestures
+from perception.names import Emotion, EventKind, Expression, Side
+from perception.reading import Event, Face, Hand, Reading
 
 _MAX_HOLD = 2.0
 """Seconds that a lost face keeps its slot. `leave` comes sooner, but an edited take may lack it."""
@@ -43,6 +44,10 @@ class OscFrame:
     the main face's slot, or -1, and `number` counts frames from 1. `entered` holds the ids between
     their `enter` and `leave` events. `lost_face` is the main face, in the frame that loses it.
     `expressions` has the levels of those that hotkeys show, and 0 for those that they have shown.
+
+    `owned` has the slots' hands by face id and side. `unowned` has the other hands, then None for
+    each further place that one has had. Once a reading `follows_hands`, all later ones do. The
+    `final` frame is the last to be sent.
     """
 
     reading: Reading = Reading(0.0, (), (), (1, 1))  # noqa: RUF009 (it is frozen)
@@ -52,6 +57,10 @@ class OscFrame:
     entered: frozenset[int] = frozenset()
     lost_face: Face = NO_FACE
     expressions: Mapping[str, float] = field(default_factory=dict)
+    gestures: ShownGestures = field(default_factory=ShownGestures)
+    owned: Mapping[tuple[int, Side], Hand] = field(default_factory=dict)
+    unowned: tuple[Hand | None, ...] = ()
+    final: bool = False
 
     @property
     def main_slot(self) -> FaceSlot:
@@ -67,11 +76,14 @@ class OscFrame:
         self, reading: Reading, max_faces: int = 1, expressions: Mapping[str, float] | None = None
     ) -> OscFrame:
         """The next frame, when up to `max_faces` are tracked."""
-        entered = self.entered
+        entered, gestures = self.entered, self.gestures
+        if reading.follows_hands or reading.hands or self.reading.follows_hands:
+            gestures, events = gestures.advance(reading)
+            reading = replace(reading, events=events, follows_hands=True)
         if reading.events:
             reading = replace(reading, events=tuple(self._with_neutral_resets(reading.events)))
             for kind, face, *_ in reading.events:
-                if kind == EventKind.ENTER:
+                if kind == EventKind.ENTER and face is not None:
                     entered |= {face}
                 elif kind == EventKind.LEAVE:
                     entered -= {face}
@@ -81,12 +93,28 @@ class OscFrame:
         index = ids.index(main) if main != NO_FACE.id and main in ids else -1
         number, lost_face = self.number % (2**31 - 1) + 1, self.face if index < 0 else NO_FACE
         levels = dict.fromkeys(self.expressions, 0.0) | dict(expressions or {})
-        return OscFrame(reading, tuple(slots), index, number, entered, lost_face, levels)
+        hands = self._assign_hands(reading, ids)
+        return OscFrame(
+            reading, tuple(slots), index, number, entered, lost_face, levels, gestures, *hands
+        )
 
     def cleared(self) -> OscFrame:
         """The next frame, in which every face has left."""
-        events = tuple(map(leave_event, sorted(self.entered)))
-        return self.advance(replace(self.reading, faces=(), events=events))
+        events = (*self.gestures.endings(), *map(leave_event, sorted(self.entered)))
+        empty = replace(self.reading, faces=(), events=events, hands=(), bodies=())
+        return replace(self.advance(empty), final=True)
+
+    def _assign_hands(
+        self, reading: Reading, ids: list[int]
+    ) -> tuple[dict[tuple[int, Side], Hand], tuple[Hand | None, ...]]:
+        owned: dict[tuple[int, Side], Hand] = {}
+        unowned: list[Hand] = []
+        for hand in reading.hands:
+            if hand.face is None or hand.face not in ids or (hand.face, hand.side) in owned:
+                unowned.append(hand)
+            else:
+                owned[hand.face, hand.side] = hand
+        return owned, (*unowned, *[None] * (len(self.unowned) - len(unowned)))
 
     def _assign_slots(
         self, reading: Reading, entered: frozenset[int], max_faces: int
@@ -107,7 +135,7 @@ class OscFrame:
     def _with_neutral_resets(self, events: Iterable[Event]) -> Iterator[Event]:
         """Reset the emotion before a `leave`, for receivers that follow only the events."""
         neutral = Emotion.NEUTRAL
-        shown: dict[int, str] = {slot.face.id: slot.face.emotion for slot in self.slots}
+        shown: dict[int | None, str] = {slot.face.id: slot.face.emotion for slot in self.slots}
         for event in self._with_implied_leaves(events):
             if event.kind == EventKind.EMOTION:
                 shown[event.face] = event.name
@@ -117,12 +145,12 @@ class OscFrame:
 
     def _with_implied_leaves(self, events: Iterable[Event]) -> Iterator[Event]:
         """When a take loops, its faces enter again without having left."""
-        entered_ids = set(self.entered)
+        entered_ids = set[int | None](self.entered)
         for event in events:
             if event.kind == EventKind.LEAVE:
                 entered_ids.discard(event.face)
             elif event.kind == EventKind.ENTER and event.face in entered_ids:
-                yield leave_event(event.face)
+                yield Event.of(EventKind.LEAVE, event.face)
             yield event
 
 

@@ -1,7 +1,8 @@
 """The `mien` profile: each event once, then the whole state, so the next frame repairs a loss."""
 
-from collections.abc import Iterator
-from functools import lru_cache, partial
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache, partial
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 from typing import Final
@@ -11,11 +12,20 @@ from avatar.no_face import NO_FACE
 from avatar.osc.frame import FaceSlot, OscFrame
 from avatar.osc.packets import MessageTemplate, message
 from avatar.osc.profiles import Encode, OptionValues, OscProfile, any_of
-from perception.names import BLENDSHAPES, NO_FACE_CODE, Emotion, EventKind, OwnExpression
-from perception.reading import Event, Face, Reading
+from perception.names import (
+    BLENDSHAPES,
+    NO_FACE_CODE,
+    Emotion,
+    EventKind,
+    HandGesture,
+    OwnExpression,
+    Side,
+)
+from perception.quaternions import IDENTITY
+from perception.reading import Event, Face, Floats, Hand, Reading
 
 HEARTBEAT: Final = "/mien/heartbeat"
-_DEFAULT_GROUPS: Final = ("events", "emotion", "scores", "box", "head", "gaze", "shapes")
+_DEFAULT_GROUPS: Final = ("events", "emotion", "scores", "box", "head", "gaze", "shapes", "hands")
 _GROUPS = (*_DEFAULT_GROUPS, "landmarks")
 _NOBODY = "nobody"
 _weights = itemgetter(*BLENDSHAPES)
@@ -24,6 +34,10 @@ _label = lru_cache(maxsize=1024)(message)
 _HEADER = MessageTemplate(
     [("/mien/time", "f"), ("/mien/size", "ii"), ("/mien/faces", "i"), ("/mien/main", "i")]
 )
+HAND_FIELDS: Final = {"curls": 5, "position": 3, "rotation": 4, "angles": 20, "points": 63}
+"""How many floats each of a hand's messages has."""
+BODY_FIELDS: Final = ("lean", *(f"{j}/{side}" for j in ("shoulder", "elbow") for side in Side))
+_NO_HAND: Final = (0, *[0] * (5 + 3), *IDENTITY, *[0] * (20 + 63))
 _FOOTER = MessageTemplate([("/mien/frame", "i")])
 
 
@@ -40,17 +54,24 @@ def encode(frame: OscFrame, groups: frozenset[str]) -> Iterator[bytes]:
             yield _label("/mien/expression", "is", own.code, own.value)
     for index, slot in enumerate(frame.slots):
         yield from _slot_messages(f"/mien/face/{index}", slot, reading, groups)
+    if reading.follows_hands and "hands" in groups:
+        yield from _hands_and_bodies(frame)
     yield from _FOOTER.fill((frame.number,))
 
 
 def _event_message(event: Event, reading: Reading) -> bytes:
+    id = NO_FACE.id if event.face is None else event.face
     if event.kind == EventKind.EMOTION:
         scores = (face.emotion_scores for face in reading.faces if face.id == event.face)
         confidence = next(scores, NO_FACE.emotion_scores).get(event.name, 0.0)
-        return message("/mien/emotion", "iisf", event.face, event.code, event.name, confidence)
+        return message("/mien/emotion", "iisf", id, event.code, event.name, confidence)
     if event.kind == EventKind.MOUTH:
-        return message("/mien/mouth", "iis", event.face, event.code, event.name)
-    return message(f"/mien/{event.kind}", "i", event.face)
+        return message("/mien/mouth", "iis", id, event.code, event.name)
+    if event.side is None:
+        return message(f"/mien/{event.kind}", "i", id)
+    if event.kind == EventKind.GESTURE:
+        return message("/mien/gesture", "iiss", id, event.code, event.name, event.side)
+    return message(f"/mien/{event.kind}", "is", id, event.side)
 
 
 def _emotion_messages(root: str, face: Face) -> Iterator[bytes]:
@@ -83,9 +104,8 @@ def _slot_messages(
         yield _label(f"{root}/mouthName", "s", _NOBODY if face is NO_FACE else face.mouth)
         yield _label(f"{root}/valence", "s", face.valence)
     if "landmarks" in groups:
-        normalised = (face.landmarks / (image_width, image_height, image_width)).ravel().tolist()
-        count = len(face.landmarks)
-        yield from _landmark_template(root, count).fill([count, *normalised])
+        count, points = len(face.landmarks), _normalised(face.landmarks, reading.size)
+        yield from _landmark_template(root, count).fill([count, *points])
 
 
 @lru_cache(maxsize=64)
@@ -110,6 +130,58 @@ def _slot_template(
 def _landmark_template(root: str, count: int) -> MessageTemplate:
     each = ((f"{root}/landmark/{number}", "fff") for number in range(count))
     return MessageTemplate([(f"{root}/landmarks", "i"), *each])
+
+
+def _hands_and_bodies(frame: OscFrame) -> Iterator[bytes]:
+    reading = frame.reading
+    bodies = {body.face: body for body in reading.bodies}
+    yield _label("/mien/hands", "i", len(reading.hands))
+    for index, slot in enumerate(frame.slots):
+        root, body = f"/mien/face/{index}", bodies.get(slot.face.id)
+        for side in Side:
+            hand = frame.owned.get((slot.face.id, side))
+            held = frame.gestures.of(slot.face.id, side)
+            yield from _hand_messages(f"{root}/hand/{side}", hand, reading.size, held)
+        numbers: list[float] = [0] * (1 + 3 * len(BODY_FIELDS))
+        if body:
+            joints = (each[side] for each in (body.shoulders, body.elbows) for side in Side)
+            numbers = [1, *body.lean, *chain(*joints)]
+        yield from _body_template(f"{root}/body").fill(numbers)
+    for index, hand in enumerate(frame.unowned):
+        yield _label(f"/mien/hand/{index}/side", "s", hand.side if hand else _NOBODY)
+        yield from _hand_messages(f"/mien/hand/{index}", hand, reading.size)
+
+
+def _hand_messages(
+    root: str, hand: Hand | None, size: tuple[int, int], gesture: HandGesture | None = None
+) -> Iterator[bytes]:
+    """`gesture` is what a hand that is not in view still holds."""
+    numbers: Sequence[float] = _NO_HAND
+    if hand:
+        gesture = hand.gesture
+        angles, points = hand.angles.ravel().tolist(), _normalised(hand.landmarks, size)
+        numbers = [1, *hand.curls, *hand.position, *hand.rotation, *angles, *points]
+    yield from _hand_template(root).fill(numbers)
+    yield _label(f"{root}/gesture", "i", gesture.code if gesture else NO_FACE_CODE)
+    yield _label(f"{root}/gestureName", "s", gesture or _NOBODY)
+
+
+@cache
+def _hand_template(root: str) -> MessageTemplate:
+    floats = ((f"{root}/{name}", "f" * count) for name, count in HAND_FIELDS.items())
+    return MessageTemplate([(f"{root}/present", "i"), *floats])
+
+
+@cache
+def _body_template(root: str) -> MessageTemplate:
+    return MessageTemplate(
+        [(f"{root}/present", "i"), *((f"{root}/{n}", "fff") for n in BODY_FIELDS)]
+    )
+
+
+def _normalised(landmarks: Floats, size: tuple[int, int]) -> list[float]:
+    numbers: list[float] = (landmarks / (*size, size[0])).ravel().tolist()
+    return numbers
 
 
 def _make_encoder(options: OptionValues, _avatar: Path | None) -> Encode:

@@ -6,7 +6,8 @@ stored keys.
 
 import io
 import json
-from collections.abc import Generator, Iterable
+import math
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any, Final, NamedTuple
@@ -21,19 +22,26 @@ from avatar.no_face import NO_FACE
 from perception.names import (
     BLENDSHAPES,
     MOST_FACES,
+    MOST_HANDS,
     MOST_OWN,
     Emotion,
     EventKind,
     Expression,
+    HandGesture,
     Mouth,
     OwnExpression,
+    Side,
     Valence,
 )
-from perception.reading import Box, Event, Face, Gaze, Head, Reading
+from perception.reading import Body, Box, Event, Face, Floats, Gaze, Hand, Head, Reading
 
 _VERSION: Final = 1
 
-_MOUTHS = {each.value: each for each in Mouth}
+_LABELS: Final[dict[EventKind, Mapping[str, Mouth | HandGesture]]] = {
+    EventKind.MOUTH: {each.value: each for each in Mouth},
+    EventKind.GESTURE: {each.value: each for each in HandGesture},
+}
+_HAND_EVENTS: Final = (EventKind.GESTURE, EventKind.WAVE)
 # Eight faces with their landmarks take about 100,000 characters.
 _MAX_LINE_LENGTH = 1_000_000
 
@@ -43,6 +51,12 @@ _Number = Annotated[float, Meta(ge=-1e6, le=1e6)]
 _Weight = Annotated[float, Meta(ge=0, le=1)]
 _Index = Annotated[int, Meta(ge=0, lt=2**31)]
 _Pixels = Annotated[int, Meta(ge=1, le=10**6)]
+_Point = tuple[_Number, _Number, _Number]
+_Metres = Annotated[float, Meta(ge=-1000, le=1000)]
+_Place = tuple[_Metres, _Metres, _Metres]
+_Degrees = Annotated[float, Meta(ge=-720, le=720)]
+_Unit = Annotated[float, Meta(ge=-1, le=1)]
+_Digit = tuple[_Degrees, _Degrees, _Degrees, _Degrees]
 
 
 class _Version(Struct):
@@ -58,7 +72,7 @@ class HeadRecord(Struct):
     yaw: _Number
     pitch: _Number
     roll: _Number
-    position: tuple[_Number, _Number, _Number]
+    position: _Point
 
 
 class FaceRecord(Struct, omit_defaults=True):
@@ -72,14 +86,37 @@ class FaceRecord(Struct, omit_defaults=True):
     mouth: Mouth
     blendshapes: dict[str, _Weight]
     intensity: _Weight = 0.0
-    landmarks: list[tuple[_Number, _Number, _Number]] | None = None
+    landmarks: list[_Point] | None = None
 
 
-class EventRecord(Struct):
-    kind: EventKind
+class HandRecord(Struct):
+    side: Side
+    face: _Index | None
+    gesture: HandGesture
+    curls: tuple[_Weight, _Weight, _Weight, _Weight, _Weight]
+    position: _Place
+    rotation: tuple[_Unit, _Unit, _Unit, _Unit]
+    angles: tuple[_Digit, _Digit, _Digit, _Digit, _Digit]
+    landmarks: Annotated[list[_Point], Meta(min_length=21, max_length=21)]
+
+    def __post_init__(self) -> None:
+        if abs(math.hypot(*self.rotation) - 1) > 0.1:
+            raise ValueError("the rotation is not a quaternion of length 1")
+
+
+class BodyRecord(Struct):
     face: _Index
+    shoulders: Annotated[dict[Side, _Place], Meta(min_length=2)]
+    elbows: Annotated[dict[Side, _Place], Meta(min_length=2)]
+    lean: tuple[_Degrees, _Degrees, _Degrees]
+
+
+class EventRecord(Struct, omit_defaults=True):
+    kind: EventKind
+    face: _Index | None
     code: _Index
     name: str
+    side: Side | None = None
 
 
 class ReadingRecord(Struct, omit_defaults=True):
@@ -90,6 +127,8 @@ class ReadingRecord(Struct, omit_defaults=True):
     events: list[EventRecord]
     source: str | None = None
     expressions: Annotated[dict[str, _Index], Meta(max_length=MOST_OWN)] = {}
+    hands: Annotated[list[HandRecord], Meta(max_length=MOST_HANDS)] | None = None
+    bodies: Annotated[list[BodyRecord], Meta(max_length=MOST_FACES)] | None = None
 
 
 def encode_line(reading: Reading, source: str | None = None, landmarks: bool = False) -> bytes:
@@ -99,12 +138,13 @@ def encode_line(reading: Reading, source: str | None = None, landmarks: bool = F
         time=round(float(reading.time), 6),
         size=reading.size,
         faces=[face_record(face, landmarks, reading.expressions) for face in reading.faces],
-        events=[
-            EventRecord(kind, id, code, str(name)) for kind, id, code, name, _ in reading.events
-        ],
+        events=[EventRecord(e.kind, e.face, e.code, str(e.name), e.side) for e in reading.events],
         source=source,
         expressions={own.value: own.code for own in reading.expressions},
     )
+    if reading.follows_hands or reading.hands:
+        record.hands = list(map(hand_record, reading.hands))
+        record.bodies = list(map(body_record, reading.bodies))
     return msgspec.json.encode(record) + b"\n"
 
 
@@ -115,7 +155,7 @@ def face_record(face: Face, landmarks: bool, own: Iterable[OwnExpression] = ()) 
     names = [each.value for each in (*Emotion, *own)]
     scores = _rounded((face.emotion_scores.get(each, 0.0) for each in names), 4)
     shapes = _rounded((face.blendshapes[each] for each in BLENDSHAPES), 4)
-    points = face.landmarks.astype(np.float64).round(2).tolist() if landmarks else None
+    points = _rounded_rows(face.landmarks) if landmarks else None
     return FaceRecord(
         id=face.id,
         box=tuple(_rounded(face.box, 2)),
@@ -129,6 +169,33 @@ def face_record(face: Face, landmarks: bool, own: Iterable[OwnExpression] = ()) 
         intensity=round(face.intensity, 4),
         landmarks=points or None,
     )
+
+
+def hand_record(hand: Hand) -> HandRecord:
+    """The hand, rounded as a face is. Its landmarks are few, and a lost hand is sought by them."""
+    return HandRecord(
+        side=hand.side,
+        face=hand.face,
+        gesture=hand.gesture,
+        curls=_rounded(hand.curls, 4),
+        position=_rounded(hand.position, 4),
+        rotation=_rounded(hand.rotation, 5),
+        angles=_rounded_rows(hand.angles),
+        landmarks=_rounded_rows(hand.landmarks),
+    )
+
+
+def body_record(body: Body) -> BodyRecord:
+    """The body, rounded as a face is."""
+    shoulders, elbows = (
+        {side: _rounded(joints[side], 4) for side in Side}
+        for joints in (body.shoulders, body.elbows)
+    )
+    return BodyRecord(body.face, shoulders, elbows, _rounded(body.lean, 2))
+
+
+def _rounded_rows(rows: Floats) -> Any:
+    return rows.astype(np.float64).round(2).tolist()
 
 
 def _rounded(values: Iterable[float], decimals: int) -> Any:
@@ -180,7 +247,11 @@ def decode_line(line: str) -> TakeLine:
     known: dict[str, Expression] = {each.value: each for each in (*Emotion, *own)}
     faces = tuple(_face(face, known) for face in record.faces)
     events = tuple(_event(event, known) for event in record.events)
-    return TakeLine(Reading(record.time, faces, events, record.size, own), record.source)
+    hands = tuple(map(_hand, record.hands or ()))
+    bodies = tuple(Body(b.face, b.shoulders, b.elbows, b.lean) for b in record.bodies or ())
+    followed = record.hands is not None
+    reading = Reading(record.time, faces, events, record.size, own, hands, bodies, followed)
+    return TakeLine(reading, record.source)
 
 
 def _face(face: FaceRecord, known: dict[str, Expression]) -> Face:
@@ -203,12 +274,29 @@ def _face(face: FaceRecord, known: dict[str, Expression]) -> Face:
     )
 
 
+def _hand(hand: HandRecord) -> Hand:
+    return Hand(
+        side=hand.side,
+        face=hand.face,
+        landmarks=np.array(hand.landmarks, np.float32),
+        curls=hand.curls,
+        gesture=hand.gesture,
+        angles=np.array(hand.angles, np.float32),
+        position=hand.position,
+        rotation=hand.rotation,
+    )
+
+
 def _event(event: EventRecord, known: dict[str, Expression]) -> Event:
-    if event.kind in (EventKind.EMOTION, EventKind.MOUTH):
-        label = (known if event.kind == EventKind.EMOTION else _MOUTHS).get(event.name)
+    if labels := known if event.kind == EventKind.EMOTION else _LABELS.get(event.kind):
+        label = labels.get(event.name)
         exists = label is not None and label.code == event.code
     else:
         exists = (event.name, event.code) == (event.kind, 0)
     if not exists:
         raise ValueError(f"there is no {event.kind} event {event.code} called {event.name!r}")
-    return Event(event.kind, event.face, event.code, event.name)
+    if event.kind in _HAND_EVENTS and event.side is None:
+        raise ValueError(f"a {event.kind} event needs a side")
+    if event.kind not in _HAND_EVENTS and (event.face is None or event.side):
+        raise ValueError(f"the event {event.kind} needs a face, and has no side")
+    return Event(event.kind, event.face, event.code, event.name, event.side)

@@ -1,13 +1,15 @@
-"""Readings as CSV: a row for each face, and one row for a frame with no face."""
+"""Readings as CSV: a row for each face and its hands, and one for a frame with no face."""
 
 import csv
 import io
-from itertools import chain, zip_longest
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
 
-from avatar.takes.jsonl import face_record
+from avatar.takes.jsonl import body_record, face_record, hand_record
 from perception.landmarks import POINTS
-from perception.names import BLENDSHAPES, NO_FACE_CODE, Emotion
-from perception.reading import Face, Reading
+from perception.names import BLENDSHAPES, DIGITS, NO_FACE_CODE, Emotion, Side
+from perception.reading import Body, Event, Face, Hand, Reading
 
 _COLUMNS = (
     "source", "time", "events", "code", "face", "emotion", "valence", "mouth",
@@ -16,6 +18,23 @@ _COLUMNS = (
     *(f"score_{each}" for each in Emotion), *BLENDSHAPES,
 )  # fmt: skip
 _WITH_POINTS = (*_COLUMNS, *(f"{axis}_{n}" for n in range(POINTS) for axis in "xyz"))
+_HAND_COLUMNS = (
+    "gesture", *(f"curl_{digit}" for digit in DIGITS),
+    *(f"wrist_{axis}" for axis in "xyz"), *(f"rotation_{axis}" for axis in "xyzw"),
+    *(f"{digit}_{angle}" for digit in DIGITS for angle in ("spread", "bend1", "bend2", "bend3")),
+)  # fmt: skip
+_BODY_COLUMNS = (
+    *(f"{side}_{joint}_{x}" for joint in ("shoulder", "elbow") for side in Side for x in "xyz"),
+    "lean_yaw", "lean_pitch", "lean_roll",
+)  # fmt: skip
+
+
+@dataclass
+class _Row:
+    face: Face | None = None
+    body: Body | None = None
+    hands: dict[Side, Hand] = field(default_factory=dict)
+    events: list[str] = field(default_factory=list)
 
 
 def encode_rows(
@@ -23,28 +42,82 @@ def encode_rows(
 ) -> bytes:
     """The reading's rows, after the column names if it is the first.
 
-    An event goes in its face's row, or in the top one if that face has gone. The scores of the
-    first reading's own expressions come last, so that no other column moves.
+    The first reading decides what follows the face's columns, so that none of those moves: the
+    scores of its own expressions, and then the hands and the body if it `follows_hands`.
     """
     columns, own = _WITH_POINTS if landmarks else _COLUMNS, (first or reading).expressions
-    ids = [face.id for face in reading.faces]
-    events_by_row: list[list[str]] = [[] for _ in ids] or [[]]
-    for kind, id, code, name, _ in reading.events:
-        events_by_row[ids.index(id) if id in ids else 0].append(f"{kind}:{name if code else id}")
+    hand_columns = _hand_columns(landmarks) if (first or reading).follows_hands else ()
     text = io.StringIO()
     table = csv.writer(text)
     if first is None:
-        table.writerow([*columns, *(f"score_{each}" for each in own)])
+        sided = [f"{side}_{each}" for side in Side for each in hand_columns]
+        arms = [*sided, *_BODY_COLUMNS] if hand_columns else []
+        table.writerow([*columns, *(f"score_{each}" for each in own), *arms])
     start = [_escape_formula(source or ""), round(float(reading.time), 6)]
-    for face, events in zip_longest(reading.faces, events_by_row):
-        cells = [*start, " ".join(events), *(_cells(face, landmarks) if face else [NO_FACE_CODE])]
-        padded = (cells + [""] * (len(columns) - len(cells)))[: len(columns)]
-        scores = [round(face.emotion_scores.get(each, 0.0), 4) if face else "" for each in own]
-        table.writerow([*padded, *scores])
+    for row in _rows(reading, with_hands=bool(hand_columns)):
+        face = row.face
+        shown = _face_cells(face, landmarks) if face else [NO_FACE_CODE]
+        cells = _padded([*start, " ".join(row.events), *shown], len(columns))
+        cells += [round(face.emotion_scores.get(each, 0.0), 4) if face else "" for each in own]
+        if hand_columns:
+            for hand in map(row.hands.get, Side):
+                cells += _padded(_hand_cells(hand) if hand else [], len(hand_columns))
+            cells += _padded(_body_cells(row.body) if row.body else [], len(_BODY_COLUMNS))
+        table.writerow(cells)
     return text.getvalue().encode()
 
 
-def _cells(face: Face, landmarks: bool) -> list[object]:
+@cache
+def _hand_columns(landmarks: bool) -> tuple[str, ...]:
+    points = (f"{axis}_{n}" for n in range(21 if landmarks else 0) for axis in "xyz")
+    return (*_HAND_COLUMNS, *points)
+
+
+def _rows(reading: Reading, *, with_hands: bool) -> list[_Row]:
+    """Hands whose face is not read go in rows with no face, which come last.
+
+    An event goes in the row of its face or its hand, or in the top one if that has gone.
+    """
+    bodies = {body.face: body for body in reading.bodies}
+    rows = [_Row(face, bodies.get(face.id)) for face in reading.faces]
+
+    def rows_of(id: int | None) -> list[_Row]:
+        return [row for row in rows if (row.face.id if row.face else None) == id]
+
+    for hand in reading.hands if with_hands else ():
+        free = (row for row in rows_of(hand.face) + rows_of(None) if hand.side not in row.hands)
+        if (row := next(free, None)) is None:
+            rows.append(row := _Row())
+        row.hands[hand.side] = hand
+    rows = rows or [_Row()]
+    for event in reading.events:
+        (rows_of(event.face) or rows)[0].events.append(_event_text(event))
+    return rows
+
+
+def _event_text(event: Event) -> str:
+    kind, id, code, name, side = event
+    if side:
+        return f"{kind}:{side}:{name}" if code else f"{kind}:{side}"
+    return f"{kind}:{name if code else id}"
+
+
+def _padded(cells: list[object], width: int) -> list[object]:
+    return (cells + [""] * (width - len(cells)))[:width]
+
+
+def _hand_cells(hand: Hand) -> list[object]:
+    record = hand_record(hand)
+    numbers = (record.curls, record.position, record.rotation, *record.angles, *record.landmarks)
+    return [hand.gesture, *chain.from_iterable(numbers)]
+
+
+def _body_cells(body: Body) -> list[object]:
+    record = body_record(body)
+    return list(chain(*record.shoulders.values(), *record.elbows.values(), record.lean))
+
+
+def _face_cells(face: Face, landmarks: bool) -> list[object]:
     record = face_record(face, landmarks)
     head, gaze = record.head, record.gaze
     return [

@@ -1,4 +1,4 @@
-"""The emotion codes as text, for a run with no window."""
+"""The emotion codes and the gestures as text, for a run with no window."""
 
 import io
 import sys
@@ -10,7 +10,10 @@ from perception.names import NO_FACE_CODE
 
 
 class ConsoleSink(ReadingSink):
-    """Prints a timed line at each change of the main face's code, or of the pattern's channel."""
+    """Prints a timed line at each change of the main face's code, or of the pattern's channel.
+
+    Any hand's new gesture and any wave has a line too, indented so that it starts with no code.
+    """
 
     def __init__(self, context: SinkContext) -> None:
         super().__init__(context)
@@ -29,7 +32,10 @@ class ConsoleSink(ReadingSink):
         emotion = reading.faces[0].emotion if reading.faces else None
         code = f"{emotion.code} {emotion}" if emotion else f"{NO_FACE_CODE} nobody"
         before, self._text = self._text, result.channel or code
-        if self._out and self._text != before:
+        lines = [self._text] if self._text != before else []
+        lines += (f"  {each.side} hand: {each.name}" for each in reading.events if each.side)
+        if self._out and lines:
+            text = "".join(f"{reading.time:8.2f} s  {line}\n" for line in lines)
             # The other sinks outlive a reader that has gone, as `head` does.
             with suppress(OSError):
-                self._out.write(f"{reading.time:8.2f} s  {self._text}\n".encode())
+                self._out.write(text.encode())

@@ -17,7 +17,8 @@ class TakeSink(ReadingSink):
     def __init__(self, context: SinkContext, file: OutputFile) -> None:
         super().__init__(context, file)
         self._path = file.path
-        self._writer = TakeWriter(file, landmarks=context.session.options.landmarks)
+        landmarks, hands = context.session.options.landmarks, context.store.scene.tracking.hands
+        self._writer = TakeWriter(file, landmarks=landmarks, hands=bool(hands))
 
     @staticmethod
     def claim(session: Session, scene: Scene, inputs: Sequence[str | Path]) -> OutputFile:
