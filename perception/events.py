@@ -60,8 +60,8 @@ _EMPHATIC_NOD, _EMPHATIC_STROKES = 8.0, 5
 _DOMINANCE = 1.5
 
 
-class _StrokeCounter:
-    """Counts the reversals of one angle. `travel` is the degrees of the completed strokes."""
+class StrokeCounter:
+    """Counts the reversals of an angle or a position. `travel` is the completed strokes' length."""
 
     def __init__(self, threshold: float) -> None:
         self._threshold = threshold
@@ -107,9 +107,9 @@ class HeadGestureDetector:
 
     def __init__(self, *, emphatic: bool = False) -> None:
         self._emphatic = emphatic
-        self._pitch = _StrokeCounter(_EMPHATIC_NOD if emphatic else _NOD)
-        self._yaw = _StrokeCounter(_SHAKE)
-        self._reported: _StrokeCounter | None = None
+        self._pitch = StrokeCounter(_EMPHATIC_NOD if emphatic else _NOD)
+        self._yaw = StrokeCounter(_SHAKE)
+        self._reported: StrokeCounter | None = None
 
     def __call__(self, yaw: float, pitch: float, elapsed: float) -> EventKind | None:
         """The gesture that this frame completes, if any. Angles are as `Head` has them."""

@@ -47,6 +47,16 @@ _THUMB_AXES: Final = rotation_matrix((0, 15, -35)) @ rotation_matrix((-55, 0, 0)
 BASE_AXES: Final = np.array([_THUMB_AXES, *[np.eye(3)] * 4], np.float32)
 """Each digit's axes at zero angles, as columns, on a right hand: Y along it, Z out of its pad."""
 _MIRROR: Final = np.array([-1, 1, 1], np.float32)
+_CURL_WEIGHTS: Final = np.array([[0, 0.3, 1, 1], *[[0, 1, 1, 1]] * 4], np.float32)
+_STRAIGHT: Final = 15.0
+_CLOSED: Final = np.array([85, 225, 225, 225, 225], np.float32)
+"""The weighted sum of a digit's angles at a curl of 0, and each digit's at 1."""
+
+
+def curls_of(angles: Floats) -> tuple[float, ...]:
+    """How far each digit is from straight to closed in a fist, from 0 to 1."""
+    shares = (np.vecdot(angles, _CURL_WEIGHTS) - _STRAIGHT) / (_CLOSED - _STRAIGHT)
+    return tuple(min(max(share, 0.0), 1.0) for share in shares.tolist())
 
 
 def segment_axes(angles: Floats, side: Side) -> Floats:

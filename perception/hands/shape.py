@@ -1,18 +1,35 @@
-"""From a hand's landmarks to its rotation, joint angles and curls."""
+"""From one frame's landmarks to a hand's rotation, joint angles, curls and gesture.
 
-from typing import NamedTuple
+The landmarks' depth is noisy and biased, and hidden fingers are guesses. So inverse kinematics is
+learned: two perceptrons, fitted on what the landmark network makes of rendered hands, give the
+likeliest pose that a hand can take and its gesture. Left hands are read as mirrored right ones.
+"""
 
+from functools import cache
+from typing import Final, NamedTuple
+
+import cv2
 import numpy as np
 
 from perception.geometry import Matrix
-from perception.hand_model import BASE_AXES, BASES, CHAINS, INDEX, LITTLE, MIDDLE, WRIST
-from perception.hands.tracker import TrackedHand
-from perception.names import HandGesture
-from perception.reading import Event, Floats
+from perception.hand_model import BASES, CHAINS, LIMITS, MIDDLE, WRIST, curls_of
+from perception.litert import DenseLayer, DenseNetwork
+from perception.names import HandGesture, Side
+from perception.reading import Floats
+from perception.resources import parameters
+
+_GESTURES: Final = tuple(HandGesture)
+_JOINTS: Final = np.eye(21, dtype=np.float32)
+_BONES: Final = np.diff(_JOINTS[np.insert(CHAINS, 0, WRIST, axis=1)], axis=1).reshape(-1, 21)
+_VECTORS: Final = np.vstack([_BONES, _JOINTS - 1 / 21])
+_PALM_BONE: Final = BASES[MIDDLE] - 1
 
 
 class HandShape(NamedTuple):
-    """`rotation` takes the hand's space to the camera's. The rest is as a `Hand` has it."""
+    """`rotation` takes the hand's space to that of a camera that looks straight at the hand.
+
+    The rest is as a `Hand` has it.
+    """
 
     rotation: Matrix
     angles: Floats
@@ -20,20 +37,45 @@ class HandShape(NamedTuple):
     gesture: HandGesture
 
 
-class HandShapeReader:
-    """Follows the shape of one hand."""
+def hand_features(points: Floats) -> tuple[Floats, np.ndarray]:
+    """The networks' inputs for a stack of right hands in the camera's axes, and each one's roll.
 
-    def update(
-        self, hand: TrackedHand, elapsed: float, smoothing: float, events: list[Event]
-    ) -> HandShape:
-        """Read the next frame, and add what happened in it to `events`."""
-        world, sign = hand.world * (1, -1, -1), -hand.side.sign
-        y = world[BASES[MIDDLE]] - world[WRIST]
-        z = sign * np.cross(world[BASES[INDEX]] - world[BASES[LITTLE]], y)
-        rotation = np.array([a / np.linalg.norm(a) for a in (np.cross(y, z), y, z)]).T
-        bones = np.diff((world @ rotation * (sign, 1, 1))[CHAINS], axis=1) @ BASE_AXES
-        flexion = np.unwrap(np.arctan2(bones[..., 2], bones[..., 1]))
-        abduction = np.arcsin(bones[:, 0, 0] / np.linalg.norm(bones[:, 0], axis=1))
-        angles = np.degrees(np.column_stack([abduction, np.diff(flexion, prepend=0)]))
-        curls = tuple(np.clip(flexion[:, -1] / 4, 0, 1).tolist())
-        return HandShape(rotation, angles.astype(np.float32), curls, HandGesture.NONE)
+    They are the bones' directions and the points, at unit size and turned upright, and then the
+    roll that this took out, as a unit complex number.
+    """
+    vectors = _VECTORS @ points
+    plane = vectors[..., :2].view(np.complex64)[..., 0]
+    roll = np.sign(-1j * plane[:, _PALM_BONE, None] + 1e-9)
+    plane /= roll
+    squares = np.vecdot(vectors, vectors) + 1e-12
+    squares[:, len(_BONES) :] = squares[:, len(_BONES) :].sum(axis=1, keepdims=True) / 42
+    vectors /= np.sqrt(squares)[..., None]
+    return np.hstack([vectors.reshape(len(points), -1), roll.view(np.float32)]), roll[:, 0]
+
+
+@cache
+def _network(name: str) -> DenseNetwork:
+    fitted = parameters("hands")
+    layers = (f"{name}_{layer}" for layer in ("first", "second", "last"))
+    return DenseNetwork([DenseLayer(fitted[each], fitted[f"{each}_bias"]) for each in layers])
+
+
+def read_shape(landmarks: Floats, side: Side) -> HandShape:
+    """The shape in one picture, with no smoothing or debouncing."""
+    mirror = -side.sign
+    features, rolls = hand_features(landmarks[None] * np.float32([mirror, -1, -1]))
+    pose = _network("pose")(features)[0]
+    angles = np.minimum(np.maximum(pose[9:].reshape(5, 4), LIMITS[0]), LIMITS[1])
+    # The nearest rotation to nine free numbers, by SVD.
+    _, left, right = cv2.SVDecomp(pose[:9].reshape(3, 3).astype(float))
+    left[:, 2] *= cv2.determinant(left) * cv2.determinant(right)
+    cos, sin = rolls.item().real, rolls.item().imag
+    rotation = np.array([[mirror * cos, -mirror * sin, 0], [sin, cos, 0], [0, 0, 1]]) @ left @ right
+    rotation[:, 0] *= mirror
+    gesture = _GESTURES[_network("gesture")(features).argmax()]
+    return HandShape(rotation, angles, curls_of(angles), gesture)
+
+
+class HandShapeReader:
+    def update(self, hand: object, *_: object) -> HandShape:
+        return read_shape(hand.landmarks, hand.side)
