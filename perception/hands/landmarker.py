@@ -74,26 +74,32 @@ class HandLandmarker:
 
 _PATCH: Final = 64
 _PATCH_MARGIN: Final = 1.2
-_FLOW: Final = {"winSize": (9, 9), "maxLevel": 2, "criteria": (3, 8, 0.03)}
-_MAX_RESIDUAL: Final = 0.17
+_FLOW: Final = {"winSize": (11, 11), "maxLevel": 2, "criteria": (3, 8, 0.03)}
+_MAX_RESIDUAL: Final = 0.16
 """The flow's photometric error, as a share of the hand's contrast, at which it needs a new fit."""
 _LEAST_CONTRAST: Final = 5.0
-_CONVERGED: Final = 0.1
+_CONVERGED: Final = 0.15
 """A fit is final if it asks for a crop within this many widths of the one that it came from."""
 _MAX_AGE: Final = 1.0
 """Seconds for which a fit is carried at most."""
 
 
 class HandFollower:
-    """Follows one hand, from a first `fit` in `image`.
+    """Follows one hand, from a first `fit` of the crop `source` in `image`.
 
     A fit is a keyframe. Pyramidal Lucas-Kanade flow carries its landmarks into later frames for as
     long as the pixels around them match, and otherwise tells the network where to look.
     """
 
-    def __init__(self, landmarker: HandLandmarker, fit: HandFit, image: Picture) -> None:
+    def __init__(
+        self,
+        landmarker: HandLandmarker,
+        fit: HandFit,
+        image: Picture,
+        source: SquareCrop | None = None,
+    ) -> None:
         self._landmarker = landmarker
-        self._set_keyframe(fit, image, None)
+        self._set_keyframe(fit, image, source)
 
     def update(self, image: Picture, elapsed: float) -> HandFit:
         """The hand in the next frame. It is lost if its `presence` is low."""
