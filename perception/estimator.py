@@ -64,6 +64,13 @@ class Measurement(NamedTuple):
         return shipped_estimator().estimate(self.embedding, neutral.embedding, 1).weights
 
 
+class Occlusion(NamedTuple):
+    """Which parts of a face a tracked hand covers."""
+
+    mouth: bool = False
+    eyes: bool = False
+
+
 class FaceEstimate(NamedTuple):
     """What one frame shows, before any smoothing.
 
@@ -91,6 +98,18 @@ class FaceEstimate(NamedTuple):
         logits = self.classes[:-1].copy()
         logits[-1] = np.logaddexp(logits[-1], self.classes[-1])
         return logits
+
+    def behind(self, hand: Occlusion) -> FaceEstimate:
+        """This estimate, given what a hand is known to cover. Such a face is nobody's neutral."""
+        if not any(hand):
+            return self
+        return self._replace(
+            mouth_covered=max(self.mouth_covered, float(hand.mouth)),
+            eyes_covered=max(self.eyes_covered, float(hand.eyes)),
+            at_neutral=0.0,
+            looks_neutral=0.0,
+            mismatch=0.0,
+        )
 
 
 class Estimator:

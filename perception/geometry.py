@@ -98,4 +98,14 @@ class ReferencePose:
     def __call__(self, rotation: Matrix, position: Triple) -> tuple[Matrix, Triple]:
         """A pose as a camera straight ahead, at the same distance, would see it."""
         x, y, z = (self._axes @ np.subtract(position, self.position)).tolist()
-        return self._inverse @ rotation, (x, y, z - math.hypot(*self.position))
+        return self.level(rotation), (x, y, z - math.hypot(*self.position))
+
+    def level(self, rotation: Matrix) -> Matrix:
+        """A rotation as a camera straight ahead would see it."""
+        return self._inverse @ rotation
+
+    def undo(self, rotation: Matrix, position: Triple) -> tuple[Matrix, Triple]:
+        """The pose that the real camera saw, from one that this reference gave."""
+        offset = np.add(position, (0, 0, math.hypot(*self.position)))
+        x, y, z = (offset @ self._axes + self.position).tolist()
+        return self._inverse.T @ rotation, (x, y, z)

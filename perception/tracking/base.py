@@ -13,8 +13,9 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 from perception.classifiers.base import FaceLabels
 from perception.classifiers.exemplar import ExemplarClassifier, intensity_of
 from perception.crop import SquareCrop
-from perception.estimator import Measurement
+from perception.estimator import Measurement, Occlusion
 from perception.features.motion import FaceMotion
+from perception.geometry import ReferencePose
 from perception.methods import Methods
 from perception.names import BLENDSHAPES, OBSERVERS
 from perception.profile import Profile
@@ -60,13 +61,16 @@ class FaceObservation(NamedTuple):
 class FaceObserver[Detection: FaceDetection](ABC):
     """Observes one person from their arrival, and keeps what it learns of them.
 
-    `smoothing` scales the smoothing of their motion, and can change between frames. An observer
-    that `supports_profiles` sets `measurement` to the face in the last frame, and overrides the
-    three profile methods.
+    `smoothing` scales the smoothing of their motion, and `occlusion` says what a hand is known to
+    cover. Both can change between frames. The head's pose is reported against `reference_pose`, if
+    there is one. An observer that `supports_profiles` sets `measurement` to the face in the last
+    frame, and overrides the three profile methods.
     """
 
     supports_profiles: ClassVar[bool] = False
     smoothing = 1.0
+    occlusion = Occlusion()
+    reference_pose: ReferencePose | None = None
     measurement: Measurement | None = None
 
     @abstractmethod

@@ -113,7 +113,6 @@ class BlobObserver(FaceObserver[BlobDetection]):
         self._measurer, self._neutral = MouthMeasurer(), NeutralMouth()
         self._measured: MouthMeasurement | None = None
         self._bounds = (0j, 0j)
-        self._reference_pose: ReferencePose | None = None
         self.interrupt()
 
     @staticmethod
@@ -138,13 +137,13 @@ class BlobObserver(FaceObserver[BlobDetection]):
     def take_neutral(self) -> None:
         if self._measured:
             self._neutral.take(self._measured.features)
-        self._reference_pose = ReferencePose(self._last[:3], self._last.position)
+        self.reference_pose = ReferencePose(self._last[:3], self._last.position)
 
     def observe(
         self, image: Picture, detection: BlobDetection, elapsed: float, stable: bool
     ) -> FaceObservation:
         layout, frame = detection.layout, mouth_frame(detection.layout)
-        readable = detection.clear and layout.yaw_offset < _MAX_OFFSET
+        readable = detection.clear and not self.occlusion.mouth and layout.yaw_offset < _MAX_OFFSET
         measured = self._measured = self._measurer(image, frame, elapsed) if readable else None
         shapes = [0.0] * len(MOUTH_SHAPES)
         mouth, probabilities = Mouth.NEUTRAL, {Mouth.NEUTRAL: 1.0}
@@ -187,8 +186,8 @@ class BlobObserver(FaceObserver[BlobDetection]):
         scale = abs(frame.centimetre)
         flat = AlignedFace(np.empty(0, np.float32), np.empty(0), scale, frame.origin)
         head = self._last = Head(0.0, 0.0, frame.roll, head_position(flat, size))
-        if self._reference_pose:
-            rotation, position = self._reference_pose(rotation_matrix(head[:3]), head.position)
+        if self.reference_pose:
+            rotation, position = self.reference_pose(rotation_matrix(head[:3]), head.position)
             return Head(0.0, 0.0, euler_angles(rotation)[2], position)
         return head
 

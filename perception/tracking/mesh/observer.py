@@ -8,7 +8,7 @@ from perception.estimator import Measurement, shipped_estimator
 from perception.features.face import FaceFeatures, NeutralBaseline
 from perception.features.motion import MotionFilter, corrected_rotation
 from perception.features.neutral import MAY_BE_NEUTRAL, SAME_PERSON, NeutralLearner, StoredNeutral
-from perception.geometry import ReferencePose, euler_angles, head_position
+from perception.geometry import euler_angles, head_position
 from perception.landmarks import COARSE
 from perception.methods import Methods
 from perception.profile import VERSION, Profile, StoredFace
@@ -33,7 +33,6 @@ class MeshObserver(FaceObserver[MeshDetection]):
         self.is_owner = False
         self._classifiers, self._estimator = ClassifierSet(methods), shipped_estimator()
         self._neutral = NeutralLearner(self._estimator.embedding_size)
-        self._reference_pose: ReferencePose | None = None
         self._baseline, self._motion = NeutralBaseline(), MotionFilter()
         self._exemplars: ExemplarClassifier | None = None
         self._talking = TalkingDetector()
@@ -78,11 +77,11 @@ class MeshObserver(FaceObserver[MeshDetection]):
 
     def take_neutral(self) -> None:
         profile = self.current_profile()
-        self._reference_pose = profile.reference_pose()
+        self.reference_pose = profile.reference_pose()
         self._adopt(profile.neutral_face())
 
     def set_profile(self, profile: Profile, exemplars: ExemplarClassifier | None) -> None:
-        self._reference_pose, self._exemplars = profile.reference_pose(), exemplars
+        self.reference_pose, self._exemplars = profile.reference_pose(), exemplars
         self._stored = StoredNeutral(profile)
 
     def current_profile(self) -> Profile:
@@ -120,6 +119,9 @@ class MeshObserver(FaceObserver[MeshDetection]):
             else:
                 self._stored = None
 
+        own, estimate = own.behind(self.occlusion), estimate.behind(self.occlusion)
+        for_motion = for_motion.behind(self.occlusion)
+
         self._baseline.set_face(example.aligned if example else None)
         features = FaceFeatures(image, detection.points, face.aligned, estimate, self._baseline)
         labels = self._classifiers(features, elapsed)
@@ -134,7 +136,7 @@ class MeshObserver(FaceObserver[MeshDetection]):
             if features.wrinkles_measured and estimate.at_neutral > _AT_NEUTRAL:
                 self._baseline.learn(features, elapsed)
 
-        points, size, pose = detection.points, self._size, self._reference_pose
+        points, size, pose = detection.points, self._size, self.reference_pose
         motion = self._motion(points, face.aligned, for_motion, size, elapsed, pose, self.smoothing)
         return FaceObservation(motion, labels)
 
@@ -142,6 +144,6 @@ class MeshObserver(FaceObserver[MeshDetection]):
         return intensity_of(observation.labels.emotion, observation.motion.weights, self._exemplars)
 
     def _adopt(self, face: Measurement) -> None:
-        self._neutral.adopt(face, taken=self._reference_pose is not None)
+        self._neutral.adopt(face, taken=self.reference_pose is not None)
         self._stored, self._baseline, self.is_owner = None, NeutralBaseline(), True
         self._motion = MotionFilter()

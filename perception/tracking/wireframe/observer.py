@@ -133,7 +133,6 @@ class WireframeObserver(FaceObserver[WireframeDetection]):
     def __init__(self, methods: Methods) -> None:
         self._state = AdaptiveSmoother(_TIME_CONSTANTS)
         self._weights = AdaptiveSmoother(FACE_TIME_CONSTANT)
-        self._reference_pose: ReferencePose | None = None
         self._labels = _UNCLASSIFIED
         self.select(methods)
 
@@ -166,7 +165,7 @@ class WireframeObserver(FaceObserver[WireframeDetection]):
     def take_neutral(self) -> None:
         self._last.take_neutral()
         rotation, position = self._pose(self._last.state)
-        self._reference_pose = ReferencePose(euler_angles(rotation), position)
+        self.reference_pose = ReferencePose(euler_angles(rotation), position)
         self.interrupt()
 
     def observe(
@@ -175,9 +174,11 @@ class WireframeObserver(FaceObserver[WireframeDetection]):
         self._last, self._size = detection, (image.shape[1], image.shape[0])
         units = detection.units.astype(np.float32)
         weights = weights_of(units) * detection.readability
-        if detection.occluded:
+        if occluded := detection.occluded or self.occlusion.mouth:
             weights *= _UNOCCLUDED
-        if detection.occluded or detection.readability < _MIN_READABILITY:
+        if self.occlusion.eyes:
+            weights[BLINKS] = 0
+        if occluded or detection.readability < _MIN_READABILITY:
             self._labels = _UNCLASSIFIED
         elif stable:
             motion_units = units[: len(MOTION_UNITS)]
@@ -189,8 +190,8 @@ class WireframeObserver(FaceObserver[WireframeDetection]):
         raw = detection.state.astype(np.float32)
         state = self._state(raw, elapsed, knees, self.smoothing).astype(float)
         rotation, position = self._pose(state)
-        if self._reference_pose:
-            rotation, position = self._reference_pose(rotation, position)
+        if self.reference_pose:
+            rotation, position = self.reference_pose(rotation, position)
         points = points_of(state)
         weights = self._weights(weights, elapsed, _WEIGHT_KNEE, self.smoothing)
         head = Head(*euler_angles(rotation), position)

@@ -1,0 +1,73 @@
+"""A virtual camera that is turned to one face, and the space in which that person's body is solved.
+
+The networks see only a crop, so they measure a rotation against the ray through it, not against the
+camera's axis. The view's space has those axes for the face: metres from the point between the eyes,
+X to the image's right, Y up, and Z to the camera. A direction from the camera is a complex number:
+the x + iy of the point on it that is one metre further along -Z.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perception.geometry import Matrix, ReferencePose, focal_length, rotation_matrix
+from perception.reading import Head, Triple
+
+Directions = NDArray[np.complex128]
+
+
+def turn_towards(x: float, y: float, z: float) -> Matrix:
+    """The least rotation that takes the camera's axis to a point in front of it."""
+    length = math.hypot(x, y, z)
+    x, y, z = -x / length, -y / length, -z / length
+    k = 1 / (1 + z)
+    return np.array([[1 - k * x * x, -k * x * y, x], [-k * x * y, 1 - k * y * y, y], [-x, -y, z]])
+
+
+def ray(pixel: complex, size: tuple[int, int]) -> Triple:
+    """The point behind a pixel, in the camera's space, at a depth of one metre."""
+    offset = (pixel - complex(*size) / 2) / focal_length(size)
+    return offset.real, -offset.imag, -1.0
+
+
+class Viewpoint:
+    """The view of a head whose pose was reported against `reference`, in a frame of `size`.
+
+    `head` takes the head's space to the view's, and `axes` the view's axes to the camera's. The
+    camera is at a Z of `distance`, and `elevation` is the degrees by which the face is above its
+    axis.
+    """
+
+    def __init__(self, head: Head, reference: ReferencePose | None, size: tuple[int, int]) -> None:
+        rotation, position = rotation_matrix(head[:3]), head.position
+        if reference:
+            rotation, position = reference.undo(rotation, position)
+        self.head, self.reference, self.size = rotation, reference, size
+        self.axes, self.distance = turn_towards(*position), math.hypot(*position)
+        self.elevation = math.degrees(math.asin(position[1] / self.distance))
+        self._rows: list[list[float]] = self.axes.tolist()
+        self._centre, self._focal = complex(*size) / 2, focal_length(size)
+
+    def direction[Points: (complex, Directions)](self, pixel: Points) -> Points:
+        """The direction of a pixel, or of each of an array."""
+        (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = self._rows
+        offset = (pixel - self._centre) / self._focal
+        x, y = offset.real, offset.imag
+        across = x * complex(xx, xy) - y * complex(yx, yy) - complex(zx, zy)
+        return across / (zz - x * xz + y * yz)
+
+    def pixel[Points: (complex, Directions)](self, direction: Points) -> Points:
+        """The inverse of `direction`."""
+        (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = self._rows
+        x, y = direction.real, direction.imag
+        across = x * complex(xx, -yx) + y * complex(xy, -yy) - complex(xz, -yz)
+        return self._centre + self._focal * across / (zz - x * zx - y * zy)
+
+    def project(self, points: Matrix) -> Directions:
+        """The directions of points in the view's space, one to a row."""
+        return np.asarray((points[:, 0] + 1j * points[:, 1]) / self.range(points[:, 2]))
+
+    def range(self, depth: Matrix) -> Matrix:
+        """Metres from the camera to some values of Z. Nothing is nearer than a lens can focus."""
+        return np.maximum(self.distance - depth, 0.05)
