@@ -77,7 +77,7 @@ def test_the_script_makes_the_character_that_ships(context, who, tmp_path):
     path = tmp_path / f"{who}.glb"
     build_character(who, path)
     stage = Stage(load_character(path))
-    assert path.stat().st_size < 2.25e6
+    assert path.stat().st_size < 2.8e6
     for name, pose in POSES.items():
         check(screenshot(stage, pose), f"{who}-{name}", tmp_path)
 

@@ -3,11 +3,19 @@
 Her unit is 0.72 mm, which makes her mouth as many units wide as the blendshapes expect.
 """
 
+from functools import partial
 from typing import Final
 
 import numpy as np
 
-from workshop.characters.maxine.clothes import EARRING, build_clothes, build_jewellery, uncovered
+from perception.hand_model import MIDDLE
+from workshop.characters.maxine.clothes import (
+    EARRING,
+    FIGURE,
+    build_clothes,
+    build_jewellery,
+    uncovered,
+)
 from workshop.characters.maxine.hair import (
     HAIR_CHAINS,
     build_brows,
@@ -30,7 +38,7 @@ from workshop.characters.modelling.rigging import CapsuleCollider, CharacterRig
 from workshop.characters.modelling.skin import add_crease_morphs, build_skin
 
 RIG: Final = CharacterRig(
-    spine={"chest": (0, -440, -24), "neck": (0, -205, -20), "head": (0, -85, -6)},
+    spine=FIGURE.spine,
     chains=(*HAIR_CHAINS, EARRING),
     colliders=(
         CapsuleCollider("head", (0, 10, 12), (0, -42, 20), 97),
@@ -38,6 +46,18 @@ RIG: Final = CharacterRig(
         CapsuleCollider("chest", (-140, -266, -26), (140, -266, -26), 56),
     ),
     metres=0.00072,
+    limbs=FIGURE.bones,
+    rest=FIGURE.rest,
+    bind=FIGURE.bind,
+)
+
+
+_flesh = partial(
+    ModelPart,
+    roughness=0.5,
+    sheen=(0.08, 0.05, 0.045),
+    scatter=(0.85, 0.5, 0.4),
+    shadow=(0.42, 0.22, 0.18),
 )
 
 
@@ -50,17 +70,7 @@ def parts() -> list[ModelPart]:
     lit = bake_occlusion(
         [
             ModelPart("lashes", merge([dark, build_brows()]), roughness=0.9),
-            ModelPart(
-                "skin",
-                skin,
-                roughness=0.5,
-                bones=_skin_weights(skin.points),
-                texture=skin_texture(),
-                sheen=(0.08, 0.05, 0.045),
-                scatter=(0.85, 0.5, 0.4),
-                shadow=(0.42, 0.22, 0.18),
-                blur=2,
-            ),
+            _flesh("skin", skin, texture=skin_texture(), blur=2).weighted(_skin_weights),
             ModelPart(
                 "hair",
                 hair,
@@ -87,10 +97,24 @@ def parts() -> list[ModelPart]:
                 shadow=(0.86, 0.8, 0.74),
             ),
             *build_clothes(),
+            _hands(),
         ]
     )
     # The gold is too fine to cast a shadow on so coarse a mesh: it would come out as blotches.
     return [build_jewellery(), *lit]
+
+
+def _hands() -> ModelPart:
+    hand = FIGURE.hand
+    skin = hand.skin()
+    nails = hand.nails(colour("b83444"), colour("c8404c"))
+    ring = hand.ring(MIDDLE, 1.5).tinted(colour("ecb850"))
+    texture = hand.texture(skin, colour("dc9f7c"), colour("e6ae90"), colour("e08470"))
+    mesh = with_mirror(FIGURE.place_hand(merge([nails, skin])))
+    mesh = merge([FIGURE.place_hand(ring).mirrored(), mesh])
+    return _flesh("hands", mesh, texture=texture, shadow=(0.66, 0.48, 0.42)).weighted(
+        FIGURE.hand_weights
+    )
 
 
 def _skin() -> ModelMesh:

@@ -7,8 +7,9 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from workshop.characters.maxine.head import ANATOMY, BODY
+from workshop.characters.maxine.head import ANATOMY, CHEST, NECK
 from workshop.characters.modelling.baking import ModelPart
+from workshop.characters.modelling.body import Figure, trousers
 from workshop.characters.modelling.geometry import (
     Array,
     ModelMesh,
@@ -22,9 +23,10 @@ from workshop.characters.modelling.geometry import (
     tube,
     with_mirror,
 )
-from workshop.characters.modelling.meshing import flap, panel, polygonise
+from workshop.characters.modelling.hand import HandModel
+from workshop.characters.modelling.meshing import belt, cut_below, flap, panel, polygonise
 from workshop.characters.modelling.rigging import SpringChain
-from workshop.characters.modelling.sdf import Sdf
+from workshop.characters.modelling.sdf import Sdf, lofted_solid, swept_sphere
 
 _LOBE: Final = (107, -45, 14)
 _HOOP: Final = 17
@@ -33,11 +35,46 @@ EARRING: Final = SpringChain(
     "earring", (_LOBE, (107, -79, 14)), stiffness=0.15, drag=0.15, gravity=0.6
 )
 
-_HEM: Final = -430
+_HEM: Final = -640
+_WAISTBAND: Final = -672
 _LEATHER: Final = colour("d89830")
 _GOLD: Final = colour("ecb850")
-_CHEST: Final = {"chest": 1.0}
-_JACKET: Final = Sdf(lambda p: BODY.field(p) - 6)
+_NAVY: Final = colour("202c54")
+_CREAM: Final = colour("f6f0e4")
+_STRIPE: Final = 19
+_WAIST: Final = lofted_solid(
+    (
+        # Height, half width, front, widest, back, squareness.
+        (-830, 146, 66, -20, -118, 2.3),
+        (-720, 133, 68, -16, -108, 2.3),
+        (-590, 106, 64, -10, -84, 2.3),
+        (-490, 114, 76, -12, -94, 2.4),
+        (-400, 124, 98, -14, -104, 2.6),
+        (-290, 112, 50, -18, -94, 2.2),
+    ),
+    below=40,
+    above=60,
+)
+_TORSO: Final = CHEST.mirrored(8).union(NECK, 30).union(_WAIST, 20)
+# The jacket hangs clear of her waist.
+_JACKET: Final = Sdf(lambda p: _TORSO.field(p) - 6 - 8 * ramp(p[1], -440, -600))
+
+FIGURE: Final = Figure(
+    spine={
+        "hips": (0, -770, -20),
+        "spine": (0, -660, -20),
+        "chest": (0, -440, -24),
+        "neck": (0, -205, -20),
+        "head": (0, -85, -6),
+    },
+    torso=_JACKET,
+    shoulder=(148, -274, -24),
+    armhole=((134, -216, -26), (146, -346, -20), 106),
+    upper_arm=274,
+    forearm=250,
+    hand=HandModel(breadth=0.94, girth=0.93, taper=0.72, age=0, nail_length=2.5),
+    hand_scale=1.2,
+)
 
 
 def build_jewellery() -> ModelPart:
@@ -45,27 +82,28 @@ def build_jewellery() -> ModelPart:
     hoop = _hoop()
     gold = merge([hoop, _necklace(), _snaps()])
     dangles = (np.arange(len(gold.points)) < len(hoop.points)).astype(float)
-    bones = {EARRING.joints[0]: dangles, "chest": 1 - dangles}
+    bones = {bone: w * (1 - dangles) for bone, w in FIGURE.torso_weights(gold.points).items()}
+    bones[EARRING.joints[0]] = dangles
     return ModelPart("jewellery", gold, roughness=0.36, bones=bones, sheen=(0.5, 0.3, 0.05))
 
 
 def build_clothes() -> list[ModelPart]:
     """Her clothes, those in front first."""
-    leather = partial(
-        ModelPart, roughness=0.5, bones=_CHEST, sheen=(0.12, 0.08, 0.02), shadow=(0.26, 0.13, 0.06)
-    )
-    return [
+    leather = partial(ModelPart, roughness=0.5, sheen=(0.12, 0.08, 0.02), shadow=(0.26, 0.13, 0.06))
+    jersey = partial(ModelPart, roughness=0.95, scatter=(0.6, 0.6, 0.6), shadow=(0.3, 0.25, 0.24))
+    torso = [
         leather("lapels", _lapels(), texture=_stitched()),
-        ModelPart(
-            "top",
-            _top(),
-            roughness=0.95,
-            bones=_CHEST,
-            texture=_stripes(),
-            scatter=(0.6, 0.6, 0.6),
-            shadow=(0.3, 0.25, 0.24),
-        ),
-        leather("jacket", _jacket(), blur=4),
+        jersey("top", _top(), texture=_stripes()),
+        leather("jacket", _jacket(), blur=3),
+        jersey("jeans", _jeans()),
+    ]
+    arms = [
+        leather("sleeves", with_mirror(_sleeve()), shadow=(0.42, 0.28, 0.18)),
+        jersey("cuffs", with_mirror(_cuff()), shadow=(0.6, 0.55, 0.52)),
+    ]
+    return [
+        *(part.weighted(FIGURE.torso_weights) for part in torso),
+        *(part.weighted(FIGURE.arm_weights) for part in arms),
     ]
 
 
@@ -82,36 +120,64 @@ def _neckline(x: Array) -> Array:
 
 def _jacket() -> ModelMesh:
     def spacing(points: Array) -> Array:
-        unseen = np.maximum(ramp(points[:, 2], -40, -80), ramp(points[:, 1], -330, -400))
-        shoulder = (
-            ramp(np.abs(points[:, 0]), 100, 140) * ramp(points[:, 1], -300, -260) * (1 - unseen)
-        )
-        return np.asarray(13 + 17 * unseen - 3.5 * shoulder)
+        back, low = ramp(points[:, 2], -40, -80), ramp(points[:, 1], -330, -400)
+        shoulder = ramp(np.abs(points[:, 0]), 100, 140) * ramp(points[:, 1], -300, -260)
+        return np.asarray(13 + np.maximum(14 * back, 5 * low) - 2.5 * shoulder * (1 - back))
 
-    mesh = polygonise(_JACKET, (-245, -545, -125), (245, -5, 100), spacing)
+    mesh = polygonise(_JACKET, (-200, -860, -150), (200, -5, 125), spacing)
+    mesh = cut_below(mesh, _JACKET, _HEM)
     x, y, z = mesh.points.T
-    opening = (np.abs(x) < np.interp(y, (-440, -300), (40, 76))) & (z > -50)
-    worn = (y > _HEM) & ~opening & ((y < -212) | (np.abs(x) > 80))
+    opening = (np.abs(x) < np.interp(y, (-400, -300), (62, 76))) & (z > -50)
+    worn = ~opening & ((y < -212) | (np.abs(x) > 80))
     cloth = mesh.subset(worn[mesh.triangles].any(axis=1)).cache_ordered().tinted(0.86 * _LEATHER)
-    armhole = (
-        (136, -250, -70),
-        (140, -218, -26),
-        (136, -250, 16),
-        (130, -300, 24),
-        (142, -360, 10),
+    piping = tube(FIGURE.seam, 2, np.array([1.0, 0, 0]), sides=4).tinted(_LEATHER)
+    zip_path = _JACKET.project(spline(((84, -520, 66), (104, -585, 44)), 5), 0.5)
+    pocket = tube(zip_path, 2.6, _JACKET.normals(zip_path), sides=4).tinted(colour("7c4810"))
+    return merge([with_mirror(merge([piping, pocket])), cloth])
+
+
+def _sleeve() -> ModelMesh:
+    """With a seam down the back of the arm, and a strap and a snap at the wrist."""
+    sleeve = FIGURE.sleeve((46, 39, 37.5, 31), -74, FIGURE.folds(2.8, seed=2))
+    strap = ((-80, 29), (-80, 33.5), (-76, 34.5), (-56, 33.5), (-52, 32), (-55, 25))
+    snap = superellipsoid((4.4, 4.4, 4.4), rings=5, sides=8).tinted(0.5 * _GOLD)
+    snap = snap.translated(FIGURE.around(FIGURE.wrist - 66, -2.4, 32))
+    return merge([snap, FIGURE.band(strap, 0.05).tinted(_LEATHER), sleeve.tinted(0.86 * _LEATHER)])
+
+
+def _cuff() -> ModelMesh:
+    """The end of her top's sleeve, which shows under the jacket's."""
+    rows = (
+        (_CREAM, (-60, 27.5), (-46, 27.3)),
+        (_NAVY, (-46, 27.3), (-40, 27)),
+        (_CREAM, (-40, 27), (-33, 26.6)),
+        (_NAVY, (-33, 26.6), (-27, 26.4), (-25, 25), (-29, 16)),
     )
-    path = _JACKET.project(spline(armhole, 20), 0.4)
-    piping = tube(path, 1.6, _JACKET.normals(path), sides=4).tinted(_LEATHER)
-    return merge([with_mirror(piping), cloth])
+    return merge([FIGURE.band(section, 0.1).tinted(tint) for tint, *section in rows])
+
+
+def _jeans() -> ModelMesh:
+    """With a belt and its buckle."""
+    hips = _WAIST.union(swept_sphere((66, -800, -22, 82), (74, -1040, -14, 66)), 24)
+    denim = trousers(hips, _WAISTBAND, -1060).tinted(colour("3c5888"))
+    strap = belt(hips.mirrored(14), _WAISTBAND, ((-15, 0), (-14, 6), (12, 7), (14, 4), (34, -6)))
+    buckle = superellipsoid((19, 16, 4), rings=7, sides=12, squareness=0.55).tinted(_GOLD)
+    buckle = buckle.translated(_WAIST.front_surface((0, _WAISTBAND)) + np.array([0, 0, 8]))
+    return merge([buckle, strap.tinted(colour("5c3420")), denim])
 
 
 def _lapels() -> ModelMesh:
     lapel = (
-        ((50, -450, 74), (14, -450, 78)),
-        ((76, -385, 74), (34, -378, 82)),
-        ((98, -330, 60), (50, -312, 74)),
+        ((66, -470, 80), (36, -470, 88)),
+        ((82, -395, 92), (36, -388, 100)),
+        ((100, -330, 64), (50, -312, 74)),
         ((118, -284, 34), (56, -254, 42)),
     )
+    facing = [((x + 36, y, 70), (x, y, 76)) for x, y in ((36, _HEM), (32, -540), (36, -440))]
+    band = [
+        ((x, _HEM - 12, z), (x, _HEM + 22, z))
+        for x, z in ((34, 78), (100, 48), (128, -14), (92, -84), (-3, -108))
+    ]
     collar = (
         ((112, -266, 26), (56, -256, 44)),
         ((106, -232, -4), (55, -220, 14)),
@@ -122,7 +188,8 @@ def _lapels() -> ModelMesh:
     turned = flap(_JACKET, collar, (6, 8), 14)
     lining = replace(turned, triangles=turned.triangles[:, ::-1], normals=-turned.normals)
     lining = lining.subset((lining.points[lining.triangles, 2] < 0).all(axis=1))
-    return with_mirror(merge([flap(_JACKET, lapel, (7, 8), 8), turned, lining]))
+    below = [flap(_JACKET, band, (6, 6), 14), flap(_JACKET, facing, (3, 3), 7)]
+    return with_mirror(merge([flap(_JACKET, lapel, (7, 8), 10), turned, lining, *below]))
 
 
 def _stitched() -> Array:
@@ -142,21 +209,21 @@ def _snaps() -> ModelMesh:
 
 def _top() -> ModelMesh:
     x = np.linspace(-74, 74, 17)
-    hem = np.stack([0.7 * x, np.full_like(x, -450), np.full_like(x, 76)], axis=1)
-    edges = np.stack([hem, BODY.front_surface(np.stack([x, _neckline(x)], axis=1))], axis=1)
-    cloth = [(share, 5) for share in (0, 0.2, 0.4, 0.55, 0.68, 0.8, 0.9, 0.955)]
-    binding = [(0.958, 5.2), (0.965, 7), (0.992, 7), (1, 5), (0.998, -2)]
-    mesh = panel(BODY, edges, cloth + binding, length=19)
+    hem = np.stack([0.9 * x, np.full_like(x, _WAISTBAND), np.full_like(x, 76)], axis=1)
+    edges = np.stack([hem, _TORSO.front_surface(np.stack([x, _neckline(x)], axis=1))], axis=1)
+    cloth = [(share, 5) for share in np.linspace(0, 0.98, 18)]
+    binding = [(0.9815, 5.2), (0.9845, 7), (0.9965, 7), (1, 5), (0.999, -2)]
+    mesh = panel(_TORSO, edges, cloth + binding, length=19)
     x, y, _ = mesh.points.T
     bound = np.arange(len(x)) >= 19 * len(cloth)
     # The binding takes the colour of one dark stripe.
-    down = np.where(bound, 0.5, (y - 0.0009 * x**2) / 19)
-    return replace(mesh, uvs=np.stack([x / 19, down], axis=1))
+    down = np.where(bound, 0.5, (y - 0.0009 * x**2) / _STRIPE)
+    return replace(mesh, uvs=np.stack([x / _STRIPE, down], axis=1))
 
 
 def _stripes() -> Array:
     y, x = np.mgrid[0:1:48j, 0:1:48j]
-    cloth = mix(colour("f6f0e4"), colour("202c54"), ramp(np.abs(y - 0.5), 0.21, 0.17))
+    cloth = mix(_CREAM, _NAVY, ramp(np.abs(y - 0.5), 0.21, 0.17))
     return along(1 + 0.035 * np.sin(2 * np.pi * 8 * x), cloth)
 
 

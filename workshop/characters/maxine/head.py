@@ -62,10 +62,11 @@ SKULL: Final = lofted_solid(
     above=112,
 )
 NECK: Final = swept_sphere((0, -60, -12, 45), (0, -150, -12, 39), (0, -230, -22, 44), segments=4)
-BODY: Final = (
-    ellipsoid((0, -365, -14), (140, 165, 96))
-    .union(swept_sphere((20, -218, -32, 28), (138, -262, -26, 38)), 46)
-    .union(swept_sphere((146, -272, -24, 43), (182, -470, -22, 42)), 10)
+CHEST: Final = ellipsoid((0, -365, -14), (140, 165, 96)).union(
+    swept_sphere((20, -218, -32, 28), (138, -262, -26, 38)), 46
+)
+_SHOULDERS: Final = (
+    CHEST.union(swept_sphere((146, -272, -24, 43), (182, -470, -22, 42)), 10)
     .mirrored(8)
     .union(NECK, 30)
 )
@@ -105,9 +106,9 @@ HEAD: Final = _FEATURES.mirrored(2).union(NECK, 12)
 _COLLARBONE: Final = swept_sphere(
     (20, -238, 40, 0), (60, -236, 26, 0), (115, -230, -6, 0), segments=3
 )
-_CHEST: Final = BODY.grooved(_COLLARBONE, -2.4, 10).displaced((0, -226, 34), (13, 15, 20), -3)
+_BARE: Final = _SHOULDERS.grooved(_COLLARBONE, -2.4, 10).displaced((0, -226, 34), (13, 15, 20), -3)
 # Little of her chest shows, so little of it is meshed.
-_BUST: Final = _CHEST.mirrored().intersect(ellipsoid((0, -200, 0), (130, 135, 150)), 4)
+_BUST: Final = _BARE.mirrored().intersect(ellipsoid((0, -200, 0), (130, 135, 150)), 4)
 ANATOMY: Final = Anatomy(
     sdf=_FEATURES.mirrored(2).union(_BUST, 16),
     bounds=((-140, -345, -140), (140, 155, 145)),

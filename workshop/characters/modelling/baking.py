@@ -2,7 +2,7 @@
 vertex colours, and which triangles are hidden.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Final
 
@@ -51,6 +51,10 @@ class ModelPart:
     scatter: _Rgb = (0.0, 0.0, 0.0)
     shadow: _Rgb = (0.14, 0.12, 0.13)
     blur: int = 1
+
+    def weighted(self, weights: Callable[[Array], Mapping[str, Array]]) -> ModelPart:
+        """With the skinning weights that a function gives for its points."""
+        return replace(self, bones=weights(self.mesh.points))
 
 
 def bake_occlusion(parts: Sequence[ModelPart]) -> list[ModelPart]:

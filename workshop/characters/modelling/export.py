@@ -10,7 +10,7 @@ import pygltflib as gl
 from numpy.typing import NDArray
 
 from avatar.rig import VOWELS
-from avatar.rig.geometry import normal_deltas
+from avatar.rig.geometry import normal_deltas, transform_points
 from perception.names import BLENDSHAPES
 from workshop.characters.modelling.baking import ModelPart
 from workshop.characters.modelling.blendshapes import with_vowels
@@ -40,7 +40,9 @@ class _GlbWriter:
         self._blob = bytearray()
         self._metres = rig.metres
         self._bones = [bone.name for bone in rig.bones]
-        origins = rig.metres * np.array([bone.origin for bone in rig.bones])
+        rest, bind = map(rig.skinning_matrices, (rig.rest, rig.bind))
+        self._unbind = np.linalg.inv(bind)
+        origins = rig.metres * transform_points(rest, np.array([bone.origin for bone in rig.bones]))
         for index, bone in enumerate(rig.bones):
             step = origins[index]
             if bone.parent:
@@ -48,9 +50,10 @@ class _GlbWriter:
                 self.gltf.nodes[parent].children.append(index)
                 step = step - origins[parent]
             self.gltf.nodes.append(gl.Node(name=bone.name, translation=step.tolist()))
-        binds = np.tile(np.eye(4, dtype=np.float32), (len(origins), 1, 1))
-        binds[:, 3, :3] = -origins
-        matrices = self.accessor(binds.reshape(-1, 16))
+        # No node has a rotation, so these take the mesh from the bind posture to that of rest.
+        binds = rest @ self._unbind
+        binds[:, :3, 3] = rig.metres * binds[:, :3, 3] - origins
+        matrices = self.accessor(binds.mT.reshape(-1, 16).astype(np.float32))
         self.gltf.skins = [gl.Skin(joints=list(range(len(origins))), inverseBindMatrices=matrices)]
 
     def save(self, path: Path) -> None:
@@ -64,9 +67,12 @@ class _GlbWriter:
         for bone, influence in part.bones.items():
             influences[:, self._bones.index(bone)] = influence
         joints, weights = _strongest_four(influences)
+        # Inverse skinning: blending shrinks a joint as it leaves the bind posture, so the mesh is
+        # stored as full as makes it exact where it was modelled, and as far the other way.
+        to_bind = np.linalg.inv(np.einsum("nk,nkij->nij", weights / 255, self._unbind[joints]))
         attributes = {
-            "POSITION": (mesh.points * self._metres).astype(np.float32),
-            "NORMAL": unit(mesh.normals).astype(np.float32),
+            "POSITION": (transform_points(to_bind, mesh.points) * self._metres).astype(np.float32),
+            "NORMAL": unit(np.matvec(to_bind[:, :3, :3], mesh.normals)).astype(np.float32),
             "COLOR_0": _quantised(np.hstack([mesh.tint, np.ones((len(influences), 1))]), np.uint16),
             "JOINTS_0": joints,
             "WEIGHTS_0": weights,

@@ -7,7 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import Delaunay, KDTree
 
-from workshop.characters.modelling.geometry import Array, Indices, ModelMesh, mix, spline, unit
+from workshop.characters.modelling.geometry import (
+    Array,
+    Indices,
+    ModelMesh,
+    along,
+    mix,
+    spline,
+    unit,
+)
 from workshop.characters.modelling.sdf import Sdf
 
 Spacing = Callable[[Array], Array]
@@ -86,6 +94,24 @@ def _restricted_delaunay(sdf: Sdf, points: Array) -> Indices:
         found = volume.simplices[exposed][:, face]
         faces.append(np.where(right_handed[exposed, None], found, found[:, ::-1]))
     return np.vstack(faces).astype(np.intp)
+
+
+def cut_below(mesh: ModelMesh, sdf: Sdf, height: float) -> ModelMesh:
+    """The mesh of an SDF, ending below in a level edge."""
+    mesh = mesh.subset(mesh.points[mesh.triangles, 1].max(axis=1) > height)
+    points, low = mesh.points.copy(), mesh.points[:, 1] < height
+    points[low, 1] = height
+    points[low] = sdf.project(points[low])
+    return replace(mesh, points=points)
+
+
+def belt(body: Sdf, height: float, section: Sequence[tuple[float, float]]) -> ModelMesh:
+    """A level band round a body, through rows of a rise over `height` and a lift off the body."""
+    turns = np.arange(40) * 2 * np.pi / 40
+    out = np.stack([np.sin(turns), 0 * turns, np.cos(turns)], axis=1)
+    rises, lifts = np.array(section, float).T[..., None]
+    rings = body.raycast(300 * out + along(height + rises, (0, 1, 0)), -out)
+    return ModelMesh.loft(rings + along(lifts, out), closed=True)
 
 
 def panel(

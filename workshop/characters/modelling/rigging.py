@@ -1,7 +1,7 @@
-"""A character's skeleton and skinning weights: a spine, and VRMC_springBone 1.0 chains."""
+"""A character's skeleton and skinning weights: a spine, limbs, and VRMC_springBone 1.0 chains."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -9,15 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from avatar.rig.skeleton import Skeleton
 from workshop.characters.modelling.geometry import Array, mix
 
 Point = tuple[float, float, float]
+Weights = dict[str, Array]
+"""Each bone's skinning weight at each vertex."""
+Posture = Mapping[str, Array]
+"""Rotations of bones from where they are modelled, as `Skeleton.world_matrices` takes them."""
 
 _SAMPLES_PER_BONE = 24
 
 
-class RestBone(NamedTuple):
-    """A joint and where it is at rest. The root has no parent."""
+class ModelBone(NamedTuple):
+    """A joint and where it is modelled. The root has no parent."""
 
     name: str
     parent: str | None
@@ -57,24 +62,41 @@ class CapsuleCollider:
 
 @dataclass(frozen=True)
 class CharacterRig:
-    """`spine` runs from the root to the head. `metres` is the size of the model's unit."""
+    """`spine` runs from the root to the head. `metres` is the size of the model's unit.
+
+    The file shows the `limbs` in the `rest` posture, and stores its vertices in the `bind` one.
+    """
 
     spine: Mapping[str, Point]
     chains: Sequence[SpringChain]
     colliders: Sequence[CapsuleCollider] = ()
     metres: float = 0.001
+    limbs: Sequence[ModelBone] = ()
+    rest: Posture = field(default_factory=dict)
+    bind: Posture = field(default_factory=dict)
 
     @cached_property
-    def bones(self) -> list[RestBone]:
+    def bones(self) -> list[ModelBone]:
         """Every bone, after its parent."""
         bones = list(
-            map(RestBone, self.spine, [None, *self.spine], self.spine.values(), strict=False)
+            map(ModelBone, self.spine, [None, *self.spine], self.spine.values(), strict=False)
         )
         for chain in self.chains:
             bones += map(
-                RestBone, chain.joints, ["head", *chain.joints], chain.points, strict=False
+                ModelBone, chain.joints, ["head", *chain.joints], chain.points, strict=False
             )
-        return bones
+        return [*bones, *self.limbs]
+
+    def skinning_matrices(self, posture: Posture) -> Array:
+        """For each bone, the 4x4 matrix from where it is modelled to where the posture has it."""
+        nodes = {bone.name: index for index, bone in enumerate(self.bones)}
+        parents = [nodes[bone.parent] if bone.parent else -1 for bone in self.bones]
+        origins = np.array([*(bone.origin for bone in self.bones), (0, 0, 0)])
+        local: Any = np.tile(np.eye(4), (len(nodes), 1, 1))
+        local[:, :3, 3] = origins[:-1] - origins[parents]
+        skeleton = Skeleton(parents, local, nodes)
+        rotations: Any = posture
+        return np.asarray(skeleton.world_matrices(rotations) @ np.linalg.inv(skeleton.rest), float)
 
     def springs(self) -> dict[str, Any]:
         """The extension's JSON, for a file whose first nodes are the bones."""
@@ -109,7 +131,7 @@ class CharacterRig:
         return {"node": node, "shape": {"capsule": capsule}}
 
 
-def chain_weights(points: Array, chains: Sequence[SpringChain], free: Array) -> dict[str, Array]:
+def chain_weights(points: Array, chains: Sequence[SpringChain], free: Array) -> Weights:
     """Linear blend skinning weights of hair on the chains, by inverse distance.
 
     A vertex's weights add up to 0 at a chain's root, and grow to `free`.
@@ -129,6 +151,12 @@ def chain_weights(points: Array, chains: Sequence[SpringChain], free: Array) -> 
     return weights
 
 
-def fill_with_head(weights: dict[str, Array]) -> dict[str, Array]:
+def hand_over(bones: Sequence[str], total: Array, past: Sequence[Array]) -> Weights:
+    """`total`, shared along a chain. `past` is how far each vertex is past each joint, 0 to 1."""
+    reached = np.cumprod([total, *past, 0 * total], axis=0)
+    return dict(zip(bones, reached[:-1] - reached[1:], strict=True))
+
+
+def fill_with_head(weights: Weights) -> Weights:
     """The skinning weights, with the head taking the remainder."""
     return weights | {"head": np.maximum(1 - np.sum(list(weights.values()), axis=0), 0)}

@@ -1,22 +1,43 @@
 """Walter: an old gentleman who has seen every show in town, and has views on them all."""
 
+from functools import partial
 from typing import Final
 
 import numpy as np
 
+from perception.hand_model import RING
 from workshop.characters.modelling.baking import ModelPart, bake_occlusion
-from workshop.characters.modelling.geometry import Array, ModelMesh, colour, ramp
+from workshop.characters.modelling.geometry import (
+    Array,
+    ModelMesh,
+    colour,
+    merge,
+    ramp,
+    with_mirror,
+)
 from workshop.characters.modelling.hair import strand_texture
 from workshop.characters.modelling.rigging import CapsuleCollider, CharacterRig
 from workshop.characters.modelling.skin import add_crease_morphs, build_skin
-from workshop.characters.walter.clothes import COLLAR_BOTTOM, build_clothes
+from workshop.characters.walter.clothes import COLLAR_BOTTOM, FIGURE, build_clothes
 from workshop.characters.walter.hair import HAIR_CHAINS, build_hair, hair_weights
 from workshop.characters.walter.head import ANATOMY, CREASES, EYE, skin_texture, spacing, tint_ears
 
 RIG: Final = CharacterRig(
-    spine={"chest": (0, -330, -20), "neck": (0, -150, -14), "head": (0, -92, 10)},
+    spine=FIGURE.spine,
     chains=HAIR_CHAINS,
     colliders=(CapsuleCollider("head", (0, 36, 10), (0, 36, -18), 72),),
+    limbs=FIGURE.bones,
+    rest=FIGURE.rest,
+    bind=FIGURE.bind,
+)
+
+
+_flesh = partial(
+    ModelPart,
+    roughness=0.48,
+    sheen=(0.08, 0.05, 0.045),
+    scatter=(0.7, 0.3, 0.2),
+    shadow=(0.3, 0.12, 0.1),
 )
 
 
@@ -36,16 +57,7 @@ def parts() -> list[ModelPart]:
                 scatter=(0.75, 0.75, 0.8),
                 shadow=(0.46, 0.44, 0.47),
             ),
-            ModelPart(
-                "skin",
-                skin,
-                roughness=0.48,
-                bones=_skin_weights(skin.points),
-                texture=skin_texture(),
-                sheen=(0.08, 0.05, 0.045),
-                scatter=(0.7, 0.3, 0.2),
-                shadow=(0.3, 0.12, 0.1),
-            ),
+            _flesh("skin", skin, texture=skin_texture()).weighted(_skin_weights),
             ModelPart(
                 "eyes",
                 EYE.eyeballs(),
@@ -62,7 +74,21 @@ def parts() -> list[ModelPart]:
                 shadow=(0.58, 0.5, 0.42),
             ),
             *build_clothes(),
+            _hands(),
         ]
+    )
+
+
+def _hands() -> ModelPart:
+    hand = FIGURE.hand
+    skin = hand.skin()
+    nails = hand.nails(colour("e8ac9c"), colour("f4dcc8"))
+    ring = hand.ring(RING, 2.4).tinted(colour("ecb850"))
+    texture = hand.texture(skin, colour("dea084"), colour("e6ac94"), colour("dc7c6c"))
+    mesh = with_mirror(FIGURE.place_hand(merge([nails, skin])))
+    mesh = merge([FIGURE.place_hand(ring), mesh])
+    return _flesh("hands", mesh, texture=texture, shadow=(0.62, 0.42, 0.38)).weighted(
+        FIGURE.hand_weights
     )
 
 

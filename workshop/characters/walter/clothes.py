@@ -1,12 +1,14 @@
 """Walter's evening wear: a smoking jacket with a shawl collar, a dress shirt and a bow tie."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Final
 
 import cv2
 import numpy as np
 
 from workshop.characters.modelling.baking import ModelPart
+from workshop.characters.modelling.body import Figure, trousers
 from workshop.characters.modelling.geometry import (
     Array,
     ModelMesh,
@@ -18,28 +20,68 @@ from workshop.characters.modelling.geometry import (
     superellipsoid,
     with_mirror,
 )
-from workshop.characters.modelling.meshing import panel, polygonise
-from workshop.characters.modelling.sdf import ellipsoid, swept_sphere
+from workshop.characters.modelling.hand import HandModel
+from workshop.characters.modelling.meshing import belt, cut_below, flap, panel, polygonise
+from workshop.characters.modelling.sdf import ellipsoid, lofted_solid, swept_sphere
 
 COLLAR_BOTTOM: Final = -185
 
 # Everything is cut for a short neck and then set down and back, to leave his chin room to nod.
 _OFFSET: Final = (0, -11, -12)
 _PRESSED: Final = (0, -11, 0)
-_HEM: Final = -345
-_TRUNK: Final = ellipsoid((0, -285, -16), (135, 140, 92)).union(
-    swept_sphere((20, -156, -26, 30), (122, -198, -22, 42)), 40
+_HEM: Final = -680
+_CHECK: Final = 52
+_SASH: Final = -505
+_SATIN: Final = colour("4a1c2c")
+_BRAID: Final = colour("d0a050")
+_LINEN: Final = colour("f6f1e8")
+_BELLY: Final = lofted_solid(
+    (
+        # Height, half width, front, widest, back, squareness.
+        (-800, 140, 84, -10, -106, 2.3),
+        (-640, 143, 102, -8, -110, 2.2),
+        (_SASH, 136, 114, 0, -100, 2.1),
+        (-400, 130, 104, -8, -102, 2.1),
+        (-310, 124, 72, -16, -102, 2.1),
+        (-220, 112, 50, -18, -90, 2.0),
+    ),
+    below=40,
+    above=60,
 )
-_BODY: Final = _TRUNK.union(swept_sphere((140, -206, -20, 42), (168, -350, -16, 44)), 6).mirrored()
+_BODY: Final = (
+    ellipsoid((0, -285, -16), (135, 140, 92))
+    .union(swept_sphere((20, -156, -26, 30), (112, -194, -22, 41)), 40)
+    .mirrored()
+    .union(_BELLY, 20)
+)
 _NECK: Final = swept_sphere((0, -100, -12, 50), (0, -200, -12, 50))
 _DRESSED: Final = _BODY.union(_NECK, 24)
+
+FIGURE: Final = Figure(
+    spine={
+        "hips": (0, -650, -20),
+        "spine": (0, -560, -20),
+        "chest": (0, -330, -20),
+        "neck": (0, -150, -14),
+        "head": (0, -92, 10),
+    },
+    torso=_BODY.transformed(_OFFSET),
+    shoulder=(140, -219, -32),
+    armhole=((118, -165, -34), (136, -282, -30), 104),
+    upper_arm=228,
+    forearm=208,
+    hand=HandModel(breadth=1.12, girth=1.14, taper=0.86, age=1),
+    hand_scale=0.95,
+)
 
 
 def build_clothes() -> list[ModelPart]:
     """The parts, those in front first."""
     tie = _tie()
-    linen, glow = (0.36, 0.3, 0.29), (0.6, 0.6, 0.6)
-    parts = [
+    linen = partial(ModelPart, roughness=0.9, scatter=(0.6, 0.6, 0.6), shadow=(0.36, 0.3, 0.29))
+    satin = partial(ModelPart, roughness=0.5, sheen=(0.09, 0.04, 0.06))
+    plaid = partial(ModelPart, roughness=0.95, texture=_plaid(), sheen=(0.2, 0.05, 0.06))
+    torso = [
         ModelPart(
             "tie",
             replace(tie, morphs={"jawOpen": along(np.ones(len(tie.points)), _PRESSED)}),
@@ -48,17 +90,19 @@ def build_clothes() -> list[ModelPart]:
             sheen=(0.2, 0.15, 0.05),
             shadow=(0.34, 0.2, 0.1),
         ),
-        ModelPart(
-            "collar", _pressed_by_jaw(_shirt_collar()), roughness=0.9, scatter=glow, shadow=linen
-        ),
-        ModelPart("lapels", _lapels(), roughness=0.5, sheen=(0.09, 0.04, 0.06)),
-        ModelPart(
-            "shirt", _pressed_by_jaw(_shirt_front()), roughness=0.9, scatter=glow, shadow=linen
-        ),
-        ModelPart("jacket", _jacket(), roughness=0.95, texture=_plaid(), sheen=(0.2, 0.05, 0.06)),
+        linen("collar", _pressed_by_jaw(_shirt_collar())),
+        satin("lapels", merge([_lapels(), _trimmings(), _trousers()])),
+        linen("shirt", _pressed_by_jaw(_shirt_front())),
+        plaid("jacket", _jacket()),
+    ]
+    torso = [replace(part, mesh=part.mesh.translated(_OFFSET)) for part in torso]
+    arms = [
+        plaid("sleeves", with_mirror(_sleeve()), shadow=(0.4, 0.36, 0.38)),
+        satin("cuffs", with_mirror(_cuff()), scatter=(0.4, 0.4, 0.4), shadow=(0.5, 0.45, 0.44)),
     ]
     return [
-        replace(part, mesh=part.mesh.translated(_OFFSET), bones={"chest": 1.0}) for part in parts
+        *(part.weighted(FIGURE.torso_weights) for part in torso),
+        *(part.weighted(FIGURE.arm_weights) for part in arms),
     ]
 
 
@@ -71,17 +115,67 @@ def _pressed_by_jaw(cloth: ModelMesh) -> ModelMesh:
 
 def _jacket() -> ModelMesh:
     def spacing(points: Array) -> Array:
-        unseen = np.maximum(ramp(points[:, 2], -30, -70), ramp(points[:, 1], -260, -310))
-        return np.asarray(10 + 11 * unseen)
+        back, low = ramp(points[:, 2], -30, -70), ramp(points[:, 1], -260, -330)
+        return np.asarray(10 + np.maximum(14 * back, 8 * low))
 
-    mesh = polygonise(_BODY, (-225, -440, -120), (225, -110, 90), spacing)
+    mesh = cut_below(polygonise(_BODY, (-170, -820, -130), (170, -110, 130), spacing), _BODY, _HEM)
     x, y, z = mesh.points.T
-    under_the_shirt = (np.abs(x) < np.interp(y, (-300, -220), (15, 68))) & (z > -45)
-    mesh = mesh.subset(((y > _HEM) & ~under_the_shirt)[mesh.triangles].any(axis=1)).cache_ordered()
+    under_the_shirt = (np.abs(x) < np.interp(y, (-330, -300, -220), (0, 20, 60))) & (z > -45)
+    mesh = mesh.subset(~under_the_shirt[mesh.triangles].all(axis=1)).cache_ordered()
     x, y, z = mesh.points.T
     # The weave follows the slope of the shoulders, and carries on over the top of them.
-    uvs = np.stack([x * (1.25 - z / 300), -y + 0.45 * z - 0.16 * np.abs(x)], axis=1) / 52
+    slope = (0.45 * z - 0.16 * np.abs(x)) * ramp(y, -520, -240)
+    uvs = np.stack([x * (1.3 - np.abs(z + 16) / 300), slope - y], axis=1) / _CHECK
     return replace(mesh, uvs=uvs)
+
+
+def _sleeve() -> ModelMesh:
+    sleeve = FIGURE.sleeve((45, 41, 39, 34), -62, FIGURE.folds(2.6, seed=1))
+    return replace(sleeve, uvs=sleeve.uvs / (0.85 * _CHECK))
+
+
+def _cuff() -> ModelMesh:
+    """The jacket's turned-back cuff, and the shirt's inside it with a cufflink."""
+    braid = FIGURE.band(((-80, 33), (-82, 39), (-79, 41), (-76, 39.5)), 0.03)
+    turned = FIGURE.band(((-76, 39.5), (-54, 39), (-33, 37.5), (-29, 35.5), (-32, 28)), 0.05)
+    shirt = FIGURE.band(((-36, 30), (-13, 30.5), (-10, 29.5), (-12, 27), (-30, 16)), 0.1)
+    link = superellipsoid((5, 5, 5), rings=5, sides=8)
+    link = link.translated(FIGURE.around(FIGURE.wrist - 20, -2.2, 29.5))
+    trim = merge([braid, link]).tinted(_BRAID)
+    return merge([trim, turned.tinted(_SATIN), shirt.tinted(_LINEN)])
+
+
+def _trimmings() -> ModelMesh:
+    """The sash with its knot and tasselled ends, the braid on the hem, and a pocket square."""
+    sash = belt(_BODY, _SASH, ((-19, -1), (-18, 5), (-4, 7), (2, 5.5), (16, 6), (18, -1)))
+    hem = belt(_BODY, _HEM, ((4, -14), (-4, -1), (-3, 2.5), (2, 3), (4, -1)))
+    knot = superellipsoid((17, 19, 11), rings=7, sides=10, squareness=0.25)
+    satin = [sash, knot.translated(_BODY.front_surface((0, _SASH)) + np.array([0, 0, 9]))]
+    braid = [hem]
+    for x, length in ((-24, 112), (30, 92)):
+        edges = [
+            (
+                (x * share - half, _SASH - length * share, 110),
+                (x * share + half, _SASH - length * share, 110),
+            )
+            for share, half in ((0, 7), (0.5, 12), (1, 14))
+        ]
+        satin.append(flap(_BODY, edges, (6, 6), 5))
+        fringe = [((x - 14, y, 110), (x + 14, y, 110)) for y in _SASH - length + np.array([2, -16])]
+        braid.append(flap(_BODY, fringe, (7, 7), 2))
+    welt = [((x, -338 + x / 14, 60), (x, -326 + x / 14, 60)) for x in (66, 112)]
+    satin.append(flap(_BODY, welt, (4, 4), 4))
+    square = [
+        ((x, -324, 60), (x, y, 60))
+        for x, y in ((70, -320), (82, -298), (91, -308), (100, -300), (108, -316))
+    ]
+    braid.append(panel(_BODY, square, ((0, 2), (0.5, 4), (1, 3), (1, -1)), 9))
+    return merge([merge(satin).tinted(_SATIN), merge(braid).tinted(_BRAID)])
+
+
+def _trousers() -> ModelMesh:
+    leg = swept_sphere((58, -670, -6, 76), (68, -830, -6, 66))
+    return trousers(leg, _HEM + 10, -880).tinted(colour("2c2830"))
 
 
 def _plaid() -> Array:
@@ -96,8 +190,10 @@ def _plaid() -> Array:
 
 def _lapels() -> ModelMesh:
     edges = (
-        ((-2, -330, 76), (-10, -330, 76)),
-        ((50, -280, 72), (14, -275, 76)),
+        ((6, _SASH, 114), (-1, _SASH, 114)),
+        ((20, -420, 108), (-1, -420, 108)),
+        ((38, -345, 84), (-1, -340, 88)),
+        ((60, -280, 70), (14, -275, 76)),
         ((88, -222, 48), (36, -215, 60)),
         ((90, -172, 14), (52, -156, 22)),
         ((78, -148, -34), (54, -128, -26)),
@@ -108,22 +204,23 @@ def _lapels() -> ModelMesh:
         (-0.01, -1), (-0.02, 4), (0.02, 6), (0.055, 5), (0.065, 5), (0.3, 7), (0.6, 9), (0.85, 10),
         (0.97, 8), (1, 1),
     )  # fmt: skip
-    mesh = panel(_DRESSED, edges, section, length=30)
-    piping = np.repeat(np.arange(len(section)) < 4, 30).astype(float)
-    return with_mirror(mesh.tinted(mix(colour("4a1c2c"), colour("d0a050"), piping)))
+    mesh = panel(_DRESSED, edges, section, length=40)
+    piping = np.repeat(np.arange(len(section)) < 4, 40).astype(float)
+    return with_mirror(mesh.tinted(mix(_SATIN, _BRAID, piping)))
 
 
 def _shirt_front() -> ModelMesh:
     edges = [
-        ((x, -320, 76), (1.1 * x, -153.5 + abs(x) / 14, 44 - abs(x) / 2)) for x in (-50, 0, 50)
+        ((0.5 * x, -345, 80), (1.1 * x, -153.5 + abs(x) / 14, 44 - abs(x) / 2))
+        for x in (-50, 0, 50)
     ]
     cloth = panel(_DRESSED, edges, [(share, 2.5) for share in np.linspace(0, 1, 14)], length=13)
-    edges = [((x, -320, 76), (x, -160, 44)) for x in (-8, 8)]
+    edges = [((x, -345, 80), (x, -160, 44)) for x in (-8, 8)]
     placket = panel(_DRESSED, edges, [(share, 4) for share in np.linspace(0, 1, 12)], length=2)
     stud = superellipsoid((3.6, 3.6, 2), rings=5, sides=8)
     studs = [
         replace(stud, points=stud.points + _DRESSED.front_surface((0, y)) + (0, 0, 5))
-        for y in (-204, -232, -260)
+        for y in (-204, -232, -260, -288)
     ]
     linen = merge([cloth.tinted(colour("e8e2d8")), placket.tinted(colour("f4efe6"))])
     return merge([merge(studs).tinted(colour("302028")), linen])
@@ -139,7 +236,7 @@ def _shirt_collar() -> ModelMesh:
         ((0, -140, -66), (0, -107, -62)),
     )
     section = ((0, 1), (0, 6), (0.3, 5.5), (0.65, 4.5), (0.93, 3.5), (1, 1), (0.95, -6))
-    return with_mirror(panel(_DRESSED, edges, section, length=18)).tinted(colour("f6f1e8"))
+    return with_mirror(panel(_DRESSED, edges, section, length=18)).tinted(_LINEN)
 
 
 def _tie() -> ModelMesh:
