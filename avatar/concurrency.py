@@ -23,10 +23,13 @@ class BoundedQueue[T]:
     """A producer-consumer queue that holds up to `capacity` values.
 
     When it is full, a new value displaces the oldest; if `lossless`, the producer blocks instead.
+    Given both, `merge` returns the new value with whatever of the old one must not be lost.
     """
 
-    def __init__(self, *, lossless: bool = False, capacity: int = 1) -> None:
-        self._lossless = lossless
+    def __init__(
+        self, *, lossless: bool = False, capacity: int = 1, merge: Callable[[T, T], T] | None = None
+    ) -> None:
+        self._lossless, self._merge = lossless, merge
         self._changed = threading.Condition()
         self._values: deque[T] = deque(maxlen=capacity)
         self._closed = False
@@ -78,6 +81,8 @@ class BoundedQueue[T]:
                 self._changed.wait_for(lambda: not _is_full(self._values) or self._closed)
             if self._closed:
                 return False
+            if self._merge and _is_full(self._values):
+                value = self._merge(self._values[0], value)
             self._values.append(value)
             self._changed.notify_all()
             return True

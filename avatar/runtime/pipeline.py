@@ -5,6 +5,7 @@ It has a thread of its own, so that a slow or blocked window holds up nothing el
 
 import sys
 from collections.abc import Callable, Generator, Iterable, Mapping
+from dataclasses import replace
 from itertools import chain
 from types import MappingProxyType
 from typing import Final, NamedTuple, cast
@@ -18,6 +19,7 @@ from avatar.runtime.session import Session
 from avatar.sources.frame import Frame, Item
 from avatar.sources.source import Source
 from perception.estimator import Measurement
+from perception.names import EventKind
 from perception.reading import Picture, Reading
 
 _BACKLOG: Final = 150
@@ -109,7 +111,7 @@ class Pipeline:
         """Run until the session stops. The queue has the newest result, unless `timing` says."""
         lossless, buffered = (timing.lossless, timing.buffered) if timing else (False, False)
         results = self._results(session)
-        return in_background(results, session, lossless, _BACKLOG if buffered else 1)
+        return in_background(results, session, lossless, _BACKLOG if buffered else 1, _keep_waves)
 
     def _results(self, session: Session) -> Generator[FrameResult]:
         for number, item in enumerate(self._items):
@@ -123,13 +125,25 @@ class Pipeline:
                 return
 
 
+def _keep_waves(skipped: FrameResult, result: FrameResult) -> FrameResult:
+    """A wave is an event and no state, so a slow display would miss it."""
+    if not (waves := [each for each in skipped.reading.events if each.kind is EventKind.WAVE]):
+        return result
+    events = tuple(dict.fromkeys((*waves, *result.reading.events)))
+    return result._replace(reading=replace(result.reading, events=events))
+
+
 def in_background[T](
-    values: Generator[T], session: Session, lossless: bool = False, capacity: int = 1
+    values: Generator[T],
+    session: Session,
+    lossless: bool = False,
+    capacity: int = 1,
+    merge: Callable[[T, T], T] | None = None,
 ) -> BoundedQueue[T]:
     """A queue that another thread fills with `values` until the session closes, which stops it."""
     # By default a thread waits 5 ms for the GIL, each time it comes back from a library.
     sys.setswitchinterval(0.001)
-    queue: BoundedQueue[T] = BoundedQueue(lossless=lossless, capacity=capacity)
+    queue: BoundedQueue[T] = BoundedQueue(lossless=lossless, capacity=capacity, merge=merge)
     session.callback(queue.fill(values).join)
     session.callback(queue.close)
     session.callback(session.stop.set)

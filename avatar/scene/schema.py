@@ -224,6 +224,7 @@ class Framing(Struct, frozen=True):
     offset: Annotated[
         tuple[_Shift, _Shift], Setting("right and up, in the frame's sides", remote=True)
     ] = (0.0, 0.0)
+    hands: Annotated[bool, Setting("draw back to show raised hands", remote=True)] = True
 
 
 class Outputs(Struct, frozen=True):

@@ -74,9 +74,11 @@ class HandLandmarker:
 
 _PATCH: Final = 64
 _PATCH_MARGIN: Final = 1.2
-_FLOW: Final = {"winSize": (11, 11), "maxLevel": 2, "criteria": (3, 8, 0.03)}
-_MAX_RESIDUAL: Final = 0.16
+_FLOW: Final = {"winSize": (15, 15), "maxLevel": 2, "criteria": (3, 8, 0.03)}
+_MAX_RESIDUAL: Final = 0.24
 """The flow's photometric error, as a share of the hand's contrast, at which it needs a new fit."""
+_DEFORMATION_COST: Final = 0.1
+"""What is added to that for each pixel of the patch by which the hand has changed its shape."""
 _LEAST_CONTRAST: Final = 5.0
 _CONVERGED: Final = 0.15
 """A fit is final if it asks for a crop within this many widths of the one that it came from."""
@@ -87,8 +89,8 @@ _MAX_AGE: Final = 1.0
 class HandFollower:
     """Follows one hand, from a first `fit` of the crop `source` in `image`.
 
-    A fit is a keyframe. Pyramidal Lucas-Kanade flow carries its landmarks into later frames for as
-    long as the pixels around them match, and otherwise tells the network where to look.
+    A fit is a keyframe. Pyramidal Lucas-Kanade flow carries its landmarks rigidly into later frames
+    for as long as the pixels around them match, and otherwise tells the network where to look.
     """
 
     def __init__(
@@ -108,8 +110,7 @@ class HandFollower:
         if residual < _MAX_RESIDUAL and self._age < _MAX_AGE and self._converged:
             fit = self._key._replace(landmarks=carried)
         else:
-            moves = (carried - self._key.landmarks)[:, :2]
-            shift = complex(*np.median(moves, axis=0).tolist())
+            shift = complex(as_complex(carried).mean()) - self._view.centre
             crop = SquareCrop(self._crop.centre + shift, self._crop.edge)
             fit = self._landmarker(image, crop)
             self._set_keyframe(fit, image, crop)
@@ -125,8 +126,8 @@ class HandFollower:
         self._patch = _grey_patch(image, self._view)
         inner = self._patch[_PATCH // 4 : -_PATCH // 4, _PATCH // 4 : -_PATCH // 4]
         self._contrast = cv2.meanStdDev(inner)[1].item() + _LEAST_CONTRAST
-        local = (points - self._view.centre) * (_PATCH / self._view.edge)
-        self._points = (local + (_PATCH - 1) * (0.5 + 0.5j)).view(np.float32).reshape(-1, 2)
+        self._offsets = (points - self._view.centre) * (_PATCH / self._view.edge)
+        self._points = (self._offsets + (_PATCH - 1) * (0.5 + 0.5j)).view(np.float32).reshape(-1, 2)
 
     def _flow(self, image: Picture) -> tuple[Floats, float]:
         """The keyframe's landmarks in a later image, and the residual."""
@@ -134,11 +135,15 @@ class HandFollower:
         ends, found, errors = cv2.calcOpticalFlowPyrLK(
             self._patch, patch, self._points, None, **_FLOW
         )
+        # The least-squares similarity is steadier than each point's own flow.
+        moves = as_complex(ends - self._points)
+        offsets = self._offsets
+        rigid = moves.mean() + offsets * (np.vdot(offsets, moves) / np.vdot(offsets, offsets))
         landmarks = self._key.landmarks.copy()
-        moves = as_complex(ends - self._points) * (self._view.edge / _PATCH)
-        as_complex(landmarks)[:] += moves
+        as_complex(landmarks)[:] += rigid * (self._view.edge / _PATCH)
         errors[found == 0] = self._contrast
-        return landmarks, cv2.norm(errors) / len(errors) ** 0.5 / self._contrast
+        photometric = cv2.norm(errors) / len(errors) ** 0.5 / self._contrast
+        return landmarks, photometric + _DEFORMATION_COST * float(np.abs(moves - rigid).mean())
 
 
 def _grey_patch(image: Picture, view: SquareCrop) -> Picture:

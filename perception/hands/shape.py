@@ -74,8 +74,3 @@ def read_shape(landmarks: Floats, side: Side) -> HandShape:
     rotation[:, 0] *= mirror
     gesture = _GESTURES[_network("gesture")(features).argmax()]
     return HandShape(rotation, angles, curls_of(angles), gesture)
-
-
-class HandShapeReader:
-    def update(self, hand: object, *_: object) -> HandShape:
-        return read_shape(hand.landmarks, hand.side)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from perception.hands.body import BodyTracker
-from perception.hands.shape import HandShapeReader
+from perception.hands.gestures import GestureTracker
 from perception.hands.tracker import HandTracker
 from perception.reading import Reading
 from perception.thumbnail import FrameCache
@@ -15,7 +15,7 @@ class HandStage:
 
     def __init__(self) -> None:
         self._tracker, self._bodies = HandTracker(), BodyTracker()
-        self._readers: dict[int, HandShapeReader] = {}
+        self._gestures = GestureTracker()
 
     def update(
         self,
@@ -28,13 +28,8 @@ class HandStage:
         """The reading, whose faces are known, with its hands, its bodies and their events."""
         self._tracker.query = query
         tracked = self._tracker.update(frame, reading.faces, elapsed, smoothing)
-        readers = self._readers
-        self._readers = {hand.id: readers.get(hand.id) or HandShapeReader() for hand in tracked}
         events = list(reading.events)
-        shapes = [
-            (hand, self._readers[hand.id].update(hand, elapsed, smoothing, events))
-            for hand in tracked
-        ]
+        shapes = self._gestures.update(tracked, reading.faces, elapsed, smoothing, events)
         hands, bodies = self._bodies.update(frame, reading.faces, shapes, elapsed, smoothing)
         return replace(
             reading, hands=hands, bodies=bodies, events=tuple(events), follows_hands=True

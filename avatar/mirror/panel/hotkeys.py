@@ -8,7 +8,7 @@ from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
 from msgspec.structs import replace
 
-from avatar.behaviour.script import TAUGHT_PREFIX
+from avatar.behaviour.script import HAND_TRIGGERS, TAUGHT_PREFIX
 from avatar.hotkeys.bindings import MAX_FADE, Hotkey
 from avatar.hotkeys.keys import Chord, parse_chord
 from avatar.mirror.panel import theme
@@ -109,8 +109,9 @@ class HotkeysTab:
             (_NONE, ""),
             *((each, TAUGHT_PREFIX + each) for each in taught),
             *((each.value, each.value) for each in EXPRESSIVE),
+            *((each, each) for each in HAND_TRIGGERS),
         ]
-        tip = "A face of yours that fires it: an emotion, or an expression that you have taught"
+        tip = "What fires it: an emotion, an expression that you have taught, or a hand's gesture"
         if (when := combo("Face", hotkey.trigger or _NONE, lambda: faces, tip)) is not None:
             edit(when=when)
         tip = "One hotkey of a group shows at a time, as for outfits"

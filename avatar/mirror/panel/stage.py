@@ -163,6 +163,9 @@ class StageTab:
             self._store.change(framing={"offset": (moved, y)})
         if (moved := slider("Up", y, -MAX_OFFSET, MAX_OFFSET, tip.format("heights"))) is not None:
             self._store.change(framing={"offset": (x, moved)})
+        tip = "Draw back to show raised hands. Turn it off to hold the framing still"
+        if (hands := toggle("Fit hands", framing.hands, tip)) is not None:
+            self._store.change(framing={"hands": hands})
 
     def _light(self, name: str, light: look.Light) -> None:
         edits: dict[str, object] = {}
