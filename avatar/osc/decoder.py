@@ -152,6 +152,9 @@ class MienDecoder:
         return self._reading(now)
 
     def _set(self, slot: str, field: str, values: Sequence[Atom]) -> None:
+        if field.startswith("bone/"):
+            # They follow from the hands and the body.
+            return
         validate = _weight if field in self._own else _FIELDS.get(field)
         if validate is None or slot not in self._slots:
             raise ValueError("no such address")

@@ -1,13 +1,16 @@
 """A humanoid's bones as Unity holds them: each in its parent's space, in left-handed axes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Final
 
 import numpy as np
 
 from avatar import rig
+from avatar.rig.bone_names import DIGITS
 from avatar.rig.skeleton import Skeleton, flip_facing, lower_arms
 from perception.geometry import Matrix
+from perception.hand_model import CHAINS, hand_points
+from perception.names import Side
 from perception.quaternions import quaternion, quaternion_matrix
 from perception.reading import Floats
 
@@ -48,25 +51,23 @@ _THUMBS_OF_VRM1 = {"ThumbMetacarpal": "ThumbProximal", "ThumbProximal": "ThumbIn
 class UnityHumanoid:
     """A VRM's own skeleton with its arms lowered, or a default one of average proportions.
 
-    `bones` maps Unity's bone names to nodes, parents first. `animated` maps each bone that a `Pose`
-    rotates to its name in Unity.
+    `bones` maps Unity's bone names to nodes, parents first. The default may have `fingers`.
     """
 
-    def __init__(self, vrm: rig.Character | None = None) -> None:
-        self._skeleton = skeleton = vrm.skeleton if vrm else _default_skeleton()
+    def __init__(self, vrm: rig.Character | None = None, *, fingers: bool = False) -> None:
+        self.skeleton = skeleton = vrm.skeleton if vrm else average_skeleton(fingers=fingers)
         vrm0 = vrm is not None and vrm.format == "VRM 0.x"
         # Unity's importers reverse Z in VRM 0.x, which faces away, and X in VRM 1.0.
         self._flip = np.array((1, 1, -1) if vrm0 else (-1, 1, 1), np.float32)
         self._local = flip_facing(skeleton).local if vrm0 else skeleton.local
         named = _unity_bones(skeleton)
         self.bones = {bone: named[bone] for bone in _BONES if bone in named}
-        self.animated = {
-            bone: name
-            for name, node in self.bones.items()
-            for bone in ("chest", "neck", "head", "leftEye", "rightEye")
-            if skeleton.bones.get(bone) == node
-        }
         self._bases = {bone: self._basis(node) for bone, node in self.bones.items()}
+
+    def unity_names(self, bones: Sequence[str]) -> dict[str, str]:
+        """Those of the rig's `bones` that it has, parents first, each with its name in Unity."""
+        nodes = self.skeleton.bones
+        return {b: name for name, node in self.bones.items() for b in bones if nodes.get(b) == node}
 
     def transform(self, bone: str, rotation: Floats | None = None) -> list[float]:
         """Local position in metres, then quaternion. `rotation` is for a figure facing +Z."""
@@ -77,7 +78,7 @@ class UnityHumanoid:
     def _basis(self, node: int) -> tuple[list[float], Floats, Floats]:
         """The position, and the matrices on each side of a rotation that make it local."""
         local, flip = self._local[node], self._flip
-        rest = _nearest_rotation(self._skeleton.rest[node, :3, :3])
+        rest = _nearest_rotation(self.skeleton.rest[node, :3, :3])
         before = flip[:, None] * (_nearest_rotation(local[:3, :3]) @ rest.T)
         return (local[:3, 3] * flip + 0).tolist(), before, rest * flip
 
@@ -94,6 +95,18 @@ def _nearest_rotation(matrix: Floats) -> Floats:
     return np.asarray(left @ right)
 
 
+def _finger_offsets() -> Iterator[tuple[str, tuple[str, float, float, float]]]:
+    """In that T-pose the palm is down, and the thumb is level and half way round to the front."""
+    thumbward, along, palmward = hand_points(np.zeros((5, 4), np.float32), Side.RIGHT).T
+    points = np.column_stack((along, -palmward, thumbward))
+    for bones, chain in zip(DIGITS, CHAINS, strict=True):
+        direction = (0.5**0.5, 0, 0.5**0.5) if bones is DIGITS[0] else (1, 0, 0)
+        lengths = np.linalg.norm(np.diff(points[chain[:3]], axis=0), axis=1)
+        steps = np.vstack([points[chain[0]], np.outer(lengths, direction)]).tolist()
+        for parent, bone, (x, y, z) in zip(("Hand", *bones), bones, steps, strict=False):
+            yield bone, (parent, x, y, z)
+
+
 def _unity_bones(skeleton: Skeleton) -> dict[str, int]:
     thumbs = _THUMBS_OF_VRM1 if any("Metacarpal" in bone for bone in skeleton.bones) else {}
     renamed = {side + name: side + unity for side in _SIDES for name, unity in thumbs.items()}
@@ -106,11 +119,14 @@ def _unity_bones(skeleton: Skeleton) -> dict[str, int]:
     return bones
 
 
-def _default_skeleton() -> Skeleton:
+def average_skeleton(*, fingers: bool = True) -> Skeleton:
+    """An adult whose bones have no rotation in VRM's T-pose, with the arms lowered from that."""
     offsets = dict(TRUNK)
     for side, sign in _SIDES.items():
         for bone, (parent, x, y, z) in _EACH_SIDE.items():
             offsets[side + bone] = (parent if parent in TRUNK else side + parent, sign * x, y, z)
+        for bone, (parent, x, y, z) in _finger_offsets() if fingers else ():
+            offsets[side + bone] = (side + parent, sign * x, y, z)
     nodes = {bone: node for node, bone in enumerate(offsets)}
     local = np.tile(np.eye(4, dtype=np.float32), (len(offsets), 1, 1))
     local[:, :3, 3] = [offset for _, *offset in offsets.values()]

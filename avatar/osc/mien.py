@@ -1,17 +1,18 @@
 """The `mien` profile: each event once, then the whole state, so the next frame repairs a loss."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
-from typing import Final
+from typing import TYPE_CHECKING, Final
 from urllib.parse import quote
 
+from avatar import rig
 from avatar.no_face import NO_FACE
 from avatar.osc.frame import FaceSlot, OscFrame
 from avatar.osc.packets import MessageTemplate, message
-from avatar.osc.profiles import Encode, OptionValues, OscProfile, any_of
+from avatar.osc.profiles import Encode, OptionValues, OscProfile, ProfileOption, any_of
 from perception.names import (
     BLENDSHAPES,
     NO_FACE_CODE,
@@ -24,8 +25,21 @@ from perception.names import (
 from perception.quaternions import IDENTITY
 from perception.reading import Event, Face, Floats, Hand, Reading
 
+if TYPE_CHECKING:
+    from avatar.rig.character import Character
+
 HEARTBEAT: Final = "/mien/heartbeat"
-_DEFAULT_GROUPS: Final = ("events", "emotion", "scores", "box", "head", "gaze", "shapes", "hands")
+_DEFAULT_GROUPS: Final = (
+    "events",
+    "emotion",
+    "scores",
+    "box",
+    "head",
+    "gaze",
+    "shapes",
+    "hands",
+    "bones",
+)
 _GROUPS = (*_DEFAULT_GROUPS, "landmarks")
 _NOBODY = "nobody"
 _weights = itemgetter(*BLENDSHAPES)
@@ -41,22 +55,36 @@ _NO_HAND: Final = (0, *[0] * (5 + 3), *IDENTITY, *[0] * (20 + 63))
 _FOOTER = MessageTemplate([("/mien/frame", "i")])
 
 
-def encode(frame: OscFrame, groups: frozenset[str]) -> Iterator[bytes]:
-    """One frame's messages."""
-    reading = frame.reading
-    if "events" in groups:
-        for event in reading.events:
-            yield _event_message(event, reading)
-    yield from _HEADER.fill((reading.time, *reading.size, len(reading.faces), frame.main))
-    if "emotion" in groups:
-        yield from _emotion_messages("/mien", frame.face)
-        for own in reading.expressions:
-            yield _label("/mien/expression", "is", own.code, own.value)
-    for index, slot in enumerate(frame.slots):
-        yield from _slot_messages(f"/mien/face/{index}", slot, reading, groups)
-    if reading.follows_hands and "hands" in groups:
-        yield from _hands_and_bodies(frame)
-    yield from _FOOTER.fill((frame.number,))
+class MienEncoder:
+    """Encodes these groups of each frame. Arms are solved for the `figure`, if there is one."""
+
+    def __init__(self, groups: frozenset[str], figure: Character | None = None) -> None:
+        self._groups, self._figure = groups, figure
+
+    def __call__(self, frame: OscFrame) -> Iterator[bytes]:
+        reading, groups = frame.reading, self._groups
+        if "events" in groups:
+            for event in reading.events:
+                yield _event_message(event, reading)
+        yield from _HEADER.fill((reading.time, *reading.size, len(reading.faces), frame.main))
+        if "emotion" in groups:
+            yield from _emotion_messages("/mien", frame.face)
+            for own in reading.expressions:
+                yield _label("/mien/expression", "is", own.code, own.value)
+        for index, slot in enumerate(frame.slots):
+            yield from _slot_messages(f"/mien/face/{index}", slot, reading, groups)
+        if reading.follows_hands and "hands" in groups:
+            yield from _hands_and_bodies(frame)
+        if reading.follows_hands and "bones" in groups:
+            yield from self._bones(frame)
+        yield from _FOOTER.fill((frame.number,))
+
+    @cached_property
+    def _bones(self) -> Encode:
+        # Faces alone need none of the rig.
+        from avatar.osc.bones import BoneEncoder
+
+        return BoneEncoder(self._figure)
 
 
 def _event_message(event: Event, reading: Reading) -> bytes:
@@ -186,12 +214,16 @@ def _normalised(landmarks: Floats, size: tuple[int, int]) -> list[float]:
 
 def _make_encoder(options: OptionValues, _avatar: Path | None) -> Encode:
     named = options["groups"].split("+")
-    return partial(encode, groups=frozenset(_GROUPS if "all" in named else named))
+    figure = rig.load_character(options["figure"]) if options["figure"] else None
+    return MienEncoder(frozenset(_GROUPS if "all" in named else named), figure)
 
 
 PROFILE: Final = OscProfile(
     port=9400,
-    options={"groups": any_of((*_GROUPS, "all"), default=_DEFAULT_GROUPS)},
+    options={
+        "groups": any_of((*_GROUPS, "all"), default=_DEFAULT_GROUPS),
+        "figure": ProfileOption("", r"[^\0]+", "a character's name, or a VRM or glTF file"),
+    },
     encoder=_make_encoder,
     heartbeat=partial(message, HEARTBEAT, "i"),
 )

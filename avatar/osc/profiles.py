@@ -17,7 +17,7 @@ PROFILES: Final = ("mien", "vmc", "faceosc", "vrchat")
 _OPTION_SEPARATOR = re.compile(r",(?=\w+=)")
 
 Encode = Callable[[OscFrame], Iterable[bytes]]
-"""A pure function from a frame to its messages."""
+"""From a frame to its messages, with no I/O. One that moves arms must be given every frame."""
 
 OptionValues = Mapping[str, str]
 

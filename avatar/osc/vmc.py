@@ -1,10 +1,12 @@
 """The `vmc` profile: the Virtual Motion Capture protocol, with Mien as the performer.
 
 The main face drives a humanoid's spine and eyes, and its ARKit blendshapes or VRM preset
-expressions.
+expressions. If hands are followed, that person's move its shoulders, arms and fingers.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Final
 
@@ -13,10 +15,12 @@ from avatar.easing import smoothstep
 from avatar.hotkeys.bindings import EMOTIONS
 from avatar.hotkeys.layer import apply_expressions
 from avatar.no_face import NO_FACE
+from avatar.osc.arms import SlotAnimator
 from avatar.osc.frame import FaceSlot, OscFrame
 from avatar.osc.humanoid import SPINE, UnityHumanoid
 from avatar.osc.packets import MessageTemplate, message
 from avatar.osc.profiles import Encode, OptionValues, OscProfile, one_of
+from avatar.rig.body import BodyRetargeter
 from avatar.rig.expressions import (
     EMOTION_PRESETS,
     PRESETS_FOR_EMOTION,
@@ -28,9 +32,8 @@ from avatar.rig.expressions import (
 )
 from avatar.rig.geometry import euler_matrix
 from avatar.rig.pose import Pose
-from avatar.rig.spine import spine_rotations
 from perception.names import BLENDSHAPES, Emotion
-from perception.reading import FULL_LOOK
+from perception.reading import FULL_LOOK, Gaze
 
 PRESETS: Final = {
     "happy": "Joy", "angry": "Angry", "sad": "Sorrow", "relaxed": "Fun", "surprised": "Surprised",
@@ -52,17 +55,52 @@ BONE, BLEND = "/VMC/Ext/Bone/Pos", "/VMC/Ext/Blend/Val"
 APPLY, STATUS = "/VMC/Ext/Blend/Apply", "/VMC/Ext/OK"
 _TRANSFORM = "sfffffff"
 _ROOT = message("/VMC/Ext/Root/Pos", _TRANSFORM, "root", 0, 0, 0, 0, 0, 0, 1)
+_HEAD_BONES = ("chest", "neck", "head", "leftEye", "rightEye")
 _FOOTER = [(APPLY, ""), (STATUS, "iiii"), ("/VMC/Ext/T", "f")]
 _LOADED, _CALIBRATED, _NORMAL_MODE = 1, 3, 0
 DEFAULT_BONE_LOOK_AT = LookAt(True, *[RangeMap.of(90, None, by_bones=True)] * 4)
 _DEFAULT_EXPRESSION_LOOK_AT = LookAt(False, *[RangeMap(FULL_LOOK, 1.0)] * 4)
 
 
+class _Layout:
+    """The messages of a frame: those of bones that never move, and a template for the others.
+
+    The `arms` add the spine, which leans, and every bone that hangs from the chest.
+    """
+
+    def __init__(
+        self, vrm: rig.Character | None, blends: Sequence[str], *, limbs: bool, arms: bool
+    ) -> None:
+        self._body = body = UnityHumanoid(vrm, fingers=arms)
+        self._retargeter = BodyRetargeter(vrm or body.skeleton, twist_bones=False)
+        arm_bones = self._retargeter.arm_bones if arms and limbs else ()
+        self._moving = body.unity_names((*_HEAD_BONES, *(("spine", *arm_bones) if arms else ())))
+        self._rest = {name: body.transform(name) for name in self._moving.values()}
+        self._limbs = limbs
+        self.static = [_ROOT] + [
+            message(BONE, _TRANSFORM, _capitalised(bone), *body.transform(bone))
+            for bone in body.bones
+            if (limbs or bone in SPINE) and bone not in self._rest
+        ]
+        transforms = [(BONE, _TRANSFORM, _capitalised(bone)) for bone in self._rest]
+        weights = [(BLEND, "sf", name) for name in blends]
+        self.dynamic = MessageTemplate([*transforms, *weights, *_FOOTER])
+
+    def transforms(self, pose: Pose, eyes: Mapping[str, Gaze]) -> list[float]:
+        """The numbers of the bones that move."""
+        rotations = self._retargeter.rotations(pose if self._limbs else replace(pose, arms={}))
+        rotations |= {eye: euler_matrix(*gaze, 0) for eye, gaze in eyes.items()}
+        numbers: list[float] = []
+        for bone, name in self._moving.items():
+            turn = rotations.get(bone)
+            numbers += self._rest[name] if turn is None else self._body.transform(name, turn)
+        return numbers
+
+
 class VmcEncoder:
     """Encodes a frame in the order of the protocol's sample, for a given VRM or a default one."""
 
     def __init__(self, options: OptionValues, vrm: rig.Character | None) -> None:
-        self._body = body = UnityHumanoid(vrm)
         look_at = (vrm and vrm.look_at) or DEFAULT_BONE_LOOK_AT
         self._bone_look_at = look_at if look_at.by_bones else LookAt(True, *[RangeMap(90, 0)] * 4)
         self._expression_look_at = _DEFAULT_EXPRESSION_LOOK_AT if look_at.by_bones else look_at
@@ -78,26 +116,22 @@ class VmcEncoder:
         self._keys |= {old.casefold(): name for name, old in PRESETS.items()}
         self._preset_names = PRESETS if options["names"] == "vrm0" else {n: n for n in PRESETS}
 
-        bones = [bone for bone in body.bones if options["bones"] == "body" or bone in SPINE]
-        self._static = [_ROOT] + [
-            message(BONE, _TRANSFORM, _capitalised(bone), *body.transform(bone))
-            for bone in bones
-            if bone not in body.animated.values()
-        ]
         presets = self._preset_names.values()
         blends = [*map(_capitalised, self._arkit), *(presets if self._presets else ())]
-        transforms = [(BONE, _TRANSFORM, _capitalised(bone)) for bone in body.animated.values()]
-        weights = [(BLEND, "sf", name) for name in blends]
-        self._dynamic = MessageTemplate([*transforms, *weights, *_FOOTER])
+        self._make_layout = partial(_Layout, vrm, blends, limbs=options["bones"] == "body")
+        self._without_arms, self._animator = self._make_layout(arms=False), SlotAnimator()
+
+    @cached_property
+    def _with_arms(self) -> _Layout:
+        return self._make_layout(arms=True)
 
     def __call__(self, frame: OscFrame) -> Iterator[bytes]:
-        face, body = frame.face, self._body
-        rotations = spine_rotations(dict.fromkeys(body.animated, 0), Pose({}, *face.head[:3]))
-        for eye, gaze in self._bone_look_at.eyes(face.eyes).items():
-            rotations[eye] = euler_matrix(*gaze, 0)
-        numbers: list[float] = []
-        for name, bone in body.animated.items():
-            numbers += body.transform(bone, rotations[name])
+        face = frame.face
+        if frame.reading.follows_hands:
+            layout, pose = self._with_arms, self._animator.update(frame, frame.main_slot)
+        else:
+            layout, pose = self._without_arms, Pose({}, *face.head[:3])
+        numbers = layout.transforms(pose, self._bone_look_at.eyes(face.eyes))
         pose = Pose(
             face.blendshapes, gaze=face.gaze, emotions=_emotion_levels(frame.main_slot), tracked=1.0
         )
@@ -107,12 +141,12 @@ class VmcEncoder:
         if self._presets:
             numbers += _preset_weights(pose, self._expression_look_at)
         numbers += (_LOADED, _CALIBRATED, _NORMAL_MODE, face is not NO_FACE, frame.reading.time)
-        yield from self._static
+        yield from layout.static
         for key in map(self._key, (name for name in frame.expressions if name not in EMOTIONS)):
             if key not in self._arkit and not (self._presets and key in PRESETS):
                 name = _capitalised(key) if key in BLENDSHAPES else self._preset_names.get(key, key)
                 yield message(BLEND, "sf", name, pose.shapes.get(key, 0.0))
-        yield from self._dynamic.fill(numbers)
+        yield from layout.dynamic.fill(numbers)
 
     def _key(self, expression: str) -> str:
         """A hotkey's expression, spelt as VRM 1.0, ARKit or the avatar has it."""

@@ -42,47 +42,76 @@ class KeyframeBaker:
     """Samples poses as keyframes: the animated bones' and roots' transforms, and morph weights.
 
     `order` gives each skeleton node's index in the glTF, and `holders` that of each part's node.
-    `fixed` are the skeleton nodes that must not be animated, and `nodes` are those that are.
+    `fixed` are the skeleton nodes that must not be animated, and `constrained` those that follow
+    other nodes. Those and the arms' bones are sampled only `with_arms`, and are at rest until then.
     """
 
     def __init__(
-        self, character: Character, order: list[int], holders: list[int], fixed: set[int]
+        self,
+        character: Character,
+        order: list[int],
+        holders: list[int],
+        fixed: set[int],
+        constrained: set[int],
     ) -> None:
         skeleton, parts = character.skeleton, character.parts
         self._animator = Animator(character)
         bones = {skeleton.bones[bone] for bone in _ANIMATED_BONES if bone in skeleton.bones}
         roots = set(np.flatnonzero(skeleton.parents < 0).tolist())
-        self.nodes = sorted((bones | roots) - fixed)
-        self._parents = skeleton.parents[self.nodes]
-        self._rest_rotations = _decompose(skeleton.local[self.nodes])[1]
+        arms = {skeleton.bones[bone] for bone in self._animator.body.arm_bones} | constrained
+        self.with_arms = False
+        self._always = sorted((bones | roots) - fixed)
+        self._nodes = self._always + sorted(arms - bones - roots - fixed)
+        self._parents, self._rest = (
+            skeleton.parents,
+            _decompose(skeleton.local[self._nodes].astype(float))[:2],
+        )
+        self._last_rotations = self._rest[1]
         self._morphed = {
             holders[index]: index for index, part in enumerate(parts) if part.morphs.names
         }
         widths = [
-            *((order[node], "translation", 3) for node in self.nodes),
-            *((order[node], "rotation", 4) for node in self.nodes),
+            *((order[node], "translation", 3) for node in self._nodes),
+            *((order[node], "rotation", 4) for node in self._nodes),
             *((n, "weights", len(parts[p].morphs.names)) for n, p in self._morphed.items()),
         ]
         moving = {order[node] for node in roots}
-        self.channels, self.width = list[AnimationChannel](), 0
+        self._order = order
+        self._channels, self.width = list[AnimationChannel](), 0
         for node, path, width in widths:
             start, self.width = self.width, self.width + width
             if path != "translation" or node in moving:
-                self.channels.append(AnimationChannel(node, path, slice(start, self.width)))
+                self._channels.append(AnimationChannel(node, path, slice(start, self.width)))
+
+    @property
+    def nodes(self) -> list[int]:
+        """The skeleton nodes that are animated."""
+        return self._nodes if self.with_arms else self._always
+
+    @property
+    def channels(self) -> list[AnimationChannel]:
+        """The properties that are animated."""
+        nodes = {self._order[node] for node in self.nodes}
+        return [each for each in self._channels if each.path == "weights" or each.node in nodes]
 
     def rows(self, poses: list[Pose]) -> Floats:
         """A keyframe of `width` numbers for each pose."""
-        worlds, weights = [], []
+        worlds, weights, nodes = [], [], self.nodes
+        parents = self._parents[nodes]
         for pose in poses:
             world, morphs, _ = self._animator.evaluate(pose)
-            worlds.append((world[self.nodes], world[self._parents]))
+            worlds.append((world[nodes], world[parents]))
             weights.append(np.concatenate([[], *(morphs[p] for p in self._morphed.values())]))
         child, parent = np.array(worlds, float).swapaxes(0, 1)
-        parent[:, self._parents < 0] = np.eye(4)
-        translations, rotations, _ = _decompose((np.linalg.pinv(parent) @ child).reshape(-1, 4, 4))
-        rotations = rotations.reshape(len(poses), -1, 4)
+        parent[:, parents < 0] = np.eye(4)
+        sampled = _decompose((np.linalg.pinv(parent) @ child).reshape(-1, 4, 4))
+        translations, rotations = (np.tile(rest, (len(poses), 1, 1)) for rest in self._rest)
+        translations[:, : len(nodes)] = sampled[0].reshape(len(poses), -1, 3)
+        rotations[:, : len(nodes)] = sampled[1].reshape(len(poses), -1, 4)
         # A quaternion and its negative are one rotation, but not every program takes the short arc.
-        rotations *= np.where(np.vecdot(rotations, self._rest_rotations) < 0, -1, 1)[..., None]
+        before = np.concatenate([[self._last_rotations], rotations[:-1]])
+        rotations *= np.where(np.vecdot(rotations, before) < 0, -1, 1).cumprod(axis=0)[..., None]
+        self._last_rotations = rotations[-1]
         columns = (translations.reshape(len(poses), -1), rotations.reshape(len(poses), -1), weights)
         return np.hstack(columns).astype(np.float32)
 
@@ -113,13 +142,18 @@ class AnimationWriter:
         order = self._gltf_nodes = list(node_parents(records))
         # glTF ignores the transform of a skinned mesh, and its validator objects to moving one.
         fixed = {p for p, n in enumerate(order) if _is_skinned_leaf(records[n])}
+        constrained = {
+            p for p, n in enumerate(order) if "VRMC_node_constraint" in records[n].extensions
+        }
         self._copy_hierarchy(character.skeleton)
-        self._baker = KeyframeBaker(character, order, self._copy_skins(character), fixed)
-        for index, local in enumerate(character.skeleton.local):
+        self._baker = KeyframeBaker(
+            character, order, self._copy_skins(character), fixed, constrained
+        )
+        self._rest = character.skeleton.local
+        for index, local in enumerate(self._rest):
             stored = local_matrix(records[order[index]]) if index < len(records) else np.eye(4)
-            changed = not np.allclose(local, stored, atol=1e-6)
-            if index in self._baker.nodes or (changed and index not in fixed):
-                self._set_rest_transform(order[index], local)
+            if index not in fixed and not np.allclose(local, stored, atol=1e-6):
+                self._set_rest_transform(index)
         self._mirror, self._timeline = MirrorBehaviour(), Timeline()
         self._times: list[float] = []
         self._poses: list[Pose] = []
@@ -131,6 +165,7 @@ class AnimationWriter:
         """Add a keyframe. The readings of several inputs follow one another."""
         seconds = self._timeline.advance(reading.time, _DEFAULT_STEP)
         pose = self._mirror.update(mirrored(reading), seconds)
+        self._baker.with_arms |= reading.follows_hands or bool(pose.arms)
         # Keyframe times must still increase as 32-bit floats.
         if (key := float(np.float32(seconds))) > self._end:
             self._times.append(key)
@@ -193,9 +228,9 @@ class AnimationWriter:
         fields = self._glb.fields
         return (fields.get("scenes") or [{}])[fields.get("scene", 0)]
 
-    def _set_rest_transform(self, node: int, local: Any) -> None:
+    def _set_rest_transform(self, node: int) -> None:
         """Store it as translation, rotation and scale: glTF cannot animate a node's `matrix`."""
-        fields = self._glb.fields["nodes"][node]
+        fields, local = self._glb.fields["nodes"][self._gltf_nodes[node]], self._rest[node]
         fields.pop("matrix", None)
         translation, rotation, scale = (each[0].tolist() for each in _decompose(local[None]))
         fields.update(translation=translation, rotation=rotation, scale=scale)
@@ -224,6 +259,8 @@ class AnimationWriter:
 
     def _save(self) -> None:
         self._flush()
+        for node in self._baker.nodes:
+            self._set_rest_transform(node)
         times, channels = self._columns(slice(-1, None)), self._baker.channels
         keys = self._glb.add_floats(times, self._count, "SCALAR", min=[0], max=[self._end])
         targets = [{"node": each.node, "path": each.path} for each in channels]

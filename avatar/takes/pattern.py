@@ -1,19 +1,22 @@
-"""The test pattern: a face that moves one channel at a time, for finding swapped sides."""
+"""The test pattern: a person who moves one channel at a time, for finding swapped sides."""
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain, product
 from typing import Final
 
 import numpy as np
 
 from avatar.no_face import NO_FACE
+from avatar.takes.hand_pattern import CHANNEL_SECONDS, HAND_CHANNELS, HandMoment
 from perception.names import BLENDSHAPES, EXPRESSIVE, Emotion, EventKind
 from perception.reading import Box, Event, Eyes, Face, Gaze, Head, Reading, set_eye_looks
 
 _RATE: Final = 30
 _FRAMES_PER_CHANNEL: Final = 45
+_FRAMES_PER_HAND_CHANNEL: Final = round(CHANNEL_SECONDS * _RATE)
 _SIZE: Final = (1280, 720)
 _HEAD_DEGREES, _GAZE_DEGREES, _SHIFT_METRES = 25.0, 20.0, 0.1
 _PIXELS_PER_METRE: Final = 1775
@@ -73,19 +76,40 @@ _CHANNELS: Final[dict[str, Callable[[float], Face]]] = {
 }
 
 
-def read_pattern() -> Generator[Reading]:
-    """Each channel in turn goes from rest to full, stays a moment, and comes back."""
-    previous, events = _REST, [Event.of(EventKind.ENTER, _REST.id)]
-    for index, face_at in enumerate(_CHANNELS.values()):
-        for frame in range(_FRAMES_PER_CHANNEL):
-            face = face_at(min(1.0, 1.5 * math.sin(math.pi * frame / _FRAMES_PER_CHANNEL) ** 2))
-            if face.emotion != previous.emotion:
-                events.append(Event.of(EventKind.EMOTION, face.id, face.emotion))
-            seconds = (index * _FRAMES_PER_CHANNEL + frame) / _RATE
-            yield Reading(seconds, (face,), tuple(events), _SIZE)
-            previous, events = face, []
+def read_pattern(hands: bool = False) -> Generator[Reading]:
+    """Each channel in turn goes from rest to full and comes back. Those for `hands` are first."""
+    readings = chain(_hand_readings() if hands else (), _face_readings())
+    for frame, reading in enumerate(readings):
+        events = reading.events if frame else (Event.of(EventKind.ENTER, _REST.id), *reading.events)
+        yield replace(reading, time=frame / _RATE, events=events, follows_hands=hands)
 
 
-def channel_at(seconds: float) -> str:
+def channel_at(seconds: float, hands: bool = False) -> str:
     """The name of what moves at this time, however often the pattern has looped."""
-    return list(_CHANNELS)[round(seconds * _RATE) // _FRAMES_PER_CHANNEL % len(_CHANNELS)]
+    start = len(HAND_CHANNELS) * _FRAMES_PER_HAND_CHANNEL if hands else 0
+    frame = round(seconds * _RATE) % (start + len(_CHANNELS) * _FRAMES_PER_CHANNEL)
+    if frame < start:
+        return list(HAND_CHANNELS)[frame // _FRAMES_PER_HAND_CHANNEL]
+    return list(_CHANNELS)[(frame - start) // _FRAMES_PER_CHANNEL]
+
+
+def _face_readings() -> Iterator[Reading]:
+    previous = _REST
+    for face_at, frame in product(_CHANNELS.values(), range(_FRAMES_PER_CHANNEL)):
+        face = face_at(min(1.0, 1.5 * math.sin(math.pi * frame / _FRAMES_PER_CHANNEL) ** 2))
+        change = Event.of(EventKind.EMOTION, face.id, face.emotion)
+        yield Reading(0.0, (face,), (change,) if face.emotion != previous.emotion else (), _SIZE)
+        previous = face
+
+
+def _hand_readings() -> Iterator[Reading]:
+    previous = HandMoment()
+    for moment_at, frame in product(HAND_CHANNELS.values(), range(_FRAMES_PER_HAND_CHANNEL)):
+        now, events = moment_at(frame / _RATE), []
+        if now.gesture != previous.gesture:
+            events.append(Event.of(EventKind.GESTURE, _REST.id, now.gesture, now.side))
+        if now.has_waved and not previous.has_waved:
+            events.append(Event.of(EventKind.WAVE, _REST.id, side=now.side))
+        hands, bodies = now.hands(_REST, _PIXELS_PER_METRE), (now.body(_REST),)
+        yield Reading(0.0, (_REST,), tuple(events), _SIZE, hands=hands, bodies=bodies)
+        previous = now
