@@ -25,7 +25,7 @@ MAX_INTERPOLATION: Final = 0.125
 # Metres and radians a second. A hand that seems to go faster was misread, or is another hand.
 _MAX_SPEED, _MAX_TURN = 4.0, 25.0
 _STILL: Final = (0.0, 0.0, 0.0)
-_LOWERED: Final = -0.45
+LOWERED: Final = -0.45
 """Metres above the eyes. A wrist that is lower hangs, or lies on a desk."""
 
 
@@ -36,7 +36,7 @@ def shown_gestures(reading: Reading, face: Face) -> dict[Side, Gesture]:
         for hand in reading.hands
         if hand.face == face.id
         and hand.gesture is not HandGesture.NONE
-        and euler_matrix(*face.head[:3])[1] @ hand.position > _LOWERED
+        and euler_matrix(*face.head[:3])[1] @ hand.position > LOWERED
     }
     waves = (each for each in reading.events if each.kind is EventKind.WAVE)
     return shown | {each.side: Gesture.WAVE for each in waves if each.side and each.face == face.id}

@@ -82,7 +82,7 @@ def clearing_shift(box: Box, size: tuple[int, int], cards: tuple[Box, ...]) -> t
     """
     shifts = [
         (min(max(0.0, x - box.x), x + width - box.x - box.width), y - box.y)
-        for x, y, width, height in _free_areas(Box(0, box.y, size[0], size[1] - box.y), cards)
+        for x, y, width, height in free_areas(Box(0, box.y, size[0], size[1] - box.y), cards)
         if width >= box.width and height >= box.height
     ]
     return min(shifts, key=lambda shift: math.hypot(*shift), default=(0.0, 0.0))
@@ -100,11 +100,11 @@ def _best_grid(count: int, screen: Screen) -> _Grid:
     def merit(grid: _Grid) -> tuple[float, float]:
         return grid.head * _ROW_DISCOUNT**grid.rows, grid.area.width * grid.area.height
 
-    areas = [*_free_areas(whole, screen.obstacles)] or [whole]
+    areas = [*free_areas(whole, screen.obstacles)] or [whole]
     return max((grid(area, rows + 1) for area in areas for rows in range(count)), key=merit)
 
 
-def _free_areas(area: Box, obstacles: Sequence[Box]) -> Iterator[Box]:
+def free_areas(area: Box, obstacles: Sequence[Box]) -> Iterator[Box]:
     """Parts of the area that avoid the obstacles, with every maximal rectangle among them."""
     if not (hit := next((each for each in obstacles if area.overlap(each) > 1e-6), None)):
         yield area
@@ -118,7 +118,7 @@ def _free_areas(area: Box, obstacles: Sequence[Box]) -> Iterator[Box]:
         Box(x, bottom, width, y + height - bottom),
     ):
         if min(part.width, part.height) >= 1:
-            yield from _free_areas(part, obstacles)
+            yield from free_areas(part, obstacles)
 
 
 def _separated(wanted: Sequence[float], gap: float, low: float, high: float) -> list[float]:

@@ -6,6 +6,7 @@ import random
 from avatar.behaviour.layout import Screen, clearing_shift
 from avatar.mirror.animation import AnimationFrame, GroupPicture, SceneAnimator
 from avatar.mirror.characters import SceneCharacters
+from avatar.mirror.hand_framing import HandFraming
 from avatar.mirror.plan import has_guest
 from avatar.mirror.speech import SpeechOutput
 from avatar.mirror.state import MirrorState
@@ -47,7 +48,13 @@ class MirrorView(View):
         self._picture = PictureOverlay[GroupPicture]()
         self._characters = SceneCharacters(state, self.output)
         rng = random.Random(0 if repeatable else None)
-        self._animator = SceneAnimator(scene, len(self._characters.loaded), rng)
+        self._animator = SceneAnimator(
+            scene,
+            len(self._characters.loaded),
+            rng,
+            lambda index: self._characters.stage.has_hands(index),
+        )
+        self._framing = HandFraming()
         self._instances: list[CharacterInstance] = []
 
     @property
@@ -62,8 +69,13 @@ class MirrorView(View):
         screen = self._screen(scene, above, seconds)
         self._animator.follows_hands = self._state.reader.follows_hands
         frame = self._animator.update(reading, self._state.overrides.emotion, seconds, screen)
-        self._instances = self._perform(frame, seconds)
-        self._characters.stage.draw(self._instances, self.canvas, seconds)
+        if self._animator.playing:
+            screen = screen._replace(obstacles=(*screen.obstacles, board_layout(screen.size).board))
+        stage, instances = self._characters.stage, self._perform(frame, seconds)
+        self._instances = self._framing.update(
+            instances, stage, screen, seconds, still=not scene.framing.hands
+        )
+        stage.draw(self._instances, self.canvas, seconds)
         if result and scene.overlays and not self.clean:
             self._draw_overlays(scene, result, seconds)
         self._draw_text(scene, frame, result.channel if result else "", above)
@@ -143,5 +155,7 @@ class MirrorView(View):
             self._captions.draw(text, scene.font, canvas, faces, above=above, headline=not caption)
 
     def _paint_picture(self, picture: GroupPicture, canvas: Canvas) -> None:
-        self._characters.stage.draw(picture.instances, canvas)
+        stage = self._characters.stage
+        screen = Screen(canvas.size, (picture.box,), stage.aspect)
+        stage.draw(HandFraming().update(picture.instances, stage, screen, 0.0), canvas)
         self._captions.draw_board(picture.board, picture.box, self._state.store.scene.font, canvas)

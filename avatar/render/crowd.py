@@ -10,16 +10,24 @@ import numpy as np
 from avatar.easing import lerp
 from avatar.render.canvas import Canvas, intermediate_canvas
 from avatar.render.context import in_context
-from avatar.render.framing import bust_matrix, head_box, head_size, portrait_head
+from avatar.render.framing import (
+    bust_matrix,
+    head_box,
+    head_size,
+    model_depth,
+    portrait_head,
+    projected,
+    visible_depth,
+)
 from avatar.render.gl import GL, QuadPass
 from avatar.render.look import Look
 from avatar.render.renderer import CharacterRenderer
 from avatar.render.stage import BaseStage
 from avatar.rig.animator import Animator
 from avatar.rig.character import Character
-from avatar.rig.pose import CharacterInstance
+from avatar.rig.pose import CharacterInstance, Pose
 from avatar.rig.spine import lean_within
-from perception.reading import Box
+from perception.reading import Box, Floats, Triple
 
 # A bust's viewport, in heights of the head from its centre. It ends above a model's own cut edge.
 _BESIDE, _ABOVE = 1.3, 1.0
@@ -108,16 +116,29 @@ class CrowdStage(BaseStage):
 
     def face_box(self, instance: CharacterInstance, size: tuple[int, int]) -> Box:
         """Where an instance's face is on a canvas of `size`, in pixels from the top left."""
-        return head_box(self._characters[instance.character], *self._in_pixels(instance, size))
+        place = _reframed(self.head_place(instance, size), instance)
+        return head_box(self._characters[instance.character], *place)
+
+    def hand_points(self, character: int, pose: Pose) -> Floats:
+        """The landmarks of the hands that a pose raises, as `projected` gives them."""
+        model = self._characters[character]
+        hands = self._prototypes[model].body.hand_points(pose).values()
+        return projected(model, np.reshape([*hands], (-1, 3)))
+
+    def has_hands(self, character: int) -> bool:
+        """Whether it has the fingers to show a gesture with."""
+        return "rightIndexProximal" in self._prototypes[self._characters[character]].body.arm_bones
+
+    def depth(self, character: int) -> float:
+        """Its `visible_depth`."""
+        return visible_depth(self._characters[character])
 
     def portrait_face(self, size: tuple[int, int]) -> Box:
         """Where a portrait's face goes as it turns, before the look's zoom and offset."""
         return _portrait_face(self._characters[0], size)
 
-    def _in_pixels(
-        self, instance: CharacterInstance, size: tuple[int, int]
-    ) -> tuple[float, float, float]:
-        """A head's centre, from the top left, and its height."""
+    def head_place(self, instance: CharacterInstance, size: tuple[int, int]) -> Triple:
+        """A head's centre in pixels from the top left, and its height, before its `reframing`."""
         x, y, head = instance.placement
         x, y, head = x * size[0], y * size[1], head * math.sqrt(size[0] * size[1])
         if instance.portrait:
@@ -132,14 +153,24 @@ class CrowdStage(BaseStage):
         self, instance: CharacterInstance, target: Canvas, seconds: float | None
     ) -> None:
         character, (across, down) = self._characters[instance.character], target.size
-        x, from_top, head = self._in_pixels(instance, target.size)
+        home = self.head_place(instance, target.size)
+        x, from_top, head = _reframed(home, instance)
         y, fade_height = down - from_top, _FADE_HEIGHT * head
-        bust = x - _BESIDE * head, x + _BESIDE * head, y - _hem(character) * head, y + _ABOVE * head
+        # A bust that has drawn back shows more of itself, down to the same row.
+        below = _hem(character, (home[1] + _MAX_BELOW * home[2] - from_top) / head)
+        bust = x - _BESIDE * head, x + _BESIDE * head, y - below * head, y + _ABOVE * head
         left, right, hem, top = lerp(bust, (0, across, -fade_height, down), instance.portrait)
         left, right, bottom, top = round(left), round(right), max(0, round(hem)), round(top)
-        width, height = right - left, top - bottom
-        if min(width, height) <= 0:
+        if min(right - left, top - bottom) <= 0:
             return
+        # The lean keeps within the bust's own room, less what a shift has made for the cards.
+        room = (np.array([left, right, bottom, top]) - (x, x, y, y)) / head
+        shift = instance.shift[0] * instance.portrait / head
+        room[int(shift < 0)] += shift
+        pose = lean_within(bust_matrix(character, *room), character, instance.pose)
+        if pose.arms:
+            left, right, top = min(left, 0), max(right, across), max(top, down)
+        width, height = right - left, top - bottom
         fade_rows = max(0, round(hem + fade_height) - bottom) if instance.opacity == 1 else height
         if fade_rows:
             self._behind.resize(target.size)
@@ -156,12 +187,7 @@ class CrowdStage(BaseStage):
             GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE_MINUS_SRC_ALPHA)
             self._disc.draw(disc=(x, y, _DISC_RADIUS * head))
         animator = self._animators[instance.id, instance.character]
-        # The room that a shift makes is the cards', so the lean may not use it.
-        room, shift = camera, instance.shift[0] * instance.portrait / head
-        if shift:
-            edges[int(shift < 0)] += shift
-            room = bust_matrix(character, *edges)
-        state = animator.evaluate(lean_within(room, character, instance.pose), seconds)
+        state = animator.evaluate(pose, seconds)
         self._renderers[instance.character].draw(state, camera, seconds)
 
         if fade_rows:
@@ -185,7 +211,11 @@ def _aspect(character: Character) -> float:
     return float(np.ptp(character.head_bounds[:, 0])) / head_size(character)
 
 
-def _hem(character: Character) -> float:
+def _reframed(place: Triple, instance: CharacterInstance) -> Triple:
+    (x, y, head), (right, down, scale) = place, instance.reframing
+    return x + right * head, y + down * head, scale * head
+
+
+def _hem(character: Character, wanted: float) -> float:
     """How far below the head's centre the bust ends, in heights of the head."""
-    depth = float(character.head_bounds[:, 1].mean() - character.bounds[0, 1])
-    return min(_MAX_BELOW, max(_MIN_BELOW, depth / head_size(character) - _CUT_MARGIN))
+    return max(_MIN_BELOW, min(wanted, model_depth(character) - _CUT_MARGIN))

@@ -3,6 +3,7 @@
 The world is glTF's: Y is up, and the character faces +Z.
 """
 
+import math
 from typing import Final
 
 import numpy as np
@@ -57,7 +58,7 @@ def bust_matrix(
 ) -> Floats:
     """The view-projection matrix for these view edges, in `head_size` from the head's centre."""
     distance = _DISTANCE * head_size(character)
-    near, far = distance / 5, distance * 5
+    near, far = distance / 10, distance * 5
     # An off-axis projection (a lens shift, not a tilt) keeps eye contact however it is cropped.
     projection = np.array(
         [
@@ -70,6 +71,22 @@ def bust_matrix(
     view = np.eye(4)
     view[:3, 3] = -character.head_bounds.mean(axis=0) - (0, 0, distance)
     return np.asarray(projection @ view, np.float32)
+
+
+def projected(character: Character, points: Floats) -> Floats:
+    """Where world points are drawn: right and down from the head's centre, in `head_size`."""
+    places = (points - character.head_bounds.mean(axis=0)) / head_size(character)
+    return np.asarray(places[:, :2] * (1, -1) / np.maximum(1 - places[:, 2:] / _DISTANCE, 0.1))
+
+
+def model_depth(character: Character) -> float:
+    """How far below the head's centre the model ends, in `head_size`."""
+    return float(character.head_bounds[:, 1].mean() - character.bounds[0, 1]) / head_size(character)
+
+
+def visible_depth(character: Character) -> float:
+    """How far below the head's centre a view may go, in `head_size`, and show no cut edge."""
+    return model_depth(character) - _CUT_MARGIN if character.is_cut else math.inf
 
 
 def head_size(character: Character) -> float:

@@ -208,6 +208,14 @@ class Placement(NamedTuple):
         return Placement(*lerp(self, other, share))
 
 
+class Reframing(NamedTuple):
+    """A move right and down, in heights of a head, and the `scale` that the head then has."""
+
+    right: float = 0.0
+    down: float = 0.0
+    scale: float = 1.0
+
+
 class CharacterInstance(NamedTuple):
     """One posed character in one frame.
 
@@ -215,6 +223,7 @@ class CharacterInstance(NamedTuple):
     `opacity` runs from 0 to 1. As `portrait` goes from 0 to 1, it goes from its `placement` to the
     portrait that a stage of one character draws, moved right and down by `shift` pixels. A higher
     `layer` is in front. One that is `framed` has a disc behind its head, which sets it apart.
+    `reframing` is applied last, and makes room for its hands.
     """
 
     id: int
@@ -226,3 +235,4 @@ class CharacterInstance(NamedTuple):
     layer: int = 0
     framed: bool = False
     shift: tuple[float, float] = (0.0, 0.0)
+    reframing: Reframing = Reframing()

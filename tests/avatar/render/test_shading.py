@@ -225,18 +225,20 @@ def vroid(tmp_path_factory):
 
 def test_leaving_out_the_body_below_the_picture_changes_no_pixel(vroid, monkeypatch):
     whole, drawn = sum(len(part.triangles) for part in vroid.parts), []
-    count = TriangleOrder.visible_count
+    count = TriangleOrder.visible_ranges
     views = [
         (Pose(pitch=35, roll=35, offset=(0, 0.05, -0.06)), Look(Transparent())),
         (Pose(), Look(Transparent(), zoom=0.3)),
     ]
     monkeypatch.setattr(
-        TriangleOrder, "visible_count", lambda *call: drawn.append(count(*call)) or drawn[-1]
+        TriangleOrder, "visible_ranges", lambda *call: drawn.append(count(*call)) or drawn[-1]
     )
     cropped = [picture(vroid, *view) for view in views]
     assert whole >= 50_000
-    assert sum(drawn[: len(vroid.parts)]) < 0.85 * whole
-    monkeypatch.setattr(TriangleOrder, "visible_count", lambda self, *_: len(self.triangles))
+    assert sum(count for each in drawn[: len(vroid.parts)] for _, count in each) < 0.85 * whole
+    monkeypatch.setattr(
+        TriangleOrder, "visible_ranges", lambda self, *_: [(0, len(self.triangles))]
+    )
     for view, seen in zip(views, cropped, strict=True):
         assert np.array_equal(picture(vroid, *view), seen)
 
