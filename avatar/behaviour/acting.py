@@ -48,17 +48,17 @@ class _Stroke(NamedTuple):
 
 
 _STROKES: Final = {
-    Gesture.WAVE: _Stroke(HandGesture.OPEN, (-0.22, -0.14, 0.08), (12, 4, 3)),
-    Gesture.OPEN: _Stroke(HandGesture.OPEN, (-0.19, -0.17, 0.1), (8, 4, 4)),
-    Gesture.FIST: _Stroke(HandGesture.FIST, (-0.18, -0.15, 0.1), (22, 6, 0), HandGesture.OPEN),
-    Gesture.POINT: _Stroke(HandGesture.POINT, (-0.18, -0.17, 0.1), (16, 6, 2), HandGesture.FIST),
+    Gesture.WAVE: _Stroke(HandGesture.OPEN, (-0.24, -0.14, 0.08), (12, 4, 3)),
+    Gesture.OPEN: _Stroke(HandGesture.OPEN, (-0.22, -0.16, 0.1), (8, 4, 4)),
+    Gesture.FIST: _Stroke(HandGesture.FIST, (-0.2, -0.14, 0.1), (22, 6, 0), HandGesture.OPEN),
+    Gesture.POINT: _Stroke(HandGesture.POINT, (-0.21, -0.15, 0.1), (16, 6, 2), HandGesture.FIST),
     Gesture.VICTORY: _Stroke(
-        HandGesture.VICTORY, (-0.18, -0.16, 0.1), (8, 4, 8), HandGesture.FIST
+        HandGesture.VICTORY, (-0.21, -0.15, 0.1), (8, 4, 8), HandGesture.FIST
     ),
     Gesture.THUMBS_UP: _Stroke(
-        HandGesture.THUMBS_UP, (-0.2, -0.2, 0.08), (132, 0, 60), HandGesture.FIST
+        HandGesture.THUMBS_UP, (-0.22, -0.19, 0.08), (120, 0, 60), HandGesture.FIST
     ),
-    Gesture.OK: _Stroke(HandGesture.OK, (-0.19, -0.16, 0.1), (48, 2, 0), HandGesture.OPEN),
+    Gesture.OK: _Stroke(HandGesture.OK, (-0.22, -0.15, 0.1), (48, 2, 0), HandGesture.OPEN),
 }  # fmt: skip
 
 # In seconds.

@@ -87,7 +87,7 @@ class SceneAnimator:
     """The people's characters, and a host beside the board while the game is `playing`.
 
     `loaded` is how many of the scene's characters can be drawn, if not yet all. `has_hands` says
-    whether the one at an index can show a gesture, and `follows_hands` whether readings have any.
+    whether the one at an index can show a gesture.
     """
 
     def __init__(
@@ -97,7 +97,7 @@ class SceneAnimator:
         rng: random.Random | None = None,
         has_hands: Callable[[int], bool] = lambda _: True,
     ) -> None:
-        self.playing, self.follows_hands = False, bool(scene.tracking.hands)
+        self.playing = self._follows_hands = False
         self._has_hands, self._beckoning = has_hands, GesturePlayer()
         self._scene, self._rng = scene, rng or random.Random()
         self._loaded = loaded or len(scene.characters)
@@ -136,10 +136,11 @@ class SceneAnimator:
         elapsed = 0.0 if self._seconds is None else max(0.0, seconds - self._seconds)
         self._seconds, scene, crowd = seconds, self._scene, self._crowd
         self._empty_for = 0.0 if reading and reading.faces else self._empty_for + elapsed
+        self._follows_hands = reading.follows_hands if reading else self._follows_hands
         headline, prompted = "", None
         if scene.attract and self._empty_for >= _EMPTY_AFTER and not self.playing:
             headline, prompted = attract_step(scene.attract, self._empty_for - _EMPTY_AFTER)
-        if prompted is EXPRESSIVE[0] and self.follows_hands:
+        if prompted is EXPRESSIVE[0] and self._follows_hands:
             self._beckoning.hold(Gesture.WAVE, Side.RIGHT)
         self._forced.update(forced, elapsed)
         self._prompted.update(prompted, elapsed)
@@ -210,7 +211,7 @@ class SceneAnimator:
             spare = {*range(self._loaded)} - {each.character for each in players}
             host = host._replace(character=0 if self._scene.cast else min(spare, default=0))
             if self._game:
-                self._game.has_hands = self.follows_hands and self._has_hands(host.character)
+                self._game.has_hands = self._follows_hands and self._has_hands(host.character)
         change = elapsed / _HOST_FADE if game and game.board else -elapsed / _HOST_FADE
         self._host = host._replace(
             pose=game.host if game else host.pose,

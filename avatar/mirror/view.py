@@ -67,7 +67,6 @@ class MirrorView(View):
         self._load_characters(scene, reading)
         above = board_layout(self.canvas.size).top if self._animator.playing else None
         screen = self._screen(scene, above, seconds)
-        self._animator.follows_hands = self._state.reader.follows_hands
         frame = self._animator.update(reading, self._state.overrides.emotion, seconds, screen)
         if self._animator.playing:
             screen = screen._replace(obstacles=(*screen.obstacles, board_layout(screen.size).board))
