@@ -34,6 +34,9 @@ MODEL_HASHES = {
         "e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18"
     ),
     "hand_recrop.tflite": "67d996ce96f9d36fe17d2693022c6da93168026ab2f028f9e2365398d8ac7d5d",
+    "pose_landmark_full.tflite": (
+        "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f"
+    ),
     "hand_landmark_full.tflite": (
         "11c272b891e1a99ab034208e23937a8008388cf11ed2a9d776ed3d01d0ba00e3"
     ),

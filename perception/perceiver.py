@@ -7,7 +7,7 @@ from typing import Any
 
 from perception.checks import check_choice, checked_image
 from perception.classifiers.exemplar import ExemplarClassifier
-from perception.estimator import Measurement
+from perception.estimator import Measurement, Occlusion
 from perception.hands.stage import HandStage
 from perception.identity import FaceCandidate, IdentityTracker
 from perception.liveness.monitor import LivenessMonitor, LivenessState
@@ -20,6 +20,7 @@ from perception.tracking.base import FaceDetection, FaceObserver, observer_class
 from perception.zones import WHOLE, FaceQuery, Zone, check_zone
 
 _DEFAULT_FRAME_SECONDS = 1 / 30
+_UNCOVERED = Occlusion()
 
 
 class Perceiver:
@@ -144,8 +145,9 @@ class Perceiver:
         reading = Reading(seconds, (), (), frame.thumbnail.size, self._expressions)
         reading = self._with_faces(reading, frame, detections, elapsed)
         if self._hands:
+            poses = {each.id: each.observer.reference_pose for each in self._identities.people}
             reading = self._hands.update(
-                reading, frame, self._tracker.query, elapsed, self.smoothing
+                reading, frame, self._tracker.query, poses, elapsed, self.smoothing
             )
         self._last = reading
         return reading
@@ -212,13 +214,14 @@ class Perceiver:
             FaceCandidate(detection, state, self._is_eligible(state))
             for detection, state in zip(detections, states, strict=True)
         ]
-        faces, events = [], list(reading.events)
+        faces, events, hands = [], list(reading.events), self._hands
         matches = self._identities.update(
             candidates, frame.thumbnail, elapsed, self.max_faces, self._new_observer, events
         )
         any_alive = any(person.liveness.alive for person in matches)
         for person, detection in matches.items():
             person.observer.smoothing = self.smoothing
+            person.observer.occlusion = hands.occlusion(person.id) if hands else _UNCOVERED
             face, state = person.update(frame.image, detection, elapsed, events), person.liveness
             is_photo = state.static and not (state.in_video or any_alive)
             doubtful = self._monitoring and not (state.alive or is_photo)

@@ -85,7 +85,7 @@ def add_hands(reading: Reading, bgr: Picture) -> Reading:
     # The photo is held still for as long as crops take to converge and gestures to settle.
     for _ in range(_HELD_FRAMES):
         reading = stage.update(
-            reading, frame, FaceQuery(1), _HELD_SECONDS / _HELD_FRAMES, smoothing=0
+            reading, frame, FaceQuery(1), {}, _HELD_SECONDS / _HELD_FRAMES, smoothing=0
         )
     return reading
 

@@ -20,6 +20,7 @@ from avatar.runtime.batch import find_images
 from avatar.runtime.profiles import known_profile
 from avatar.runtime.progress import progress_bar
 from avatar.runtime.stopping import stopping_on_signals
+from avatar.scene.options import tracking_of
 from avatar.sources.source import is_photo, is_take, source_path
 from avatar.takes.jsonl import read_lines
 from avatar.takes.writer import FORMATS, TakeWriter
@@ -107,7 +108,9 @@ def _open_writer(
     output: OutputFile, options: Namespace, stack: ExitStack
 ) -> TakeWriter | AnimationWriter:
     if output.path.suffix.lower() != _ANIMATION:
-        return TakeWriter(output, landmarks=options.landmarks)
+        return TakeWriter(
+            output, landmarks=options.landmarks, hands=bool(tracking_of(options).hands)
+        )
     # A take needs none of the libraries that load characters.
     from avatar.takes.animation import AnimationWriter
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Generator
 from contextlib import closing
+from functools import partial
 
 from avatar.errors import MienError, UsageError
 from avatar.mirror.plan import OSC, PATTERN, Plan
@@ -56,7 +57,9 @@ class SourceSwitcher:
         """The pipeline's stage that says where a result came from."""
         seconds = result.reading.time
         self._start_time = seconds if self._start_time is None else self._start_time
-        channel = channel_at(seconds - self._start_time) if self.name == PATTERN else ""
+        channel = ""
+        if self.name == PATTERN:
+            channel = channel_at(seconds - self._start_time, result.reading.follows_hands)
         return result._replace(source=self.source.caption, channel=channel)
 
     def revert_refused(self) -> None:
@@ -104,7 +107,9 @@ class SourceSwitcher:
         plan, stop = self._plan, self._session.stop
         loop = camera.loop or plan.loop
         if name == PATTERN:
-            items = playback(read_pattern, loop=loop)
+            items = playback(
+                partial(read_pattern, bool(self._store.scene.tracking.hands)), loop=loop
+            )
             return Source("Test pattern", paced(items, stop) if plan.real_time else items)
         if name == OSC:
             if not self._port:
