@@ -3,6 +3,7 @@
 Scores are log-likelihoods, up to a constant. Lengths are metres, along the image's axes.
 """
 
+import cmath
 import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -17,8 +18,8 @@ from perception.names import Side
 from perception.reading import Face
 
 _FACE_HEIGHT = 0.18
-_SHOULDER = 0.18 + 0.22j
-"""The left one, from the face's centre."""
+_SHOULDER, _ELBOW = 0.18 + 0.22j, 0.23 + 0.48j
+"""The left ones at rest, from the face's centre."""
 _UPPER_ARM, _FOREARM = 0.3, 0.26
 _REACH_ERROR, _ELBOW_ERROR, _SCALE_ERROR = 0.06, 0.16, 0.12
 _SMALLEST, _LARGEST = 0.75, 1.3
@@ -51,6 +52,12 @@ class Owner(NamedTuple):
     def height(self) -> float:
         """The face's, in pixels, however it is turned."""
         return _FACE_HEIGHT * self.scale
+
+    def forearm_to(self, point: complex) -> complex:
+        """The direction to a point in the image from the nearer elbow, if that hangs at rest."""
+        offset = (point - self.centre) / self.scale
+        elbow = complex(math.copysign(_ELBOW.real, offset.real), _ELBOW.imag)
+        return cmath.rect(1, cmath.phase(offset - elbow))
 
 
 Arm = tuple[int | None, Side]

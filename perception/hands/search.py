@@ -20,9 +20,9 @@ from perception.reading import Floats, Picture
 from perception.thumbnail import NOISE, Thumbnail, samples_within
 
 # A token pays for one small pass. Rates are per second, and for each person.
-_CAPACITY = 40.0
-_NOBODY_RATE, _IDLE_RATE, _ACTIVE_RATE = 1.5, 4.0, 20.0
-_ACTIVE_SECONDS = 1.0
+_CAPACITY = 30.0
+_NOBODY_RATE, _IDLE_RATE, _ACTIVE_RATE = 1.5, 4.0, 40.0
+_ACTIVE_SECONDS = 0.5
 """For this long after a hand was seen, another is likely, and the search is at its active rate."""
 _LONGEST_FRAME = 1 / 25
 """A longer frame earns no more tokens, so that a slow machine is not slowed further."""
@@ -36,10 +36,13 @@ _REACH = -4.5 - 3.5j, 4.5 + 6j
 _WIDE_VIEW, _WIDE_DROP = 6.5, 1.5
 _HEAD = -0.7 - 0.9j, 0.7 + 1.1j
 """With the hair and the neck, which have the colour of skin and move."""
-_HAND_AREA = 0.3
+_HEAD_MOVED = 0.06
+_HAND_AREA, _HAND_CROP = 0.3, 1.45
 
 # Evidence: for skin that has appeared it is 1. Other changes count for gloves and coloured light.
-_UNSEARCHED_SKIN, _OTHER_CHANGE, _ON_THE_HEAD = 0.5, 0.08, 0.1
+_UNSEARCHED_SKIN, _OTHER_CHANGE = 0.14, 0.06
+_ON_A_HAND = (0.0, 0.0), (0.6, 0.3), (1.2, 0.3)
+"""Crop widths from a followed hand's centre along its forearm, and what evidence counts there."""
 _WEAKEST, _STRONG = 0.05, 0.5
 """As shares of a hand's area: evidence that is worth a pass, and that may empty the bucket."""
 
@@ -49,10 +52,15 @@ _SKIN_TOLERANCE = np.array([255, 7, 9])
 
 
 class PalmPass(NamedTuple):
-    """One run of the palm detector: its view, and the network's width."""
+    """One run of the palm detector: its view, and the network's width.
+
+    `guess` is the crop of a hand that the evidence suggests so strongly that it is worth trying
+    even if no palm is found, as none is on a blurred hand or on one that is edge-on.
+    """
 
     view: SquareCrop
     width: int
+    guess: SquareCrop | None = None
 
 
 class PalmSearch:
@@ -62,7 +70,7 @@ class PalmSearch:
         self._tokens = _CAPACITY
         self._since_look = self._since_sweep = self._since_hand = math.inf
         self._size = 0, 0
-        self._known: set[int] = set()
+        self._heads: dict[int, complex] = {}
         # Each sample of the thumbnail as it was when last searched, and whether that is long ago.
         self._searched: Picture = np.empty(0, np.uint8)
         self._stale: Floats = np.empty(0, np.float32)
@@ -85,35 +93,38 @@ class PalmSearch:
         `wanting` are those of the `people` who lack a hand; None stands for anyone out of view.
         """
         self._advance(thumbnail, people, bool(hands), elapsed)
-        if not wanting or self._tokens < 1 or self._since_look < _PERIOD:
+        active = self._since_hand < _ACTIVE_SECONDS
+        if not wanting or self._tokens < 1 or (self._since_look < _PERIOD and not active):
             return
         self._since_look, pixels = 0.0, thumbnail.pixels
         if self._exhausted and cv2.norm(pixels, self._searched, cv2.NORM_INF) <= NOISE:
             return
 
+        self._discount_heads(pixels, people)
         changed = cv2.inRange(cv2.absdiff(pixels, self._searched), (0,) * 3, (NOISE,) * 3) == 0
         if self._tokens >= _CAPACITY and (self._sweep_due or changed.mean() > 0.5):
             self._sweep_due, self._searched = False, pixels.copy()
             self._stale[changed] = _UNSEARCHED_SKIN
             for person in wanting:
-                yield self._paid(self._wide_view(person), LARGE)
+                yield self._paid(PalmPass(self._wide_view(person), LARGE))
             return
 
         self._exhausted = False
         evidence = self._evidence(pixels, changed, people, hands)
         while self._tokens >= 1:
-            strength, centre, unit = max(
-                (self._peak(evidence, person) for person in wanting), key=lambda peak: peak[0]
-            )
+            peaks = [(*self._peak(evidence, person), person) for person in wanting]
+            strength, centre, unit, person = max(peaks, key=lambda peak: peak[0])
             self._exhausted = strength < _WEAKEST and not self._sweep_due
             if strength < _WEAKEST or self._tokens < _CAPACITY * (1 - strength / _STRONG):
                 return
-            width = MEDIUM if strength > _STRONG and self._tokens > _CAPACITY / 2 else SMALL
+            width, guess = SMALL if person else MEDIUM, None
+            if person and strength > _STRONG and (active or self._tokens > _CAPACITY / 2):
+                guess = SquareCrop(centre, 1j * _HAND_CROP * unit * person.forearm_to(centre))
             view = SquareCrop(centre, unit * width / _PIXELS_PER_FACE)
             # A palm at the view's edge is cut, so only the middle counts as searched.
             part = self._part(centre, 0.35 * abs(view.edge), -1 - 1j, 1 + 1j)
             self._searched[part], self._stale[part], evidence[part] = pixels[part], 0, 0
-            yield self._paid(view, width)
+            yield self._paid(PalmPass(view, width, guess))
 
     def _advance(
         self, thumbnail: Thumbnail, people: Collection[Owner], hand_seen: bool, elapsed: float
@@ -126,19 +137,28 @@ class PalmSearch:
             rate += _ACTIVE_RATE
         self._tokens = min(self._tokens + rate * min(elapsed, _LONGEST_FRAME), _CAPACITY)
 
-        resized, ids = thumbnail.size != self._size, {person.id for person in people}
+        heads, resized = self._heads, thumbnail.size != self._size
+        self._heads = {person.id: heads.get(person.id, person.centre) for person in people}
         if resized:
             self._size, self._searched = thumbnail.size, thumbnail.pixels.copy()
-        if resized or ids - self._known:
-            self._tokens, self._since_look, self._known = _CAPACITY, math.inf, ids
+        if resized or self._heads.keys() - heads.keys():
+            self._tokens, self._since_look = _CAPACITY, math.inf
         elif not people or self._since_sweep < _SWEEP_PERIOD:
             return
         self._stale = np.full(self._searched.shape[:2], _UNSEARCHED_SKIN, np.float32)
         self._since_sweep, self._sweep_due, self._exhausted = 0.0, True, False
 
-    def _paid(self, view: SquareCrop, width: int) -> PalmPass:
-        self.spend((width / SMALL) ** 2)
-        return PalmPass(view, width)
+    def _discount_heads(self, pixels: Picture, people: Collection[Owner]) -> None:
+        """A head that has moved counts as searched. On one that has not, a change may be a hand."""
+        for person in people:
+            part = self._part(person.centre, person.height, *_HEAD)
+            self._stale[part] = 0
+            if abs(person.centre - self._heads[person.id]) > _HEAD_MOVED * person.height:
+                self._heads[person.id], self._searched[part] = person.centre, pixels[part]
+
+    def _paid(self, search: PalmPass) -> PalmPass:
+        self.spend((search.width / SMALL) ** 2)
+        return search
 
     def _wide_view(self, person: Owner | None) -> SquareCrop:
         """A person's upper body, moved to waste little outside the picture. Or all of it."""
@@ -169,10 +189,10 @@ class PalmSearch:
         evidence: Floats = np.where(
             skin, np.maximum(self._stale, changed), changed * np.float32(_OTHER_CHANGE)
         )
-        for person in people:
-            evidence[self._part(person.centre, person.height, *_HEAD)] *= _ON_THE_HEAD
         for crop in hands:
-            evidence[self._part(crop.centre, abs(crop.edge) / 4, -1 - 1j, 1 + 1j)] = 0
+            for along, share in _ON_A_HAND:
+                centre = crop.centre + 1j * along * crop.edge
+                evidence[self._part(centre, abs(crop.edge) / 3, -1 - 1j, 1 + 1j)] *= share
         return evidence
 
     def _peak(self, evidence: Floats, person: Owner | None) -> tuple[float, complex, float]:

@@ -1,6 +1,7 @@
 """Detect-then-track for hands: verifying palms, keeping tracks apart, and smoothing them."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,27 +12,31 @@ from perception.features.motion import AdaptiveSmoother
 from perception.hand_model import BASES, WRIST
 from perception.hands.landmarker import HandFit, HandFollower, HandLandmarker, hand_crop
 from perception.hands.ownership import ArmScores, Owner, assign_arms, rightness
-from perception.hands.palms import SMALL, Palm, PalmDetector
-from perception.hands.search import PalmSearch
+from perception.hands.palms import PalmDetector
+from perception.hands.recrop import HandRecropper
+from perception.hands.search import PalmPass, PalmSearch
 from perception.names import Side
 from perception.reading import Face, Floats, Picture
 from perception.thumbnail import FrameCache
 from perception.zones import FaceQuery
 
-# A new hand must pass both networks; a tracked one only has to stay plausible.
-_MIN_PRESENCE, _MIN_PRESENCE_NEW = 0.5, 0.8
-_FIT_TOKENS = 4.0
-"""What a run of the landmark network costs the search when it finds nothing new."""
+# Presences. A new hand must be sure, and surer if the palm detector missed it. A tracked one only
+# has to stay plausible, and may be doubtful for a moment. Less than a trace is no hand at all.
+_NEW, _NEW_WITHOUT_PALM, _PLAUSIBLE, _DOUBTFUL, _TRACE = 0.7, 0.85, 0.5, 0.25, 0.03
+_DOUBT_SECONDS = 0.15
 _MIN_CROP = 20
 
-_LOST_SECONDS = 0.5
+_PURSUIT_SECONDS, _PURSUIT_PERIOD = 0.35, 0.06
+"""For how long a hand that is too blurred to fit is followed by its crop, and how often tried."""
+_LOST_SECONDS = 0.6
 """A hand that is found again within this time, and near where it was, keeps its id."""
-_RETRY_SECONDS = 0.15
-"""For this long it is looked for in every frame."""
 _GATE, _GATE_GROWTH = 0.6, 4.0
 """How near, in crop widths, and how much further for each second that it was lost."""
 _SAME_HAND = 0.12
 """Two sets of landmarks that are on average closer than this many crop widths are one hand."""
+_SAME_CROP = 0.25
+_FIT_TOKENS = 6.0
+"""What a run of the landmark network costs the search when it finds nothing new."""
 _PALM = [WRIST, *BASES[1:]]
 
 _TIME_CONSTANT = 0.25
@@ -53,16 +58,29 @@ class TrackedHand(NamedTuple):
 
 
 class _Track:
-    """One hand. It has no `follower` while it is lost, and `fit` is then how it was last seen."""
+    """One hand, or a glimpse of what may be one.
 
-    def __init__(self, id: int, fit: HandFit) -> None:
-        self.id, self.arms = id, ArmScores()
+    It is in view while it has a `follower`. Otherwise `fit` is how it was last seen, and `pursuit`
+    is where it seems to be, if anywhere.
+    """
+
+    def __init__(self, id: int, fit: HandFit, presence_needed: float) -> None:
+        self.id, self.presence_needed, self.arms = id, presence_needed, ArmScores()
         self.follower: HandFollower | None = None
+        self.pursuit: SquareCrop | None = None
+        self.since_plausible = self.since_tried = 0.0
         self._smoothers = [AdaptiveSmoother(_TIME_CONSTANT) for _ in range(3)]
-        self.see(fit)
+        self.fit, self.crop = fit, hand_crop(fit.landmarks)
 
-    def see(self, fit: HandFit) -> None:
-        self.fit, self.crop, self.lost_for = fit, hand_crop(fit.landmarks), 0.0
+    def accepts(self, fit: HandFit) -> bool:
+        in_grace = self.presence_needed == _PLAUSIBLE and self.since_plausible < _DOUBT_SECONDS
+        return fit.presence >= (_DOUBTFUL if in_grace else self.presence_needed)
+
+    def see(self, fit: HandFit, follower: HandFollower) -> None:
+        self.fit, self.crop, self.follower = fit, hand_crop(fit.landmarks), follower
+        self.presence_needed, self.pursuit = _PLAUSIBLE, None
+        if fit.presence >= _PLAUSIBLE:
+            self.since_plausible = 0.0
 
     @property
     def palm(self) -> complex:
@@ -92,6 +110,7 @@ class HandTracker:
     def __init__(self) -> None:
         self.query = FaceQuery(1)
         self._palms, self._landmarker, self._search = PalmDetector(), HandLandmarker(), PalmSearch()
+        self._recropper = HandRecropper()
         self._tracks: list[_Track] = []
         self._ids = itertools.count(1)
         self._size = 0, 0
@@ -106,8 +125,8 @@ class HandTracker:
         people = [Owner.of(face, size) for face in faces]
         self._follow(image, elapsed)
         for track in self._tracks:
-            if not track.follower and track.lost_for <= max(_RETRY_SECONDS, elapsed):
-                self._retry(image, track)
+            if track.pursuit:
+                self._pursue(image, track, track.pursuit)
 
         seen = self._in_view()
         owners = [track.arms.arm[0] for track in seen if track.arms.arm]
@@ -117,9 +136,9 @@ class HandTracker:
             if owners.count(person.id if person else None) < len(Side)
         ]
         crops = [track.crop for track in seen]
-        for view, width in self._search.passes(frame.thumbnail, people, wanting, crops, elapsed):
-            for palm in self._palms(image, view, width):
-                self._verify(image, palm)
+        crops += [track.pursuit for track in self._tracks if track.pursuit]
+        for search in self._search.passes(frame.thumbnail, people, wanting, crops, elapsed):
+            self._find(image, search)
         return self._report(people, elapsed, smoothing) if self._tracks else []
 
     def _in_view(self) -> list[_Track]:
@@ -129,54 +148,80 @@ class HandTracker:
         """Move each track on. Of two that come to one hand, the likelier keeps it."""
         moved = []
         for track in self._tracks:
-            track.lost_for += elapsed
+            track.since_plausible += elapsed
+            track.since_tried += elapsed
             if follower := track.follower:
                 track.follower, fit = None, follower.update(image, elapsed)
                 side = track.arms.arm[1].sign if track.arms.arm else 0
                 moved.append((track.distance(fit) + side * rightness(fit), track, follower, fit))
+            elif track.since_plausible > _PURSUIT_SECONDS:
+                track.pursuit = None
         for _, track, follower, fit in sorted(moved, key=lambda each: each[0]):
-            if self._is_distinct_hand(fit, _MIN_PRESENCE):
-                track.follower = follower
-                track.see(fit)
-        patience = max(_LOST_SECONDS, elapsed)
-        self._tracks = [track for track in self._tracks if track.lost_for <= patience]
+            if track.accepts(fit) and self._is_distinct(fit):
+                track.see(fit, follower)
+            else:
+                track.pursuit, track.since_tried = track.crop, math.inf
+        self._tracks = [
+            track
+            for track in self._tracks
+            if track.follower or track.pursuit or track.since_plausible < _LOST_SECONDS
+        ]
 
-    def _retry(self, image: Picture, track: _Track) -> None:
-        """Look for a hand where it was just lost."""
-        view = SquareCrop(track.palm, 1.5 * abs(track.crop.edge))
-        for palm in self._palms(image, view, SMALL):
-            self._verify(image, palm, _MIN_PRESENCE)
+    def _pursue(self, image: Picture, track: _Track, guess: SquareCrop) -> None:
+        """The re-crop network keeps up with a blurred hand, until its landmarks can be fitted."""
+        track.pursuit = crop = self._recrop(image, guess)
+        if crop and track.since_tried > _PURSUIT_PERIOD:
+            fit, track.since_tried = self._landmarker(image, crop), 0.0
+            if fit.presence < _TRACE or not self._is_distinct(fit):
+                track.pursuit = None
+            elif track.accepts(fit):
+                track.see(fit, HandFollower(self._landmarker, fit, image))
 
-    def _verify(self, image: Picture, palm: Palm, presence: float = _MIN_PRESENCE_NEW) -> None:
-        """Follow a palm's hand if it is a new one. A false one seldom passes again once centred."""
-        if any(palm.is_at(track.palm) for track in self._in_view()):
+    def _find(self, image: Picture, search: PalmPass) -> None:
+        view, width, guess = search
+        palms = [
+            palm
+            for palm in self._palms(image, view, width)
+            if not any(palm.is_at(track.palm) for track in self._in_view())
+        ]
+        if guess and not palms:
+            self._start(image, guess, _NEW_WITHOUT_PALM)
+        for palm in palms:
+            self._start(image, palm.crop, _NEW)
+
+    def _start(self, image: Picture, guess: SquareCrop, presence: float) -> None:
+        """Follow the hand near a guess, if there is one. A new hand needs this `presence`."""
+        if not (crop := self._recrop(image, guess)):
             return
-        crop = palm.crop
-        for least in _MIN_PRESENCE, presence:
-            fit = self._landmarker(image, crop)
-            if not self._is_distinct_hand(fit, least):
-                self._search.spend(_FIT_TOKENS)
-                return
-            crop = hand_crop(fit.landmarks)
-        track = self._lost_track(fit) or _Track(next(self._ids), fit)
-        track.see(fit)
-        track.follower = HandFollower(self._landmarker, fit, image)
-        if track not in self._tracks:
-            self._tracks.append(track)
+        fit = self._landmarker(image, crop)
+        if fit.presence < _DOUBTFUL or not self._is_distinct(fit):
+            self._search.spend(_FIT_TOKENS)
+            return
+        if not (track := self._lost_track(fit)):
+            self._tracks.append(track := _Track(next(self._ids), fit, presence))
+        track.presence_needed = min(track.presence_needed, presence)
+        if track.accepts(fit):
+            track.see(fit, HandFollower(self._landmarker, fit, image))
+        else:
+            track.pursuit, track.since_tried = crop, 0.0
+            self._search.spend(_FIT_TOKENS)
 
-    def _is_distinct_hand(self, fit: HandFit, presence: float) -> bool:
-        return (
-            fit.presence >= presence
-            and abs(hand_crop(fit.landmarks).edge) >= _MIN_CROP
-            and all(track.distance(fit) > _SAME_HAND for track in self._in_view())
-        )
+    def _recrop(self, image: Picture, guess: SquareCrop) -> SquareCrop | None:
+        """A better crop, unless it is that of a hand in view."""
+        crop = self._recropper(image, guess)
+        taken = any(track.crop.distance(crop) < _SAME_CROP for track in self._in_view())
+        return None if taken or abs(crop.edge) < _MIN_CROP else crop
+
+    def _is_distinct(self, fit: HandFit) -> bool:
+        return all(track.distance(fit) > _SAME_HAND for track in self._in_view())
 
     def _lost_track(self, fit: HandFit) -> _Track | None:
         """The lost track that this hand continues, if any."""
         near = [
             track
             for track in self._tracks
-            if not track.follower and track.distance(fit) < _GATE + _GATE_GROWTH * track.lost_for
+            if not track.follower
+            and track.distance(fit) < _GATE + _GATE_GROWTH * track.since_plausible
         ]
         return min(near, key=lambda track: track.distance(fit), default=None)
 
