@@ -138,6 +138,23 @@ class HandMesh:
         return np.asarray(colours)
 
 
+def light_reaching(
+    vertices: np.ndarray, normals: np.ndarray, points: np.ndarray, key: Floats
+) -> tuple[np.ndarray, np.ndarray]:
+    """How much of the light from `key`, and of that from all round, reaches each vertex."""
+    joints = points[CHAINS]
+    middles = (joints[:, 1:] + joints[:, :-1]) / 2
+    spheres = np.vstack([points, *middles, points[BASES] * 0.7, points[BASES] * 0.4])
+    # Three matrix products give each sphere's distance, height and bearing from each vertex.
+    spheres, at = spheres.astype(np.float32), vertices.astype(np.float32)
+    squared = (at**2).sum(1)[:, None] + (spheres**2).sum(1) - 2 * at @ spheres.T + 1e-6
+    above = normals @ spheres.T - (normals * at).sum(1)[:, None]
+    ahead = spheres @ key - (at @ key)[:, None]
+    around = np.exp(-(0.008**2 * above.clip(0) / (squared * np.sqrt(squared))).sum(axis=1))
+    cover = ((ahead > 0.008) & (above > 0)) * (1.2 - (squared - ahead**2) / 0.011**2).clip(0, 1)
+    return 1 - cover.max(axis=1), around
+
+
 class HandRenderer:
     """Draws hands, with shadows and ambient occlusion from spheres along the bones."""
 
@@ -154,7 +171,7 @@ class HandRenderer:
         forearm = Rotation.from_rotvec(rng.normal(0, (25, 10, 14)), degrees=True).as_matrix()
         # Anything from a child's stubby hand to a long, thin one.
         lengths, width = rng.normal(rng.uniform(0.86, 1.04), 0.02, 5), rng.uniform(0.95, 1.2)
-        vertices, points = self._mesh.posed(angles, forearm, lengths, rng.uniform(0.9, 1.25))
+        vertices, points = self._mesh.posed(angles, forearm, lengths, rng.uniform(0.95, 1.3))
         rotation = rotation * (width, 1, 1)
         centre = (points.min(axis=0) + points.max(axis=0)) / 2
         vertices, points = (vertices - centre) @ rotation.T, (points - centre) @ rotation.T
@@ -175,7 +192,10 @@ class HandRenderer:
         camera = CameraModel.random(rng)
         camera = replace(camera, scale=max(camera.scale, 0.6), gain=max(camera.gain, 0.8))
         image = camera.capture(rng, scene)
-        return image, ((points * (1, -1, 0) + 1) * len(image) / 2).astype(np.float32)
+        pixels = ((points * (1, -1, 0) + 1) * len(image) / 2).astype(np.float32)
+        if rng.random() < 0.1:  # partly below the picture
+            image = image[: int(pixels[:, 1].max() - rng.uniform(0, 0.35) * np.ptp(pixels[:, 1]))]
+        return image, pixels
 
     def _shaded(
         self, rng: np.random.Generator, vertices: np.ndarray, points: np.ndarray
@@ -186,17 +206,8 @@ class HandRenderer:
             skin, sleeve, rng.uniform(0.01, 0.2), varnish if rng.random() < 0.15 else None
         )
         light, normals = random_lighting(rng), self._mesh.normals(vertices).astype(np.float32)
-        joints = points[CHAINS]
-        middles = (joints[:, 1:] + joints[:, :-1]) / 2
-        spheres = np.vstack([points, *middles, points[BASES] * 0.7, points[BASES] * 0.4])
-        # Three matrix products give each sphere's distance, height and bearing from each vertex.
-        spheres, at = spheres.astype(np.float32), vertices.astype(np.float32)
-        squared = (at**2).sum(1)[:, None] + (spheres**2).sum(1) - 2 * at @ spheres.T + 1e-6
-        above = normals @ spheres.T - (normals * at).sum(1)[:, None]
-        ahead = spheres @ light.key - (at @ light.key)[:, None]
-        around = np.exp(-(0.008**2 * above.clip(0) / (squared * np.sqrt(squared))).sum(axis=1))
-        cover = ((ahead > 0.008) & (above > 0)) * (1.2 - (squared - ahead**2) / 0.011**2).clip(0, 1)
-        key = (normals @ light.key + 0.15).clip(0) * (1 - cover.max(axis=1))
+        direct, around = light_reaching(vertices, normals, points, light.key)
+        key = (normals @ light.key + 0.15).clip(0) * direct
         fill = np.outer((normals @ light.fill + 0.3).clip(0), light.fill_colour) + light.ambient
         shine = (
             rng.uniform(0, 0.1)

@@ -45,17 +45,18 @@ class _Family(NamedTuple):
     gesture: HandGesture | None
     fingers: str
     thumbs: str
-    spread: tuple[float, float] = (-0.1, 0.8)
+    spread: tuple[float, float] = (-0.4, 0.7)
 
 
 _FAMILIES: Final = (
-    _Family(12, HandGesture.OPEN, "||||", "out out beside easy", (-0.25, 1.1)),
+    _Family(12, HandGesture.OPEN, "||||", "out out beside easy", (-0.5, 1.1)),
     _Family(12, HandGesture.FIST, "@@@@ @@@@ @@@@ q@@@", "over over beside"),
-    _Family(10, HandGesture.POINT, "|@@@ |qqq |q@@ /@@@", "over over over out"),
-    _Family(9, HandGesture.VICTORY, "||@@ ||qq", "over", (0.45, 1.2)),
+    _Family(10, HandGesture.POINT, "|@@@ |qqq |q@@ /@@@", "over over over beside out"),
+    _Family(9, HandGesture.VICTORY, "||@@ ||qq", "over", (0.3, 1.2)),
     _Family(11, HandGesture.THUMBS_UP, "@@@@ @@@@ qqqq q@@@", "out"),
-    _Family(9, HandGesture.OK, "o||| o~~| o~~~ o~||", "pinch", (0.1, 1.1)),
+    _Family(9, HandGesture.OK, "o||| o~~| o~~~ o~|| c~||", "pinch", (0.1, 1.1)),
     _Family(7, HandGesture.NONE, "rrrr rrrr ~rrc rrcc", "easy easy beside"),
+    _Family(2, HandGesture.NONE, "crrr c~~~ crr~ 7rrr", "easy out"),
     _Family(7, HandGesture.NONE, "cccc cccc nnnn 7777", "easy out free"),
     _Family(4, HandGesture.NONE, "oooo 7777 o@@@ oqqq 77@@ occc", "pinch"),
     _Family(4, HandGesture.NONE, "|||@ |||q", "over", (0.2, 1.1)),
@@ -63,7 +64,7 @@ _FAMILIES: Final = (
     _Family(1.5, HandGesture.NONE, "||||", "across"),
     _Family(5, HandGesture.NONE, "|@@| |qq| @@@| qqq|", "over out", (0.3, 1.1)),
     _Family(1, HandGesture.NONE, "@|@@ q|qq n@@@", "over"),
-    _Family(2, None, "||@@ //@@ ~~~~ qqqq", "free beside", (-0.25, 0.3)),
+    _Family(2, None, "||@@ //@@ ~~~~ qqqq", "free beside", (-0.4, 0.2)),
     _Family(5, None, "", "free"),
 )
 _FAN: Final = np.array([13, 1, -10, -24])
@@ -93,8 +94,11 @@ def random_pose(rng: np.random.Generator) -> tuple[Floats, HandGesture | None]:
 
 def random_rotation(rng: np.random.Generator) -> Matrix:
     """From the hand's space to the camera's: any at all, but most often upright and palm first."""
-    if rng.random() < 0.3:
+    if (kind := rng.random()) < 0.2:
         return Rotation.random(rng=rng).as_matrix()
+    if kind < 0.4:  # turned about the thumb's side, as a fist is towards the camera
+        turns = rng.uniform(-20, 200), *rng.normal(0, (25, 35))
+        return Rotation.from_euler("xyz", turns, degrees=True).as_matrix()
     yaw = rng.normal(0, 30) if rng.random() < 0.45 else rng.uniform(-180, 180)
     turns = yaw, rng.normal(10, 25), rng.normal(0, 35)
     return Rotation.from_euler("yxz", turns, degrees=True).as_matrix()
@@ -108,6 +112,7 @@ def _random_thumb(rng: np.random.Generator, kind: str, angles: Floats) -> np.nda
         return rng.uniform((-15, -10, 0, -5), (20, 15, 20, 25))
     points, pads = hand_points(angles, Side.RIGHT), segment_axes(angles, Side.RIGHT)[..., 2]
     thumbs, reached, tips = _thumbs()
+    closed = INDEX + np.argmax(angles[INDEX:, 2] > 50)
     if kind == "free":
         target = reached[rng.integers(len(thumbs)), -1]
     elif kind == "pinch":
@@ -115,10 +120,9 @@ def _random_thumb(rng: np.random.Generator, kind: str, angles: Floats) -> np.nda
     elif kind == "across":
         target = points[BASES[RING]] + (0, -0.012, 0.022)
     elif kind == "beside":
-        base, joint = points[CHAINS[INDEX, :2]]
+        base, joint = points[CHAINS[closed, :2]]
         target = base + rng.uniform(0.6, 1) * (joint - base) + (0.018, 0, 0.004)
     else:
-        closed = INDEX + np.argmax(angles[INDEX:, 2] > 50)
         digit = max(closed, rng.choice([INDEX, MIDDLE]))
         target = points[CHAINS[digit, 1:3]].mean(axis=0) - _THICKNESS * pads[digit, 1]
     slack = rng.normal(0, 0.001 if kind == "pinch" else 0.004, 3)

@@ -29,7 +29,7 @@ from workshop.fitting.tables import (
     select_rows,
 )
 
-_BATCHES, _BATCH_SIZE = 32, 500
+_BATCHES, _BATCH_SIZE = 36, 500
 _LEARNING_RATES: Final = (2e-3, 2e-3, 2e-3, 1e-3, 1e-3, 5e-4, 2e-4, 1e-4)
 _ROUND = 160_000
 _ANGLE_UNIT = 35.0
@@ -51,7 +51,7 @@ def _measure(batch: int) -> Examples:
     for _ in range(_BATCH_SIZE):
         (angles, gesture), rotation = random_pose(rng), random_rotation(rng)
         image, truth = open_hand_renderer().photograph(rng, angles, rotation)
-        jittered = truth + rng.normal(0, 0.012 * len(image), truth.shape).astype(np.float32)
+        jittered = truth + rng.normal(0, 0.012 * image.shape[1], truth.shape).astype(np.float32)
         fit = landmarker(image, hand_crop(jittered))
         rows.append((fit.landmarks, fit.presence, truth, angles, rotation, class_index(gesture)))
     return from_rows(("landmarks", "presence", "truth", "angles", "rotation", "gesture"), rows)
