@@ -7,25 +7,29 @@ space, and on the scale of a head of the mean size.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 from functools import cache
 from typing import Final, NamedTuple
 
+import cv2
 import numpy as np
 
 from perception.crop import as_complex
 from perception.features.motion import AdaptiveSmoother
-from perception.geometry import Matrix
-from perception.hand_model import WRIST, hand_points
+from perception.geometry import Matrix, focal_length
+from perception.hand_model import BASES, MIDDLE, WRIST, hand_points
 from perception.hands.shape import HandShape
-from perception.hands.shoulders import UPPER_ARM, Torso, gain
+from perception.hands.shoulders import Torso
 from perception.hands.tracker import TrackedHand
-from perception.hands.viewpoint import Directions, Viewpoint, ray, turn_towards
+from perception.hands.viewpoint import Directions, Viewpoint
 from perception.landmarks import OVAL, SKIN_COARSE
 from perception.names import Side
+from perception.reading import Floats
 from perception.resources import parameters
+from perception.smoothing import smoothing_factor
 
-FOREARM: Final = 0.25
+UPPER_ARM, _FOREARM = 0.28, 0.245
+"""An adult's, in metres."""
 _FOREARM_SPREAD: Final = 0.025
 _WRIST_STIFFNESS: Final = 3.0
 """The von Mises-Fisher concentration of a hand's direction about its forearm's."""
@@ -51,7 +55,13 @@ _PASSING: Final = 0.6
 """Metres a second at which those odds are halved."""
 _NEAR: Final = np.exp(-0.5 * ((_DEPTHS[:, None] - _DEPTHS) / _CONTACT) ** 2)
 
-_DEPTH_KNEE, _STILL_TIME_CONSTANT, _MOVING_TIME_CONSTANT = 0.04, 0.5, 0.04
+_SHORTEST_PAUSE, _LONGEST_PAUSE, _MOVED = 0.08, 0.4, 0.015
+"""Seconds between inferences of a hand's depth: once a landmark has moved so many metres, and if
+none has. In between, the wrist follows its landmark at the same depth."""
+_DEPTH_KNEE, _STILL_TIME_CONSTANT = 0.04, 0.6
+"""Changes of depth of under so many metres are noise, and are followed over so many seconds."""
+_EASE: Final = 0.05
+"""The time constant with which an inference takes effect."""
 
 
 def _sphere(count: int) -> Matrix:
@@ -105,11 +115,11 @@ class _Surface(NamedTuple):
 
 
 class PlacedArm(NamedTuple):
-    """`rotation` takes the hand's space to the view's."""
+    """`rotation` takes the hand's space to the view's. `upper_arm` goes from shoulder to elbow."""
 
     wrist: Matrix
     rotation: Matrix
-    elbow: Matrix
+    upper_arm: Matrix
 
 
 def apparent_range(directions: Directions, model: Matrix) -> float:
@@ -120,124 +130,142 @@ def apparent_range(directions: Directions, model: Matrix) -> float:
 
 
 class _Arm:
-    """One arm whose hand is in view. Each frame calls `observe`, then `place`."""
+    """One arm whose hand is in view. An inference is a call of `observe`, then one of `settle`.
 
-    def __init__(self, side: Side) -> None:
-        self._side = side
+    After the first, `prior` has a value for each depth, and `likelihood` a row of them for each
+    size of hand. `offsets` are the landmarks' depths from the wrist, and `touching` says how near
+    each is to the face or the other hand, from 0 to 1.
+    """
+
+    prior: Matrix
+    likelihood: Matrix
+    directions: Directions
+    offsets: Matrix
+    touching: Matrix
+
+    def __init__(self, hand: TrackedHand) -> None:
         self._smoother = AdaptiveSmoother(_STILL_TIME_CONSTANT)
-        self._depth: float | None = None
-        self._last = self._measured_at = complex(math.inf)
-        self.speed = 0.0
+        self._age, self._speed, self._inferred_from = math.inf, 0.0, hand.landmarks
+        self._measured_at = complex(math.inf)
+        self._shown: Matrix | None = None
 
-    def observe(
-        self,
-        hand: TrackedHand,
-        shape: HandShape,
-        view: Viewpoint,
-        torso: Torso,
-        surfaces: list[_Surface],
-        size: float,
-        elapsed: float,
-    ) -> None:
-        """Weigh the depths: `prior` has one value for each, and `likelihood` a row for each size.
-
-        `offsets` are the landmarks' depths from the wrist, and `touching` says how near each is to
-        the face. The hand's pose `is_new` if it has not been measured hereabouts.
-        """
-        pixels = as_complex(hand.landmarks).astype(complex)
-        self.directions = directions = view.direction(pixels)
-        centre, wrist = complex(directions.mean()), complex(directions[WRIST])
-        self._points = hand_points(shape.angles, hand.side)
-        own_view = turn_towards(*ray(complex(pixels.mean()), view.size))
-        self._rotation = view.axes.T @ own_view @ shape.rotation
-        self._model = self._points @ self._rotation.T
-        self.offsets = size * self._model[:, 2]
-
-        at = centre * view.distance
-        if math.isfinite(step := abs(at - self._last)):
-            self.speed += (step / elapsed - self.speed) * gain(elapsed, 0.1)
-        self._last, self.is_new = at, abs(at - self._measured_at) > _NEW_POSE
-        if self.is_new:
-            self._measured_at = at
-
-        ranges = view.range(_DEPTHS)
-        wrists = np.column_stack([wrist.real * ranges, wrist.imag * ranges, _DEPTHS])
-        self._prepare_elbows(view, torso, wrist)
-        reach = self._elbow_weights(wrists).sum(axis=1)
-        self.prior = reach / reach.max() + 1e-4
-        self.touching = [self._meet(surface, view) for surface in surfaces][-1]
-
-        apparent = apparent_range(directions, self._points @ shape.rotation.T)
-        sizes = np.log(view.range(_DEPTHS + self.offsets.mean()) / apparent)
-        # Student's t with five degrees of freedom, for the network is sometimes far out.
-        self.likelihood = (1 + ((sizes - _SIZES[:, None]) / _SIZE_NOISE) ** 2 / 5) ** -3
-
-    def place(
-        self, posterior: Matrix, view: Viewpoint, elapsed: float, smoothing: float
-    ) -> PlacedArm:
-        """The arm at the depth that the posterior gives, smoothed."""
-        weights = (posterior / posterior.max()) ** _SHARPNESS
-        raw = np.array(weights @ _DEPTHS / weights.sum(), np.float32)
-        depth = float(self._smoother(raw, elapsed, _DEPTH_KNEE, smoothing))
-        if self._depth is not None:
-            depth += (self._depth - depth) * (1 - gain(elapsed, _MOVING_TIME_CONSTANT * smoothing))
-        self._depth = depth
-
-        # The model is not the person's hand, so it is laid on theirs where that touches something.
-        depths = depth + self.offsets
-        across = self.directions * view.range(depths)
-        anchors = 4 * self.touching
-        anchors[WRIST] += 1
-        seen = np.column_stack([across.real, across.imag, depths])
-        wrist = anchors @ (seen - self._model) / anchors.sum()
-        weights = self._elbow_weights(wrist[None])[0]
-        return PlacedArm(wrist, self._rotation, weights @ self._elbows / weights.sum())
-
-    def _meet(self, surface: _Surface, view: Viewpoint) -> Matrix:
-        """Weigh the prior by a surface. Returns how nearly each landmark overlaps it, 0 to 1."""
-        gaps = np.abs(self.directions[:, None] - surface.directions) * view.distance
-        gaps = np.square(gaps / surface.spacing)
-        overlaps = np.exp(-0.5 * np.maximum(gaps.min(axis=1) - 0.5, 0))
-        if (overlap := overlaps.max()) > 0.01:
-            # Each point is the top of a paraboloid, so that the depth of contact has no steps.
-            heights = surface.depths - self.offsets[:, None] - gaps * (surface.spacing / 4)
-            clear = (_DEPTHS - heights.max() - _FINGER) / _CONTACT
-            contact = np.exp(-0.5 * clear * clear) * surface.odds / self.haste
-            inside = 0.499 * (1 - np.tanh(clear + 0.5))
-            self.prior *= 1 + overlap * contact - min(2 * overlap, 1) * inside
-        return np.asarray(overlaps)
+    def see(self, hand: TrackedHand, shape: HandShape, view: Viewpoint, elapsed: float) -> bool:
+        """Take in the next frame. Returns whether an inference is due."""
+        self._hand, self._shape = hand, shape
+        self._wrist = view.direction(complex(*hand.landmarks[WRIST, :2].tolist()))
+        self._rotation = view.rotation(shape.rotation, middle_of(hand))
+        self._age += elapsed
+        if self._age < _SHORTEST_PAUSE:
+            return False
+        pixels = cv2.norm(hand.landmarks[:, :2], self._inferred_from[:, :2], cv2.NORM_INF)
+        moved = pixels * view.distance / focal_length(view.size)
+        self._speed = moved / self._age
+        return moved > _MOVED or self._age >= _LONGEST_PAUSE
 
     @property
     def haste(self) -> float:
         """What the odds of contact are divided by: a hand that moves fast is only passing."""
-        return 1 + (self.speed / _PASSING) ** 2
+        return 1 + (self._speed / _PASSING) ** 2
 
-    def _prepare_elbows(self, view: Viewpoint, torso: Torso, wrist: complex) -> None:
+    def observe(self, view: Viewpoint, torso: Torso, surfaces: list[_Surface], size: float) -> bool:
+        """Weigh the depths. Returns whether the hand is somewhere new, and so tells its size."""
+        hand, wrist = self._hand, self._wrist
+        self.directions = view.direction(as_complex(hand.landmarks).astype(complex))
+        points = hand_points(self._shape.angles, hand.side)
+        self._model = points @ self._rotation.T
+        self.offsets = size * self._model[:, 2]
+
+        ranges = view.range(_DEPTHS)
+        self._prepare_elbows(view, torso)
+        self._reaches = self._elbow_weights(wrist * ranges)
+        reach = self._reaches.sum(axis=1)
+        self.prior = reach / reach.max() + 1e-4
+        self.touching = [self._meet(surface, view) for surface in surfaces][-1]
+
+        apparent = apparent_range(self.directions, points @ self._shape.rotation.T)
+        sizes = np.log(view.range(_DEPTHS + self.offsets[BASES[MIDDLE]]) / apparent)
+        # Student's t with five degrees of freedom, for the network is sometimes far out.
+        spread = 1 + np.square(sizes - _SIZES[:, None]) / (5 * _SIZE_NOISE**2)
+        self.likelihood = 1 / (spread * spread * spread)
+        if is_new := abs(wrist - self._measured_at) * view.distance > _NEW_POSE:
+            self._measured_at = wrist
+        return is_new
+
+    def settle(self, posterior: Matrix, view: Viewpoint, smoothing: float) -> None:
+        """Take the depth that a posterior gives, and the elbow that goes with it."""
+        weights = (posterior / posterior.max()) ** _SHARPNESS
+        raw = np.array(weights @ _DEPTHS / weights.sum(), np.float32)
+        depth = float(self._smoother(raw, self._age, _DEPTH_KNEE, smoothing))
+        self._age, self._inferred_from = 0.0, self._hand.landmarks
+
+        # The model is not the person's hand, so it is laid on theirs where that touches something.
+        anchors = 4 * self.touching
+        anchors[WRIST] += 1
+        anchors /= anchors.sum()
+        depths = depth + self.offsets
+        x, y, z = (anchors @ self._model).tolist()
+        across = complex(anchors @ (self.directions * view.range(depths))) - complex(x, y)
+        depth = float(anchors @ depths) - z
+        shift = across - complex(*view.point(self._wrist, depth)[:2])
+
+        weights = np.exp(-0.5 * np.square((_DEPTHS - depth) / _CONTACT)) @ self._reaches
+        upper_arm = weights @ self._upper_arms / weights.sum()
+        self._target = np.array([shift.real, shift.imag, depth, *upper_arm])
+
+    def placed(self, view: Viewpoint, elapsed: float, smoothing: float) -> PlacedArm:
+        shown = self._target if self._shown is None else self._shown
+        shown = shown + (self._target - shown) * smoothing_factor(elapsed, _EASE * smoothing)
+        self._shown, (right, up, depth) = shown, shown[:3].tolist()
+        x, y, z = view.point(self._wrist, depth)
+        return PlacedArm(np.array([x + right, y + up, z]), self._rotation, shown[3:])
+
+    def _meet(self, surface: _Surface, view: Viewpoint) -> Matrix:
+        """Weigh the prior by a surface. Returns how nearly each landmark overlaps it, 0 to 1."""
+        gaps = np.square(np.abs(self.directions[:, None] - surface.directions))
+        gaps *= (view.distance / surface.spacing) ** 2
+        overlaps = np.exp(-0.5 * np.maximum(gaps.min(axis=1) - 0.5, 0))
+        if (overlap := overlaps.max()) > 0.01:
+            # Each point is the top of a paraboloid, so that the depth of contact has no steps.
+            heights = surface.depths - self.offsets[:, None] - gaps * (surface.spacing / 4)
+            clear = (_DEPTHS - (heights.max() + _FINGER)) / _CONTACT
+            contact = np.exp(-0.5 * clear * clear) * (overlap * surface.odds / self.haste)
+            inside = (1 - np.tanh(clear + 0.5)) * (0.499 * min(2 * overlap, 1))
+            self.prior *= 1 + contact - inside
+        return np.asarray(overlaps)
+
+    def _prepare_elbows(self, view: Viewpoint, torso: Torso) -> None:
         """The places where the elbow may be, and their log probabilities but for the wrist."""
-        directions, prior = _upper_arms(self._side)
-        shoulder = torso.shoulders[self._side]
-        self._elbows = directions @ (torso.rotation.T * (UPPER_ARM * torso.build)) + shoulder
-        self._forearm = FOREARM * torso.build
-        self._along = self._rotation[:, 1] * (_WRIST_STIFFNESS / self._forearm)
-        seen, precision = torso.elbows[self._side]
-        misses = np.abs(view.project(self._elbows) - seen) * view.distance
-        self._elbow_prior = prior - 0.5 * precision * misses**2 - self._elbows @ self._along
+        side = self._hand.side
+        directions, self._elbow_prior = _upper_arms(side)
+        self._upper_arms = directions @ (torso.rotation.T * (UPPER_ARM * torso.build))
+        self._elbows = self._upper_arms + torso.shoulders[side]
+        self._forearm = _FOREARM * torso.build
+        seen, precision = torso.elbows[side]
+        if precision:
+            misses = np.square(np.abs(view.project(self._elbows) - seen))
+            self._elbow_prior = self._elbow_prior - misses * (0.5 * precision * view.distance**2)
 
-    def _elbow_weights(self, wrists: Matrix) -> Matrix:
-        """How likely each of some wrists is with each elbow: a row for each wrist."""
-        elbows, points = self._elbows.astype(np.float32), wrists.astype(np.float32)
-        logs = points @ (-2 * elbows.T)
-        logs += np.square(elbows).sum(axis=1)
-        logs += np.square(points).sum(axis=1, keepdims=True) + 1e-6
+    def _elbow_weights(self, across: Directions) -> Floats:
+        """How likely each elbow is with a wrist at each depth, where its x + iy is `across`."""
+        wrists = np.array([across.real, across.imag, _DEPTHS], np.float32).T
+        elbows = self._elbows.astype(np.float32)
+        logs = wrists @ (-2 * elbows.T)
+        logs += np.vecdot(elbows, elbows)
+        logs += np.vecdot(wrists, wrists)[:, None] + 1e-6
         np.sqrt(logs, out=logs)
         logs -= self._forearm
         logs *= logs
-        # Beyond the forearm's length, a wrist must gain nothing more by lying along the hand.
         logs *= -0.5 / _FOREARM_SPREAD**2
-        logs += self._elbow_prior.astype(np.float32)
-        logs += (wrists @ self._along).astype(np.float32)[:, None]
+        along = (self._rotation[:, 1] * (_WRIST_STIFFNESS / self._forearm)).astype(np.float32)
+        logs += self._elbow_prior.astype(np.float32) - elbows @ along
+        logs += (wrists @ along)[:, None]
         logs -= logs.max()
         return np.asarray(np.exp(np.maximum(logs, -40, out=logs), out=logs))
+
+
+def middle_of(hand: TrackedHand) -> complex:
+    """The pixel of a hand's middle knuckle."""
+    return complex(*hand.landmarks[BASES[MIDDLE], :2].tolist())
 
 
 class ArmSolver:
@@ -249,58 +277,54 @@ class ArmSolver:
 
     def update(
         self,
-        hands: Mapping[Side, tuple[TrackedHand, HandShape]],
+        hands: Sequence[tuple[TrackedHand, HandShape]],
         view: Viewpoint,
         torso: Torso,
         elapsed: float,
         smoothing: float,
-    ) -> dict[Side, PlacedArm]:
+    ) -> list[PlacedArm]:
         """The arm of each hand in the next frame."""
-        known = self._arms
-        arms = {side: known.get(hand.id) or _Arm(side) for side, (hand, _) in hands.items()}
-        self._arms = {hands[side][0].id: arm for side, arm in arms.items()}
-        if not arms:
-            return {}
+        self._arms = {hand.id: self._arms.get(hand.id) or _Arm(hand) for hand, _ in hands}
+        arms = self._arms.values()
+        due = [arm for arm, hand in zip(arms, hands, strict=True) if arm.see(*hand, view, elapsed)]
+        if due:
+            self._infer(due, view, torso, smoothing)
+        return [arm.placed(view, elapsed, smoothing) for arm in arms]
 
+    def _infer(self, due: list[_Arm], view: Viewpoint, torso: Torso, smoothing: float) -> None:
         sizes = self._size_evidence - 0.5 * ((_SIZES - math.log(torso.build)) / _SIZE_SPREAD) ** 2
         sizes = np.exp(sizes - sizes.max())
         size = math.exp(sizes @ _SIZES / sizes.sum())
-        middle = np.mean(list(torso.shoulders.values()), axis=0)
+        middle = np.add(*torso.shoulders.values()) / 2
         chest = _CHEST_SURFACE @ (torso.build * torso.rotation.T) + middle
         head = _head_surface() @ view.head.T
         surfaces = [
             _Surface(view.project(chest), chest[:, 2], 0.05, _CHEST_ODDS),
             _Surface(view.project(head), head[:, 2], _CONTACT, _FACE_ODDS),
         ]
-        posteriors = []
-        for side, arm in arms.items():
-            arm.observe(*hands[side], view, torso, surfaces, size, elapsed)
-            posteriors.append(sizes @ arm.likelihood * arm.prior)
-            if arm.is_new:
+        for arm in due:
+            if arm.observe(view, torso, surfaces, size):
                 self._size_evidence *= 1 - 1 / _REMEMBERED_POSES
                 self._size_evidence += np.log(arm.likelihood @ arm.prior)
-        if len(arms) == 2:
-            posteriors = _coupled(*arms.values(), *posteriors, view.distance)
-        return {
-            side: arm.place(posterior, view, elapsed, smoothing)
-            for (side, arm), posterior in zip(arms.items(), posteriors, strict=True)
-        }
+        posteriors = {arm: sizes @ arm.likelihood * arm.prior for arm in self._arms.values()}
+        if len(posteriors) == len(Side) and _couple(posteriors, view.distance):
+            due = list(posteriors)
+        for arm in due:
+            arm.settle(posteriors[arm], view, smoothing)
 
 
-def _coupled(one: _Arm, two: _Arm, first: Matrix, second: Matrix, distance: float) -> list[Matrix]:
-    """Two hands' posteriors, given that where they meet in the picture they may be touching."""
-    gaps = np.abs(one.directions[:, None] - two.directions) * distance
-    near = np.exp(-0.5 * np.square(np.maximum(gaps / _CONTACT - 1, 0)))
-    if (overlap := near.max()) < 0.01:
-        return [first, second]
+def _couple(posteriors: dict[_Arm, Matrix], distance: float) -> bool:
+    """If two hands meet in the picture, weigh each posterior by the chance that they touch."""
+    (one, first), (two, second) = posteriors.items()
+    gaps = np.abs(one.directions[:, None] - two.directions) * (distance / _CONTACT)
+    if gaps.min() > 4:
+        return False
+    near = np.exp(-0.5 * np.square(np.maximum(gaps - 1, 0)))
     ones, twos = near.sum(axis=1), near.sum(axis=0)
     step = (ones @ one.offsets - twos @ two.offsets) / ones.sum()
-    odds = overlap * _HAND_ODDS / min(one.haste, two.haste)
-    one.touching = np.maximum(one.touching, near.max(axis=1))
-    two.touching = np.maximum(two.touching, near.max(axis=0))
-
-    def given(other: Matrix, shift: float) -> Matrix:
+    odds = near.max() * _HAND_ODDS / min(one.haste, two.haste)
+    for arm, other, shift, axis in ((one, second, step, 1), (two, first, -step, 0)):
+        arm.touching = np.maximum(arm.touching, near.max(axis=axis))
         touching = np.interp(_DEPTHS + shift, _DEPTHS, _NEAR @ other)
-        return np.asarray(other.sum() + odds * touching)
-
-    return [first * given(second, step), second * given(first, -step)]
+        posteriors[arm] = posteriors[arm] * (other.sum() + odds * touching)
+    return True

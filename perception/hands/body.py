@@ -8,75 +8,100 @@ import numpy as np
 
 from perception.crop import as_complex
 from perception.estimator import Occlusion
+from perception.features.motion import bounding_box
 from perception.geometry import Matrix, ReferencePose, euler_angles, focal_length
 from perception.hand_model import WRIST, hand_points
-from perception.hands.arms import ArmSolver, PlacedArm, apparent_range
+from perception.hands.arms import UPPER_ARM, ArmSolver, PlacedArm, apparent_range, middle_of
 from perception.hands.occlusion import OcclusionDetector
 from perception.hands.pose_network import PoseNetwork
 from perception.hands.shape import HandShape
-from perception.hands.shoulders import UPPER_ARM, Torso, TorsoTracker, gain
+from perception.hands.shoulders import Torso, TorsoTracker
 from perception.hands.tracker import TrackedHand
 from perception.hands.viewpoint import Viewpoint, ray, turn_towards
 from perception.names import Side
 from perception.quaternions import quaternion
-from perception.reading import Body, Face, Hand, Picture, Triple
+from perception.reading import Body, Box, Face, Hand, Picture, Triple
+from perception.smoothing import smoothing_factor
 from perception.thumbnail import FrameCache
 
 _REMEMBERED: Final = 2.0
 """Seconds for which a body outlasts its face, as long as the face's id does."""
-_PAUSE_WITH_HANDS, _PAUSE = 0.5, 2.0
+_NETWORK_PAUSE_WITH_HANDS, _NETWORK_PAUSE = 0.7, 3.0
 """The least seconds between runs of the pose network, however many people there are."""
+_TORSO_PAUSE, _TORSO_EASE = 0.12, 0.08
+"""A torso moves slowly, so it is followed only so often, and eased with this time constant."""
 
 _HANGING: Final = np.array([0.24, -0.97, 0.05])
 """The direction of a left upper arm at rest, in the chest's space."""
 _HANGING_PRECISION: Final = 1 / 0.05**2
-_ELBOW_TIME, _RESTING_TIME = 0.04, 0.2
+_ELBOW_EASE, _SINKING = 0.03, 0.2
 """The time constants of an elbow whose hand is in view, and of one whose hand is not."""
+
+_SHOULDERS, _UPPER_ARMS, _LEAN = slice(0, 2), slice(2, 4), 4
 
 
 class _Person:
-    """What is known of one person's body. `view` is of their face as it was last seen."""
+    """What is known of one person's body. `view` and `box` are of their face, as last seen.
 
-    def __init__(self, view: Viewpoint) -> None:
-        self.view, self.absent = view, 0.0
-        self.torso, self.cover = TorsoTracker(view), OcclusionDetector()
-        self._arms = ArmSolver()
-        self._upper_arms: dict[Side, Matrix] = {}
+    Their posture has a row for each shoulder, from the neck; for each upper arm; and for the lean.
+    """
+
+    _torso: Torso
+    _target: Matrix
+
+    def __init__(self, view: Viewpoint, box: Box) -> None:
+        self.view, self.box, self.absent = view, box, 0.0
+        self.tracker, self.cover = TorsoTracker(view), OcclusionDetector()
+        self._arms, self._since_torso = ArmSolver(), 0.0
+        self._posture: Matrix | None = None
 
     def update(
         self,
         id: int,
         image: Picture,
-        hands: Mapping[Side, tuple[TrackedHand, HandShape]],
+        hands: Sequence[tuple[TrackedHand, HandShape]],
         network: PoseNetwork | None,
         elapsed: float,
         smoothing: float,
-    ) -> tuple[Body, dict[Side, PlacedArm]]:
+    ) -> tuple[Body, list[PlacedArm]]:
         view = self.view
-        wrists = {
-            side: view.direction(complex(*hand.landmarks[WRIST, :2].tolist()))
-            for side, (hand, _) in hands.items()
-        }
-        torso = self.torso.update(image, view, wrists, network, elapsed, smoothing)
-        arms = self._arms.update(hands, view, torso, elapsed, smoothing)
-        shoulders = np.array(list(torso.shoulders.values()))
-        for side, shoulder in zip(Side, shoulders, strict=True):
-            if side in arms:
-                upper_arm, time = arms[side].elbow - shoulder, _ELBOW_TIME * smoothing
-            else:
-                upper_arm, time = _hanging(side, torso, view), _RESTING_TIME
-            last = self._upper_arms.get(side, upper_arm)
-            self._upper_arms[side] = last + (upper_arm - last) * gain(elapsed, time)
-        elbows = shoulders + list(self._upper_arms.values())
-        chest = view.reference.level(torso.rotation) if view.reference else torso.rotation
+        self._since_torso += elapsed
+        if self._posture is None or network or self._since_torso >= _TORSO_PAUSE:
+            self._follow_torso(image, hands, network, smoothing)
+        arms = self._arms.update(hands, view, self._torso, elapsed, smoothing)
+
+        times = [_TORSO_EASE * smoothing] * len(self._target)
+        times[_UPPER_ARMS] = _SINKING, _SINKING
+        for (hand, _), arm in zip(hands, arms, strict=True):
+            row = _UPPER_ARMS.start + (hand.side is Side.RIGHT)
+            self._target[row], times[row] = arm.upper_arm, _ELBOW_EASE * smoothing
+        posture = self._posture = self._target.copy() if self._posture is None else self._posture
+        posture += (self._target - posture) * [[smoothing_factor(elapsed, time)] for time in times]
+
+        shoulders = posture[_SHOULDERS] + view.neck
         joints = (
             dict(zip(Side, map(tuple, (points @ view.head).tolist()), strict=True))
-            for points in (shoulders, elbows)
+            for points in (shoulders, shoulders + posture[_UPPER_ARMS])
         )
-        return Body(id, *joints, euler_angles(chest)), arms
+        return Body(id, *joints, tuple(posture[_LEAN].tolist())), arms
+
+    def _follow_torso(
+        self,
+        image: Picture,
+        hands: Sequence[tuple[TrackedHand, HandShape]],
+        network: PoseNetwork | None,
+        smoothing: float,
+    ) -> None:
+        view, pixels = self.view, {hand.side: middle_of(hand) for hand, _ in hands}
+        torso = self.tracker.update(image, view, pixels, network, self._since_torso, smoothing)
+        self._torso, self._since_torso = torso, 0.0
+        chest = view.reference.level(torso.rotation) if view.reference else torso.rotation
+        hanging = (_hanging(side, torso, view) for side in Side)
+        self._target = np.array([*torso.shoulders.values(), *hanging, euler_angles(chest)])
+        self._target[_SHOULDERS] -= view.neck
 
 
-def _hanging(side: Side, torso: Torso, view: Viewpoint) -> Matrix:
+def _hanging(side: Side, torso: Torso, view: Viewpoint) -> Triple:
     """An upper arm whose hand is not in view: at rest, but for where its elbow was seen."""
     length = UPPER_ARM * torso.build
     x, y, z = (torso.rotation @ (_HANGING * (side.sign * length, length, length))).tolist()
@@ -84,7 +109,7 @@ def _hanging(side: Side, torso: Torso, view: Viewpoint) -> Matrix:
     rest = complex(x, y)
     seen = seen * (view.distance - shoulder[2] - z) - complex(*shoulder[:2])
     arm = rest + (seen - rest) * precision / (precision + _HANGING_PRECISION)
-    return np.array([arm.real, arm.imag, z])
+    return arm.real, arm.imag, z
 
 
 def _in_camera_space(
@@ -95,7 +120,7 @@ def _in_camera_space(
     model = hand_points(shape.angles, hand.side) @ shape.rotation.T
     depth = apparent_range(pixels / focal_length(size), model) + model[:, 2].mean()
     wrist = np.multiply(ray(complex(pixels[WRIST]), size), depth)
-    return wrist, turn_towards(*ray(complex(pixels.mean()), size)) @ shape.rotation
+    return wrist, turn_towards(*ray(middle_of(hand), size)) @ shape.rotation
 
 
 class BodyTracker:
@@ -125,17 +150,18 @@ class BodyTracker:
         size = frame.thumbnail.size
         self._see(faces, references, size, elapsed)
         measured = self._next_to_measure(bool(shapes), elapsed)
-        landmarks = [hand.landmarks for hand, _ in shapes]
+        boxes = [(bounding_box(hand.landmarks), hand.landmarks) for hand, _ in shapes]
         bodies, places = {}, {}
         for id, person in self._people.items():
-            person.cover.update(person.view, landmarks, elapsed)
-            own = {hand.side: (hand, shape) for hand, shape in shapes if hand.face == id}
+            over_face = [landmarks for box, landmarks in boxes if box.overlap(person.box)]
+            person.cover.update(person.view, over_face, elapsed)
+            own = [(hand, shape) for hand, shape in shapes if hand.face == id]
             if own or not person.absent:
                 network = self._network if person is measured else None
                 bodies[id], arms = person.update(id, frame.image, own, network, elapsed, smoothing)
                 inverse = person.view.head.T
-                for side, (wrist, rotation, _) in arms.items():
-                    places[own[side][0].id] = inverse @ wrist, inverse @ rotation
+                for (hand, _), arm in zip(own, arms, strict=True):
+                    places[hand.id] = inverse @ arm.wrist, inverse @ arm.rotation
 
         hands = []
         for hand, shape in shapes:
@@ -158,18 +184,20 @@ class BodyTracker:
             person.absent += elapsed
         for face in faces:
             view = Viewpoint(face.head, references.get(face.id), size)
-            person = people[face.id] = people.get(face.id) or _Person(view)
-            person.view, person.absent = view, 0.0
+            person = people[face.id] = people.get(face.id) or _Person(view, face.box)
+            person.view, person.box, person.absent = view, face.box, 0.0
         self._people = {id: each for id, each in people.items() if each.absent <= _REMEMBERED}
 
     def _next_to_measure(self, hands: bool, elapsed: float) -> _Person | None:
         """Whom the pose network is to run on in this frame, if anyone."""
         self._since_network += elapsed
-        if self._since_network < (_PAUSE_WITH_HANDS if hands else _PAUSE):
+        if self._since_network < (_NETWORK_PAUSE_WITH_HANDS if hands else _NETWORK_PAUSE):
             return None
         due = [
-            each for each in self._people.values() if not each.absent and each.torso.staleness >= 1
+            each
+            for each in self._people.values()
+            if not each.absent and each.tracker.staleness >= 1
         ]
         if due:
             self._since_network = 0.0
-        return max(due, key=lambda each: each.torso.staleness, default=None)
+        return max(due, key=lambda each: each.tracker.staleness, default=None)

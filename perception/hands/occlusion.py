@@ -1,6 +1,7 @@
 """Whether a hand covers the mouth or the eyes, for the face's reader."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Final
 
 import numpy as np
@@ -12,11 +13,13 @@ from perception.hands.viewpoint import Viewpoint
 from perception.reading import Floats
 
 # Points across the lips and across both eyes of the mean face, in the head's space.
-_MOUTH: Final = [(x, y, 0.016 - abs(x) / 2) for x in (-0.02, -0.01, 0, 0.01, 0.02) for y in (-0.063, -0.075)]  # fmt: skip
+_MOUTH: Final = [
+    (x, y, 0.016 - abs(x) / 2) for x in (-0.02, -0.01, 0, 0.01, 0.02) for y in (-0.063, -0.075)
+]
 _EYES: Final = [(side * x, 0.002, 0.003) for side in (-1, 1) for x in (0.022, 0.032, 0.042)]
 _POINTS: Final = np.array(_MOUTH + _EYES)
 
-_BONES: Final = [(a, b) for chain in CHAINS for a, b in zip(chain, chain[1:], strict=False)]
+_BONES: Final = [bone for chain in CHAINS for bone in pairwise(chain)]
 _PALM: Final = [*((WRIST, base) for base in BASES), (CHAINS[THUMB, 1], BASES[INDEX])]
 _STARTS, _ENDS = np.array(_BONES + _PALM).T
 _RADII: Final = np.array([0.011] * len(_BONES) + [0.018] * len(_PALM))
@@ -52,7 +55,7 @@ class OcclusionDetector:
         self._remaining = np.zeros(2)
 
     def update(self, view: Viewpoint, hands: Sequence[Floats], elapsed: float) -> None:
-        """`hands` are the landmarks of all that are in view, whoever's they are."""
+        """`hands` are the landmarks of those that overlap the face, whoever's they are."""
         if hands or any(self.occlusion):
             covered = covered_shares(view, hands) >= _COVERED / (1 + np.array(self.occlusion) / 2)
             self._remaining = np.where(covered, _HOLD, self._remaining - elapsed)

@@ -22,16 +22,16 @@ _WIDTH, _HEIGHT, _STRIDE = 192, 160, 4
 _STEP: Final = 1.6 / _WIDTH
 """An adult's metres to a pixel of the input, as in the network's training."""
 _NECK: Final = complex(_WIDTH / 2, 55)
-_SHOULDERS: Final = {Side.LEFT: 11, Side.RIGHT: 12}
-_ELBOWS: Final = {Side.LEFT: 13, Side.RIGHT: 14}
+_CHANNELS: Final = {Side.LEFT: (11, 13), Side.RIGHT: (12, 14)}
+"""Each side's shoulder and elbow, in BlazePose's numbering."""
 _RADIUS: Final = 3
 
 
-class PoseLandmarks(NamedTuple):
-    """For each joint, its pixel as x + iy and the probability that it is there."""
+class Joint(NamedTuple):
+    """A joint's pixel, as x + iy, and the probability that it is there."""
 
-    shoulders: dict[Side, tuple[complex, float]]
-    elbows: dict[Side, tuple[complex, float]]
+    pixel: complex
+    probability: float
 
 
 @cache
@@ -49,8 +49,13 @@ class PoseNetwork:
     def __init__(self) -> None:
         self._network = LiteRtNetwork(_model(), (1, _HEIGHT, _WIDTH, 3))
 
-    def __call__(self, image: Picture, neck: complex, metre: complex) -> PoseLandmarks:
-        """`neck` is a pixel, and `metre` the pixels that an adult's metre to the right spans."""
+    def __call__(
+        self, image: Picture, neck: complex, metre: complex
+    ) -> dict[Side, tuple[Joint, Joint]]:
+        """Each side's shoulder and elbow.
+
+        `neck` is a pixel, and `metre` the pixels that an adult's metre to the right spans.
+        """
         step = metre * _STEP
         corner = neck - step * _NECK
         small = cv2.warpAffine(
@@ -59,7 +64,7 @@ class PoseNetwork:
         np.divide(small[..., ::-1], np.float32(255), out=self._network.inputs[0][0])
         self._network.run()
 
-        def joint(channel: int) -> tuple[complex, float]:
+        def joint(channel: int) -> Joint:
             logits = self._network.outputs[0][0, :, :, channel]
             row, column = divmod(int(logits.argmax()), logits.shape[1])
             top, left = max(row - _RADIUS, 0), max(column - _RADIUS, 0)
@@ -68,10 +73,7 @@ class PoseNetwork:
             )
             moments = cv2.moments(peak)
             centre = complex(moments["m10"], moments["m01"]) / (moments["m00"] + 1e-9)
-            return corner + step * _STRIDE * (complex(left, top) + centre), float(peak.max())
+            pixel = corner + step * _STRIDE * (complex(left, top) + centre)
+            return Joint(pixel, float(peak.max()))
 
-        shoulders, elbows = (
-            {side: joint(channel) for side, channel in channels.items()}
-            for channels in (_SHOULDERS, _ELBOWS)
-        )
-        return PoseLandmarks(shoulders, elbows)
+        return {side: (joint(first), joint(second)) for side, (first, second) in _CHANNELS.items()}

@@ -2,52 +2,60 @@
 
 The pose network costs more than a face, so it measures them seldom. In between, each shoulder is
 followed by Lucas-Kanade optical flow from the frame that was measured, and where that fails it is
-carried along with the neck. All is in the view's space.
+carried along with the neck. A place here is x + iy in metres from the neck, along the view's axes,
+in the plane of the shoulders.
 """
 
 import cmath
 import math
+from collections.abc import Mapping
 from typing import Final, NamedTuple
 
 import cv2
 import numpy as np
 
 from perception.crop import SAMPLING, affine
-from perception.geometry import Matrix, rotation_matrix
-from perception.hands.pose_network import PoseLandmarks, PoseNetwork
+from perception.geometry import Matrix, euler_angles, rotation_matrix
+from perception.hands.pose_network import Joint, PoseNetwork
 from perception.hands.viewpoint import Viewpoint
 from perception.names import Side
 from perception.reading import Picture, Triple
+from perception.smoothing import smoothing_factor
 
-UPPER_ARM: Final = 0.28
-"""An adult's, in metres."""
-_HALF_WIDTH, _DROP = 0.17, 0.12
-"""From the middle of an adult's shoulders to each joint, and from the neck's pivot to there."""
-_NECK: Final = np.array([0, -0.09, -0.08])
-"""The point that the head turns about, in the head's space."""
+_HALF_WIDTH, _DROP = 0.175, 0.125
+"""Metres from the middle of an adult's shoulders to each joint, and from the neck to there."""
 _MIN_BUILD, _MAX_BUILD = 0.65, 1.15
 _BUILD_MEMORY: Final = 10
 """Measurements."""
 
 _SURE: Final = 0.5
-"""The heat map's peak from which a joint counts as seen."""
+"""The probability from which a joint counts as seen."""
 _MAX_SHIFT: Final = 0.16
 """Metres. A shoulder that seems further than this from where a neck has it is someone else's."""
 _EASE: Final = 0.15
 """The time constant, in seconds, with which a measurement takes effect."""
-_STILL, _KNEE = 0.3, 0.006
+_STILL, _KNEE = 0.5, 0.008
 """The time constant for a shoulder's movements of under so many metres, which are noise."""
 
-_PATCH: Final = (96, 48)
-_PATCH_STEP: Final = 0.007
+_PATCH, _PATCH_STEP = (80, 40), 0.008
 """The size of the picture of both shoulders that flow is computed on, and its metres a pixel."""
-_WINDOW: Final = (17, 17)
+_PATCH_NECK: Final = complex(40, 7)
+_OUTLINE: Final = complex(0.02, 0.025)
+"""Flow follows the outline outside and above a left joint: plain clothes have no other corner."""
+_WINDOW: Final = (13, 13)
+_STOP: Final = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.03)
 _MISMATCH: Final = 10.0
 """The mean difference in grey levels at which flow is half trusted."""
+_HAND_RADIUS: Final = 0.14
+"""Metres from a shoulder within which flow might follow a hand instead."""
 
 _ELBOW_NOISE, _ELBOW_DRIFT, _ELBOW_FOLLOWING = 0.02, 0.015, 0.5
 """The error of a measured elbow in metres, its growth each second, and that for each metre that
-the wrist has moved."""
+the hand has moved."""
+_HANGING: Final = -0.55j
+"""From a shoulder to where a hand that is not in view is taken to be."""
+_STALE_AFTER, _STALE_TRAVEL = 4.0, 0.015
+"""A measurement lasts for so many seconds, and for half as long once a hand has gone so far."""
 
 _POSTURE_TIME: Final = 20.0
 """Seconds over which the head's pitch is averaged, to tell how far the camera looks up or down."""
@@ -58,15 +66,12 @@ _FULL_WIDTH: Final = 0.92
 """Shoulders that look narrower than this share of their width have turned."""
 
 
-def gain(elapsed: float, time_constant: float) -> float:
-    """The share of the way to its input that an exponential moving average goes in one step."""
-    return -math.expm1(-elapsed / time_constant) if time_constant else 1.0
-
-
 class Torso(NamedTuple):
-    """`rotation` takes the chest's space to the view's. `build` is the size of the body against an
-    adult's with the same head. `elbows` has the direction in which each was last seen, and the
-    precision of that, in 1/m²."""
+    """A chest in the view's space. `rotation` takes its own axes to the view's.
+
+    `build` is the size of the body against that of an adult with the same head. `elbows` has the
+    direction in which each was last seen, and the precision of that, in 1/m².
+    """
 
     shoulders: dict[Side, Triple]
     rotation: Matrix
@@ -74,202 +79,252 @@ class Torso(NamedTuple):
     elbows: dict[Side, tuple[complex, float]]
 
 
+class _Plane:
+    """The plane of the shoulders in one frame, at a Z of `depth`.
+
+    `origin` is the neck's pixel, and `metre` the pixels that a metre to the right spans there.
+    """
+
+    def __init__(self, view: Viewpoint, pitch: float) -> None:
+        x, y, z = view.neck.tolist()
+        self.depth = z - _DROP * math.sin(math.radians(pitch))
+        self.distance = view.distance - self.depth
+        self._view, self._neck = view, complex(x, y)
+        self.origin = view.pixel(self.direction(0j))
+        self.metre = (view.pixel(self.direction(0.1 + 0j)) - self.origin) * 10
+
+    def direction(self, place: complex) -> complex:
+        return (self._neck + place) / self.distance
+
+    def place(self, pixel: complex) -> complex:
+        return self._view.direction(pixel) * self.distance - self._neck
+
+    def shows(self, place: complex, margin: float = 0.0) -> bool:
+        """Whether a place is in the picture, by at least `margin` metres."""
+        pixel, (width, height) = self._view.pixel(self.direction(place)), self._view.size
+        inset = min(pixel.real, width - pixel.real, pixel.imag, height - pixel.imag)
+        return inset > margin * abs(self.metre)
+
+    def patch(self, image: Picture) -> Picture:
+        """The grey picture of the shoulders."""
+        step = self.metre * _PATCH_STEP
+        matrix = affine(step, 1j * step, self.origin - step * _PATCH_NECK)
+        colour = cv2.warpAffine(image, matrix, _PATCH, None, SAMPLING, cv2.BORDER_REPLICATE)
+        return np.asarray(cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY))
+
+
 class _Shoulder:
-    """One shoulder, and what was seen of its elbow. Places are x + iy in metres from the neck."""
+    """One shoulder, and what was seen of its elbow.
+
+    `tracked` is the best estimate of its place, and `shown` follows that without a jump. `start` is
+    where it was measured, if flow can follow it from there, and `trust` is how well flow does.
+    `elbow` is from the shoulder, and `travel` is how far the hand has gone since.
+    """
 
     def __init__(self, side: Side) -> None:
-        self.usual = self.tracked = self.place = complex(side.sign * _HALF_WIDTH, -_DROP)
-        self.pending = self.elbow = 0j
-        self.trust = self.precision = 0.0
-        self.seen_elbow: complex | None = None
-        self.wrist_then: complex | None = None
-        self.wrist_travel = 0.0
+        self._sign = side.sign
+        self._outline = complex(side.sign * _OUTLINE.real, _OUTLINE.imag)
+        self.tracked = self.shown = self.usual(1.0)
+        self.start: complex | None = None
+        self.trust, self.travel = 1.0, 0.0
+        self.elbow, self.precision = 0j, 0.0
+        self._pending = self._hand = 0j
+        self._seen_elbow: complex | None = None
+
+    def usual(self, build: float) -> complex:
+        return complex(self._sign * _HALF_WIDTH, -_DROP) * build
+
+    def to_patch(self, place: complex) -> tuple[float, float]:
+        pixel = (place + self._outline).conjugate() / _PATCH_STEP + _PATCH_NECK
+        return pixel.real, pixel.imag
+
+    def follow(self, pixel: complex, error: float, hands: Mapping[Side, complex]) -> None:
+        """Take in where flow went in the patch, as far as its `error` allows."""
+        if self.start is not None:
+            place = ((pixel - _PATCH_NECK) * _PATCH_STEP).conjugate() - self._outline
+            plausible = abs(place - self.start) < _MAX_SHIFT and self._is_clear(hands)
+            self.trust = plausible / (1 + (error / _MISMATCH) ** 4)
+            self.tracked += (place - self.tracked) * self.trust**2
+
+    def measure(
+        self, place: complex, seen: bool, elbow: complex | None, hands: Mapping[Side, complex]
+    ) -> None:
+        self._pending += place - self.tracked
+        self.tracked, self.trust = place, 1.0
+        self.start = place if seen and self._is_clear(hands) else None
+        self._seen_elbow = None if elbow is None else elbow - place
+
+    def ease(
+        self, hand: complex | None, age: float, share: float, elapsed: float, smoothing: float
+    ) -> None:
+        """Let a `share` of what is left of the last measurement take effect."""
+        self._pending *= 1 - share
+        change = self.tracked - self._pending - self.shown
+        noise = 1 / (1 + (abs(change) / (_KNEE * smoothing + 1e-9)) ** 4) * (share < 1)
+        self.shown += change * (1 - noise * (1 - smoothing_factor(elapsed, _STILL * smoothing)))
+
+        hand = _HANGING if hand is None else hand - self.tracked
+        self._hand = self._hand if age else hand
+        self.travel = abs(hand - self._hand)
+        self.precision *= 1 - share
+        if self._seen_elbow is not None:
+            error = _ELBOW_NOISE + _ELBOW_DRIFT * age + _ELBOW_FOLLOWING * self.travel
+            self.precision += (weight := share / error**2)
+            self.elbow += (self._seen_elbow - self.elbow) * weight / self.precision
+
+    def _is_clear(self, hands: Mapping[Side, complex]) -> bool:
+        return all(abs(hand - self.tracked) > _HAND_RADIUS for hand in hands.values())
+
+
+class _Lean:
+    """The chest's yaw and pitch in the view, which a picture from the front hardly shows."""
+
+    def __init__(self, view: Viewpoint) -> None:
+        self.upright = _upright(view)
+        self._neck = self._hips = view.distance - view.neck.item(2)
+        self._turn = 0.0
+
+    def yaw(self, view: Viewpoint, width: float, elapsed: float) -> float:
+        """The share of their `width` that the shoulders show says how far; the head, which way."""
+        ahead = view.reference.angles[0] if view.reference else 0.0
+        head = euler_angles(view.head)[0] - ahead
+        turn = min(math.degrees(math.acos(min(width / _FULL_WIDTH, 1))), abs(head))
+        self._turn += (math.copysign(turn, head) - self._turn) * smoothing_factor(elapsed, _EASE)
+        return ahead + self._turn
+
+    def pitch(self, view: Viewpoint, seated: bool, elapsed: float) -> float:
+        """Someone who is `seated` comes nearer by leaning, where one who stands takes a step."""
+        time = _EASE if view.reference else _POSTURE_TIME
+        self.upright += (_upright(view) - self.upright) * smoothing_factor(elapsed, time)
+        neck = view.distance - view.neck.item(2)
+        moved = (neck - self._neck) * smoothing_factor(elapsed, _EASE)
+        self._neck += moved
+        bow = min(max(self._hips + moved * (not seated) - self._neck, -_MAX_BOW), _MAX_BOW)
+        bow *= 1 - smoothing_factor(elapsed, _HIPS_TIME)
+        self._hips = self._neck + bow
+        return self.upright + math.degrees(bow / _SPINE)
+
+
+def _upright(view: Viewpoint) -> float:
+    """The pitch of an upright chest, as far as one frame tells.
+
+    A camera below a face is tilted up, if at all, and the face is bent down to it, if at all. So
+    both the face's height in the picture and its pitch understate that.
+    """
+    if view.reference:
+        return view.reference.angles[1]
+    pitches = -math.degrees(math.asin(view.position[1] / view.distance)), euler_angles(view.head)[1]
+    return min(max(sum(pitches), min(pitches)), max(pitches))
 
 
 class TorsoTracker:
-    """Follows one person's chest. `age` is the seconds since it was measured."""
+    """Follows one person's chest. It need not be given every frame."""
 
     def __init__(self, view: Viewpoint) -> None:
-        self.age = math.inf
         self._shoulders = {side: _Shoulder(side) for side in Side}
+        self._lean = _Lean(view)
         self._build = self._measured_build = 1.0
-        self._measurements = 0
-        self._keyframe: tuple[Picture, np.ndarray] | None = None
-        self._pitch = (_pitch(view) - view.elevation) / 2
-        self._hips, self._yaw = view.distance, 0.0
+        self._age, self._evidence = math.inf, 0.2
+        self._keyframe: Picture | None = None
+        self._is_new = True
 
     @property
     def staleness(self) -> float:
-        """How badly it needs measuring, where 1 is due: sooner as arms move or flow fails."""
+        """How badly it needs measuring, where 1 is due: sooner as hands move or flow fails."""
         change = max(
-            each.wrist_travel / 0.1 + (1 - each.trust) * (self._keyframe is not None)
-            for each in self._shoulders.values()
+            each.travel / _STALE_TRAVEL + 4 * (1 - each.trust) for each in self._shoulders.values()
         )
-        return self.age * (0.25 + min(change, 1.75))
+        return self._age / _STALE_AFTER * (1 + change)
 
     def update(
         self,
         image: Picture,
         view: Viewpoint,
-        wrists: dict[Side, complex],
+        pixels: Mapping[Side, complex],
         network: PoseNetwork | None,
         elapsed: float,
         smoothing: float,
     ) -> Torso:
-        """The torso in the next frame, which is measured if a `network` is given.
+        """The torso in a frame, which is measured if a `network` is given.
 
-        `wrists` are the directions of those in view.
+        `pixels` has the middle of each of the person's hands that is in view.
         """
-        x, y, z = (view.head @ _NECK).tolist()
-        neck, depth = complex(x, y), z - _DROP * math.sin(math.radians(self._pitch))
-        distance = view.distance - depth
-        origin = view.pixel(neck / distance)
-        metre = (view.pixel((neck + 0.1) / distance) - origin) * 10
-
-        def place_of(pixel: complex) -> complex:
-            return view.direction(pixel) * distance - neck
-
-        step, (width, height) = metre * _PATCH_STEP, _PATCH
-        corner = origin + metre * 0.1j - step * complex(width, height) / 2
-        self.age += elapsed
-        patch = None
-        if self._keyframe or network:
-            matrix = affine(step, 1j * step, corner)
-            colour = cv2.warpAffine(image, matrix, _PATCH, None, SAMPLING, cv2.BORDER_REPLICATE)
-            patch = cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
-            self._follow(patch, elapsed)
+        plane, shoulders = _Plane(view, self._lean.upright), self._shoulders
+        hands = {side: plane.place(pixel) for side, pixel in pixels.items()}
+        self._age += elapsed
+        if any(each.start is not None for each in shoulders.values()):
+            self._follow(plane.patch(image), hands)
         if network:
-            self._measure(network(image, origin, metre * self._build), place_of, view, patch)
+            self._measure(image, view, plane, network, hands)
 
-        ease = gain(elapsed, _EASE)
-        self._build += (self._measured_build - self._build) * ease
-        elbows = {}
-        for side, each in self._shoulders.items():
-            each.pending *= 1 - ease
-            change = each.tracked - each.pending - each.place
-            noise = 1 / (1 + (abs(change) / (_KNEE * smoothing + 1e-9)) ** 4)
-            each.place += change * (1 - noise * (1 - gain(elapsed, _STILL * smoothing)))
-            wrist = wrists[side] * distance - neck if side in wrists else None
-            self._weigh_elbow(each, wrist, ease, measured=network is not None)
-            elbows[side] = (neck + each.place + each.elbow) / distance, each.precision
+        share, self._is_new = 1.0 if self._is_new else smoothing_factor(elapsed, _EASE), False
+        self._build += (self._measured_build - self._build) * share
+        for side, each in shoulders.items():
+            each.ease(hands.get(side), self._age, share, elapsed, smoothing)
+        half_width = _HALF_WIDTH * self._build
+        across = shoulders[Side.LEFT].shown - shoulders[Side.RIGHT].shown
+        yaw = self._lean.yaw(view, abs(across) / 2 / half_width, elapsed)
+        pitch = self._lean.pitch(view, not plane.shows(-1j * _SPINE * self._build), elapsed)
+        rotation = rotation_matrix((yaw, pitch, math.degrees(cmath.phase(across))))
+        nearer = half_width * rotation.item(2, 0)
+        joints, elbows = {}, {}
+        for side, each in shoulders.items():
+            joints[side] = view.point(plane.direction(each.shown), plane.depth + side.sign * nearer)
+            elbows[side] = plane.direction(each.shown + each.elbow), each.precision
+        return Torso(joints, rotation, self._build, elbows)
 
-        across = self._shoulders[Side.LEFT].place - self._shoulders[Side.RIGHT].place
-        seated = (origin + metre * 0.55j).imag > view.size[1]
-        angles = self._turn(view, abs(across), elapsed), self._bow(view, distance, seated, elapsed)
-        rotation = rotation_matrix((*angles, math.degrees(cmath.phase(across))))
-        shoulders = {}
-        for side, each in self._shoulders.items():
-            nearer = side.sign * _HALF_WIDTH * self._build * rotation.item(2, 0)
-            at = (neck + each.place) * (1 - nearer / distance)
-            shoulders[side] = at.real, at.imag, depth + nearer
-        return Torso(shoulders, rotation, self._build, elbows)
-
-    def _follow(self, patch: Picture, elapsed: float) -> None:
-        if not self._keyframe:
-            return
-        keyframe, starts = self._keyframe
+    def _follow(self, patch: Picture, hands: Mapping[Side, complex]) -> None:
         shoulders = self._shoulders.values()
-        guesses = _to_patch([each.tracked for each in shoulders])
+        points = [
+            [each.to_patch(each.start or each.tracked) for each in shoulders],
+            [each.to_patch(each.tracked) for each in shoulders],
+        ]
+        starts, guesses = np.array(points, np.float32)
         ends, found, errors = cv2.calcOpticalFlowPyrLK(
-            keyframe, patch, starts, guesses, None, None, _WINDOW, 1,
-            (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.03),
+            self._keyframe, patch, starts, guesses, None, None, _WINDOW, 1, _STOP,
             cv2.OPTFLOW_USE_INITIAL_FLOW,
         )  # fmt: skip
         results = zip(shoulders, ends.tolist(), found.flat, errors.ravel().tolist(), strict=True)
         for each, end, is_found, error in results:
-            place = _from_patch(*end)
-            plausible = is_found and abs(place - each.usual) < _MAX_SHIFT
-            each.trust = 1 / (1 + (error / _MISMATCH) ** 4) if plausible else 0.0
-            each.tracked += (place - each.tracked) * each.trust * gain(elapsed, 0.02)
+            each.follow(complex(*end), error if is_found else math.inf, hands)
 
-    def _measure(self, pose: PoseLandmarks, place_of, view: Viewpoint, patch: Picture) -> None:
-        self.age, seen = 0.0, []
-        width, height = view.size
-        for side, each in self._shoulders.items():
-            (shoulder, sure), (elbow, elbow_sure) = pose.shoulders[side], pose.elbows[side]
-            place = place_of(shoulder)
-            if sure > _SURE and abs(place - each.usual) < _MAX_SHIFT:
-                seen.append(place)
-            else:
-                place, elbow_sure = each.usual, 0.0
-            each.pending += place - each.tracked
-            each.tracked = place
-            # The network puts an elbow that is out of the picture just inside its edge.
-            margin = 0.3 * abs(elbow - shoulder)
-            inside = margin < elbow.real < width - margin and 0 < elbow.imag < height - margin
-            each.seen_elbow = place_of(elbow) - place if inside and elbow_sure > _SURE else None
-        self._keyframe = None
-        if len(seen) == len(Side):
-            self._keyframe = patch, _to_patch(seen)
-            build = abs(seen[0] - seen[1]) / (2 * _HALF_WIDTH)
-            # Shoulders look narrower when they turn, as they may have if the head has.
-            weight = 1.0 if build > self._measured_build else max(view.head.item(2, 2), 0) ** 16
-            self._measurements = min(self._measurements + weight, _BUILD_MEMORY)
-            change = min(max(build, _MIN_BUILD), _MAX_BUILD) - self._measured_build
-            self._measured_build += change * weight / (self._measurements + 0.2)
-            for side, each in self._shoulders.items():
-                each.usual = complex(side.sign * _HALF_WIDTH, -_DROP) * self._measured_build
-
-    def _weigh_elbow(
-        self, each: _Shoulder, wrist: complex | None, ease: float, measured: bool
+    def _measure(
+        self,
+        image: Picture,
+        view: Viewpoint,
+        plane: _Plane,
+        network: PoseNetwork,
+        hands: Mapping[Side, complex],
     ) -> None:
-        if measured:
-            each.wrist_then, each.wrist_travel = wrist, 0.0
-        if wrist is not None:
-            hanging = each.usual - 0.5j * self._build
-            then = hanging if each.wrist_then is None else each.wrist_then
-            each.wrist_travel = abs(wrist - then)
-        elif each.wrist_then is not None:
-            each.wrist_travel = 0.3
-        each.precision *= 1 - ease
-        if each.seen_elbow is not None:
-            error = _ELBOW_NOISE + _ELBOW_DRIFT * self.age + _ELBOW_FOLLOWING * each.wrist_travel
-            each.precision += ease / error**2
-            each.elbow += (each.seen_elbow - each.elbow) * ease / error**2 / each.precision
+        self._age, build = 0.0, self._measured_build
 
-    def _turn(self, view: Viewpoint, width: float, elapsed: float) -> float:
-        """The chest's yaw. Foreshortening says how far it has turned, and the head which way."""
-        ahead = view.reference.angles[0] if view.reference else 0.0
-        head = math.degrees(math.atan2(view.head.item(0, 2), view.head.item(2, 2))) - ahead
-        share = width / (2 * _HALF_WIDTH * self._build * _FULL_WIDTH)
-        turn = min(math.degrees(math.acos(min(share, 1))), abs(head))
-        self._yaw += (math.copysign(turn, head) - self._yaw) * gain(elapsed, _STILL)
-        return ahead + self._yaw
+        def place_of(joint: Joint, margin: float) -> complex | None:
+            # The network puts a joint that is out of the picture just inside its edge.
+            place = plane.place(joint.pixel)
+            return place if joint.probability > _SURE and plane.shows(place, margin) else None
 
-    def _bow(self, view: Viewpoint, distance: float, seated: bool, elapsed: float) -> float:
-        """The chest's pitch, which no picture from the front shows.
+        seen: dict[Side, tuple[complex, complex | None]] = {}
+        if any(plane.shows(each.usual(_MIN_BUILD)) for each in self._shoulders.values()):
+            for side, (shoulder, elbow) in network(
+                image, plane.origin, plane.metre * build
+            ).items():
+                place = place_of(shoulder, 0.02)
+                if place and abs(place - self._shoulders[side].usual(build)) < _MAX_SHIFT:
+                    seen[side] = place, place_of(elbow, 0.08)
+            self._keyframe = plane.patch(image)
+        for side, each in self._shoulders.items():
+            unseen = each.usual(build)
+            if side.opposite in seen:
+                unseen = seen[side.opposite][0] + 2 * unseen.real
+            place, elbow_place = seen.get(side, (unseen, None))
+            each.measure(place, side in seen, elbow_place, hands)
 
-        People hold their heads upright on the whole, and one who sits leans to come nearer.
-        """
-        if view.reference:
-            self._pitch += (view.reference.angles[1] - self._pitch) * gain(elapsed, _EASE)
-        else:
-            self._pitch += (_pitch(view) - self._pitch) * gain(elapsed, _POSTURE_TIME)
-        if not hasattr(self, "_neck"):
-            self._neck = self._hips = distance
-        self._neck += (distance - self._neck) * gain(elapsed, _STILL)
-        bow = min(max(self._hips - self._neck, -_MAX_BOW), _MAX_BOW)
-        bow *= 1 - gain(elapsed, _HIPS_TIME if seated else _EASE)
-        self._hips = self._neck + bow
-        return self._pitch + math.degrees(bow / _SPINE) * (1 if seated else 0.0)
-
-
-def _pitch(view: Viewpoint) -> float:
-    return -math.degrees(math.asin(view.head.item(1, 2)))
-
-
-# Flow follows the outline above and outside each joint, where plain clothes have their only corner.
-_OUTLINE: Final = [complex(side.sign * 0.02, 0.025) for side in Side]
-
-
-def _to_patch(places: list[complex]) -> np.ndarray:
-    points = [
-        ((place + out).conjugate() - 0.1j) / _PATCH_STEP + complex(*_PATCH) / 2
-        for place, out in zip(places, _OUTLINE, strict=True)
-    ]
-    return np.array([(z.real, z.imag) for z in points], np.float32)
-
-
-def _from_patch(x: float, y: float) -> complex:
-    place = ((complex(x, y) - complex(*_PATCH) / 2) * _PATCH_STEP + 0.1j).conjugate()
-    return place - complex(math.copysign(0.02, place.real), 0.025)
+        if len(seen) == len(Side):
+            width = abs(seen[Side.LEFT][0] - seen[Side.RIGHT][0]) / (2 * _HALF_WIDTH)
+            # Shoulders look narrower when they turn, as they may have if the head has.
+            weight = (
+                1.0 if width > build else math.cos(math.radians(euler_angles(view.head)[0])) ** 16
+            )
+            self._evidence = min(self._evidence + weight, _BUILD_MEMORY)
+            change = min(max(width, _MIN_BUILD), _MAX_BUILD) - build
+            self._measured_build += change * weight / self._evidence

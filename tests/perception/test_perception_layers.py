@@ -14,7 +14,7 @@ from perception.tracking.base import FaceObservation, FaceObserver
 from programs import ROOT
 
 LAYERS = (
-    "native", "names", "apertures", "quaternions",
+    "native", "names", "apertures", "quaternions", "smoothing",
     "reading", "checks", "resources", "landmarks", "geometry", "hand_model", "crop", "zones",
     "methods", "thumbnail", "litert", "detection", "estimator", "talking", "profile", "features",
     "classifiers", "tracking", "liveness", "events", "identity", "hands", "perceiver", "photo",
