@@ -58,14 +58,9 @@ class _Solid:
     """A surface as its extent along X and along Z, each on a grid across that axis."""
 
     def __init__(self, surface: RestSurface, selected: Mask) -> None:
-        corners = surface.points[surface.triangles[selected[surface.triangles].all(axis=1)]]
         self._extents = np.full((2, 2, _CELLS + 2, _CELLS + 2), -np.inf)
         self._low, self._cell = np.zeros(3), np.ones(3)
-        if len(corners):
-            rng, (a, b, c) = np.random.default_rng(0), corners.astype(float).swapaxes(0, 1)
-            areas = np.linalg.norm(np.cross(b - a, c - a), axis=1)
-            chosen = corners[rng.choice(len(areas), _SAMPLES, p=areas / areas.sum())]
-            points = np.einsum("pc,pca->pa", rng.dirichlet((1, 1, 1), _SAMPLES), chosen)
+        if len(points := surface.sample(selected, _SAMPLES)):
             self._low, self._cell = points.min(axis=0), np.ptp(points, axis=0) / _CELLS + 1e-9
             for axis, (lows, highs) in zip(_AXES, self._extents, strict=True):
                 np.maximum.at(lows, self._cells(points, axis), -points[:, axis])
@@ -159,7 +154,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.arms")
     parser.add_argument("avatars", nargs="+")
     avatars, results = parser.parse_args().avatars, []
-    print("| Avatar | Digits | Chin error | Poses that penetrate | Two arms |\n|---|---|---|---|---|")
+    print(
+        "| Avatar | Digits | Chin error | Poses that penetrate | Two arms |\n|---|---|---|---|---|"
+    )
     for avatar in avatars:
         if result := measure(load_character(avatar)):
             results.append(result)

@@ -14,8 +14,8 @@ import numpy as np
 from avatar.easing import smoothstep
 from avatar.rig.character import Character
 from avatar.rig.fingers import PosedHand
-from avatar.rig.geometry import length, partial_rotation, unit
-from avatar.rig.limb import ArmChain, Limb, WristAngles, has_arm, swivel_axes, swivel_towards
+from avatar.rig.geometry import cross, length, partial_rotation, rotation_about, unit
+from avatar.rig.limb import ArmChain, Limb, WristAngles, elbow_direction, has_arm, swivel_towards
 from avatar.rig.physique import (
     ARM_LENGTH,
     NECK,
@@ -29,7 +29,7 @@ from avatar.rig.pose import ArmPose
 from avatar.rig.skeleton import Skeleton
 from avatar.rig.surface import RestSurface
 from perception.geometry import Matrix
-from perception.hand_model import BASES, MIDDLE, hand_points
+from perception.hand_model import BASES, CHAINS, INDEX, LITTLE, MIDDLE, WRIST
 from perception.names import Side
 from perception.quaternions import quaternion_matrix
 
@@ -42,17 +42,31 @@ _CONTACT_WIDTH: Final = 0.012
 """A part of the hand that is this much farther than the nearest counts 1/e as much."""
 _MIN_DEPTH: Final = -0.11
 """A hand that the camera sees is not behind the head or the back."""
-_ELBOW_BIAS, _GUESS_BIAS = 0.03, 0.45
-_FOREARM: Final = 0.25
+_GRIP_RANGE: Final = 0.1
+"""Within this distance of the head, a hand turns if that keeps it in touch."""
+_MIN_LEVER: Final = 0.04
+_CHEST_HANDICAP: Final = 0.03
+"""The heel of a hand at the chin is near the chest, and it is the chin that it touches."""
+_ELBOW_BIAS, _GUESS_BIAS = 0.03, 1.8
+"""For `swivel_towards`, with the person's elbow and with the unit vector along their hand."""
+_SHOULDERS: Final = {side: SHOULDER * (side.sign, 1, 1) for side in Side}
 
-_PASSES: Final = 4
-_TOLERANCE: Final = 1e-3
-"""In lengths of the arm: a correction that is not worth another pass."""
-_ARC: Final = 0.3
+_PASSES: Final = 5
+_MAX_TILT, _MAX_SWIVEL_STEP = math.radians(30), math.radians(15)
+"""In one pass."""
+_SWIVEL_GAIN: Final = 2.5
+"""Radians for each arm's length by which an elbow is inside the torso."""
+_ARC: Final = 0.25
 """How far forward a sinking hand swings, as a share of the way that it has to go."""
 _SETTLING: Final = 0.25
 """Below this share of the way up, the joints ease into the file's own rest pose."""
+
+# An arm collides as three convex bodies: the hand, the forearm's far part, and the elbow.
 _PALM: Final = BASES[MIDDLE]
+_SPHERES: Final = np.array([_PALM, WRIST, *BASES[[INDEX, LITTLE]], *CHAINS[:, [1, 3]].ravel()])
+_FOREARM_SHARES: Final = np.array([[0.3, 0.7], [0.65, 0.35], [1, 0]])
+_BODIES: Final = (0, len(_SPHERES), len(_SPHERES) + 2)
+_STILL: Final = np.zeros((len(_BODIES), 3))
 
 
 class Torso(NamedTuple):
@@ -71,18 +85,41 @@ class PosedArm(NamedTuple):
 
 
 class _Goal(NamedTuple):
-    """The hand's point `contact`, in its own space, belongs at `place`, with the hand at `axes`."""
+    """The hand belongs at `wrist` and `axes`, and the person's has the landmarks `person`.
 
-    place: Matrix
-    contact: Matrix
+    `contact` is the part that touches, in the hand's space. As `grip` rises to 1, it matters more
+    that this stays in place than that the hand keeps its axes.
+    """
+
+    wrist: Matrix
     axes: Matrix
-    shape: PosedHand
+    contact: Matrix
+    grip: float
     swivel: float
+    hand: PosedHand
     person: Matrix
 
     @property
     def points(self) -> Matrix:
-        return np.asarray(self.place + (self.shape.points - self.contact) @ self.axes.T)
+        return np.asarray(self.wrist + self.hand.points.dot(self.axes.T))
+
+    def turned(self, axes: Matrix) -> _Goal:
+        """The hand at other axes, with its contact where it was."""
+        return self._replace(wrist=self.wrist + (self.axes - axes).dot(self.contact), axes=axes)
+
+    def tilted(self, move: Matrix, size: float) -> _Goal:
+        """The hand turned about its contact so that its wrist makes some of a move."""
+        lever = self.axes.dot(self.contact)
+        turn = cross(move, lever) / (lever.dot(lever) + (size * _MIN_LEVER) ** 2)
+        turn *= self.grip * _MAX_TILT / max(_MAX_TILT, length(turn))
+        return self.turned(rotation_about(turn).dot(self.axes))
+
+
+class _Solution(NamedTuple):
+    chain: ArmChain
+    swivel: float
+    angles: WristAngles
+    axes: Matrix
 
 
 class ArmRetargeter:
@@ -106,6 +143,10 @@ class ArmRetargeter:
             if character and surface
             else guess_physique(skeleton, shoulders, reach)
         )
+        self._radii = {
+            side: np.append(limb.hand.radii[_SPHERES], [limb.radius] * len(_FOREARM_SHARES))
+            for side, limb in self.limbs.items()
+        }
         self._person = person = average_person()
         faces = (np.array([each.face[name] for name in person.face]) for each in (person, own))
         self._face_warp = Warp(next(faces), next(faces), reach / ARM_LENGTH)
@@ -123,129 +164,148 @@ class ArmRetargeter:
 
     def _goal(self, limb: Limb, arm: ArmPose, torso: Torso) -> _Goal:
         """Where the hand belongs, whether or not the arm can bring it there."""
-        person, side = self._person, limb.side
-        axes = torso.chest.T @ quaternion_matrix(arm.rotation)
-        eyes = NECK - torso.turn @ NECK
-        local = hand_points(arm.angles, side)
-        wrist = eyes + arm.wrist @ torso.chest
-        wrist[2] += max(0.0, _MIN_DEPTH - wrist[2] - local[_PALM] @ axes[2])
-        points = wrist + local @ axes.T
-        to_head = person.head.distances((points - eyes) @ torso.turn)
+        person, side, hand = self._person, limb.side, limb.hand.pose(arm.angles)
+        axes = torso.chest.T.dot(quaternion_matrix(arm.rotation))
+        eyes = NECK - torso.turn.dot(NECK)
+        wrist = eyes + np.dot(arm.wrist, torso.chest)
+        points = hand.person.dot(axes.T)
+        wrist[2] = max(wrist[2], _MIN_DEPTH - points[_PALM, 2])
+        points += wrist
+        to_head = person.head.distances((points - eyes).dot(torso.turn))
         to_torso = person.torso.distances(points)
-        gaps = np.minimum(to_head, to_torso)
-        weights = _soft_minimum(gaps, _CONTACT_WIDTH + 0.2 * max(0.0, gaps.min()))
-        contact = weights @ points
-        near_head, near_torso = (max(0.0, each.min()) + 0.003 for each in (to_head, to_torso))
-        share = smoothstep(1 - near_head / _HEAD_RANGE) / (1 + (near_head / near_torso / 1.5) ** 2)
-        place = self._body_warp(contact)
-        if share:
-            on_face = torso.turn @ self._face_warp((contact - eyes) @ torso.turn) + torso.shift
-            place += share * (on_face - place)
-        shoulder = SHOULDER * (side.sign, 1, 1)
+        near_head, near_torso = (max(0.0, float(each.min())) for each in (to_head, to_torso))
+        width = _CONTACT_WIDTH + 0.2 * min(near_head, near_torso)
+        weights = _soft_minimum(np.minimum(to_head, to_torso + _CHEST_HANDICAP), width)
+        touching, contact = weights.dot(points), weights.dot(hand.points)
+        place = self._body_warp(touching)
+        if share := smoothstep(1 - near_head / _HEAD_RANGE):
+            share /= 1 + (near_head / (near_torso + _CHEST_HANDICAP)) ** 2
+            on_face = self._face_warp((touching - eyes).dot(torso.turn))
+            place += share * (torso.turn.dot(on_face) + torso.shift - place)
+        shoulder = _SHOULDERS[side]
         if arm.elbow is None:
             # An elbow goes where it spares the wrist.
-            hint, bias = -_FOREARM * axes[:, 1], _GUESS_BIAS
+            hint, bias = -axes[:, 1], _GUESS_BIAS
         else:
-            hint, bias = eyes + arm.elbow @ torso.chest - shoulder, _ELBOW_BIAS
+            hint, bias = eyes + np.dot(arm.elbow, torso.chest) - shoulder, _ELBOW_BIAS
         direction = wrist - shoulder
         direction[2] = max(direction[2], 0.1)
         swivel = swivel_towards(hint, unit(direction), side, bias)
-        shape = limb.hand.shape(arm.angles, local)
-        return _Goal(place, weights @ shape.points, axes, shape, swivel, points)
+        grip = share * smoothstep(1 - near_head / _GRIP_RANGE)
+        return _Goal(place - axes.dot(contact), axes, contact, grip, swivel, hand, points)
 
     def _joined(self, goals: dict[Side, _Goal], weight: float) -> dict[Side, _Goal]:
         """The goals, moved so that the hands' nearest parts are as near as the person's."""
         left, right = goals[Side.LEFT], goals[Side.RIGHT]
-        offsets = (left.person[:, None] - right.person).reshape(-1, 3)
-        gaps = np.sqrt(np.vecdot(offsets, offsets))
-        if not (closeness := smoothstep((_APART - gaps.min()) / (_APART - _TOUCHING))):
+        gaps = np.sqrt(np.square(left.person[:, None] - right.person).dot(np.ones(3)))
+        if not (closeness := weight * smoothstep((_APART - gaps.min()) / (_APART - _TOUCHING))):
             return goals
-        weights = _soft_minimum(gaps, _CONTACT_WIDTH)
-        pairs = weights.reshape(len(left.person), -1)
-        actual = pairs.sum(axis=1) @ left.points - pairs.sum(axis=0) @ right.points
-        wanted = self.limbs[Side.LEFT].hand.size * (weights @ offsets)
-        move = (wanted - actual) * (closeness * weight / 2)
-        return {side: g._replace(place=g.place + side.sign * move) for side, g in goals.items()}
+        pairs = _soft_minimum(gaps, _CONTACT_WIDTH)
+        weights = {Side.LEFT: pairs.sum(axis=1), Side.RIGHT: pairs.sum(axis=0)}
+        size = self.limbs[Side.LEFT].hand.size
+        errors = [weights[s].dot(size * goal.person - goal.points) for s, goal in goals.items()]
+        # A hand that touches the face stays, and the other comes to it.
+        freedoms = [1.1 - goal.grip for goal in goals.values()]
+        joined = {}
+        for (side, goal), own, other, freedom in zip(
+            goals.items(), errors, errors[::-1], freedoms, strict=True
+        ):
+            joined[side] = goal._replace(
+                wrist=goal.wrist + (own - other) * (closeness * freedom / sum(freedoms))
+            )
+        return joined
 
     def _place(self, limb: Limb, goal: _Goal, height: float, torso: Torso) -> PosedArm:
         """The arm at its goal, or on its way to rest if `height` is less than 1."""
-        wrist = limb.clear_of_shoulder(goal.place - goal.axes @ goal.contact)
-        shoulder = limb.shoulder_for(wrist)
-        chain = limb.solve(shoulder, wrist, goal.swivel, 1.0)
-        angles = limb.wrist_angles(chain, goal.axes)
-        # What the wrist cannot turn, the arm makes up for.
-        wrist += (goal.axes - limb.hand_axes(chain, angles)) @ goal.contact
-        chain, angles, swivel = self._free(limb, goal, shoulder, wrist, goal.swivel, torso)
-        shape = goal.shape
+        shoulder = limb.shoulder_for(goal.wrist)
+        if goal.grip:
+            goal = goal.tilted(limb.reachable(shoulder, goal.wrist) - goal.wrist, limb.hand.size)
+        goal = goal._replace(wrist=limb.reachable(shoulder, goal.wrist))
+        solution = self._free(limb, goal, shoulder, torso)
         if height < 1:
-            chain, angles = self._lowered(limb, goal, chain, angles, swivel, height, torso)
-        rotations = limb.rotations(chain, angles)
-        fingers = limb.hand.rotations(shape)
+            solution = self._lowered(limb, goal, solution, height, torso)
+        rotations = limb.rotations(solution.chain, solution.angles.twist, solution.axes)
+        fingers = list(limb.hand.rotations(goal.hand))
         if height < 1:
             settled = smoothstep(height / _SETTLING)
             rotations = {b: partial_rotation(each, settled) for b, each in rotations.items()}
-            fingers = np.array([partial_rotation(each, height) for each in fingers])
+            fingers = [partial_rotation(each, height) for each in fingers]
         rotations.update(zip(limb.hand.bones, fingers, strict=True))
-        return PosedArm(rotations, chain.wrist + shape.points @ limb.hand_axes(chain, angles).T)
+        return PosedArm(rotations, solution.chain.wrist + goal.hand.points.dot(solution.axes.T))
 
     def _lowered(
-        self,
-        limb: Limb,
-        goal: _Goal,
-        chain: ArmChain,
-        angles: WristAngles,
-        swivel: float,
-        height: float,
-        torso: Torso,
-    ) -> tuple[ArmChain, WristAngles]:
-        """The arm on an arc in front of the body, between rest and `chain`."""
+        self, limb: Limb, goal: _Goal, raised: _Solution, height: float, torso: Torso
+    ) -> _Solution:
+        """The arm on an arc in front of the body, between rest and where it is `raised`."""
         rest, (twist, bend) = limb.rest, limb.rest_wrist
-        way = chain.wrist - rest.wrist
+        way = raised.chain.wrist - rest.wrist
         wrist = rest.wrist + height * way
-        wrist[2] += 4 * height * (1 - height) * _ARC * length(way)
+        shoulder = rest.shoulder + height * (raised.chain.shoulder - rest.shoulder)
+        middling = 4 * height * (1 - height)
+        wrist[2] += middling * _ARC * length(way)
+        wrist += middling * (limb.reachable(shoulder, wrist) - wrist)
+        swivel = limb.rest_swivel + height * (raised.swivel - limb.rest_swivel)
         angles = WristAngles(
-            twist + height * (angles.twist - twist), bend + height * (angles.bend - bend)
+            twist + height * (raised.angles.twist - twist),
+            bend + height * (raised.angles.bend - bend),
         )
-        shoulder = rest.shoulder + height * (chain.shoulder - rest.shoulder)
-        swivel = limb.rest_swivel + height * (swivel - limb.rest_swivel)
-        strength = smoothstep(4 * (1 - height))
-        return self._free(limb, goal, shoulder, wrist, swivel, torso, angles, strength)[:2]
+        goal = goal._replace(wrist=wrist, swivel=swivel, grip=0.0)
+        return self._free(limb, goal, shoulder, torso, angles, min(1.0, 3 * middling))
 
     def _free(
         self,
         limb: Limb,
         goal: _Goal,
         shoulder: Matrix,
-        wrist: Matrix,
-        swivel: float,
         torso: Torso,
         fixed: WristAngles | None = None,
         strength: float = 1.0,
-    ) -> tuple[ArmChain, WristAngles, float]:
-        """The arm, moved out of the head and the torso by alternating projections."""
-        head, trunk = self.physique.head, self.physique.torso
+    ) -> _Solution:
+        """The arm, moved out of the head and the torso by alternating projections.
+
+        The wrist turns the hand to its goal, unless its angles are `fixed`.
+        """
+        radii, swivel = self._radii[limb.side], goal.swivel
         for remaining in reversed(range(_PASSES)):
-            chain = limb.solve(shoulder, wrist, swivel, strength)
-            angles = fixed or limb.wrist_angles(chain, goal.axes)
+            chain = limb.solve(shoulder, goal.wrist, swivel)
+            if fixed:
+                angles, axes = fixed, limb.hand_axes(chain, fixed)
+                goal = goal._replace(axes=axes)
+            else:
+                angles, axes = limb.wrist_angles(chain, goal.axes)
             if not remaining:
                 break
-            hand = chain.wrist + goal.shape.points @ limb.hand_axes(chain, angles).T
-            seen = (hand - torso.shift) @ torso.turn
-            move = torso.turn @ head.push(seen, limb.hand.radii, seen[_PALM])
-            hand += move
-            move += trunk.push(hand, limb.hand.radii, hand[_PALM])
-            forearm = np.array((chain.elbow, chain.wrist + move))
-            middle = (forearm[0] + forearm[1]) / 2
-            lift = trunk.push(forearm, limb.radius, middle)
-            seen = (forearm - torso.shift) @ torso.turn
-            lift += torso.turn @ head.push(seen, limb.radius, (seen[0] + seen[1]) / 2)
-            if length(move) + length(lift) < _TOLERANCE * limb.reach:
+            goal = goal._replace(wrist=chain.wrist)
+            if axes is not goal.axes:
+                # What the wrist cannot turn, the arm makes up for.
+                goal = goal.turned(axes) if remaining > 1 else goal._replace(axes=axes)
+            forearm = np.dot(_FOREARM_SHARES, (chain.elbow, goal.wrist))
+            points = np.concatenate((goal.points.take(_SPHERES, axis=0), forearm))
+            seen = (points - torso.shift).dot(torso.turn)
+            from_head = self.physique.head.pushes(seen, radii, _BODIES)
+            from_torso = self.physique.torso.pushes(points, radii, _BODIES)
+            if from_head is from_torso is None and goal.wrist is chain.wrist:
                 break
-            wrist = wrist + strength * (move + 0.5 * lift)
-            down, out = swivel_axes(unit(chain.wrist - shoulder), limb.side)
-            tangent = math.cos(swivel) * out - math.sin(swivel) * down
-            swivel += strength * min(0.5, max(0.0, 3 * float(lift @ tangent) / limb.reach))
-        return chain, angles, swivel
+            from_head = _STILL if from_head is None else from_head.dot(torso.turn.T) * strength
+            from_torso = _STILL if from_torso is None else from_torso * strength
+            aside = _either(from_torso[0], from_torso[1])
+            if goal.grip and remaining > 1:
+                tilted = goal.tilted(aside, limb.hand.size)
+                aside = (aside - (tilted.wrist - goal.wrist)) * (1 - goal.grip)
+                goal = tilted
+            goal = goal._replace(wrist=goal.wrist + _either(aside, _either(*from_head[:2])))
+            outwards = elbow_direction(
+                unit(chain.wrist - shoulder), limb.side, swivel + math.pi / 2
+            )
+            lift = float((from_torso[1] + from_torso[2]).dot(outwards)) / limb.reach
+            swivel += min(max(0.0, _SWIVEL_GAIN * lift), _MAX_SWIVEL_STEP)
+        return _Solution(chain, swivel, angles, axes)
+
+
+def _either(first: Matrix, second: Matrix) -> Matrix:
+    """One move that does the work of both, counting only once what they have in common."""
+    common = max(0.0, first.dot(second)) / (max(first.dot(first), second.dot(second)) or 1)
+    return np.asarray((first + second) / (1 + common))
 
 
 def _soft_minimum(values: Matrix, width: float) -> Matrix:

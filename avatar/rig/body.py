@@ -18,6 +18,7 @@ from perception.names import Side
 from perception.reading import Floats
 
 _SPINE: Final = ("spine", "chest", "neck", "head")
+_UNMOVED: Final = np.eye(3), np.zeros(3)
 
 
 class BodyRetargeter:
@@ -56,10 +57,9 @@ class BodyRetargeter:
 
     def hand_points(self, pose: Pose) -> dict[Side, Floats]:
         """The 21 landmarks of each hand that is not at rest, in world space."""
-        arms, chest = self._pose_arms(pose, self._spine_rotations(pose))
-        if self._character:
-            chest = root_matrix(self._character, pose) @ chest
-        return {side: transform_points(chest, arm.points) for side, arm in arms.items()}
+        arms, (turn, shift) = self._pose_arms(pose, self._spine_rotations(pose))
+        root = root_matrix(self._character, pose) if self._character else np.eye(4)
+        return {s: transform_points(root, arm.points @ turn.T + shift) for s, arm in arms.items()}
 
     @cached_property
     def _sides(self) -> tuple[Side, ...]:
@@ -78,19 +78,18 @@ class BodyRetargeter:
 
     def _pose_arms(
         self, pose: Pose, spine: dict[str, Floats]
-    ) -> tuple[dict[Side, PosedArm], Matrix]:
-        """The raised arms, and the 4x4 matrix by which the spine moves them."""
+    ) -> tuple[dict[Side, PosedArm], tuple[Matrix, Matrix]]:
+        """The raised arms, and the rotation and the shift by which the spine moves them."""
         raised = {side: arm for side, arm in pose.arms.items() if arm.weight > 0}
-        chest = head = np.eye(4)
+        chest = head = _UNMOVED
         if not (raised and self._sides):
             return {}, chest
         for bone, rotation in spine.items():
-            step, pivot = np.eye(4), self._skeleton.position(bone)
-            step[:3, :3], step[:3, 3] = rotation, pivot - rotation @ pivot
-            head = head @ step
+            pivot, (before, shift) = self._skeleton.position(bone), head
+            after = before.dot(rotation)
+            head = after, shift + (before - after).dot(pivot)
             chest = head if bone in self._carriers else chest
-        inverse = chest[:3, :3].T
-        turn, shift = inverse @ head[:3, :3], inverse @ (head[:3, 3] - chest[:3, 3])
+        turn, shift = chest[0].T.dot(head[0]), (head[1] - chest[1]).dot(chest[0])
         # The head always ends at the pose's angles, whatever moves the model as a whole.
         level = euler_matrix(pose.yaw, pose.pitch, pose.roll) @ turn.T
         return self.arms.pose(raised, Torso(level, turn, shift)), chest

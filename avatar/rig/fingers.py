@@ -30,7 +30,7 @@ from perception.reading import Floats
 
 _FLAT: Final = np.zeros((5, 4), np.float32)
 # Metres between a person's fingertips: where they touch, and where they are apart.
-_PINCHED, _APART = 0.022, 0.05
+_PINCHED, _APART = 0.02, 0.04
 # In lengths of the hand.
 _FINGER_RADIUS, _PALM_RADIUS = 0.04, 0.075
 _HAND_LENGTH: Final = 0.7
@@ -38,17 +38,18 @@ _HAND_LENGTH: Final = 0.7
 
 
 class PosedHand(NamedTuple):
-    """The 21 `points` in the hand's space, and the `axes` of the 5x3 segments."""
+    """In the hand's space: 21 `points`, the `axes` of the 5x3 segments, and a `person`'s points."""
 
     points: Matrix
     axes: Matrix
+    person: Matrix
 
 
 class HandRig:
     """One hand of a character, measured in the rest pose.
 
     `frame` takes the hand's space to the world's axes. `size` is its length as a share of a
-    person's, and `radii` is a column with the thickness of the flesh round each landmark.
+    person's, and `radii` has the thickness of the flesh round each landmark.
     """
 
     def __init__(
@@ -82,58 +83,65 @@ class HandRig:
         ]
         span = max(spans, default=flesh[:, 1].max(initial=0)) or _HAND_LENGTH * length(forearm)
         self.size = float(span / model[TIPS[MIDDLE], 1])
-        self.radii = np.full((21, 1), _FINGER_RADIUS * span)
+        self.radii = np.full(21, _FINGER_RADIUS * span, np.float32)
         palm = np.abs(flesh[flesh[:, 1] < span / 2, 2])
         thickness = np.quantile(palm, 0.7) if len(palm) else 0
         self.radii[[0, *BASES]] = np.clip(thickness, _PALM_RADIUS * span, 0.3 * span)
-        self._fit(chains, lines, model * self.size)
+        self._fit(chains, lines, model)
 
     def _fit(
         self, chains: Mapping[int, list[str]], lines: Mapping[int, Matrix], model: Matrix
     ) -> None:
-        """Match bones to the model's segments. A digit with none keeps the model's, straight."""
-        self._bases = model[BASES]
-        self._lengths = np.linalg.norm(np.diff(model[CHAINS], axis=1), axis=2, keepdims=True)
+        """Match bones to the model's segments. A digit with none keeps the model's."""
+        # The character's hand, and then the person's.
+        both = np.array([self.size * model, model])
+        self._bases = both[:, BASES]
+        self._lengths = np.linalg.norm(np.diff(both[:, CHAINS], axis=2), axis=3, keepdims=True)
         self._digits, self.bones = list(chains), [b for chain in chains.values() for b in chain]
-        # A mitten closes as the fingers do on average.
-        self._mix = np.diag([float(digit in chains) for digit in range(5)])
-        if len(fingers := [digit for digit in chains if digit != THUMB]) == 1:
-            self._mix[fingers[0], INDEX:] = 0.25
+        self._mix = None
+        if len(fingers := [digit for digit in chains if digit != THUMB]) < 2:
+            # A mitten closes as the fingers do on average.
+            self._mix = np.diag([float(THUMB in chains), 0, 0, 0, 0])
+            self._mix[INDEX:, INDEX:] = len(fingers) / 4
         flat, segments, rests, parents = segment_axes(_FLAT, self._side), [], [], list[int]()
         for digit, line in lines.items():
             steps, axes = np.diff(line, axis=0), flat[digit, 0].astype(float)
             first = int(digit == THUMB and len(steps) < 3)
-            self._bases[digit], self._lengths[digit] = line[0], 0
+            self._bases[0, digit], self._lengths[0, digit] = line[0], 0
             for index, step in enumerate(steps):
                 axes = rotation_about(swing(axes[:, 1], step)) @ axes
                 parents.append(len(rests) - 1 if index else -1)
                 rests.append((self.frame @ axes).T)
                 segments.append(3 * digit + first + index)
-                self._lengths[digit, first + index] = length(step)
+                self._lengths[0, digit, first + index] = length(step)
         self._segments, self._parents = np.array(segments, np.intp), np.array(parents, np.intp)
+        # The last stands for the hand.
+        self._totals = np.tile(np.eye(3), (len(rests) + 1, 1, 1))
         self._inverse_rests = np.reshape(rests, (-1, 3, 3))
 
-    def shape(self, angles: Floats, person: Floats) -> PosedHand:
-        """The hand at these angles, at which a person's has the landmarks `person`."""
-        axes = segment_axes(self._mix @ angles, self._side)
-        points = np.zeros((21, 3))
-        digits = points[1:].reshape(5, 4, 3)
-        digits[:, 0], digits[:, 1:] = self._bases, axes[..., 1] * self._lengths
-        digits.cumsum(axis=1, out=digits)
+    def pose(self, angles: Floats) -> PosedHand:
+        """The hand at these angles."""
+        axes = segment_axes(angles, self._side).astype(float)
+        points = np.zeros((2, 21, 3))
+        own, person = digits = points[:, 1:].reshape(2, 5, 4, 3)
+        digits[:, :, 0], digits[:, :, 1:] = self._bases, axes[..., 1] * self._lengths
+        if self._mix is not None:
+            axes = segment_axes(self._mix @ angles, self._side).astype(float)
+            own[:, 1:] = axes[..., 1] * self._lengths[0]
+        digits.cumsum(axis=2, out=digits)
         if THUMB in self._digits:
-            tips = person[TIPS].tolist()
+            tips = person[:, -1].tolist()
             for finger in reversed(self._digits[1:]):
                 if (gap := math.dist(tips[THUMB], tips[finger])) < _APART:
-                    self._pinch(digits, axes, finger, gap)
-        return PosedHand(points, axes)
+                    self._pinch(own, axes, finger, gap)
+        return PosedHand(points[0], axes, points[1])
 
     def rotations(self, shape: PosedHand) -> Matrix:
         """The rotation of each of its `bones`, as a skeleton takes them."""
-        totals = np.empty((len(self.bones) + 1, 3, 3))
+        totals = self._totals.copy()
         totals[:-1] = (
             self.frame @ shape.axes.reshape(-1, 3, 3)[self._segments] @ self._inverse_rests
         )
-        totals[-1] = np.eye(3)
         return np.asarray(totals[self._parents].mT @ totals[:-1])
 
     def _pinch(self, digits: Matrix, axes: Matrix, finger: int, gap: float) -> None:

@@ -18,11 +18,11 @@ from avatar.rig.surface import RestSurface
 from perception.geometry import Matrix
 from perception.names import Side
 
-_AHEAD: Final = np.array([0.0, 0.0, 1.0])
+_, _ALONG, _AHEAD = np.eye(3)
 _NATURAL_SWIVEL: Final = math.radians(22)
 """How far out from below the arm the elbow hangs."""
-_SOFT_REACH: Final = 0.94
-"""Beyond this share of its length an arm straightens ever more slowly, so it never snaps."""
+_SOFT_REACH, _MAX_REACH = 0.92, 0.995
+"""Between these shares of its length an arm straightens ever more slowly, so it never snaps."""
 _MAX_FLEXION: Final = math.radians(152)
 _MIN_REST_BEND: Final = math.sin(math.radians(15))
 """An elbow that is bent less at rest does not show which way it bends."""
@@ -34,18 +34,19 @@ _FOLD: Final = 5.0
 """Towards a half turn, where its sign changes, an angle returns to zero this many times as fast."""
 _FOREARM_SHARE: Final = 0.55
 """How much of the twist a forearm with no twist bones takes. The wrist has the rest."""
-_MIN_UPPER_SHARE: Final = 0.4
+_UPPER_SHARE: Final = 0.4
+"""And an upper arm, if a twist bone between it and the elbow takes the rest."""
 _FOREARM_RADIUS: Final = 0.12
 """In its lengths, for a forearm with no mesh."""
 
 
 class ArmChain(NamedTuple):
-    """The arm's joints, and its hinge's axis, about which the forearm flexes."""
+    """The arm's joints, and the `forearm`'s axes: X is the elbow's hinge, and Y runs along it."""
 
     shoulder: Matrix
     elbow: Matrix
     wrist: Matrix
-    hinge: Matrix
+    forearm: Matrix
 
 
 class WristAngles(NamedTuple):
@@ -63,15 +64,16 @@ def has_arm(skeleton: Skeleton, side: Side) -> bool:
     return length(skeleton.origins[upper] - skeleton.origins[lower]) > 0
 
 
-def swivel_axes(direction: Matrix, side: Side) -> tuple[Matrix, Matrix]:
-    """Where the elbow points at no swivel and at a right angle out, for an arm in this direction.
+def elbow_direction(direction: Matrix, side: Side, swivel: float) -> Matrix:
+    """Where the elbow points, for an arm in this direction: down at no swivel, and then outwards.
 
-    They are carried along from an arm that points ahead, so they jump only straight behind.
+    That is carried along from an arm that points ahead, so it jumps only straight behind.
     """
     x, y, z = direction.tolist()
-    k, sign = 1 / max(1 + z, 1e-9), side.sign
-    down = np.array((x * y * k, y * y * k - 1, y))
-    return down, np.array((sign * (1 - x * x * k), -sign * x * y * k, -sign * x))
+    out, up = side.sign * math.sin(swivel), -math.cos(swivel)
+    along = out * x + up * y
+    turned = along / max(1 + z, 1e-9)
+    return np.array((out - turned * x, up - turned * y, -along))
 
 
 def swivel_towards(hint: Matrix, direction: Matrix, side: Side, bias: float) -> float:
@@ -79,10 +81,9 @@ def swivel_towards(hint: Matrix, direction: Matrix, side: Side, bias: float) -> 
 
     It stays within a right angle of the natural swivel, so that no hint can flip it.
     """
-    down, out = swivel_axes(direction, side)
-    x, y = float(hint @ down), float(hint @ out)
-    cosine, sine = math.cos(_NATURAL_SWIVEL), math.sin(_NATURAL_SWIVEL)
-    return _NATURAL_SWIVEL + math.atan2(y * cosine - x * sine, max(0, x * cosine + y * sine) + bias)
+    natural = elbow_direction(direction, side, _NATURAL_SWIVEL)
+    outwards = elbow_direction(direction, side, _NATURAL_SWIVEL + math.pi / 2)
+    return _NATURAL_SWIVEL + math.atan2(hint.dot(outwards), max(0, hint.dot(natural)) + bias)
 
 
 class Limb:
@@ -103,13 +104,13 @@ class Limb:
         hinge = cross(upper, lower)
         if length(hinge) < _MIN_REST_BEND or hinge @ cross(upper, _AHEAD) < 0:
             hinge = cross(upper, np.array((0, 1e-6, 1)))
-        self.rest = ArmChain(shoulder, elbow, wrist, unit(hinge))
-        self._upper_rest, self._lower_rest = (frame_along(v, hinge) for v in (upper, lower))
-        self.hand = HandRig(skeleton, surface, side, wrist, wrist - elbow, self._lower_rest[:, 2])
+        self._upper_rest, forearm = (frame_along(each, hinge) for each in (upper, lower))
+        self.rest = ArmChain(shoulder, elbow, wrist, forearm)
+        self.hand = HandRig(skeleton, surface, side, wrist, wrist - elbow, forearm[:, 2])
         # With no twist, the thumb is on the side to which the elbow bends.
-        self._neutral = np.array([[0, 0, side.sign], [0, 1, 0], [-side.sign, 0, 0]], float)
+        self._neutral = side.sign * math.pi / 2
         self._has_wrist = _carries(skeleton, side + "LowerArm", side + "Hand")
-        self.rest_wrist = self._decompose(self._lower_rest, self.hand.frame)
+        self.rest_wrist = self._decompose(forearm, self.hand.frame)
         direction = unit(wrist - shoulder)
         self.rest_swivel = swivel_towards(cross(direction, hinge), direction, side, 0)
         self._clavicle = None
@@ -130,82 +131,94 @@ class Limb:
         shoulder, clavicle = self.rest.shoulder, self._clavicle
         if clavicle is None:
             return shoulder
-        offset = (wrist - shoulder) / self.reach
-        x, y, _ = offset.tolist()
-        move = np.array((0, 0.4 * smoothstep(y + 0.1), 0.4 * smoothstep(-self.side.sign * x)))
-        move += offset * (0.4 * smoothstep((length(offset) - 0.85) / 0.3) * smoothstep(1 + y))
-        size = length(clavicle)
-        move *= size * _MAX_SHRUG / max(_MAX_SHRUG, length(move))
-        return np.asarray(shoulder - clavicle + size * unit(clavicle + move))
+        x, y, z = ((wrist - shoulder) / self.reach).tolist()
+        follow = 0.4 * smoothstep((math.hypot(x, y, z) - 0.85) / 0.3) * smoothstep(1 + y)
+        rise, across = 0.4 * smoothstep(y + 0.1), 0.4 * smoothstep(-self.side.sign * x)
+        move, size = (
+            np.array((x * follow, y * follow + rise, z * follow + across)),
+            length(clavicle),
+        )
+        moved = clavicle + move * (size * _MAX_SHRUG / max(_MAX_SHRUG, length(move)))
+        return np.asarray(shoulder - clavicle + moved * (size / length(moved)))
 
-    def clear_of_shoulder(self, wrist: Matrix) -> Matrix:
-        """The wrist, brought forward where the arm would spin as it passed the shoulder."""
-        x, y, z = (wrist - self.rest.shoulder).tolist()
-        nearness = smoothstep(2 - math.hypot(x, y) / self._least)
-        return np.asarray(wrist + _AHEAD * (nearness * max(0.0, self._least - z)))
+    def reachable(self, shoulder: Matrix, wrist: Matrix) -> Matrix:
+        """A place near `wrist` that the arm comes to with no snap.
 
-    def solve(self, shoulder: Matrix, wrist: Matrix, swivel: float, softness: float) -> ArmChain:
-        """The chain whose wrist is nearest to `wrist`. With no `softness` it can be straight."""
+        It is in front of where the arm would spin as it passed the shoulder.
+        """
+        x, y, z = (wrist - shoulder).tolist()
+        z += smoothstep(3 - 2 * math.hypot(x, y) / self._least) * max(0.0, self._least - z)
+        distance, soft = math.hypot(x, y, z), _SOFT_REACH * self.reach
+        slack, scale = _MAX_REACH * self.reach - soft, 1.0
+        if distance > soft:
+            scale = (soft + slack * math.tanh((distance - soft) / slack)) / distance
+        return np.asarray(shoulder + np.array((x * scale, y * scale, z * scale)))
+
+    def solve(self, shoulder: Matrix, wrist: Matrix, swivel: float) -> ArmChain:
+        """The chain whose wrist is nearest to `wrist`."""
         offset = wrist - shoulder
-        distance, direction = max(length(offset), self._least), unit(offset)
-        slack = max((1 - _SOFT_REACH) * softness, 1e-9) * self.reach
-        if (beyond := distance - self.reach + slack) > 0:
-            distance = self.reach - slack + 0.9 * slack * math.tanh(beyond / (0.9 * slack))
+        direction = unit(offset)
+        distance = min(max(length(offset), self._least), _MAX_REACH * self.reach)
         along = (distance**2 + self._upper**2 - self._lower**2) / (2 * distance)
-        down, out = swivel_axes(direction, self.side)
-        pole = math.cos(swivel) * down + math.sin(swivel) * out
         aside = math.sqrt(max(0.0, self._upper**2 - along**2))
+        pole = elbow_direction(direction, self.side, swivel)
         elbow = shoulder + along * direction + aside * pole
-        return ArmChain(shoulder, elbow, shoulder + distance * direction, cross(pole, direction))
+        wrist, hinge = shoulder + distance * direction, cross(pole, direction)
+        forearm = (wrist - elbow) / self._lower
+        frame = np.array((hinge, forearm, cross(hinge, forearm))).T
+        return ArmChain(shoulder, elbow, wrist, frame)
 
-    def wrist_angles(self, chain: ArmChain, hand: Matrix) -> WristAngles:
-        """The angles within a wrist's limits that come nearest to these axes of the hand."""
-        twist, bend = self._decompose(self._forearm_frame(chain), hand)
-        twist = math.copysign(min(abs(twist), _MAX_TWIST, _FOLD * (math.pi - abs(twist))), twist)
-        if not self._has_wrist:
-            return WristAngles(twist, self.rest_wrist.bend)
+    def wrist_angles(self, chain: ArmChain, hand: Matrix) -> tuple[WristAngles, Matrix]:
+        """The angles within a wrist's limits that come nearest to these axes, and their own axes."""
+        wanted, bend = angles = self._decompose(chain.forearm, hand)
         flexion, _, deviation = bend.tolist()
         size = math.hypot(flexion, deviation) or 1.0
-        excess = max(1.0, math.hypot(flexion / _MAX_BEND, deviation / _MAX_DEVIATION))
-        twist *= min(1.0, (math.pi - size) * _FOLD / math.pi)
-        return WristAngles(twist, bend * min(1 / excess, _FOLD * (math.pi - size) / size))
+        room = _FOLD * (math.pi - size)
+        twist = min(abs(wanted), _MAX_TWIST, _FOLD * (math.pi - abs(wanted)), room)
+        excess = math.hypot(flexion / _MAX_BEND, deviation / _MAX_DEVIATION)
+        if self._has_wrist and excess <= 1 and twist == abs(wanted):
+            return angles, hand
+        bend = bend * min(1 / max(excess, 1), room / size)
+        angles = WristAngles(
+            math.copysign(twist, wanted), bend if self._has_wrist else self.rest_wrist.bend
+        )
+        return angles, self.hand_axes(chain, angles)
 
     def hand_axes(self, chain: ArmChain, angles: WristAngles) -> Matrix:
         """The rotation from the hand's space to the world's axes."""
-        twisted = self._forearm_frame(chain) @ self._neutral @ _about_y(angles.twist)
-        return np.asarray(twisted @ rotation_about(angles.bend))
+        twisted = chain.forearm.dot(_about_y(self._neutral + angles.twist))
+        return np.asarray(twisted.dot(rotation_about(angles.bend)))
 
-    def rotations(self, chain: ArmChain, angles: WristAngles) -> dict[str, Matrix]:
+    def rotations(self, chain: ArmChain, twist: float, hand: Matrix) -> dict[str, Matrix]:
         """The rotation of each bone from the shoulder to the hand, as a skeleton takes them."""
-        side, totals, base = self.side, dict[str, Matrix](), np.eye(3)
+        side, totals, rest = self.side, dict[str, Matrix](), self.rest
+        upper = frame_along((chain.elbow - chain.shoulder) / self._upper, chain.forearm[:, 0])
+        untwisted = self._upper_rest
         if self._clavicle is not None:
-            moved = self._clavicle + chain.shoulder - self.rest.shoulder
-            totals[side + "Shoulder"] = base = rotation_about(swing(self._clavicle, moved))
-        upper = frame_along(unit(chain.elbow - chain.shoulder), chain.hinge)
-        lower, twist = self._forearm_frame(chain), angles.twist - self.rest_wrist.twist
-        roll = _twist((base @ self._upper_rest).T @ upper)
+            moved = self._clavicle + chain.shoulder - rest.shoulder
+            totals[side + "Shoulder"] = shrug = rotation_about(swing(self._clavicle, moved))
+            untwisted = shrug.dot(untwisted)
+        roll = _twist(untwisted.T.dot(upper))
         roll = math.copysign(min(abs(roll), 2 * (math.pi - abs(roll))), roll)
+        twist -= self.rest_wrist.twist
         for bone, share in self._shares.items():
             if "UpperArm" in bone:
-                totals[bone] = upper @ _about_y((share - 1) * roll) @ self._upper_rest.T
+                totals[bone] = upper.dot(_about_y((share - 1) * roll)).dot(self._upper_rest.T)
             else:
-                totals[bone] = lower @ _about_y(share * twist) @ self._lower_rest.T
+                totals[bone] = chain.forearm.dot(_about_y(share * twist)).dot(rest.forearm.T)
         if self._has_wrist:
-            totals[side + "Hand"] = self.hand_axes(chain, angles) @ self.hand.frame.T
+            totals[side + "Hand"] = hand.dot(self.hand.frame.T)
         return {
-            bone: totals[parent].T @ totals[bone] if parent else totals[bone]
+            bone: totals[parent].T.dot(totals[bone]) if parent else totals[bone]
             for bone, parent in self._parents.items()
         }
 
-    def _forearm_frame(self, chain: ArmChain) -> Matrix:
-        along = (chain.wrist - chain.elbow) / self._lower
-        return np.array((chain.hinge, along, cross(chain.hinge, along))).T
-
     def _decompose(self, forearm: Matrix, hand: Matrix) -> WristAngles:
         """The swing-twist decomposition of the hand's rotation from its neutral pose."""
-        relative = (forearm @ self._neutral).T @ hand
+        relative = forearm.T.dot(hand)
         twist = _twist(relative)
-        return WristAngles(twist, swing(np.array((0, 1, 0)), relative[:, 1] @ _about_y(twist)))
+        bend = swing(_ALONG, relative[:, 1].dot(_about_y(twist)))
+        return WristAngles(math.remainder(twist - self._neutral, math.tau), bend)
 
 
 def _about_y(angle: float) -> Matrix:
@@ -268,10 +281,10 @@ def _twist_shares(
                 moved = surface.points[surface.owners == bones[bone]] if surface else ()
                 place = np.mean(moved, axis=0) if len(moved) else skeleton.position(bone)
                 along = (place - start) @ (end - start) / length(end - start) ** 2
-                own[bone] = float(np.clip(along, _MIN_UPPER_SHARE * (limb == "UpperArm"), 1))
+                own[bone] = float(np.clip(along, 0, 1))
         if limb == "UpperArm":
             is_split = any(_carries(skeleton, bone, side + "LowerArm") for bone in own)
-            share = _MIN_UPPER_SHARE if is_split else 1.0
+            share = _UPPER_SHARE if is_split else 1.0
         elif not _carries(skeleton, side + limb, side + "Hand"):
             share = 1.0
         elif own or (twist_bones and bones[side + "Hand"] in skeleton.roll_sources):

@@ -8,24 +8,24 @@ import numpy as np
 
 from avatar.rig.character import Character
 from avatar.rig.controls import find_controls
-from avatar.rig.expressions import BLINKS
+from avatar.rig.expressions import BLINKS, Expression
 from avatar.rig.geometry import length, unit
 from avatar.rig.hull import Hull
 from avatar.rig.skeleton import Skeleton
-from avatar.rig.surface import Mask, RestSurface
+from avatar.rig.surface import RestSurface
 from perception.geometry import Matrix
 from perception.names import Side
 
 # A person of average size, in metres from the point between the eyes.
-SHOULDER: Final = np.array([0.175, -0.23, -0.08])
+SHOULDER: Final = np.array([0.17, -0.21, -0.09])
 """The left shoulder's joint."""
-ARM_LENGTH: Final = 0.54
+ARM_LENGTH: Final = 0.53
 """From the shoulder's joint to the wrist."""
 NECK: Final = np.array([0, -0.11, -0.085])
 """The point about which the head turns."""
 _FACE: Final = {
-    "chin": (0, -0.112, 0.005),
-    "mouth": (0, -0.07, 0.02),
+    "chin": (0, -0.112, 0),
+    "mouth": (0, -0.069, 0.02),
     "eyes": (0, 0, 0.018),
     "forehead": (0, 0.045, 0.012),
     "crown": (0, 0.12, -0.075),
@@ -40,7 +40,7 @@ _SKULL: Final = (
     (0.055, -0.09, -0.07),
 )
 _TORSO: Final = (
-    (0.06, -0.17, -0.06), (0.16, -0.2, -0.08), (0.1, -0.33, 0.03), (0.1, -0.65, 0.03),
+    (0.06, -0.16, -0.06), (0.16, -0.19, -0.09), (0.1, -0.32, 0.02), (0.1, -0.65, 0.02),
     (0.16, -0.33, -0.06), (0.16, -0.65, -0.06), (0.12, -0.22, -0.17), (0.12, -0.65, -0.17),
 )  # fmt: skip
 
@@ -50,7 +50,9 @@ _LIPS: Final = ("mouthPucker", "mouthFunnel", "ou", "oh", "aa")
 _LIDS: Final = ("eyeBlinkLeft", "eyeBlinkRight", *BLINKS)
 # Where a left wrist is at full reach, from its shoulder.
 _REACHES: Final = ((1, 0, 0), (0.7, 0.7, 0), (0, 1, 0), (0, 0, 1), (0.7, 0, 0.7), (0.5, -0.8, 0.3))
-_MIN_POINTS: Final = 4
+_SAMPLES, _MIN_POINTS = 20_000, 20
+_MAX_FLARE: Final = 1.25
+"""What is this many times as far out as nine tenths of a head or a torso is no part of it."""
 
 
 class Physique(NamedTuple):
@@ -84,7 +86,7 @@ class Warp:
     def __call__(self, point: Matrix) -> Matrix:
         offsets = self._sources - point
         distances = np.sqrt(np.vecdot(offsets, offsets))
-        return np.asarray(self._scale * point + self._shift + distances @ self._weights)
+        return np.asarray(self._scale * point + self._shift + distances.dot(self._weights))
 
 
 @cache
@@ -106,26 +108,28 @@ def measure_physique(
     character: Character, surface: RestSurface, shoulders: Matrix, reach: float
 ) -> Physique:
     """The build of a character. `shoulders` holds the left joint and the right."""
-    skeleton, points = character.skeleton, surface.points.astype(float)
-    bones, box = skeleton.bones, character.head_bounds
-    arms = (bones.get(side + "UpperArm", -1) for side in Side)
-    free = ~surface.carried_by(skeleton, *arms)
+    skeleton, box = character.skeleton, character.head_bounds
+    bones, margin = skeleton.bones, 0.01 * np.ptp(box, axis=0)
+    free = ~surface.carried_by(skeleton, *(bones.get(side + "UpperArm", -1) for side in Side))
     firm = free & ~surface.carried_by(skeleton, *(j.node for j in character.spring_joints))
-    in_box = surface.within(box + np.array([[-0.01], [0.01]]) * np.ptp(box, axis=0))
     carried = surface.carried_by(skeleton, bones.get("head", -1))
-    lips, lids = (_centre_of(character, surface, names) for names in (_LIPS, _LIDS))
-    head = firm & in_box & carried
+    controls = find_controls(character)
+    lips, lids = (_centre_of(character, surface, controls, names) for names in (_LIPS, _LIDS))
+    head = _between(surface.sample(firm & carried, _SAMPLES), box[0] - margin, box[1] + margin)
     # A mascot may have its face on its chest.
-    if head.sum() < _MIN_POINTS or (lips is not None and lips[1] < points[head, 1].min()):
-        head = free & in_box
-    if head.sum() < _MIN_POINTS:
+    if len(head) < _MIN_POINTS or (lips is not None and lips[1] < head[:, 1].min()):
+        head = _between(surface.sample(free, _SAMPLES), box[0] - margin, box[1] + margin)
+    if len(head) < _MIN_POINTS:
         return guess_physique(skeleton, shoulders, reach)
     eyes = [skeleton.position(eye) for eye in ("leftEye", "rightEye") if eye in bones]
-    skull = Hull(points[head])
-    face = _face_landmarks(skull, points[head], lips, np.mean(eyes, axis=0) if eyes else lids)
-    trunk = _trunk(points, surface.areas, firm & ~carried, shoulders, reach)
+    skull, face = _measure_head(head, lips, np.mean(eyes, axis=0) if eyes else lids)
+    trunk = _trunk(surface.sample(firm & ~carried, _SAMPLES), shoulders, reach)
     torso = Hull(trunk) if len(trunk) >= _MIN_POINTS else _average_torso(shoulders, reach)
     return Physique(skull, torso, face, _body_landmarks(torso, shoulders, reach))
+
+
+def _between(points: Matrix, low: Matrix, high: Matrix) -> Matrix:
+    return np.asarray(points[((low <= points) & (points <= high)).all(axis=1)])
 
 
 def _like_a_person(eyes: Matrix, scale: float, shoulders: Matrix, reach: float) -> Physique:
@@ -146,9 +150,13 @@ def _average_torso(shoulders: Matrix, reach: float) -> Hull:
     return Hull(shoulders.mean(axis=0) + scale * points)
 
 
-def _centre_of(character: Character, surface: RestSurface, names: tuple[str, ...]) -> Matrix | None:
+def _centre_of(
+    character: Character,
+    surface: RestSurface,
+    controls: Mapping[str, Expression],
+    names: tuple[str, ...],
+) -> Matrix | None:
     """The middle of what the first of these controls that the character has moves most."""
-    controls = find_controls(character)
     for name in filter(controls.__contains__, names):
         distances = np.linalg.norm(character.displacement(controls[name]), axis=1)
         if (moved := (distances > 0.5 * distances.max()) & (surface.areas > 0)).any():
@@ -156,20 +164,26 @@ def _centre_of(character: Character, surface: RestSurface, names: tuple[str, ...
     return None
 
 
-def _face_landmarks(
-    head: Hull, points: Matrix, lips: Matrix | None, eyes: Matrix | None
-) -> dict[str, Matrix]:
-    """What the lips and the eyes do not tell follows from a person's proportions."""
-    top, (middle, _, depth) = points[:, 1].max(), head.centre
+def _measure_head(
+    points: Matrix, lips: Matrix | None, eyes: Matrix | None
+) -> tuple[Hull, dict[str, Matrix]]:
+    """The skull and its landmarks. What the lips and eyes do not tell follows a person's."""
+    middle = np.quantile(points[:, 0], (0.1, 0.9)).mean() if lips is None else lips[0]
     aside = np.abs(points[:, 0] - middle)
+    profile = points[aside <= np.quantile(aside, 0.08)]
     # The chin is what juts out most, down and forwards, in the middle of the face.
-    jut = points @ (0, -1, 0.6) - 0.5 * aside
-    chin = points[jut >= jut.max() - 0.005 * np.ptp(jut)].mean(axis=0)
-    chin[0] = middle
-    low = chin[1]
+    jut = profile @ (0, -1, 0.7)
+    chin = profile[jut >= jut.max() - 0.01 * np.ptp(jut)].mean(axis=0)
+    chin[0], low, top = middle, chin[1], profile[:, 1].max()
     level = eyes[1] if eyes is not None and low < eyes[1] < top else (low + top) / 2
     mouth = lips[1] if lips is not None and low < lips[1] < level else 0.625 * low + 0.375 * level
     brow = level + min(0.4 * (top - level), 0.6 * (level - low))
+    # Horns, long ears and hanging hair would fill the hull with air.
+    width = _MAX_FLARE * np.quantile(aside[points[:, 1] <= level], 0.9)
+    heights = points[:, 1]
+    points = points[(aside <= width) & (heights <= top) & (heights >= low - 0.05 * (top - low))]
+    head = Hull(np.vstack([chin, points]))
+    depth = head.centre[2]
 
     def on_head(height: float, direction: Matrix) -> Matrix:
         return head.surface(np.array([middle, height, depth]), unit(direction))
@@ -184,19 +198,23 @@ def _face_landmarks(
             ("ear", 0.3 * mouth + 0.7 * level, 0),
         ):
             face[side + name] = on_head(height, side.sign * _LEFT + ahead * _AHEAD)
-    return face
+    return head, face
 
 
-def _trunk(points: Matrix, areas: Matrix, body: Mask, shoulders: Matrix, reach: float) -> Matrix:
-    """The points of the body from the shoulders to the waist, less what sticks far out of it."""
-    middle, y = shoulders.mean(axis=0), points[:, 1]
-    body = body & (middle[1] - 0.7 * reach < y) & (y < middle[1] + 0.1 * reach) & (areas > 0)
-    if not body.any():
-        return points[body]
-    points, areas = points[body], areas[body]
-    offsets = np.abs(points - middle)[:, ::2]
-    usual = np.quantile(offsets, 0.8, axis=0, weights=areas, method="inverted_cdf")
-    return np.asarray(points[(offsets <= 1.4 * usual).all(axis=1)])
+def _trunk(points: Matrix, shoulders: Matrix, reach: float) -> Matrix:
+    """The points of the body from the shoulders to the hips, less what sticks far out of it."""
+    offsets = points - shoulders.mean(axis=0)
+    level = (-0.85 * reach < offsets[:, 1]) & (offsets[:, 1] < 0.1 * reach)
+    points, offsets = points[level], offsets[level][:, ::2]
+    if not len(points):
+        return points
+    # A body is symmetrical, and the shoulders are near its middle: a pack or a tail is neither.
+    (right, _), (left, front) = np.quantile(offsets, (0.1, 0.9), axis=0)
+    across, ahead = offsets.T / (1.15 * _MAX_FLARE)
+    front = max(front, 0.1 * reach)
+    return np.asarray(
+        points[(np.abs(across) <= min(left, -right)) & (np.abs(ahead) <= 1.2 * front)]
+    )
 
 
 def _body_landmarks(torso: Hull, shoulders: Matrix, reach: float) -> Matrix:

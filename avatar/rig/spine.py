@@ -67,7 +67,8 @@ def spine_rotations(bones: Collection[str], pose: Pose) -> dict[str, Floats]:
     chest = _chest_turn(pose) if "chest" in bones and any(pose.chest) else (0.0, 0.0, 0.0)
     rotations = {}
     if "spine" in bones:
-        rotations["spine"] = parent_total = body @ euler_matrix(_WAIST_SHARE * chest[0], 0, 0)
+        parent_total = body @ euler_matrix(_WAIST_SHARE * chest[0], 0, 0) if chest[0] else body
+        rotations["spine"] = parent_total
     for bone, share in _SPINE_SHARES.items():
         if bone in bones:
             back = _BREATH_LEAN * pose.breath if bone == "chest" else 0.0

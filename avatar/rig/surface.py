@@ -29,7 +29,7 @@ class RestSurface:
             [part.triangles + start for part, start in zip(parts, starts, strict=False)]
         )
         a, b, c = self.points.astype(float)[self.triangles.T]
-        sizes = np.linalg.norm(np.cross(b - a, c - a), axis=1) + 1e-100
+        self._sizes = sizes = np.linalg.norm(np.cross(b - a, c - a), axis=1) + 1e-100
         areas = np.bincount(self.triangles.ravel(), sizes.repeat(3), len(self.points))
         self.areas = areas / areas.sum()
         self._joints = np.concatenate([part.skin.nodes[part.skin.joints] for part in parts])
@@ -56,6 +56,17 @@ class RestSurface:
         """The centre of some of the surface."""
         centre = np.average(self.points[selected], axis=0, weights=self.areas[selected])
         return np.asarray(centre, np.float32)
+
+    def sample(self, selected: Mask, count: int) -> NDArray[np.float64]:
+        """Points spread evenly over the selected part of the surface: at most `count`."""
+        chosen = np.flatnonzero(selected[self.triangles].any(axis=1))
+        if not len(chosen):
+            return np.empty((0, 3))
+        rng, sizes = np.random.default_rng(0), self._sizes[chosen].cumsum()
+        corners = self.triangles[chosen[sizes.searchsorted(np.linspace(0, sizes[-1], count))]]
+        shares = rng.dirichlet((1, 1, 1), count)
+        points = np.einsum("pc,pca->pa", shares, self.points[corners])
+        return np.asarray(points[np.vecdot(shares, selected[corners]) > 0.5])
 
     def within(self, box: Floats) -> Mask:
         """For each vertex, whether it lies between a box's minimum and maximum corners."""
