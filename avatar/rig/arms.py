@@ -34,8 +34,8 @@ from perception.names import Side
 from perception.quaternions import quaternion_matrix
 
 # Metres, on a person.
-_HEAD_RANGE: Final = 0.22
-"""A hand that is farther from the head takes no notice of it."""
+_HEAD_RANGE: Final = 0.16
+"""A hand that is farther from the head takes no notice of its turn."""
 _TOUCHING, _APART = 0.03, 0.14
 """Between the nearest landmarks of two hands."""
 _CONTACT_WIDTH: Final = 0.012
@@ -52,6 +52,8 @@ _ELBOW_BIAS, _GUESS_BIAS = 0.03, 1.8
 _SHOULDERS: Final = {side: SHOULDER * (side.sign, 1, 1) for side in Side}
 
 _PASSES: Final = 5
+_TOLERANCE: Final = 0.002
+"""In lengths of the arm: a correction that is not worth another pass."""
 _MAX_TILT, _MAX_SWIVEL_STEP = math.radians(30), math.radians(15)
 """In one pass."""
 _SWIVEL_GAIN: Final = 2.5
@@ -65,6 +67,8 @@ _SETTLING: Final = 0.25
 _PALM: Final = BASES[MIDDLE]
 _SPHERES: Final = np.array([_PALM, WRIST, *BASES[[INDEX, LITTLE]], *CHAINS[:, [1, 3]].ravel()])
 _FOREARM_SHARES: Final = np.array([[0.3, 0.7], [0.65, 0.35], [1, 0]])
+_FOREARM_RADII: Final = np.array([0.8, 0.8, 0.6])
+"""Flesh and sleeves give a little where they lie against the body."""
 _BODIES: Final = (0, len(_SPHERES), len(_SPHERES) + 2)
 _STILL: Final = np.zeros((len(_BODIES), 3))
 
@@ -144,13 +148,17 @@ class ArmRetargeter:
             else guess_physique(skeleton, shoulders, reach)
         )
         self._radii = {
-            side: np.append(limb.hand.radii[_SPHERES], [limb.radius] * len(_FOREARM_SHARES))
+            side: np.append(limb.hand.radii[_SPHERES], limb.radius * _FOREARM_RADII)
             for side, limb in self.limbs.items()
         }
         self._person = person = average_person()
-        faces = (np.array([each.face[name] for name in person.face]) for each in (person, own))
-        self._face_warp = Warp(next(faces), next(faces), reach / ARM_LENGTH)
-        self._body_warp = Warp(person.body, own.body, reach / ARM_LENGTH)
+        theirs, ours = (
+            np.array([each.face[name] for name in person.face]) for each in (person, own)
+        )
+        self._face_warp = Warp(theirs, ours, reach / ARM_LENGTH)
+        # A hand that waves beside the head stays beside it, however big that is.
+        theirs, ours = np.vstack([theirs, person.body]), np.vstack([ours, own.body])
+        self._body_warp = Warp(theirs, ours, reach / ARM_LENGTH)
 
     def pose(self, arms: Mapping[Side, ArmPose], torso: Torso) -> dict[Side, PosedArm]:
         """Each of these arms that the figure has."""
@@ -298,6 +306,8 @@ class ArmRetargeter:
                 unit(chain.wrist - shoulder), limb.side, swivel + math.pi / 2
             )
             lift = float((from_torso[1] + from_torso[2]).dot(outwards)) / limb.reach
+            if max(lift, length(goal.wrist - chain.wrist) / limb.reach) < _TOLERANCE:
+                break
             swivel += min(max(0.0, _SWIVEL_GAIN * lift), _MAX_SWIVEL_STEP)
         return _Solution(chain, swivel, angles, axes)
 
