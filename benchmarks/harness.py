@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from perception import Perceiver
-from perception.reading import Picture
+from perception.reading import Picture, Reading
 from workshop.data import ROOT, data_path
 
 LANDMARKER = "1.5.0"
@@ -62,11 +62,17 @@ class MediaPipePeer:
 
     @classmethod
     def face_landmarker(cls) -> Self:
-        return cls("Face Landmarker", LANDMARKER, str(data_path("peer/face_landmarker.task")))
+        bundle = str(data_path("peer/face_landmarker.task"))
+        return cls("Face Landmarker", LANDMARKER, "face_landmarker", bundle)
 
     @classmethod
     def face_mesh(cls) -> Self:
-        return cls("Face Mesh", "0.10.21")
+        return cls("Face Mesh", "0.10.21", "face_mesh")
+
+    @classmethod
+    def holistic(cls) -> Self:
+        """Its answers hold `left`, `right` and `pose`: None, or rows of x, y, z and visibility."""
+        return cls("Holistic", "0.10.21", "holistic")
 
     def __call__(self, frames: Sequence[Picture], rate: float) -> ClipResults:
         path = Path(self._scratch.name, "frames.npy")
@@ -85,17 +91,24 @@ class MediaPipePeer:
         self._scratch.cleanup()
 
 
-def run_mien(frames: Iterable[Picture], rate: float, tracker: str = "mesh") -> ClipResults:
-    """Read a clip from a fresh start, with every other setting at its default."""
-    perceiver, run = Perceiver(tracker), ClipResults([], [])
-    for index, frame in enumerate(frames):
+def timed_readings(
+    perceiver: Perceiver, frames: Iterable[Picture], rate: float, first: int = 0
+) -> tuple[list[Reading], list[float]]:
+    """Each frame's reading, and its CPU seconds. `first` is the first frame's number."""
+    readings, costs = [], []
+    for index, frame in enumerate(frames, first):
         # Like the peers, Mien gets a frame that has just been written, as a decoder's is.
         frame = frame.copy()
         start = time.process_time()
-        faces = perceiver.process(frame, index / rate).faces
-        run.costs.append(time.process_time() - start)
-        run.faces.append(faces[0] if faces else None)
-    return run
+        readings.append(perceiver.process(frame, index / rate))
+        costs.append(time.process_time() - start)
+    return readings, costs
+
+
+def run_mien(frames: Iterable[Picture], rate: float, tracker: str = "mesh") -> ClipResults:
+    """Read a clip from a fresh start, with every other setting at its default."""
+    readings, costs = timed_readings(Perceiver(tracker), frames, rate)
+    return ClipResults([each.faces[0] if each.faces else None for each in readings], costs)
 
 
 def per_class_recall(

@@ -1,5 +1,6 @@
 """Runs one MediaPipe model for `benchmarks.harness`, in an environment that holds only MediaPipe.
 
+The arguments are the name of one of the functions below, and its own arguments.
 Each line of input names a .npy file of BGR frames and their rate; each line of output answers it.
 """
 
@@ -47,10 +48,25 @@ def face_mesh() -> tuple[AbstractContextManager[Any], Step]:
     return model, lambda rgb, _: {} if model.process(rgb).multi_face_landmarks else None
 
 
+def holistic() -> tuple[AbstractContextManager[Any], Step]:
+    model = mediapipe.solutions.holistic.Holistic()
+
+    def step(rgb: np.ndarray, _: float) -> dict[str, Any]:
+        result, (height, width, _) = model.process(rgb), rgb.shape
+        parts = result.left_hand_landmarks, result.right_hand_landmarks, result.pose_landmarks
+        return {
+            name: part
+            and [(p.x * width, p.y * height, p.z * width, p.visibility) for p in part.landmark]
+            for name, part in zip(("left", "right", "pose"), parts, strict=True)
+        }
+
+    return model, step
+
+
 def main() -> None:
     for line in sys.stdin:
         path, rate = json.loads(line)
-        model, step = face_landmarker(sys.argv[1]) if sys.argv[1:] else face_mesh()
+        model, step = globals()[sys.argv[1]](*sys.argv[2:])
         faces, costs = [], []
         with model:
             for index, frame in enumerate(np.load(path, mmap_mode="r")):

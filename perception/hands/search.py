@@ -36,6 +36,8 @@ _REACH = -4.5 - 3.5j, 4.5 + 6j
 _WIDE_VIEW, _WIDE_DROP = 6.5, 1.5
 _HEAD = -0.7 - 0.9j, 0.7 + 1.1j
 """With the hair and the neck, which have the colour of skin and move."""
+_BROW = -0.7 - 0.9j, 0.7 + 0.1j
+_JAW = -0.6 + 0.1j, 0.6 + 1.1j
 _HEAD_MOVED = 0.06
 _HAND_AREA, _HAND_CROP = 0.3, 1.45
 
@@ -52,15 +54,11 @@ _SKIN_TOLERANCE = np.array([255, 7, 9])
 
 
 class PalmPass(NamedTuple):
-    """One run of the palm detector: its view, and the network's width.
+    """A `guess` at a hand's crop. If it is wrong, a `view` for the palm detector at a `width`."""
 
-    `guess` is the crop of a hand that the evidence suggests so strongly that it is worth trying
-    even if no palm is found, as none is on a blurred hand or on one that is edge-on.
-    """
-
-    view: SquareCrop
+    guess: SquareCrop | None
+    view: SquareCrop | None
     width: int
-    guess: SquareCrop | None = None
 
 
 class PalmSearch:
@@ -105,8 +103,10 @@ class PalmSearch:
         if self._tokens >= _CAPACITY and (self._sweep_due or changed.mean() > 0.5):
             self._sweep_due, self._searched = False, pixels.copy()
             self._stale[changed] = _UNSEARCHED_SKIN
+            for person in people:
+                self._stale[self._part(person.centre, person.height, *_BROW)] = 0
             for person in wanting:
-                yield self._paid(PalmPass(self._wide_view(person), LARGE))
+                yield PalmPass(None, self._wide_view(person), LARGE)
             return
 
         self._exhausted = False
@@ -117,14 +117,16 @@ class PalmSearch:
             self._exhausted = strength < _WEAKEST and not self._sweep_due
             if strength < _WEAKEST or self._tokens < _CAPACITY * (1 - strength / _STRONG):
                 return
-            width, guess = SMALL if person else MEDIUM, None
-            if person and strength > _STRONG and (active or self._tokens > _CAPACITY / 2):
-                guess = SquareCrop(centre, 1j * _HAND_CROP * unit * person.forearm_to(centre))
+            width = SMALL if person else MEDIUM
             view = SquareCrop(centre, unit * width / _PIXELS_PER_FACE)
             # A palm at the view's edge is cut, so only the middle counts as searched.
             part = self._part(centre, 0.35 * abs(view.edge), -1 - 1j, 1 + 1j)
             self._searched[part], self._stale[part], evidence[part] = pixels[part], 0, 0
-            yield self._paid(PalmPass(view, width, guess))
+            if person:
+                guess = SquareCrop(centre, 1j * _HAND_CROP * unit * person.forearm_to(centre))
+                yield PalmPass(guess, view if strength > _STRONG else None, width)
+            else:
+                yield PalmPass(None, view, width)
 
     def _advance(
         self, thumbnail: Thumbnail, people: Collection[Owner], hand_seen: bool, elapsed: float
@@ -152,13 +154,9 @@ class PalmSearch:
         """A head that has moved counts as searched. On one that has not, a change may be a hand."""
         for person in people:
             part = self._part(person.centre, person.height, *_HEAD)
-            self._stale[part] = 0
             if abs(person.centre - self._heads[person.id]) > _HEAD_MOVED * person.height:
                 self._heads[person.id], self._searched[part] = person.centre, pixels[part]
-
-    def _paid(self, search: PalmPass) -> PalmPass:
-        self.spend((search.width / SMALL) ** 2)
-        return search
+                self._stale[self._part(person.centre, person.height, *_JAW)] = _UNSEARCHED_SKIN
 
     def _wide_view(self, person: Owner | None) -> SquareCrop:
         """A person's upper body, moved to waste little outside the picture. Or all of it."""

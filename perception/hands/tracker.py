@@ -1,7 +1,6 @@
 """Detect-then-track for hands: verifying palms, keeping tracks apart, and smoothing them."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from perception.features.motion import AdaptiveSmoother
 from perception.hand_model import BASES, WRIST
 from perception.hands.landmarker import HandFit, HandFollower, HandLandmarker, hand_crop
 from perception.hands.ownership import ArmScores, Owner, assign_arms, rightness
-from perception.hands.palms import PalmDetector
+from perception.hands.palms import SMALL, PalmDetector
 from perception.hands.recrop import HandRecropper
 from perception.hands.search import PalmPass, PalmSearch
 from perception.names import Side
@@ -20,14 +19,16 @@ from perception.reading import Face, Floats, Picture
 from perception.thumbnail import FrameCache
 from perception.zones import FaceQuery
 
-# Presences. A new hand must be sure, and surer if the palm detector missed it. A tracked one only
-# has to stay plausible, and may be doubtful for a moment. Less than a trace is no hand at all.
-_NEW, _NEW_WITHOUT_PALM, _PLAUSIBLE, _DOUBTFUL, _TRACE = 0.7, 0.85, 0.5, 0.25, 0.03
+# Presences. A new hand must be sure. A tracked one only has to stay plausible, and may be doubtful
+# for a moment.
+_NEW, _PLAUSIBLE, _DOUBTFUL = 0.75, 0.5, 0.25
+_SURE, _CHECK_PERIOD = 0.9, 0.3
+"""A hand that is less than sure must show the detector a palm, once in so many seconds."""
 _DOUBT_SECONDS = 0.15
 _MIN_CROP = 20
 
-_PURSUIT_SECONDS, _PURSUIT_PERIOD = 0.35, 0.06
-"""For how long a hand that is too blurred to fit is followed by its crop, and how often tried."""
+_PURSUIT_SECONDS = 0.35
+"""For how long a hand that is too blurred to fit is followed by its crop alone."""
 _LOST_SECONDS = 0.6
 """A hand that is found again within this time, and near where it was, keeps its id."""
 _GATE, _GATE_GROWTH = 0.6, 4.0
@@ -35,8 +36,8 @@ _GATE, _GATE_GROWTH = 0.6, 4.0
 _SAME_HAND = 0.12
 """Two sets of landmarks that are on average closer than this many crop widths are one hand."""
 _SAME_CROP = 0.25
-_FIT_TOKENS = 6.0
-"""What a run of the landmark network costs the search when it finds nothing new."""
+_GUESS_TOKENS, _FIT_TOKENS = 1.7, 6.0
+"""What it costs the search to re-crop and confirm a guess, and to fit its landmarks."""
 _PALM = [WRIST, *BASES[1:]]
 
 _TIME_CONSTANT = 0.25
@@ -64,23 +65,26 @@ class _Track:
     is where it seems to be, if anywhere.
     """
 
-    def __init__(self, id: int, fit: HandFit, presence_needed: float) -> None:
-        self.id, self.presence_needed, self.arms = id, presence_needed, ArmScores()
+    def __init__(self, id: int, fit: HandFit) -> None:
+        self.id, self.confirmed, self.arms = id, False, ArmScores()
         self.follower: HandFollower | None = None
         self.pursuit: SquareCrop | None = None
-        self.since_plausible = self.since_tried = 0.0
+        self.since_plausible = self.since_checked = 0.0
         self._smoothers = [AdaptiveSmoother(_TIME_CONSTANT) for _ in range(3)]
         self.fit, self.crop = fit, hand_crop(fit.landmarks)
 
     def accepts(self, fit: HandFit) -> bool:
-        in_grace = self.presence_needed == _PLAUSIBLE and self.since_plausible < _DOUBT_SECONDS
-        return fit.presence >= (_DOUBTFUL if in_grace else self.presence_needed)
+        if not self.confirmed:
+            return fit.presence >= _NEW
+        return fit.presence >= (_DOUBTFUL if self.since_plausible < _DOUBT_SECONDS else _PLAUSIBLE)
 
     def see(self, fit: HandFit, follower: HandFollower) -> None:
         self.fit, self.crop, self.follower = fit, hand_crop(fit.landmarks), follower
-        self.presence_needed, self.pursuit = _PLAUSIBLE, None
+        self.confirmed, self.pursuit = True, None
         if fit.presence >= _PLAUSIBLE:
             self.since_plausible = 0.0
+        if fit.presence >= _SURE:
+            self.since_checked = 0.0
 
     @property
     def palm(self) -> complex:
@@ -149,7 +153,7 @@ class HandTracker:
         moved = []
         for track in self._tracks:
             track.since_plausible += elapsed
-            track.since_tried += elapsed
+            track.since_checked += elapsed
             if follower := track.follower:
                 track.follower, fit = None, follower.update(image, elapsed)
                 side = track.arms.arm[1].sign if track.arms.arm else 0
@@ -159,52 +163,57 @@ class HandTracker:
         for _, track, follower, fit in sorted(moved, key=lambda each: each[0]):
             if track.accepts(fit) and self._is_distinct(fit):
                 track.see(fit, follower)
-            else:
-                track.pursuit, track.since_tried = track.crop, math.inf
+            if not (track.follower and self._passes_check(image, track)):
+                track.follower, track.pursuit = None, track.crop
         self._tracks = [
             track
             for track in self._tracks
             if track.follower or track.pursuit or track.since_plausible < _LOST_SECONDS
         ]
 
+    def _passes_check(self, image: Picture, track: _Track) -> bool:
+        """The landmark network alone would go on following a face that a hand has just left."""
+        if track.since_checked < _CHECK_PERIOD:
+            return True
+        track.since_checked = 0.0
+        return self._palms.confirms(image, track.crop)
+
     def _pursue(self, image: Picture, track: _Track, guess: SquareCrop) -> None:
         """The re-crop network keeps up with a blurred hand, until its landmarks can be fitted."""
         track.pursuit = crop = self._recrop(image, guess)
-        if crop and track.since_tried > _PURSUIT_PERIOD:
-            fit, track.since_tried = self._landmarker(image, crop), 0.0
-            if fit.presence < _TRACE or not self._is_distinct(fit):
+        if crop and self._palms.confirms(image, crop):
+            fit = self._landmarker(image, crop)
+            if not self._is_distinct(fit):
                 track.pursuit = None
             elif track.accepts(fit):
-                track.see(fit, HandFollower(self._landmarker, fit, image))
+                track.see(fit, HandFollower(self._landmarker, fit, image, crop))
 
     def _find(self, image: Picture, search: PalmPass) -> None:
-        view, width, guess = search
-        palms = [
-            palm
-            for palm in self._palms(image, view, width)
-            if not any(palm.is_at(track.palm) for track in self._in_view())
-        ]
-        if guess and not palms:
-            self._start(image, guess, _NEW_WITHOUT_PALM)
-        for palm in palms:
-            self._start(image, palm.crop, _NEW)
+        guess, view, width = search
+        if (guess and self._start(image, guess)) or not view:
+            return
+        self._search.spend((width / SMALL) ** 2)
+        for palm in self._palms(image, view, width):
+            if not any(palm.is_at(track.palm) for track in self._in_view()):
+                self._start(image, palm.crop)
 
-    def _start(self, image: Picture, guess: SquareCrop, presence: float) -> None:
-        """Follow the hand near a guess, if there is one. A new hand needs this `presence`."""
-        if not (crop := self._recrop(image, guess)):
-            return
+    def _start(self, image: Picture, guess: SquareCrop) -> bool:
+        """Follow the hand near a guess. False if there seems to be none that is not followed."""
+        self._search.spend(_GUESS_TOKENS)
+        crop = self._recrop(image, guess)
+        if not (crop and self._palms.confirms(image, crop)):
+            return False
         fit = self._landmarker(image, crop)
+        self._search.spend(_FIT_TOKENS)
         if fit.presence < _DOUBTFUL or not self._is_distinct(fit):
-            self._search.spend(_FIT_TOKENS)
-            return
+            return False
         if not (track := self._lost_track(fit)):
-            self._tracks.append(track := _Track(next(self._ids), fit, presence))
-        track.presence_needed = min(track.presence_needed, presence)
+            self._tracks.append(track := _Track(next(self._ids), fit))
         if track.accepts(fit):
-            track.see(fit, HandFollower(self._landmarker, fit, image))
+            track.see(fit, HandFollower(self._landmarker, fit, image, crop))
         else:
-            track.pursuit, track.since_tried = crop, 0.0
-            self._search.spend(_FIT_TOKENS)
+            track.pursuit = crop
+        return True
 
     def _recrop(self, image: Picture, guess: SquareCrop) -> SquareCrop | None:
         """A better crop, unless it is that of a hand in view."""
