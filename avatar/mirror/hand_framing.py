@@ -18,6 +18,8 @@ _MARGIN: Final = 0.1
 """Around the landmarks, for the fingers' thickness."""
 _SLACK: Final = 0.12
 """Added to an edge that a hand has passed, so that the view need not creep after it."""
+_UNUSED: Final = 0.5
+"""Less room than this is not worth a move to give back."""
 _CROWN, _SHOULDERS, _WAIST = -0.56, 1.1, 2.2
 # The least share of its size that is left to a head, alone and among others.
 _SMALLEST_ALONE, _SMALLEST_IN_CROWD = 0.35, 0.6
@@ -42,10 +44,6 @@ class _Extent(NamedTuple):
     top: float
     right: float
     bottom: float
-
-    @property
-    def area(self) -> float:
-        return (self.right - self.left) * (self.bottom - self.top)
 
     def holding(self, other: _Extent, slack: float = 0.0) -> _Extent:
         """The union, in which each edge that has to move goes `slack` further."""
@@ -86,7 +84,7 @@ class _Shot:
         if self.extent != before:
             self._grown = now
         if now - self._reviewed > _REVIEW:
-            if self._recent.area < 0.6 * self.extent.area:
+            if math.dist(self._recent, self.extent) > _UNUSED:
                 self.extent = self._recent
             self._recent, self._reviewed = None, now
 
