@@ -1,7 +1,7 @@
 """From the hands and bodies in readings to arms and a chest that never jump, and to gestures."""
 
 import math
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 
@@ -14,19 +14,30 @@ from perception.names import EventKind, HandGesture, Side
 from perception.reading import Face, Hand, Reading, Triple
 
 # In seconds.
-_RISE, _SINK = 0.25, 0.7
-_HOLD: Final = 0.25
-"""For which a lost hand stays up, in case it is found again."""
+_RISE: Final = 0.25
 _CATCH_UP: Final = 0.15
 """From where an arm was left to where its hand is found again."""
-_COAST_TIME_CONSTANT, _CHEST_TIME_CONSTANT = 0.06, 0.1
+_CHEST_TIME_CONSTANT: Final = 0.1
 MAX_INTERPOLATION: Final = 0.125
 """After a longer gap between readings, latency matters more than smoothness."""
 # Metres and radians a second. A hand that seems to go faster was misread, or is another hand.
 _MAX_SPEED, _MAX_TURN = 4.0, 25.0
+_DROP_SPEED: Final = 0.5
+"""Metres a second. A hand that is lost while it falls faster is being lowered."""
 _STILL: Final = (0.0, 0.0, 0.0)
 LOWERED: Final = -0.45
 """Metres above the eyes. A wrist that is lower hangs, or lies on a desk."""
+
+
+class _Loss(NamedTuple):
+    """The seconds that a lost hand stays up, that its speed takes to decay, and that it sinks."""
+
+    hold: float
+    coast: float
+    sink: float
+
+
+_DROPOUT, _LOWERING = _Loss(0.25, 0.06, 0.7), _Loss(0.0, 0.14, 0.5)
 
 
 def shown_gestures(reading: Reading, face: Face) -> dict[Side, Gesture]:
@@ -61,7 +72,7 @@ class ArmAnimator:
         if reading is None:
             self._time, self._hands, self._lean = None, {}, _STILL
             for arm in self._arms.values():
-                arm.lose(hold=True)
+                arm.lose()
         elif reading.time != self._time:
             interval = 0.0 if self._time is None else max(0.0, reading.time - self._time)
             self._time = reading.time
@@ -90,8 +101,7 @@ class ArmAnimator:
                 self._hands[side] = hand
                 arm.follow(_carried(arm.target, last, hand), interval)
             elif last:
-                # One that left by the bottom of the picture is on its way down.
-                arm.lose(hold=last.landmarks[WRIST, 1] < reading.size[1])
+                arm.lose(below_picture=last.landmarks[WRIST, 1] > reading.size[1])
 
 
 def _approach(start: Triple, end: Triple, share: float) -> Triple:
@@ -121,7 +131,7 @@ class _Arm:
     def __init__(self) -> None:
         self.target: ArmPose | None = None
         self._pose: ArmPose | None = None
-        self._velocity = np.zeros(3)
+        self._velocity, self._loss = np.zeros(3), _DROPOUT
         self._level = self._hold = self._remaining = 0.0
 
     def follow(self, pose: ArmPose, interval: float) -> None:
@@ -138,8 +148,11 @@ class _Arm:
             )
         self.target, self._pose = pose, self._pose or pose
 
-    def lose(self, *, hold: bool) -> None:
-        self.target, self._hold = None, self._hold if hold else 0.0
+    def lose(self, *, below_picture: bool = False) -> None:
+        if self.target is None:
+            return
+        self._loss = _LOWERING if below_picture or self._velocity[1] < -_DROP_SPEED else _DROPOUT
+        self.target, self._hold = None, min(self._hold, self._loss.hold)
         self._velocity /= max(1.0, math.hypot(*self._velocity) / (_MAX_SPEED / 2))
 
     def advance(self, elapsed: float) -> ArmPose | None:
@@ -149,17 +162,18 @@ class _Arm:
         if self.target:
             self._level = min(1.0, self._level + elapsed / _RISE)
             # A hand that was only glimpsed is not waited for.
-            self._hold = min(_HOLD, self._hold + elapsed)
+            self._hold = min(_DROPOUT.hold, self._hold + elapsed)
             share = 1.0 if elapsed >= self._remaining - 1e-6 else elapsed / self._remaining
             self._pose = self._pose.towards(self.target, share)
             self._remaining = max(0.0, self._remaining - elapsed)
         else:
-            self._level -= max(0.0, elapsed - self._hold) / _SINK
+            self._level -= max(0.0, elapsed - self._hold) / self._loss.sink
             self._hold = max(0.0, self._hold - elapsed)
-            braking = self._velocity * smoothing_factor(elapsed, _COAST_TIME_CONSTANT)
-            self._pose = self._pose.moved((braking * _COAST_TIME_CONSTANT).tolist())
+            braking = self._velocity * smoothing_factor(elapsed, self._loss.coast)
+            self._pose = self._pose.moved((braking * self._loss.coast).tolist())
             self._velocity -= braking
             if self._level <= 0:
                 self._pose, self._level, self._remaining = None, 0.0, 0.0
+                self._velocity[:] = 0
                 return None
         return self._pose._replace(weight=self._level)

@@ -66,6 +66,7 @@ class GroupPicture(NamedTuple):
     instances: list[CharacterInstance]
     board: Scoreboard
     box: Box
+    screen: Screen
 
 
 class AnimationFrame(NamedTuple):
@@ -230,12 +231,15 @@ class SceneAnimator:
         # As in a mirror, so that nobody changes sides when the picture appears.
         faces = sorted(faces, key=lambda each: -each.reading.faces[0].box.x)
         levels = [each.reading.faces[0].box.y for each in faces]
-        places = arrange(wanted, levels, screen._replace(obstacles=(*sides, *ends)))
+        screen = screen._replace(obstacles=(*sides, *ends))
+        places = arrange(wanted, levels, screen)
         instances = [
             CharacterInstance(index, self._drawable(face.character), self._still(face), place)
             for index, (face, place) in enumerate(zip(faces, places, strict=True))
         ]
-        return GroupPicture(sorted(instances, key=lambda each: each.placement.y), board, box)
+        return GroupPicture(
+            sorted(instances, key=lambda each: each.placement.y), board, box, screen
+        )
 
     def _still(self, face: Player) -> Pose:
         """The face as a mirror shows it, whatever the scene's behaviour."""

@@ -1,7 +1,6 @@
 """Drawing back from characters so that their raised hands are in the picture."""
 
 import math
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Final, NamedTuple
@@ -20,7 +19,7 @@ _SLACK: Final = 0.12
 """Added to an edge that a hand has passed, so that the view need not creep after it."""
 _UNUSED: Final = 0.5
 """Less room than this is not worth a move to give back."""
-_CROWN, _SHOULDERS, _WAIST = -0.56, 1.1, 2.2
+_CROWN, _CHIN, _SHOULDERS, _WAIST = -0.56, 0.56, 1.1, 2.2
 # The least share of its size that is left to a head, alone and among others.
 _SMALLEST_ALONE, _SMALLEST_IN_CROWD = 0.35, 0.6
 _RAISED_WEIGHT: Final = 0.3
@@ -32,8 +31,8 @@ _HOLD, _LONGEST_HOLD = 2.5, 20.0
 """Until the view goes home. It doubles whenever hands come back within `_REVIEW` of that."""
 _REVIEW: Final = 10.0
 """Room that was not used for so long is given back."""
-_DWELL: Final = 0.4
-"""A hand that is low for less is only on its way up or down."""
+_PERIOD: Final = 0.09
+"""Between looks at raised hands, each of which solves the arms once more."""
 _HOME: Final = Reframing()
 
 
@@ -44,6 +43,10 @@ class _Extent(NamedTuple):
     top: float
     right: float
     bottom: float
+
+    def room(self, area: Box) -> float:
+        """The height of the head at which it just fits in the area."""
+        return min(area.width / (self.right - self.left), area.height / (self.bottom - self.top))
 
     def holding(self, other: _Extent, slack: float = 0.0) -> _Extent:
         """The union, in which each edge that has to move goes `slack` further."""
@@ -58,27 +61,25 @@ class _Shot:
         self.extent: _Extent | None = None
         self.reframing = self._leading = _HOME
         self._recent: _Extent | None = None
-        self._bottoms: deque[tuple[float, float]] = deque()
         self._clock = self._reviewed = 0.0
         self._raised = self._grown = -math.inf
         self._hold = _HOLD
 
-    def watch(self, needed: _Extent | None, elapsed: float) -> None:
+    def advance(self, elapsed: float) -> bool:
+        """Whether it is time to `watch` the hands again."""
         self._clock += elapsed
+        return self._clock - self._raised >= _PERIOD
+
+    def watch(self, needed: _Extent | None) -> None:
         now, down_for = self._clock, self._clock - self._raised
         if needed is None:
-            self._bottoms.clear()
             if down_for > self._hold:
                 self.extent = self._recent = None
             return
         if self.extent is None:
             soon = down_for < self._hold + _REVIEW
             self._hold, self._reviewed = min(_LONGEST_HOLD, 2 * self._hold) if soon else _HOLD, now
-        self._raised, bottoms = now, self._bottoms
-        bottoms.append((now, needed.bottom if bottoms else _SHOULDERS))
-        while len(bottoms) > 1 and now - bottoms[1][0] >= _DWELL:
-            bottoms.popleft()
-        needed = needed._replace(bottom=min(bottom for _, bottom in bottoms))
+        self._raised = now
         before, self._recent = self.extent, needed.holding(self._recent or needed)
         self.extent = (before or needed).holding(needed, _SLACK)
         if self.extent != before:
@@ -124,11 +125,10 @@ class HandFraming:
         framed = []
         for each in instances:
             shot = self._shots[each.id]
-            needed = None if still and not each.framed else _needed(each, stage)
-            shot.watch(needed, 0.0 if first else elapsed)
+            if shot.advance(0.0 if first else elapsed):
+                shot.watch(None if still and not each.framed else _needed(each, stage))
+            target = _fitted(shot.extent, each, instances, stage, screen) if shot.extent else _HOME
             # A photo is drawn only once, and so cannot wait.
-            extent = needed if first else shot.extent
-            target = _fitted(extent, each, instances, stage, screen) if extent else _HOME
             shot.move(target, math.inf if first else elapsed)
             framed.append(each._replace(reframing=shot.reframing))
         return framed
@@ -148,7 +148,11 @@ def _needed(instance: CharacterInstance, stage: CrowdStage) -> _Extent | None:
         return None
     low, high = (points.min(axis=0) - _MARGIN).tolist(), (points.max(axis=0) + _MARGIN).tolist()
     hands = _Extent(low[0], low[1], high[0], min(_WAIST, high[1]))
-    return hands.holding(_Extent(-stage.aspect / 2, _CROWN, stage.aspect / 2, _SHOULDERS))
+    return hands.holding(_head(stage))
+
+
+def _head(stage: CrowdStage) -> _Extent:
+    return _Extent(-stage.aspect / 2, _CROWN, stage.aspect / 2, _CHIN)
 
 
 def _fitted(
@@ -165,17 +169,14 @@ def _fitted(
     cell = _cell(home, [stage.head_place(each, screen.size) for each in others], screen, hem)
     centre = Box(x, y, 1, 1)
     areas = [each for each in free_areas(cell, screen.obstacles) if each.overlap(centre)] or [cell]
-
-    def room(area: Box) -> float:
-        across, down = extent.right - extent.left, extent.bottom - extent.top
-        return min(head, area.width / across, area.height / down)
-
-    left, top, width, height = area = max(areas, key=lambda a: (room(a), a.width * a.height))
+    area = max(areas, key=lambda each: (min(head, extent.room(each)), each.width * each.height))
+    # The shoulders are shown too, though a card may lie over them.
+    bust = extent._replace(bottom=max(extent.bottom, _SHOULDERS))
     smallest = _SMALLEST_IN_CROWD + (_SMALLEST_ALONE - _SMALLEST_IN_CROWD) * instance.portrait
-    size = max(room(area), smallest * head)
+    size = max(smallest * head, min(head, extent.room(area), bust.room(cell)))
     across, down = x, y + _CROWN * (head - size)
     # If there is no room for all of it, the head comes first.
-    for edges in extent, _Extent(-stage.aspect / 2, _CROWN, stage.aspect / 2, -_CROWN):
+    for edges, (left, top, width, height) in (bust, cell), (extent, area), (_head(stage), area):
         across = _within(across, left - edges.left * size, left + width - edges.right * size)
         down = _within(down, top - edges.top * size, top + height - edges.bottom * size)
     if instance.portrait and math.isfinite(depth := stage.depth(instance.character)):

@@ -155,6 +155,5 @@ class MirrorView(View):
 
     def _paint_picture(self, picture: GroupPicture, canvas: Canvas) -> None:
         stage = self._characters.stage
-        screen = Screen(canvas.size, (picture.box,), stage.aspect)
-        stage.draw(HandFraming().update(picture.instances, stage, screen, 0.0), canvas)
+        stage.draw(HandFraming().update(picture.instances, stage, picture.screen, 0.0), canvas)
         self._captions.draw_board(picture.board, picture.box, self._state.store.scene.font, canvas)
