@@ -218,10 +218,12 @@ def _trunk(points: Matrix, shoulders: Matrix, reach: float) -> Matrix:
 
 
 def _body_landmarks(torso: Hull, shoulders: Matrix, reach: float) -> Matrix:
-    """The front of the chest and the belly, each shoulder's front, and the ends of its reach."""
+    """The chest and the belly, and on each side the shoulder, the waist and the arm's reach."""
     middle = np.array([*shoulders.mean(axis=0)[:2], torso.centre[2]])
-    places = [torso.surface(middle - drop * reach * _UP, _AHEAD) for drop in (0, 0.2, 0.55)]
+    waist = middle - 0.6 * reach * _UP
+    places = [torso.surface(each, _AHEAD) for each in (middle, (2 * middle + waist) / 3, waist)]
     for side, shoulder in zip(Side, shoulders, strict=True):
         places.append(shoulder + 0.11 * reach * _AHEAD)
-        places.extend(shoulder + reach * np.multiply(_REACHES, (side.sign, 1, 1)))
+        ends = shoulder + reach * np.multiply(_REACHES, (side.sign, 1, 1))
+        places += [torso.surface(each, side.sign * _LEFT) for each in (waist, *ends)]
     return np.array(places)
