@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from avatar.examples.unity_character import encode_character
-from avatar.resources import CHARACTERS, SCENES
+from avatar.resources import CHARACTERS, DEFAULT_CHARACTER, SCENES
 from avatar.rig import load_character
 
 Files = dict[Path, bytes]
@@ -23,6 +23,7 @@ def godot(folder: Path, character: str, program: str) -> EngineExample:
     """A project; or the add-on and the demo alone, if `folder` is a project already."""
     files = _shipped_files("godot", folder)
     _set_program_path(files, folder / "addons/mien/installed.gd", program)
+    _set_figure(files, folder / "mien_demo/demo.tscn", character)
     glb = CHARACTERS / f"{character}.glb"
     files[folder / "mien_demo/character.glb"] = glb.read_bytes()
     if not (folder / "project.godot").exists():
@@ -38,6 +39,7 @@ def unity(folder: Path, character: str, program: str) -> EngineExample:
         folder, step = folder / "Packages/org.mien.face", "choose Mien"
     files = _shipped_files("unity", folder)
     _set_program_path(files, folder / "Runtime/Core/Installed.cs", program)
+    _set_figure(files, folder / "Samples~/Mirror/Mirror.unity", character)
     files[folder / "Samples~/Mirror/Character.bytes"] = encode_character(load_character(character))
     return EngineExample(files, f"in Unity's Package Manager, {step}, and import the sample Mirror")
 
@@ -61,6 +63,11 @@ def _shipped_files(name: str, folder: Path) -> Files:
         for path in paths
         if (SCENES / name / path).is_file() and ".godot" not in path.parts
     }
+
+
+def _set_figure(files: Files, scene: Path, character: str) -> None:
+    """Have the scene's launcher ask for arms that fit this character."""
+    files[scene] = files[scene].replace(DEFAULT_CHARACTER.encode(), character.encode())
 
 
 def _set_program_path(files: Files, source: Path, program: str) -> None:

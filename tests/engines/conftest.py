@@ -39,11 +39,12 @@ def game(request):
 
 
 @pytest.fixture
-def wire():
+def wire(request):
     """A function from a reading to the datagrams that Mien's own sender makes of it."""
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as port:
         port.bind(("127.0.0.1", 0))
-        destination = parse_destination(f"mien@127.0.0.1:{port.getsockname()[1]}")
+        settings = getattr(request, "param", "")
+        destination = parse_destination(f"mien@127.0.0.1:{port.getsockname()[1]}{settings}")
         with closing(OscSender(destination, faces=2)) as sender:
 
             def sent(reading):

@@ -52,7 +52,8 @@ def test_godot_asks_for_a_command_that_mien_knows_and_then_for_the_demo(godot):
         parse_arguments([{"0": "1"}.get(word, word) for word in each["launches"][0]])
         for each in (first, second)
     )
-    assert (camera.source, camera.osc, camera.parent) == (None, ["mien@127.0.0.1:9400"], 1)
+    assert (camera.source, camera.parent, camera.hands) == (None, 1, True)
+    assert camera.osc == ["mien@127.0.0.1:9400,figure=walter"]
     assert (camera.window_mode, camera.mirrored) == ("headless", True)
     assert (demo.source, demo.loop) == ("demo", True)
     assert godot.ask("launch", "failed")["launches"] == []
@@ -123,7 +124,7 @@ def test_unity_passes_awkward_arguments_whole_and_tells_why_mien_failed(unity, t
     awkward = ["demo", "a b", "", "it's", '"quoted"', "C:\\a b\\", "\\\\host", "$HOME `x` #;*", "é"]
     unity.play(autostart=1, program=program, arguments=awkward)
     ((_, status, cause),) = events_until(unity, "exited")
-    assert (status, json.loads(cause)) == (1, awkward)
+    assert (status, json.loads(cause)) == (1, ["--hands", *awkward])
     assert unity.log == [cause]
 
 

@@ -1,5 +1,11 @@
 extends Node3D
-## A mirror: the character makes your face, and the caption follows the receiver's signals.
+## A mirror: the character copies your face and hands, and the caption follows the signals.
+
+## The camera's field of view for the face alone, and with the hands.
+const CLOSE := 20.0
+const WIDE := 33.0
+
+var _hands_gone_for := INF
 
 @onready var _caption: Label = $Caption
 @onready var _notice: Label = $Notice
@@ -12,12 +18,26 @@ func _ready() -> void:
 		part.get_active_material(0).vertex_color_use_as_albedo = true
 
 
+func _process(delta: float) -> void:
+	var hands: Dictionary = $MienReceiver.faces[0].hands
+	_hands_gone_for = 0.0 if hands.left.present or hands.right.present else _hands_gone_for + delta
+	$Camera.fov = lerpf($Camera.fov, WIDE if _hands_gone_for < 3 else CLOSE, 1 - exp(-4 * delta))
+
+
 func _on_face_entered(_id: int) -> void:
 	_caption.text = "neutral"
 
 
 func _on_emotion_changed(_id: int, _code: int, emotion: String) -> void:
 	_caption.text = emotion
+
+
+func _on_gesture_changed(_id: int, _code: int, gesture: String, _side: String) -> void:
+	_caption.text = $MienReceiver.faces[0].emotion if gesture == "none" else gesture
+
+
+func _on_waved(_id: int, _side: String) -> void:
+	_caption.text = "Hello!"
 
 
 func _on_nobody(_id := -1) -> void:

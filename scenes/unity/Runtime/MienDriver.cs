@@ -5,7 +5,7 @@ using UnityEngine;
 
 namespace Mien
 {
-    /// <summary>Gives a character one face's ARKit blend shapes and the turn of its head.</summary>
+    /// <summary>Gives a character one face's ARKit blend shapes, the turn of its head, and its arms and hands.</summary>
     [AddComponentMenu("Mien/Mien Driver")]
     public sealed class MienDriver : MonoBehaviour
     {
@@ -31,10 +31,14 @@ namespace Mien
         public bool turnHead = true;
         [Tooltip("The head's bone. If empty, the usual names are looked for.")]
         public Transform head;
+        [Tooltip("Move the chest, the arms and the fingers, once Mien sends them: see the launcher's Hands.")]
+        public bool moveArms = true;
 
         readonly List<Target> targets = new List<Target>();
         readonly Dictionary<string, float> shapes = Names.Shapes.ToDictionary(shape => shape, shape => 0f);
         Joint skull, neck;
+        Arms arms;
+        bool hasBones;
         Vector3 euler;
 
         struct Target
@@ -45,26 +49,7 @@ namespace Mien
             public float Full;
         }
 
-        /// <summary>A bone that turns about the character's axes, however its own axes lie.</summary>
-        sealed class Joint
-        {
-            readonly Transform bone;
-            readonly Quaternion rest, axes;
-
-            public Joint(Transform bone, Transform character)
-            {
-                this.bone = bone;
-                rest = bone.localRotation;
-                axes = Quaternion.Inverse(character.rotation) * bone.rotation;
-            }
-
-            public void Turn(Quaternion turn)
-            {
-                if (bone) bone.localRotation = rest * Quaternion.Inverse(axes) * turn * axes;
-            }
-        }
-
-        /// <summary>Find the character's shapes and head. Call it again after changing the character.</summary>
+        /// <summary>Find the character's shapes and bones. Call it again after changing the character.</summary>
         public void Bind()
         {
             Transform root = character ? character : transform;
@@ -72,7 +57,11 @@ namespace Mien
             foreach (var mesh in root.GetComponentsInChildren<SkinnedMeshRenderer>(true))
                 if (mesh.sharedMesh) BindShapes(mesh);
             if (targets.Count == 0) Debug.LogWarning($"Mien: {root.name} has no blend shapes with ARKit names.", this);
+            // A turn of ours must not be taken for the pose at rest.
+            if (hasBones) arms?.Release();
+            hasBones = false;
             BindHead(root);
+            arms = new Arms(root);
         }
 
         void Start()
@@ -92,14 +81,28 @@ namespace Mien
             foreach (Target target in targets)
                 if (target.Mesh) target.Mesh.SetBlendShapeWeight(target.Index, target.Full * Shown(target.Shape));
             euler = Vector3.Lerp(euler, new Vector3(face.Euler.X, face.Euler.Y, face.Euler.Z), share);
-            if (turnHead) Turn(euler);
+            Quaternion chest = FollowArms(face, share);
+            if (turnHead) Turn(euler, chest);
         }
 
-        void Turn(Vector3 angles)
+        // Returns the turn of the chest, which the head must undo.
+        Quaternion FollowArms(Face face, float share)
+        {
+            if (!moveArms || arms == null) return Quaternion.identity;
+            if (!hasBones && face.Bones.Count > 0)
+            {
+                hasBones = true;
+                if (arms.IsEmpty) Debug.LogWarning($"Mien: the character of {name} has no arms to move. Untick Move Arms.", this);
+            }
+            if (hasBones) arms.Follow(face.Bones, share);
+            return arms.Chest;
+        }
+
+        void Turn(Vector3 angles, Quaternion chest)
         {
             Quaternion below = neck == null ? Quaternion.identity : Quaternion.Euler(angles * NeckShare);
             neck?.Turn(below);
-            skull?.Turn(Quaternion.Inverse(below) * Quaternion.Euler(angles));
+            skull?.Turn(Quaternion.Inverse(chest * below) * Quaternion.Euler(angles));
         }
 
         void BindShapes(SkinnedMeshRenderer renderer)
@@ -121,8 +124,7 @@ namespace Mien
 
         void BindHead(Transform root)
         {
-            // A turn of ours must not be taken for the pose at rest.
-            if (turnHead) Turn(Vector3.zero);
+            if (turnHead) Turn(Vector3.zero, Quaternion.identity);
             // A mesh is often called Head too.
             Transform bone = head ? head : root.GetComponentsInChildren<Transform>(true)
                 .Where(each => Names.IsBone(each.name, "head"))

@@ -1,5 +1,6 @@
 using System;
 using System.ComponentModel;
+using System.Linq;
 using UnityEngine;
 using UnityEngine.Events;
 
@@ -16,6 +17,10 @@ namespace Mien
         public bool autostart = true;
         [Tooltip("The path of mien. If empty: the one that exported this package, or else the PATH's.")]
         public string program = "";
+        [Tooltip("Follow hands and arms too.")]
+        public bool hands;
+        [Tooltip("Whose build the arms are solved for: walter, maxine, or the path of a VRM or glTF file. If empty, an average adult's.")]
+        public string figure = "";
         [Tooltip("More for mien mirror, one argument an item and with no quotes, such as a source.")]
         public string[] arguments = { };
         [Tooltip("Seconds that a stopped Mien has to finish its files, after which it is killed.")]
@@ -36,7 +41,7 @@ namespace Mien
             if (Running) return;
             try
             {
-                child = new Child(program, GetComponent<MienReceiver>().port, arguments);
+                child = new Child(program, GetComponent<MienReceiver>().port, hands ? arguments.Prepend("--hands") : arguments, figure);
                 // Task.Delay takes no negative time, and no more than 24 days.
                 child.Patience = TimeSpan.FromSeconds(Math.Max(0, Math.Min(patience, 86400)));
             }

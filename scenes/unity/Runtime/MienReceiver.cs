@@ -25,12 +25,18 @@ namespace Mien
         [Header("With the face's id, the code and the name")]
         public UnityEvent<int, int, string> emotionChanged = new UnityEvent<int, int, string>();
         public UnityEvent<int, int, string> mouthChanged = new UnityEvent<int, int, string>();
+        [Header("With the owner's id or -1, the code, the name and the side")]
+        public UnityEvent<int, int, string, string> gestureChanged = new UnityEvent<int, int, string, string>();
+        [Header("With the owner's id or -1, and the side")]
+        public UnityEvent<int, string> waved = new UnityEvent<int, string>();
 
         readonly Room room = new Room();
         Listener listener;
 
         /// <summary>A face for each slot. With one person, it is the first.</summary>
         public IReadOnlyList<Face> Faces => room.Faces;
+        /// <summary>Hands whose owner's face is not read. Those that are present come first.</summary>
+        public IReadOnlyList<Hand> UnownedHands => room.UnownedHands;
         /// <summary>Whether the port is open.</summary>
         public bool Listening => listener != null;
         /// <summary>Whether frames are arriving.</summary>
@@ -47,6 +53,8 @@ namespace Mien
             room.Audience.Left += id => faceLeft.Invoke(id);
             room.Audience.EmotionChanged += (id, code, emotion) => emotionChanged.Invoke(id, code, emotion);
             room.Audience.MouthChanged += (id, code, mouth) => mouthChanged.Invoke(id, code, mouth);
+            room.Audience.GestureChanged += (id, code, gesture, side) => gestureChanged.Invoke(id, code, gesture, side);
+            room.Waved += (id, side) => waved.Invoke(id, side);
         }
 
         void OnEnable()

@@ -29,7 +29,7 @@ func play(character: String) -> Dictionary:
 	_receiver = _demo.get_node("MienReceiver")
 	_driver = _demo.get_node("MienDriver")
 	add_child(_demo)
-	for node in _demo.get_children():
+	for node in [_demo] + _demo.get_children():
 		node.set_process(false)
 	# A browser has no UDP, so the packets come through another kind of PacketPeer.
 	var peer := PacketPeerStream.new()
@@ -72,6 +72,55 @@ func figure(head_name: String, shapes: String, alias: String, meant: String) -> 
 	return {}
 
 
+## Replace the character with a turned skeleton. Each row is a bone's name, parent and place.
+func humanoid(rows: String) -> Dictionary:
+	var skeleton := Skeleton3D.new()
+	for row in rows.split(";"):
+		var words := row.split(",")
+		var bone := skeleton.get_bone_count()
+		var place := Vector3(float(words[2]), float(words[3]), float(words[4]))
+		var rest := Transform3D(Basis.from_euler(Vector3(1, 2, 3) * bone), place)
+		skeleton.add_bone(words[0])
+		if words[1]:
+			skeleton.set_bone_parent(bone, skeleton.find_bone(words[1]))
+			rest = skeleton.get_bone_global_rest(skeleton.find_bone(words[1])).inverse() * rest
+		skeleton.set_bone_rest(bone, rest)
+	skeleton.reset_bone_poses()
+	_driver.character = Node3D.new()
+	_driver.character.rotation.y = 1
+	_driver.character.add_child(skeleton)
+	_demo.add_child(_driver.character)
+	_driver.bind()
+	return {}
+
+
+## Each bone's place within the character, and then its rotation by rows.
+func bones() -> Dictionary:
+	var answer := {}
+	var skeleton: Skeleton3D = _driver.character.find_children("*", "Skeleton3D", true, false)[0]
+	var within := _driver.character.global_transform.inverse() * skeleton.global_transform
+	for bone in skeleton.get_bone_count():
+		var pose := within * skeleton.get_bone_global_pose(bone)
+		var rows := pose.basis.transposed()
+		answer[skeleton.get_bone_name(bone)] = [pose.origin, rows.x, rows.y, rows.z].map(_list)
+	return {"bones": answer}
+
+
+func hands() -> Dictionary:
+	var face := _receiver.faces[0]
+	var hand: MienHand = face.hands.left
+	var all := [hand, face.hands.right, _receiver.unowned_hands[0], _receiver.unowned_hands[1]]
+	return {
+		"present": all.map(func(each): return each.present),
+		"gesture": hand.gesture,
+		"curls": Array(hand.curls),
+		"position": _list(hand.position),
+		"palm": _list(hand.rotation * Vector3.BACK),
+		"tip": _list(hand.points[20]).slice(0, 2),
+		"elbow": _list(face.elbows.right),
+	}
+
+
 func face_negative_z() -> Dictionary:
 	_driver.faces_negative_z = true
 	_driver.bind()
@@ -96,6 +145,7 @@ func frame(seconds: String) -> Dictionary:
 	_now += float(seconds)
 	_receiver._poll(_now)
 	_driver._process(float(seconds))
+	_demo._process(float(seconds))
 	var face := _receiver.faces[_driver.slot]
 	var answer := {"events": _events, "shapes": _shapes(), "head": _head(), "live": _receiver.live}
 	answer.caption = _demo.get_node("Caption").text
@@ -148,13 +198,17 @@ func picture() -> Dictionary:
 	return {"png": Marshalls.raw_to_base64(png)}
 
 
+func _list(point: Vector3) -> Array:
+	return [point.x, point.y, point.z]
+
+
 func _on_request(arguments: Array) -> void:
 	var words := String(arguments[0]).split("\t")
 	_window.answer = JSON.stringify(callv(words[0], words.slice(1)))
 
 
-func _note(first = null, second = null, third = null, fourth = null) -> void:
-	var values := [first, second, third, fourth].filter(func(each): return each != null)
+func _note(first = null, second = null, third = null, fourth = null, fifth = null) -> void:
+	var values := [first, second, third, fourth, fifth].filter(func(each): return each != null)
 	_events.append([values.pop_back()] + values)
 
 
@@ -185,7 +239,7 @@ func _head() -> Array:
 	var turn: Basis = _driver.character.global_basis.inverse()
 	var skeletons := _driver.character.find_children("*", "Skeleton3D", true, false)
 	if skeletons:
-		turn *= skeletons[0].get_bone_global_pose(skeletons[0].find_bone("head")).basis
+		turn *= skeletons[0].get_bone_global_pose(maxi(0, skeletons[0].find_bone("head"))).basis
 	else:
 		turn *= _driver.character.find_child("face", true, false).global_basis
 	return range(3).map(func(row): return [turn.x[row], turn.y[row], turn.z[row]])

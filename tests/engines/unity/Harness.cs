@@ -7,6 +7,7 @@ using System.IO;
 using System.Linq;
 using System.Net.Sockets;
 using System.Reflection;
+using System.Text.RegularExpressions;
 using System.Threading;
 using Mien;
 using UnityEngine;
@@ -74,6 +75,8 @@ static class Harness
         Receiver.shookHead.AddListener(id => Note("shook_head", id));
         Receiver.emotionChanged.AddListener((id, code, name) => Note("emotion_changed", id, code, name));
         Receiver.mouthChanged.AddListener((id, code, name) => Note("mouth_changed", id, code, name));
+        Receiver.gestureChanged.AddListener((id, code, name, side) => Note("gesture_changed", id, code, name, side));
+        Receiver.waved.AddListener((id, side) => Note("waved", id, side));
         Receiver.GetComponent<MienLauncher>().exited.AddListener((status, cause) => Note("exited", status, cause));
         foreach (string step in new[] { "Awake", "OnEnable", "Start" }) Broadcast(step);
     }
@@ -93,6 +96,57 @@ static class Harness
         Driver.aliases = new[] { new MienDriver.Alias { blendShape = alias, arkitName = meant } };
         Driver.Bind();
     }
+
+    // Replace the character with a turned skeleton. Each row is a bone's name, parent and place.
+    static void Humanoid(string rows)
+    {
+        var bones = new Dictionary<string, Transform> { [""] = new GameObject("figure").transform };
+        foreach (string[] words in rows.Split(';').Select(row => row.Split(',')))
+        {
+            float[] p = words.Skip(2).Select(each => float.Parse(each, CultureInfo.InvariantCulture)).ToArray();
+            Transform parent = bones[words[1]], bone = bones[words[0]] = new GameObject(words[0]).transform;
+            bone.SetParent(parent, false);
+            bone.localPosition = Quaternion.Inverse(parent.rotation) * (new Vector3(p[0], p[1], p[2]) - parent.position);
+            bone.localRotation = Quaternion.Euler(new Vector3(57, 115, 172) * bones.Count);
+        }
+        bones[""].localRotation = Quaternion.Euler(new Vector3(0, 57, 0));
+        // As a humanoid avatar maps them.
+        Animator animator = bones[""].gameObject.AddComponent<Animator>();
+        foreach (var each in bones)
+            animator.Bones[Regex.Replace(each.Key, @"Hand(\D+)([123])", found =>
+                found.Groups[1].Value.Replace("Pinky", "Little") + new[] { "Proximal", "Intermediate", "Distal" }[found.Groups[2].Value[0] - '1'])] = each.Value;
+        Driver.character = bones[""];
+        Driver.Bind();
+    }
+
+    // Each bone's place within the character, and then its rotation by rows.
+    static void Bones()
+    {
+        var bones = new Dictionary<string, object>();
+        answer["bones"] = bones;
+        foreach (Transform bone in Driver.character.GetComponentsInChildren<Transform>(true).Where(each => !each.GetComponent<Renderer>()))
+        {
+            N.Matrix4x4 m = (Driver.character.worldToLocalMatrix * bone.localToWorldMatrix).M;
+            bones[bone.name] = Rows(m).Prepend(new[] { m.M41, m.M42, m.M43 });
+        }
+    }
+
+    static void Hands()
+    {
+        Face face = Receiver.Faces[0];
+        Hand hand = face.Hands["left"];
+        N.Vector3 palm = (new Quaternion(hand.Rotation.X, hand.Rotation.Y, hand.Rotation.Z, hand.Rotation.W) * Vector3.forward).V;
+        answer["present"] = new[] { hand, face.Hands["right"] }.Concat(Receiver.UnownedHands.Take(2)).Select(each => each.Present);
+        answer["gesture"] = hand.Gesture;
+        answer["curls"] = hand.Curls;
+        answer["position"] = new[] { hand.Position.X, hand.Position.Y, hand.Position.Z };
+        answer["palm"] = new[] { palm.X, palm.Y, palm.Z };
+        // mcs misplaces the names of a tuple in another assembly's generic type.
+        answer["tip"] = new[] { hand.Points[20].Item1, hand.Points[20].Item2 };
+        answer["elbow"] = new[] { face.Elbow("right").X, face.Elbow("right").Y, face.Elbow("right").Z };
+    }
+
+    static float[][] Rows(N.Matrix4x4 m) => new[] { new[] { m.M11, m.M21, m.M31 }, new[] { m.M12, m.M22, m.M32 }, new[] { m.M13, m.M23, m.M33 } };
 
     static void Follow(string slot) => Driver.slot = int.Parse(slot);
 
@@ -115,9 +169,8 @@ static class Harness
         Time.unscaledTimeAsDouble += Time.unscaledDeltaTime = float.Parse(seconds, CultureInfo.InvariantCulture);
         foreach (string step in new[] { "Update", "LateUpdate", "OnGUI" }) Broadcast(step);
         Face face = Receiver.Faces[Driver.slot];
-        Transform head = Driver.character.GetComponentsInChildren<Transform>(true).Last(each => each.name == "head" || each.name == "face");
-        N.Matrix4x4 m = (Driver.character.worldToLocalMatrix * head.localToWorldMatrix).M;
-        answer["head"] = new[] { new[] { m.M11, m.M21, m.M31 }, new[] { m.M12, m.M22, m.M32 }, new[] { m.M13, m.M23, m.M33 } };
+        Transform head = Driver.character.GetComponentsInChildren<Transform>(true).Last(each => each.name == "head" || each.name == "Head" || each.name == "face");
+        answer["head"] = Rows((Driver.character.worldToLocalMatrix * head.localToWorldMatrix).M);
         answer["shapes"] = Meshes.SelectMany(mesh => mesh.sharedMesh.Shapes.Select((shape, n) => (mesh.name + "/" + shape.Name, mesh.Share(n))))
             .ToDictionary(each => each.Item1, each => each.Item2);
         answer["events"] = events.ToArray();
@@ -137,7 +190,7 @@ static class Harness
     {
         SkinnedMeshRenderer part = Meshes.Single(each => each.name == name);
         Mesh mesh = part.sharedMesh;
-        answer["points"] = Enumerable.Range(0, mesh.vertexCount).Select(part.Placed).Select(p => new[] { p.X, p.Y, p.Z });
+        answer["points"] = part.Placed().Select(p => new[] { p.X, p.Y, p.Z });
         answer["normals"] = mesh.normals.Select(n => new[] { n.V.X, n.V.Y, n.V.Z });
         answer["colours"] = mesh.colors.Select(c => new[] { c.r, c.g, c.b });
         answer["uvs"] = mesh.uv.Select(uv => new[] { uv.x, uv.y });

@@ -34,13 +34,15 @@ namespace UnityEngine
 
     public struct Color { public float r, g, b; public Color(float r, float g, float b) { this.r = r; this.g = g; this.b = b; } }
     public struct Vector2 { public float x, y; public Vector2(float x, float y) { this.x = x; this.y = y; } }
-    public struct BoneWeight { public int boneIndex0, boneIndex1, boneIndex2; public float weight0, weight1, weight2; }
+    public struct BoneWeight { public int boneIndex0, boneIndex1, boneIndex2, boneIndex3; public float weight0, weight1, weight2, weight3; }
 
     public struct Vector3
     {
         internal N.Vector3 V;
         public Vector3(float x, float y, float z) => V = new N.Vector3(x, y, z);
         public static Vector3 zero => new Vector3();
+        public static Vector3 forward => new Vector3(0, 0, 1);
+        public static Vector3 operator -(Vector3 a, Vector3 b) => new Vector3 { V = a.V - b.V };
         public static Vector3 Lerp(Vector3 a, Vector3 b, float t) => new Vector3 { V = N.Vector3.Lerp(a.V, b.V, t) };
         public static Vector3 operator *(Vector3 a, float d) => new Vector3 { V = a.V * d };
     }
@@ -48,9 +50,20 @@ namespace UnityEngine
     public struct Quaternion
     {
         internal N.Quaternion Q;
+        public Quaternion(float x, float y, float z, float w) => Q = new N.Quaternion(x, y, z, w);
         public static Quaternion identity => new Quaternion { Q = N.Quaternion.Identity };
         public static Quaternion Inverse(Quaternion rotation) => new Quaternion { Q = N.Quaternion.Inverse(rotation.Q) };
         public static Quaternion operator *(Quaternion lhs, Quaternion rhs) => new Quaternion { Q = lhs.Q * rhs.Q };
+        public static Vector3 operator *(Quaternion rotation, Vector3 point) => new Vector3 { V = N.Vector3.Transform(point.V, rotation.Q) };
+        public static Quaternion Slerp(Quaternion a, Quaternion b, float t) => new Quaternion { Q = N.Quaternion.Normalize(N.Quaternion.Slerp(a.Q, b.Q, t)) };
+
+        // Z goes to forward, and X to the cross product of upwards and forward.
+        public static Quaternion LookRotation(Vector3 forward, Vector3 upwards)
+        {
+            N.Vector3 z = N.Vector3.Normalize(forward.V), x = N.Vector3.Normalize(N.Vector3.Cross(upwards.V, z)), y = N.Vector3.Cross(z, x);
+            var rows = new N.Matrix4x4(x.X, x.Y, x.Z, 0, y.X, y.Y, y.Z, 0, z.X, z.Y, z.Z, 0, 0, 0, 0, 1);
+            return new Quaternion { Q = N.Quaternion.CreateFromRotationMatrix(rows) };
+        }
 
         // About Z, then X, then Y.
         public static Quaternion Euler(Vector3 euler)
@@ -64,6 +77,15 @@ namespace UnityEngine
     {
         // .NET's matrices act on rows, and Unity's on columns.
         internal N.Matrix4x4 M;
+        public float this[int row, int column]
+        {
+            set
+            {
+                object boxed = M;
+                typeof(N.Matrix4x4).GetField($"M{column + 1}{row + 1}").SetValue(boxed, value);
+                M = (N.Matrix4x4)boxed;
+            }
+        }
         public static Matrix4x4 operator *(Matrix4x4 lhs, Matrix4x4 rhs) => new Matrix4x4 { M = rhs.M * lhs.M };
     }
 
@@ -105,6 +127,7 @@ namespace UnityEngine
         public Vector3 localPosition { get; set; }
         public Quaternion localRotation { get; set; } = Quaternion.identity;
         public Transform parent { get; private set; }
+        public Vector3 position => new Vector3 { V = localToWorldMatrix.M.Translation };
         public Quaternion rotation => parent ? parent.rotation * localRotation : localRotation;
         public void SetParent(Transform parent, bool worldPositionStays) => (this.parent = parent).Children.Add(this);
 
@@ -127,6 +150,24 @@ namespace UnityEngine
         }
     }
 
+    public enum HumanBodyBones
+    {
+        LeftShoulder, LeftHand, RightShoulder, RightHand,
+        LeftThumbProximal, RightThumbProximal, LeftThumbIntermediate, RightThumbIntermediate, LeftThumbDistal, RightThumbDistal,
+        LeftIndexProximal, RightIndexProximal, LeftIndexIntermediate, RightIndexIntermediate, LeftIndexDistal, RightIndexDistal,
+        LeftMiddleProximal, RightMiddleProximal, LeftMiddleIntermediate, RightMiddleIntermediate, LeftMiddleDistal, RightMiddleDistal,
+        LeftRingProximal, RightRingProximal, LeftRingIntermediate, RightRingIntermediate, LeftRingDistal, RightRingDistal,
+        LeftLittleProximal, RightLittleProximal, LeftLittleIntermediate, RightLittleIntermediate, LeftLittleDistal, RightLittleDistal,
+    }
+
+    public class Animator : Component
+    {
+        internal readonly Dictionary<string, Transform> Bones = new Dictionary<string, Transform>();
+        public bool isHuman => true;
+        public Transform GetBoneTransform(HumanBodyBones humanBoneId) => Bones.GetValueOrDefault(humanBoneId.ToString());
+    }
+
+    public class Camera : Component { public static Camera main { get; } = new Camera(); public float fieldOfView { get; set; } = 20; }
     public class MonoBehaviour : Component { }
     public class Shader : Object { }
     public class TextAsset : Object { public byte[] bytes { get; internal set; } }
@@ -169,13 +210,19 @@ namespace UnityEngine
         public void SetBlendShapeWeight(int index, float value) => weights[index] = value;
         internal float Share(int index) => weights.GetValueOrDefault(index) / sharedMesh.Shapes[index].Full;
 
-        internal N.Vector3 Placed(int vertex)
+        internal IEnumerable<N.Vector3> Placed()
+        {
+            N.Matrix4x4[] skinning = bones.Select((bone, n) => (bone.localToWorldMatrix * sharedMesh.bindposes[n]).M).ToArray();
+            return Enumerable.Range(0, sharedMesh.vertexCount).Select(vertex => Placed(vertex, skinning));
+        }
+
+        N.Vector3 Placed(int vertex, N.Matrix4x4[] skinning)
         {
             N.Vector3 point = sharedMesh.vertices[vertex].V;
             for (int shape = 0; shape < sharedMesh.blendShapeCount; shape++) point += Share(shape) * sharedMesh.Shapes[shape].Moves[vertex].V;
-            Func<int, N.Vector3> by = bone => N.Vector3.Transform(point, (bones[bone].localToWorldMatrix * sharedMesh.bindposes[bone]).M);
+            Func<int, N.Vector3> by = bone => N.Vector3.Transform(point, skinning[bone]);
             BoneWeight pull = sharedMesh.boneWeights[vertex];
-            return pull.weight0 * by(pull.boneIndex0) + pull.weight1 * by(pull.boneIndex1) + pull.weight2 * by(pull.boneIndex2);
+            return pull.weight0 * by(pull.boneIndex0) + pull.weight1 * by(pull.boneIndex1) + pull.weight2 * by(pull.boneIndex2) + pull.weight3 * by(pull.boneIndex3);
         }
     }
 }
@@ -186,4 +233,5 @@ namespace UnityEngine.Events
     public class UnityEvent<A> { Action<A> calls; public void AddListener(Action<A> call) => calls += call; public void Invoke(A a) => calls?.Invoke(a); }
     public class UnityEvent<A, B> { Action<A, B> calls; public void AddListener(Action<A, B> call) => calls += call; public void Invoke(A a, B b) => calls?.Invoke(a, b); }
     public class UnityEvent<A, B, C> { Action<A, B, C> calls; public void AddListener(Action<A, B, C> call) => calls += call; public void Invoke(A a, B b, C c) => calls?.Invoke(a, b, c); }
+    public class UnityEvent<A, B, C, D> { Action<A, B, C, D> calls; public void AddListener(Action<A, B, C, D> call) => calls += call; public void Invoke(A a, B b, C c, D d) => calls?.Invoke(a, b, c, d); }
 }

@@ -1,7 +1,8 @@
 class_name MienDriver
 extends Node
-## Gives a character one face's ARKit blend shapes and the turn of its head.
+## Gives a character one face's ARKit blend shapes, the turn of its head, and its arms and hands.
 
+const Arms := preload("arms.gd")
 const Joint := preload("joint.gd")
 const Names := preload("names.gd")
 const _NECK_SHARE := 0.35
@@ -17,6 +18,8 @@ const _RELAXING := 0.25
 @export_range(0.0, 0.5, 0.01, "suffix:s") var smoothing := 0.03
 ## More spellings: from the name of a blend shape in your mesh to an ARKit name.
 @export var aliases := {}
+## Move the chest, the arms and the fingers, once Mien sends them: see the launcher's Hands.
+@export var move_arms := true
 
 @export_group("Head")
 @export var turn_head := true
@@ -28,6 +31,8 @@ const _RELAXING := 0.25
 var _targets: Array[Dictionary] = []
 var _head: Joint
 var _neck: Joint
+var _arms: Arms
+var _has_bones := false
 var _shapes := {}
 var _rotation := Quaternion.IDENTITY
 
@@ -53,10 +58,10 @@ func _process(delta: float) -> void:
 		if is_instance_valid(target.mesh):
 			target.mesh.set_blend_shape_value(target.index, _shown(target.shape))
 	_rotation = _rotation.slerp(face.rotation, share).normalized()
-	_turn(_rotation)
+	_turn(_follow_arms(face, share).inverse() * _rotation)
 
 
-## Find the character's shapes and head. Call it again after changing the character.
+## Find the character's shapes and bones. Call it again after changing the character.
 func bind() -> void:
 	_targets.clear()
 	if not (receiver and character):
@@ -69,7 +74,21 @@ func bind() -> void:
 			_bind_shapes(node)
 	if _targets.is_empty():
 		push_warning("Mien: %s has no blend shapes with ARKit names." % character.name)
-	_bind_head(nodes)
+	var axes := character.global_basis * Basis(Vector3.UP, PI if faces_negative_z else 0.0)
+	_bind_head(nodes, axes)
+	_bind_arms(nodes, axes)
+
+
+## Returns the turn of the chest, which the neck and the head must undo.
+func _follow_arms(face: MienFace, share: float) -> Quaternion:
+	if move_arms and face.bones and not _has_bones:
+		_has_bones = true
+		if character and not _arms:
+			push_warning("Mien: %s has no arms to move. Untick Move Arms." % character.name)
+	if not (move_arms and _has_bones and _arms):
+		return Quaternion.IDENTITY
+	_arms.follow(face.bones, share)
+	return _arms.chest()
 
 
 func _turn(rotation: Quaternion) -> void:
@@ -92,10 +111,19 @@ func _bind_shapes(mesh: MeshInstance3D) -> void:
 	_targets.append_array(found.values())
 
 
-func _bind_head(nodes: Array[Node]) -> void:
+func _bind_arms(nodes: Array[Node], axes: Basis) -> void:
+	_arms = null
+	_has_bones = false
+	for skeleton: Skeleton3D in nodes.filter(func(node): return node is Skeleton3D):
+		var arms := Arms.new(skeleton, axes)
+		if not arms.is_empty():
+			_arms = arms
+			return
+
+
+func _bind_head(nodes: Array[Node], axes: Basis) -> void:
 	# A turn of ours must not be taken for the pose at rest.
 	_turn(Quaternion.IDENTITY)
-	var axes := character.global_basis * Basis(Vector3.UP, PI if faces_negative_z else 0.0)
 	_head = null
 	_neck = null
 	for skeleton: Skeleton3D in nodes.filter(func(node): return node is Skeleton3D):

@@ -4,6 +4,7 @@ extends RefCounted
 
 const Names := preload("names.gd")
 const _MOST_SCORES := 32
+const _MOST_BONES := 64
 
 ## The id that signals carry, or -1 while nobody is in this slot.
 var id: int
@@ -30,6 +31,15 @@ var gaze: Vector2
 var scores := {}
 ## The 52 ARKit shapes, from 0 to 1, by name.
 var shapes := {}
+## The MienHands "left" and "right". They and what follows need Mien's `--hands`.
+var hands := {"left": MienHand.new("left"), "right": MienHand.new("right")}
+## The turn of the chest, as `rotation` is the head's.
+var lean: Quaternion
+## Each side's, placed as a hand's `position` is.
+var shoulders := {}
+var elbows := {}
+## The rotations that a MienDriver gives the chest, the arms and the fingers, by bone name.
+var bones := {}
 
 
 func _init() -> void:
@@ -53,9 +63,15 @@ func rest() -> void:
 		scores[scored] = 0.0
 	for shape in Names.shapes():
 		shapes[shape] = 0.0
+	lean = Quaternion.IDENTITY
+	bones.clear()
+	for side: String in hands:
+		hands[side].rest()
+		shoulders[side] = Vector3.ZERO
+		elbows[side] = Vector3.ZERO
 
 
-## Take one message of state: `field` and `item` are the parts of its address after the slot.
+## Take one message of state: `field` follows the slot in its address, and `item` is the rest.
 func take(field: String, item: String, tags: String, values: Array) -> void:
 	match field + "," + tags:
 		"shape,f" when item in shapes:
@@ -73,9 +89,22 @@ func take(field: String, item: String, tags: String, values: Array) -> void:
 		"box,ffff":
 			box = Rect2(values[0], values[1], values[2], values[3])
 		"head,fff":
-			# Godot's default order, YXZ, is Mien's: yaw, then pitch, then roll.
-			rotation = Quaternion.from_euler(Vector3(values[1], values[0], values[2]) * (PI / 180))
+			rotation = _turn(values)
 		"position,fff":
 			position = Vector3(values[0], values[1], values[2])
 		"gaze,ff":
 			gaze = Vector2(values[0], values[1])
+		"bone,ffff" when item in bones or bones.size() < _MOST_BONES:
+			bones[item] = MienHand.quaternion_of(values)
+		"body,fff" when item == "lean":
+			lean = _turn(values)
+		"body,fff" when item.get_file() in hands:
+			var joints := shoulders if item.begins_with("shoulder") else elbows
+			joints[item.get_file()] = Vector3(values[0], values[1], values[2])
+		_ when field == "hand" and item.get_base_dir() in hands:
+			hands[item.get_base_dir()].take(item.get_file(), tags, values)
+
+
+## Godot's default order, YXZ, is Mien's: yaw, then pitch, then roll.
+static func _turn(degrees: Array) -> Quaternion:
+	return Quaternion.from_euler(Vector3(degrees[1], degrees[0], degrees[2]) * (PI / 180))

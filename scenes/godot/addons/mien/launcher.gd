@@ -15,6 +15,11 @@ const _LISTEN_FIRST := 0.5
 @export var autostart := true
 ## The path of `mien`. If this is empty: the one that exported this add-on, or else the PATH's.
 @export_global_file var program := ""
+## Follow hands and arms too.
+@export var hands := false
+## Whose build the arms are solved for: "walter", "maxine", or the path of a VRM or glTF file. If
+## this is empty, an average adult's.
+@export var figure := ""
 ## More for `mien mirror`, one argument an item and with no quotes, such as a source.
 @export var arguments: PackedStringArray = []
 ## Seconds that a stopped Mien has to finish its files, after which it is killed.
@@ -96,7 +101,12 @@ func _program() -> String:
 
 func _arguments() -> PackedStringArray:
 	var destination := "mien@127.0.0.1:%d" % receiver.port
-	return PackedStringArray(["mirror", "--headless", "--osc", destination]) + arguments
+	if figure:
+		destination += ",figure=" + ProjectSettings.globalize_path(figure)
+	var own: PackedStringArray = ["mirror", "--headless", "--osc", destination]
+	if hands:
+		own.append("--hands")
+	return own + arguments
 
 
 func _report(status: int) -> void:

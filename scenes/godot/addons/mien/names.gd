@@ -39,7 +39,7 @@ static func meaning(spelling: String) -> Array:
 	return []
 
 
-## Whether a name is that of the bone "head" or "neck", as Blender, Mixamo and VRoid spell it.
+## Whether a name is that of a bone, given as a pattern, as Blender, Mixamo and VRoid spell it.
 static func is_bone(spelling: String, bone: String) -> bool:
 	return RegEx.create_from_string(_BONE % bone).search("".join(_words(spelling))) != null
 

@@ -13,6 +13,10 @@ signal emotion_changed(id: int, code: int, emotion: String)
 signal mouth_changed(id: int, code: int, mouth: String)
 signal nodded(id: int)
 signal shook_head(id: int)
+## A hand starts with the gesture "none" (1), and goes back to that when it is lost. The id is its
+## owner's, or -1, and the side is "left" or "right".
+signal gesture_changed(id: int, code: int, gesture: String, side: String)
+signal waved(id: int, side: String)
 
 const SLOTS := 8
 
@@ -31,6 +35,8 @@ const _MOST_PACKETS_A_FRAME := 512
 
 ## A face for each slot. With one person, it is the first.
 var faces: Array[MienFace] = []
+## Hands whose owner's face is not read. Those that are `present` come first.
+var unowned_hands: Array[MienHand] = []
 ## Whether the port is open.
 var listening := false
 ## Whether frames are arriving.
@@ -47,10 +53,12 @@ func _init() -> void:
 	process_mode = Node.PROCESS_MODE_ALWAYS
 	for slot in SLOTS:
 		faces.append(MienFace.new())
+		unowned_hands.append(MienHand.new())
 	_audience.entered.connect(face_entered.emit)
 	_audience.left.connect(face_left.emit)
 	_audience.emotion_changed.connect(emotion_changed.emit)
 	_audience.mouth_changed.connect(mouth_changed.emit)
+	_audience.gesture_changed.connect(gesture_changed.emit)
 
 
 func _enter_tree() -> void:
@@ -81,8 +89,9 @@ func _poll(now: float) -> void:
 	_audience.expire(now)
 	if live and now - _heard >= timeout:
 		live = false
-		for face in faces:
-			face.rest()
+		for slot in SLOTS:
+			faces[slot].rest()
+			unowned_hands[slot].rest()
 		_audience.expire(INF)
 		stream_stopped.emit()
 
@@ -95,14 +104,18 @@ func _take(address: String, tags: String, values: Array, now: float) -> void:
 	if not live:
 		live = true
 		stream_started.emit()
-	var parts := address.split("/")
+	var parts := address.split("/", true, 5)
 	if parts.size() == 3:
 		_take_event(parts[2] + "," + tags, values, now)
-	elif parts.size() > 4 and parts[2] == "face" and parts[3].length() == 1:
+	elif parts.size() > 4 and parts[3].length() == 1:
 		var slot := parts[3].unicode_at(0) - "0".unicode_at(0)
-		if slot >= 0 and slot < SLOTS:
-			faces[slot].take(parts[4], parts[5] if parts.size() > 5 else "", tags, values)
-			_heal(faces[slot], parts[4], now)
+		var item := parts[5] if parts.size() > 5 else ""
+		match parts[2] if slot >= 0 and slot < SLOTS else "":
+			"face":
+				faces[slot].take(parts[4], item, tags, values)
+				_heal(faces[slot], parts[4], item, now)
+			"hand":
+				unowned_hands[slot].take(parts[4], tags, values)
 
 
 func _take_event(kind: String, values: Array, now: float) -> void:
@@ -121,9 +134,14 @@ func _take_event(kind: String, values: Array, now: float) -> void:
 			nodded.emit(values[0])
 		"shake,i":
 			shook_head.emit(values[0])
+		"gesture,iiss":
+			_audience.see(values[0], now, true)
+			_audience.note_gesture(values[0], values[1], values[2], values[3])
+		"wave,is":
+			waved.emit(values[0], values[1])
 
 
-func _heal(face: MienFace, field: String, now: float) -> void:
+func _heal(face: MienFace, field: String, item: String, now: float) -> void:
 	match field:
 		"id":
 			_audience.see(face.id, now, false)
@@ -131,3 +149,6 @@ func _heal(face: MienFace, field: String, now: float) -> void:
 			_audience.note_emotion(face.id, face.code, face.emotion)
 		"mouthName":
 			_audience.note_mouth(face.id, face.mouth_code, face.mouth)
+		"hand" when face.id >= 0 and item in ["left/gestureName", "right/gestureName"]:
+			var hand: MienHand = face.hands[item.get_base_dir()]
+			_audience.note_gesture(face.id, hand.code, hand.gesture, item.get_base_dir())

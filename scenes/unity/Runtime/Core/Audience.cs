@@ -9,19 +9,21 @@ namespace Mien
     {
         // Each is longer than Mien waits before it sends the event.
         const double EnterAfter = 0.5, LeaveAfter = 2;
-        const int NeutralEmotion = 7, NeutralMouth = 1;
+        const int NeutralEmotion = 7, NeutralMouth = 1, NoGesture = 1;
 
         sealed class Visitor
         {
             public double Since, Seen;
             public bool Entered;
             public int Emotion = NeutralEmotion, Mouth = NeutralMouth;
+            public readonly Dictionary<string, int> Gestures = new Dictionary<string, int> { ["left"] = NoGesture, ["right"] = NoGesture };
         }
 
         readonly Dictionary<int, Visitor> visitors = new Dictionary<int, Visitor>();
 
         public event Action<int> Entered, Left;
         public event Action<int, int, string> EmotionChanged, MouthChanged;
+        public event Action<int, int, string, string> GestureChanged;
 
         /// <summary>Note that a face is in view. A sure one has been named in an event.</summary>
         internal void See(int id, double now, bool sure)
@@ -52,9 +54,29 @@ namespace Mien
             }
         }
 
+        /// <summary>A hand that is not in view has no gesture. One with no owner has no state to compare with.</summary>
+        internal void NoteGesture(int id, int code, string name, string side)
+        {
+            if (side != "left" && side != "right") return;
+            if (code <= 0)
+            {
+                code = NoGesture;
+                name = "none";
+            }
+            if (id >= 0)
+            {
+                if (!HasEntered(id, out Visitor visitor) || visitor.Gestures[side] == code) return;
+                visitor.Gestures[side] = code;
+            }
+            GestureChanged?.Invoke(id, code, name, side);
+        }
+
         /// <summary>A game that follows emotions alone must not keep the smile of someone who has left.</summary>
         internal void Dismiss(int id)
         {
+            if (!visitors.ContainsKey(id)) return;
+            NoteGesture(id, NoGesture, "none", "left");
+            NoteGesture(id, NoGesture, "none", "right");
             NoteEmotion(id, NeutralEmotion, "neutral");
             bool hadEntered = HasEntered(id, out Visitor visitor);
             visitors.Remove(id);

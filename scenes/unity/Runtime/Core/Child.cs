@@ -22,11 +22,12 @@ namespace Mien
 
         /// <summary>With no program named: the one that exported this package, or else the PATH's.</summary>
         /// <exception cref="Win32Exception">The program cannot be started.</exception>
-        public Child(string program, int port, IEnumerable<string> arguments)
+        public Child(string program, int port, IEnumerable<string> arguments, string figure = "")
         {
             if (string.IsNullOrEmpty(program)) program = File.Exists(Installed.Program) ? Installed.Program : "mien";
             string parent = Process.GetCurrentProcess().Id.ToString();
-            string[] own = { "mirror", "--headless", "--osc", "mien@127.0.0.1:" + port, "--parent", parent };
+            string destination = "mien@127.0.0.1:" + port + (string.IsNullOrEmpty(figure) ? "" : ",figure=" + figure);
+            string[] own = { "mirror", "--headless", "--osc", destination, "--parent", parent };
             var start = new ProcessStartInfo(program, string.Join(" ", own.Concat(arguments).Select(Quoted)));
             start.UseShellExecute = false;
             start.CreateNoWindow = true;

@@ -38,7 +38,7 @@ namespace Mien
             return (null, "");
         }
 
-        /// <summary>Whether a name is that of the bone "head" or "neck", as Blender, Mixamo and VRoid spell it.</summary>
+        /// <summary>Whether a name is that of a bone, given as a pattern, as Blender, Mixamo and VRoid spell it.</summary>
         public static bool IsBone(string spelling, string bone) =>
             Regex.IsMatch(string.Concat(Words(spelling)), @"^(mixamorig\d*|jbipc?|def|ccbase|bip0*1|b)?" + bone + @"\d*$");
 

@@ -12,11 +12,13 @@ namespace Mien
         double heard;
 
         public IReadOnlyList<Face> Faces { get; } = Enumerable.Range(0, Slots).Select(slot => new Face()).ToArray();
+        public IReadOnlyList<Hand> UnownedHands { get; } = Enumerable.Range(0, Slots).Select(slot => new Hand("nobody")).ToArray();
         public Audience Audience { get; } = new Audience();
         public bool Live { get; private set; }
 
         public event Action Started, Stopped;
         public event Action<int> Nodded, ShookHead;
+        public event Action<int, string> Waved;
 
         public void Read(byte[] datagram, double now)
         {
@@ -30,13 +32,14 @@ namespace Mien
             if (!Live || now - heard < timeout) return;
             Live = false;
             foreach (Face face in Faces) face.Rest();
+            foreach (Hand hand in UnownedHands) hand.Rest();
             Audience.Expire(double.PositiveInfinity);
             Stopped?.Invoke();
         }
 
         void Take(Message message, double now)
         {
-            string[] parts = message.Address.Split('/');
+            string[] parts = message.Address.Split(new[] { '/' }, 6);
             // The heartbeat goes on while a camera is stuck, and the face must not stay frozen.
             if (parts.Length < 3 || parts[0] != "" || parts[1] != "mien" || parts[2] == "heartbeat") return;
             heard = now;
@@ -46,12 +49,15 @@ namespace Mien
                 Started?.Invoke();
             }
             if (parts.Length == 3) TakeEvent(parts[2], message, now);
-            else if (parts.Length > 4 && parts[2] == "face" && parts[3].Length == 1)
+            else if (parts.Length > 4 && parts[3].Length == 1)
             {
                 int slot = parts[3][0] - '0';
                 if (slot < 0 || slot >= Slots) return;
-                Faces[slot].Take(parts[4], parts.Length > 5 ? parts[5] : "", message);
-                Heal(Faces[slot], parts[4], now);
+                if (parts[2] == "hand") UnownedHands[slot].Take(parts[4], message);
+                if (parts[2] != "face") return;
+                string item = parts.Length > 5 ? parts[5] : "";
+                Faces[slot].Take(parts[4], item, message);
+                Heal(Faces[slot], parts[4], item, now);
             }
         }
 
@@ -71,14 +77,24 @@ namespace Mien
                     break;
                 case "nod,i": Nodded?.Invoke(m.Int(0)); break;
                 case "shake,i": ShookHead?.Invoke(m.Int(0)); break;
+                case "gesture,iiss":
+                    Audience.See(m.Int(0), now, true);
+                    Audience.NoteGesture(m.Int(0), m.Int(1), m.Text(2), m.Text(3));
+                    break;
+                case "wave,is": Waved?.Invoke(m.Int(0), m.Text(1)); break;
             }
         }
 
-        void Heal(Face face, string field, double now)
+        void Heal(Face face, string field, string item, double now)
         {
             if (field == "id") Audience.See(face.Id, now, false);
             else if (field == "name") Audience.NoteEmotion(face.Id, face.Code, face.Emotion);
             else if (field == "mouthName") Audience.NoteMouth(face.Id, face.MouthCode, face.Mouth);
+            else if (field == "hand" && face.Id >= 0 && (item == "left/gestureName" || item == "right/gestureName"))
+            {
+                string side = item.Split('/')[0];
+                Audience.NoteGesture(face.Id, face.Hands[side].Code, face.Hands[side].Gesture, side);
+            }
         }
     }
 }

@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 using System.IO;
 using System.Linq;
 using UnityEngine;
@@ -23,13 +24,14 @@ namespace Mien.Samples
             }
             using (var reader = new BinaryReader(new MemoryStream(file.bytes)))
             {
-                Transform parent = transform;
-                Transform[] bones = Many(reader, () => parent = Child(reader.ReadString(), parent, Point(reader)));
+                var bones = new List<Transform> { transform };
+                for (int count = reader.ReadInt32(); count > 0; count--)
+                    bones.Add(Child(reader.ReadString(), bones[reader.ReadInt32()], Point(reader)));
                 Many(reader, () => Part(reader, bones));
             }
         }
 
-        SkinnedMeshRenderer Part(BinaryReader reader, Transform[] bones)
+        SkinnedMeshRenderer Part(BinaryReader reader, List<Transform> bones)
         {
             Transform part = Child(reader.ReadString(), transform, Vector3.zero);
             var mesh = new Mesh { name = part.name };
@@ -39,13 +41,14 @@ namespace Mien.Samples
             mesh.uv = Many(reader, () => new Vector2(reader.ReadSingle(), reader.ReadSingle()));
             mesh.boneWeights = Many(reader, () => Weights(reader));
             mesh.triangles = Many(reader, reader.ReadInt32);
-            mesh.bindposes = bones.Select(bone => bone.worldToLocalMatrix * part.localToWorldMatrix).ToArray();
+            Transform[] own = Many(reader, () => bones[reader.ReadInt32()]);
+            mesh.bindposes = Many(reader, () => Matrix(reader));
             for (int shapes = reader.ReadInt32(); shapes > 0; shapes--) AddShape(reader, mesh);
 
             var skinned = part.gameObject.AddComponent<SkinnedMeshRenderer>();
             skinned.sharedMesh = mesh;
-            skinned.bones = bones;
-            // The bounds then follow the turn of the head.
+            skinned.bones = own;
+            // The bounds then follow the head and the hands.
             skinned.updateWhenOffscreen = true;
             skinned.sharedMaterial = Surface(reader);
             return skinned;
@@ -90,7 +93,16 @@ namespace Mien.Samples
             boneIndex0 = reader.ReadInt32(), weight0 = reader.ReadSingle(),
             boneIndex1 = reader.ReadInt32(), weight1 = reader.ReadSingle(),
             boneIndex2 = reader.ReadInt32(), weight2 = reader.ReadSingle(),
+            boneIndex3 = reader.ReadInt32(), weight3 = reader.ReadSingle(),
         };
+
+        static Matrix4x4 Matrix(BinaryReader reader)
+        {
+            var matrix = new Matrix4x4();
+            for (int row = 0; row < 4; row++)
+                for (int column = 0; column < 4; column++) matrix[row, column] = reader.ReadSingle();
+            return matrix;
+        }
 
         static Vector3 Point(BinaryReader reader) => new Vector3(reader.ReadSingle(), reader.ReadSingle(), reader.ReadSingle());
 
