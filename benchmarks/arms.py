@@ -47,11 +47,12 @@ def touching(side: Side, place: Matrix, fingers: Matrix, palm: Matrix, angles: F
 
 
 def random_arm(side: Side, rng: np.random.Generator) -> ArmPose:
-    """A hand about the head or the chest, with its fingers upwards or inwards."""
+    """A hand about the head or the chest, pointing up or in. One in four is on its way to rest."""
     mirror = np.array([side.sign, 1, 1])
     place = rng.uniform((-0.12, -0.4, -0.02), (0.25, 0.12, 0.15)) * mirror
     fingers = rng.normal((-0.4, 0.8, 0), 0.35) * mirror
-    return touching(side, place, fingers, rng.normal(size=3), RELAXED * rng.uniform(0, 3))
+    arm = touching(side, place, fingers, rng.normal(size=3), RELAXED * rng.uniform(0, 3))
+    return arm._replace(weight=min(1.0, rng.uniform(0.2, 3.4)))
 
 
 class _Solid:
@@ -66,13 +67,13 @@ class _Solid:
                 np.maximum.at(lows, self._cells(points, axis), -points[:, axis])
                 np.maximum.at(highs, self._cells(points, axis), points[:, axis])
 
-    def depth(self, points: Floats) -> float:
-        """How far the deepest point is from the nearest way out along an axis."""
+    def depths(self, points: Floats) -> Matrix:
+        """How far each point is from the nearest way out along an axis."""
         depths = np.full(len(points), np.inf)
         for axis, (lows, highs) in zip(_AXES, self._extents, strict=True):
             cells, along = self._cells(points, axis), points[:, axis]
             depths = np.minimum(depths, np.minimum(lows[cells] + along, highs[cells] - along))
-        return float(depths.max(initial=-np.inf))
+        return depths
 
     def _cells(self, points: Matrix | Floats, axis: int) -> tuple[np.ndarray, ...]:
         cells = ((points - self._low) / self._cell + 1).clip(0, _CELLS + 1).astype(int)
@@ -106,6 +107,9 @@ class PosedMesh:
             _Solid(surface, firm & head & surface.within(box)),
             _Solid(surface, firm & ~head),
         )
+        # No pose can mend what was modelled inside the body.
+        for own in self._forearms.values():
+            own[own] = self._depths(surface.points[own]) < _MARGIN
 
     def chin_error(self, side: Side, yaw: float, pitch: float) -> float:
         """In heights of the head."""
@@ -121,7 +125,10 @@ class PosedMesh:
     def penetration(self, side: Side, arm: ArmPose) -> float:
         """How deep the hand or the forearm is in the head or the torso, in heights of the head."""
         skin = self._skin(self.animator.evaluate(Pose(arms={side: arm})).world, side)
-        return max(solid.depth(skin) for solid in self._solids) / self._height
+        return float(self._depths(skin).max(initial=0))
+
+    def _depths(self, points: Floats) -> Matrix:
+        return np.maximum(*(solid.depths(points) for solid in self._solids)) / self._height
 
     def _skin(self, world: Floats, side: Side) -> Floats:
         skins, start = [], 0

@@ -16,6 +16,7 @@ from perception.names import Side
 _FINGERS: Final = ("Thumb", "Index", "Middle", "Ring", "Little")
 # Which fingers a hand has, by how many there are beside the thumb.
 _FEWER_FINGERS: Final = {1: (2,), 2: (1, 3), 3: (1, 2, 4), 4: (1, 2, 3, 4)}
+_MAX_DEPTH: Final = 12
 _MIN_FOREARM: Final = 0.5
 """In lengths of the upper arm. A joint nearer to the elbow is no wrist."""
 _MAX_OFF_AXIS: Final = 0.06
@@ -47,15 +48,12 @@ class ArmFinder:
         """`bones`, with all that is found on each arm that has its upper and its lower bone."""
         found = dict(bones)
         for side in Side:
-            upper, lower = (bones.get(side + bone, -1) for bone in TWISTS)
-            path = self._skeleton.path_to(lower)
-            if upper not in path[:-1]:
+            path = self._skeleton.path_to(bones.get(side + "LowerArm", -1))
+            if (upper := bones.get(side + "UpperArm", -1)) not in path[:-1]:
                 continue
-            # Some rigs name both an elbow and a twist bone below it as the forearm.
-            for node in path[path.index(upper) + 1 : -1]:
-                if "elbow" in self._names[node].lower():
-                    found[side + "LowerArm"] = lower = node
-            if (shoulder := self._shoulder(upper, side, bones)) is not None:
+            upper, lower = self._long_bones(path[path.index(upper) :])
+            found |= {side + "UpperArm": upper, side + "LowerArm": lower}
+            if (shoulder := self._shoulder(upper, side, found)) is not None:
                 found.setdefault(side + "Shoulder", shoulder)
             if (hand := bones.get(side + "Hand", self._hand(upper, lower))) is not None:
                 found[side + "Hand"] = hand
@@ -74,12 +72,26 @@ class ArmFinder:
                     found |= {side + n: node for n, node in zip(TWISTS[limb], nodes, strict=False)}
         return found
 
-    def _below(self, node: int, stop: int = -1) -> Iterator[int]:
+    def _long_bones(self, path: list[int]) -> tuple[int, int]:
+        """The upper arm and the forearm, given the joints from one supposed such to the other.
+
+        The first may be a group above the shoulder, and the last a twist bone or the hand.
+        """
+        upper, *between, lower = path
+        upper = next((node for node in between if "Shoulder" in self._words(node)), upper)
+        between = path[path.index(upper) + 1 : -1]
+        if between and "Hand" in self._words(lower) and len(self._chains(lower)) > 2:
+            return upper, max(
+                between, key=lambda n: min(self._distance(n, m) for m in (upper, lower))
+            )
+        return upper, next((node for node in between if "Elbow" in self._words(node)), lower)
+
+    def _below(self, node: int, stop: int = -1, depth: int = _MAX_DEPTH) -> Iterator[int]:
         """Its descendants, parents first, but for `stop` and its own."""
-        for child in self._children[node]:
+        for child in self._children[node] if depth else ():
             if child != stop:
                 yield child
-                yield from self._below(child, stop)
+                yield from self._below(child, stop, depth - 1)
 
     def _distance(self, one: int, other: int) -> float:
         return length(self._origins[one] - self._origins[other])
@@ -107,12 +119,12 @@ class ArmFinder:
             return None
         return next(iter(forks or plain), None)
 
-    def _chains(self, node: int) -> list[list[int]]:
+    def _chains(self, node: int, depth: int = _MAX_DEPTH) -> list[list[int]]:
         """The unbranched runs of joints that end its subtree."""
         chains: list[list[int]] = []
-        for child in self._children[node]:
+        for child in self._children[node] if depth else ():
             if child in self._joints and child not in self._taken:
-                inner = self._chains(child)
+                inner = self._chains(child, depth - 1)
                 chains += inner if len(inner) > 1 else [[child, *(inner[0] if inner else ())]]
         return chains
 
@@ -167,7 +179,7 @@ class ArmFinder:
                 is_on_axis = length(offset - along * axis) <= _MAX_OFF_AXIS * size
                 is_numbered = stem and self._names[node].rstrip("0123456789._") == stem
                 is_inner = node in path and along > _MAX_OFF_AXIS * size
-                if "twist" in self._words(node) or is_numbered or is_inner:
-                    if is_on_axis and self._taken.isdisjoint(self._skeleton.path_to(node)):
-                        found[node] = node not in path, along
+                is_twist = is_on_axis and (is_inner or is_numbered or "twist" in self._words(node))
+                if is_twist and self._taken.isdisjoint(self._skeleton.path_to(node)):
+                    found[node] = node not in path, along
         return sorted(found, key=found.__getitem__)

@@ -41,14 +41,16 @@ _PATTERNS: Final = {
 }
 # Within an arm, a part of a name is enough.
 _ARM_WORDS: Final = {
-    "twist": "twist|roll|捩",
+    "twist": r"twist|\broll|捩",
     "metacarpal": "metacarpal|palm",
+    "Shoulder": "shoulder",
+    "Elbow": "elbow",
     "Thumb": "thumb|daumen|pouce|pulgar|親指|拇指",
     "Index": "index|forefinger|pointer|zeige|indice|人差?し?指|食指",
     "Middle": "mid|mittel|majeur|medio|中指",
     "Ring": r"\bring|annulaire|anular|薬指|无名指",
     "Little": "little|pink[yi]|small|klein|auriculaire|menique|小指",
-    "Hand": "hand|wrist|main|mano|手首|手腕",
+    "Hand": r"hand|wrist|\bmain\b|\bmano\b|手首|手腕",
 }
 _SIDES: Final = {
     "left": "l|lt|left|links|gauche|izq|izquierd[oa]|左",
@@ -85,7 +87,7 @@ def match_names(names: Sequence[str], joints: Collection[int]) -> Iterator[NameM
 
 
 def arm_words(name: str) -> list[str]:
-    """What the name of a node within an arm speaks of: a twist, a metacarpal, a digit, the hand."""
+    """What the name of a node within an arm speaks of, such as a twist, a digit or the hand."""
     text = " ".join(_words(name))
     return [kind for kind, words in _ARM_WORDS.items() if re.search(words, text)]
 

@@ -115,11 +115,15 @@ class BoneFinder:
                     return (square if abs(turn - square) < _MIN_TURN else turn) % 360
         return self._turn_by_feet(head) if by_face is None else by_face
 
-    def sided_eyes(self, bones: Mapping[str, int], turn: float) -> dict[str, int]:
-        """The eyes by the sides that they are on, whatever their names say."""
-        eyes = [bones[bone] for bone in _EYE_BONES if bone in bones]
-        eyes.sort(key=lambda node: -self._centre(node) @ _leftward(turn))
-        return dict(zip(_EYE_BONES, eyes, strict=True)) if len(eyes) == 2 else {}
+    def sided(self, bones: Mapping[str, int], turn: float) -> dict[str, int]:
+        """The eyes and the arms by the sides that they are on, whatever their names say."""
+        found: dict[str, int] = {}
+        for pair in (_EYE_BONES, _ARM_BONES):
+            if bones.keys() >= set(pair):
+                nodes, half = [bones[bone] for bone in pair], len(pair) // 2
+                if (self._centre(nodes[0]) - self._centre(nodes[half])) @ _leftward(turn) < 0:
+                    found |= zip(pair, nodes[half:] + nodes[:half], strict=True)
+        return found
 
     def arms(self, head: int, turn: float) -> dict[str, int]:
         """The joints of the two limbs that reach farthest to the sides, if they are a pair."""

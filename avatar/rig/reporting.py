@@ -1,8 +1,9 @@
-"""Telling the user what was found in a character, and what drives its face."""
+"""Telling the user what was found in a character, and what drives its face and its arms."""
 
 from collections.abc import Iterator
 from typing import Final
 
+from avatar.rig.body import BodyRetargeter
 from avatar.rig.character import Character
 from avatar.rig.controls import STANDARD_CONTROLS, find_controls, named_controls
 from avatar.rig.expressions import BLINKS, EMOTION_PRESETS, LOOKS
@@ -27,7 +28,7 @@ def brief_report(character: Character) -> str:
 
 
 def summary(character: Character) -> str:
-    """The format, and whether ARKit shapes, presets or bones drive the face."""
+    """The format, and whether ARKit shapes, presets or bones drive the face, and any arms."""
     face = FaceRetargeter(character)
     available = face.controls.keys()
     found = []
@@ -43,7 +44,14 @@ def summary(character: Character) -> str:
         only_speech = face.arkit_mouth and len(used) == 1 and presets["viseme"]
         found.append(used[0] if only_speech else f"VRM presets ({', '.join(used)})")
     has_head = "head" in character.skeleton.bones
-    driven = {"head": has_head, "eyes": face.eye_bones, "jaw": face.jaw_bone}
+    arms = " ".join(BodyRetargeter(character).arm_bones)
+    driven = {
+        "head": has_head,
+        "eyes": face.eye_bones,
+        "jaw": face.jaw_bone,
+        "arms": arms,
+        "fingers": "Proximal" in arms,
+    }
     if bones := ", ".join(name for name, there in driven.items() if there):
         found.append(f"bones ({bones})" if found else f"no face shapes, so bones alone ({bones})")
     else:

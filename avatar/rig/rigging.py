@@ -98,7 +98,7 @@ def _search(
     head = chosen["head"] if "head" in chosen else finder.head()
     bones = _without_none({**finder.named_bones(head), "head": head, **chosen})
     turn = finder.turn(head, bones) if turn is None else turn
-    bones |= finder.sided_eyes(bones, turn)
+    bones |= finder.sided(bones, turn)
     if head is not None:
         if sum(bone.endswith("Arm") for bone in bones) < 4:
             bones |= finder.arms(head, turn)
