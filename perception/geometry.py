@@ -80,9 +80,9 @@ def euler_angles(rotation: Matrix) -> Triple:
 
 def rotation_matrix(angles: Triple) -> Matrix:
     """The inverse of `euler_angles`."""
-    rotation_vectors = np.diag(np.radians(angles))[:, [1, 0, 2]]
-    yaw, pitch, roll = (cv2.Rodrigues(vector)[0] for vector in rotation_vectors)
-    return np.asarray(yaw @ pitch @ roll)
+    yaw, pitch, roll = map(math.radians, angles)
+    y, x, z = (cv2.Rodrigues(vector)[0] for vector in ((0, yaw, 0), (pitch, 0, 0), (0, 0, roll)))
+    return np.asarray(y @ x @ z)
 
 
 class ReferencePose:

@@ -53,6 +53,8 @@ _FACE_ODDS, _CHEST_ODDS, _HAND_ODDS = 12.0, 1.0, 30.0
 """How much likelier a slow hand is to touch what it overlaps than to be at any other one depth."""
 _PASSING: Final = 0.6
 """Metres a second at which those odds are halved."""
+_HANDS_MAY_MEET: Final = 0.4
+"""Metres between two wrists in the picture, within which they are inferred together."""
 _NEAR: Final = np.exp(-0.5 * ((_DEPTHS[:, None] - _DEPTHS) / _CONTACT) ** 2)
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE, _MOVED = 0.08, 0.4, 0.015
@@ -122,6 +124,12 @@ class PlacedArm(NamedTuple):
     upper_arm: Matrix
 
 
+def _student(errors: Matrix) -> Matrix:
+    """Student's t with five degrees of freedom, unscaled: some sizes are far from the expected."""
+    spread = 1 + errors * errors / 5
+    return 1 / (spread * spread * spread)
+
+
 def apparent_range(directions: Directions, model: Matrix) -> float:
     """How far from the camera a hand's `model` points would have to be to look as large."""
     seen, whole = directions - directions.mean(), model - model.mean(axis=0)
@@ -132,7 +140,7 @@ def apparent_range(directions: Directions, model: Matrix) -> float:
 class _Arm:
     """One arm whose hand is in view. An inference is a call of `observe`, then one of `settle`.
 
-    After the first, `prior` has a value for each depth, and `likelihood` a row of them for each
+    `wrist` is a direction. After `observe`, `prior` has a value for each depth, and `likelihood` a row of them for each
     size of hand. `offsets` are the landmarks' depths from the wrist, and `touching` says how near
     each is to the face or the other hand, from 0 to 1.
     """
@@ -152,7 +160,7 @@ class _Arm:
     def see(self, hand: TrackedHand, shape: HandShape, view: Viewpoint, elapsed: float) -> bool:
         """Take in the next frame. Returns whether an inference is due."""
         self._hand, self._shape = hand, shape
-        self._wrist = view.direction(complex(*hand.landmarks[WRIST, :2].tolist()))
+        self.wrist = view.direction(complex(*hand.landmarks[WRIST, :2].tolist()))
         self._rotation = view.rotation(shape.rotation, middle_of(hand))
         self._age += elapsed
         if self._age < _SHORTEST_PAUSE:
@@ -169,7 +177,7 @@ class _Arm:
 
     def observe(self, view: Viewpoint, torso: Torso, surfaces: list[_Surface], size: float) -> bool:
         """Weigh the depths. Returns whether the hand is somewhere new, and so tells its size."""
-        hand, wrist = self._hand, self._wrist
+        hand, wrist = self._hand, self.wrist
         self.directions = view.direction(as_complex(hand.landmarks).astype(complex))
         points = hand_points(self._shape.angles, hand.side)
         self._model = points @ self._rotation.T
@@ -184,9 +192,7 @@ class _Arm:
 
         apparent = apparent_range(self.directions, points @ self._shape.rotation.T)
         sizes = np.log(view.range(_DEPTHS + self.offsets[BASES[MIDDLE]]) / apparent)
-        # Student's t with five degrees of freedom, for the network is sometimes far out.
-        spread = 1 + np.square(sizes - _SIZES[:, None]) / (5 * _SIZE_NOISE**2)
-        self.likelihood = 1 / (spread * spread * spread)
+        self.likelihood = _student((sizes - _SIZES[:, None]) / _SIZE_NOISE)
         if is_new := abs(wrist - self._measured_at) * view.distance > _NEW_POSE:
             self._measured_at = wrist
         return is_new
@@ -206,7 +212,7 @@ class _Arm:
         x, y, z = (anchors @ self._model).tolist()
         across = complex(anchors @ (self.directions * view.range(depths))) - complex(x, y)
         depth = float(anchors @ depths) - z
-        shift = across - complex(*view.point(self._wrist, depth)[:2])
+        shift = across - complex(*view.point(self.wrist, depth)[:2])
 
         weights = np.exp(-0.5 * np.square((_DEPTHS - depth) / _CONTACT)) @ self._reaches
         upper_arm = weights @ self._upper_arms / weights.sum()
@@ -216,7 +222,7 @@ class _Arm:
         shown = self._target if self._shown is None else self._shown
         shown = shown + (self._target - shown) * smoothing_factor(elapsed, _EASE * smoothing)
         self._shown, (right, up, depth) = shown, shown[:3].tolist()
-        x, y, z = view.point(self._wrist, depth)
+        x, y, z = view.point(self.wrist, depth)
         return PlacedArm(np.array([x + right, y + up, z]), self._rotation, shown[3:])
 
     def _meet(self, surface: _Surface, view: Viewpoint) -> Matrix:
@@ -288,12 +294,15 @@ class ArmSolver:
         arms = self._arms.values()
         due = [arm for arm, hand in zip(arms, hands, strict=True) if arm.see(*hand, view, elapsed)]
         if due:
+            wrists = [arm.wrist for arm in arms]
+            if abs(wrists[0] - wrists[-1]) * view.distance < _HANDS_MAY_MEET:
+                due = list(arms)
             self._infer(due, view, torso, smoothing)
         return [arm.placed(view, elapsed, smoothing) for arm in arms]
 
     def _infer(self, due: list[_Arm], view: Viewpoint, torso: Torso, smoothing: float) -> None:
-        sizes = self._size_evidence - 0.5 * ((_SIZES - math.log(torso.build)) / _SIZE_SPREAD) ** 2
-        sizes = np.exp(sizes - sizes.max())
+        sizes = _student((_SIZES - math.log(torso.build)) / _SIZE_SPREAD)
+        sizes *= np.exp(self._size_evidence - self._size_evidence.max())
         size = math.exp(sizes @ _SIZES / sizes.sum())
         middle = np.add(*torso.shoulders.values()) / 2
         chest = _CHEST_SURFACE @ (torso.build * torso.rotation.T) + middle
@@ -306,19 +315,19 @@ class ArmSolver:
             if arm.observe(view, torso, surfaces, size):
                 self._size_evidence *= 1 - 1 / _REMEMBERED_POSES
                 self._size_evidence += np.log(arm.likelihood @ arm.prior)
-        posteriors = {arm: sizes @ arm.likelihood * arm.prior for arm in self._arms.values()}
-        if len(posteriors) == len(Side) and _couple(posteriors, view.distance):
-            due = list(posteriors)
-        for arm in due:
-            arm.settle(posteriors[arm], view, smoothing)
+        posteriors = {arm: sizes @ arm.likelihood * arm.prior for arm in due}
+        if len(due) == len(Side):
+            _couple(posteriors, view.distance)
+        for arm, posterior in posteriors.items():
+            arm.settle(posterior, view, smoothing)
 
 
-def _couple(posteriors: dict[_Arm, Matrix], distance: float) -> bool:
+def _couple(posteriors: dict[_Arm, Matrix], distance: float) -> None:
     """If two hands meet in the picture, weigh each posterior by the chance that they touch."""
     (one, first), (two, second) = posteriors.items()
     gaps = np.abs(one.directions[:, None] - two.directions) * (distance / _CONTACT)
     if gaps.min() > 4:
-        return False
+        return
     near = np.exp(-0.5 * np.square(np.maximum(gaps - 1, 0)))
     ones, twos = near.sum(axis=1), near.sum(axis=0)
     step = (ones @ one.offsets - twos @ two.offsets) / ones.sum()
@@ -327,4 +336,3 @@ def _couple(posteriors: dict[_Arm, Matrix], distance: float) -> bool:
         arm.touching = np.maximum(arm.touching, near.max(axis=axis))
         touching = np.interp(_DEPTHS + shift, _DEPTHS, _NEAR @ other)
         posteriors[arm] = posteriors[arm] * (other.sum() + odds * touching)
-    return True

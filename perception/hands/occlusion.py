@@ -27,7 +27,7 @@ _RADII: Final = np.array([0.011] * len(_BONES) + [0.018] * len(_PALM))
 _PALM_LENGTH: Final = 0.09
 
 _COVERED: Final = np.array([0.4, 0.7])
-"""The shares of the mouth and of the eyes from which they cannot be read."""
+"""The shares of the mouth and of the eyes from which they cannot be read, until half as much is."""
 _HOLD: Final = 0.15
 """Seconds for which they still count as covered, since a hand is hard to follow over a face."""
 
@@ -57,6 +57,6 @@ class OcclusionDetector:
     def update(self, view: Viewpoint, hands: Sequence[Floats], elapsed: float) -> None:
         """`hands` are the landmarks of those that overlap the face, whoever's they are."""
         if hands or any(self.occlusion):
-            covered = covered_shares(view, hands) >= _COVERED / (1 + np.array(self.occlusion) / 2)
+            covered = covered_shares(view, hands) >= _COVERED / (1 + np.array(self.occlusion))
             self._remaining = np.where(covered, _HOLD, self._remaining - elapsed)
             self.occlusion = Occlusion(*(self._remaining > 0).tolist())

@@ -8,6 +8,8 @@ in the plane of the shoulders.
 
 import cmath
 import math
+import statistics
+from collections import deque
 from collections.abc import Mapping
 from typing import Final, NamedTuple
 
@@ -16,6 +18,7 @@ import numpy as np
 
 from perception.crop import SAMPLING, affine
 from perception.geometry import Matrix, euler_angles, rotation_matrix
+from perception.hands.lean import SPINE, LeanEstimator
 from perception.hands.pose_network import Joint, PoseNetwork
 from perception.hands.viewpoint import Viewpoint
 from perception.names import Side
@@ -25,13 +28,13 @@ from perception.smoothing import smoothing_factor
 _HALF_WIDTH, _DROP = 0.175, 0.125
 """Metres from the middle of an adult's shoulders to each joint, and from the neck to there."""
 _MIN_BUILD, _MAX_BUILD = 0.65, 1.15
-_BUILD_MEMORY: Final = 10
-"""Measurements."""
+_WIDTHS_KEPT, _FRONTAL = 15, 25.0
+"""The build is the median of so many widths, from a head that was turned by fewer degrees."""
 
-_SURE: Final = 0.5
-"""The probability from which a joint counts as seen."""
-_MAX_SHIFT: Final = 0.16
-"""Metres. A shoulder that seems further than this from where a neck has it is someone else's."""
+_SHOULDER_SEEN, _ELBOW_SEEN = 0.2, 0.5
+"""The probabilities from which a joint counts. The neck leaves less doubt about a shoulder."""
+_MAX_SHIFT, _MAX_UPPER_ARM = 0.18, 0.4
+"""Metres from its usual place, and from its shoulder, beyond which a joint is someone else's."""
 _EASE: Final = 0.15
 """The time constant, in seconds, with which a measurement takes effect."""
 _STILL, _KNEE = 0.5, 0.008
@@ -56,14 +59,6 @@ _HANGING: Final = -0.55j
 """From a shoulder to where a hand that is not in view is taken to be."""
 _STALE_AFTER, _STALE_TRAVEL = 4.0, 0.015
 """A measurement lasts for so many seconds, and for half as long once a hand has gone so far."""
-
-_POSTURE_TIME: Final = 20.0
-"""Seconds over which the head's pitch is averaged, to tell how far the camera looks up or down."""
-_HIPS_TIME, _SPINE, _MAX_BOW = 5.0, 0.6, 0.15
-"""Seconds in which a seated person's hips follow their neck, and metres from one to the other:
-along the spine, and at most towards the camera."""
-_FULL_WIDTH: Final = 0.92
-"""Shoulders that look narrower than this share of their width have turned."""
 
 
 class Torso(NamedTuple):
@@ -152,7 +147,7 @@ class _Shoulder:
         self._pending += place - self.tracked
         self.tracked, self.trust = place, 1.0
         self.start = place if seen and self._is_clear(hands) else None
-        self._seen_elbow = None if elbow is None else elbow - place
+        self._seen_elbow = elbow - place if elbow and abs(elbow - place) < _MAX_UPPER_ARM else None
 
     def ease(
         self, hand: complex | None, age: float, share: float, elapsed: float, smoothing: float
@@ -176,57 +171,19 @@ class _Shoulder:
         return all(abs(hand - self.tracked) > _HAND_RADIUS for hand in hands.values())
 
 
-class _Lean:
-    """The chest's yaw and pitch in the view, which a picture from the front hardly shows."""
-
-    def __init__(self, view: Viewpoint) -> None:
-        self.upright = _upright(view)
-        self._neck = self._hips = view.distance - view.neck.item(2)
-        self._turn = 0.0
-
-    def yaw(self, view: Viewpoint, width: float, elapsed: float) -> float:
-        """The share of their `width` that the shoulders show says how far; the head, which way."""
-        ahead = view.reference.angles[0] if view.reference else 0.0
-        head = euler_angles(view.head)[0] - ahead
-        turn = min(math.degrees(math.acos(min(width / _FULL_WIDTH, 1))), abs(head))
-        self._turn += (math.copysign(turn, head) - self._turn) * smoothing_factor(elapsed, _EASE)
-        return ahead + self._turn
-
-    def pitch(self, view: Viewpoint, seated: bool, elapsed: float) -> float:
-        """Someone who is `seated` comes nearer by leaning, where one who stands takes a step."""
-        time = _EASE if view.reference else _POSTURE_TIME
-        self.upright += (_upright(view) - self.upright) * smoothing_factor(elapsed, time)
-        neck = view.distance - view.neck.item(2)
-        moved = (neck - self._neck) * smoothing_factor(elapsed, _EASE)
-        self._neck += moved
-        bow = min(max(self._hips + moved * (not seated) - self._neck, -_MAX_BOW), _MAX_BOW)
-        bow *= 1 - smoothing_factor(elapsed, _HIPS_TIME)
-        self._hips = self._neck + bow
-        return self.upright + math.degrees(bow / _SPINE)
-
-
-def _upright(view: Viewpoint) -> float:
-    """The pitch of an upright chest, as far as one frame tells.
-
-    A camera below a face is tilted up, if at all, and the face is bent down to it, if at all. So
-    both the face's height in the picture and its pitch understate that.
-    """
-    if view.reference:
-        return view.reference.angles[1]
-    pitches = -math.degrees(math.asin(view.position[1] / view.distance)), euler_angles(view.head)[1]
-    return min(max(sum(pitches), min(pitches)), max(pitches))
-
-
 class TorsoTracker:
-    """Follows one person's chest. It need not be given every frame."""
+    """Follows one person's chest. It need not be given every frame.
+
+    Shoulders that cannot be seen, as in a close view, are tilted as the neck sways.
+    """
 
     def __init__(self, view: Viewpoint) -> None:
         self._shoulders = {side: _Shoulder(side) for side in Side}
-        self._lean = _Lean(view)
-        self._build = self._measured_build = 1.0
-        self._age, self._evidence = math.inf, 0.2
+        self._lean = LeanEstimator(view)
+        self._widths: deque[float] = deque(maxlen=_WIDTHS_KEPT)
+        self._build, self._age = 1.0, math.inf
         self._keyframe: Picture | None = None
-        self._is_new = True
+        self._is_new, self._is_seen, self._unseen = True, False, 1.0
 
     @property
     def staleness(self) -> float:
@@ -258,18 +215,24 @@ class TorsoTracker:
             self._measure(image, view, plane, network, hands)
 
         share, self._is_new = 1.0 if self._is_new else smoothing_factor(elapsed, _EASE), False
-        self._build += (self._measured_build - self._build) * share
+        self._build += (statistics.median(self._widths or [1.0]) - self._build) * share
         for side, each in shoulders.items():
             each.ease(hands.get(side), self._age, share, elapsed, smoothing)
+        left, right = shoulders[Side.LEFT].shown, shoulders[Side.RIGHT].shown
         half_width = _HALF_WIDTH * self._build
-        across = shoulders[Side.LEFT].shown - shoulders[Side.RIGHT].shown
-        yaw = self._lean.yaw(view, abs(across) / 2 / half_width, elapsed)
-        pitch = self._lean.pitch(view, not plane.shows(-1j * _SPINE * self._build), elapsed)
-        rotation = rotation_matrix((yaw, pitch, math.degrees(cmath.phase(across))))
+        seated = not plane.shows(-1j * SPINE * self._build)
+        yaw, pitch, sway = self._lean.update(
+            view, abs(left - right) / 2 / half_width, seated, elapsed
+        )
+        self._unseen += ((not self._is_seen) - self._unseen) * share
+        tilt = cmath.rect(1, math.radians(sway) * self._unseen)
+        rotation = rotation_matrix((yaw, pitch, math.degrees(cmath.phase((left - right) * tilt))))
         nearer = half_width * rotation.item(2, 0)
         joints, elbows = {}, {}
         for side, each in shoulders.items():
-            joints[side] = view.point(plane.direction(each.shown), plane.depth + side.sign * nearer)
+            joints[side] = view.point(
+                plane.direction(each.shown * tilt), plane.depth + side.sign * nearer
+            )
             elbows[side] = plane.direction(each.shown + each.elbow), each.precision
         return Torso(joints, rotation, self._build, elbows)
 
@@ -296,21 +259,21 @@ class TorsoTracker:
         network: PoseNetwork,
         hands: Mapping[Side, complex],
     ) -> None:
-        self._age, build = 0.0, self._measured_build
+        self._age, build = 0.0, self._build
 
-        def place_of(joint: Joint, margin: float) -> complex | None:
+        def place_of(joint: Joint, least: float, margin: float) -> complex | None:
             # The network puts a joint that is out of the picture just inside its edge.
             place = plane.place(joint.pixel)
-            return place if joint.probability > _SURE and plane.shows(place, margin) else None
+            return place if joint.probability > least and plane.shows(place, margin) else None
 
         seen: dict[Side, tuple[complex, complex | None]] = {}
         if any(plane.shows(each.usual(_MIN_BUILD)) for each in self._shoulders.values()):
             for side, (shoulder, elbow) in network(
                 image, plane.origin, plane.metre * build
             ).items():
-                place = place_of(shoulder, 0.02)
+                place = place_of(shoulder, _SHOULDER_SEEN, 0.01)
                 if place and abs(place - self._shoulders[side].usual(build)) < _MAX_SHIFT:
-                    seen[side] = place, place_of(elbow, 0.08)
+                    seen[side] = place, place_of(elbow, _ELBOW_SEEN, 0.08)
             self._keyframe = plane.patch(image)
         for side, each in self._shoulders.items():
             unseen = each.usual(build)
@@ -319,12 +282,9 @@ class TorsoTracker:
             place, elbow_place = seen.get(side, (unseen, None))
             each.measure(place, side in seen, elbow_place, hands)
 
-        if len(seen) == len(Side):
+        self._is_seen = len(seen) == len(Side)
+        if self._is_seen:
             width = abs(seen[Side.LEFT][0] - seen[Side.RIGHT][0]) / (2 * _HALF_WIDTH)
             # Shoulders look narrower when they turn, as they may have if the head has.
-            weight = (
-                1.0 if width > build else math.cos(math.radians(euler_angles(view.head)[0])) ** 16
-            )
-            self._evidence = min(self._evidence + weight, _BUILD_MEMORY)
-            change = min(max(width, _MIN_BUILD), _MAX_BUILD) - build
-            self._measured_build += change * weight / self._evidence
+            if width > build or abs(euler_angles(view.head)[0]) < _FRONTAL:
+                self._widths.append(min(max(width, _MIN_BUILD), _MAX_BUILD))
