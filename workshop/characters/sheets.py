@@ -9,20 +9,28 @@ from typing import Final, NamedTuple
 import cv2
 import numpy as np
 
+from avatar.behaviour.acting import HAND_SHAPES
 from avatar.behaviour.expressions import still_pose
 from avatar.render.canvas import Canvas
 from avatar.render.context import close_context, open_context
 from avatar.render.look import Look
 from avatar.render.stage import Stage
 from avatar.rig import DEFAULT_CHARACTER, VOWELS, Pose, load_character
-from avatar.rig.pose import both_sides
+from avatar.rig.geometry import euler_matrix
+from avatar.rig.pose import ArmPose, both_sides
 from avatar.text import draw_text
-from perception.names import BLENDSHAPES, Emotion
-from perception.reading import Gaze, Picture
+from perception.hand_model import RELAXED
+from perception.names import BLENDSHAPES, Emotion, HandGesture, Side
+from perception.quaternions import quaternion
+from perception.reading import Floats, Gaze, Picture, Triple
 
 _RENDER_SIZE: Final = (560, 680)
 _ANGLES: Final = ((0, 0), (-28, 4), (52, -6))
 _FRAME_RATE: Final = 30
+_PINCH: Final = np.array(
+    [[10, 16, 8, 10], [4, 58, 40, 14], [0, 62, 75, 40], [0, 66, 85, 45], [-3, 68, 85, 45]],
+    np.float32,
+)
 
 
 class SheetTile(NamedTuple):
@@ -78,6 +86,38 @@ def mixtures() -> list[SheetTile]:
     ]
 
 
+def hands() -> list[SheetTile]:
+    """Each shape of the hand from two sides, and then the arms at the ends of their range."""
+
+    def arms(angles: Floats, *places: tuple[Triple, Triple]) -> Pose:
+        """A wrist and the hand's yaw, pitch and roll for each side, both as if it were the left."""
+        poses = {}
+        for side, ((x, y, z), (yaw, pitch, roll)) in zip(Side, places, strict=False):
+            rotation = quaternion(euler_matrix(side.sign * yaw, pitch, side.sign * roll))
+            poses[side] = ArmPose((side.sign * x, y, z), rotation, angles)
+        return Pose(arms=poses)
+
+    beside, flat = (0.2, -0.19, 0.1), HAND_SHAPES[HandGesture.OPEN]
+    shown = {**HAND_SHAPES, "pinch": _PINCH, "relaxed": RELAXED}
+    stills = {
+        name: arms(angles, (beside, (-10, 0, 0)), (beside, (-90 - 70 * (angles is flat), 0, 0)))
+        for name, angles in shown.items()
+    }
+    thumb_up = ((0.2, -0.24, 0.1), (-130, 0, -60))
+    stills[HandGesture.THUMBS_UP] = arms(
+        HAND_SHAPES[HandGesture.THUMBS_UP], thumb_up, (thumb_up[0], (-80, 0, -80))
+    )
+    stills |= {
+        "chin": arms(RELAXED, ((0.07, -0.26, 0.07), (180, 0, -22))),
+        "overhead": arms(flat, *[((0.2, 0.2, 0), (0, 0, 0))] * 2),
+        "crossed": arms(
+            RELAXED, ((-0.06, -0.33, 0.1), (180, 0, -60)), ((-0.06, -0.37, 0.04), (180, 0, -60))
+        ),
+        "rest": Pose(yaw=30, chest=(30, 0, 0)),
+    }
+    return list(map(SheetTile, stills, stills.values(), strict=True))
+
+
 class SheetLayout(NamedTuple):
     """A sheet's tiles, how many go in a row, each one's width in pixels, and their framing."""
 
@@ -91,6 +131,7 @@ SHEETS: Final = {
     "emotions": SheetLayout(emotions, len(Emotion), 260),
     "shapes": SheetLayout(shapes, 10, 156, Look(zoom=1.75, offset=(0, -0.04))),
     "mixtures": SheetLayout(mixtures, 6, 270),
+    "hands": SheetLayout(hands, 4, 420, Look(zoom=0.46, offset=(0, 0.04))),
 }
 
 

@@ -9,6 +9,7 @@ from typing import Final
 import numpy as np
 
 from perception.hand_model import MIDDLE
+from perception.names import Side
 from workshop.characters.maxine.clothes import (
     EARRING,
     FIGURE,
@@ -34,6 +35,7 @@ from workshop.characters.modelling.geometry import (
     ramp,
     with_mirror,
 )
+from workshop.characters.modelling.hand_painting import Complexion
 from workshop.characters.modelling.rigging import CapsuleCollider, CharacterRig
 from workshop.characters.modelling.skin import add_crease_morphs, build_skin
 
@@ -105,16 +107,12 @@ def parts() -> list[ModelPart]:
 
 
 def _hands() -> ModelPart:
-    hand = FIGURE.hand
-    skin = hand.skin()
-    nails = hand.nails(colour("b83444"), colour("c8404c"))
-    ring = hand.ring(MIDDLE, 1.5).tinted(colour("ecb850"))
-    texture = hand.texture(skin, colour("dc9f7c"), colour("e6ae90"), colour("e08470"))
-    mesh = with_mirror(FIGURE.place_hand(merge([nails, skin])))
-    mesh = merge([FIGURE.place_hand(ring).mirrored(), mesh])
-    return _flesh("hands", mesh, texture=texture, shadow=(0.66, 0.48, 0.42)).weighted(
-        FIGURE.hand_weights
-    )
+    colours = Complexion(colour("da9a78"), colour("e0a684"), colour("e07c68"))
+    nails = FIGURE.hand.nails(colour("b83444"), colour("c8404c"))
+    ring = FIGURE.hand.ring(MIDDLE, 1.5).tinted(colour("ecb850"))
+    mesh, texture = FIGURE.hands(colours, nails, ring, Side.RIGHT)
+    hands = _flesh("hands", mesh, texture=texture, shadow=(0.56, 0.36, 0.3))
+    return hands.weighted(FIGURE.hand_weights)
 
 
 def _skin() -> ModelMesh:

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from workshop.characters.maxine.head import ANATOMY, CHEST, NECK
 from workshop.characters.modelling.baking import ModelPart
-from workshop.characters.modelling.body import Figure, trousers
+from workshop.characters.modelling.figure import Figure, trousers
 from workshop.characters.modelling.geometry import (
     Array,
     ModelMesh,
     along,
+    bell,
     colour,
     merge,
     mix,
@@ -27,6 +28,7 @@ from workshop.characters.modelling.hand import HandModel
 from workshop.characters.modelling.meshing import belt, cut_below, flap, panel, polygonise
 from workshop.characters.modelling.rigging import SpringChain
 from workshop.characters.modelling.sdf import Sdf, lofted_solid, swept_sphere
+from workshop.characters.modelling.skin import emboss
 
 _LOBE: Final = (107, -45, 14)
 _HOOP: Final = 17
@@ -41,21 +43,26 @@ _LEATHER: Final = colour("d89830")
 _GOLD: Final = colour("ecb850")
 _NAVY: Final = colour("202c54")
 _CREAM: Final = colour("f6f0e4")
+_SLEEVE: Final = (49, 40, 38.5, 31)
+_SLEEVE_SPAN: Final = np.array([[-np.pi * _SLEEVE[1], -60], [np.pi * _SLEEVE[1], 460]])
+"""The corners of the sleeve's texture."""
 _STRIPE: Final = 19
 _WAIST: Final = lofted_solid(
     (
         # Height, half width, front, widest, back, squareness.
-        (-830, 146, 66, -20, -118, 2.3),
+        (-850, 144, 60, -20, -116, 2.3),
         (-720, 133, 68, -16, -108, 2.3),
         (-590, 106, 64, -10, -84, 2.3),
         (-490, 114, 76, -12, -94, 2.4),
         (-400, 124, 98, -14, -104, 2.6),
         (-290, 112, 50, -18, -94, 2.2),
     ),
-    below=40,
+    below=70,
     above=60,
 )
-_TORSO: Final = CHEST.mirrored(8).union(NECK, 30).union(_WAIST, 20)
+_TORSO: Final = (
+    CHEST.intersect(Sdf(lambda p: p[0] - 146), 30).mirrored(8).union(NECK, 30).union(_WAIST, 20)
+)
 # The jacket hangs clear of her waist.
 _JACKET: Final = Sdf(lambda p: _TORSO.field(p) - 6 - 8 * ramp(p[1], -440, -600))
 
@@ -69,11 +76,11 @@ FIGURE: Final = Figure(
     },
     torso=_JACKET,
     shoulder=(148, -274, -24),
-    armhole=((134, -216, -26), (146, -346, -20), 106),
+    armhole=((132, -216, -26), (146, -336, -20), 104),
     upper_arm=274,
     forearm=250,
-    hand=HandModel(breadth=0.94, girth=0.93, taper=0.72, age=0, nail_length=2.5),
-    hand_scale=1.2,
+    hand=HandModel(breadth=0.94, girth=0.98, taper=0.77, age=0, nail_length=2.5),
+    hand_scale=1.21,
 )
 
 
@@ -98,7 +105,8 @@ def build_clothes() -> list[ModelPart]:
         jersey("jeans", _jeans()),
     ]
     arms = [
-        leather("sleeves", with_mirror(_sleeve()), shadow=(0.42, 0.28, 0.18)),
+        leather("sleeves", with_mirror(_sleeve()), texture=_quilted(), shadow=(0.42, 0.28, 0.18)),
+        leather("straps", with_mirror(_strap()), shadow=(0.5, 0.36, 0.26)),
         jersey("cuffs", with_mirror(_cuff()), shadow=(0.6, 0.55, 0.52)),
     ]
     return [
@@ -124,25 +132,44 @@ def _jacket() -> ModelMesh:
         shoulder = ramp(np.abs(points[:, 0]), 100, 140) * ramp(points[:, 1], -300, -260)
         return np.asarray(13 + np.maximum(14 * back, 5 * low) - 2.5 * shoulder * (1 - back))
 
-    mesh = polygonise(_JACKET, (-200, -860, -150), (200, -5, 125), spacing)
+    mesh = polygonise(_JACKET, (-200, -880, -150), (200, -5, 125), spacing)
     mesh = cut_below(mesh, _JACKET, _HEM)
     x, y, z = mesh.points.T
-    opening = (np.abs(x) < np.interp(y, (-400, -300), (62, 76))) & (z > -50)
+    opening = (np.abs(x) < np.interp(y, (-400, -300), (56, 76))) & (z > -50)
     worn = ~opening & ((y < -212) | (np.abs(x) > 80))
     cloth = mesh.subset(worn[mesh.triangles].any(axis=1)).cache_ordered().tinted(0.86 * _LEATHER)
-    piping = tube(FIGURE.seam, 2, np.array([1.0, 0, 0]), sides=4).tinted(_LEATHER)
     zip_path = _JACKET.project(spline(((84, -520, 66), (104, -585, 44)), 5), 0.5)
     pocket = tube(zip_path, 2.6, _JACKET.normals(zip_path), sides=4).tinted(colour("7c4810"))
-    return merge([with_mirror(merge([piping, pocket])), cloth])
+    return merge([with_mirror(pocket), cloth])
 
 
 def _sleeve() -> ModelMesh:
-    """With a seam down the back of the arm, and a strap and a snap at the wrist."""
-    sleeve = FIGURE.sleeve((46, 39, 37.5, 31), -74, FIGURE.folds(2.8, seed=2))
-    strap = ((-80, 29), (-80, 33.5), (-76, 34.5), (-56, 33.5), (-52, 32), (-55, 25))
+    sleeve = FIGURE.sleeve(_SLEEVE, -74, 2.4).tinted(0.9 * _LEATHER)
+    return replace(sleeve, uvs=(sleeve.uvs - _SLEEVE_SPAN[0]) / np.ptp(_SLEEVE_SPAN, axis=0))
+
+
+def _quilted() -> Array:
+    """The shading of a sleeve: ribbed below the shoulder, with stitched seams and creased folds."""
+    (left, top), (right, bottom) = _SLEEVE_SPAN
+    down, across = np.mgrid[top:bottom:384j, left:right:192j]
+    seam = np.abs(np.abs(across) - 66)
+    ribs = (
+        bell((down - 1) % 17 - 8.5, 1.8) * ramp(np.abs(across), 66, 60) * (np.abs(down - 112) < 42)
+    )
+    stitches = bell(seam - 4.5, 0.9) * ramp(np.sin(0.9 * down), -0.6, 0)
+    relief = FIGURE.folds(down, np.pi + across / _SLEEVE[1])
+    grooves = 0.9 * bell(seam, 1.4) + 0.5 * stitches + 0.7 * ribs + 0.5 * ramp(relief, -0.25, -0.75)
+    leather = mix((0.95, 0.95, 0.95), (0.5, 0.38, 0.3), np.minimum(grooves, 1))
+    return along(1 + 0.3 * emboss(grooves) + 0.1 * np.maximum(relief, 0), leather)
+
+
+def _strap() -> ModelMesh:
+    """The piping round the armhole, and the strap and its snap at the wrist."""
+    piping = tube(_JACKET.project(FIGURE.seam, 0.6), 2, np.array([1.0, 0, 0]), sides=4)
+    strap = ((-82, 29), (-81, 33.5), (-77, 34.5), (-56, 33.5), (-52, 32), (-55, 25))
     snap = superellipsoid((4.4, 4.4, 4.4), rings=5, sides=8).tinted(0.5 * _GOLD)
     snap = snap.translated(FIGURE.around(FIGURE.wrist - 66, -2.4, 32))
-    return merge([snap, FIGURE.band(strap, 0.05).tinted(_LEATHER), sleeve.tinted(0.86 * _LEATHER)])
+    return merge([snap, merge([piping, FIGURE.band(strap, 0.05)]).tinted(_LEATHER)])
 
 
 def _cuff() -> ModelMesh:
@@ -158,9 +185,9 @@ def _cuff() -> ModelMesh:
 
 def _jeans() -> ModelMesh:
     """With a belt and its buckle."""
-    hips = _WAIST.union(swept_sphere((66, -800, -22, 82), (74, -1040, -14, 66)), 24)
+    hips = _WAIST.union(swept_sphere((68, -810, -20, 84), (78, -1080, -14, 62)), 30)
     denim = trousers(hips, _WAISTBAND, -1060).tinted(colour("3c5888"))
-    strap = belt(hips.mirrored(14), _WAISTBAND, ((-15, 0), (-14, 6), (12, 7), (14, 4), (34, -6)))
+    strap = belt(hips.mirrored(6), _WAISTBAND, ((-15, 0), (-14, 6), (12, 7), (14, 4), (34, -6)))
     buckle = superellipsoid((19, 16, 4), rings=7, sides=12, squareness=0.55).tinted(_GOLD)
     buckle = buckle.translated(_WAIST.front_surface((0, _WAISTBAND)) + np.array([0, 0, 8]))
     return merge([buckle, strap.tinted(colour("5c3420")), denim])
@@ -168,12 +195,12 @@ def _jeans() -> ModelMesh:
 
 def _lapels() -> ModelMesh:
     lapel = (
-        ((66, -470, 80), (36, -470, 88)),
-        ((82, -395, 92), (36, -388, 100)),
-        ((100, -330, 64), (50, -312, 74)),
+        ((68, _HEM, 70), (36, _HEM, 76)),
+        ((64, -520, 76), (33, -520, 80)),
+        ((76, -415, 92), (35, -410, 100)),
+        ((99, -335, 64), (48, -320, 74)),
         ((118, -284, 34), (56, -254, 42)),
     )
-    facing = [((x + 36, y, 70), (x, y, 76)) for x, y in ((36, _HEM), (32, -540), (36, -440))]
     band = [
         ((x, _HEM - 12, z), (x, _HEM + 22, z))
         for x, z in ((34, 78), (100, 48), (128, -14), (92, -84), (-3, -108))
@@ -188,8 +215,8 @@ def _lapels() -> ModelMesh:
     turned = flap(_JACKET, collar, (6, 8), 14)
     lining = replace(turned, triangles=turned.triangles[:, ::-1], normals=-turned.normals)
     lining = lining.subset((lining.points[lining.triangles, 2] < 0).all(axis=1))
-    below = [flap(_JACKET, band, (6, 6), 14), flap(_JACKET, facing, (3, 3), 7)]
-    return with_mirror(merge([flap(_JACKET, lapel, (7, 8), 10), turned, lining, *below]))
+    below = [flap(_JACKET, lapel, (7, 8), 16), flap(_JACKET, band, (10, 10), 14)]
+    return with_mirror(merge([turned, lining, *below]))
 
 
 def _stitched() -> Array:

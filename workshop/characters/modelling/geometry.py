@@ -36,6 +36,11 @@ def ramp(value: ArrayLike, start: float, end: float | Array) -> Array:
     return np.asarray(share * share * (3 - 2 * share))
 
 
+def bell(offset: Array, width: float) -> Array:
+    """A Gaussian: 1 at no offset, and 1/e at `width` either way."""
+    return np.asarray(np.exp(-((offset / width) ** 2)))
+
+
 def falloff(points: Array, centre: ArrayLike, reach: ArrayLike) -> Array:
     """A biweight kernel: 1 at the centre, falling smoothly to 0 at `reach` along each axis."""
     squared = (((points - np.asarray(centre)) / np.asarray(reach)) ** 2).sum(axis=-1)

@@ -6,16 +6,16 @@ from typing import Final
 import numpy as np
 
 from perception.hand_model import RING
+from perception.names import Side
 from workshop.characters.modelling.baking import ModelPart, bake_occlusion
 from workshop.characters.modelling.geometry import (
     Array,
     ModelMesh,
     colour,
-    merge,
     ramp,
-    with_mirror,
 )
 from workshop.characters.modelling.hair import strand_texture
+from workshop.characters.modelling.hand_painting import Complexion
 from workshop.characters.modelling.rigging import CapsuleCollider, CharacterRig
 from workshop.characters.modelling.skin import add_crease_morphs, build_skin
 from workshop.characters.walter.clothes import COLLAR_BOTTOM, FIGURE, build_clothes
@@ -80,16 +80,12 @@ def parts() -> list[ModelPart]:
 
 
 def _hands() -> ModelPart:
-    hand = FIGURE.hand
-    skin = hand.skin()
-    nails = hand.nails(colour("e8ac9c"), colour("f4dcc8"))
-    ring = hand.ring(RING, 2.4).tinted(colour("ecb850"))
-    texture = hand.texture(skin, colour("dea084"), colour("e6ac94"), colour("dc7c6c"))
-    mesh = with_mirror(FIGURE.place_hand(merge([nails, skin])))
-    mesh = merge([FIGURE.place_hand(ring), mesh])
-    return _flesh("hands", mesh, texture=texture, shadow=(0.62, 0.42, 0.38)).weighted(
-        FIGURE.hand_weights
-    )
+    colours = Complexion(colour("dc9c80"), colour("e2a68c"), colour("da7666"))
+    nails = FIGURE.hand.nails(colour("e2a494"), colour("f0d4c0"))
+    ring = FIGURE.hand.ring(RING, 2.3).tinted(colour("ecb850"))
+    mesh, texture = FIGURE.hands(colours, nails, ring, Side.LEFT)
+    hands = _flesh("hands", mesh, texture=texture, shadow=(0.52, 0.3, 0.26))
+    return hands.weighted(FIGURE.hand_weights)
 
 
 def _skin() -> ModelMesh:

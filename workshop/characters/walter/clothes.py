@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from workshop.characters.modelling.baking import ModelPart
-from workshop.characters.modelling.body import Figure, trousers
+from workshop.characters.modelling.figure import Figure, trousers
 from workshop.characters.modelling.geometry import (
     Array,
     ModelMesh,
@@ -38,10 +38,10 @@ _LINEN: Final = colour("f6f1e8")
 _BELLY: Final = lofted_solid(
     (
         # Height, half width, front, widest, back, squareness.
-        (-800, 140, 84, -10, -106, 2.3),
-        (-640, 143, 102, -8, -110, 2.2),
-        (_SASH, 136, 114, 0, -100, 2.1),
-        (-400, 130, 104, -8, -102, 2.1),
+        (-800, 150, 90, -10, -112, 2.3),
+        (-640, 154, 114, -6, -114, 2.2),
+        (_SASH, 148, 130, 6, -102, 2.1),
+        (-410, 138, 116, -4, -102, 2.1),
         (-310, 124, 72, -16, -102, 2.1),
         (-220, 112, 50, -18, -90, 2.0),
     ),
@@ -67,11 +67,11 @@ FIGURE: Final = Figure(
     },
     torso=_BODY.transformed(_OFFSET),
     shoulder=(140, -219, -32),
-    armhole=((118, -165, -34), (136, -282, -30), 104),
+    armhole=((120, -165, -34), (136, -272, -30), 100),
     upper_arm=228,
     forearm=208,
-    hand=HandModel(breadth=1.12, girth=1.14, taper=0.86, age=1),
-    hand_scale=0.95,
+    hand=HandModel(breadth=1.13, girth=1.17, taper=0.9, age=1),
+    hand_scale=0.93,
 )
 
 
@@ -118,7 +118,7 @@ def _jacket() -> ModelMesh:
         back, low = ramp(points[:, 2], -30, -70), ramp(points[:, 1], -260, -330)
         return np.asarray(10 + np.maximum(14 * back, 8 * low))
 
-    mesh = cut_below(polygonise(_BODY, (-170, -820, -130), (170, -110, 130), spacing), _BODY, _HEM)
+    mesh = cut_below(polygonise(_BODY, (-180, -820, -130), (180, -110, 150), spacing), _BODY, _HEM)
     x, y, z = mesh.points.T
     under_the_shirt = (np.abs(x) < np.interp(y, (-330, -300, -220), (0, 20, 60))) & (z > -45)
     mesh = mesh.subset(~under_the_shirt[mesh.triangles].all(axis=1)).cache_ordered()
@@ -130,8 +130,8 @@ def _jacket() -> ModelMesh:
 
 
 def _sleeve() -> ModelMesh:
-    sleeve = FIGURE.sleeve((45, 41, 39, 34), -62, FIGURE.folds(2.6, seed=1))
-    return replace(sleeve, uvs=sleeve.uvs / (0.85 * _CHECK))
+    sleeve = FIGURE.sleeve((49, 43, 41, 35), -62, 2.4)
+    return replace(sleeve, uvs=sleeve.uvs / (0.87 * _CHECK))
 
 
 def _cuff() -> ModelMesh:
@@ -146,36 +146,27 @@ def _cuff() -> ModelMesh:
 
 
 def _trimmings() -> ModelMesh:
-    """The sash with its knot and tasselled ends, the braid on the hem, and a pocket square."""
+    """The sash with its knot and fringed ends, the braid on the hem, and a pocket square."""
     sash = belt(_BODY, _SASH, ((-19, -1), (-18, 5), (-4, 7), (2, 5.5), (16, 6), (18, -1)))
-    hem = belt(_BODY, _HEM, ((4, -14), (-4, -1), (-3, 2.5), (2, 3), (4, -1)))
     knot = superellipsoid((17, 19, 11), rings=7, sides=10, squareness=0.25)
-    satin = [sash, knot.translated(_BODY.front_surface((0, _SASH)) + np.array([0, 0, 9]))]
-    braid = [hem]
-    for x, length in ((-24, 112), (30, 92)):
-        edges = [
-            (
-                (x * share - half, _SASH - length * share, 110),
-                (x * share + half, _SASH - length * share, 110),
-            )
-            for share, half in ((0, 7), (0.5, 12), (1, 14))
-        ]
-        satin.append(flap(_BODY, edges, (6, 6), 5))
-        fringe = [((x - 14, y, 110), (x + 14, y, 110)) for y in _SASH - length + np.array([2, -16])]
-        braid.append(flap(_BODY, fringe, (7, 7), 2))
+    satin = [sash, knot.translated(np.add(_BODY.front_surface((0, _SASH)), (0, 0, 9)))]
+    braid = [belt(_BODY, _HEM, ((4, -14), (-4, -1), (-3, 2.5), (2, 3), (4, -1)))]
+    for x, drop in ((-26, 112), (32, 92)):
+        end = ((0, 0, 7), (0.6 * x, drop / 2, 12), (x, drop, 14), (1.05 * x, drop + 15, 15))
+        edges = [[(at + by, _SASH - down, 120) for by in (-half, half)] for at, down, half in end]
+        satin.append(flap(_BODY, edges[:3], (6, 6), 5))
+        braid.append(flap(_BODY, edges[2:], (7, 7), 2))
     welt = [((x, -338 + x / 14, 60), (x, -326 + x / 14, 60)) for x in (66, 112)]
     satin.append(flap(_BODY, welt, (4, 4), 4))
-    square = [
-        ((x, -324, 60), (x, y, 60))
-        for x, y in ((70, -320), (82, -298), (91, -308), (100, -300), (108, -316))
-    ]
+    peaks = ((70, -320), (82, -298), (91, -308), (100, -300), (108, -316))
+    square = [((x, -324, 60), (x, y, 60)) for x, y in peaks]
     braid.append(panel(_BODY, square, ((0, 2), (0.5, 4), (1, 3), (1, -1)), 9))
     return merge([merge(satin).tinted(_SATIN), merge(braid).tinted(_BRAID)])
 
 
 def _trousers() -> ModelMesh:
-    leg = swept_sphere((58, -670, -6, 76), (68, -830, -6, 66))
-    return trousers(leg, _HEM + 10, -880).tinted(colour("2c2830"))
+    leg = swept_sphere((62, -660, -4, 82), (76, -900, -6, 66))
+    return trousers(leg, _HEM + 10, -870).tinted(colour("2c2830"))
 
 
 def _plaid() -> Array:
@@ -190,8 +181,8 @@ def _plaid() -> Array:
 
 def _lapels() -> ModelMesh:
     edges = (
-        ((6, _SASH, 114), (-1, _SASH, 114)),
-        ((20, -420, 108), (-1, -420, 108)),
+        ((6, _SASH, 130), (-1, _SASH, 130)),
+        ((20, -420, 118), (-1, -420, 118)),
         ((38, -345, 84), (-1, -340, 88)),
         ((60, -280, 70), (14, -275, 76)),
         ((88, -222, 48), (36, -215, 60)),

@@ -3,7 +3,7 @@
 The left arm is modelled, straight and held out from the side, with its palm towards the thigh.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Final
@@ -22,17 +22,27 @@ from workshop.characters.modelling.geometry import (
     Array,
     ModelMesh,
     along,
+    bell,
+    falloff,
     fold_left,
+    merge,
     mix,
     ramp,
     unit,
+    with_mirror,
 )
 from workshop.characters.modelling.hand import DIGITS, SPREAD, HandModel
+from workshop.characters.modelling.hand_painting import (
+    Complexion,
+    hand_texture,
+    unpainted,
+    unwrapped,
+)
 from workshop.characters.modelling.meshing import polygonise
 from workshop.characters.modelling.rigging import ModelBone, Point, Posture, Weights, hand_over
 from workshop.characters.modelling.sdf import Sdf
 
-_ABDUCTION: Final = 40
+_ABDUCTION: Final = 44
 """Degrees from the side at which the arm is modelled, where it shades the flank little."""
 _SIN, _COS = np.sin(np.radians(_ABDUCTION)), np.cos(np.radians(_ABDUCTION))
 _AXES: Final = np.array([[0, 0, 1], [_SIN, -_COS, 0], [-_COS, -_SIN, 0]])
@@ -44,8 +54,17 @@ _HALF_CLOSED: Final = np.array(
     [[0, 18, 22, 28], *([spread, 40, 48, 30] for spread in (5, 0, -4, -10))], np.float32
 )
 
-Relief = Callable[[Array, Array], Array]
-"""A height over a sleeve, from the distance down the arm and the angle that `Figure.band` takes."""
+_FOLDS: Final = np.array(
+    [
+        # Forearms past the elbow, the angle that it faces, its slant, and its height.
+        (-0.36, 0.7, 0.1, 0.55),
+        (-0.19, 2.0, -0.07, 0.9),
+        (-0.04, 1.2, 0.05, 1.0),
+        (0.12, 2.0, -0.06, 1.0),
+        (0.27, 1.0, 0.08, 0.7),
+        (0.55, 3.6, -0.09, 0.6),
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -76,8 +95,17 @@ class Figure:
     def _from_hand(self, points: Array) -> Array:
         return np.asarray(self._down_arm(self.wrist) + self.hand_scale * points @ _AXES)
 
-    def place_hand(self, mesh: ModelMesh) -> ModelMesh:
-        """A mesh from the hand's space, on the left wrist."""
+    def hands(
+        self, colours: Complexion, nails: ModelMesh, ring: ModelMesh, side: Side
+    ) -> tuple[ModelMesh, Array]:
+        """Both hands on their wrists, with the ring on one side, and their texture."""
+        skin = unwrapped(self.hand.skin())
+        bare, ring = map(self._on_wrist, (merge([unpainted(nails), skin]), unpainted(ring)))
+        mesh = merge([ring if side is Side.LEFT else ring.mirrored(), with_mirror(bare)])
+        return mesh, hand_texture(self.hand, skin, colours)
+
+    def _on_wrist(self, mesh: ModelMesh) -> ModelMesh:
+        # `_AXES` is a reflection, which makes a left hand of a right one.
         return replace(
             mesh,
             points=self._from_hand(mesh.points),
@@ -114,11 +142,12 @@ class Figure:
     @property
     def bind(self) -> Posture:
         """Each joint in the middle of its range, from where it has least far to turn."""
-        return posture(72, 25, 55, _HALF_CLOSED)
+        return posture(65, 25, 55, _HALF_CLOSED)
 
     def torso_weights(self, points: Array) -> Weights:
         """The skinning weights of whatever is worn on the torso."""
-        x, y, _ = fold_left(points).T
+        left = fold_left(points)
+        x, y, _ = left.T
         hips, waist, chest = (self.spine[bone][1] for bone in ("hips", "spine", "chest"))
         width, height, _ = self.shoulder
         past = (
@@ -127,7 +156,12 @@ class Figure:
             ramp(x, 0.35 * width, width) * ramp(y, height - 1.2 * width, height - 0.3 * width),
         )
         weights = hand_over(("hips", "spine", "chest", "Shoulder"), np.ones_like(x), past)
-        return _sided(points, {"Shoulder": weights.pop("Shoulder")}) | weights
+        # A raised arm draws the flank after it, which fills the armpit.
+        drawn = 0.26 * falloff(left, self.armhole[1], np.multiply(width, (0.45, 0.55, 0.6)))
+        drawn *= ramp(y, height + 0.1 * width, self.armhole[1][1])
+        weights = {bone: (1 - drawn) * share for bone, share in weights.items()}
+        arm = {"Shoulder": weights.pop("Shoulder"), "UpperArmTwist": drawn}
+        return weights | _sided(points, arm)
 
     def arm_weights(self, points: Array) -> Weights:
         """The skinning weights of sleeves and cuffs."""
@@ -135,7 +169,7 @@ class Figure:
         ahead, down, _ = ((left - self.shoulder) @ _AXES.T).T
         upper, fore = self.upper_arm, self.forearm
         seam = KDTree(self._seam(200)).query(left)[0]
-        free = ramp(seam / (seam + np.maximum(self._cap - down, 0) + 1e-9), -0.05, 0.85)
+        free = ramp(seam / (seam + np.maximum(self._cap - down, 0) + 1e-9), -0.1, 1.0)
         # The elbow turns sharply, and the crook over more cloth, which would fold.
         crook = upper * (0.14 + 0.14 * ramp(ahead, -0.1 * upper, 0.15 * upper))
         past = (
@@ -145,8 +179,10 @@ class Figure:
             np.clip((down - upper - 0.5 * fore) / (0.35 * fore), 0, 1),
         )
         bones = ("UpperArmTwist", "UpperArm", "LowerArm", "LowerArmTwist", "LowerArmTwist2")
-        torso = {bone: (1 - free) * share for bone, share in self.torso_weights(points).items()}
-        return torso | _sided(points, hand_over(bones, free, past))
+        weights = _sided(points, hand_over(bones, free, past))
+        for bone, share in self.torso_weights(points).items():
+            weights[bone] = weights.get(bone, 0) + (1 - free) * share
+        return weights
 
     def hand_weights(self, points: Array) -> Weights:
         """The skinning weights of hands, and of what they wear."""
@@ -184,17 +220,18 @@ class Figure:
         rings = self.around(self.wrist + down, angle, radius * (1 - oval * np.cos(2 * angle)))
         return ModelMesh.loft(rings[:, ::-1], closed=True)
 
-    def sleeve(self, radii: Sequence[float], end: float, folds: Relief) -> ModelMesh:
+    def sleeve(self, radii: Sequence[float], end: float, depth: float) -> ModelMesh:
         """From the armhole to `end` past the wrist, with UVs in the model's units.
 
-        `radii` are at the top of the arm, the elbow, the middle of the forearm and the end.
+        `radii` are at the top of the arm, the elbow, the middle of the forearm and the end. Its
+        folds are `depth` deep. V is the distance down the arm, and U is 0 on the outside of it.
         """
         upper, last = self.upper_arm, self.wrist + end
         knots = (self._cap, upper, upper + 0.45 * self.forearm, last)
         down = np.linspace(self._cap, last, 35)[:, None]
         angle = np.linspace(0, 2 * np.pi, _SIDES + 1)
-        radius = PchipInterpolator(knots, radii)(down) + folds(down, angle)
-        tube = self.around(down, angle, radius)
+        relief = self.folds(down, angle)
+        tube = self.around(down, angle, PchipInterpolator(knots, radii)(down) + depth * relief)
         # The cap leaves the torso as the shoulder's slope goes on, and straight out at the armpit.
         span = np.linalg.norm(tube[0] - self.seam, axis=1)
         leaving = unit(mix((1, 0, 0), (1, -0.1, 0), np.sin(angle / 2)))
@@ -204,32 +241,27 @@ class Figure:
         rings = np.vstack([[tucked], cap(np.arange(_CAP_RINGS) / _CAP_RINGS), tube])[:, ::-1]
         mesh = ModelMesh.loft(rings)
         normals = ModelMesh.loft(rings[:, :-1], closed=True).normals.reshape(len(rings), -1, 3)
-        steps = np.linalg.norm(np.diff(rings, axis=0, append=rings[-1:]), axis=2)
-        run = -np.cumsum(steps[::-1], axis=0)[::-1]
-        uvs = np.stack(np.broadcast_arrays((angle - np.pi) * radii[1], run), axis=-1)
+        steps = np.linalg.norm(np.diff(rings, axis=0), axis=2)
+        above = np.cumsum(steps[_CAP_RINGS::-1], axis=0)[::-1]
+        run = np.vstack([self._cap - above, np.broadcast_to(down, tube.shape[:2])])
+        uvs = np.stack(np.broadcast_arrays((np.pi - angle) * radii[1], run), axis=-1)
         normals = np.hstack([normals, normals[:, :1]]).reshape(-1, 3)
+        shade = np.pad(1 + 0.3 * np.minimum(relief, 0), ((len(above), 0), (0, 0)), mode="edge")
+        mesh = mesh.tinted(shade[:, ::-1].reshape(-1, 1))
         return replace(mesh, normals=normals, uvs=uvs.reshape(-1, 2))
 
-    def folds(self, depth: float, seed: int) -> Relief:
-        """Slanting ridges of cloth, which gather in the crook of the elbow and above the cuff."""
-        rng = np.random.default_rng(seed)
-        upper, fore = self.upper_arm, self.forearm
-        places = upper + fore * np.array([-0.42, -0.24, -0.1, 0.06, 0.22, 0.48, 0.64])
-        facing = np.pi / 2 + np.array([-0.9, 0.5, -0.4, 0.4, -0.5, 2.2, -1.2])
-        slants = rng.uniform(0.05, 0.1, len(places)) * fore * (-1) ** np.arange(len(places))
-
-        def relief(down: Array, angle: Array) -> Array:
-            turn = angle[..., None] - facing
-            offset = (down[..., None] - places - slants * np.sin(turn)) / (0.065 * fore)
-            ridges = (1 - 1.4 * offset**2) * np.exp(-(offset**2)) * ramp(np.cos(turn), -0.7, 0.8)
-            return np.asarray(depth * ridges.sum(axis=-1))
-
-        return relief
+    def folds(self, down: Array, angle: Array) -> Array:
+        """The relief of a sleeve's slanting folds, which gather in the crook of the elbow."""
+        places, facing, slants, heights = _FOLDS.T
+        turn, run = angle[..., None] - facing, (down[..., None] - self.upper_arm) / self.forearm
+        offset = (run - places - slants * np.sin(turn)) / 0.062
+        ridges = (1 - 2 * offset**2) * bell(offset, 1) * ramp(np.cos(turn), -0.4, 0.9)
+        return np.asarray(ridges @ heights)
 
 
 def posture(abduction: float, forwards: float, elbow: float, angles: Floats) -> Posture:
     """Both arms, at these degrees from the side and with the hand at `hand_model`'s angles."""
-    swing = Rotation.from_euler("zx", (abduction - _ABDUCTION, 0), degrees=True)
+    swing = Rotation.from_euler("z", abduction - _ABDUCTION, degrees=True)
     swing *= Rotation.from_rotvec(forwards * _AXES[2], degrees=True)
     left = {
         "UpperArm": swing.as_matrix(),
@@ -248,9 +280,9 @@ def posture(abduction: float, forwards: float, elbow: float, angles: Floats) -> 
 def trousers(leg: Sdf, top: float, bottom: float) -> ModelMesh:
     """The left `leg` and its mirror image, open at `top` and closed at `bottom`."""
     slab = Sdf(lambda p: np.maximum(bottom - p[1], p[1] - top - 50))
-    solid = leg.mirrored(14).intersect(slab, 30)
+    solid = leg.mirrored(6).intersect(slab, 30)
     low, high = (-220, bottom - 20, -160), (220, top + 70, 160)
-    mesh = polygonise(solid, low, high, lambda points: np.full(len(points), 20.0))
+    mesh = polygonise(solid, low, high, lambda points: np.full(len(points), 23.0))
     return mesh.subset(mesh.points[mesh.triangles, 1].min(axis=1) < top).cache_ordered()
 
 
