@@ -1,23 +1,27 @@
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from avatar.takes.jsonl import encode_line
 from engines.games import free_port
+from hand_readings import RIGHT, WAVE, a_hand, with_hands
 from programs import mien, need, started, wait_for
-from readings import ENTER, JOY, a_face, a_reading
+from readings import ENTER, JOY, a_face
 
-# Objects 23 to 26, added to the example: its number boxes, and how loud it is in decibels.
+# Objects 32 to 36, added to the example: its number boxes, and how loud it is in decibels.
 PROBES = """
 #X obj 0 0 print jaw;
 #X obj 0 0 print yaw;
 #X obj 0 0 env~ 4096;
 #X obj 0 0 print loudness;
-#X connect 4 0 23 0;
-#X connect 6 0 24 0;
-#X connect 12 0 25 0;
-#X connect 25 0 26 0;
+#X obj 0 0 print index;
+#X connect 4 0 32 0;
+#X connect 6 0 33 0;
+#X connect 12 0 34 0;
+#X connect 34 0 35 0;
+#X connect 30 0 36 0;
 """
 
 
@@ -27,7 +31,10 @@ def test_the_patch_sings_with_a_running_mien_and_stops_when_that_is_killed(tmp_p
     port, patch, console = free_port(), tmp_path / "mien-help.pd", tmp_path / "console"
     patch.write_text(patch.read_text().replace("mien 9400", f"mien {port}") + PROBES)
     faces = a_face(jawOpen=0.5), a_face(4, jawOpen=0.875)
-    take = (a_reading(*faces, time=n / 30, events=[] if n else [ENTER, JOY]) for n in range(1800))
+    hand, events = replace(a_hand(RIGHT), curls=(0, 0.25, 0, 0, 0)), [ENTER, JOY, WAVE]
+    take = (
+        with_hands(hand, faces=faces, time=n / 10, events=[] if n else events) for n in range(600)
+    )
     (tmp_path / "take.jsonl").write_bytes(b"".join(map(encode_line, take)))
 
     def printed(name):
@@ -50,4 +57,6 @@ def test_the_patch_sings_with_a_running_mien_and_stops_when_that_is_killed(tmp_p
         pd.wait()
     assert (printed("enter"), printed("emotion")) == (["3"], ["3 1 joy 0.625"])
     assert (set(printed("jaw")), set(printed("yaw"))) == ({"0.5", "0"}, {"10"})
+    assert (printed("gesture"), printed("wave")) == (["3 5 victory right"], ["3 left"])
+    assert set(printed("index")) == {"0.25"}
     assert printed("error") == []

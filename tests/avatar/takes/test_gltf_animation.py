@@ -11,10 +11,13 @@ from avatar.files import OutputFile
 from avatar.reading_filters import mirrored
 from avatar.rig import load_character
 from avatar.rig.animator import Animator
+from avatar.rig.body import BodyRetargeter
 from avatar.rig.bone_names import BONES
 from avatar.rig.gltf.document import GltfDocument
+from avatar.rig.gltf.schema import split_glb
 from avatar.rig.sidecar import Sidecar
 from avatar.takes.animation import AnimationWriter
+from hand_readings import RIGHT, a_hand, with_hands
 from perception.reading import Head
 from programs import ROOT, need
 from readings import a_face, a_reading
@@ -26,7 +29,7 @@ require(validator).validateBytes(new Uint8Array(require("fs").readFileSync(path)
   .then(report => console.log(JSON.stringify(report.issues.messages.filter(m => m.severity < 2))));
 """
 FRAMES = 270
-TAKE = [
+FACES = [
     a_reading(
         replace(
             a_face(jawOpen=n / FRAMES, eyeBlinkLeft=1.0, eyeLookInRight=0.8),
@@ -35,6 +38,11 @@ TAKE = [
         time=n / 30,
     )
     for n in range(FRAMES)
+]
+# Hands come on after the first batch of keyframes, and one turns right round.
+TAKE = FACES[:-12] + [
+    with_hands(a_hand(turn=(30 * n, 0, 0)), a_hand(RIGHT), faces=each.faces, time=each.time)
+    for n, each in enumerate(FACES[-12:])
 ]
 
 
@@ -120,6 +128,7 @@ def test_every_vertex_ends_where_the_mirror_puts_it(animated):
     character, mirror = load_character(animated[0]), MirrorBehaviour()
     *_, pose = (mirror.update(mirrored(each), each.time) for each in TAKE)
     assert (pose.yaw > 25, pose.shapes["eyeBlinkLeft"]) == (True, 1)
+    assert [arm.weight for arm in pose.arms.values()] == [1, 1]
     assert pose.vergence == pytest.approx((24, 0))
     stance = Animator(character).evaluate(pose)
     played, times = stopped_at_the_end(animated[1])
@@ -128,3 +137,16 @@ def test_every_vertex_ends_where_the_mirror_puts_it(animated):
     for part, weights, copy in zip(character.parts, stance.morphs, played.parts, strict=True):
         wanted = part.skin.deform(part.morphed(weights)[:, :3], stance.world)
         assert np.abs(copy.rest_positions(played.skeleton) - wanted).max() < 1e-4 * size
+
+
+def test_arms_have_channels_only_if_hands_were_followed(tmp_path):
+    def animated_bones(reading):
+        path = tmp_path / f"{reading.follows_hands}.glb"
+        with OutputFile(path) as output, AnimationWriter(output, "walter") as writer:
+            writer.write(reading)
+        gltf = json.loads(split_glb(path.read_bytes())[0])
+        channels = gltf["animations"][0]["channels"]
+        return {gltf["nodes"][each["target"]["node"]]["name"] for each in channels}
+
+    added = animated_bones(with_hands()) - animated_bones(FACES[0])
+    assert added == set(BodyRetargeter(load_character("walter")).arm_bones)
