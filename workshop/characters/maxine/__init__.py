@@ -15,6 +15,7 @@ from workshop.characters.maxine.clothes import (
     FIGURE,
     build_clothes,
     build_jewellery,
+    build_sleeves,
     uncovered,
 )
 from workshop.characters.maxine.hair import (
@@ -99,9 +100,10 @@ def parts() -> list[ModelPart]:
                 shadow=(0.86, 0.8, 0.74),
             ),
             *build_clothes(),
-            _hands(),
         ]
     )
+    # Arms move, so they and the body must not shade each other.
+    lit += bake_occlusion([_hands(), *build_sleeves()])
     # The gold is too fine to cast a shadow on so coarse a mesh: it would come out as blotches.
     return [build_jewellery(), *lit]
 

@@ -43,21 +43,21 @@ _LEATHER: Final = colour("d89830")
 _GOLD: Final = colour("ecb850")
 _NAVY: Final = colour("202c54")
 _CREAM: Final = colour("f6f0e4")
-_SLEEVE: Final = (49, 40, 38.5, 31)
+_SLEEVE: Final = (50, 40, 38.5, 31)
 _SLEEVE_SPAN: Final = np.array([[-np.pi * _SLEEVE[1], -60], [np.pi * _SLEEVE[1], 460]])
 """The corners of the sleeve's texture."""
 _STRIPE: Final = 19
 _WAIST: Final = lofted_solid(
     (
         # Height, half width, front, widest, back, squareness.
-        (-850, 144, 60, -20, -116, 2.3),
+        (-880, 140, 52, -20, -112, 2.3),
         (-720, 133, 68, -16, -108, 2.3),
         (-590, 106, 64, -10, -84, 2.3),
         (-490, 114, 76, -12, -94, 2.4),
         (-400, 124, 98, -14, -104, 2.6),
         (-290, 112, 50, -18, -94, 2.2),
     ),
-    below=70,
+    below=110,
     above=60,
 )
 _TORSO: Final = (
@@ -76,7 +76,7 @@ FIGURE: Final = Figure(
     },
     torso=_JACKET,
     shoulder=(148, -274, -24),
-    armhole=((132, -216, -26), (146, -336, -20), 104),
+    armhole=((132, -216, -26), (146, -356, -20), 106),
     upper_arm=274,
     forearm=250,
     hand=HandModel(breadth=0.94, girth=0.98, taper=0.77, age=0, nail_length=2.5),
@@ -94,25 +94,29 @@ def build_jewellery() -> ModelPart:
     return ModelPart("jewellery", gold, roughness=0.36, bones=bones, sheen=(0.5, 0.3, 0.05))
 
 
+_leather = partial(ModelPart, roughness=0.5, sheen=(0.12, 0.08, 0.02), shadow=(0.26, 0.13, 0.06))
+_jersey = partial(ModelPart, roughness=0.95, scatter=(0.6, 0.6, 0.6), shadow=(0.3, 0.25, 0.24))
+
+
 def build_clothes() -> list[ModelPart]:
-    """Her clothes, those in front first."""
-    leather = partial(ModelPart, roughness=0.5, sheen=(0.12, 0.08, 0.02), shadow=(0.26, 0.13, 0.06))
-    jersey = partial(ModelPart, roughness=0.95, scatter=(0.6, 0.6, 0.6), shadow=(0.3, 0.25, 0.24))
-    torso = [
-        leather("lapels", _lapels(), texture=_stitched()),
-        jersey("top", _top(), texture=_stripes()),
-        leather("jacket", _jacket(), blur=3),
-        jersey("jeans", _jeans()),
-    ]
-    arms = [
-        leather("sleeves", with_mirror(_sleeve()), texture=_quilted(), shadow=(0.42, 0.28, 0.18)),
-        leather("straps", with_mirror(_strap()), shadow=(0.5, 0.36, 0.26)),
-        jersey("cuffs", with_mirror(_cuff()), shadow=(0.6, 0.55, 0.52)),
-    ]
-    return [
-        *(part.weighted(FIGURE.torso_weights) for part in torso),
-        *(part.weighted(FIGURE.arm_weights) for part in arms),
-    ]
+    """What she wears on her torso, the parts in front first."""
+    parts = (
+        _leather("lapels", _lapels(), texture=_stitched()),
+        _jersey("top", _top(), texture=_stripes()),
+        _leather("jacket", FIGURE.with_armholes(_jacket()), blur=3),
+        _jersey("jeans", _jeans()),
+    )
+    return [part.weighted(FIGURE.torso_weights) for part in parts]
+
+
+def build_sleeves() -> list[ModelPart]:
+    """What she wears on her arms."""
+    parts = (
+        _leather("sleeves", with_mirror(_sleeve()), texture=_quilted()),
+        _leather("straps", with_mirror(_strap()), shadow=(0.5, 0.36, 0.26)),
+        _jersey("cuffs", with_mirror(_cuff()), shadow=(0.6, 0.55, 0.52)),
+    )
+    return [part.weighted(FIGURE.arm_weights) for part in parts]
 
 
 def uncovered(points: Array) -> NDArray[np.bool_]:
@@ -132,7 +136,7 @@ def _jacket() -> ModelMesh:
         shoulder = ramp(np.abs(points[:, 0]), 100, 140) * ramp(points[:, 1], -300, -260)
         return np.asarray(13 + np.maximum(14 * back, 5 * low) - 2.5 * shoulder * (1 - back))
 
-    mesh = polygonise(_JACKET, (-200, -880, -150), (200, -5, 125), spacing)
+    mesh = polygonise(_JACKET, (-200, -900, -150), (200, -5, 125), spacing)
     mesh = cut_below(mesh, _JACKET, _HEM)
     x, y, z = mesh.points.T
     opening = (np.abs(x) < np.interp(y, (-400, -300), (56, 76))) & (z > -50)
@@ -144,7 +148,7 @@ def _jacket() -> ModelMesh:
 
 
 def _sleeve() -> ModelMesh:
-    sleeve = FIGURE.sleeve(_SLEEVE, -74, 2.4).tinted(0.9 * _LEATHER)
+    sleeve = FIGURE.sleeve(_SLEEVE, -74, 2.4).tinted(0.86 * _LEATHER)
     return replace(sleeve, uvs=(sleeve.uvs - _SLEEVE_SPAN[0]) / np.ptp(_SLEEVE_SPAN, axis=0))
 
 
@@ -165,7 +169,7 @@ def _quilted() -> Array:
 
 def _strap() -> ModelMesh:
     """The piping round the armhole, and the strap and its snap at the wrist."""
-    piping = tube(_JACKET.project(FIGURE.seam, 0.6), 2, np.array([1.0, 0, 0]), sides=4)
+    piping = tube(FIGURE.seam, 1.8, np.array([1.0, 0, 0]), sides=4)
     strap = ((-82, 29), (-81, 33.5), (-77, 34.5), (-56, 33.5), (-52, 32), (-55, 25))
     snap = superellipsoid((4.4, 4.4, 4.4), rings=5, sides=8).tinted(0.5 * _GOLD)
     snap = snap.translated(FIGURE.around(FIGURE.wrist - 66, -2.4, 32))
@@ -187,15 +191,15 @@ def _jeans() -> ModelMesh:
     """With a belt and its buckle."""
     hips = _WAIST.union(swept_sphere((68, -810, -20, 84), (78, -1080, -14, 62)), 30)
     denim = trousers(hips, _WAISTBAND, -1060).tinted(colour("3c5888"))
-    strap = belt(hips.mirrored(6), _WAISTBAND, ((-15, 0), (-14, 6), (12, 7), (14, 4), (34, -6)))
+    strap = belt(hips.mirrored(6), _WAISTBAND, ((-15, 0), (-14, 7), (12, 10), (15, 7), (34, -6)))
     buckle = superellipsoid((19, 16, 4), rings=7, sides=12, squareness=0.55).tinted(_GOLD)
-    buckle = buckle.translated(_WAIST.front_surface((0, _WAISTBAND)) + np.array([0, 0, 8]))
+    buckle = buckle.translated(_WAIST.front_surface((0, _WAISTBAND)) + np.array([0, 0, 11]))
     return merge([buckle, strap.tinted(colour("5c3420")), denim])
 
 
 def _lapels() -> ModelMesh:
     lapel = (
-        ((68, _HEM, 70), (36, _HEM, 76)),
+        ((68, _HEM + 14, 70), (36, _HEM + 14, 76)),
         ((64, -520, 76), (33, -520, 80)),
         ((76, -415, 92), (35, -410, 100)),
         ((99, -335, 64), (48, -320, 74)),
@@ -215,7 +219,7 @@ def _lapels() -> ModelMesh:
     turned = flap(_JACKET, collar, (6, 8), 14)
     lining = replace(turned, triangles=turned.triangles[:, ::-1], normals=-turned.normals)
     lining = lining.subset((lining.points[lining.triangles, 2] < 0).all(axis=1))
-    below = [flap(_JACKET, lapel, (7, 8), 16), flap(_JACKET, band, (10, 10), 14)]
+    below = [flap(_JACKET, lapel, (7, 8), 16), flap(_JACKET, band, (4, 5), 14)]
     return with_mirror(merge([turned, lining, *below]))
 
 

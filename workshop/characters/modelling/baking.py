@@ -60,7 +60,9 @@ class ModelPart:
 def bake_occlusion(parts: Sequence[ModelPart]) -> list[ModelPart]:
     """The parts, with the ambient occlusion that they cause multiplied into their tints."""
     at_rest = _ambient_occlusion([part.mesh for part in parts])
-    opened = _ambient_occlusion([part.mesh.posed(_OPEN_POSE) for part in parts])
+    opened = at_rest
+    if any(part.mesh.morphs for part in parts):
+        opened = _ambient_occlusion([part.mesh.posed(_OPEN_POSE) for part in parts])
     return list(map(_darkened, parts, map(np.maximum, at_rest, opened, strict=True), strict=False))
 
 

@@ -42,8 +42,8 @@ from workshop.characters.modelling.meshing import polygonise
 from workshop.characters.modelling.rigging import ModelBone, Point, Posture, Weights, hand_over
 from workshop.characters.modelling.sdf import Sdf
 
-_ABDUCTION: Final = 44
-"""Degrees from the side at which the arm is modelled, where it shades the flank little."""
+_ABDUCTION: Final = 42
+"""Degrees from the side at which the arm is modelled."""
 _SIN, _COS = np.sin(np.radians(_ABDUCTION)), np.cos(np.radians(_ABDUCTION))
 _AXES: Final = np.array([[0, 0, 1], [_SIN, -_COS, 0], [-_COS, -_SIN, 0]])
 """The hand's axes as rows: forwards, down the arm, and in towards the body."""
@@ -142,7 +142,7 @@ class Figure:
     @property
     def bind(self) -> Posture:
         """Each joint in the middle of its range, from where it has least far to turn."""
-        return posture(65, 25, 55, _HALF_CLOSED)
+        return posture(72, 32, 55, _HALF_CLOSED)
 
     def torso_weights(self, points: Array) -> Weights:
         """The skinning weights of whatever is worn on the torso."""
@@ -157,7 +157,7 @@ class Figure:
         )
         weights = hand_over(("hips", "spine", "chest", "Shoulder"), np.ones_like(x), past)
         # A raised arm draws the flank after it, which fills the armpit.
-        drawn = 0.26 * falloff(left, self.armhole[1], np.multiply(width, (0.45, 0.55, 0.6)))
+        drawn = 0.13 * falloff(left, self.armhole[1], np.multiply(width, (0.45, 0.55, 0.6)))
         drawn *= ramp(y, height + 0.1 * width, self.armhole[1][1])
         weights = {bone: (1 - drawn) * share for bone, share in weights.items()}
         arm = {"Shoulder": weights.pop("Shoulder"), "UpperArmTwist": drawn}
@@ -169,11 +169,11 @@ class Figure:
         ahead, down, _ = ((left - self.shoulder) @ _AXES.T).T
         upper, fore = self.upper_arm, self.forearm
         seam = KDTree(self._seam(200)).query(left)[0]
-        free = ramp(seam / (seam + np.maximum(self._cap - down, 0) + 1e-9), -0.1, 1.0)
+        free = ramp(seam / (seam + np.maximum(self._cap - down, 0) + 1e-9), -0.15, 0.9)
         # The elbow turns sharply, and the crook over more cloth, which would fold.
         crook = upper * (0.14 + 0.14 * ramp(ahead, -0.1 * upper, 0.15 * upper))
         past = (
-            ramp(down, 0.15 * upper, 0.8 * upper),
+            ramp(down, 0.2 * upper, 0.85 * upper),
             ramp((down - upper) / crook, -1, 1),
             np.clip((down - upper - 0.15 * fore) / (0.35 * fore), 0, 1),
             np.clip((down - upper - 0.5 * fore) / (0.35 * fore), 0, 1),
@@ -189,24 +189,34 @@ class Figure:
         local = (fold_left(points) - self._down_arm(self.wrist)) @ _AXES.T / self.hand_scale
         digits = self.hand.weights(local)
         palm = 1 - np.sum(list(digits.values()), axis=0)
-        wrist = hand_over(("LowerArmTwist2", "Hand"), palm, [ramp(local[:, 1], -20, 18)])
+        wrist = hand_over(("LowerArmTwist2", "Hand"), palm, [ramp(local[:, 1], -24, 20)])
         return _sided(points, digits | wrist)
 
     @property
     def _cap(self) -> float:
         """The distance down the arm at which the sleeve has become a tube."""
-        return 0.38 * self.upper_arm
+        return 0.42 * self.upper_arm
 
     def _seam(self, count: int) -> Array:
         top, bottom, depth = self.armhole
         turns = np.linspace(0, 2 * np.pi, count + 1)
         oval = np.add(top, bottom) / 2 + along(np.cos(turns), np.subtract(bottom, top) / 2)
-        return self.torso.project(oval + along(np.sin(turns), (0, 0, depth / 2)))
+        return self.torso.project(oval + along(np.sin(turns), (0, 0, depth / 2)), 0.7)
 
     @cached_property
     def seam(self) -> Array:
         """The left armhole, from the armpit forwards and back to it."""
         return self._seam(_SIDES)
+
+    def with_armholes(self, jacket: ModelMesh) -> ModelMesh:
+        """The jacket, sunk inside each armhole so that it never shows through the sleeve."""
+        left, seam = fold_left(jacket.points), self._seam(200)
+        nearest = seam[KDTree(seam).query(left)[1]]
+        middle = self.torso.project(np.add(seam.mean(axis=0), (20, 0, 0)))
+        within = np.vecdot(left - nearest, unit(middle - nearest))
+        return replace(
+            jacket, points=jacket.points - along(14 * ramp(within, 1, 20), jacket.normals)
+        )
 
     def around(self, down: ArrayLike, angle: ArrayLike, radius: ArrayLike) -> Array:
         """Points about the arm. Angles are radians from the palm's side towards the thumb's."""
@@ -228,14 +238,14 @@ class Figure:
         """
         upper, last = self.upper_arm, self.wrist + end
         knots = (self._cap, upper, upper + 0.45 * self.forearm, last)
-        down = np.linspace(self._cap, last, 35)[:, None]
+        down = np.linspace(self._cap, last, 33)[:, None]
         angle = np.linspace(0, 2 * np.pi, _SIDES + 1)
         relief = self.folds(down, angle)
         tube = self.around(down, angle, PchipInterpolator(knots, radii)(down) + depth * relief)
         # The cap leaves the torso as the shoulder's slope goes on, and straight out at the armpit.
         span = np.linalg.norm(tube[0] - self.seam, axis=1)
-        leaving = unit(mix((1, 0, 0), (1, -0.1, 0), np.sin(angle / 2)))
-        tangents = [along(1.1 * span, leaving), along(span, _AXES[1])]
+        leaving = unit(mix((1, 0.1, 0), (1, -0.12, 0), np.sin(angle / 2)))
+        tangents = [along(1.25 * span, leaving), along(span, _AXES[1])]
         cap = CubicHermiteSpline((0, 1), [self.seam, tube[0]], tangents)
         tucked = self.torso.project(self.seam - (3, 0, 0), -5)
         rings = np.vstack([[tucked], cap(np.arange(_CAP_RINGS) / _CAP_RINGS), tube])[:, ::-1]
@@ -247,6 +257,7 @@ class Figure:
         uvs = np.stack(np.broadcast_arrays((np.pi - angle) * radii[1], run), axis=-1)
         normals = np.hstack([normals, normals[:, :1]]).reshape(-1, 3)
         shade = np.pad(1 + 0.3 * np.minimum(relief, 0), ((len(above), 0), (0, 0)), mode="edge")
+        shade[:3] *= np.array([[0.6], [0.72], [0.93]])
         mesh = mesh.tinted(shade[:, ::-1].reshape(-1, 1))
         return replace(mesh, normals=normals, uvs=uvs.reshape(-1, 2))
 

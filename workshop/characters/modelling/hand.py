@@ -19,6 +19,7 @@ from workshop.characters.modelling.geometry import (
     Array,
     ModelMesh,
     along,
+    falloff,
     merge,
     mix,
     ramp,
@@ -41,7 +42,7 @@ SPREAD: Final = np.array([[a, 0, 0, 0] for a in (8, 14, 2, -10, -24)], np.float3
 _BASES: Final = np.array([[20, 25, 8], [25, 88, 1], [3.5, 91, -1], [-16.5, 86, 1], [-34, 76, 4]])
 LENGTHS: Final = np.array([[39, 31, 27], [39, 24, 22], [43, 27, 23], [40, 25, 22], [32, 20, 20]])
 _RADII: Final = np.array([11.4, 9.9, 10.1, 9.7, 8.9])
-_FOREARM: Final = 46
+_FOREARM: Final = 48
 """How much of it is modelled, to fill a cuff."""
 _LOOP: Final = 11
 """Vertices round a digit."""
@@ -91,13 +92,13 @@ class HandModel:
         knuckles, thumb = self.joints[1:, 0], self.joints[THUMB, 1]
         wide, thick = self.breadth, self.girth
         radii = self.radii[1:, 0]
-        wrist = _capsule((7 * wide, -_FOREARM, 0), 17.5 * thick, (9 * wide, 8, 0.5), 15 * thick)
+        wrist = _capsule((7 * wide, -_FOREARM, 0), 17.5 * thick, (9 * wide, 8, 0.5), 16 * thick)
         palm = wrist.mirrored(5)
         for knuckle, radius in zip(knuckles, radii, strict=True):
             base = (0.46 * knuckle[0], 22, 0)
-            palm = palm.union(_capsule(base, 11.5 * thick, knuckle, radius), 13)
+            palm = palm.union(_capsule(base, 12.6 * thick, knuckle, radius), 13)
         pads = np.column_stack([knuckles * (0.95, 1, 1) + (0, 5, 3), 0.86 * radii])
-        heel = [(-12 * wide, 16, 6, 12), (-24 * wide, 40, 7, 12), (-32 * wide, 68, 6, 9)]
+        heel = np.array([(-12, 17, 7, 12), (-23, 40, 7, 12), (-31, 68, 6, 9)]) * (wide, 1, 1, thick)
         thenar = _capsule((11 * wide, 22, 8), 14 * thick, thumb + np.array([-8, -7, 3]), 12 * thick)
         web = _capsule(thumb + np.array([-2, 4, -1]), 7, knuckles[0] - (0, 17, 0), 8)
         palm = (
@@ -132,7 +133,13 @@ class HandModel:
 
         loops = self.sdf.project(np.vstack([self._loops(digit) for digit in range(5)]))
         mesh = polygonise(self.sdf, (-95, -75, -40), (125, 200, 65), spacing, loops)
-        return mesh.subset(mesh.points[mesh.triangles, 1].max(axis=1) > -_FOREARM + 6)
+        mesh = mesh.subset(mesh.points[mesh.triangles, 1].max(axis=1) > -_FOREARM + 6)
+        # Shade that is true in any pose: it parts closed fingers, and dulls the web of the thumb.
+        x, y, _ = mesh.points.T
+        between = ramp(x * np.sign(mesh.normals[:, 0]) - 0.3 * (y - 85), 28, 20) * ramp(y, 85, 100)
+        between *= mesh.normals[:, 0] ** 2
+        web = falloff(mesh.points, (self.joints[THUMB, 1] + self.joints[INDEX, 0]) / 2, 26)
+        return mesh.tinted(mix((1, 1, 1), (0.84, 0.68, 0.66), np.maximum(between, web)))
 
     def _loops(self, digit: int) -> Array:
         """Edge loops on and between the joints, so that a bend takes the same shape all round."""
@@ -150,7 +157,7 @@ class HandModel:
 
     def nails(self, bed: Array, edge: Array) -> ModelMesh:
         """Five domed plates, of one colour with another at their root and their free edge."""
-        shares, run = np.meshgrid([-1, -0.85, -0.4, 0.4, 0.85, 1], [0, 0.06, 0.3, 0.6, 0.88, 1])
+        shares, run = np.meshgrid([-1, -0.88, -0.5, 0, 0.5, 0.88, 1], [0, 0.06, 0.3, 0.6, 0.88, 1])
         outline = np.interp(run, (0, 0.06, 0.3, 0.6, 0.88, 1), (0.5, 0.75, 1, 1, 0.8, 0.42))
         nails = []
         for (across, ahead, pad), joints, radii in zip(
@@ -163,7 +170,7 @@ class HandModel:
             lying = np.minimum(run * length, 1.2 * radius)
             above = root + along(lying, ahead) + along(wide, across) - 2 * radius * pad
             beyond = run * length - lying
-            lift = np.where((np.abs(shares) == 1) | (run == 0), -0.3, 0.55)
+            lift = np.where((np.abs(shares) == 1) | (run == 0), -0.4, 0.75)
             plate = self.sdf.raycast(above, pad) + along(beyond, ahead + 0.42 * pad)
             plate -= along(lift, pad)
             underside = (plate[-1] + 2 * pad - (1 + self.nail_length) * ahead)[None]
@@ -199,7 +206,7 @@ class HandModel:
             _, run, pad = local[digit].T
             # A knuckle turns sharply, and the crease under it over more skin, which would fold.
             inner = ramp(pad, -6, 8)
-            widths = (12 + 5 * inner, 6 + 4.5 * inner, 5.5 + 3.5 * inner)
+            widths = (12 + 5 * inner, 8 + 3 * inner, 6.5 + 2.5 * inner)
             if digit == THUMB:
                 widths = (16 + 0 * inner, 8 + 4 * inner, 6 + 4 * inner)
             starts = (0, *reach[digit, :2])

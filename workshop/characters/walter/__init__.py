@@ -18,7 +18,7 @@ from workshop.characters.modelling.hair import strand_texture
 from workshop.characters.modelling.hand_painting import Complexion
 from workshop.characters.modelling.rigging import CapsuleCollider, CharacterRig
 from workshop.characters.modelling.skin import add_crease_morphs, build_skin
-from workshop.characters.walter.clothes import COLLAR_BOTTOM, FIGURE, build_clothes
+from workshop.characters.walter.clothes import COLLAR_BOTTOM, FIGURE, build_clothes, build_sleeves
 from workshop.characters.walter.hair import HAIR_CHAINS, build_hair, hair_weights
 from workshop.characters.walter.head import ANATOMY, CREASES, EYE, skin_texture, spacing, tint_ears
 
@@ -45,7 +45,7 @@ def parts() -> list[ModelPart]:
     """Every part, with occlusion baked. Those in front come first, so that they hide the rest."""
     skin = _skin()
     hair = build_hair(skin)
-    return bake_occlusion(
+    body = bake_occlusion(
         [
             ModelPart(
                 "hair",
@@ -74,9 +74,10 @@ def parts() -> list[ModelPart]:
                 shadow=(0.58, 0.5, 0.42),
             ),
             *build_clothes(),
-            _hands(),
         ]
     )
+    # Arms move, so they and the body must not shade each other.
+    return [*body, *bake_occlusion([_hands(), *build_sleeves()])]
 
 
 def _hands() -> ModelPart:

@@ -1,4 +1,4 @@
-"""Walter's evening wear: a smoking jacket with a shawl collar, a dress shirt and a bow tie."""
+"""Walter's evening wear: a smoking jacket with a shawl collar, a shirt and a bow tie."""
 
 from dataclasses import replace
 from functools import partial
@@ -67,7 +67,7 @@ FIGURE: Final = Figure(
     },
     torso=_BODY.transformed(_OFFSET),
     shoulder=(140, -219, -32),
-    armhole=((120, -165, -34), (136, -272, -30), 100),
+    armhole=((120, -165, -34), (136, -288, -30), 102),
     upper_arm=228,
     forearm=208,
     hand=HandModel(breadth=1.13, girth=1.17, taper=0.9, age=1),
@@ -75,13 +75,15 @@ FIGURE: Final = Figure(
 )
 
 
+_satin_part = partial(ModelPart, roughness=0.5, sheen=(0.09, 0.04, 0.06))
+_plaid_part = partial(ModelPart, roughness=0.95, sheen=(0.2, 0.05, 0.06))
+
+
 def build_clothes() -> list[ModelPart]:
-    """The parts, those in front first."""
+    """What he wears on his torso, the parts in front first."""
     tie = _tie()
     linen = partial(ModelPart, roughness=0.9, scatter=(0.6, 0.6, 0.6), shadow=(0.36, 0.3, 0.29))
-    satin = partial(ModelPart, roughness=0.5, sheen=(0.09, 0.04, 0.06))
-    plaid = partial(ModelPart, roughness=0.95, texture=_plaid(), sheen=(0.2, 0.05, 0.06))
-    torso = [
+    parts = [
         ModelPart(
             "tie",
             replace(tie, morphs={"jawOpen": along(np.ones(len(tie.points)), _PRESSED)}),
@@ -91,19 +93,24 @@ def build_clothes() -> list[ModelPart]:
             shadow=(0.34, 0.2, 0.1),
         ),
         linen("collar", _pressed_by_jaw(_shirt_collar())),
-        satin("lapels", merge([_lapels(), _trimmings(), _trousers()])),
+        _satin_part("lapels", merge([_lapels(), _trimmings(), _trousers()])),
         linen("shirt", _pressed_by_jaw(_shirt_front())),
-        plaid("jacket", _jacket()),
     ]
-    torso = [replace(part, mesh=part.mesh.translated(_OFFSET)) for part in torso]
-    arms = [
-        plaid("sleeves", with_mirror(_sleeve()), shadow=(0.4, 0.36, 0.38)),
-        satin("cuffs", with_mirror(_cuff()), scatter=(0.4, 0.4, 0.4), shadow=(0.5, 0.45, 0.44)),
-    ]
-    return [
-        *(part.weighted(FIGURE.torso_weights) for part in torso),
-        *(part.weighted(FIGURE.arm_weights) for part in arms),
-    ]
+    parts = [replace(part, mesh=part.mesh.translated(_OFFSET)) for part in parts]
+    jacket = FIGURE.with_armholes(_jacket().translated(_OFFSET))
+    parts.append(_plaid_part("jacket", jacket, texture=_plaid()))
+    return [part.weighted(FIGURE.torso_weights) for part in parts]
+
+
+def build_sleeves() -> list[ModelPart]:
+    """What he wears on his arms."""
+    parts = (
+        _plaid_part("sleeves", with_mirror(_sleeve()), texture=_plaid()),
+        _satin_part(
+            "cuffs", with_mirror(_cuff()), scatter=(0.4, 0.4, 0.4), shadow=(0.5, 0.45, 0.44)
+        ),
+    )
+    return [part.weighted(FIGURE.arm_weights) for part in parts]
 
 
 def _pressed_by_jaw(cloth: ModelMesh) -> ModelMesh:
@@ -125,7 +132,10 @@ def _jacket() -> ModelMesh:
     x, y, z = mesh.points.T
     # The weave follows the slope of the shoulders, and carries on over the top of them.
     slope = (0.45 * z - 0.16 * np.abs(x)) * ramp(y, -520, -240)
-    uvs = np.stack([x * (1.3 - np.abs(z + 16) / 300), slope - y], axis=1) / _CHECK
+    depth = np.abs(z + 16)
+    chest, round_the_belly = x * (1.3 - depth / 300), 135 * np.arctan2(x, 1.15 * depth)
+    across = chest + (round_the_belly - chest) * ramp(y, -230, -400)
+    uvs = np.stack([across, slope - y], axis=1) / _CHECK
     return replace(mesh, uvs=uvs)
 
 
@@ -137,10 +147,10 @@ def _sleeve() -> ModelMesh:
 def _cuff() -> ModelMesh:
     """The jacket's turned-back cuff, and the shirt's inside it with a cufflink."""
     braid = FIGURE.band(((-80, 33), (-82, 39), (-79, 41), (-76, 39.5)), 0.03)
-    turned = FIGURE.band(((-76, 39.5), (-54, 39), (-33, 37.5), (-29, 35.5), (-32, 28)), 0.05)
-    shirt = FIGURE.band(((-36, 30), (-13, 30.5), (-10, 29.5), (-12, 27), (-30, 16)), 0.1)
+    turned = FIGURE.band(((-76, 39.5), (-58, 39), (-40, 37.5), (-36, 35.5), (-39, 28)), 0.05)
+    shirt = FIGURE.band(((-42, 30), (-20, 30.5), (-17, 29.5), (-19, 27.5), (-34, 16)), 0.1)
     link = superellipsoid((5, 5, 5), rings=5, sides=8)
-    link = link.translated(FIGURE.around(FIGURE.wrist - 20, -2.2, 29.5))
+    link = link.translated(FIGURE.around(FIGURE.wrist - 27, -2.2, 29.5))
     trim = merge([braid, link]).tinted(_BRAID)
     return merge([trim, turned.tinted(_SATIN), shirt.tinted(_LINEN)])
 
