@@ -8,11 +8,9 @@ from perception.hand_model import BASES, INDEX, MIDDLE, TIPS, WRIST
 from perception.hands.shape import HandShape
 from perception.reading import Face, Floats
 
-_SWING, _FLAP = 0.35, 0.22
+_SWING, _FLAP = 0.22, 0.22
 """What makes a stroke: the fingertips' travel in palm lengths, or a change in the fingers' curl."""
 _STROKES = 4
-_WIDE_SWINGS = 2.5
-"""Palm lengths. After strokes this long in all, one stroke fewer will do."""
 _DOMINANCE = 1.2
 _MAX_FLAP = 0.36
 """Seconds a stroke. Anyone who is slower is making a fist and opening it."""
@@ -85,11 +83,9 @@ class WaveDetector:
 
     def _is_wave(self) -> bool:
         swings = self._swings
-        strokes = min(swings.count, self._picture_swings.count) + (swings.travel > _WIDE_SWINGS)
+        strokes = min(swings.count, self._picture_swings.count)
         sideways = swings.travel > _DOMINANCE * self._bobs.travel
-        return (swings.count > 2 and strokes >= _STROKES and sideways) or (
-            self._flaps.count >= _STROKES
-        )
+        return (strokes >= _STROKES and sideways) or self._flaps.count >= _STROKES
 
 
 def _centre(face: Face) -> complex:

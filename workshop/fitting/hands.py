@@ -12,9 +12,9 @@ from scipy.spatial.transform import Rotation
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from perception.hand_model import BASES, CHAINS, MIDDLE, THUMB, WRIST, hand_points
+from perception.hand_model import BASES, CHAINS, INDEX, MIDDLE, THUMB, TIPS, WRIST, hand_points
 from perception.hands.landmarker import HandLandmarker, hand_crop
-from perception.hands.shape import hand_features
+from perception.hands.shape import ANGLES, hand_features
 from perception.names import HandGesture, Side
 from perception.reading import Floats
 from workshop.faces.people import Split
@@ -32,20 +32,28 @@ from workshop.fitting.tables import (
 _BATCHES, _BATCH_SIZE = 36, 500
 _LEARNING_RATES: Final = (2e-3, 2e-3, 2e-3, 1e-3, 1e-3, 5e-4, 2e-4, 1e-4)
 _ROUND = 160_000
-_ANGLE_UNIT = 35.0
-"""Degrees. An error of this size counts as much as one of 1 in the rotation's matrix."""
+_ANGLE_UNIT: Final = np.array([20, 35, 35, 45], np.float32)
+"""The degrees of error at each joint that count as much as 1 in the rotation's matrix."""
+_TOUCHING = 0.011
+"""Metres between two tips."""
 _MAX_ERROR = 0.018
 """Metres. A hand whose landmarks are further off on average was not really seen."""
-_HANGING, _THUMB_UP = (-0.7, -0.4), (0.5, 0.72)
-"""The sines of the elevations of a hand that hangs, and of a thumb that is up. Between each pair
-people would disagree, so there is no label."""
+_THUMB: Final = CHAINS[THUMB, [1, -1]]
+_RAISED: Final = HandGesture.OPEN, HandGesture.FIST, HandGesture.VICTORY, HandGesture.OK
+_ELEVATIONS: Final = (
+    (_RAISED, (WRIST, BASES[MIDDLE]), (-0.7, -0.4)),
+    ((HandGesture.THUMBS_UP,), _THUMB, (0.5, 0.72)),
+)
+"""Gestures, two landmarks, and sines of the elevation from one to the other. Below the first the
+gesture is `none`. Up to the second people would disagree, so there is no label."""
 
 
 def rendered_hands() -> Examples:
-    return measure_all(_measure, range(_BATCHES), "Hands")
+    return measure_all(rendered_batch, range(_BATCHES), "Hands")
 
 
-def _measure(batch: int) -> Examples:
+def rendered_batch(batch: int) -> Examples:
+    """Random right hands, and their landmarks as the network finds them. `batch` is the seed."""
     rng, landmarker = np.random.default_rng([Split.TRAIN, batch]), HandLandmarker()
     rows = []
     for _ in range(_BATCH_SIZE):
@@ -68,7 +76,7 @@ def fit_hands(rendered: Examples) -> dict[str, np.ndarray]:
             pose.set_params(learning_rate_init=rate).fit(*_pose_examples(rng, rows))
             gesture.set_params(learning_rate_init=rate).fit(*_gesture_examples(rng, rows))
     for last in (pose.coefs_[-1], pose.intercepts_[-1]):
-        last[..., 9:] *= _ANGLE_UNIT
+        last[..., ANGLES] *= np.tile(_ANGLE_UNIT, 5)
     # A pose is the same at any roll.
     pose.coefs_[0] = np.pad(pose.coefs_[0], ((0, 2), (0, 0)))
     return {
@@ -110,40 +118,42 @@ def _pose_examples(rng: np.random.Generator, rows: Examples) -> tuple[Floats, Fl
     model = hand_points(angles, Side.RIGHT) @ rotations.mT
     features, rolls = hand_features(_noisy(rng, model, rows["error"]))
     upright = _about_z(-np.angle(rolls)) @ rotations
-    targets = np.hstack([upright.reshape(-1, 9), angles.reshape(-1, 20) / _ANGLE_UNIT])
+    gaps = rows["model"][:, TIPS[THUMB]] - rows["model"][:, TIPS[INDEX]]
+    touching = np.linalg.norm(gaps, axis=1) < _TOUCHING
+    targets = np.column_stack(
+        [upright.reshape(-1, 9), (angles / _ANGLE_UNIT).reshape(-1, 20), touching]
+    )
     return features[:, :-2], targets.astype(np.float32)
 
 
 def _gesture_examples(rng: np.random.Generator, rows: Examples) -> tuple[Floats, np.ndarray]:
-    labels, count = rows["gesture"].copy(), len(rows["gesture"])
-    none, point, thumbs_up = map(
-        class_index, (HandGesture.NONE, HandGesture.POINT, HandGesture.THUMBS_UP)
-    )
-    thumbs = rows["model"][:, CHAINS[THUMB, -1]] - rows["model"][:, CHAINS[THUMB, 1]]
-    raising = np.where(labels == thumbs_up, np.arctan2(thumbs[:, 0], thumbs[:, 1]), 0)
+    count, (x, y, _) = len(rows["gesture"]), _direction(rows["model"], *_THUMB)
+    usual = np.where(rows["gesture"] == class_index(HandGesture.THUMBS_UP), np.arctan2(x, y), 0)
     rolls = np.where(
-        rng.random(count) < 0.5, rng.normal(raising, 0.3), rng.uniform(0, 2 * np.pi, count)
+        rng.random(count) < 0.5, rng.normal(usual, 0.3), rng.uniform(-np.pi, np.pi, count)
     )
-    tilts = Rotation.from_rotvec(rng.normal(0, 0.1, (count, 3))).as_matrix()
-    turns = _about_z(rolls).mT
-    model = rows["model"] @ tilts @ turns
-
-    def elevation(start: int, end: int) -> np.ndarray:
-        vectors = model[:, end] - model[:, start]
-        return np.asarray(vectors[:, 1] / np.linalg.norm(vectors, axis=1))
-
-    hand, thumb = elevation(WRIST, BASES[MIDDLE]), elevation(*CHAINS[THUMB, [1, -1]])
-    raised = np.isin(labels, (none, point, thumbs_up, UNKNOWN), invert=True)
-    for chosen, height, (low, high) in (
-        (raised, hand, _HANGING),
-        (labels == thumbs_up, thumb, _THUMB_UP),
-    ):
-        labels[chosen & (height < high)] = UNKNOWN
-        labels[chosen & (height < low)] = none
+    turns = Rotation.from_rotvec(rng.normal(0, 0.1, (count, 3))).as_matrix() @ _about_z(rolls).mT
+    model = rows["model"] @ turns
+    labels = labels_as_held(rows["gesture"], model)
     points = _noisy(rng, model, rows["error"] @ turns)
     # The gesture must not depend on the tracker having the side right.
     points[rng.random(count) < 0.2, :, 0] *= -1
     return hand_features(points)[0][labels != UNKNOWN], labels[labels != UNKNOWN]
+
+
+def labels_as_held(gestures: np.ndarray, points: Floats) -> np.ndarray:
+    """The labels of hands at `points`, in the camera's axes, that make `gestures` when upright."""
+    labels = gestures.copy()
+    for kinds, ends, (low, high) in _ELEVATIONS:
+        chosen, sine = np.isin(gestures, [*map(class_index, kinds)]), _direction(points, *ends)[1]
+        labels[chosen & (sine < high)] = UNKNOWN
+        labels[chosen & (sine < low)] = class_index(HandGesture.NONE)
+    return labels
+
+
+def _direction(points: Floats, start: int, end: int) -> np.ndarray:
+    vectors = (points[:, end] - points[:, start]).T
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=0))
 
 
 def _about_z(radians: np.ndarray) -> np.ndarray:
