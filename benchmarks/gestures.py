@@ -100,7 +100,7 @@ def _score(rows: list[dict[str, str]], clips: dict[str, list[Reading]]) -> None:
 
 
 def _swung(image: Picture, points: np.ndarray, scene: Picture, swing: Swing) -> Iterator[Picture]:
-    """Frames of the hand at `points` of `image`, swinging upright over `scene`, with motion blur."""
+    """The hand at `points` of `image`, swinging upright over `scene`, with motion blur."""
     size, wrist = scene.shape[1::-1], points[WRIST].tolist()
     x, y = points[BASES[MIDDLE]] - points[WRIST]
     palm, mask = math.hypot(x, y), np.zeros(image.shape[:2], np.float32)
