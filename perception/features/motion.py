@@ -130,7 +130,7 @@ _TIME_CONSTANTS = np.array(
 _CORRECTION_KNEE = math.radians(2)
 """The correction to the pose is noisier than the pose, so it is smoothed twice."""
 _MAX_BIAS = 6.0
-_OCCLUSION_FADE = 0.08
+OCCLUSION_FADE = 0.08
 """Seconds over which the shapes behind a hand fade to 0, and back."""
 
 
@@ -217,7 +217,7 @@ class MotionFilter:
     def _fade_occluded(self, weights: Floats, estimate: FaceEstimate, elapsed: float) -> None:
         occlusion = float(estimate.mouth_covered > 0.5)
         if self._occlusion is not None:
-            occlusion += (self._occlusion - occlusion) * math.exp(-elapsed / _OCCLUSION_FADE)
+            occlusion += (self._occlusion - occlusion) * math.exp(-elapsed / OCCLUSION_FADE)
         self._occlusion = occlusion
         if occlusion > 1e-3:
             weights[_OCCLUDED] *= 1 - occlusion

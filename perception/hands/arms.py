@@ -45,7 +45,7 @@ _NEW_POSE, _REMEMBERED_POSES = 0.25, 20
 """A hand must travel this many metres to give new evidence of its size, so a still one never
 drifts. So many such measurements are remembered."""
 
-_FINGER: Final = 0.01
+_FINGER: Final = 0.006
 """Metres from a landmark to the skin."""
 _CONTACT: Final = 0.02
 """Metres within which two things seem to touch."""
@@ -82,7 +82,7 @@ def _upper_arms(side: Side) -> tuple[Matrix, Matrix]:
     directions = _sphere(600)
     out, up, ahead = directions.T
     in_ribs = np.minimum(np.maximum(0.1 - out, 0), np.maximum(0.6 - ahead, 0))
-    effort = np.log(np.exp(5 * (0.25 * out - 0.96 * up + 0.1 * ahead - 1)) + 0.01)
+    effort = np.log(np.exp(6 * (0.4 * out - 0.91 * up + 0.1 * ahead - 1)) + 0.007)
     prior = effort - (in_ribs / 0.15) ** 2 - (np.minimum(ahead, 0) / 0.35) ** 2
     possible = prior > -6
     return directions[possible] * (side.sign, 1, 1), prior[possible]
@@ -235,7 +235,7 @@ class _Arm:
             heights = surface.depths - self.offsets[:, None] - gaps * (surface.spacing / 4)
             clear = (_DEPTHS - (heights.max() + _FINGER)) / _CONTACT
             contact = np.exp(-0.5 * clear * clear) * (overlap * surface.odds / self.haste)
-            inside = (1 - np.tanh(clear + 0.5)) * (0.499 * min(2 * overlap, 1))
+            inside = (1 - np.tanh(clear + 1)) * (0.499 * min(2 * overlap, 1))
             self.prior *= 1 + contact - inside
         return np.asarray(overlaps)
 

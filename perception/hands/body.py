@@ -28,8 +28,10 @@ _REMEMBERED: Final = 2.0
 """Seconds for which a body outlasts its face, as long as the face's id does."""
 _NETWORK_PAUSE_WITH_HANDS, _NETWORK_PAUSE = 0.7, 3.0
 """The least seconds between runs of the pose network, however many people there are."""
-_TORSO_PAUSE, _TORSO_EASE = 0.12, 0.08
+_TORSO_PAUSE, _TORSO_PAUSE_AT_REST, _TORSO_EASE = 0.12, 0.25, 0.08
 """A torso moves slowly, so it is followed only so often, and eased with this time constant."""
+_AT_REST: Final = 0.01
+"""A head that has moved by fewer metres since then is at rest."""
 
 _HANGING: Final = np.array([0.24, -0.97, 0.05])
 """The direction of a left upper arm at rest, in the chest's space."""
@@ -52,7 +54,7 @@ class _Person:
     def __init__(self, view: Viewpoint, box: Box) -> None:
         self.view, self.box, self.absent = view, box, 0.0
         self.tracker, self.cover = TorsoTracker(view), OcclusionDetector()
-        self._arms, self._since_torso = ArmSolver(), 0.0
+        self._arms, self._since_torso, self._followed_at = ArmSolver(), 0.0, view.position
         self._posture: Matrix | None = None
 
     def update(
@@ -66,7 +68,9 @@ class _Person:
     ) -> tuple[Body, list[PlacedArm]]:
         view = self.view
         self._since_torso += elapsed
-        if self._posture is None or network or self._since_torso >= _TORSO_PAUSE:
+        at_rest = math.dist(view.position[:2], self._followed_at[:2]) < _AT_REST
+        pause = _TORSO_PAUSE_AT_REST if at_rest else _TORSO_PAUSE
+        if self._posture is None or network or self._since_torso >= pause:
             self._follow_torso(image, hands, network, smoothing)
         arms = self._arms.update(hands, view, self._torso, elapsed, smoothing)
 
@@ -94,7 +98,7 @@ class _Person:
     ) -> None:
         view, pixels = self.view, {hand.side: middle_of(hand) for hand, _ in hands}
         torso = self.tracker.update(image, view, pixels, network, self._since_torso, smoothing)
-        self._torso, self._since_torso = torso, 0.0
+        self._torso, self._since_torso, self._followed_at = torso, 0.0, view.position
         chest = view.reference.level(torso.rotation) if view.reference else torso.rotation
         hanging = (_hanging(side, torso, view) for side in Side)
         self._target = np.array([*torso.shoulders.values(), *hanging, euler_angles(chest)])
@@ -141,7 +145,7 @@ class BodyTracker:
         shapes: Sequence[tuple[TrackedHand, HandShape]],
         elapsed: float,
         smoothing: float,
-        references: Mapping[int, ReferencePose | None] = {},
+        references: Mapping[int, ReferencePose | None],
     ) -> tuple[tuple[Hand, ...], tuple[Body, ...]]:
         """The hands and the bodies of the next frame.
 

@@ -40,6 +40,9 @@ _EASE: Final = 0.15
 _STILL, _KNEE = 0.5, 0.008
 """The time constant for a shoulder's movements of under so many metres, which are noise."""
 
+_ROLL_NOISE: Final = 2.0
+"""Degrees. A smaller roll is more often the network's error than a lean, so it is shrunk."""
+
 _PATCH, _PATCH_STEP = (80, 40), 0.008
 """The size of the picture of both shoulders that flow is computed on, and its metres a pixel."""
 _PATCH_NECK: Final = complex(40, 7)
@@ -226,7 +229,8 @@ class TorsoTracker:
         )
         self._unseen += ((not self._is_seen) - self._unseen) * share
         tilt = cmath.rect(1, math.radians(sway) * self._unseen)
-        rotation = rotation_matrix((yaw, pitch, math.degrees(cmath.phase((left - right) * tilt))))
+        roll = math.degrees(cmath.phase((left - right) * tilt))
+        rotation = rotation_matrix((yaw, pitch, roll**3 / (roll**2 + _ROLL_NOISE**2)))
         nearer = half_width * rotation.item(2, 0)
         joints, elbows = {}, {}
         for side, each in shoulders.items():

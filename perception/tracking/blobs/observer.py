@@ -16,6 +16,7 @@ from perception.crop import affine
 from perception.features.motion import (
     FACE_TIME_CONSTANT,
     HEAD_TIME_CONSTANT,
+    OCCLUSION_FADE,
     AdaptiveSmoother,
     FaceMotion,
 )
@@ -112,7 +113,7 @@ class BlobObserver(FaceObserver[BlobDetection]):
     def __init__(self, methods: Methods) -> None:
         self._measurer, self._neutral = MouthMeasurer(), NeutralMouth()
         self._measured: MouthMeasurement | None = None
-        self._bounds = (0j, 0j)
+        self._bounds, self._shapes = (0j, 0j), [0.0] * len(MOUTH_SHAPES)
         self.interrupt()
 
     @staticmethod
@@ -154,6 +155,9 @@ class BlobObserver(FaceObserver[BlobDetection]):
             mouth, probabilities = self._hmm(changes, elapsed), self._hmm.probabilities()
             shapes = (_GAIN * (changes.mouth[SHAPE_FEATURES] - _NOISE)).clip(0, 1).tolist()
             self._bounds = measured.blob.bounds() or self._bounds
+        elif self.occlusion.mouth:
+            shapes = [shape * math.exp(-elapsed / OCCLUSION_FADE) for shape in self._shapes]
+        self._shapes = shapes
         motion = self._motion(layout, shapes, (image.shape[1], image.shape[0]), elapsed)
         workings = partial(_overlay, detection.skin, measured.blob if measured else None)
         return FaceObservation(motion, _labels(mouth, probabilities), workings)

@@ -1,5 +1,6 @@
 """The `wireframe` tracker's observer: landmarks, blendshapes and labels from a state. No gaze."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from perception.features.geometric import MOTION_UNITS
 from perception.features.motion import (
     FACE_TIME_CONSTANT,
     HEAD_TIME_CONSTANT,
+    OCCLUSION_FADE,
     AdaptiveSmoother,
     FaceMotion,
     bounding_box,
@@ -133,7 +135,7 @@ class WireframeObserver(FaceObserver[WireframeDetection]):
     def __init__(self, methods: Methods) -> None:
         self._state = AdaptiveSmoother(_TIME_CONSTANTS)
         self._weights = AdaptiveSmoother(FACE_TIME_CONSTANT)
-        self._labels = _UNCLASSIFIED
+        self._labels, self._last_weights = _UNCLASSIFIED, np.zeros(len(BLENDSHAPES), np.float32)
         self.select(methods)
 
     @staticmethod
@@ -174,11 +176,15 @@ class WireframeObserver(FaceObserver[WireframeDetection]):
         self._last, self._size = detection, (image.shape[1], image.shape[0])
         units = detection.units.astype(np.float32)
         weights = weights_of(units) * detection.readability
-        if occluded := detection.occluded or self.occlusion.mouth:
+        if self.occlusion.mouth:
+            fading = self._last_weights * math.exp(-elapsed / OCCLUSION_FADE)
+            weights = np.where(_UNOCCLUDED, weights, fading)
+        elif detection.occluded:
             weights *= _UNOCCLUDED
         if self.occlusion.eyes:
             weights[BLINKS] = 0
-        if occluded or detection.readability < _MIN_READABILITY:
+        self._last_weights = weights
+        if detection.occluded or self.occlusion.mouth or detection.readability < _MIN_READABILITY:
             self._labels = _UNCLASSIFIED
         elif stable:
             motion_units = units[: len(MOTION_UNITS)]
