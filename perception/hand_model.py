@@ -47,6 +47,12 @@ _THUMB_AXES: Final = rotation_matrix((0, 15, -35)) @ rotation_matrix((-55, 0, 0)
 BASE_AXES: Final = np.array([_THUMB_AXES, *[np.eye(3)] * 4], np.float32)
 """Each digit's axes at zero angles, as columns, on a right hand: Y along it, Z out of its pad."""
 _MIRROR: Final = np.array([-1, 1, 1], np.float32)
+_MIRROR_AXES: Final = np.outer(_MIRROR, _MIRROR)
+# For Rodrigues' formula: the abduction is about -Z, and the flexions add up about X.
+_IDENTITY: Final = np.eye(3, dtype=np.float32)
+_HINGES: Final = np.cross(_IDENTITY, np.array([[[0, 0, -1]], *[[[1, 0, 0]]] * 3], np.float32))
+_HINGES_SQUARED: Final = _HINGES @ _HINGES
+_SUMS: Final = np.radians([[1, 0, 0, 0], [0, 1, 1, 1], [0, 0, 1, 1], [0, 0, 0, 1]], dtype="f")
 _CURL_WEIGHTS: Final = np.array([[0, 0.3, 1, 1], *[[0, 1, 1, 1]] * 4], np.float32)
 _STRAIGHT: Final = 15.0
 _CLOSED: Final = np.array([85, 225, 225, 225, 225], np.float32)
@@ -61,12 +67,10 @@ def curls_of(angles: Floats) -> tuple[float, ...]:
 
 def segment_axes(angles: Floats, side: Side) -> Floats:
     """The axes of the 5x3 segments in the hand's space, each as the columns of a rotation."""
-    radians = np.radians(angles)
-    abduction, flexion = radians[..., :1], radians[..., 1:].cumsum(axis=-1)
-    ca, sa, cf, sf = np.cos(abduction), np.sin(abduction), np.cos(flexion), np.sin(flexion)
-    rows = np.broadcast_arrays(ca, sa * cf, -sa * sf, -sa, ca * cf, -ca * sf, 0 * ca, sf, cf)
-    axes: Floats = BASE_AXES[:, None] @ np.stack(rows, axis=-1).reshape(*cf.shape, 3, 3)
-    return axes if side is Side.RIGHT else axes * _MIRROR * _MIRROR[:, None]
+    radians = (angles @ _SUMS)[..., None, None]
+    turns = _IDENTITY + np.sin(radians) * _HINGES + (1 - np.cos(radians)) * _HINGES_SQUARED
+    axes: Floats = BASE_AXES[:, None] @ turns[..., :1, :, :] @ turns[..., 1:, :, :]
+    return axes if side is Side.RIGHT else axes * _MIRROR_AXES
 
 
 def hand_points(angles: Floats, side: Side) -> Floats:

@@ -34,6 +34,8 @@ _LEARNING_RATES: Final = (2e-3, 2e-3, 2e-3, 1e-3, 1e-3, 5e-4, 2e-4, 1e-4)
 _ROUND = 160_000
 _ANGLE_UNIT: Final = np.array([20, 35, 35, 45], np.float32)
 """The degrees of error at each joint that count as much as 1 in the rotation's matrix."""
+_NONE_PRIOR = 0.6
+"""How much rarer `none` is taken to be than among the examples, which need its many kinds."""
 _TOUCHING = 0.011
 """Metres between two tips."""
 _MAX_ERROR = 0.018
@@ -77,6 +79,7 @@ def fit_hands(rendered: Examples) -> dict[str, np.ndarray]:
             gesture.set_params(learning_rate_init=rate).fit(*_gesture_examples(rng, rows))
     for last in (pose.coefs_[-1], pose.intercepts_[-1]):
         last[..., ANGLES] *= np.tile(_ANGLE_UNIT, 5)
+    gesture.intercepts_[-1][class_index(HandGesture.NONE)] += np.log(_NONE_PRIOR)
     # A pose is the same at any roll.
     pose.coefs_[0] = np.pad(pose.coefs_[0], ((0, 2), (0, 0)))
     return {
@@ -102,17 +105,23 @@ def _with_errors(rendered: Examples) -> Examples:
     return select_rows(rendered | {"model": model, "error": seen * metres - model}, found)
 
 
+def _varied(rng: np.random.Generator, angles: Floats, amount: float = 1.0) -> Floats:
+    return (
+        angles + rng.standard_normal(angles.shape, np.float32) * np.float32([2, 3, 3, 2]) * amount
+    )
+
+
 def _noisy(rng: np.random.Generator, model: np.ndarray, error: Floats) -> Floats:
     """Real hands may be easier for the network than rendered ones, or flatter, or harder."""
     shape = len(model), 1, 1
-    points = (model + error * rng.uniform(0.4, 1.2, shape)).astype(np.float32)
+    points = (model + error * rng.uniform(0.3, 1.2, shape)).astype(np.float32)
     points[..., 2:] *= rng.uniform(0.7, 1.2, shape)
     noise = rng.standard_normal(points.shape, np.float32) * np.float32([1, 1, 2])
     return points + noise * rng.uniform(0, 0.0025, shape).astype(np.float32)
 
 
 def _pose_examples(rng: np.random.Generator, rows: Examples) -> tuple[Floats, Floats]:
-    angles = rows["angles"] + rng.normal(0, (2, 3, 3, 2), rows["angles"].shape).astype(np.float32)
+    angles = _varied(rng, rows["angles"])
     tilts = Rotation.from_rotvec(rng.normal(0, 0.1, (len(angles), 3)))
     rotations = tilts.as_matrix() @ rows["rotation"]
     model = hand_points(angles, Side.RIGHT) @ rotations.mT
@@ -133,7 +142,8 @@ def _gesture_examples(rng: np.random.Generator, rows: Examples) -> tuple[Floats,
         rng.random(count) < 0.5, rng.normal(usual, 0.3), rng.uniform(-np.pi, np.pi, count)
     )
     turns = Rotation.from_rotvec(rng.normal(0, 0.1, (count, 3))).as_matrix() @ _about_z(rolls).mT
-    model = rows["model"] @ turns
+    model = hand_points(_varied(rng, rows["angles"], 1.7), Side.RIGHT)
+    model = model * rng.normal(1, 0.05, (count, 1, 3)) @ rows["rotation"].mT @ turns
     labels = labels_as_held(rows["gesture"], model)
     points = _noisy(rng, model, rows["error"] @ turns)
     # The gesture must not depend on the tracker having the side right.
