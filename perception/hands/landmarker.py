@@ -24,12 +24,10 @@ _MARGIN, _SHIFT = 2.0, 0.1
 class HandFit(NamedTuple):
     """What the network makes of a crop. `presence` and `right` are probabilities.
 
-    `landmarks` are as a `Hand` has them. `world` holds the same points in metres, about the hand's
-    centre, along the image's axes: x to the right, y down and z away from the camera.
+    `landmarks` are as a `Hand` has them.
     """
 
     landmarks: Floats
-    world: Floats
     presence: float
     right: float
 
@@ -51,7 +49,7 @@ def _model() -> bytes:
     graph = LiteRtGraph(model_bytes("hand_landmark_full"))
     graph.prune_dead_channels()
     graph.feed_with_bgr("bgr", "input_1", "model_1/model/conv2d/Conv2D")
-    return graph.subgraph(["bgr"], ["Identity", "Identity_1", "Identity_2", "Identity_3"])
+    return graph.subgraph(["bgr"], ["Identity", "Identity_1", "Identity_2"])
 
 
 class HandLandmarker:
@@ -65,25 +63,28 @@ class HandLandmarker:
         crop.cut(image, pixels)
         brighten(pixels)
         self._network.run()
-        points, presence, right, world = self._network.outputs
-        world = world.reshape(-1, 3).copy()
-        as_complex(world)[:] *= crop.edge / abs(crop.edge)
+        points, presence, right = self._network.outputs
         landmarks = crop.to_image(points.reshape(-1, 3), _SIZE)
-        return HandFit(landmarks, world, presence.item(), right.item())
+        return HandFit(landmarks, presence.item(), right.item())
 
 
 _PATCH: Final = 64
 _PATCH_MARGIN: Final = 1.2
 _FLOW: Final = {"winSize": (15, 15), "maxLevel": 2, "criteria": (3, 8, 0.03)}
-_MAX_RESIDUAL: Final = 0.24
-"""The flow's photometric error, as a share of the hand's contrast, at which it needs a new fit."""
+_NOISE, _MAX_RESIDUAL = 0.14, 0.6
+"""The flow's photometric error, as a share of the hand's contrast: what a hand that has not changed
+shows, and what calls for a new fit at once."""
+_MAX_ERROR = 0.008
+"""A new fit is also due when the integral over time of the residual, less noise, comes to this."""
 _DEFORMATION_COST: Final = 0.1
-"""What is added to that for each pixel of the patch by which the hand has changed its shape."""
+"""What is added to the residual for each pixel of the patch by which the hand's shape changed."""
 _LEAST_CONTRAST: Final = 5.0
-_CONVERGED: Final = 0.15
+_CONVERGED = 0.15
 """A fit is final if it asks for a crop within this many widths of the one that it came from."""
-_MAX_AGE: Final = 1.0
-"""Seconds for which a fit is carried at most."""
+_MAX_AGE, _MAX_ROUGH_AGE = 1.0, 0.1
+"""Seconds for which a final fit is carried at most, and any other."""
+_MOMENTUM = 0.7
+"""The share of its last step by which a hand is expected to go on."""
 
 
 class HandFollower:
@@ -94,33 +95,29 @@ class HandFollower:
     """
 
     def __init__(
-        self,
-        landmarker: HandLandmarker,
-        fit: HandFit,
-        image: Picture,
-        source: SquareCrop | None = None,
+        self, landmarker: HandLandmarker, fit: HandFit, image: Picture, source: SquareCrop
     ) -> None:
-        self._landmarker = landmarker
+        self._landmarker, self._step = landmarker, 0j
         self._set_keyframe(fit, image, source)
 
-    def update(self, image: Picture, elapsed: float) -> HandFit:
-        """The hand in the next frame. It is lost if its `presence` is low."""
-        self._age += elapsed
-        carried, residual = self._flow(image)
-        if residual < _MAX_RESIDUAL and self._age < _MAX_AGE and self._converged:
-            fit = self._key._replace(landmarks=carried)
-        else:
-            shift = complex(as_complex(carried).mean()) - self._view.centre
-            crop = SquareCrop(self._crop.centre + shift, self._crop.edge)
-            fit = self._landmarker(image, crop)
-            self._set_keyframe(fit, image, crop)
-        return fit
+    def update(self, image: Picture, elapsed: float, tolerance: float = 1.0) -> HandFit:
+        """The hand in the next frame. It is lost if its `presence` is low.
 
-    def _set_keyframe(self, fit: HandFit, image: Picture, source: SquareCrop | None) -> None:
-        self._key, self._crop, self._age = fit, hand_crop(fit.landmarks), 0.0
-        self._converged = bool(
-            source and source.distance(self._crop) < _CONVERGED and fit.presence > 0.5
-        )
+        `tolerance` scales the residuals that are put up with.
+        """
+        landmarks, residual = self._flow(image)
+        self._error += (max(residual - _NOISE, 0) + self._ageing) * elapsed / tolerance**2
+        if self._error < _MAX_ERROR and residual < _MAX_RESIDUAL * tolerance:
+            return self._key._replace(landmarks=landmarks)
+        crop = SquareCrop(self._crop.centre + self._shift, self._crop.edge)
+        self._set_keyframe(self._landmarker(image, crop), image, crop)
+        return self._key
+
+    def _set_keyframe(self, fit: HandFit, image: Picture, source: SquareCrop) -> None:
+        self._key, self._crop = fit, hand_crop(fit.landmarks)
+        self._error, self._shift = 0.0, 0j
+        final = source.distance(self._crop) < _CONVERGED and fit.presence > 0.5
+        self._ageing = _MAX_ERROR / (_MAX_AGE if final else _MAX_ROUGH_AGE)
         points = as_complex(fit.landmarks)
         self._view = SquareCrop(complex(points.mean()), _PATCH_MARGIN * self._crop.edge)
         self._patch = _grey_patch(image, self._view)
@@ -131,16 +128,19 @@ class HandFollower:
 
     def _flow(self, image: Picture) -> tuple[Floats, float]:
         """The keyframe's landmarks in a later image, and the residual."""
-        patch = _grey_patch(image, self._view)
+        expected = self._shift + _MOMENTUM * self._step
+        patch = _grey_patch(image, SquareCrop(self._view.centre + expected, self._view.edge))
         ends, found, errors = cv2.calcOpticalFlowPyrLK(
             self._patch, patch, self._points, None, **_FLOW
         )
         # The least-squares similarity is steadier than each point's own flow.
         moves = as_complex(ends - self._points)
-        offsets = self._offsets
-        rigid = moves.mean() + offsets * (np.vdot(offsets, moves) / np.vdot(offsets, offsets))
+        offsets, mean = self._offsets, complex(moves.mean())
+        rigid = mean + offsets * (np.vdot(offsets, moves) / np.vdot(offsets, offsets))
         landmarks = self._key.landmarks.copy()
-        as_complex(landmarks)[:] += rigid * (self._view.edge / _PATCH)
+        as_complex(landmarks)[:] += expected + rigid * (self._view.edge / _PATCH)
+        shift = expected + mean * self._view.edge / _PATCH
+        self._step, self._shift = shift - self._shift, shift
         errors[found == 0] = self._contrast
         photometric = cv2.norm(errors) / len(errors) ** 0.5 / self._contrast
         return landmarks, photometric + _DEFORMATION_COST * float(np.abs(moves - rigid).mean())

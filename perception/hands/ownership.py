@@ -6,23 +6,21 @@ Scores are log-likelihoods, up to a constant. Lengths are metres, along the imag
 import cmath
 import math
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
-import numpy as np
-
-from perception.crop import as_complex
+from perception.crop import SquareCrop
 from perception.geometry import focal_length
-from perception.hand_model import BASES, MIDDLE, WRIST
+from perception.hand_model import BASES, MIDDLE, RELAXED, WRIST, hand_points
 from perception.hands.landmarker import HandFit
 from perception.names import Side
-from perception.reading import Face
+from perception.reading import Face, Floats
 
-_FACE_HEIGHT = 0.18
+_FACE_HEIGHT, _HAND_CROP = 0.18, 0.26
 _SHOULDER, _ELBOW = 0.18 + 0.22j, 0.23 + 0.48j
 """The left ones at rest, from the face's centre."""
 _UPPER_ARM, _FOREARM = 0.3, 0.26
-_REACH_ERROR, _ELBOW_ERROR, _SCALE_ERROR = 0.06, 0.16, 0.12
-_SMALLEST, _LARGEST = 0.75, 1.3
+_REACH_ERROR, _ELBOW_ERROR, _SCALE_ERROR = 0.06, 0.16, 0.15
+_SMALLEST, _LARGEST = 0.7, 1.05
 """A hand's scale over its owner's, at the same distance from the camera."""
 _NOBODY = -5.0
 """The score of a hand whose owner is out of view."""
@@ -32,6 +30,17 @@ _SURE_SIDE = 3.0
 _MEMORY = 0.4
 """Seconds over which scores are averaged."""
 _HYSTERESIS = 1.5
+
+
+PALM: Final = [WRIST, *BASES[1:].tolist()]
+"""The landmarks that keep their places whatever the fingers do."""
+
+
+def _spread(landmarks: Floats) -> float:
+    return math.sqrt(landmarks[PALM].var(axis=0).sum())
+
+
+_PALM_SPREAD = _spread(hand_points(RELAXED, Side.RIGHT))
 
 
 class Owner(NamedTuple):
@@ -53,11 +62,20 @@ class Owner(NamedTuple):
         """The face's, in pixels, however it is turned."""
         return _FACE_HEIGHT * self.scale
 
-    def forearm_to(self, point: complex) -> complex:
-        """The direction to a point in the image from the nearer elbow, if that hangs at rest."""
+    def is_lowered(self, crop: SquareCrop) -> bool:
+        """Whether a hand's crop is below the elbows, with its fingers down."""
+        return (crop.centre - self.centre).imag > _ELBOW.imag * self.scale and crop.edge.real < 0
+
+    def guess(self, point: complex, side: Side | None) -> SquareCrop:
+        """The crop of their hand if it is at a point, and the elbow on that side is at rest.
+
+        With no side, it is the nearer elbow.
+        """
         offset = (point - self.centre) / self.scale
-        elbow = complex(math.copysign(_ELBOW.real, offset.real), _ELBOW.imag)
-        return cmath.rect(1, cmath.phase(offset - elbow))
+        elbow = complex(math.copysign(_ELBOW.real, side.sign if side else offset.real), _ELBOW.imag)
+        return SquareCrop(
+            point, 1j * cmath.rect(_HAND_CROP * self.scale, cmath.phase(offset - elbow))
+        )
 
 
 Arm = tuple[int | None, Side]
@@ -121,21 +139,22 @@ def _reach_scores(fit: HandFit, people: Collection[Owner]) -> dict[Arm, float]:
     """How well each arm of these people would reach the hand, as it is placed, sized and turned."""
     if not people:
         return {}
-    points = as_complex(fit.landmarks)
-    scale = float(points.std() / (as_complex(fit.world).std() + 1e-6))
-    x, y, z = (fit.world[BASES[MIDDLE]] - fit.world[WRIST]).tolist()
-    forearm = _FOREARM * complex(x, y) / (math.hypot(x, y, z) + 1e-6)
+    wrist, knuckle = fit.landmarks[[WRIST, BASES[MIDDLE]]].tolist()
+    scale = _spread(fit.landmarks) / _PALM_SPREAD
+    along = complex(*knuckle[:2]) - complex(*wrist[:2])
+    forearm = _FOREARM * along / (math.dist(wrist, knuckle) + 1e-6)
     arm, scores = _UPPER_ARM + _FOREARM, dict[Arm, float]()
     for person in people:
         ratio = scale / person.scale
         nearest = person.distance / max(person.distance - arm, person.distance / 4)
         likely = min(max(ratio, _SMALLEST), _LARGEST * nearest)
         misfit = (math.log(ratio / likely + 1e-6) / _SCALE_ERROR) ** 2
-        wrist = (points.item(WRIST) - person.centre) / (person.scale * min(max(ratio, 1), nearest))
+        place = (complex(*wrist[:2]) - person.centre) / (person.scale * min(max(ratio, 1), nearest))
         for side in Side:
-            reach = wrist - complex(side.sign * _SHOULDER.real, _SHOULDER.imag)
+            reach = place - complex(side.sign * _SHOULDER.real, _SHOULDER.imag)
             # The elbow stays on its own side even when the arms are crossed.
             elbow = reach - forearm - 0.5j * _UPPER_ARM
-            errors = max(abs(reach) - arm, 0) / _REACH_ERROR, abs(elbow) / _ELBOW_ERROR
-            scores[person.id, side] = max(-(misfit + np.square(errors).sum()) / 2, _WORST)
+            overreach = max(abs(reach) - arm, 0) / _REACH_ERROR
+            cost = misfit + overreach**2 + (abs(elbow) / _ELBOW_ERROR) ** 2
+            scores[person.id, side] = max(-cost / 2, _WORST)
     return scores

@@ -20,7 +20,7 @@ LARGE: Final = 160
 
 _LAYERS = (8, 2), (16, 6)
 _UPSAMPLINGS = "model_1/model/up_sampling2d_1/mul", "model_1/model/up_sampling2d/mul"
-_MIN_SCORE, _MIN_UPRIGHT_SCORE = -1.0, -2.0
+_MIN_SCORE, _MIN_BLURRED_SCORE = -1.0, -2.0
 _OFF_CENTRE = 0.3
 """How far from a hand's crop's centre its palm may be, in crop widths."""
 _HAND_IN_PALMS = 2.6
@@ -73,11 +73,11 @@ class PalmDetector:
                 found.append(Palm(score, centre, size * up / abs(up)))
         return found
 
-    def confirms(self, image: Picture, crop: SquareCrop) -> bool:
+    def confirms(self, image: Picture, crop: SquareCrop, *, blurred: bool = False) -> bool:
         """Whether a hand's crop has a palm in it.
 
         Close up and upright, the detector misses few hands, and it passes none of the necks, faces
         and elbows that the landmark network takes for one.
         """
-        boxes = self._detectors[SMALL](image, crop, _MIN_UPRIGHT_SCORE)
+        boxes = self._detectors[SMALL](image, crop, _MIN_BLURRED_SCORE if blurred else _MIN_SCORE)
         return any(abs(at - crop.centre) < _OFF_CENTRE * abs(crop.edge) for _, at, *_ in boxes)

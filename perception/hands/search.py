@@ -7,7 +7,7 @@ evidence, the fuller the bucket must be, which keeps a reserve for the hand that
 """
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -16,12 +16,13 @@ import numpy as np
 from perception.crop import SquareCrop
 from perception.hands.ownership import Owner
 from perception.hands.palms import LARGE, MEDIUM, SMALL
+from perception.names import Side
 from perception.reading import Floats, Picture
 from perception.thumbnail import NOISE, Thumbnail, samples_within
 
 # A token pays for one small pass. Rates are per second, and for each person.
 _CAPACITY = 30.0
-_NOBODY_RATE, _IDLE_RATE, _ACTIVE_RATE = 1.5, 4.0, 40.0
+_NOBODY_RATE, _IDLE_RATE, _ACTIVE_RATE = 1.5, 4.0, 25.0
 _ACTIVE_SECONDS = 0.5
 """For this long after a hand was seen, another is likely, and the search is at its active rate."""
 _LONGEST_FRAME = 1 / 25
@@ -39,7 +40,7 @@ _HEAD = -0.7 - 0.9j, 0.7 + 1.1j
 _BROW = -0.7 - 0.9j, 0.7 + 0.1j
 _JAW = -0.6 + 0.1j, 0.6 + 1.1j
 _HEAD_MOVED = 0.06
-_HAND_AREA, _HAND_CROP = 0.3, 1.45
+_HAND_AREA = 0.3
 
 # Evidence: for skin that has appeared it is 1. Other changes count for gloves and coloured light.
 _UNSEARCHED_SKIN, _OTHER_CHANGE = 0.14, 0.06
@@ -53,7 +54,7 @@ _ANY_SKIN = np.array([[8, 134, 80], [255, 180, 128]], np.uint8)
 _SKIN_TOLERANCE = np.array([255, 7, 9])
 
 
-class PalmPass(NamedTuple):
+class SearchStep(NamedTuple):
     """A `guess` at a hand's crop. If it is wrong, a `view` for the palm detector at a `width`."""
 
     guess: SquareCrop | None
@@ -61,7 +62,7 @@ class PalmPass(NamedTuple):
     width: int
 
 
-class PalmSearch:
+class HandSearch:
     """Hands out passes of the palm detector."""
 
     def __init__(self) -> None:
@@ -78,17 +79,18 @@ class PalmSearch:
         """Pay for other work that the search has led to."""
         self._tokens = max(self._tokens - tokens, 0.0)
 
-    def passes(
+    def steps(
         self,
         thumbnail: Thumbnail,
         people: Collection[Owner],
-        wanting: Sequence[Owner | None],
+        wanting: Mapping[Owner | None, Side | None],
         hands: Sequence[SquareCrop],
         elapsed: float,
-    ) -> Iterator[PalmPass]:
+    ) -> Iterator[SearchStep]:
         """The passes that are due in this frame, beside the `hands` that are already followed.
 
-        `wanting` are those of the `people` who lack a hand; None stands for anyone out of view.
+        `wanting` are those of the `people` who lack a hand, each with its side if that is known.
+        None stands for anyone out of view.
         """
         self._advance(thumbnail, people, bool(hands), elapsed)
         active = self._since_hand < _ACTIVE_SECONDS
@@ -106,12 +108,12 @@ class PalmSearch:
             for person in people:
                 self._stale[self._part(person.centre, person.height, *_BROW)] = 0
             for person in wanting:
-                yield PalmPass(None, self._wide_view(person), LARGE)
+                yield SearchStep(None, self._wide_view(person), LARGE)
             return
 
         self._exhausted = False
         evidence = self._evidence(pixels, changed, people, hands)
-        while self._tokens >= 1:
+        for _ in wanting:
             peaks = [(*self._peak(evidence, person), person) for person in wanting]
             strength, centre, unit, person = max(peaks, key=lambda peak: peak[0])
             self._exhausted = strength < _WEAKEST and not self._sweep_due
@@ -123,10 +125,10 @@ class PalmSearch:
             part = self._part(centre, 0.35 * abs(view.edge), -1 - 1j, 1 + 1j)
             self._searched[part], self._stale[part], evidence[part] = pixels[part], 0, 0
             if person:
-                guess = SquareCrop(centre, 1j * _HAND_CROP * unit * person.forearm_to(centre))
-                yield PalmPass(guess, view if strength > _STRONG else None, width)
+                guess = person.guess(centre, wanting[person])
+                yield SearchStep(guess, view if strength > _STRONG else None, width)
             else:
-                yield PalmPass(None, view, width)
+                yield SearchStep(None, view, width)
 
     def _advance(
         self, thumbnail: Thumbnail, people: Collection[Owner], hand_seen: bool, elapsed: float

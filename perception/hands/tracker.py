@@ -1,5 +1,6 @@
-"""Detect-then-track for hands: verifying palms, keeping tracks apart, and smoothing them."""
+"""Detect-then-track for hands: verifying new ones, keeping tracks apart, and smoothing them."""
 
+import cmath
 import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,101 +9,127 @@ import numpy as np
 
 from perception.crop import SquareCrop, as_complex
 from perception.features.motion import AdaptiveSmoother
-from perception.hand_model import BASES, WRIST
 from perception.hands.landmarker import HandFit, HandFollower, HandLandmarker, hand_crop
-from perception.hands.ownership import ArmScores, Owner, assign_arms, rightness
+from perception.hands.ownership import PALM, ArmScores, Owner, assign_arms, rightness
 from perception.hands.palms import SMALL, PalmDetector
 from perception.hands.recrop import HandRecropper
-from perception.hands.search import PalmPass, PalmSearch
+from perception.hands.search import HandSearch, SearchStep
 from perception.names import Side
 from perception.reading import Face, Floats, Picture
 from perception.thumbnail import FrameCache
 from perception.zones import FaceQuery
 
-# Presences. A new hand must be sure. A tracked one only has to stay plausible, and may be doubtful
-# for a moment.
-_NEW, _PLAUSIBLE, _DOUBTFUL = 0.75, 0.5, 0.25
-_SURE, _CHECK_PERIOD = 0.9, 0.3
-"""A hand that is less than sure must show the detector a palm, once in so many seconds."""
-_DOUBT_SECONDS = 0.15
+# Presences. A new hand must be likely. A tracked one only has to stay plausible, and may be
+# doubtful for a moment. One that is less than sure must also show a palm now and then.
+_SURE, _LIKELY, _PLAUSIBLE, _DOUBTFUL, _TRACE = 0.9, 0.75, 0.5, 0.25, 0.1
+_DOUBT_SECONDS, _CHECK_PERIOD = 0.15, 0.3
 _MIN_CROP = 20
+_RESTING_TOLERANCE = 2.0
 
-_PURSUIT_SECONDS = 0.35
-"""For how long a hand that is too blurred to fit is followed by its crop alone."""
+_PURSUIT_SECONDS, _PURSUIT_GAP, _PURSUIT_PERIOD = 0.35, 0.02, 0.09
+"""A hand that is too blurred to fit is followed by its crop alone: for how long, how long with no
+palm in it, and the time between attempts at a fit."""
+_SLOW = 0.1
+"""A crop that has moved by less than this many widths is worth an attempt at once."""
 _LOST_SECONDS = 0.6
 """A hand that is found again within this time, and near where it was, keeps its id."""
 _GATE, _GATE_GROWTH = 0.6, 4.0
 """How near, in crop widths, and how much further for each second that it was lost."""
-_SAME_HAND = 0.12
-"""Two sets of landmarks that are on average closer than this many crop widths are one hand."""
-_SAME_CROP = 0.25
-_GUESS_TOKENS, _FIT_TOKENS = 1.7, 6.0
+_OWNER_SECONDS = 2.0
+"""For how long a face that is hidden, perhaps by its own hand, keeps its hands."""
+
+_SAME_LANDMARKS, _SAME_CROP = 0.12, 0.25
+"""Landmarks, or crops, that are closer than this many crop widths are of one hand."""
+_GUESS_TOKENS, _FIT_TOKENS = 1.8, 5.5
 """What it costs the search to re-crop and confirm a guess, and to fit its landmarks."""
-_PALM = [WRIST, *BASES[1:]]
 
 _TIME_CONSTANT = 0.25
-_PLACE_KNEE, _SHAPE_KNEE, _WORLD_KNEE = 0.012, 0.025, 0.006
-"""Changes that are taken for noise: the first two in crop widths, and the last in metres."""
+_PLACE_KNEE, _SHAPE_KNEE = 0.008, 0.018
+"""Changes that are taken for noise, in crop widths."""
 
 
 class TrackedHand(NamedTuple):
-    """`id` lasts as long as the hand is followed, on one side.
+    """`id` lasts as long as the hand is followed, on one side. `landmarks` are as a `Hand`'s.
 
-    The points are as a `HandFit` has them, but smoothed. Do not modify them.
+    `face` may be that of someone who has just been hidden.
     """
 
     id: int
     side: Side
     face: int | None
     landmarks: Floats
-    world: Floats
 
 
 class _Track:
-    """One hand, or a glimpse of what may be one.
+    """One hand or, until it is `confirmed`, a glimpse of what may be one.
 
-    It is in view while it has a `follower`. Otherwise `fit` is how it was last seen, and `pursuit`
-    is where it seems to be, if anywhere.
+    It has a `follower` while its landmarks can be fitted, then a `pursuit`, the crop where it seems
+    to be, and then neither. `fit` and `crop` are how it was last `visible`.
     """
 
     def __init__(self, id: int, fit: HandFit) -> None:
-        self.id, self.confirmed, self.arms = id, False, ArmScores()
+        self.id, self.arms = id, ArmScores()
+        self.fit, self.crop = fit, hand_crop(fit.landmarks)
+        self.confirmed = self.visible = False
         self.follower: HandFollower | None = None
         self.pursuit: SquareCrop | None = None
-        self.since_plausible = self.since_checked = 0.0
-        self._smoothers = [AdaptiveSmoother(_TIME_CONSTANT) for _ in range(3)]
-        self.fit, self.crop = fit, hand_crop(fit.landmarks)
+        self.since_plausible = self.since_palm = self.since_attempt = 0.0
+        self._place, self._shape = (AdaptiveSmoother(_TIME_CONSTANT) for _ in range(2))
+
+    def advance(self, elapsed: float) -> None:
+        self.visible = False
+        self.since_plausible += elapsed
+        self.since_palm += elapsed
+        self.since_attempt += elapsed
+        if self.since_plausible > _PURSUIT_SECONDS:
+            self.pursuit = None
 
     def accepts(self, fit: HandFit) -> bool:
         if not self.confirmed:
-            return fit.presence >= _NEW
+            return fit.presence >= _LIKELY
         return fit.presence >= (_DOUBTFUL if self.since_plausible < _DOUBT_SECONDS else _PLAUSIBLE)
 
     def see(self, fit: HandFit, follower: HandFollower) -> None:
-        self.fit, self.crop, self.follower = fit, hand_crop(fit.landmarks), follower
-        self.confirmed, self.pursuit = True, None
+        self.fit, self.crop = fit, hand_crop(fit.landmarks)
+        self.follower, self.pursuit = follower, None
+        self.confirmed = self.visible = True
         if fit.presence >= _PLAUSIBLE:
             self.since_plausible = 0.0
-        if fit.presence >= _SURE:
-            self.since_checked = 0.0
+
+    def pursue(self, crop: SquareCrop) -> None:
+        """Go on from a crop that an attempt at a fit has failed on."""
+        self.follower, self.pursuit, self.visible = None, crop, False
+        self.since_palm = self.since_attempt = 0.0
+
+    def carry(self, crop: SquareCrop) -> None:
+        """Move the last fit to a crop that has a palm in it."""
+        turn = cmath.rect(1, cmath.phase(crop.edge / self.crop.edge))
+        landmarks = self.fit.landmarks.copy()
+        points = as_complex(landmarks)
+        points[:] = crop.centre + (points - self.crop.centre) * turn
+        self.fit = self.fit._replace(landmarks=landmarks)
+        self.crop, self.since_palm = SquareCrop(crop.centre, self.crop.edge * turn), 0.0
 
     @property
     def palm(self) -> complex:
-        return complex(as_complex(self.fit.landmarks)[_PALM].mean())
+        return complex(as_complex(self.fit.landmarks)[PALM].mean())
 
     def distance(self, fit: HandFit) -> float:
         """The mean distance to another hand's landmarks, in crop widths."""
         apart = np.abs(as_complex(fit.landmarks) - as_complex(self.fit.landmarks))
         return float(apart.mean()) / abs(self.crop.edge)
 
-    def smoothed(self, elapsed: float, strength: float) -> tuple[Floats, Floats]:
+    def mismatch(self, fit: HandFit) -> float:
+        """How unlike this hand another is, by its place and its handedness."""
+        side = self.arms.arm[1].sign if self.arms.arm else 0
+        return self.distance(fit) + side * rightness(fit) / 10
+
+    def smoothed(self, elapsed: float, strength: float) -> Floats:
         """Place and shape are smoothed apart, so that the fingers are steady on a moving hand."""
-        (place, shape, world), size = self._smoothers, abs(self.crop.edge)
-        centre = self.fit.landmarks.mean(axis=0) * np.array([1, 1, 0], np.float32)
-        landmarks = place(centre, elapsed, _PLACE_KNEE * size, strength) + shape(
-            self.fit.landmarks - centre, elapsed, _SHAPE_KNEE * size, strength
-        )
-        return landmarks, world(self.fit.world, elapsed, _WORLD_KNEE, strength)
+        landmarks, size = self.fit.landmarks, abs(self.crop.edge)
+        centre = np.array([self.crop.centre.real, self.crop.centre.imag, 0], np.float32)
+        shape = self._shape(landmarks - centre, elapsed, _SHAPE_KNEE * size, strength)
+        return shape + self._place(centre, elapsed, _PLACE_KNEE * size, strength)
 
 
 class HandTracker:
@@ -113,9 +140,10 @@ class HandTracker:
 
     def __init__(self) -> None:
         self.query = FaceQuery(1)
-        self._palms, self._landmarker, self._search = PalmDetector(), HandLandmarker(), PalmSearch()
-        self._recropper = HandRecropper()
+        self._search, self._palms = HandSearch(), PalmDetector()
+        self._recropper, self._landmarker = HandRecropper(), HandLandmarker()
         self._tracks: list[_Track] = []
+        self._people: dict[int, tuple[Owner, float]] = {}
         self._ids = itertools.count(1)
         self._size = 0, 0
 
@@ -125,76 +153,99 @@ class HandTracker:
         """The hands in the next frame, `elapsed` seconds after the last."""
         image, size = frame.image, frame.thumbnail.size
         if size != self._size:
-            self._size, self._tracks = size, []
-        people = [Owner.of(face, size) for face in faces]
-        self._follow(image, elapsed)
-        for track in self._tracks:
-            if track.pursuit:
-                self._pursue(image, track, track.pursuit)
+            self._size, self._tracks, self._people = size, [], {}
+        people = self._owners(faces, elapsed)
+        self._follow(image, people, elapsed)
 
-        seen = self._in_view()
-        owners = [track.arms.arm[0] for track in seen if track.arms.arm]
-        wanting = [
-            person
-            for person in people or [None]
-            if owners.count(person.id if person else None) < len(Side)
-        ]
-        crops = [track.crop for track in seen]
-        crops += [track.pursuit for track in self._tracks if track.pursuit]
-        for search in self._search.passes(frame.thumbnail, people, wanting, crops, elapsed):
-            self._find(image, search)
-        return self._report(people, elapsed, smoothing) if self._tracks else []
+        arms = [track.arms.arm for track in self._followed() if track.arms.arm]
+        wanting: dict[Owner | None, Side | None] = {}
+        for person in people or [None]:
+            if free := [side for side in Side if (person and person.id, side) not in arms]:
+                wanting[person] = free[0] if len(free) == 1 else None
+        crops = [track.crop for track in self._tracks if track.follower or track.pursuit]
+        for step in self._search.steps(frame.thumbnail, people, wanting, crops, elapsed):
+            self._find(image, step)
+        return self._report(people, elapsed, smoothing)
 
-    def _in_view(self) -> list[_Track]:
-        return [track for track in self._tracks if track.follower]
+    def _followed(self) -> list[_Track]:
+        """The tracks whose landmarks have been fitted or carried by flow in this frame."""
+        return [track for track in self._tracks if track.follower and track.visible]
 
-    def _follow(self, image: Picture, elapsed: float) -> None:
+    def _owners(self, faces: Sequence[Face], elapsed: float) -> list[Owner]:
+        """Those in view, and those who just were and whose place nobody has taken."""
+        present = [Owner.of(face, self._size) for face in faces]
+        self._people = {
+            id: (person, hidden + elapsed)
+            for id, (person, hidden) in self._people.items()
+            if hidden + elapsed < _OWNER_SECONDS
+            and all(abs(person.centre - other.centre) > other.height for other in present)
+        } | {person.id: (person, 0.0) for person in present}
+        return [person for person, _ in self._people.values()]
+
+    def _follow(self, image: Picture, people: list[Owner], elapsed: float) -> None:
         """Move each track on. Of two that come to one hand, the likelier keeps it."""
         moved = []
         for track in self._tracks:
-            track.since_plausible += elapsed
-            track.since_checked += elapsed
+            track.advance(elapsed)
             if follower := track.follower:
-                track.follower, fit = None, follower.update(image, elapsed)
-                side = track.arms.arm[1].sign if track.arms.arm else 0
-                moved.append((track.distance(fit) + side * rightness(fit), track, follower, fit))
-            elif track.since_plausible > _PURSUIT_SECONDS:
-                track.pursuit = None
-        for _, track, follower, fit in sorted(moved, key=lambda each: each[0]):
-            if track.accepts(fit) and self._is_distinct(fit):
+                resting = people and all(person.is_lowered(track.crop) for person in people)
+                fit = follower.update(image, elapsed, _RESTING_TOLERANCE if resting else 1.0)
+                moved.append((track, follower, fit))
+        if len(moved) > 1:
+            moved.sort(key=lambda each: each[0].mismatch(each[2]))
+        for track, follower, fit in moved:
+            if track.accepts(fit) and self._is_distinct(fit) and self._has_palm(image, track, fit):
                 track.see(fit, follower)
-            if not (track.follower and self._passes_check(image, track)):
-                track.follower, track.pursuit = None, track.crop
+            else:
+                track.pursue(track.crop)
+        for track in self._tracks:
+            if crop := track.pursuit:
+                # A blurred hand's own fit is a poor guide to its angle and size.
+                face, side = track.arms.arm or (None, None)
+                owner = next((each for each in people if face in (each.id, None)), None)
+                self._pursue(
+                    image,
+                    track,
+                    owner.guess(crop.centre, side)
+                    if owner and (face is not None or not side)
+                    else crop,
+                )
         self._tracks = [
             track
             for track in self._tracks
             if track.follower or track.pursuit or track.since_plausible < _LOST_SECONDS
         ]
 
-    def _passes_check(self, image: Picture, track: _Track) -> bool:
+    def _has_palm(self, image: Picture, track: _Track, fit: HandFit) -> bool:
         """The landmark network alone would go on following a face that a hand has just left."""
-        if track.since_checked < _CHECK_PERIOD:
+        if fit.presence < _SURE and track.since_palm < _CHECK_PERIOD:
             return True
-        track.since_checked = 0.0
-        return self._palms.confirms(image, track.crop)
+        track.since_palm = 0.0
+        return fit.presence >= _SURE or self._palms.confirms(image, hand_crop(fit.landmarks))
 
     def _pursue(self, image: Picture, track: _Track, guess: SquareCrop) -> None:
         """The re-crop network keeps up with a blurred hand, until its landmarks can be fitted."""
         track.pursuit = crop = self._recrop(image, guess)
-        if crop and self._palms.confirms(image, crop):
-            fit = self._landmarker(image, crop)
-            if not self._is_distinct(fit):
+        if not (crop and self._palms.confirms(image, crop, blurred=True)):
+            if track.since_palm > _PURSUIT_GAP:
                 track.pursuit = None
+            return
+        track.carry(crop)
+        track.visible, slow = track.confirmed, abs((crop.centre - guess.centre) / crop.edge) < _SLOW
+        if track.since_attempt > (0 if slow else _PURSUIT_PERIOD):
+            fit, track.since_attempt = self._landmarker(image, crop), 0.0
+            if not self._is_distinct(fit) or (slow and fit.presence < _TRACE):
+                track.pursuit, track.visible = None, False
             elif track.accepts(fit):
                 track.see(fit, HandFollower(self._landmarker, fit, image, crop))
 
-    def _find(self, image: Picture, search: PalmPass) -> None:
-        guess, view, width = search
+    def _find(self, image: Picture, step: SearchStep) -> None:
+        guess, view, width = step
         if (guess and self._start(image, guess)) or not view:
             return
         self._search.spend((width / SMALL) ** 2)
         for palm in self._palms(image, view, width):
-            if not any(palm.is_at(track.palm) for track in self._in_view()):
+            if not any(palm.is_at(track.palm) for track in self._followed()):
                 self._start(image, palm.crop)
 
     def _start(self, image: Picture, guess: SquareCrop) -> bool:
@@ -203,51 +254,53 @@ class HandTracker:
         crop = self._recrop(image, guess)
         if not (crop and self._palms.confirms(image, crop)):
             return False
-        fit = self._landmarker(image, crop)
         self._search.spend(_FIT_TOKENS)
-        if fit.presence < _DOUBTFUL or not self._is_distinct(fit):
+        fit = self._landmarker(image, crop)
+        if not self._is_distinct(fit):
             return False
         if not (track := self._lost_track(fit)):
             self._tracks.append(track := _Track(next(self._ids), fit))
         if track.accepts(fit):
             track.see(fit, HandFollower(self._landmarker, fit, image, crop))
         else:
-            track.pursuit = crop
+            track.pursue(crop)
         return True
 
     def _recrop(self, image: Picture, guess: SquareCrop) -> SquareCrop | None:
-        """A better crop, unless it is that of a hand in view."""
+        """A better crop, unless it is that of a hand that is followed."""
         crop = self._recropper(image, guess)
-        taken = any(track.crop.distance(crop) < _SAME_CROP for track in self._in_view())
+        taken = any(track.crop.distance(crop) < _SAME_CROP for track in self._followed())
         return None if taken or abs(crop.edge) < _MIN_CROP else crop
 
     def _is_distinct(self, fit: HandFit) -> bool:
-        return all(track.distance(fit) > _SAME_HAND for track in self._in_view())
+        return all(track.distance(fit) > _SAME_LANDMARKS for track in self._followed())
 
     def _lost_track(self, fit: HandFit) -> _Track | None:
-        """The lost track that this hand continues, if any."""
+        """The track with no follower that this hand continues, if any."""
         near = [
             track
             for track in self._tracks
             if not track.follower
-            and track.distance(fit) < _GATE + _GATE_GROWTH * track.since_plausible
+            and track.mismatch(fit) < _GATE + _GATE_GROWTH * track.since_plausible
         ]
-        return min(near, key=lambda track: track.distance(fit), default=None)
+        return min(near, key=lambda track: track.mismatch(fit), default=None)
 
     def _report(self, people: list[Owner], elapsed: float, smoothing: float) -> list[TrackedHand]:
-        """Give each hand in view an arm, and drop those for which there is none."""
-        seen, hands = self._in_view(), []
-        for track in seen:
+        """Give each visible hand an arm, and drop those for which there is none."""
+        visible, hands = [], []
+        for track in self._tracks:
+            if track.visible and (track.follower or self._is_distinct(track.fit)):
+                visible.append(track)
+        for track in visible:
             track.arms.update(track.fit, people, elapsed)
-        arms = assign_arms([track.arms.scores() for track in seen])
-        for track, arm in zip(seen, arms, strict=True):
+        arms = assign_arms([track.arms.scores() for track in visible])
+        for track, arm in zip(visible, arms, strict=True):
             if not arm or (arm[0] is None and not self.query.accepts(track.crop, tracked=True)):
                 self._tracks.remove(track)
-                self._search.spend(2 * _FIT_TOKENS)
                 continue
             face, side = arm
             if track.arms.arm and track.arms.arm[1] is not side:
                 track.id = next(self._ids)
             track.arms.arm = arm
-            hands.append(TrackedHand(track.id, side, face, *track.smoothed(elapsed, smoothing)))
+            hands.append(TrackedHand(track.id, side, face, track.smoothed(elapsed, smoothing)))
         return hands
