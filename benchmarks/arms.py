@@ -3,7 +3,7 @@
 Everything is measured on the skinned mesh. The chin's error is how far the hand's nearest vertex is
 from the chin when a person's fingertip is on theirs, with the head turned five ways. A pose
 penetrates if a vertex of the hand or forearm has the head's or the torso's surface on both sides of
-it, in width and in depth. The poses are random, and many would put a person's hand inside their body.
+it, in width and in depth. The poses are random, and many would put a hand inside the person.
 """
 
 import argparse

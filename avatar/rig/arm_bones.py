@@ -6,6 +6,8 @@ Names are tried first. The shape of the hierarchy decides where they say nothing
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import product
+from statistics import fmean
 from typing import Final
 
 from avatar.rig.bone_names import DIGITS, TWISTS, arm_words
@@ -141,31 +143,41 @@ class ArmFinder:
         # In `Finger_Middle`, the word is a joint's.
         runs = self._chains(root)
         if len(chains) < min(3, len(runs)) or len(chains) == len(runs) == 2:
-            chains = self._digits_by_shape(runs, root, lower, chains.get(0, []))
-        for digit, chain in chains.items():
-            if digit and len(chain) > 3:
-                first, second = (self._distance(node, root) for node in chain[:2])
-                del chain[: first < _MAX_METACARPAL * second]
-        return chains
+            chains = self._digits_by_shape(runs, root, chains.get(0, []))
+        return {d: self._from_knuckle(chain, root) if d else chain for d, chain in chains.items()}
+
+    def _from_knuckle(self, chain: list[int], wrist: int) -> list[int]:
+        """A finger's joints, less one that lies in the palm."""
+        if len(chain) > 3:
+            first, second = (self._distance(node, wrist) for node in chain[:2])
+            return chain[first < _MAX_METACARPAL * second :]
+        return chain
 
     def _digits_by_shape(
-        self, runs: list[list[int]], root: int, lower: int, named_thumb: list[int]
+        self, runs: list[list[int]], wrist: int, named_thumb: list[int]
     ) -> dict[int, list[int]]:
-        """The thumb reaches least far along the arm, and the fingers lie in order from it."""
+        """The thumb starts nearest to the wrist, and the knuckles lie in a row from it."""
         runs = [
-            [a for a, b in zip(run, [*run[1:], root], strict=True) if self._distance(a, b)]
+            [a for a, b in zip(run, [*run[1:], wrist], strict=True) if self._distance(a, b)]
             for run in runs
         ]
         runs = sorted(filter(None, runs), key=len, reverse=True)[: len(DIGITS)]
         if len(runs) < 2:
             return {2: runs[0]} if runs and not named_thumb else {0: named_thumb}
-        ahead = unit(self._origins[[run[-1] for run in runs]].mean(axis=0) - self._origins[lower])
         thumb = min(
-            runs, key=lambda run: (run[-1] not in named_thumb, self._origins[run[-1]] @ ahead)
+            runs,
+            key=lambda run: (
+                run[-1] not in named_thumb,
+                fmean(self._distance(node, wrist) for node in run[:2]),
+            ),
         )
-        runs.remove(thumb)
-        runs.sort(key=lambda run: self._distance(run[len(run) // 2], thumb[-1]))
-        return {0: thumb, **dict(zip(_FEWER_FINGERS[len(runs)], runs, strict=True))}
+        digits = {self._from_knuckle(run, wrist)[0]: run for run in runs if run is not thumb}
+        ends = max(product(digits, repeat=2), key=lambda pair: self._distance(*pair))
+        index = min(ends, key=lambda node: self._distance(node, thumb[:2][-1]))
+        row = sorted(digits, key=lambda node: self._distance(node, index))
+        return {0: thumb} | {
+            d: digits[n] for d, n in zip(_FEWER_FINGERS[len(row)], row, strict=True)
+        }
 
     def _twists(self, start: int, end: int, bones: Mapping[str, int]) -> list[int]:
         size = self._distance(start, end)

@@ -56,7 +56,7 @@ _TOLERANCE: Final = 0.002
 """In lengths of the arm: a correction that is not worth another pass."""
 _MAX_TILT, _MAX_SWIVEL_STEP = math.radians(30), math.radians(15)
 """In one pass."""
-_SWIVEL_GAIN: Final = 2.5
+_SWIVEL_GAIN: Final = 3.0
 """Radians for each arm's length by which an elbow is inside the torso."""
 _ARC: Final = 0.25
 """How far forward a sinking hand swings, as a share of the way that it has to go."""
@@ -273,7 +273,9 @@ class ArmRetargeter:
 
         The wrist turns the hand to its goal, unless its angles are `fixed`.
         """
-        radii, swivel = self._radii[limb.side], goal.swivel
+        radii, swivel = self._radii[limb.side].copy(), goal.swivel
+        # A wide sleeve does not keep a hand from the face.
+        radii[len(_SPHERES) :] *= 1 - goal.grip / 2
         for remaining in reversed(range(_PASSES)):
             chain = limb.solve(shoulder, goal.wrist, swivel)
             if fixed:
@@ -296,19 +298,22 @@ class ArmRetargeter:
                 break
             from_head = _STILL if from_head is None else from_head.dot(torso.turn.T) * strength
             from_torso = _STILL if from_torso is None else from_torso * strength
-            aside = _either(from_torso[0], from_torso[1])
+            # An arm that lies straight across the chest has no swivel to free its elbow with.
+            span = (chain.wrist - shoulder) / limb.reach
+            across = smoothstep(-3 * limb.side.sign * span[0]) * smoothstep(4 * length(span) - 2.8)
+            aside = _either(_either(*from_torso[:2]), 2 * across * from_torso[2])
             if goal.grip and remaining > 1:
                 tilted = goal.tilted(aside, limb.hand.size)
                 aside = (aside - (tilted.wrist - goal.wrist)) * (1 - goal.grip)
                 goal = tilted
             goal = goal._replace(wrist=goal.wrist + _either(aside, _either(*from_head[:2])))
-            outwards = elbow_direction(
-                unit(chain.wrist - shoulder), limb.side, swivel + math.pi / 2
-            )
-            lift = float((from_torso[1] + from_torso[2]).dot(outwards)) / limb.reach
-            if max(lift, length(goal.wrist - chain.wrist) / limb.reach) < _TOLERANCE:
+            # The torso may only lift the elbow, and the head only lower it.
+            outwards = elbow_direction(unit(span), limb.side, swivel + math.pi / 2) / limb.reach
+            lift = max(0.0, (from_torso[1] + from_torso[2]).dot(outwards))
+            lift += min(0.0, (from_head[1] + from_head[2]).dot(outwards))
+            if max(abs(lift), length(goal.wrist - chain.wrist) / limb.reach) < _TOLERANCE:
                 break
-            swivel += min(max(0.0, _SWIVEL_GAIN * lift), _MAX_SWIVEL_STEP)
+            swivel += _MAX_SWIVEL_STEP * math.tanh(_SWIVEL_GAIN * lift / _MAX_SWIVEL_STEP)
         return _Solution(chain, swivel, angles, axes)
 
 

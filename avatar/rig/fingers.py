@@ -4,7 +4,7 @@ Each bone is turned to point as the hand model's segment does, so its rest pose 
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -30,9 +30,13 @@ from perception.reading import Floats
 
 _FLAT: Final = np.zeros((5, 4), np.float32)
 # Metres between a person's fingertips: where they touch, and where they are apart.
-_PINCHED, _APART = 0.02, 0.04
+_PINCHED, _APART = 0.025, 0.042
+_FINGERTIP: Final = 0.006
+"""Metres between the ends of two bones whose flesh touches, on a hand of a person's size."""
 # In lengths of the hand.
 _FINGER_RADIUS, _PALM_RADIUS = 0.04, 0.075
+_MIN_FLATNESS: Final = 1.4
+"""How many times as wide as it is thick a mitten must be, to show where its palm is."""
 _HAND_LENGTH: Final = 0.7
 """In lengths of the forearm, for a hand that has neither fingers nor a mesh."""
 
@@ -68,9 +72,11 @@ class HandRig:
             digit: skeleton.origins[[skeleton.bones[bone] for bone in chain]] - wrist
             for digit, chain in chains.items()
         }
-        self.frame = _hand_frame(joints, unit(forearm), thumbward, side)
-        flesh = _flesh(skeleton, surface, (side + "Hand", side + "LowerArm"), wrist) @ self.frame
-        flesh = flesh[flesh[:, 1] > 0]
+        thumb = chains.get(THUMB, [])[1:2]
+        flesh = _flesh(skeleton, surface, (side + "Hand", side + "LowerArm"), wrist, thumb)
+        flesh = flesh[flesh @ forearm > 0]
+        self.frame = _hand_frame(joints, flesh, unit(forearm), thumbward, side)
+        flesh = flesh @ self.frame
         lines = {}
         for digit, chain in chains.items():
             tip = _tip(skeleton, surface, chain, wrist, joints[digit])
@@ -145,17 +151,23 @@ class HandRig:
         return np.asarray(totals[self._parents].mT @ totals[:-1])
 
     def _pinch(self, digits: Matrix, axes: Matrix, finger: int, gap: float) -> None:
-        """Turn the thumb and a finger about their bases until their tips are as near as a person's.
-
-        The thumb does most, since a finger cannot go far to its side.
-        """
+        """Bring the tips of the thumb and a finger as near as a person's, by coordinate descent."""
         closeness = smoothstep((_APART - gap) / (_APART - _PINCHED))
-        for digit, other, share in ((THUMB, finger, 0.7), (finger, THUMB, 0.8), (THUMB, finger, 1)):
-            base, apart = digits[digit, 0], digits[other, 3] - digits[digit, 3]
-            excess = max(0.0, length(apart) - self.size * gap / 2)
-            reach = digits[digit, 3] - base
-            turn = rotation_about(swing(reach, reach + unit(apart) * (excess * share * closeness)))
-            digits[digit], axes[digit] = (digits[digit] - base) @ turn.T + base, turn @ axes[digit]
+        wanted = self.size * max(_FINGERTIP, gap - _PINCHED)
+        for digit, joint, share in (
+            (THUMB, 0, 0.7),
+            (finger, 0, 0.7),
+            (THUMB, 1, 1),
+            (THUMB, 0, 1),
+        ):
+            pivot, tip = digits[digit, joint], digits[digit, -1]
+            apart = digits[finger if digit == THUMB else THUMB, -1] - tip
+            if (gap := length(apart)) <= wanted:
+                return
+            lever, move = tip - pivot, apart * ((1 - wanted / gap) * share * closeness)
+            turn = rotation_about(swing(lever, lever + move))
+            digits[digit, joint:] = (digits[digit, joint:] - pivot).dot(turn.T) + pivot
+            axes[digit, joint:] = turn @ axes[digit, joint:]
 
 
 def _chains(skeleton: Skeleton, side: Side) -> dict[int, list[str]]:
@@ -171,28 +183,42 @@ def _chains(skeleton: Skeleton, side: Side) -> dict[int, list[str]]:
 
 
 def _hand_frame(
-    joints: Mapping[int, Matrix], forearm: Matrix, thumbward: Matrix, side: Side
+    joints: Mapping[int, Matrix], flesh: Matrix, forearm: Matrix, thumbward: Matrix, side: Side
 ) -> Matrix:
-    """The hand's axes, from the row of its knuckles, or else from its thumb."""
+    """The hand's axes, from the row of its knuckles, or else from its thumb and its flat side."""
     knuckles = {digit: line[0] for digit, line in joints.items() if digit != THUMB}
     along, row = forearm, list(knuckles.values())
     if row:
         along = unit(knuckles.get(MIDDLE, np.mean(row, axis=0)) + 1e-3 * length(row[0]) * forearm)
-        along = along if along @ forearm > 0 else forearm
+        along = along if along @ forearm > 0.5 else forearm
     candidates = [row[0] - row[-1]] if row else []
     candidates += [joints[THUMB][-1]] if THUMB in joints else []
     across = next((v for v in candidates if length(cross(unit(v), along)) > 0.1), thumbward)
-    return frame_along(along, -side.sign * across)
+    frame = frame_along(along, -side.sign * across)
+    if len(row) < 2 and len(flesh):
+        # A thumb may stand far out of the palm's plane, which a mitten's cross-section shows.
+        local = flesh @ frame
+        band = local[np.abs(local[:, 1] / local[:, 1].max() - 0.55) < 0.15, ::2]
+        band = band - band.mean(axis=0) if len(band) else band
+        (thin, wide), axes = np.linalg.eigh(band.T @ band)
+        if wide > _MIN_FLATNESS**2 * thin and abs(axes[0, 1]) > 0.3:
+            return frame_along(along, frame[:, ::2] @ axes[:, 1] * np.sign(axes[0, 1]))
+    return frame
 
 
 def _flesh(
-    skeleton: Skeleton, surface: RestSurface | None, bones: tuple[str, ...], origin: Matrix
+    skeleton: Skeleton,
+    surface: RestSurface | None,
+    bones: Sequence[str],
+    origin: Matrix,
+    without: Sequence[str] = (),
 ) -> Matrix:
     """The vertices that the first of these bones that there is carries, from `origin`."""
     if surface is None:
         return np.empty((0, 3))
     node = next(skeleton.bones[bone] for bone in bones if bone in skeleton.bones)
-    return np.asarray(surface.points[skeleton.subtree([node])[surface.owners]] - origin)
+    nodes = skeleton.subtree([node]) & ~skeleton.subtree([skeleton.bones[b] for b in without])
+    return np.asarray(surface.points[nodes[surface.owners]] - origin)
 
 
 def _tip(
@@ -204,9 +230,9 @@ def _tip(
     flesh = _flesh(skeleton, surface, (chain[-1],), wrist + last)
     children = skeleton.origins[skeleton.parents == skeleton.bones[chain[-1]]] - wrist - last
     direction = unit(before)
-    if len(children) == 1 and unit(children[0]) @ direction > 0.3:
+    if len(children) == 1 and unit(children[0]) @ direction > -0.2:
         direction = unit(children[0])
-    elif len(flesh) and 0.3 < (middle := unit(flesh.mean(axis=0))) @ direction < 0.9:
+    elif len(flesh) and -0.2 < (middle := unit(flesh.mean(axis=0))) @ direction < 0.9:
         direction = middle
     extent = min((flesh @ direction).max(initial=0), 3 * length(before)) or 0.85 * length(before)
     return np.asarray(last + extent * direction)

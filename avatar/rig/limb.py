@@ -169,7 +169,7 @@ class Limb:
         return ArmChain(shoulder, elbow, wrist, frame)
 
     def wrist_angles(self, chain: ArmChain, hand: Matrix) -> tuple[WristAngles, Matrix]:
-        """The angles within a wrist's limits that come nearest to these axes, and their own axes."""
+        """The angles within a wrist's limits that are nearest to these axes, and their own."""
         wanted, bend = angles = self._decompose(chain.forearm, hand)
         flexion, _, deviation = bend.tolist()
         size = math.hypot(flexion, deviation) or 1.0
@@ -265,7 +265,7 @@ def _forearm_radius(
         offsets = surface.points[own] - elbow
         if len(offsets := offsets[offsets @ axis < size]):
             radius = np.median(np.linalg.norm(np.cross(offsets, axis), axis=1))
-            return float(min(radius, 2 * _FOREARM_RADIUS * size))
+            return float(min(radius, 3 * _FOREARM_RADIUS * size))
     return _FOREARM_RADIUS * size
 
 
