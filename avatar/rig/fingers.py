@@ -155,14 +155,12 @@ class HandRig:
         closeness = smoothstep((_APART - gap) / (_APART - _PINCHED))
         wanted = self.size * max(_FINGERTIP, gap - _PINCHED)
         for digit, joint, share in (
-            (THUMB, 0, 0.7),
-            (finger, 0, 0.7),
-            (THUMB, 1, 1),
-            (THUMB, 0, 1),
-        ):
+            (THUMB, 0, 0.7), (finger, 0, 0.7), (finger, 1, 0.8),
+            (THUMB, 1, 1), (finger, 0, 1), (finger, 1, 1), (THUMB, 0, 1),
+        ):  # fmt: skip
             pivot, tip = digits[digit, joint], digits[digit, -1]
             apart = digits[finger if digit == THUMB else THUMB, -1] - tip
-            if (gap := length(apart)) <= wanted:
+            if (gap := length(apart)) <= 1.2 * wanted:
                 return
             lever, move = tip - pivot, apart * ((1 - wanted / gap) * share * closeness)
             turn = rotation_about(swing(lever, lever + move))
