@@ -12,14 +12,14 @@ from avatar.sources.video import read_video
 from workshop.data import ROOT
 
 _SIZE = (640, 360)
-_FIRST, _LAST, _EVERY = 60, 640, 4
+_FIRST, _LAST, _EVERY = 24, 712, 4
 """Frames of the demo, which has 30 a second."""
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         recording = Path(folder, "mirror.mp4")
-        command = ["mirror", "demo", "--headless", "--record", str(recording)]
+        command = ["mirror", "demo", "--hands", "--headless", "--record", str(recording)]
         subprocess.run([sys.executable, "-m", "avatar", *command], check=True)
         first, *others = (
             Image.fromarray(frame.image[..., ::-1]).resize(_SIZE, Image.Resampling.LANCZOS)

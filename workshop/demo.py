@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import av
 import cv2
 import numpy as np
+from scipy.spatial.transform import Rotation
 from tqdm import tqdm
 
 from avatar.behaviour.acting import acted_arm
@@ -13,14 +14,15 @@ from avatar.easing import smoothstep
 from avatar.resources import ASSETS
 from avatar.rig.pose import ArmPose
 from perception.names import Emotion, Side
+from perception.quaternions import quaternion_matrix
 from perception.reading import Gaze, Picture
-from workshop.faces.arms import posed_arm
 from workshop.faces.expressions import NEUTRAL_FACE, LabelledExpression, NamedWeights, weight_vector
 from workshop.faces.heads import ict_head
 from workshop.faces.imaging import CameraModel
-from workshop.faces.people import random_person
+from workshop.faces.people import Accessory, random_person
 from workshop.faces.renderer import FaceLighting, open_renderer
 from workshop.faces.sequences import CaptureSetup, ScriptStep, animate, render_sequence
+from workshop.fitting.hand_images import HandMesh, light_reaching
 
 _SIZE, _RATE, _SUPERSAMPLING = (640, 480), 30, 2
 _SEED = 7
@@ -45,21 +47,44 @@ _FACES: dict[Emotion, NamedWeights] = {
 }  # fmt: skip
 
 
-GESTURES = (
-    (Gesture.WAVE, Side.RIGHT, 1.0, 3.6, (0.075, 0.02, -0.1)),
-    (Gesture.THUMBS_UP, Side.LEFT, 17.2, 19.6, (-0.02, 0.1, -0.07)),
-    (Gesture.VICTORY, Side.RIGHT, 21.0, 23.6, (0.05, 0.04, -0.1)),
+_GESTURES = (
+    (Gesture.WAVE, Side.RIGHT, 1.0, 3.6, (0.095, 0.02, -0.11)),
+    (Gesture.THUMBS_UP, Side.LEFT, 17.2, 19.6, (-0.045, 0.09, -0.08)),
+    (Gesture.VICTORY, Side.RIGHT, 21.0, 23.6, (0.075, 0.03, -0.1)),
 )
 """Each with its hand, when it starts and ends, and the metres that bring it into the picture."""
 _LOWERED = 0.3
 """Metres by which a hand at rest is below its gesture."""
-_SKIN, _CLOTH = np.float32([(0.48, 0.57, 0.75), (0.3, 0.46, 0.13)])
+_ELBOW = np.array([-0.19, -0.42, -0.06])
+"""The right one, from the point between the eyes."""
+_BUILD = 0.9
+_KEY, _FILL = np.float32([(-0.4, 0.4, 0.82), (0.7, 0, 0.71)])
+_SKIN, _CLOTH = np.float32([(0.42, 0.52, 0.71), (0.3, 0.46, 0.13)])
 
 
 def _arms(seconds: float) -> Iterator[tuple[ArmPose, Side]]:
-    for gesture, side, start, end, (right, up, out) in GESTURES:
+    for gesture, side, start, end, (right, up, out) in _GESTURES:
         if arm := acted_arm(gesture, side, seconds - start, end - start):
             yield arm.moved((right, up - _LOWERED * smoothstep(1 - arm.weight), out)), side
+
+
+def _posed_arm(mesh: HandMesh, pose: ArmPose, side: Side) -> Accessory:
+    """In centimetres. A left arm is posed as its mirror image, a right one."""
+    flip = np.array([-side.sign, 1, 1])
+    wrist, rotation = flip * pose.wrist, quaternion_matrix(pose.rotation) * flip * flip[:, None]
+    # A wrist bends only so far, and the elbow gives way for the rest.
+    forearm = (
+        Rotation.align_vectors((_ELBOW - wrist) @ rotation, (0, -1, 0))[0] ** 0.5
+    ).as_matrix()
+    vertices, points = mesh.posed(pose.angles, forearm, 0.95, 1.05)
+    normals = mesh.normals(vertices)
+    direct, around = light_reaching(vertices, normals, points, (flip * _KEY) @ rotation)
+    # Light that comes back out of skin is red, and so are its shadows.
+    shade = (0.15 * direct + 0.85 * around)[:, None] ** (0.7, 0.65, 0.45)
+    colours = mesh.albedo(_SKIN, _CLOTH, 0.05, 1.08 * _SKIN) * shade
+    materials = np.column_stack([colours, np.full((len(colours), 2), (1, 0.04))])
+    placed = 100 * (_BUILD * vertices @ rotation.T + wrist) * flip
+    return Accessory(placed, normals @ rotation.T * flip, mesh.quads, materials.astype(np.float32))
 
 
 def script() -> list[ScriptStep]:
@@ -84,7 +109,7 @@ def script() -> list[ScriptStep]:
     ]
 
 
-def frames(wanted: slice = slice(None)) -> Iterator[Picture]:
+def frames() -> Iterator[Picture]:
     """The clip's pictures."""
     rng = np.random.default_rng(_SEED)
     size = (_SIZE[0] * _SUPERSAMPLING, _SIZE[1] * _SUPERSAMPLING)
@@ -93,16 +118,16 @@ def frames(wanted: slice = slice(None)) -> Iterator[Picture]:
         random_person(rng, ict_head(), tone=0.42, glasses=False, beard=False, variation=0.45)
     )
     wall = np.uint8([[(150, 138, 124), (172, 162, 150)], [(108, 98, 88), (132, 122, 112)]])
-    key, fill = np.float32([(-0.4, 0.4, 0.82), (0.7, 0, 0.71)])
     setup = CaptureSetup(
-        FaceLighting(key, fill, *np.float32([(0.6, 0.63, 0.66), (0.24, 0.22, 0.2), (0.36,) * 3])),
+        FaceLighting(_KEY, _FILL, *np.float32([(0.6, 0.63, 0.66), (0.24, 0.22, 0.2), (0.36,) * 3])),
         np.asarray(cv2.resize(wall, size)),
         CameraModel(scale=1 / _SUPERSAMPLING, blur=0.1),
         span=31,
     )
     timeline = animate(rng, script(), _RATE, idle_scale=0.55)
-    for truth in tqdm(timeline[wanted], disable=None):
-        arms = [posed_arm(*each, _SKIN, _CLOTH) for each in _arms(truth.seconds)]
+    mesh = HandMesh()
+    for truth in tqdm(timeline, disable=None):
+        arms = [_posed_arm(mesh, *each) for each in _arms(truth.seconds)]
         renderer.set_arms(arms, setup.view(truth))
         yield from render_sequence(rng, renderer, [truth], setup)
 

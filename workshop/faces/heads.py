@@ -37,33 +37,7 @@ class HeadPart(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class QuadMesh:
-    """Vertices, and the quads that join them."""
-
-    vertices: Floats
-    quads: Indices
-
-    @cached_property
-    def incidence(self) -> sparse.csr_array:
-        """The vertex-quad incidence matrix."""
-        quad = np.repeat(np.arange(len(self.quads)), 4)
-        return sparse.csr_array((np.ones(len(quad), np.float32), (self.quads.ravel(), quad)))
-
-    def normals(self, vertices: Floats) -> Floats:
-        """Vertex normals, not of unit length."""
-        a, b, c, d = (vertices.take(corner, axis=0) for corner in self.quads.T)
-        return np.asarray(self.incidence @ np.cross(c - a, d - b))
-
-    def smoothed(self, values: Floats, rounds: int) -> Floats:
-        """Laplacian smoothing of columns of per-vertex values."""
-        counts = 4 * self.incidence.sum(axis=1)[:, None]
-        for _ in range(rounds):
-            values = self.incidence @ (self.incidence.T @ values) / counts
-        return values
-
-
-@dataclass(frozen=True, eq=False)
-class HeadRig(QuadMesh):
+class HeadRig:
     """A linear morphable head in centimetres, facing +Z with +X its own left, placed as
     ICT-FaceKit's is.
 
@@ -72,6 +46,8 @@ class HeadRig(QuadMesh):
     vertex's position on the texture atlas.
     """
 
+    vertices: Floats
+    quads: Indices
     parts: Indices
     shapes: Floats
     identities: Floats
@@ -90,6 +66,24 @@ class HeadRig(QuadMesh):
             np.ascontiguousarray(self.identities[:, used]),
             self.atlas_xy[used],
         )
+
+    @cached_property
+    def incidence(self) -> sparse.csr_array:
+        """The vertex-quad incidence matrix."""
+        quad = np.repeat(np.arange(len(self.quads)), 4)
+        return sparse.csr_array((np.ones(len(quad), np.float32), (self.quads.ravel(), quad)))
+
+    def normals(self, vertices: Floats) -> Floats:
+        """Vertex normals, not of unit length."""
+        a, b, c, d = (vertices.take(corner, axis=0) for corner in self.quads.T)
+        return np.asarray(self.incidence @ np.cross(c - a, d - b))
+
+    def smoothed(self, values: Floats, rounds: int) -> Floats:
+        """Laplacian smoothing of columns of per-vertex values."""
+        counts = 4 * self.incidence.sum(axis=1)[:, None]
+        for _ in range(rounds):
+            values = self.incidence @ (self.incidence.T @ values) / counts
+        return values
 
     @cached_property
     def visibility(self) -> Floats:
