@@ -136,7 +136,7 @@ class GesturePlayer:
 
     def update(self, elapsed: float) -> UpperBody:
         """The arms `elapsed` seconds on. The shoulder of a raised one lifts a little."""
-        arms, roll = {}, 0.0
+        arms, roll = dict[Side, ArmPose](), 0.0
         for side, acts in self._acts.items():
             arm: dict[Side, ArmPose] = {}
             for act in acts:

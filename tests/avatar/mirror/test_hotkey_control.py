@@ -23,7 +23,8 @@ from avatar.rig.pose import CharacterInstance, Placement
 from avatar.rig.retargeting import FaceRetargeter
 from avatar.scene.editing import changed
 from avatar.scene.schema import Scene
-from perception.names import Emotion, OwnExpression
+from hand_readings import WAVE, a_hand, with_hands
+from perception.names import Emotion, HandGesture, OwnExpression
 from readings import a_face, a_reading
 from sessions import a_context
 
@@ -228,3 +229,22 @@ def test_vmc_carries_hotkeys_and_puts_them_back_to_zero():
             == vmc_blends(options, {"SORROW": 1.0})[name]
             == 1
         )
+
+
+def test_a_gesture_toggles_or_holds_once_through_a_dropout():
+    mirror = Mirror(
+        Hotkey("joy", when="Thumbs up", name="like"),
+        Hotkey("blush", when="wave", hold=True),
+        Hotkey("tears", when="taught:thumbs_up"),
+    )
+
+    def after(seconds, *hands, events=()):
+        mirror.seconds += seconds
+        mirror.control.update(with_hands(*hands, time=mirror.seconds, events=events))
+        return mirror.shown
+
+    thumb = a_hand(gesture=HandGesture.THUMBS_UP)
+    assert after(0.1, thumb) == after(0.1) == after(0.1, thumb) == after(1) == ["like"]
+    assert after(0.1, thumb) == []
+    assert after(0.1, events=[WAVE]) == after(1) == ["blush"]
+    assert after(1.5) == []
