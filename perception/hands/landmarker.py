@@ -105,12 +105,15 @@ class HandFollower:
 
         `tolerance` scales the residuals that are put up with.
         """
+        before = self._view.centre + self._shift
         landmarks, residual = self._flow(image)
         self._error += (max(residual - _NOISE, 0) + self._ageing) * elapsed / tolerance**2
         if self._error < _MAX_ERROR and residual < _MAX_RESIDUAL * tolerance:
             return self._key._replace(landmarks=landmarks)
         crop = SquareCrop(self._crop.centre + self._shift, self._crop.edge)
         self._set_keyframe(self._landmarker(image, crop), image, crop)
+        # A flow that has failed says nothing of the hand's speed.
+        self._step = self._view.centre - before
         return self._key
 
     def _set_keyframe(self, fit: HandFit, image: Picture, source: SquareCrop) -> None:

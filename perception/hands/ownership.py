@@ -27,9 +27,9 @@ _NOBODY = -5.0
 _WORST = -12.0
 _SURE_SIDE = 3.0
 """The most that one frame's handedness counts, as a logit: the network's errors are confident."""
-_MEMORY = 0.4
+_MEMORY = 0.3
 """Seconds over which scores are averaged."""
-_HYSTERESIS = 1.5
+_HYSTERESIS = 1.0
 
 
 PALM: Final = [WRIST, *BASES[1:].tolist()]
@@ -99,6 +99,10 @@ class ArmScores:
             mean = earlier.get(arm, score)
             self._reach[arm] = mean + (score - mean) / self._weight
 
+    def forget(self) -> None:
+        """Take the next frame's evidence alone."""
+        self._weight = 0.0
+
     def scores(self) -> dict[Arm, float]:
         side_held = self.arm and self.arm[1]
         return {
@@ -110,9 +114,9 @@ class ArmScores:
 
 
 def rightness(fit: HandFit) -> float:
-    """The logit of this being a right hand."""
+    """The logit of this being a right hand. A fit that is barely a hand says nothing."""
     logit = math.log((fit.right + 1e-6) / (1 - fit.right + 1e-6))
-    return min(max(logit, -_SURE_SIDE), _SURE_SIDE)
+    return min(max(logit, -_SURE_SIDE), _SURE_SIDE) * max(2 * fit.presence - 1, 0) ** 2
 
 
 def assign_arms(hands: Sequence[Mapping[Arm, float]]) -> list[Arm | None]:

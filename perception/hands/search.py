@@ -20,11 +20,10 @@ from perception.names import Side
 from perception.reading import Floats, Picture
 from perception.thumbnail import NOISE, Thumbnail, samples_within
 
-# A token pays for one small pass. Rates are per second, and for each person.
+# A token pays for one small pass. Rates are per second: with nobody in view, for each person, for
+# each hand, and while a hand is being regained.
 _CAPACITY = 30.0
-_NOBODY_RATE, _IDLE_RATE, _ACTIVE_RATE = 1.5, 4.0, 25.0
-_ACTIVE_SECONDS = 0.5
-"""For this long after a hand was seen, another is likely, and the search is at its active rate."""
+_NOBODY_RATE, _PERSON_RATE, _HAND_RATE, _HURRIED_RATE = 1.5, 3.5, 4.0, 25.0
 _LONGEST_FRAME = 1 / 25
 """A longer frame earns no more tokens, so that a slow machine is not slowed further."""
 _PERIOD, _SWEEP_PERIOD = 0.06, 3.0
@@ -48,6 +47,8 @@ _ON_A_HAND = (0.0, 0.0), (0.6, 0.3), (1.2, 0.3)
 """Crop widths from a followed hand's centre along its forearm, and what evidence counts there."""
 _WEAKEST, _STRONG = 0.05, 0.5
 """As shares of a hand's area: evidence that is worth a pass, and that may empty the bucket."""
+_UNUSUAL, _HABIT_SECONDS = 1.6, 5.0
+"""Where hair or bare shoulders keep moving, strong evidence is this many times what is usual."""
 
 _ANY_SKIN = np.array([[8, 134, 80], [255, 180, 128]], np.uint8)
 """The least and the greatest luma, red chroma and blue chroma of skin under ordinary light."""
@@ -67,7 +68,8 @@ class HandSearch:
 
     def __init__(self) -> None:
         self._tokens = _CAPACITY
-        self._since_look = self._since_sweep = self._since_hand = math.inf
+        self._since_look = self._since_sweep = math.inf
+        self._usual = 0.0
         self._size = 0, 0
         self._heads: dict[int, complex] = {}
         # Each sample of the thumbnail as it was when last searched, and whether that is long ago.
@@ -78,6 +80,11 @@ class HandSearch:
     def spend(self, tokens: float) -> None:
         """Pay for other work that the search has led to."""
         self._tokens = max(self._tokens - tokens, 0.0)
+
+    def hurry(self, elapsed: float) -> None:
+        """A hand has been glimpsed or lost: look in this frame, and with more to spend."""
+        self._tokens += _HURRIED_RATE * elapsed
+        self._since_look, self._usual = math.inf, 0.0
 
     def steps(
         self,
@@ -92,9 +99,8 @@ class HandSearch:
         `wanting` are those of the `people` who lack a hand, each with its side if that is known.
         None stands for anyone out of view.
         """
-        self._advance(thumbnail, people, bool(hands), elapsed)
-        active = self._since_hand < _ACTIVE_SECONDS
-        if not wanting or self._tokens < 1 or (self._since_look < _PERIOD and not active):
+        self._advance(thumbnail, people, len(hands), elapsed)
+        if not wanting or self._tokens < 1 or self._since_look < _PERIOD:
             return
         self._since_look, pixels = 0.0, thumbnail.pixels
         if self._exhausted and cv2.norm(pixels, self._searched, cv2.NORM_INF) <= NOISE:
@@ -117,8 +123,10 @@ class HandSearch:
             peaks = [(*self._peak(evidence, person), person) for person in wanting]
             strength, centre, unit, person = max(peaks, key=lambda peak: peak[0])
             self._exhausted = strength < _WEAKEST and not self._sweep_due
-            if strength < _WEAKEST or self._tokens < _CAPACITY * (1 - strength / _STRONG):
+            strong = max(_STRONG, _UNUSUAL * self._usual)
+            if strength < _WEAKEST or self._tokens < _CAPACITY * (1 - strength / strong):
                 return
+            self._usual = max(self._usual, (self._usual + strength) / 2)
             width = SMALL if person else MEDIUM
             view = SquareCrop(centre, unit * width / _PIXELS_PER_FACE)
             # A palm at the view's edge is cut, so only the middle counts as searched.
@@ -126,19 +134,17 @@ class HandSearch:
             self._searched[part], self._stale[part], evidence[part] = pixels[part], 0, 0
             if person:
                 guess = person.guess(centre, wanting[person])
-                yield SearchStep(guess, view if strength > _STRONG else None, width)
+                yield SearchStep(guess, view if strength > strong else None, width)
             else:
                 yield SearchStep(None, view, width)
 
     def _advance(
-        self, thumbnail: Thumbnail, people: Collection[Owner], hand_seen: bool, elapsed: float
+        self, thumbnail: Thumbnail, people: Collection[Owner], hands: int, elapsed: float
     ) -> None:
         self._since_look += elapsed
         self._since_sweep += elapsed
-        self._since_hand = 0.0 if hand_seen else self._since_hand + elapsed
-        rate = _IDLE_RATE * len(people) or _NOBODY_RATE
-        if self._since_hand < _ACTIVE_SECONDS:
-            rate += _ACTIVE_RATE
+        self._usual *= math.exp(-elapsed / _HABIT_SECONDS)
+        rate = _PERSON_RATE * len(people) + _HAND_RATE * hands or _NOBODY_RATE
         self._tokens = min(self._tokens + rate * min(elapsed, _LONGEST_FRAME), _CAPACITY)
 
         heads, resized = self._heads, thumbnail.size != self._size

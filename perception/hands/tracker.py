@@ -74,6 +74,7 @@ class _Track:
         self.follower: HandFollower | None = None
         self.pursuit: SquareCrop | None = None
         self.since_plausible = self.since_palm = self.since_attempt = 0.0
+        self._evidence = 0.0
         self._place, self._shape = (AdaptiveSmoother(_TIME_CONSTANT) for _ in range(2))
 
     def advance(self, elapsed: float) -> None:
@@ -85,8 +86,10 @@ class _Track:
             self.pursuit = None
 
     def accepts(self, fit: HandFit) -> bool:
+        """Whether the fit is good enough. Until the hand is confirmed, plausible ones add up."""
         if not self.confirmed:
-            return fit.presence >= _LIKELY
+            self._evidence += fit.presence * (fit.presence >= _PLAUSIBLE)
+            return self._evidence >= _LIKELY
         return fit.presence >= (_DOUBTFUL if self.since_plausible < _DOUBT_SECONDS else _PLAUSIBLE)
 
     def see(self, fit: HandFit, follower: HandFollower) -> None:
@@ -107,7 +110,7 @@ class _Track:
         landmarks = self.fit.landmarks.copy()
         points = as_complex(landmarks)
         points[:] = crop.centre + (points - self.crop.centre) * turn
-        self.fit = self.fit._replace(landmarks=landmarks)
+        self.fit = self.fit._replace(landmarks=landmarks, presence=0.0)
         self.crop, self.since_palm = SquareCrop(crop.centre, self.crop.edge * turn), 0.0
 
     @property
@@ -163,6 +166,8 @@ class HandTracker:
             if free := [side for side in Side if (person and person.id, side) not in arms]:
                 wanting[person] = free[0] if len(free) == 1 else None
         crops = [track.crop for track in self._tracks if track.follower or track.pursuit]
+        if len(self._followed()) < len(self._tracks):
+            self._search.hurry(elapsed)
         for step in self._search.steps(frame.thumbnail, people, wanting, crops, elapsed):
             self._find(image, step)
         return self._report(people, elapsed, smoothing)
@@ -260,6 +265,7 @@ class HandTracker:
             return False
         if not (track := self._lost_track(fit)):
             self._tracks.append(track := _Track(next(self._ids), fit))
+        track.arms.forget()
         if track.accepts(fit):
             track.see(fit, HandFollower(self._landmarker, fit, image, crop))
         else:
