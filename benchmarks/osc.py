@@ -27,6 +27,7 @@ from avatar.osc.sender import OscSender
 from avatar.osc.unified import DEFAULT_EXPRESSIONS
 from avatar.sources.source import DEMO_CLIP
 from avatar.sources.video import read_video
+from avatar.takes.pattern import read_pattern
 from benchmarks.harness import print_table
 from perception import Perceiver, Reading
 
@@ -94,13 +95,16 @@ def main() -> None:
     readings = [each for each in readings if each.faces]
     bare = [replace(r, faces=(replace(r.faces[0], landmarks=NO_FACE.landmarks),)) for r in readings]
     crowd = [replace(r, faces=tuple(replace(r.faces[0], id=n) for n in range(8))) for r in readings]
+    signing = [each for each in read_pattern(hands=True) if each.hands]
     with tempfile.TemporaryDirectory() as scratch:
         packed = f",parameters={packed_avatar(Path(scratch, 'avatar.json'))}"
         cases = {
             "`mien`": ("mien", readings),
             "`mien,groups=all`": ("mien", readings, ",groups=all"),
             "`mien`, eight faces": ("mien", crowd),
+            "`mien`, the pattern's raised hand": ("mien", signing),
             "`vmc`": ("vmc", readings),
+            "`vmc`, the pattern's raised hand": ("vmc", signing),
             "`faceosc`": ("faceosc", readings),
             "`faceosc`, no landmarks": ("faceosc", bare),
             "`vrchat`": ("vrchat", readings),
