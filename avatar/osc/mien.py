@@ -29,17 +29,8 @@ if TYPE_CHECKING:
     from avatar.rig.character import Character
 
 HEARTBEAT: Final = "/mien/heartbeat"
-_DEFAULT_GROUPS: Final = (
-    "events",
-    "emotion",
-    "scores",
-    "box",
-    "head",
-    "gaze",
-    "shapes",
-    "hands",
-    "bones",
-)
+_FACE_GROUPS = ("emotion", "scores", "box", "head", "gaze", "shapes")
+_DEFAULT_GROUPS: Final = ("events", *_FACE_GROUPS, "hands", "bones")
 _GROUPS = (*_DEFAULT_GROUPS, "landmarks")
 _NOBODY = "nobody"
 _weights = itemgetter(*BLENDSHAPES)
