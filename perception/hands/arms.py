@@ -31,7 +31,7 @@ from perception.smoothing import smoothing_factor
 UPPER_ARM, _FOREARM = 0.28, 0.245
 """An adult's, in metres."""
 _FOREARM_SPREAD: Final = 0.025
-_WRIST_STIFFNESS: Final = 3.0
+_WRIST_STIFFNESS: Final = 2.0
 """The von Mises-Fisher concentration of a hand's direction about its forearm's."""
 _DEPTHS: Final = np.arange(-0.36, 0.61, 0.02)
 _SHARPNESS: Final = 3
@@ -39,7 +39,7 @@ _SHARPNESS: Final = 3
 
 _SIZES: Final = np.linspace(-0.5, 0.3, 17)
 """The logarithms of the sizes that a person's hands may have, against the model's."""
-_SIZE_SPREAD, _SIZE_NOISE = 0.08, 0.1
+_SIZE_SPREAD, _SIZE_NOISE = 0.07, 0.07
 """How much that varies among people of one build, and how well one frame measures it."""
 _NEW_POSE, _REMEMBERED_POSES = 0.25, 20
 """A hand must travel this many metres to give new evidence of its size, so a still one never
@@ -57,11 +57,12 @@ _HANDS_MAY_MEET: Final = 0.4
 """Metres between two wrists in the picture, within which they are inferred together."""
 _NEAR: Final = np.exp(-0.5 * ((_DEPTHS[:, None] - _DEPTHS) / _CONTACT) ** 2)
 
-_SHORTEST_PAUSE, _LONGEST_PAUSE, _MOVED = 0.08, 0.4, 0.015
-"""Seconds between inferences of a hand's depth: once a landmark has moved so many metres, and if
-none has. In between, the wrist follows its landmark at the same depth."""
-_DEPTH_KNEE, _STILL_TIME_CONSTANT = 0.04, 0.6
-"""Changes of depth of under so many metres are noise, and are followed over so many seconds."""
+_SHORTEST_PAUSE, _LONGEST_PAUSE, _MOVED = 0.08, 0.4, 0.012
+"""Seconds between inferences of a hand's depth: once its landmarks have moved so many metres, and
+if they have not. In between, the wrist follows its landmark at the same depth."""
+_DEPTH_KNEE, _SHORTEST_MEAN, _LONGEST_MEAN = 0.04, 0.25, 3.0
+"""Changes of depth of under so many metres are noise. They are averaged over the seconds for which
+the hand has been still, within these limits."""
 _EASE: Final = 0.05
 """The time constant with which an inference takes effect."""
 
@@ -152,9 +153,9 @@ class _Arm:
     touching: Matrix
 
     def __init__(self, hand: TrackedHand) -> None:
-        self._smoother = AdaptiveSmoother(_STILL_TIME_CONSTANT)
+        self._smoother = AdaptiveSmoother(_SHORTEST_MEAN)
         self._age, self._speed, self._inferred_from = math.inf, 0.0, hand.landmarks
-        self._measured_at = complex(math.inf)
+        self._measured_at, self._still_for = complex(math.inf), 0.0
         self._shown: Matrix | None = None
 
     def see(self, hand: TrackedHand, shape: HandShape, view: Viewpoint, elapsed: float) -> bool:
@@ -165,9 +166,10 @@ class _Arm:
         self._age += elapsed
         if self._age < _SHORTEST_PAUSE:
             return False
-        pixels = cv2.norm(hand.landmarks[:, :2], self._inferred_from[:, :2], cv2.NORM_INF)
+        pixels = cv2.norm(hand.landmarks[:, :2], self._inferred_from[:, :2]) / math.sqrt(21)
         moved = pixels * view.distance / focal_length(view.size)
         self._speed = moved / self._age
+        self._still_for = 0.0 if moved > _MOVED else min(self._still_for + elapsed, _LONGEST_MEAN)
         return moved > _MOVED or self._age >= _LONGEST_PAUSE
 
     @property
@@ -200,8 +202,10 @@ class _Arm:
     def settle(self, posterior: Matrix, view: Viewpoint, smoothing: float) -> None:
         """Take the depth that a posterior gives, and the elbow that goes with it."""
         weights = (posterior / posterior.max()) ** _SHARPNESS
-        raw = np.array(weights @ _DEPTHS / weights.sum(), np.float32)
-        depth = float(self._smoother(raw, self._age, _DEPTH_KNEE, smoothing))
+        neck = view.neck.item(2)
+        raw = np.array(weights @ _DEPTHS / weights.sum() - neck, np.float32)
+        seconds = self._age * _SHORTEST_MEAN / (_SHORTEST_MEAN + self._still_for)
+        depth = neck + float(self._smoother(raw, seconds, _DEPTH_KNEE, smoothing))
         self._age, self._inferred_from = 0.0, self._hand.landmarks
 
         # The model is not the person's hand, so it is laid on theirs where that touches something.
@@ -216,13 +220,14 @@ class _Arm:
 
         weights = np.exp(-0.5 * np.square((_DEPTHS - depth) / _CONTACT)) @ self._reaches
         upper_arm = weights @ self._upper_arms / weights.sum()
-        self._target = np.array([shift.real, shift.imag, depth, *upper_arm])
+        self._target = np.array([shift.real, shift.imag, depth - neck, *upper_arm])
 
     def placed(self, view: Viewpoint, elapsed: float, smoothing: float) -> PlacedArm:
+        """The arm now. Its depth is kept from the neck, which a turn of the head does not move."""
         shown = self._target if self._shown is None else self._shown
         shown = shown + (self._target - shown) * smoothing_factor(elapsed, _EASE * smoothing)
         self._shown, (right, up, depth) = shown, shown[:3].tolist()
-        x, y, z = view.point(self.wrist, depth)
+        x, y, z = view.point(self.wrist, depth + view.neck.item(2))
         return PlacedArm(np.array([x + right, y + up, z]), self._rotation, shown[3:])
 
     def _meet(self, surface: _Surface, view: Viewpoint) -> Matrix:

@@ -14,7 +14,9 @@ from perception.reading import Floats
 
 # Points across the lips and across both eyes of the mean face, in the head's space.
 _MOUTH: Final = [
-    (x, y, 0.016 - abs(x) / 2) for x in (-0.02, -0.01, 0, 0.01, 0.02) for y in (-0.063, -0.075)
+    (x, y, 0.016 - abs(x) / 2)
+    for x in (-0.02, -0.01, 0, 0.01, 0.02)
+    for y in (-0.063, -0.071, -0.079)
 ]
 _EYES: Final = [(side * x, 0.002, 0.003) for side in (-1, 1) for x in (0.022, 0.032, 0.042)]
 _POINTS: Final = np.array(_MOUTH + _EYES)
@@ -26,7 +28,7 @@ _RADII: Final = np.array([0.011] * len(_BONES) + [0.018] * len(_PALM))
 """The hand's silhouette is a capsule of so many metres about each of those lines."""
 _PALM_LENGTH: Final = 0.09
 
-_COVERED: Final = np.array([0.4, 0.7])
+_COVERED: Final = np.array([0.3, 0.7])
 """The shares of the mouth and of the eyes from which they cannot be read, until half as much is."""
 _HOLD: Final = 0.15
 """Seconds for which they still count as covered, since a hand is hard to follow over a face."""

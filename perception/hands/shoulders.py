@@ -50,7 +50,7 @@ _OUTLINE: Final = complex(0.02, 0.025)
 """Flow follows the outline outside and above a left joint: plain clothes have no other corner."""
 _WINDOW: Final = (13, 13)
 _STOP: Final = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.03)
-_MISMATCH: Final = 10.0
+_MISMATCH: Final = 15.0
 """The mean difference in grey levels at which flow is half trusted."""
 _HAND_RADIUS: Final = 0.14
 """Metres from a shoulder within which flow might follow a hand instead."""

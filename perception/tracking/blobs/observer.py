@@ -144,7 +144,8 @@ class BlobObserver(FaceObserver[BlobDetection]):
         self, image: Picture, detection: BlobDetection, elapsed: float, stable: bool
     ) -> FaceObservation:
         layout, frame = detection.layout, mouth_frame(detection.layout)
-        readable = detection.clear and not self.occlusion.mouth and layout.yaw_offset < _MAX_OFFSET
+        in_view = detection.clear and layout.yaw_offset < _MAX_OFFSET
+        readable = in_view and not self.occlusion.mouth
         measured = self._measured = self._measurer(image, frame, elapsed) if readable else None
         shapes = [0.0] * len(MOUTH_SHAPES)
         mouth, probabilities = Mouth.NEUTRAL, {Mouth.NEUTRAL: 1.0}
@@ -155,7 +156,7 @@ class BlobObserver(FaceObserver[BlobDetection]):
             mouth, probabilities = self._hmm(changes, elapsed), self._hmm.probabilities()
             shapes = (_GAIN * (changes.mouth[SHAPE_FEATURES] - _NOISE)).clip(0, 1).tolist()
             self._bounds = measured.blob.bounds() or self._bounds
-        elif self.occlusion.mouth:
+        elif in_view and self.occlusion.mouth:
             shapes = [shape * math.exp(-elapsed / OCCLUSION_FADE) for shape in self._shapes]
         self._shapes = shapes
         motion = self._motion(layout, shapes, (image.shape[1], image.shape[0]), elapsed)

@@ -176,11 +176,11 @@ class WireframeObserver(FaceObserver[WireframeDetection]):
         self._last, self._size = detection, (image.shape[1], image.shape[0])
         units = detection.units.astype(np.float32)
         weights = weights_of(units) * detection.readability
-        if self.occlusion.mouth:
+        if detection.occluded:
+            weights *= _UNOCCLUDED
+        elif self.occlusion.mouth:
             fading = self._last_weights * math.exp(-elapsed / OCCLUSION_FADE)
             weights = np.where(_UNOCCLUDED, weights, fading)
-        elif detection.occluded:
-            weights *= _UNOCCLUDED
         if self.occlusion.eyes:
             weights[BLINKS] = 0
         self._last_weights = weights
