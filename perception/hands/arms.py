@@ -64,7 +64,7 @@ _DEPTH_KNEE, _SHORTEST_MEAN, _LONGEST_MEAN = 0.04, 0.25, 3.0
 """Changes of depth of under so many metres are noise. They are averaged over the seconds for which
 the hand has been still, within these limits."""
 _EASE: Final = 0.05
-"""The time constant with which an inference takes effect."""
+"""The time constant with which an inference takes effect on a moving hand."""
 
 
 def _sphere(count: int) -> Matrix:
@@ -225,7 +225,8 @@ class _Arm:
     def placed(self, view: Viewpoint, elapsed: float, smoothing: float) -> PlacedArm:
         """The arm now. Its depth is kept from the neck, which a turn of the head does not move."""
         shown = self._target if self._shown is None else self._shown
-        shown = shown + (self._target - shown) * smoothing_factor(elapsed, _EASE * smoothing)
+        time = smoothing * min(_EASE + self._still_for, _LONGEST_PAUSE)
+        shown = shown + (self._target - shown) * smoothing_factor(elapsed, time)
         self._shown, (right, up, depth) = shown, shown[:3].tolist()
         x, y, z = view.point(self.wrist, depth + view.neck.item(2))
         return PlacedArm(np.array([x + right, y + up, z]), self._rotation, shown[3:])

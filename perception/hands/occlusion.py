@@ -24,11 +24,11 @@ _POINTS: Final = np.array(_MOUTH + _EYES)
 _BONES: Final = [bone for chain in CHAINS for bone in pairwise(chain)]
 _PALM: Final = [*((WRIST, base) for base in BASES), (CHAINS[THUMB, 1], BASES[INDEX])]
 _STARTS, _ENDS = np.array(_BONES + _PALM).T
-_RADII: Final = np.array([0.011] * len(_BONES) + [0.018] * len(_PALM))
+_RADII: Final = np.array([0.013] * len(_BONES) + [0.018] * len(_PALM))
 """The hand's silhouette is a capsule of so many metres about each of those lines."""
 _PALM_LENGTH: Final = 0.09
 
-_COVERED: Final = np.array([0.3, 0.7])
+_COVERED: Final = np.array([0.25, 0.7])
 """The shares of the mouth and of the eyes from which they cannot be read, until half as much is."""
 _HOLD: Final = 0.15
 """Seconds for which they still count as covered, since a hand is hard to follow over a face."""
