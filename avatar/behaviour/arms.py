@@ -17,7 +17,7 @@ from perception.reading import Face, Hand, Reading, Triple
 _RISE: Final = 0.25
 _CATCH_UP: Final = 0.15
 """From where an arm was left to where its hand is found again."""
-_CHEST_TIME_CONSTANT: Final = 0.1
+_CHEST_TIME_CONSTANT, _VELOCITY_TIME_CONSTANT = 0.1, 0.06
 MAX_INTERPOLATION: Final = 0.125
 """After a longer gap between readings, latency matters more than smoothness."""
 # Metres and radians a second. A hand that seems to go faster was misread, or is another hand.
@@ -96,10 +96,10 @@ class ArmAnimator:
         for side, arm in self._arms.items():
             last = before.get(side)
             if side in poses:
-                arm.follow(poses[side], interval)
+                arm.follow(poses[side], reading.time, interval)
             elif last and arm.target and not face and (hand := _successor(last, reading)):
                 self._hands[side] = hand
-                arm.follow(_carried(arm.target, last, hand), interval)
+                arm.follow(_carried(arm.target, last, hand), reading.time, interval)
             elif last:
                 arm.lose(below_picture=last.landmarks[WRIST, 1] > reading.size[1])
 
@@ -131,13 +131,18 @@ class _Arm:
     def __init__(self) -> None:
         self.target: ArmPose | None = None
         self._pose: ArmPose | None = None
+        self._seen: tuple[Triple, float] = _STILL, 0.0
         self._velocity, self._loss = np.zeros(3), _DROPOUT
         self._level = self._hold = self._remaining = 0.0
 
-    def follow(self, pose: ArmPose, interval: float) -> None:
-        """Go to `pose`, which was read `interval` seconds after the last."""
-        if self.target and interval:
-            self._velocity = np.subtract(pose.wrist, self.target.wrist) / interval
+    def follow(self, pose: ArmPose, time: float, interval: float) -> None:
+        """Go to `pose`, which was read at `time`, `interval` seconds after the last reading."""
+        (wrist, then), self._seen = self._seen, (pose.wrist, time)
+        if self._pose and time > then:
+            # A blurred hand is read unevenly and with gaps, so one frame's step says little.
+            velocity = np.subtract(pose.wrist, wrist) / (time - then)
+            step = smoothing_factor(time - then, _VELOCITY_TIME_CONSTANT)
+            self._velocity += (velocity - self._velocity) * step
         if self._pose:
             turn = 2 * math.acos(min(1.0, abs(math.sumprod(pose.rotation, self._pose.rotation))))
             self._remaining = max(

@@ -19,7 +19,7 @@ _SLACK: Final = 0.12
 """Added to an edge that a hand has passed, so that the view need not creep after it."""
 _UNUSED: Final = 0.5
 """Less room than this is not worth a move to give back."""
-_CROWN, _CHIN, _SHOULDERS, _WAIST = -0.56, 0.56, 1.1, 2.2
+_CROWN, _CHIN, _SHOULDERS, _WAIST = -0.56, 0.56, 1.1, 2.0
 # The least share of its size that is left to a head, alone and among others.
 _SMALLEST_ALONE, _SMALLEST_IN_CROWD = 0.35, 0.6
 _RAISED_WEIGHT: Final = 0.3
