@@ -7,7 +7,7 @@ import numpy as np
 
 from perception.crop import SquareCrop, brighten
 from perception.litert import LiteRtNetwork
-from perception.reading import Picture
+from perception.reading import Picture, Triple
 
 
 class SingleShotDetector:
@@ -30,12 +30,17 @@ class SingleShotDetector:
         self._anchors = np.concatenate(anchors)
 
     def __call__(
-        self, image: Picture, view: SquareCrop, min_score: float
-    ) -> list[tuple[float, complex, float, list[complex]]]:
-        """Each box in a view, the likeliest first: logit, centre, size and keypoints, in pixels."""
+        self, image: Picture, view: SquareCrop, min_score: float, gains: Triple | None = None
+    ) -> list[tuple[complex, float, list[complex]]]:
+        """Each box in a view, the likeliest first: centre, size and keypoints, in pixels.
+
+        `gains` are for the image's blue, green and red.
+        """
         # 2x2 supersampling keeps small objects from aliasing, at any image size.
         view.cut(image, self._double, cv2.BORDER_CONSTANT)
         small = cv2.resize(self._double, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        if gains:
+            cv2.multiply(small, (*gains, 0), small)  # type: ignore[call-overload]
         brighten(np.asarray(small, np.uint8))
         rgb = cv2.cvtColor(small, cv2.COLOR_BGR2RGB)
         network, black = self._network, self._black
@@ -52,5 +57,5 @@ class SingleShotDetector:
             centre, *keypoints = (anchor + view.edge * point for point in (offset, *points))
             if extent.real > 0:
                 size = abs(view.edge) * max(extent.real, extent.imag)
-                boxes.append((scores.item(index), centre, size, keypoints))
+                boxes.append((centre, size, keypoints))
         return boxes

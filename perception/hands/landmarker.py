@@ -3,6 +3,7 @@
 The full network on half of the frames is closer to the hand than the lite one on all of them.
 """
 
+import math
 from functools import cache
 from typing import Final, NamedTuple
 
@@ -78,7 +79,7 @@ _MAX_ERROR = 0.008
 """A new fit is also due when the integral over time of the residual, less noise, comes to this."""
 _DEFORMATION_COST: Final = 0.1
 """What is added to the residual for each pixel of the patch by which the hand's shape changed."""
-_LEAST_CONTRAST: Final = 5.0
+_LEAST_CONTRAST, _LEAST_POINTS = 5.0, 6
 _CONVERGED = 0.15
 """A fit is final if it asks for a crop within this many widths of the one that it came from."""
 _MAX_AGE, _MAX_ROUGH_AGE = 1.0, 0.1
@@ -136,17 +137,22 @@ class HandFollower:
         ends, found, errors = cv2.calcOpticalFlowPyrLK(
             self._patch, patch, self._points, None, **_FLOW
         )
+        # Points on a blank patch, as beyond the picture's edge, have no flow.
+        if np.count_nonzero(found := found.ravel().view(bool)) < _LEAST_POINTS:
+            return self._key.landmarks, math.inf
         # The least-squares similarity is steadier than each point's own flow.
-        moves = as_complex(ends - self._points)
-        offsets, mean = self._offsets, complex(moves.mean())
-        rigid = mean + offsets * (np.vdot(offsets, moves) / np.vdot(offsets, offsets))
+        moves, offsets = as_complex(ends - self._points)[found], self._offsets[found]
+        centred = offsets - offsets.mean()
+        turn = np.vdot(centred, moves) / (np.vdot(centred, centred) + 1e-6)
+        mean = complex(moves.mean() - turn * offsets.mean())
+        rigid = mean + turn * self._offsets
         landmarks = self._key.landmarks.copy()
         as_complex(landmarks)[:] += expected + rigid * (self._view.edge / _PATCH)
         shift = expected + mean * self._view.edge / _PATCH
         self._step, self._shift = shift - self._shift, shift
-        errors[found == 0] = self._contrast
-        photometric = cv2.norm(errors) / len(errors) ** 0.5 / self._contrast
-        return landmarks, photometric + _DEFORMATION_COST * float(np.abs(moves - rigid).mean())
+        photometric = cv2.norm(errors[found]) / len(moves) ** 0.5 / self._contrast
+        deformation = float(np.abs(moves - rigid[found]).mean())
+        return landmarks, photometric + _DEFORMATION_COST * deformation
 
 
 def _grey_patch(image: Picture, view: SquareCrop) -> Picture:

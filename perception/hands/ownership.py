@@ -22,6 +22,8 @@ _UPPER_ARM, _FOREARM = 0.3, 0.26
 _REACH_ERROR, _ELBOW_ERROR, _SCALE_ERROR = 0.06, 0.16, 0.15
 _SMALLEST, _LARGEST = 0.7, 1.05
 """A hand's scale over its owner's, at the same distance from the camera."""
+_DEPTH_TRUST = 0.9
+"""Depth rests on an assumed field of view, so a reach towards the camera is taken as shorter."""
 _NOBODY = -5.0
 """The score of a hand whose owner is out of view."""
 _WORST = -12.0
@@ -81,6 +83,8 @@ class Owner(NamedTuple):
 Arm = tuple[int | None, Side]
 """A face's id, or None for someone out of view, and a side."""
 
+_UNOWNED: Final[Mapping[Arm, float]] = {(None, side): _NOBODY for side in Side}
+
 
 class ArmScores:
     """The running evidence that one hand is on each arm. `arm` is the one that it was given."""
@@ -92,10 +96,18 @@ class ArmScores:
         self._weight = 0.0
 
     def update(self, fit: HandFit, people: Collection[Owner], elapsed: float) -> None:
+        """Add a frame. A shape that is only carried, with no presence, says nothing new."""
+        reach = _reach_scores(fit, people)
+        if (
+            not fit.presence
+            and self._weight
+            and reach.keys() == self._reach.keys() - _UNOWNED.keys()
+        ):
+            return
         self._weight = self._weight * math.exp(-elapsed / _MEMORY) + 1
         self._rightness += (rightness(fit) - self._rightness) / self._weight
-        earlier, self._reach = self._reach, {(None, side): _NOBODY for side in Side}
-        for arm, score in _reach_scores(fit, people).items():
+        earlier, self._reach = self._reach, dict(_UNOWNED)
+        for arm, score in reach.items():
             mean = earlier.get(arm, score)
             self._reach[arm] = mean + (score - mean) / self._weight
 
@@ -153,12 +165,14 @@ def _reach_scores(fit: HandFit, people: Collection[Owner]) -> dict[Arm, float]:
         nearest = person.distance / max(person.distance - arm, person.distance / 4)
         likely = min(max(ratio, _SMALLEST), _LARGEST * nearest)
         misfit = (math.log(ratio / likely + 1e-6) / _SCALE_ERROR) ** 2
-        place = (complex(*wrist[:2]) - person.centre) / (person.scale * min(max(ratio, 1), nearest))
+        nearer = min(max(ratio / _LARGEST, 1), nearest)
+        place = (complex(*wrist[:2]) - person.centre) / (person.scale * nearer)
+        ahead = _DEPTH_TRUST * person.distance * (1 - 1 / nearer)
         for side in Side:
             reach = place - complex(side.sign * _SHOULDER.real, _SHOULDER.imag)
             # The elbow stays on its own side even when the arms are crossed.
             elbow = reach - forearm - 0.5j * _UPPER_ARM
-            overreach = max(abs(reach) - arm, 0) / _REACH_ERROR
+            overreach = max(math.hypot(abs(reach), ahead) - arm, 0) / _REACH_ERROR
             cost = misfit + overreach**2 + (abs(elbow) / _ELBOW_ERROR) ** 2
             scores[person.id, side] = max(-cost / 2, _WORST)
     return scores

@@ -9,8 +9,9 @@ from typing import Final, NamedTuple
 
 from perception.crop import SquareCrop
 from perception.detection import SingleShotDetector
+from perception.hands.skin import SkinModel
 from perception.litert import LiteRtGraph, LiteRtNetwork
-from perception.reading import Picture
+from perception.reading import Picture, Triple
 from perception.resources import model_bytes
 
 SMALL: Final = 64
@@ -29,9 +30,8 @@ _SAME_PALM = 0.5
 
 
 class Palm(NamedTuple):
-    """`score` is a logit. `up` runs across the palm's box, from the wrist towards the fingers."""
+    """`up` runs across the palm's box, from the wrist towards the fingers."""
 
-    score: float
     centre: complex
     up: complex
 
@@ -59,18 +59,25 @@ class PalmDetector:
     """Finds palms that are at least about 14 pixels wide as the network sees them."""
 
     def __init__(self) -> None:
+        self._gains: Triple | None = None
+        self._dim = False
         self._detectors = {
             width: SingleShotDetector(LiteRtNetwork(model, (1, width, width, 3)), _LAYERS, black=0)
             for width, model in _models().items()
         }
 
+    def adapt(self, skin: SkinModel) -> None:
+        """Allow for the light from now on."""
+        self._gains, self._dim = skin.white_balance(), skin.dim
+
     def __call__(self, image: Picture, view: SquareCrop, width: int) -> list[Palm]:
         """The palms in a view, after non-maximum suppression, the most likely first."""
         found: list[Palm] = []
-        for score, centre, size, keypoints in self._detectors[width](image, view, _MIN_SCORE):
+        boxes = self._detectors[width](image, view, _MIN_SCORE, self._gains)
+        for centre, size, keypoints in boxes:
             wrist, _, middle_knuckle, *_ = keypoints
             if (up := middle_knuckle - wrist) and not any(palm.is_at(centre) for palm in found):
-                found.append(Palm(score, centre, size * up / abs(up)))
+                found.append(Palm(centre, size * up / abs(up)))
         return found
 
     def confirms(self, image: Picture, crop: SquareCrop, *, blurred: bool = False) -> bool:
@@ -79,5 +86,6 @@ class PalmDetector:
         Close up and upright, the detector misses few hands, and it passes none of the necks, faces
         and elbows that the landmark network takes for one.
         """
-        boxes = self._detectors[SMALL](image, crop, _MIN_BLURRED_SCORE if blurred else _MIN_SCORE)
-        return any(abs(at - crop.centre) < _OFF_CENTRE * abs(crop.edge) for _, at, *_ in boxes)
+        least = _MIN_BLURRED_SCORE if blurred or self._dim else _MIN_SCORE
+        boxes = self._detectors[SMALL](image, crop, least, self._gains)
+        return any(abs(at - crop.centre) < _OFF_CENTRE * abs(crop.edge) for at, *_ in boxes)

@@ -1,8 +1,8 @@
 """When and where to look for a hand.
 
 One pass of the palm detector over a whole picture costs as much as several faces. So the frame's
-thumbnail picks out small views: within someone's reach, where something of their skin's colour has
-appeared since that place was last searched. A token bucket rations the passes. The weaker the
+thumbnail picks out small places: within someone's reach, where something of their skin's colour has
+appeared since that place was last searched. A token bucket rations the work. The weaker the
 evidence, the fuller the bucket must be, which keeps a reserve for the hand that is really raised.
 """
 
@@ -16,17 +16,18 @@ import numpy as np
 from perception.crop import SquareCrop
 from perception.hands.ownership import Owner
 from perception.hands.palms import LARGE, MEDIUM, SMALL
+from perception.hands.skin import SkinModel
 from perception.names import Side
 from perception.reading import Floats, Picture
 from perception.thumbnail import NOISE, Thumbnail, samples_within
 
-# A token pays for one small pass. Rates are per second: with nobody in view, for each person, for
-# each hand, and while a hand is being regained.
-_CAPACITY = 30.0
+# A token pays for one small pass of the palm detector. Rates are per second: with nobody in view,
+# for each person, for each hand, and while a hand is being regained.
+_CAPACITY, _SWEEP_TOKENS = 30.0, 23.0
 _NOBODY_RATE, _PERSON_RATE, _HAND_RATE, _HURRIED_RATE = 1.5, 3.5, 4.0, 25.0
 _LONGEST_FRAME = 1 / 25
 """A longer frame earns no more tokens, so that a slow machine is not slowed further."""
-_PERIOD, _SWEEP_PERIOD = 0.06, 3.0
+_PERIOD, _SWEEP_PERIOD = 0.06, 5.0
 """Seconds between looks at the thumbnail, and between searches of what has not changed."""
 
 # Lengths are in heights of a face.
@@ -34,25 +35,19 @@ _PIXELS_PER_FACE = 31
 """The detector's recall falls off below this scale."""
 _REACH = -4.5 - 3.5j, 4.5 + 6j
 _WIDE_VIEW, _WIDE_DROP = 6.5, 1.5
-_HEAD = -0.7 - 0.9j, 0.7 + 1.1j
-"""With the hair and the neck, which have the colour of skin and move."""
-_BROW = -0.7 - 0.9j, 0.7 + 0.1j
-_JAW = -0.6 + 0.1j, 0.6 + 1.1j
-_HEAD_MOVED = 0.06
-_HAND_AREA = 0.3
+# The head takes in the hair and the neck, which have the colour of skin and move.
+_HEAD, _JAW = (-0.7 - 0.9j, 0.7 + 1.1j), (-0.6 + 0.1j, 0.6 + 1.1j)
+_CHIN, _HEAD_MOVED, _HAND_AREA = 0.6, 0.06, 0.3
+_SQUARE = -1 - 1j, 1 + 1j
 
-# Evidence: for skin that has appeared it is 1. Other changes count for gloves and coloured light.
-_UNSEARCHED_SKIN, _OTHER_CHANGE = 0.14, 0.06
+# Evidence is 1 for skin that has appeared. Other changes count for a little, for gloves.
+_UNSEARCHED_SKIN, _SKIN_AT_THE_JAW, _OTHER_CHANGE = 0.14, 0.05, 0.06
 _ON_A_HAND = (0.0, 0.0), (0.6, 0.3), (1.2, 0.3)
 """Crop widths from a followed hand's centre along its forearm, and what evidence counts there."""
 _WEAKEST, _STRONG = 0.05, 0.5
 """As shares of a hand's area: evidence that is worth a pass, and that may empty the bucket."""
 _UNUSUAL, _HABIT_SECONDS = 1.6, 5.0
 """Where hair or bare shoulders keep moving, strong evidence is this many times what is usual."""
-
-_ANY_SKIN = np.array([[8, 134, 80], [255, 180, 128]], np.uint8)
-"""The least and the greatest luma, red chroma and blue chroma of skin under ordinary light."""
-_SKIN_TOLERANCE = np.array([255, 7, 9])
 
 
 class SearchStep(NamedTuple):
@@ -64,7 +59,7 @@ class SearchStep(NamedTuple):
 
 
 class HandSearch:
-    """Hands out passes of the palm detector."""
+    """Hands out the steps of the search. Whoever takes them pays with `spend`."""
 
     def __init__(self) -> None:
         self._tokens = _CAPACITY
@@ -72,13 +67,14 @@ class HandSearch:
         self._usual = 0.0
         self._size = 0, 0
         self._heads: dict[int, complex] = {}
-        # Each sample of the thumbnail as it was when last searched, and whether that is long ago.
+        # Each sample as it was when last searched, and its evidence if it is skin and is unchanged.
         self._searched: Picture = np.empty(0, np.uint8)
         self._stale: Floats = np.empty(0, np.float32)
         self._sweep_due = self._exhausted = False
+        self._least_change = float(NOISE)
 
     def spend(self, tokens: float) -> None:
-        """Pay for other work that the search has led to."""
+        """Pay for work that the search has led to."""
         self._tokens = max(self._tokens - tokens, 0.0)
 
     def hurry(self, elapsed: float) -> None:
@@ -94,7 +90,7 @@ class HandSearch:
         hands: Sequence[SquareCrop],
         elapsed: float,
     ) -> Iterator[SearchStep]:
-        """The passes that are due in this frame, beside the `hands` that are already followed.
+        """The steps that are due in this frame, beside the `hands` that are already followed.
 
         `wanting` are those of the `people` who lack a hand, each with its side if that is known.
         None stands for anyone out of view.
@@ -103,22 +99,24 @@ class HandSearch:
         if not wanting or self._tokens < 1 or self._since_look < _PERIOD:
             return
         self._since_look, pixels = 0.0, thumbnail.pixels
-        if self._exhausted and cv2.norm(pixels, self._searched, cv2.NORM_INF) <= NOISE:
+        differences = cv2.absdiff(pixels, self._searched)
+        if self._exhausted and differences.max() <= self._least_change:
             return
 
-        self._discount_heads(pixels, people)
-        changed = cv2.inRange(cv2.absdiff(pixels, self._searched), (0,) * 3, (NOISE,) * 3) == 0
-        if self._tokens >= _CAPACITY and (self._sweep_due or changed.mean() > 0.5):
+        skin = SkinModel(thumbnail, people)
+        self._least_change, self._exhausted = skin.least_change, False
+        changed = cv2.inRange(differences, (0,) * 3, (skin.least_change,) * 3) == 0
+        self._discount_heads(pixels, changed, people)
+        if self._tokens >= _SWEEP_TOKENS and (self._sweep_due or changed.mean() > 0.5):
             self._sweep_due, self._searched = False, pixels.copy()
             self._stale[changed] = _UNSEARCHED_SKIN
             for person in people:
-                self._stale[self._part(person.centre, person.height, *_BROW)] = 0
-            for person in wanting:
-                yield SearchStep(None, self._wide_view(person), LARGE)
+                self._stale[self._part(person.centre, person.height, *_HEAD)] = 0
+                self._stale[self._part(person.centre, person.height, *_JAW)] = _UNSEARCHED_SKIN
+            yield from (SearchStep(None, self._wide_view(person), LARGE) for person in wanting)
             return
 
-        self._exhausted = False
-        evidence = self._evidence(pixels, changed, people, hands)
+        evidence = self._evidence(skin, changed, hands)
         for _ in wanting:
             peaks = [(*self._peak(evidence, person), person) for person in wanting]
             strength, centre, unit, person = max(peaks, key=lambda peak: peak[0])
@@ -129,14 +127,13 @@ class HandSearch:
             self._usual = max(self._usual, (self._usual + strength) / 2)
             width = SMALL if person else MEDIUM
             view = SquareCrop(centre, unit * width / _PIXELS_PER_FACE)
-            # A palm at the view's edge is cut, so only the middle counts as searched.
-            part = self._part(centre, 0.35 * abs(view.edge), -1 - 1j, 1 + 1j)
-            self._searched[part], self._stale[part], evidence[part] = pixels[part], 0, 0
-            if person:
-                guess = person.guess(centre, wanting[person])
-                yield SearchStep(guess, view if strength > strong else None, width)
-            else:
-                yield SearchStep(None, view, width)
+            # A palm at the view's edge is cut, so only the middle counts as searched. Where the
+            # evidence was strong, a hand that is missed and then held still gets a second look.
+            part = self._part(centre, 0.35 * abs(view.edge), *_SQUARE)
+            self._searched[part], evidence[part] = pixels[part], 0
+            self._stale[part] = _UNSEARCHED_SKIN * changed[part] * (strength > strong)
+            guess = person.guess(_off_the_face(centre, person), wanting[person]) if person else None
+            yield SearchStep(guess, view if strength > strong or not guess else None, width)
 
     def _advance(
         self, thumbnail: Thumbnail, people: Collection[Owner], hands: int, elapsed: float
@@ -158,13 +155,16 @@ class HandSearch:
         self._stale = np.full(self._searched.shape[:2], _UNSEARCHED_SKIN, np.float32)
         self._since_sweep, self._sweep_due, self._exhausted = 0.0, True, False
 
-    def _discount_heads(self, pixels: Picture, people: Collection[Owner]) -> None:
+    def _discount_heads(
+        self, pixels: Picture, changed: np.ndarray, people: Collection[Owner]
+    ) -> None:
         """A head that has moved counts as searched. On one that has not, a change may be a hand."""
         for person in people:
-            part = self._part(person.centre, person.height, *_HEAD)
             if abs(person.centre - self._heads[person.id]) > _HEAD_MOVED * person.height:
-                self._heads[person.id], self._searched[part] = person.centre, pixels[part]
-                self._stale[self._part(person.centre, person.height, *_JAW)] = _UNSEARCHED_SKIN
+                head, jaw = (self._part(person.centre, person.height, *at) for at in (_HEAD, _JAW))
+                self._heads[person.id] = person.centre
+                self._searched[head], changed[head] = pixels[head], False
+                self._stale[jaw] = np.maximum(self._stale[jaw], _SKIN_AT_THE_JAW)
 
     def _wide_view(self, person: Owner | None) -> SquareCrop:
         """A person's upper body, moved to waste little outside the picture. Or all of it."""
@@ -179,26 +179,16 @@ class HandSearch:
         return SquareCrop(complex(x, y), side)
 
     def _evidence(
-        self,
-        pixels: Picture,
-        changed: np.ndarray,
-        people: Collection[Owner],
-        hands: Sequence[SquareCrop],
+        self, skin: SkinModel, changed: np.ndarray, hands: Sequence[SquareCrop]
     ) -> Floats:
         """For each sample, from 0 to 1, how much it suggests a hand that is not yet followed."""
-        colours = cv2.cvtColor(pixels, cv2.COLOR_BGR2YCrCb)
-        skin = cv2.inRange(colours, *_ANY_SKIN) if not people else np.zeros(changed.shape, np.uint8)
-        for person in people:
-            cheeks = colours[self._part(person.centre, person.height / 4, -1 - 0.5j, 1 + 1j)]
-            tone = np.array(cv2.mean(cheeks)[:3])
-            skin |= cv2.inRange(colours, tone - _SKIN_TOLERANCE, tone + _SKIN_TOLERANCE)
         evidence: Floats = np.where(
-            skin, np.maximum(self._stale, changed), changed * np.float32(_OTHER_CHANGE)
+            skin.mask(), np.maximum(self._stale, changed), changed * np.float32(_OTHER_CHANGE)
         )
         for crop in hands:
             for along, share in _ON_A_HAND:
                 centre = crop.centre + 1j * along * crop.edge
-                evidence[self._part(centre, abs(crop.edge) / 3, -1 - 1j, 1 + 1j)] *= share
+                evidence[self._part(centre, abs(crop.edge) / 3, *_SQUARE)] *= share
         return evidence
 
     def _peak(self, evidence: Floats, person: Owner | None) -> tuple[float, complex, float]:
@@ -221,3 +211,9 @@ class HandSearch:
 
     def _part(self, origin: complex, unit: float, low: complex, high: complex) -> tuple[slice, ...]:
         return samples_within(self._size, origin + unit * low, origin + unit * high)
+
+
+def _off_the_face(point: complex, person: Owner) -> complex:
+    """Only fingers reach far up a face, so the middle of their hand is down at the chin."""
+    on_face = abs(point - person.centre) < _CHIN * person.height
+    return complex(point.real, person.centre.imag + _CHIN * person.height) if on_face else point

@@ -14,6 +14,7 @@ from perception.hands.ownership import PALM, ArmScores, Owner, assign_arms, righ
 from perception.hands.palms import SMALL, PalmDetector
 from perception.hands.recrop import HandRecropper
 from perception.hands.search import HandSearch, SearchStep
+from perception.hands.skin import SkinModel
 from perception.names import Side
 from perception.reading import Face, Floats, Picture
 from perception.thumbnail import FrameCache
@@ -24,6 +25,8 @@ from perception.zones import FaceQuery
 _SURE, _LIKELY, _PLAUSIBLE, _DOUBTFUL, _TRACE = 0.9, 0.75, 0.5, 0.25, 0.1
 _DOUBT_SECONDS, _CHECK_PERIOD = 0.15, 0.3
 _MIN_CROP = 20
+_WRIST = 0.25
+"""How far the wrist is below a crop's centre, in its widths."""
 _RESTING_TOLERANCE = 2.0
 
 _PURSUIT_SECONDS, _PURSUIT_GAP, _PURSUIT_PERIOD = 0.35, 0.02, 0.09
@@ -169,6 +172,7 @@ class HandTracker:
         if len(self._followed()) < len(self._tracks):
             self._search.hurry(elapsed)
         for step in self._search.steps(frame.thumbnail, people, wanting, crops, elapsed):
+            self._palms.adapt(SkinModel(frame.thumbnail, people))
             self._find(image, step)
         return self._report(people, elapsed, smoothing)
 
@@ -226,7 +230,13 @@ class HandTracker:
         if fit.presence < _SURE and track.since_palm < _CHECK_PERIOD:
             return True
         track.since_palm = 0.0
-        return fit.presence >= _SURE or self._palms.confirms(image, hand_crop(fit.landmarks))
+        needed = _LIKELY if self._is_cut(track.crop) else _SURE
+        return fit.presence >= needed or self._palms.confirms(image, hand_crop(fit.landmarks))
+
+    def _is_cut(self, crop: SquareCrop) -> bool:
+        """Whether a hand's wrist is out of the picture, so that its palm may not show."""
+        wrist, (width, height) = crop.centre + 1j * _WRIST * crop.edge, self._size
+        return not (0 < wrist.real < width and 0 < wrist.imag < height)
 
     def _pursue(self, image: Picture, track: _Track, guess: SquareCrop) -> None:
         """The re-crop network keeps up with a blurred hand, until its landmarks can be fitted."""
@@ -256,12 +266,14 @@ class HandTracker:
     def _start(self, image: Picture, guess: SquareCrop) -> bool:
         """Follow the hand near a guess. False if there seems to be none that is not followed."""
         self._search.spend(_GUESS_TOKENS)
-        crop = self._recrop(image, guess)
-        if not (crop and self._palms.confirms(image, crop)):
+        if not (crop := self._recrop(image, guess)):
             return False
-        self._search.spend(_FIT_TOKENS)
+        has_palm = self._palms.confirms(image, crop)
+        if not (has_palm or self._is_cut(crop)):
+            return False
         fit = self._landmarker(image, crop)
-        if not self._is_distinct(fit):
+        if not ((has_palm or fit.presence >= _SURE) and self._is_distinct(fit)):
+            self._search.spend(_FIT_TOKENS)
             return False
         if not (track := self._lost_track(fit)):
             self._tracks.append(track := _Track(next(self._ids), fit))
@@ -269,6 +281,7 @@ class HandTracker:
         if track.accepts(fit):
             track.see(fit, HandFollower(self._landmarker, fit, image, crop))
         else:
+            self._search.spend(_FIT_TOKENS)
             track.pursue(crop)
         return True
 

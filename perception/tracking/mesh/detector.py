@@ -25,7 +25,7 @@ class BlazeFace:
     def __call__(self, image: Picture, view: SquareCrop, min_score: float) -> list[SquareCrop]:
         """The faces in one square view, after non-maximum suppression, the most likely first."""
         found: list[SquareCrop] = []
-        for _, centre, size, (right_eye, left_eye, *_) in self._boxes(image, view, min_score):
+        for centre, size, (right_eye, left_eye, *_) in self._boxes(image, view, min_score):
             if x_axis := left_eye - right_eye:
                 crop = SquareCrop(centre, MARGIN * size * x_axis / abs(x_axis))
                 if not any(same_face(crop, other) for other in found):
