@@ -99,19 +99,18 @@ def hands() -> list[SheetTile]:
 
     beside, flat = (0.2, -0.19, 0.1), HAND_SHAPES[HandGesture.OPEN]
     shown = {**HAND_SHAPES, "pinch": _PINCH, "relaxed": RELAXED}
-    stills = {
-        name: arms(angles, (beside, (-10, 0, 0)), (beside, (-90 - 70 * (angles is flat), 0, 0)))
-        for name, angles in shown.items()
-    }
+    palm, edge, back = ((beside, (yaw, 0, 0)) for yaw in (-10, -90, -160))
+    stills = {name: arms(angles, palm, edge) for name, angles in shown.items()}
+    stills[HandGesture.OPEN] = arms(flat, palm, back)
     thumb_up = ((0.2, -0.24, 0.1), (-130, 0, -60))
     stills[HandGesture.THUMBS_UP] = arms(
         HAND_SHAPES[HandGesture.THUMBS_UP], thumb_up, (thumb_up[0], (-80, 0, -80))
     )
     stills |= {
         "chin": arms(RELAXED, ((0.07, -0.26, 0.07), (180, 0, -22))),
-        "overhead": arms(flat, *[((0.2, 0.2, 0), (0, 0, 0))] * 2),
+        "overhead": arms(flat, *[((0.22, 0.13, 0), (0, 0, 0))] * 2),
         "crossed": arms(
-            RELAXED, ((-0.08, -0.3, 0.05), (180, 0, -60)), ((-0.02, -0.46, 0.05), (180, 0, -85))
+            RELAXED, ((-0.08, -0.3, 0.05), (180, 0, -60)), ((-0.02, -0.44, 0.05), (180, 0, -85))
         ),
         "rest": Pose(yaw=30, chest=(30, 0, 0)),
     }
@@ -131,7 +130,7 @@ SHEETS: Final = {
     "emotions": SheetLayout(emotions, len(Emotion), 260),
     "shapes": SheetLayout(shapes, 10, 156, Look(zoom=1.75, offset=(0, -0.04))),
     "mixtures": SheetLayout(mixtures, 6, 270),
-    "hands": SheetLayout(hands, 4, 420, Look(zoom=0.46, offset=(0, 0.04))),
+    "hands": SheetLayout(hands, 4, 420, Look(zoom=0.48, offset=(0, 0.05))),
 }
 
 

@@ -257,6 +257,7 @@ class Figure:
         uvs = np.stack(np.broadcast_arrays((np.pi - angle) * radii[1], run), axis=-1)
         normals = np.hstack([normals, normals[:, :1]]).reshape(-1, 3)
         shade = np.pad(1 + 0.3 * np.minimum(relief, 0), ((len(above), 0), (0, 0)), mode="edge")
+        # The sleeve is baked without the jacket, so the shade in their seam is painted.
         shade[:3] *= np.array([[0.6], [0.72], [0.93]])
         mesh = mesh.tinted(shade[:, ::-1].reshape(-1, 1))
         return replace(mesh, normals=normals, uvs=uvs.reshape(-1, 2))
