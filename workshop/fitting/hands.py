@@ -31,7 +31,7 @@ from workshop.fitting.tables import (
 
 _BATCHES, _BATCH_SIZE = 36, 500
 _LEARNING_RATES: Final = (2e-3, 2e-3, 2e-3, 1e-3, 1e-3, 5e-4, 2e-4, 1e-4)
-_ROUND = 160_000
+_ROUND = 250_000
 _ANGLE_UNIT: Final = np.array([20, 35, 35, 45], np.float32)
 """The degrees of error at each joint that count as much as 1 in the rotation's matrix."""
 _NONE_PRIOR = 0.6
