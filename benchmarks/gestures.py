@@ -29,7 +29,7 @@ from workshop.fitting.tables import UNKNOWN, class_index, concatenate, select_ro
 
 _LABELS = Path(__file__).with_name("gesture_labels.csv")
 _RATE = 30
-_UNSEEN_BATCHES = 100, 101
+_UNSEEN_BATCHES = 102, 103
 _OPEN_HANDS = (("please", 30), ("thanks", 25))
 _SCENE, _WRIST = "no", (190, 250)
 """A clip whose first frame has room for a hand beside the face, and the pixel for its wrist."""
