@@ -82,8 +82,11 @@ _DEFORMATION_COST: Final = 0.1
 _LEAST_CONTRAST, _LEAST_POINTS = 5.0, 6
 _CONVERGED = 0.15
 """A fit is final if it asks for a crop within this many widths of the one that it came from."""
-_MAX_AGE, _MAX_ROUGH_AGE = 1.0, 0.1
-"""Seconds for which a final fit is carried at most, and any other."""
+_LIKELY = 0.8
+"""A fit with less presence than this has less say in the next crop, lest the two drift together."""
+_MAX_AGE, _MAX_ROUGH_AGE, _MAX_RETRIES = 3.0, 0.1, 2
+"""Seconds for which a final fit is carried at most, and any other; and how often a hand that has
+not changed is tried again, since each new fit of it is a visible step."""
 _MOMENTUM = 0.7
 """The share of its last step by which a hand is expected to go on."""
 
@@ -98,7 +101,7 @@ class HandFollower:
     def __init__(
         self, landmarker: HandLandmarker, fit: HandFit, image: Picture, source: SquareCrop
     ) -> None:
-        self._landmarker, self._step = landmarker, 0j
+        self._landmarker, self._step, self._retries = landmarker, 0j, 0
         self._set_keyframe(fit, image, source)
 
     def update(self, image: Picture, elapsed: float, tolerance: float = 1.0) -> HandFit:
@@ -112,6 +115,7 @@ class HandFollower:
         if self._error < _MAX_ERROR and residual < _MAX_RESIDUAL * tolerance:
             return self._key._replace(landmarks=landmarks)
         crop = SquareCrop(self._crop.centre + self._shift, self._crop.edge)
+        self._retries = self._retries + 1 if residual < _NOISE else 0
         self._set_keyframe(self._landmarker(image, crop), image, crop)
         # A flow that has failed says nothing of the hand's speed.
         self._step = self._view.centre - before
@@ -120,8 +124,11 @@ class HandFollower:
     def _set_keyframe(self, fit: HandFit, image: Picture, source: SquareCrop) -> None:
         self._key, self._crop = fit, hand_crop(fit.landmarks)
         self._error, self._shift = 0.0, 0j
-        final = source.distance(self._crop) < _CONVERGED and fit.presence > 0.5
-        self._ageing = _MAX_ERROR / (_MAX_AGE if final else _MAX_ROUGH_AGE)
+        final = source.distance(self._crop) < _CONVERGED and fit.presence > _LIKELY
+        rough = not final and self._retries < _MAX_RETRIES
+        self._ageing = _MAX_ERROR / (_MAX_ROUGH_AGE if rough else _MAX_AGE)
+        if fit.presence < _LIKELY:
+            self._crop = self._crop._replace(edge=source.lerp(self._crop, 0.4).edge)
         points = as_complex(fit.landmarks)
         self._view = SquareCrop(complex(points.mean()), _PATCH_MARGIN * self._crop.edge)
         self._patch = _grey_patch(image, self._view)

@@ -29,6 +29,7 @@ _NOBODY = -5.0
 _WORST = -12.0
 _SURE_SIDE = 3.0
 """The most that one frame's handedness counts, as a logit: the network's errors are confident."""
+_TRUSTED = 0.7
 _MEMORY = 0.3
 """Seconds over which scores are averaged."""
 _HYSTERESIS = 1.0
@@ -96,13 +97,9 @@ class ArmScores:
         self._weight = 0.0
 
     def update(self, fit: HandFit, people: Collection[Owner], elapsed: float) -> None:
-        """Add a frame. A shape that is only carried, with no presence, says nothing new."""
+        """Add a frame. A doubtful fit counts only if there is nothing better to go by."""
         reach = _reach_scores(fit, people)
-        if (
-            not fit.presence
-            and self._weight
-            and reach.keys() == self._reach.keys() - _UNOWNED.keys()
-        ):
+        if fit.presence < _TRUSTED and self._weight and self._reach.keys() == {*reach, *_UNOWNED}:
             return
         self._weight = self._weight * math.exp(-elapsed / _MEMORY) + 1
         self._rightness += (rightness(fit) - self._rightness) / self._weight

@@ -322,4 +322,10 @@ class HandTracker:
                 track.id = next(self._ids)
             track.arms.arm = arm
             hands.append(TrackedHand(track.id, side, face, track.smoothed(elapsed, smoothing)))
+        # A lost track whose arm has gone to another must not come back on the other hand.
+        self._tracks = [
+            track
+            for track in self._tracks
+            if track in visible or not (track.arms.arm and track.arms.arm in arms)
+        ]
         return hands
