@@ -20,7 +20,7 @@ from avatar.mirror.panel.widgets import (
 )
 from avatar.mirror.state import MirrorState
 from avatar.resources import character_names
-from avatar.rig.bone_names import BONES
+from avatar.rig.bone_names import ARM_BONES, BONES
 from avatar.rig.character import Character
 from avatar.rig.controls import STANDARD_CONTROLS, find_controls, has_effect, own_controls
 from avatar.rig.reporting import summary
@@ -31,7 +31,7 @@ from perception.names import BLENDSHAPES
 
 _AUTOMATIC, _NONE = "Automatic", "None"
 _TURNS: Final = (0, 90, 180, 270)
-_BONES, _PRESETS, _ARKIT = "Bones", "Presets", "ARKit"
+_BONES, _ARMS, _PRESETS, _ARKIT = "Bones", "Arms", "Presets", "ARKit"
 _SHAPES: Final = {
     _PRESETS: [name for name in STANDARD_CONTROLS if name not in BLENDSHAPES],
     _ARKIT: list(BLENDSHAPES),
@@ -79,9 +79,12 @@ class AvatarTab:
             wrapped_text("Drop a VRM or glTF file on the window to choose its bones and shapes")
             return
         self._save_buttons(loaded)
-        self._page = segments((_BONES, *_SHAPES), self._page) or self._page
+        self._page = segments((_BONES, _ARMS, *_SHAPES), self._page) or self._page
         if self._page == _BONES:
-            self._bones(loaded, self._description)
+            self._turn(loaded)
+            self._bones([b for b in BONES if b not in ARM_BONES], loaded, self._description)
+        elif self._page == _ARMS:
+            self._bones(ARM_BONES, loaded, self._description)
         else:
             wrapped_text("Point at an entry of a list to see what it moves")
             for shape in _SHAPES[self._page]:
@@ -115,13 +118,17 @@ class AvatarTab:
             if saving or discarding:
                 self._loader.edits[self._name] = {}
 
-    def _bones(self, loaded: LoadedCharacter, description: _Description) -> None:
+    def _turn(self, loaded: LoadedCharacter) -> None:
         turn = loaded.sidecar.turn
         turns = [(_AUTOMATIC, (None,)), *((f"{each}°", (each,)) for each in _TURNS)]
         shown = _AUTOMATIC if turn is None else f"{turn:g}°"
         if angle := combo("Turn", shown, lambda: turns, "turn the file's figure to face you"):
             self._edit(("turn",), *angle)
-        for bone in BONES:
+
+    def _bones(
+        self, bones: Iterable[str], loaded: LoadedCharacter, description: _Description
+    ) -> None:
+        for bone in bones:
             named = loaded.sidecar.bones.get(bone)
             shown = _automatic(description.bones.get(bone)) if named is None else named or _NONE
             if chosen := combo(bone, shown, lambda: self._offer(loaded.character.node_names)):
