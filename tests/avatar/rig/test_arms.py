@@ -282,7 +282,7 @@ SPELLERS = {
     "creator": speller("LR", "CC_Base_{s}_Hand", "CC_Base_{s}_ForearmTwist01", "CC_Base_{s}_{f}{n}",
                        ("Thumb", "Index", "Mid", "Ring", "Pinky")),
     "mmd": speller("左右", "{s}手首", "{s}手捩", "{s}{f}指{n}", "親人中薬小"),
-    "biped": speller("LR", "Bip01 {s} Hand", "Bip01 {s} ForeTwist", "Bip01 {s} Finger{f}{n}", "01234"),
+    "biped": speller("LR", "Bip {s} Hand", "Bip {s} ForeTwist", "Bip {s} Finger{f}{n}", "01234"),
     "nameless": speller("lr", "", "twist", "", "01234"),
 }  # fmt: skip
 
