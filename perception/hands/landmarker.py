@@ -75,6 +75,8 @@ _FLOW: Final = {"winSize": (15, 15), "maxLevel": 2, "criteria": (3, 8, 0.03)}
 _NOISE, _MAX_RESIDUAL = 0.14, 0.6
 """The flow's photometric error, as a share of the hand's contrast: what a hand that has not changed
 shows, and what calls for a new fit at once."""
+_UNCHANGED = 0.08
+"""Below this difference, on the same scale, there is no flow worth finding."""
 _MAX_ERROR = 0.008
 """A new fit is also due when the integral over time of the residual, less noise, comes to this."""
 _DEFORMATION_COST: Final = 0.1
@@ -141,6 +143,9 @@ class HandFollower:
         """The keyframe's landmarks in a later image, and the residual."""
         expected = self._shift + _MOMENTUM * self._step
         patch = _grey_patch(image, SquareCrop(self._view.centre + expected, self._view.edge))
+        if cv2.norm(patch, self._patch) / _PATCH < _UNCHANGED * self._contrast and not self._shift:
+            self._step = 0j
+            return self._key.landmarks, 0.0
         ends, found, errors = cv2.calcOpticalFlowPyrLK(
             self._patch, patch, self._points, None, **_FLOW
         )

@@ -15,7 +15,9 @@ from perception.hands.landmarker import HandFit
 from perception.names import Side
 from perception.reading import Face, Floats
 
-_FACE_HEIGHT, _HAND_CROP = 0.18, 0.26
+HAND_CROP: Final = 1.45
+"""The usual width of a hand's crop, in heights of its owner's face."""
+_FACE_HEIGHT = 0.18
 _SHOULDER, _ELBOW = 0.18 + 0.22j, 0.23 + 0.48j
 """The left ones at rest, from the face's centre."""
 _UPPER_ARM, _FOREARM = 0.3, 0.26
@@ -77,7 +79,7 @@ class Owner(NamedTuple):
         offset = (point - self.centre) / self.scale
         elbow = complex(math.copysign(_ELBOW.real, side.sign if side else offset.real), _ELBOW.imag)
         return SquareCrop(
-            point, 1j * cmath.rect(_HAND_CROP * self.scale, cmath.phase(offset - elbow))
+            point, 1j * cmath.rect(HAND_CROP * self.height, cmath.phase(offset - elbow))
         )
 
 

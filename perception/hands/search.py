@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from perception.crop import SquareCrop
-from perception.hands.ownership import Owner
+from perception.hands.ownership import HAND_CROP, Owner
 from perception.hands.palms import LARGE, MEDIUM, SMALL
 from perception.hands.skin import SkinModel
 from perception.names import Side
@@ -24,7 +24,7 @@ from perception.thumbnail import NOISE, Thumbnail, samples_within
 # A token pays for one small pass of the palm detector. Rates are per second: with nobody in view,
 # for each person, for each hand, and while a hand is being regained.
 _CAPACITY, _SWEEP_TOKENS = 30.0, 23.0
-_NOBODY_RATE, _PERSON_RATE, _HAND_RATE, _HURRIED_RATE = 1.5, 3.5, 4.0, 25.0
+_NOBODY_RATE, _PERSON_RATE, _HAND_RATE, _HURRIED_RATE = 1.5, 3.5, 4.0, 18.0
 _LONGEST_FRAME = 1 / 25
 """A longer frame earns no more tokens, so that a slow machine is not slowed further."""
 _PERIOD, _SWEEP_PERIOD = 0.06, 5.0
@@ -132,8 +132,11 @@ class HandSearch:
             part = self._part(centre, 0.35 * abs(view.edge), *_SQUARE)
             self._searched[part], evidence[part] = pixels[part], 0
             self._stale[part] = _UNSEARCHED_SKIN * changed[part] * (strength > strong)
-            guess = person.guess(_off_the_face(centre, person), wanting[person]) if person else None
-            yield SearchStep(guess, view if strength > strong or not guess else None, width)
+            if person:
+                guess = person.guess(_off_the_face(centre, person), wanting[person])
+                yield SearchStep(guess, view if strength > strong else None, width)
+            else:
+                yield SearchStep(SquareCrop(centre, HAND_CROP * unit), view, width)
 
     def _advance(
         self, thumbnail: Thumbnail, people: Collection[Owner], hands: int, elapsed: float

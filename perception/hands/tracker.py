@@ -10,7 +10,7 @@ import numpy as np
 from perception.crop import SquareCrop, as_complex
 from perception.features.motion import AdaptiveSmoother
 from perception.hands.landmarker import HandFit, HandFollower, HandLandmarker, hand_crop
-from perception.hands.ownership import PALM, ArmScores, Owner, assign_arms, rightness
+from perception.hands.ownership import PALM, Arm, ArmScores, Owner, assign_arms, rightness
 from perception.hands.palms import SMALL, PalmDetector
 from perception.hands.recrop import HandRecropper
 from perception.hands.search import HandSearch, SearchStep
@@ -44,10 +44,10 @@ _OWNER_SECONDS = 2.0
 _SAME_LANDMARKS, _SAME_CROP = 0.12, 0.25
 """Landmarks, or crops, that are closer than this many crop widths are of one hand."""
 _GUESS_TOKENS, _FIT_TOKENS = 1.8, 5.5
-"""What it costs the search to re-crop and confirm a guess, and to fit its landmarks."""
+"""What a wrong guess costs the search: to re-crop and confirm it, and to fit its landmarks."""
 
 _TIME_CONSTANT = 0.25
-_PLACE_KNEE, _SHAPE_KNEE = 0.008, 0.018
+_PLACE_KNEE, _SHAPE_KNEE = 0.008, 0.012
 """Changes that are taken for noise, in crop widths."""
 
 
@@ -169,7 +169,7 @@ class HandTracker:
             if free := [side for side in Side if (person and person.id, side) not in arms]:
                 wanting[person] = free[0] if len(free) == 1 else None
         crops = [track.crop for track in self._tracks if track.follower or track.pursuit]
-        if len(self._followed()) < len(self._tracks):
+        if not all(track.visible for track in self._tracks):
             self._search.hurry(elapsed)
         for step in self._search.steps(frame.thumbnail, people, wanting, crops, elapsed):
             self._palms.adapt(SkinModel(frame.thumbnail, people))
@@ -208,17 +208,8 @@ class HandTracker:
             else:
                 track.pursue(track.crop)
         for track in self._tracks:
-            if crop := track.pursuit:
-                # A blurred hand's own fit is a poor guide to its angle and size.
-                face, side = track.arms.arm or (None, None)
-                owner = next((each for each in people if face in (each.id, None)), None)
-                self._pursue(
-                    image,
-                    track,
-                    owner.guess(crop.centre, side)
-                    if owner and (face is not None or not side)
-                    else crop,
-                )
+            if track.pursuit:
+                self._pursue(image, track, _reoriented(track.pursuit, track.arms.arm, people))
         self._tracks = [
             track
             for track in self._tracks
@@ -265,25 +256,22 @@ class HandTracker:
 
     def _start(self, image: Picture, guess: SquareCrop) -> bool:
         """Follow the hand near a guess. False if there seems to be none that is not followed."""
-        self._search.spend(_GUESS_TOKENS)
-        if not (crop := self._recrop(image, guess)):
-            return False
-        has_palm = self._palms.confirms(image, crop)
-        if not (has_palm or self._is_cut(crop)):
+        crop = self._recrop(image, guess)
+        has_palm = bool(crop and self._palms.confirms(image, crop))
+        if not (crop and (has_palm or self._is_cut(crop))):
+            self._search.spend(_GUESS_TOKENS)
             return False
         fit = self._landmarker(image, crop)
-        if not ((has_palm or fit.presence >= _SURE) and self._is_distinct(fit)):
-            self._search.spend(_FIT_TOKENS)
-            return False
-        if not (track := self._lost_track(fit)):
-            self._tracks.append(track := _Track(next(self._ids), fit))
-        track.arms.forget()
-        if track.accepts(fit):
-            track.see(fit, HandFollower(self._landmarker, fit, image, crop))
-        else:
-            self._search.spend(_FIT_TOKENS)
+        if found := (has_palm or fit.presence >= _SURE) and self._is_distinct(fit):
+            if not (track := self._lost_track(fit)):
+                self._tracks.append(track := _Track(next(self._ids), fit))
+            track.arms.forget()
+            if track.accepts(fit):
+                track.see(fit, HandFollower(self._landmarker, fit, image, crop))
+                return True
             track.pursue(crop)
-        return True
+        self._search.spend(_GUESS_TOKENS + _FIT_TOKENS)
+        return found
 
     def _recrop(self, image: Picture, guess: SquareCrop) -> SquareCrop | None:
         """A better crop, unless it is that of a hand that is followed."""
@@ -316,6 +304,7 @@ class HandTracker:
         for track, arm in zip(visible, arms, strict=True):
             if not arm or (arm[0] is None and not self.query.accepts(track.crop, tracked=True)):
                 self._tracks.remove(track)
+                self._search.spend(_GUESS_TOKENS + _FIT_TOKENS)
                 continue
             face, side = arm
             if track.arms.arm and track.arms.arm[1] is not side:
@@ -329,3 +318,11 @@ class HandTracker:
             if track in visible or not (track.arms.arm and track.arms.arm in arms)
         ]
         return hands
+
+
+def _reoriented(crop: SquareCrop, arm: Arm | None, people: list[Owner]) -> SquareCrop:
+    """A blurred hand's arm is a better guide to its angle and size than its own last fit."""
+    face, side = arm or (None, None)
+    owners = [person for person in people if not arm or person.id == face]
+    owner = min(owners, key=lambda person: abs(person.centre - crop.centre), default=None)
+    return owner.guess(crop.centre, side) if owner else crop
