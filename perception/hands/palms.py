@@ -9,7 +9,7 @@ from typing import Final, NamedTuple
 
 from perception.crop import SquareCrop
 from perception.detection import SingleShotDetector
-from perception.hands.skin import SkinModel
+from perception.hands.skin import SkinTones
 from perception.litert import LiteRtGraph, LiteRtNetwork
 from perception.reading import Picture, Triple
 from perception.resources import model_bytes
@@ -66,7 +66,7 @@ class PalmDetector:
             for width, model in _models().items()
         }
 
-    def adapt(self, skin: SkinModel) -> None:
+    def adapt(self, skin: SkinTones) -> None:
         """Allow for the light from now on."""
         self._gains, self._dim = skin.white_balance(), skin.dim
 

@@ -16,7 +16,7 @@ import numpy as np
 from perception.crop import SquareCrop
 from perception.hands.ownership import HAND_CROP, Owner
 from perception.hands.palms import LARGE, MEDIUM, SMALL
-from perception.hands.skin import SkinModel
+from perception.hands.skin import SkinTones
 from perception.names import Side
 from perception.reading import Floats, Picture
 from perception.thumbnail import NOISE, Thumbnail, samples_within
@@ -103,7 +103,7 @@ class HandSearch:
         if self._exhausted and differences.max() <= self._least_change:
             return
 
-        skin = SkinModel(thumbnail, people)
+        skin = SkinTones(thumbnail, people)
         self._least_change, self._exhausted = skin.least_change, False
         changed = cv2.inRange(differences, (0,) * 3, (skin.least_change,) * 3) == 0
         self._discount_heads(pixels, changed, people)
@@ -182,7 +182,7 @@ class HandSearch:
         return SquareCrop(complex(x, y), side)
 
     def _evidence(
-        self, skin: SkinModel, changed: np.ndarray, hands: Sequence[SquareCrop]
+        self, skin: SkinTones, changed: np.ndarray, hands: Sequence[SquareCrop]
     ) -> Floats:
         """For each sample, from 0 to 1, how much it suggests a hand that is not yet followed."""
         evidence: Floats = np.where(

@@ -20,7 +20,7 @@ _CONTRAST, _LEAST_CHANGE = 0.25, 8.0
 """The change of level that a hand makes: as a share of a face's luma, and at least."""
 
 
-class SkinModel:
+class SkinTones:
     """Each person's tone, from their nose and cheeks. With nobody in view, any skin's."""
 
     def __init__(self, thumbnail: Thumbnail, people: Collection[Owner]) -> None:

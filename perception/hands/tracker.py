@@ -14,7 +14,7 @@ from perception.hands.ownership import PALM, Arm, ArmScores, Owner, assign_arms,
 from perception.hands.palms import SMALL, PalmDetector
 from perception.hands.recrop import HandRecropper
 from perception.hands.search import HandSearch, SearchStep
-from perception.hands.skin import SkinModel
+from perception.hands.skin import SkinTones
 from perception.names import Side
 from perception.reading import Face, Floats, Picture
 from perception.thumbnail import FrameCache
@@ -172,7 +172,7 @@ class HandTracker:
         if not all(track.visible for track in self._tracks):
             self._search.hurry(elapsed)
         for step in self._search.steps(frame.thumbnail, people, wanting, crops, elapsed):
-            self._palms.adapt(SkinModel(frame.thumbnail, people))
+            self._palms.adapt(SkinTones(frame.thumbnail, people))
             self._find(image, step)
         return self._report(people, elapsed, smoothing)
 
