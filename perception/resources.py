@@ -1,4 +1,4 @@
-"""Where perception's data lives: the face models and the fitted parameters."""
+"""Where perception's data lives: Google's models and the fitted parameters."""
 
 from functools import cache
 from pathlib import Path
@@ -13,17 +13,17 @@ ASSETS: Final = _INSTALLED if _INSTALLED.is_dir() else _INSTALLED.parents[1] / "
 
 
 class ModelsMissing(RuntimeError):
-    """The face models, which the build fetches, are not in this copy of Mien."""
+    """The models, which the build fetches, are not in this copy of Mien."""
 
 
 def model_bytes(name: str) -> bytes:
-    """The contents of one of Google's face models."""
+    """The contents of one of Google's models."""
     path = ASSETS / "models" / f"{name}.tflite"
     try:
         return path.read_bytes()
     except FileNotFoundError:
         raise ModelsMissing(
-            f"{path} is missing: install Mien again with pip, which fetches the face models"
+            f"{path} is missing: install Mien again with pip, which fetches the models"
         ) from None
 
 

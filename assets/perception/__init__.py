@@ -1,1 +1,1 @@
-"""The face models and the fitted parameters. Installed as `perception.assets`."""
+"""Google's models and the fitted parameters. Installed as `perception.assets`."""

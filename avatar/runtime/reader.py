@@ -262,7 +262,7 @@ class FrameReader:
 
 @contextmanager
 def requiring_models() -> Iterator[None]:
-    """In the block, an installation that lacks the face models fails in one line."""
+    """In the block, an installation that lacks the models fails in one line."""
     try:
         yield
     except perception.ModelsMissing as error:
