@@ -81,7 +81,8 @@ def euler_angles(rotation: Matrix) -> Triple:
 def rotation_matrix(angles: Triple) -> Matrix:
     """The inverse of `euler_angles`."""
     yaw, pitch, roll = map(math.radians, angles)
-    y, x, z = (cv2.Rodrigues(vector)[0] for vector in ((0, yaw, 0), (pitch, 0, 0), (0, 0, roll)))
+    vectors = np.array([(0, yaw, 0), (pitch, 0, 0), (0, 0, roll)])
+    y, x, z = (cv2.Rodrigues(vector)[0] for vector in vectors)
     return np.asarray(y @ x @ z)
 
 
@@ -102,7 +103,7 @@ class ReferencePose:
 
     def level(self, rotation: Matrix) -> Matrix:
         """A rotation as a camera straight ahead would see it."""
-        return self._inverse @ rotation
+        return np.asarray(self._inverse @ rotation)
 
     def undo(self, rotation: Matrix, position: Triple) -> tuple[Matrix, Triple]:
         """The pose that the real camera saw, from one that this reference gave."""

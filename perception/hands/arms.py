@@ -141,9 +141,9 @@ def apparent_range(directions: Directions, model: Matrix) -> float:
 class _Arm:
     """One arm whose hand is in view. An inference is a call of `observe`, then one of `settle`.
 
-    `wrist` is a direction. After `observe`, `prior` has a value for each depth, and `likelihood` a row of them for each
-    size of hand. `offsets` are the landmarks' depths from the wrist, and `touching` says how near
-    each is to the face or the other hand, from 0 to 1.
+    `wrist` is a direction. After `observe`, `prior` has a value for each depth, and `likelihood` a
+    row of them for each size of hand. `offsets` are the landmarks' depths from the wrist, and
+    `touching` says how near each is to the face or the other hand, from 0 to 1.
     """
 
     prior: Matrix
@@ -189,7 +189,7 @@ class _Arm:
         self._prepare_elbows(view, torso)
         self._reaches = self._elbow_weights(wrist * ranges)
         reach = self._reaches.sum(axis=1)
-        self.prior = reach / reach.max() + 1e-4
+        self.prior = (reach / reach.max() + 1e-4).astype(float)
         self.touching = [self._meet(surface, view) for surface in surfaces][-1]
 
         apparent = apparent_range(self.directions, points @ self._shape.rotation.T)

@@ -82,12 +82,12 @@ class _Person:
         posture = self._posture = self._target.copy() if self._posture is None else self._posture
         posture += (self._target - posture) * [[smoothing_factor(elapsed, time)] for time in times]
 
-        shoulders = posture[_SHOULDERS] + view.neck
-        joints = (
+        sockets = posture[_SHOULDERS] + view.neck
+        shoulders, elbows = (
             dict(zip(Side, map(tuple, (points @ view.head).tolist()), strict=True))
-            for points in (shoulders, shoulders + posture[_UPPER_ARMS])
+            for points in (sockets, sockets + posture[_UPPER_ARMS])
         )
-        return Body(id, *joints, tuple(posture[_LEAN].tolist())), arms
+        return Body(id, shoulders, elbows, tuple(posture[_LEAN].tolist())), arms
 
     def _follow_torso(
         self,

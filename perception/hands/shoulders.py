@@ -18,8 +18,8 @@ import numpy as np
 
 from perception.crop import SAMPLING, affine
 from perception.geometry import Matrix, euler_angles, rotation_matrix
-from perception.hands.lean import SPINE, LeanEstimator
 from perception.hands.pose_network import Joint, PoseNetwork
+from perception.hands.spine import SPINE, SpineModel
 from perception.hands.viewpoint import Viewpoint
 from perception.names import Side
 from perception.reading import Picture, Triple
@@ -86,7 +86,7 @@ class _Plane:
     def __init__(self, view: Viewpoint, pitch: float) -> None:
         x, y, z = view.neck.tolist()
         self.depth = z - _DROP * math.sin(math.radians(pitch))
-        self.distance = view.distance - self.depth
+        self.distance: float = view.distance - self.depth
         self._view, self._neck = view, complex(x, y)
         self.origin = view.pixel(self.direction(0j))
         self.metre = (view.pixel(self.direction(0.1 + 0j)) - self.origin) * 10
@@ -182,10 +182,10 @@ class TorsoTracker:
 
     def __init__(self, view: Viewpoint) -> None:
         self._shoulders = {side: _Shoulder(side) for side in Side}
-        self._lean = LeanEstimator(view)
+        self._spine = SpineModel(view)
         self._widths: deque[float] = deque(maxlen=_WIDTHS_KEPT)
         self._build, self._age = 1.0, math.inf
-        self._keyframe: Picture | None = None
+        self._keyframe: Picture = np.zeros(_PATCH[::-1], np.uint8)
         self._is_new, self._is_seen, self._unseen = True, False, 1.0
 
     @property
@@ -209,7 +209,7 @@ class TorsoTracker:
 
         `pixels` has the middle of each of the person's hands that is in view.
         """
-        plane, shoulders = _Plane(view, self._lean.upright), self._shoulders
+        plane, shoulders = _Plane(view, self._spine.upright), self._shoulders
         hands = {side: plane.place(pixel) for side, pixel in pixels.items()}
         self._age += elapsed
         if any(each.start is not None for each in shoulders.values()):
@@ -224,7 +224,7 @@ class TorsoTracker:
         left, right = shoulders[Side.LEFT].shown, shoulders[Side.RIGHT].shown
         half_width = _HALF_WIDTH * self._build
         seated = not plane.shows(-1j * SPINE * self._build)
-        yaw, pitch, sway = self._lean.update(
+        yaw, pitch, sway = self._spine.update(
             view, abs(left - right) / 2 / half_width, seated, elapsed
         )
         self._unseen += ((not self._is_seen) - self._unseen) * share

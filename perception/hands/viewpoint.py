@@ -89,4 +89,4 @@ class Viewpoint:
 
     def rotation(self, rotation: Matrix, pixel: complex) -> Matrix:
         """A rotation that was measured against the ray through a pixel, in the view's axes."""
-        return self.axes.T @ turn_towards(*ray(pixel, self.size)) @ rotation
+        return np.asarray(self.axes.T @ turn_towards(*ray(pixel, self.size)) @ rotation)

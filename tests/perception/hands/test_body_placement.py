@@ -53,7 +53,7 @@ class Sitter:
         points = (points - points[landmark] + at) @ self.axes.T + self.place
         landmarks = np.column_stack([pixels(points), np.zeros(21)]).astype(np.float32, "C")
         seen = turn_towards(*points.mean(axis=0)).T @ self.axes @ rotation
-        tracked = TrackedHand(2 + side.sign, side, 3, landmarks, points)
+        tracked = TrackedHand(2 + side.sign, side, 3, landmarks)
         return tracked, HandShape(seen, angles, (0.0,) * 5, HandGesture.NONE)
 
     def show(self, *hands, turn=(0, 0, 0), frames=15, visible=True):

@@ -24,7 +24,7 @@ _FULL_WIDTH: Final = 0.92
 """Shoulders that look narrower than this share of their width have turned."""
 
 
-class LeanEstimator:
+class SpineModel:
     """The spine as an inverted pendulum over hips that slowly follow it.
 
     `upright` is the pitch in the view, in degrees, of a chest that does not lean.
