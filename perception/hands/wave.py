@@ -79,7 +79,8 @@ class WaveDetector:
         if face and last_face and face.id == last_face.id:
             roll = cmath.rect(1, math.radians(last_face.head.roll - face.head.roll))
             step = tips - _centre(face) - (last_tips - _centre(last_face)) * roll
-        self._on_body += step / self._palm
+        # The further a hand is from upright, the wider it must swing.
+        self._on_body += step / self._palm * self._upright**2
 
     def _is_wave(self) -> bool:
         swings = self._swings
