@@ -44,7 +44,13 @@ _CROP = 2.4
 """Face heights from the top of the face to the bottom of a picture that has no elbows in it."""
 
 # Model-labelled frames, by the end of a clip's name.
-_COVERED = {"eat": (19, 29), "bird": (14, 41), "help": (28, 40), "crying_hand": (66, 206)}
+_COVERED = {
+    "eat": (19, 29),
+    "bird": (14, 41),
+    "thanks": (14, 19),
+    "help": (28, 40),
+    "crying_hand": (66, 206),
+}
 _TOUCHING_THE_FACE = {"eat": (20, 28), "bird": (18, 38), "thanks": (16, 18), "sister": (28, 33)}
 _HANDS_TOUCHING = {"help": (20, 40), "again": (48, 56), "brother": (32, 40), "sister": (44, 60)}
 

@@ -19,7 +19,7 @@ from perception.features.motion import AdaptiveSmoother
 from perception.geometry import Matrix, focal_length
 from perception.hand_model import BASES, MIDDLE, WRIST, hand_points
 from perception.hands.shape import HandShape
-from perception.hands.shoulders import Torso
+from perception.hands.shoulders import TorsoEstimate
 from perception.hands.tracker import TrackedHand
 from perception.hands.viewpoint import Directions, Viewpoint
 from perception.landmarks import OVAL, SKIN_COARSE
@@ -177,7 +177,9 @@ class _Arm:
         """What the odds of contact are divided by: a hand that moves fast is only passing."""
         return 1 + (self._speed / _PASSING) ** 2
 
-    def observe(self, view: Viewpoint, torso: Torso, surfaces: list[_Surface], size: float) -> bool:
+    def observe(
+        self, view: Viewpoint, torso: TorsoEstimate, surfaces: list[_Surface], size: float
+    ) -> bool:
         """Weigh the depths. Returns whether the hand is somewhere new, and so tells its size."""
         hand, wrist = self._hand, self.wrist
         self.directions = view.direction(as_complex(hand.landmarks).astype(complex))
@@ -245,7 +247,7 @@ class _Arm:
             self.prior *= 1 + contact - inside
         return np.asarray(overlaps)
 
-    def _prepare_elbows(self, view: Viewpoint, torso: Torso) -> None:
+    def _prepare_elbows(self, view: Viewpoint, torso: TorsoEstimate) -> None:
         """The places where the elbow may be, and their log probabilities but for the wrist."""
         side = self._hand.side
         directions, self._elbow_prior = _upper_arms(side)
@@ -291,7 +293,7 @@ class ArmSolver:
         self,
         hands: Sequence[tuple[TrackedHand, HandShape]],
         view: Viewpoint,
-        torso: Torso,
+        torso: TorsoEstimate,
         elapsed: float,
         smoothing: float,
     ) -> list[PlacedArm]:
@@ -306,10 +308,16 @@ class ArmSolver:
             self._infer(due, view, torso, smoothing)
         return [arm.placed(view, elapsed, smoothing) for arm in arms]
 
-    def _infer(self, due: list[_Arm], view: Viewpoint, torso: Torso, smoothing: float) -> None:
-        sizes = _student((_SIZES - math.log(torso.build)) / _SIZE_SPREAD)
-        sizes *= np.exp(self._size_evidence - self._size_evidence.max())
-        size = math.exp(sizes @ _SIZES / sizes.sum())
+    def _sizes(self, build: float) -> Matrix:
+        """The probability of each size of hand."""
+        weights = _student((_SIZES - math.log(build)) / _SIZE_SPREAD)
+        weights *= np.exp(self._size_evidence - self._size_evidence.max())
+        return np.asarray(weights / weights.sum())
+
+    def _infer(
+        self, due: list[_Arm], view: Viewpoint, torso: TorsoEstimate, smoothing: float
+    ) -> None:
+        size = math.exp(self._sizes(torso.build) @ _SIZES)
         middle = np.add(*torso.shoulders.values()) / 2
         chest = _CHEST_SURFACE @ (torso.build * torso.rotation.T) + middle
         head = _head_surface() @ view.head.T
@@ -321,6 +329,7 @@ class ArmSolver:
             if arm.observe(view, torso, surfaces, size):
                 self._size_evidence *= 1 - 1 / _REMEMBERED_POSES
                 self._size_evidence += np.log(arm.likelihood @ arm.prior)
+        sizes = self._sizes(torso.build)
         posteriors = {arm: sizes @ arm.likelihood * arm.prior for arm in due}
         if len(due) == len(Side):
             _couple(posteriors, view.distance)

@@ -15,7 +15,7 @@ from perception.hands.arms import UPPER_ARM, ArmSolver, PlacedArm, apparent_rang
 from perception.hands.occlusion import OcclusionDetector
 from perception.hands.pose_network import PoseNetwork
 from perception.hands.shape import HandShape
-from perception.hands.shoulders import Torso, TorsoTracker
+from perception.hands.shoulders import TorsoEstimate, TorsoTracker
 from perception.hands.tracker import TrackedHand
 from perception.hands.viewpoint import Viewpoint, ray, turn_towards
 from perception.names import Side
@@ -48,7 +48,7 @@ class _Person:
     Their posture has a row for each shoulder, from the neck; for each upper arm; and for the lean.
     """
 
-    _torso: Torso
+    _torso: TorsoEstimate
     _target: Matrix
 
     def __init__(self, view: Viewpoint, box: Box) -> None:
@@ -105,7 +105,7 @@ class _Person:
         self._target[_SHOULDERS] -= view.neck
 
 
-def _hanging(side: Side, torso: Torso, view: Viewpoint) -> Triple:
+def _hanging(side: Side, torso: TorsoEstimate, view: Viewpoint) -> Triple:
     """An upper arm whose hand is not in view: at rest, but for where its elbow was seen."""
     length = UPPER_ARM * torso.build
     x, y, z = (torso.rotation @ (_HANGING * (side.sign * length, length, length))).tolist()

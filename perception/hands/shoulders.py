@@ -64,7 +64,7 @@ _STALE_AFTER, _STALE_TRAVEL = 4.0, 0.015
 """A measurement lasts for so many seconds, and for half as long once a hand has gone so far."""
 
 
-class Torso(NamedTuple):
+class TorsoEstimate(NamedTuple):
     """A chest in the view's space. `rotation` takes its own axes to the view's.
 
     `build` is the size of the body against that of an adult with the same head. `elbows` has the
@@ -204,7 +204,7 @@ class TorsoTracker:
         network: PoseNetwork | None,
         elapsed: float,
         smoothing: float,
-    ) -> Torso:
+    ) -> TorsoEstimate:
         """The torso in a frame, which is measured if a `network` is given.
 
         `pixels` has the middle of each of the person's hands that is in view.
@@ -238,7 +238,7 @@ class TorsoTracker:
                 plane.direction(each.shown * tilt), plane.depth + side.sign * nearer
             )
             elbows[side] = plane.direction(each.shown + each.elbow), each.precision
-        return Torso(joints, rotation, self._build, elbows)
+        return TorsoEstimate(joints, rotation, self._build, elbows)
 
     def _follow(self, patch: Picture, hands: Mapping[Side, complex]) -> None:
         shoulders = self._shoulders.values()
