@@ -66,7 +66,7 @@ class ArmFinder:
 
     def twist_bones(self, bones: Mapping[str, int]) -> dict[str, int]:
         """The joints on the axis of each limb that nothing else moves, from the body out."""
-        found = {}
+        found: dict[str, int] = {}
         for side in Side:
             for limb, following in (("UpperArm", "LowerArm"), ("LowerArm", "Hand")):
                 if bones.keys() >= {side + limb, side + following}:
@@ -132,7 +132,7 @@ class ArmFinder:
 
     def _digits(self, lower: int, hand: int | None) -> dict[int, list[int]]:
         root = lower if hand is None else hand
-        chains = {}
+        chains: dict[int, list[int]] = {}
         for node in self._below(root):
             words = self._words(node)
             digit = next((i for i, finger in enumerate(_FINGERS) if finger in words), None)

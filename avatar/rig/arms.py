@@ -32,6 +32,7 @@ from perception.geometry import Matrix
 from perception.hand_model import BASES, CHAINS, INDEX, LITTLE, MIDDLE, WRIST
 from perception.names import Side
 from perception.quaternions import quaternion_matrix
+from perception.reading import Floats
 
 # Metres, on a person.
 _HEAD_RANGE: Final = 0.16
@@ -130,7 +131,7 @@ class ArmRetargeter:
     """Measures a figure that has at least one arm, and then poses its arms. It keeps no state."""
 
     def __init__(self, skeleton: Skeleton, character: Character | None, twist_bones: bool) -> None:
-        surface = character and RestSurface(character.parts, skeleton)
+        surface = RestSurface(character.parts, skeleton) if character else None
         self.limbs = {
             side: Limb(skeleton, surface, side, twist_bones)
             for side in Side
@@ -323,7 +324,7 @@ def _either(first: Matrix, second: Matrix) -> Matrix:
     return np.asarray((first + second) / (1 + common))
 
 
-def _soft_minimum(values: Matrix, width: float) -> Matrix:
+def _soft_minimum(values: Matrix | Floats, width: float) -> Matrix:
     """Weights that add up to 1, and favour the least of the values."""
     weights = np.exp((values.min() - values) / width)
     return np.asarray(weights / weights.sum())

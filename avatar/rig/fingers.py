@@ -109,7 +109,8 @@ class HandRig:
             # A mitten closes as the fingers do on average.
             self._mix = np.diag([float(THUMB in chains), 0, 0, 0, 0])
             self._mix[INDEX:, INDEX:] = len(fingers) / 4
-        flat, segments, rests, parents = segment_axes(_FLAT, self._side), [], [], list[int]()
+        flat = segment_axes(_FLAT, self._side)
+        segments, parents, rests = list[int](), list[int](), list[Matrix]()
         for digit, line in lines.items():
             steps, axes = np.diff(line, axis=0), flat[digit, 0].astype(float)
             first = int(digit == THUMB and len(steps) < 3)

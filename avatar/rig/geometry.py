@@ -69,7 +69,7 @@ def length(vector: NDArray[Any]) -> float:
 
 def unit(vector: NDArray[Any]) -> NDArray[Any]:
     """One vector scaled to unit length. A zero vector stays zero."""
-    return vector / (length(vector) or 1.0)
+    return np.asarray(vector / (length(vector) or 1.0))
 
 
 def cross(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:

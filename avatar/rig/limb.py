@@ -273,7 +273,7 @@ def _twist_shares(
     skeleton: Skeleton, surface: RestSurface | None, side: Side, rest: ArmChain, twist_bones: bool
 ) -> dict[str, float]:
     """How much of its limb's twist each bone takes: as much as its flesh is along the limb."""
-    bones, shares = skeleton.bones, {}
+    bones, shares = skeleton.bones, dict[str, float]()
     for (limb, names), start, end in zip(TWISTS.items(), rest, rest[1:], strict=False):
         own = {}
         for bone in (side + name for name in names if twist_bones):

@@ -207,7 +207,7 @@ def _trunk(points: Matrix, shoulders: Matrix, reach: float) -> Matrix:
     level = (-0.85 * reach < offsets[:, 1]) & (offsets[:, 1] < 0.1 * reach)
     points, offsets = points[level], offsets[level][:, ::2]
     if not len(points):
-        return points
+        return np.empty((0, 3))
     # A body is symmetrical, and the shoulders are near its middle: a pack or a tail is neither.
     (right, _), (left, front) = np.quantile(offsets, (0.1, 0.9), axis=0)
     across, ahead = offsets.T / (1.15 * _MAX_FLARE)
