@@ -120,7 +120,10 @@ class PosedMesh:
         node = skeleton.bones["head"]
         motion = world[node] @ np.linalg.inv(skeleton.rest[node])
         chin = transform_points(motion, self.animator.body.arms.physique.face["chin"])
-        return float(np.linalg.norm(self._skin(world, side) - chin, axis=1).min()) / self._height
+        return (
+            float(np.linalg.norm(self._skin(world, side) - chin, axis=1).min(initial=np.inf))
+            / self._height
+        )
 
     def penetration(self, side: Side, arm: ArmPose) -> float:
         """How deep the hand or the forearm is in the head or the torso, in heights of the head."""

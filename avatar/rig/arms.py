@@ -74,7 +74,7 @@ _BODIES: Final = (0, len(_SPHERES), len(_SPHERES) + 2)
 _STILL: Final = np.zeros((len(_BODIES), 3))
 
 
-class Torso(NamedTuple):
+class TorsoMotion(NamedTuple):
     """The `chest`'s rotation, and the head's motion as the chest sees it: a turn, then a shift."""
 
     chest: Matrix
@@ -161,7 +161,7 @@ class ArmRetargeter:
         theirs, ours = np.vstack([theirs, person.body]), np.vstack([ours, own.body])
         self._body_warp = Warp(theirs, ours, reach / ARM_LENGTH)
 
-    def pose(self, arms: Mapping[Side, ArmPose], torso: Torso) -> dict[Side, PosedArm]:
+    def pose(self, arms: Mapping[Side, ArmPose], torso: TorsoMotion) -> dict[Side, PosedArm]:
         """Each of these arms that the figure has."""
         goals = {s: self._goal(self.limbs[s], arms[s], torso) for s in arms if s in self.limbs}
         if len(goals) == 2:
@@ -171,7 +171,7 @@ class ArmRetargeter:
             for side, goal in goals.items()
         }
 
-    def _goal(self, limb: Limb, arm: ArmPose, torso: Torso) -> _Goal:
+    def _goal(self, limb: Limb, arm: ArmPose, torso: TorsoMotion) -> _Goal:
         """Where the hand belongs, whether or not the arm can bring it there."""
         person, side, hand = self._person, limb.side, limb.hand.pose(arm.angles)
         axes = torso.chest.T.dot(quaternion_matrix(arm.rotation))
@@ -224,7 +224,7 @@ class ArmRetargeter:
             )
         return joined
 
-    def _place(self, limb: Limb, goal: _Goal, height: float, torso: Torso) -> PosedArm:
+    def _place(self, limb: Limb, goal: _Goal, height: float, torso: TorsoMotion) -> PosedArm:
         """The arm at its goal, or on its way to rest if `height` is less than 1."""
         shoulder = limb.shoulder_for(goal.wrist)
         if goal.grip:
@@ -243,7 +243,7 @@ class ArmRetargeter:
         return PosedArm(rotations, solution.chain.wrist + goal.hand.points.dot(solution.axes.T))
 
     def _lowered(
-        self, limb: Limb, goal: _Goal, raised: _Solution, height: float, torso: Torso
+        self, limb: Limb, goal: _Goal, raised: _Solution, height: float, torso: TorsoMotion
     ) -> _Solution:
         """The arm on an arc in front of the body, between rest and where it is `raised`."""
         rest, (twist, bend) = limb.rest, limb.rest_wrist
@@ -266,7 +266,7 @@ class ArmRetargeter:
         limb: Limb,
         goal: _Goal,
         shoulder: Matrix,
-        torso: Torso,
+        torso: TorsoMotion,
         fixed: WristAngles | None = None,
         strength: float = 1.0,
     ) -> _Solution:

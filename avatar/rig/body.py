@@ -5,7 +5,7 @@ from typing import Final
 
 import numpy as np
 
-from avatar.rig.arms import ArmRetargeter, PosedArm, Torso
+from avatar.rig.arms import ArmRetargeter, PosedArm, TorsoMotion
 from avatar.rig.bone_names import ARM_BONES
 from avatar.rig.character import Character
 from avatar.rig.geometry import euler_matrix, transform_points
@@ -92,4 +92,4 @@ class BodyRetargeter:
         turn, shift = chest[0].T.dot(head[0]), (head[1] - chest[1]).dot(chest[0])
         # The head always ends at the pose's angles, whatever moves the model as a whole.
         level = euler_matrix(pose.yaw, pose.pitch, pose.roll) @ turn.T
-        return self.arms.pose(raised, Torso(level, turn, shift)), chest
+        return self.arms.pose(raised, TorsoMotion(level, turn, shift)), chest

@@ -70,7 +70,8 @@ class BoneFinder:
             if bone in ("neck", "chest"):
                 fits = node in spine
             elif bone in _ARM_BONES:
-                fits = node not in spine and not face[node]
+                # A control rig has arms too, which move no skin.
+                fits = node not in spine and not face[node] and self._carried[node] > 0
             else:
                 moves = is_empty or self._carried[node] > 0
                 fits = bone != "head" and node != head and moves and not other_words
