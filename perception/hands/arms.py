@@ -31,6 +31,9 @@ from perception.smoothing import smoothing_factor
 UPPER_ARM, _FOREARM = 0.28, 0.245
 """An adult's, in metres."""
 _FOREARM_SPREAD: Final = 0.025
+_FOLDED, _AHEAD = 0.14, 0.07
+"""Metres from a shoulder to the wrist of an arm that is fully bent, and those by which a raised
+wrist is in front of it."""
 _WRIST_STIFFNESS: Final = 2.0
 """The von Mises-Fisher concentration of a hand's direction about its forearm's."""
 _DEPTHS: Final = np.arange(-0.36, 0.61, 0.02)
@@ -49,7 +52,7 @@ _FINGER: Final = 0.006
 """Metres from a landmark to the skin."""
 _CONTACT: Final = 0.02
 """Metres within which two things seem to touch."""
-_FACE_ODDS, _CHEST_ODDS, _HAND_ODDS = 12.0, 1.0, 30.0
+_FACE_ODDS, _CHEST_ODDS, _HAND_ODDS = 25.0, 1.0, 30.0
 """How much likelier a slow hand is to touch what it overlaps than to be at any other one depth."""
 _PASSING: Final = 0.6
 """Metres a second at which those odds are halved."""
@@ -84,8 +87,9 @@ def _upper_arms(side: Side) -> tuple[Matrix, Matrix]:
     out, up, ahead = directions.T
     in_ribs = np.minimum(np.maximum(0.1 - out, 0), np.maximum(0.6 - ahead, 0))
     effort = np.log(np.exp(6 * (0.4 * out - 0.91 * up + 0.1 * ahead - 1)) + 0.007)
+    effort -= 1.5 * np.clip(up + 0.7, 0, 0.7)
     prior = effort - (in_ribs / 0.15) ** 2 - (np.minimum(ahead, 0) / 0.35) ** 2
-    possible = prior > -6
+    possible = prior > -7
     return directions[possible] * (side.sign, 1, 1), prior[possible]
 
 
@@ -129,6 +133,14 @@ def _student(errors: Matrix) -> Matrix:
     """Student's t with five degrees of freedom, unscaled: some sizes are far from the expected."""
     spread = 1 + errors * errors / 5
     return 1 / (spread * spread * spread)
+
+
+def _comfort(across: Directions, ahead: Matrix) -> Matrix:
+    """How readily a wrist is held so far from its shoulder, from 0 to 1."""
+    spans = np.hypot(np.abs(across), ahead) + 1e-3
+    raised = 1 + np.tanh(across.imag / 0.05 + 2)
+    behind = 1 - np.tanh((ahead - _AHEAD) / 0.04)
+    return np.asarray((1 - 0.248 * raised * behind) / (1 + (_FOLDED / spans) ** 8))
 
 
 def apparent_range(directions: Directions, model: Matrix) -> float:
@@ -190,8 +202,9 @@ class _Arm:
         ranges = view.range(_DEPTHS)
         self._prepare_elbows(view, torso)
         self._reaches = self._elbow_weights(wrist * ranges)
-        reach = self._reaches.sum(axis=1)
-        self.prior = (reach / reach.max() + 1e-4).astype(float)
+        x, y, z = torso.shoulders[hand.side]
+        reach = self._reaches.sum(axis=1) * _comfort(wrist * ranges - complex(x, y), _DEPTHS - z)
+        self.prior = reach / reach.max() + 1e-4
         self.touching = [self._meet(surface, view) for surface in surfaces][-1]
 
         apparent = apparent_range(self.directions, points @ self._shape.rotation.T)

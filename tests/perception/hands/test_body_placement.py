@@ -116,7 +116,7 @@ def test_a_wrist_is_placed_and_turned_right_wherever_the_camera_is(place, tilt, 
     sitter = Sitter(place, reference=reference, tilt=tilt)
     reading = sitter.show(sitter.hand(RIGHT, wrist, (20, 10, 5)))
     (hand,) = reading.hands
-    assert math.dist(hand.position, wrist) < 0.035
+    assert math.dist(hand.position, wrist) < 0.02 + 0.15 * wrist[2]
     assert euler_angles(quaternion_matrix(hand.rotation)) == pytest.approx((20, 10, 5), abs=4)
     assert reading.bodies[0].lean == pytest.approx((0, 0 if neutral else tilt, 0), abs=1)
 
@@ -194,6 +194,13 @@ def test_elbows_out_of_the_picture_hang_below_and_outside_and_keep_their_bones()
         assert elbow[0] > 0.05
         assert math.dist(shoulder, elbow) == pytest.approx(0.27, abs=0.03)
         assert math.dist(reading.hands[0].position, elbow) == pytest.approx(0.25, abs=0.05)
+
+
+def test_a_hand_beside_the_face_that_looks_small_does_not_fold_the_arm_flat():
+    sitter = Sitter(hand_size=0.8)
+    reading = sitter.show(sitter.hand(LEFT, (0.19, -0.12, 0.08), (0, 0, 50)))
+    assert math.dist(reading.hands[0].position, reading.bodies[0].shoulders[LEFT]) > 0.15
+    assert reading.bodies[0].elbows[LEFT][1] < -0.33
 
 
 def test_someone_seated_leans_as_their_head_moves_and_someone_walking_does_not():
