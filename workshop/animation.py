@@ -26,7 +26,7 @@ def main() -> None:
             for frame in itertools.islice(read_video(recording), _FIRST, _LAST, _EVERY)
         )
     path = ROOT / "docs/pictures/mirror.webp"
-    first.save(path, append_images=others, duration=1000 * _EVERY // 30, loop=0, quality=70)
+    first.save(path, append_images=others, duration=1000 * _EVERY // 30, loop=0, quality=60)
 
 
 if __name__ == "__main__":
