@@ -30,7 +30,9 @@ class Thumbnail:
     """A 96 by 54 nearest-neighbour sample of a frame, cheap enough to take from every one."""
 
     def __init__(self, image: Picture) -> None:
-        self.pixels = cv2.resize(image, _SAMPLES, interpolation=cv2.INTER_NEAREST)
+        self.pixels: Picture = np.asarray(
+            cv2.resize(image, _SAMPLES, interpolation=cv2.INTER_NEAREST)
+        )
         self.size = image.shape[1], image.shape[0]
 
     def difference(self, other: Thumbnail) -> float:

@@ -5,7 +5,7 @@ The full network on half of the frames is closer to the hand than the lite one o
 
 import math
 from functools import cache
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import cv2
 import numpy as np
@@ -71,7 +71,7 @@ class HandLandmarker:
 
 _PATCH: Final = 64
 _PATCH_MARGIN: Final = 1.2
-_FLOW: Final = {"winSize": (15, 15), "maxLevel": 2, "criteria": (3, 8, 0.03)}
+_FLOW: Final[dict[str, Any]] = {"winSize": (15, 15), "maxLevel": 2, "criteria": (3, 8, 0.03)}
 _NOISE, _MAX_RESIDUAL = 0.14, 0.6
 """The flow's photometric error, as a share of the hand's contrast: what a hand that has not changed
 shows, and what calls for a new fit at once."""

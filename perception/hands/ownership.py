@@ -154,7 +154,7 @@ def _reach_scores(fit: HandFit, people: Collection[Owner]) -> dict[Arm, float]:
     """How well each arm of these people would reach the hand, as it is placed, sized and turned."""
     if not people:
         return {}
-    wrist, knuckle = fit.landmarks[[WRIST, BASES[MIDDLE]]].tolist()
+    wrist, knuckle = (fit.landmarks[at].tolist() for at in (WRIST, int(BASES[MIDDLE])))
     scale = _spread(fit.landmarks) / _PALM_SPREAD
     along = complex(*knuckle[:2]) - complex(*wrist[:2])
     forearm = _FOREARM * along / (math.dist(wrist, knuckle) + 1e-6)

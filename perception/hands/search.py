@@ -110,9 +110,9 @@ class HandSearch:
         if self._tokens >= _SWEEP_TOKENS and (self._sweep_due or changed.mean() > 0.5):
             self._sweep_due, self._searched = False, pixels.copy()
             self._stale[changed] = _UNSEARCHED_SKIN
-            for person in people:
-                self._stale[self._part(person.centre, person.height, *_HEAD)] = 0
-                self._stale[self._part(person.centre, person.height, *_JAW)] = _UNSEARCHED_SKIN
+            for each in people:
+                self._stale[self._part(each.centre, each.height, *_HEAD)] = 0
+                self._stale[self._part(each.centre, each.height, *_JAW)] = _UNSEARCHED_SKIN
             yield from (SearchStep(None, self._wide_view(person), LARGE) for person in wanting)
             return
 

@@ -9,7 +9,7 @@ from perception.hands.ownership import Owner
 from perception.reading import Picture, Triple
 from perception.thumbnail import NOISE, Thumbnail, samples_within
 
-_ORDINARY = (8, 134, 80), (255, 180, 128)
+_ORDINARY = np.array([8.0, 134, 80]), np.array([255.0, 180, 128])
 """The least and the greatest luma, red chroma and blue chroma of any skin in white light."""
 _TOLERANCE = np.array([255, 7, 9])
 _TYPICAL = np.array([0.68, 0.77, 1.0])
@@ -40,7 +40,7 @@ class SkinTones:
         """The samples that have the colour of skin."""
         ranges = [(tone - _TOLERANCE, tone + _TOLERANCE) for tone in self._tones] or [_ORDINARY]
         masks = [cv2.inRange(self._colours, low, high) for low, high in ranges]
-        return np.asarray(np.bitwise_or.reduce(masks), np.uint8)
+        return np.asarray(np.max(masks, axis=0), np.uint8)
 
     def white_balance(self) -> Triple | None:
         """Gains for blue, green and red that make skin look as usual. None if it does already.

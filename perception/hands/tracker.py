@@ -161,11 +161,12 @@ class HandTracker:
         if size != self._size:
             self._size, self._tracks, self._people = size, [], {}
         people = self._owners(faces, elapsed)
-        self._follow(image, people, elapsed)
+        if self._tracks:
+            self._follow(image, people, elapsed)
 
         arms = [track.arms.arm for track in self._followed() if track.arms.arm]
         wanting: dict[Owner | None, Side | None] = {}
-        for person in people or [None]:
+        for person in list[Owner | None](people) or [None]:
             if free := [side for side in Side if (person and person.id, side) not in arms]:
                 wanting[person] = free[0] if len(free) == 1 else None
         crops = [track.crop for track in self._tracks if track.follower or track.pursuit]
@@ -174,7 +175,7 @@ class HandTracker:
         for step in self._search.steps(frame.thumbnail, people, wanting, crops, elapsed):
             self._palms.adapt(SkinTones(frame.thumbnail, people))
             self._find(image, step)
-        return self._report(people, elapsed, smoothing)
+        return self._report(people, elapsed, smoothing) if self._tracks else []
 
     def _followed(self) -> list[_Track]:
         """The tracks whose landmarks have been fitted or carried by flow in this frame."""
