@@ -117,8 +117,13 @@ class HandFollower:
         if self._error < _MAX_ERROR and residual < _MAX_RESIDUAL * tolerance:
             return self._key._replace(landmarks=landmarks)
         crop = SquareCrop(self._crop.centre + self._shift, self._crop.edge)
+        fit = self._landmarker(image, crop)
         self._retries = self._retries + 1 if residual < _NOISE else 0
-        self._set_keyframe(self._landmarker(image, crop), image, crop)
+        if self._retries and fit.presence < min(self._key.presence, _LIKELY):
+            # The hand has not changed, so a worse fit of it is only noise.
+            self._error, self._ageing = 0.0, _MAX_ERROR / _MAX_AGE
+            return self._key._replace(landmarks=landmarks)
+        self._set_keyframe(fit, image, crop)
         # A flow that has failed says nothing of the hand's speed.
         self._step = self._view.centre - before
         return self._key
