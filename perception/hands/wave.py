@@ -80,7 +80,7 @@ class WaveDetector:
             roll = cmath.rect(1, math.radians(last_face.head.roll - face.head.roll))
             step = tips - _centre(face) - (last_tips - _centre(last_face)) * roll
         # The further a hand is from upright, the wider it must swing.
-        self._on_body += step / self._palm * self._upright**2
+        self._on_body += step / self._palm * self._upright
 
     def _is_wave(self) -> bool:
         swings = self._swings

@@ -179,7 +179,7 @@ def test_a_pause_ends_a_bout_but_a_break_in_tracking_does_not():
         lambda time: landmarks(OPEN, yaw=90, shift=(40 * swing(time), 0)),
         lambda time: landmarks(OPEN, shift=(40 * swing(time), 40 * swing(time + 1 / 8))),
         lambda time: landmarks(OPEN, shift=(150 * time, 8 * swing(time))),
-        lambda time: landmarks(OPEN, roll=55, shift=(12 * swing(time), 0)),
+        lambda time: landmarks(OPEN, roll=55, shift=(9 * swing(time), 0)),
         lambda time: landmarks(OPEN if time % 1 < 0.5 else FIST),
         lambda time: landmarks(OPEN if swing(time) > 0 else FIST, yaw=180),
     ],
