@@ -144,20 +144,19 @@ class BlobObserver(FaceObserver[BlobDetection]):
         self, image: Picture, detection: BlobDetection, elapsed: float, stable: bool
     ) -> FaceObservation:
         layout, frame = detection.layout, mouth_frame(detection.layout)
-        in_view = detection.clear and layout.yaw_offset < _MAX_OFFSET
-        readable = in_view and not self.occlusion.mouth
+        readable = detection.clear and layout.yaw_offset < _MAX_OFFSET
         measured = self._measured = self._measurer(image, frame, elapsed) if readable else None
         shapes = [0.0] * len(MOUTH_SHAPES)
         mouth, probabilities = Mouth.NEUTRAL, {Mouth.NEUTRAL: 1.0}
-        if measured:
+        if measured and self.occlusion.mouth:
+            shapes = [shape * math.exp(-elapsed / OCCLUSION_FADE) for shape in self._shapes]
+        elif measured:
             changes = self._neutral.changes(measured.features)
             if stable and layout.yaw_offset < _MAX_LEARNING_OFFSET:
                 self._neutral.learn(measured.features, changes, elapsed)
             mouth, probabilities = self._hmm(changes, elapsed), self._hmm.probabilities()
             shapes = (_GAIN * (changes.mouth[SHAPE_FEATURES] - _NOISE)).clip(0, 1).tolist()
             self._bounds = measured.blob.bounds() or self._bounds
-        elif in_view and self.occlusion.mouth:
-            shapes = [shape * math.exp(-elapsed / OCCLUSION_FADE) for shape in self._shapes]
         self._shapes = shapes
         motion = self._motion(layout, shapes, (image.shape[1], image.shape[0]), elapsed)
         workings = partial(_overlay, detection.skin, measured.blob if measured else None)
