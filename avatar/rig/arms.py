@@ -2,7 +2,8 @@
 
 A hand is placed by the part of it that is nearest to something that it may touch. That point goes
 through one map: near the head or the chest it keeps to their landmarks, and far from them it
-scales with the arm. The arm is then moved out of the character's own head and torso.
+scales with the arm. The arm is then moved out of the character's own head and torso, and out of
+the other arm.
 """
 
 import math
@@ -26,6 +27,7 @@ from avatar.rig.physique import (
     measure_physique,
 )
 from avatar.rig.pose import ArmPose
+from avatar.rig.separation import Forearm, separation
 from avatar.rig.skeleton import Skeleton
 from avatar.rig.surface import RestSurface
 from perception.geometry import Matrix
@@ -126,6 +128,9 @@ class _Solution(NamedTuple):
     angles: WristAngles
     axes: Matrix
 
+    def points(self, hand: PosedHand) -> Matrix:
+        return np.asarray(self.chain.wrist + hand.points.dot(self.axes.T))
+
 
 class ArmRetargeter:
     """Measures a figure that has at least one arm, and then poses its arms. It keeps no state."""
@@ -166,10 +171,11 @@ class ArmRetargeter:
         goals = {s: self._goal(self.limbs[s], arms[s], torso) for s in arms if s in self.limbs}
         if len(goals) == 2:
             goals = self._joined(goals, smoothstep(min(arm.weight for arm in arms.values())))
-        return {
-            side: self._place(self.limbs[side], goal, smoothstep(arms[side].weight), torso)
-            for side, goal in goals.items()
-        }
+        heights = {side: smoothstep(arms[side].weight) for side in goals}
+        solved = {s: self._place(self.limbs[s], goals[s], heights[s], torso) for s in goals}
+        if len(goals) == 2:
+            solved = self._parted(goals, solved, heights)
+        return {s: _posed(self.limbs[s], goals[s].hand, solved[s], heights[s]) for s in goals}
 
     def _goal(self, limb: Limb, arm: ArmPose, torso: TorsoMotion) -> _Goal:
         """Where the hand belongs, whether or not the arm can bring it there."""
@@ -224,23 +230,39 @@ class ArmRetargeter:
             )
         return joined
 
-    def _place(self, limb: Limb, goal: _Goal, height: float, torso: TorsoMotion) -> PosedArm:
+    def _place(self, limb: Limb, goal: _Goal, height: float, torso: TorsoMotion) -> _Solution:
         """The arm at its goal, or on its way to rest if `height` is less than 1."""
         shoulder = limb.shoulder_for(goal.wrist)
         if goal.grip:
             goal = goal.tilted(limb.reachable(shoulder, goal.wrist) - goal.wrist, limb.hand.size)
         goal = goal._replace(wrist=limb.reachable(shoulder, goal.wrist))
         solution = self._free(limb, goal, shoulder, torso)
-        if height < 1:
-            solution = self._lowered(limb, goal, solution, height, torso)
-        rotations = limb.rotations(solution.chain, solution.angles.twist, solution.axes)
-        fingers = list(limb.hand.rotations(goal.hand))
-        if height < 1:
-            settled = smoothstep(height / _SETTLING)
-            rotations = {b: partial_rotation(each, settled) for b, each in rotations.items()}
-            fingers = [partial_rotation(each, height) for each in fingers]
-        rotations.update(zip(limb.hand.bones, fingers, strict=True))
-        return PosedArm(rotations, solution.chain.wrist + goal.hand.points.dot(solution.axes.T))
+        return self._lowered(limb, goal, solution, height, torso) if height < 1 else solution
+
+    def _parted(
+        self, goals: dict[Side, _Goal], solved: dict[Side, _Solution], heights: dict[Side, float]
+    ) -> dict[Side, _Solution]:
+        """Both arms, moved out of each other."""
+        left, right = (
+            Forearm(
+                solved[s].points(goals[s].hand), limb.hand.radii, solved[s].chain.elbow, limb.radius
+            )
+            for s, limb in self.limbs.items()
+        )
+        ahead = goals[Side.LEFT].person[WRIST, 2] - goals[Side.RIGHT].person[WRIST, 2]
+        move = separation(left, right, self.limbs[Side.LEFT].hand.size, ahead)
+        if move is None:
+            return solved
+        # The arm that goes forwards makes the move, since the body is behind the other.
+        forwards = float(unit(move)[2])
+        shares = {s: (1.01 + s.sign * forwards) * (1.1 - goals[s].grip) for s in Side}
+        parted = {}
+        for side, limb in self.limbs.items():
+            chain, swivel, angles, _ = solved[side]
+            share = side.sign * heights[side] * shares[side] / sum(shares.values())
+            chain = limb.solve(chain.shoulder, chain.wrist + share * move, swivel)
+            parted[side] = _Solution(chain, swivel, angles, limb.hand_axes(chain, angles))
+        return parted
 
     def _lowered(
         self, limb: Limb, goal: _Goal, raised: _Solution, height: float, torso: TorsoMotion
@@ -316,6 +338,17 @@ class ArmRetargeter:
                 break
             swivel += _MAX_SWIVEL_STEP * math.tanh(_SWIVEL_GAIN * lift / _MAX_SWIVEL_STEP)
         return _Solution(chain, swivel, angles, axes)
+
+
+def _posed(limb: Limb, hand: PosedHand, solution: _Solution, height: float) -> PosedArm:
+    rotations = limb.rotations(solution.chain, solution.angles.twist, solution.axes)
+    fingers = list(limb.hand.rotations(hand))
+    if height < 1:
+        settled = smoothstep(height / _SETTLING)
+        rotations = {bone: partial_rotation(each, settled) for bone, each in rotations.items()}
+        fingers = [partial_rotation(each, height) for each in fingers]
+    rotations.update(zip(limb.hand.bones, fingers, strict=True))
+    return PosedArm(rotations, solution.points(hand))
 
 
 def _either(first: Matrix, second: Matrix) -> Matrix:

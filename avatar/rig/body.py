@@ -5,14 +5,15 @@ from typing import Final
 
 import numpy as np
 
+from avatar.easing import smoothstep
 from avatar.rig.arms import ArmRetargeter, PosedArm, TorsoMotion
 from avatar.rig.bone_names import ARM_BONES
 from avatar.rig.character import Character
-from avatar.rig.geometry import euler_matrix, transform_points
+from avatar.rig.geometry import euler_matrix, partial_rotation, transform_points
 from avatar.rig.limb import has_arm
 from avatar.rig.pose import Pose
 from avatar.rig.skeleton import Skeleton
-from avatar.rig.spine import root_matrix, spine_rotations
+from avatar.rig.spine import chest_tilt, root_matrix, spine_rotations
 from perception.geometry import Matrix
 from perception.names import Side
 from perception.reading import Floats
@@ -48,11 +49,23 @@ class BodyRetargeter:
         """Its measurements, if it has any `arm_bones`."""
         return ArmRetargeter(self._skeleton, self._character, self._twist_bones)
 
+    def measure(self) -> ArmRetargeter | None:
+        """Its `arms`, or None if it has none. Only the first call takes time."""
+        return self.arms if self._sides else None
+
     def rotations(self, pose: Pose) -> dict[str, Floats]:
         """As `Skeleton.local_matrices` takes them. A bone that is left out is at rest."""
         rotations = self._spine_rotations(pose)
         for arm in self._pose_arms(pose, rotations)[0].values():
             rotations.update(arm.rotations)  # type: ignore[arg-type]
+        if any(pose.chest[1:]) and self._sides and "chest" in rotations.keys() & self._carriers:
+            # An arm at rest hangs, however the chest tilts.
+            upright = chest_tilt(pose).T
+            for side in self._sides:
+                height = smoothstep(pose.arms[side].weight) if side in pose.arms else 0.0
+                if height < 1:
+                    turn, bone = partial_rotation(upright, 1 - height), side + "UpperArm"
+                    rotations[bone] = turn.dot(rotations[bone]) if bone in rotations else turn
         return rotations
 
     def hand_points(self, pose: Pose) -> dict[Side, Floats]:

@@ -21,6 +21,8 @@ from perception.names import Side
 _, _ALONG, _AHEAD = np.eye(3)
 _NATURAL_SWIVEL: Final = math.radians(22)
 """How far out from below the arm the elbow hangs."""
+_MAX_SWIVEL: Final = math.radians(72)
+"""And how far from there it is raised. A higher elbow is more often misread than real."""
 _SOFT_REACH, _MAX_REACH = 0.92, 0.995
 """Between these shares of its length an arm straightens ever more slowly, so it never snaps."""
 _MAX_FLEXION: Final = math.radians(152)
@@ -28,8 +30,8 @@ _MIN_REST_BEND: Final = math.sin(math.radians(15))
 """An elbow that is bent less at rest does not show which way it bends."""
 _MAX_SHRUG: Final = 0.45
 """How far the shoulder's joint moves, in lengths of the clavicle."""
-# Radians of the wrist: towards the palm or the back, to the sides, and of twist from thumb up.
-_MAX_BEND, _MAX_DEVIATION, _MAX_TWIST = map(math.radians, (85, 55, 150))
+# Radians of the wrist: towards the palm or the back, and to the sides.
+_MAX_BEND, _MAX_DEVIATION = map(math.radians, (85, 55))
 _FOLD: Final = 5.0
 """Towards a half turn, where its sign changes, an angle returns to zero this many times as fast."""
 _FOREARM_SHARE: Final = 0.55
@@ -79,11 +81,12 @@ def elbow_direction(direction: Matrix, side: Side, swivel: float) -> Matrix:
 def swivel_towards(hint: Matrix, direction: Matrix, side: Side, bias: float) -> float:
     """The swivel that points the elbow along `hint`. A hint as short as `bias` has half a say.
 
-    It stays within a right angle of the natural swivel, so that no hint can flip it.
+    It stays near the natural swivel, so that no hint can flip it.
     """
     natural = elbow_direction(direction, side, _NATURAL_SWIVEL)
     outwards = elbow_direction(direction, side, _NATURAL_SWIVEL + math.pi / 2)
-    return _NATURAL_SWIVEL + math.atan2(hint.dot(outwards), max(0, hint.dot(natural)) + bias)
+    lift = math.atan2(hint.dot(outwards), max(0, hint.dot(natural)) + bias)
+    return _NATURAL_SWIVEL + _MAX_SWIVEL * math.tanh(lift / _MAX_SWIVEL)
 
 
 class Limb:
@@ -169,12 +172,15 @@ class Limb:
         return ArmChain(shoulder, elbow, wrist, frame)
 
     def wrist_angles(self, chain: ArmChain, hand: Matrix) -> tuple[WristAngles, Matrix]:
-        """The angles within a wrist's limits that are nearest to these axes, and their own."""
+        """The angles within a wrist's limits that are nearest to these axes, and their own.
+
+        The twist has no limit, since a misread hand that passed one would flip to the other.
+        """
         wanted, bend = angles = self._decompose(chain.forearm, hand)
         flexion, _, deviation = bend.tolist()
         size = math.hypot(flexion, deviation) or 1.0
         room = _FOLD * (math.pi - size)
-        twist = min(abs(wanted), _MAX_TWIST, _FOLD * (math.pi - abs(wanted)), room)
+        twist = min(abs(wanted), room)
         excess = math.hypot(flexion / _MAX_BEND, deviation / _MAX_DEVIATION)
         if self._has_wrist and excess <= 1 and twist == abs(wanted):
             return angles, hand
@@ -198,9 +204,8 @@ class Limb:
             moved = self._clavicle + chain.shoulder - rest.shoulder
             totals[side + "Shoulder"] = shrug = rotation_about(swing(self._clavicle, moved))
             untwisted = shrug.dot(untwisted)
-        roll = _twist(untwisted.T.dot(upper))
-        roll = math.copysign(min(abs(roll), 2 * (math.pi - abs(roll))), roll)
-        twist -= self.rest_wrist.twist
+        roll = _folded(_twist(untwisted.T.dot(upper)), 2)
+        twist = (_folded(twist, _FOLD) if self._has_wrist else twist) - self.rest_wrist.twist
         for bone, share in self._shares.items():
             if "UpperArm" in bone:
                 totals[bone] = upper.dot(_about_y((share - 1) * roll)).dot(self._upper_rest.T)
@@ -224,6 +229,11 @@ class Limb:
 def _about_y(angle: float) -> Matrix:
     cosine, sine = math.cos(angle), math.sin(angle)
     return np.array(((cosine, 0.0, sine), (0.0, 1.0, 0.0), (-sine, 0.0, cosine)))
+
+
+def _folded(angle: float, rate: float) -> float:
+    """The angle, but returning to zero towards a half turn, so that a share of it never jumps."""
+    return math.copysign(min(abs(angle), rate * (math.pi - abs(angle))), angle)
 
 
 def _twist(rotation: Matrix) -> float:

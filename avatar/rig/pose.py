@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
-from avatar.easing import lerp
+from avatar.easing import lerp, smoothstep
 from avatar.rig.geometry import euler_matrix
 from perception.names import BLENDSHAPES, Emotion, Side
 from perception.quaternions import Quaternion, nlerp, quaternion, quaternion_matrix
@@ -13,6 +13,16 @@ from perception.reading import Eyes, Face, Floats, Gaze, Reading, Triple
 AHEAD = Gaze(0.0, 0.0)
 VOWELS: Final = ("aa", "ih", "ou", "ee", "oh")
 SIDES: Final = ("Left", "Right")
+
+# Metres, on a person.
+_FACE_HEIGHT: Final = 0.17
+_HANGING_ELBOW: Final = (0.19, -0.49, 0.0)
+"""The left one, from the point between the eyes."""
+_EDGE: Final = 0.06
+"""An elbow that is this far below the picture is wholly a guess."""
+_GUESS_TRUST: Final = 0.35
+"""An unseen elbow is inferred from the hand's direction. Too low looks relaxed, and too high looks
+wrong, so it keeps only this share of its distance from where it would hang."""
 
 
 def both_sides(**weights: float) -> dict[str, float]:
@@ -82,12 +92,19 @@ def arm_poses(reading: Reading, face: Face) -> dict[Side, ArmPose]:
         x, y, z = (head @ point).tolist()
         return x, y, z
 
+    def elbow(side: Side, read: Triple) -> Triple:
+        place, (x, y, z) = level(read), _HANGING_ELBOW
+        # The eyes are a third of the way down the face.
+        shown = (reading.size[1] - face.box.y) / face.box.height - 1 / 3
+        unseen = smoothstep((-place[1] - shown * _FACE_HEIGHT) / _EDGE)
+        return _lerp_triple(place, (side.sign * x, y, z), unseen * (1 - _GUESS_TRUST))
+
     return {
         hand.side: ArmPose(
             level(hand.position),
             quaternion(head @ quaternion_matrix(hand.rotation)),
             hand.angles,
-            level(elbows[hand.side]) if elbows else None,
+            elbow(hand.side, elbows[hand.side]) if elbows else None,
         )
         for hand in hands
     }

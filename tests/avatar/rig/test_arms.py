@@ -190,6 +190,44 @@ def test_fingertips_that_touch_do_so_on_any_arms(length):
     assert np.linalg.norm(places["leftIndexTip"] - places["rightIndexTip"]) < 0.015
 
 
+def forearm_gap(places):
+    left, right = (np.linspace(places[s + "LowerArm"], places[s + "Hand"], 30) for s in Side)
+    return np.linalg.norm(left[:, None] - right, axis=2).min()
+
+
+@pytest.mark.parametrize(("left_by", "front"), [(0.04, LEFT), (0, RIGHT), (-0.03, RIGHT)])
+def test_arms_that_cross_on_the_chest_lie_on_each_other_in_the_persons_order(
+    puppet, left_by, front
+):
+    arms = {
+        s: touching(s, (-0.2 * s.sign, -0.2, z), np.array([-s.sign, 0.8, 0]), (0, 0, -1), FLAT)
+        for s, z in zip(Side, (0.04 + left_by, 0.04), strict=True)
+    }
+    places = puppet.places(Pose(arms=arms))
+    assert forearm_gap(places) > 0.04
+    assert max(Side, key=lambda side: places[side + "Hand"][2]) is front
+
+
+def test_a_hand_that_is_read_inside_the_other_lies_on_it_and_slides_off_smoothly(puppet):
+    path = []
+    for x in np.linspace(0, 0.25, 60):
+        arms = {
+            s: touching(s, (across, -0.2, z), np.array([-s.sign, 1.5, 0]), (0, 0, -1), FLAT)
+            for s, across, z in ((LEFT, x - 0.06, 0.2), (RIGHT, 0.06, 0.205))
+        }
+        points = puppet.body.hand_points(Pose(arms=arms))
+        path.append([points[LEFT], points[RIGHT]])
+        assert np.linalg.norm(points[LEFT][:, None] - points[RIGHT], axis=2).min() > 0.012
+    assert np.linalg.norm(np.diff(path, axis=0), axis=3).max() < 0.02
+
+
+def test_an_arm_at_rest_hangs_while_the_chest_tilts(puppet):
+    pose = Pose(chest=(0, -12, 14))
+    assert np.degrees(puppet.turn(pose, "chest").magnitude()) > 15
+    for side in Side:
+        assert np.degrees(puppet.turn(pose, side + "UpperArm").magnitude()) < 1
+
+
 @pytest.mark.parametrize(("twist_bones", "shares"), [(True, (0, 0.5)), (False, (0.55, 0.55))])
 def test_the_forearms_twist_is_shared_out(twist_bones, shares):
     puppet = Puppet(figure(), twist_bones=twist_bones)
@@ -201,6 +239,13 @@ def test_the_forearms_twist_is_shared_out(twist_bones, shares):
     for bone, share in zip(("LowerArm", "LowerArmTwist", "Hand"), (*shares, 1), strict=True):
         first, second = (puppet.turn(pose, "left" + bone) for pose in poses)
         assert np.degrees((second * first.inv()).magnitude()) == pytest.approx(80 * share, abs=12)
+
+
+def test_a_hand_that_is_read_to_twist_too_far_does_not_flip(puppet):
+    turns = Rotation.from_euler("y", np.arange(0, 361, 10)[:, None], degrees=True).as_quat()
+    poses = [Pose(arms={LEFT: WAVE._replace(rotation=tuple(turn))}) for turn in turns]
+    hands = Rotation.concatenate([puppet.turn(pose, "leftHand") for pose in poses])
+    assert np.degrees((hands[1:] * hands[:-1].inv()).magnitude()).max() < 15
 
 
 def test_a_wrist_bends_no_farther_than_a_wrist_can(puppet):
