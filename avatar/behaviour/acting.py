@@ -67,6 +67,8 @@ _CROSSFADE, _LINGER = 0.6, 0.4
 SECONDS: Final = 2.6
 """How long a gesture lasts, from rest to rest, unless it is held."""
 _DRAWN_BACK: Final = np.array([-0.01, -0.035, -0.05])
+_ELBOW: Final = (-0.22, -0.45, 0.02)
+"""The right one, low and near the ribs."""
 _DRAG: Final = 24.0
 """Degrees by which the hand trails the wrist as it rises and falls."""
 _SHRUG: Final = 2.5
@@ -101,7 +103,8 @@ def acted_arm(gesture: Gesture, side: Side, age: float, seconds: float = SECONDS
     angles = before + (HAND_SHAPES[stroke.shape] - before) * smoothstep(since / _SHAPING)
     flip, (across, up, out) = -side.sign, wrist.tolist()
     weight = min(1.0, age / _RISE, left)
-    return ArmPose((flip * across, up, out), (x, flip * y, flip * z, w), angles, None, weight)
+    elbow = flip * _ELBOW[0], *_ELBOW[1:]
+    return ArmPose((flip * across, up, out), (x, flip * y, flip * z, w), angles, elbow, weight)
 
 
 @dataclass

@@ -7,23 +7,27 @@ import numpy as np
 
 from avatar.behaviour.script import Gesture
 from avatar.easing import lerp, smoothing_factor
-from avatar.rig.geometry import euler_matrix
+from avatar.rig.geometry import euler_matrix, length, unit
 from avatar.rig.pose import ArmPose, UpperBody, arm_poses
 from perception.hand_model import WRIST
 from perception.names import EventKind, HandGesture, Side
+from perception.quaternions import nlerp
 from perception.reading import Face, Hand, Reading, Triple
 
 # In seconds.
 _RISE: Final = 0.25
-_CATCH_UP: Final = 0.15
+_CATCH_UP: Final = 0.1
 """From where an arm was left to where its hand is found again."""
 _CHEST_TIME_CONSTANT, _VELOCITY_TIME_CONSTANT = 0.1, 0.06
 MAX_INTERPOLATION: Final = 0.125
 """After a longer gap between readings, latency matters more than smoothness."""
 # Metres and radians a second. A hand that seems to go faster was misread, or is another hand.
-_MAX_SPEED, _MAX_TURN = 4.0, 25.0
+_MAX_SPEED, _MAX_TURN = 4.0, 16.0
+_MAX_SPURT: Final = 1.3
+"""So was one that gains this many metres a second at once."""
 _DROP_SPEED: Final = 0.5
-"""Metres a second. A hand that is lost while it falls faster is being lowered."""
+"""Metres a second. A hand that is lost while it falls faster is being lowered. So is a low
+one, unless it rises as fast."""
 _STILL: Final = (0.0, 0.0, 0.0)
 LOWERED: Final = -0.45
 """Metres above the eyes. A wrist that is lower hangs, or lies on a desk."""
@@ -37,7 +41,7 @@ class _Loss(NamedTuple):
     sink: float
 
 
-_DROPOUT, _LOWERING = _Loss(0.25, 0.06, 0.7), _Loss(0.0, 0.14, 0.5)
+_DROPOUT, _LOWERING = _Loss(0.25, 0.06, 0.7), _Loss(0.0, 0.14, 0.35)
 
 
 def shown_gestures(reading: Reading, face: Face) -> dict[Side, Gesture]:
@@ -138,25 +142,27 @@ class _Arm:
     def follow(self, pose: ArmPose, time: float, interval: float) -> None:
         """Go to `pose`, which was read at `time`, `interval` seconds after the last reading."""
         (wrist, then), self._seen = self._seen, (pose.wrist, time)
+        if self._pose:
+            way = np.subtract(pose.wrist, self._pose.wrist)
+            speed = min(_MAX_SPEED, _MAX_SPURT + max(0.0, self._velocity.dot(unit(way))))
+            self._remaining = max(
+                self._remaining if self.target else _CATCH_UP,
+                min(interval, MAX_INTERPOLATION),
+                length(way) / speed,
+            )
         if self._pose and time > then:
             # A blurred hand is read unevenly and with gaps, so one frame's step says little.
             velocity = np.subtract(pose.wrist, wrist) / (time - then)
             step = smoothing_factor(time - then, _VELOCITY_TIME_CONSTANT)
             self._velocity += (velocity - self._velocity) * step
-        if self._pose:
-            turn = 2 * math.acos(min(1.0, abs(math.sumprod(pose.rotation, self._pose.rotation))))
-            self._remaining = max(
-                self._remaining if self.target else _CATCH_UP,
-                min(interval, MAX_INTERPOLATION),
-                math.dist(pose.wrist, self._pose.wrist) / _MAX_SPEED,
-                turn / _MAX_TURN,
-            )
         self.target, self._pose = pose, self._pose or pose
 
     def lose(self, *, below_picture: bool = False) -> None:
         if self.target is None:
             return
-        self._loss = _LOWERING if below_picture or self._velocity[1] < -_DROP_SPEED else _DROPOUT
+        is_low = below_picture or self.target.wrist[1] < LOWERED
+        rise = self._velocity[1]
+        self._loss = _LOWERING if rise < (_DROP_SPEED if is_low else -_DROP_SPEED) else _DROPOUT
         self.target, self._hold = None, min(self._hold, self._loss.hold)
         self._velocity /= max(1.0, math.hypot(*self._velocity) / (_MAX_SPEED / 2))
 
@@ -169,7 +175,11 @@ class _Arm:
             # A hand that was only glimpsed is not waited for.
             self._hold = min(_DROPOUT.hold, self._hold + elapsed)
             share = 1.0 if elapsed >= self._remaining - 1e-6 else elapsed / self._remaining
-            self._pose = self._pose.towards(self.target, share)
+            # A turn that has to be slowed does not hold the wrist back.
+            start, end = self._pose.rotation, self.target.rotation
+            turn = 2 * math.acos(min(1.0, abs(math.sumprod(start, end))))
+            rotation = nlerp(start, end, min(share, _MAX_TURN * elapsed / turn) if turn else share)
+            self._pose = self._pose.towards(self.target, share)._replace(rotation=rotation)
             self._remaining = max(0.0, self._remaining - elapsed)
         else:
             self._level -= max(0.0, elapsed - self._hold) / self._loss.sink

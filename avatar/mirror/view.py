@@ -71,6 +71,8 @@ class MirrorView(View):
         if self._animator.playing:
             screen = screen._replace(obstacles=(*screen.obstacles, board_layout(screen.size).board))
         stage, instances = self._characters.stage, self._perform(frame, seconds)
+        if reading and reading.follows_hands:
+            stage.measure_arms()
         self._instances = self._framing.update(
             instances, stage, screen, seconds, still=not scene.framing.hands
         )

@@ -125,6 +125,11 @@ class CrowdStage(BaseStage):
         hands = self._prototypes[model].body.hand_points(pose).values()
         return projected(model, np.reshape([*hands], (-1, 3)))
 
+    def measure_arms(self) -> None:
+        """Do now what would otherwise hold up the frame in which a hand is first raised."""
+        for each in self._prototypes.values():
+            each.body.measure()
+
     def has_hands(self, character: int) -> bool:
         """Whether it has the fingers to show a gesture with."""
         return "rightIndexProximal" in self._prototypes[self._characters[character]].body.arm_bones

@@ -15,6 +15,7 @@ from avatar.behaviour.mimic import MimicBehaviour
 from avatar.behaviour.mirror import MirrorBehaviour
 from avatar.behaviour.script import HAND_TRIGGERS, CompanionRule, GameScript, Gesture
 from avatar.mirror.animation import SceneAnimator, rules_of
+from avatar.rig.pose import arm_poses
 from avatar.scene.editing import changed
 from avatar.scene.loading import load_scene
 from avatar.scene.schema import Scene
@@ -94,6 +95,29 @@ def test_a_hand_that_is_lost_on_its_way_down_goes_on_without_a_pause():
     poses = play(MirrorBehaviour(), timeline((showing(at(0.2, 0)), 1), *falling, (NO_HAND, 0.6)))
     assert (np.diff([pose.arms[RIGHT].wrist[1] for pose in poses[31:42]]) < -0.015).all()
     assert not poses[-1].arms
+
+
+def test_a_hand_that_is_lost_at_the_waist_is_not_waited_for():
+    poses = play(MirrorBehaviour(), timeline((showing(at(0.2, -0.5)), 1), (NO_HAND, 0.4)))
+    assert not poses[-1].arms
+
+
+def test_one_misread_frame_moves_a_still_hand_little():
+    wrong = replace(at(0.2, -0.25), rotation=(0, 1, 0, 0))
+    spells = (showing(at(0.2)), 1), (showing(wrong), 0), (showing(at(0.2)), 0.3)
+    arms = [pose.arms[RIGHT] for pose in play(MirrorBehaviour(), timeline(*spells))]
+    assert max(math.dist(arm.wrist, arms[0].wrist) for arm in arms) < 0.05
+    assert min(abs(np.dot(arm.rotation, arms[0].rotation)) for arm in arms) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("box", "trusted"), [((280, 10, 50, 60), True), ((200, 99, 180, 220), False)]
+)
+def test_an_elbow_below_the_picture_stays_low(box, trusted):
+    body = replace(a_body(), elbows={s: (0.35 * s.sign, -0.3, 0.05) for s in Side})
+    reading = showing(a_hand(), faces=(replace(CALM, box=Box(*box)),), bodies=(body,))
+    height = arm_poses(reading, reading.faces[0])[LEFT].elbow[1]
+    assert height == pytest.approx(-0.3) if trusted else height < -0.4
 
 
 @pytest.mark.parametrize("seed", range(3))
