@@ -38,6 +38,9 @@ _LOST_SECONDS = 0.6
 """A hand that is found again within this time, and near where it was, keeps its id."""
 _GATE, _GATE_GROWTH = 0.6, 4.0
 """How near, in crop widths, and how much further for each second that it was lost."""
+_OCCLUSION_GATE, _OCCLUSION_SECONDS = 0.6, 2.0
+"""A hand that is lost within this many crop widths of another is behind it: until that one has
+moved as far again, and for this long at most."""
 _OWNER_SECONDS = 2.0
 """For how long a face that is hidden, perhaps by its own hand, keeps its hands."""
 
@@ -76,6 +79,8 @@ class _Track:
         self.confirmed = self.visible = False
         self.follower: HandFollower | None = None
         self.pursuit: SquareCrop | None = None
+        self.occluder: _Track | None = None
+        self._anchor = 0j
         self.since_plausible = self.since_palm = self.since_attempt = 0.0
         self._evidence = 0.0
         self._place, self._shape = (AdaptiveSmoother(_TIME_CONSTANT) for _ in range(2))
@@ -97,7 +102,7 @@ class _Track:
 
     def see(self, fit: HandFit, follower: HandFollower) -> None:
         self.fit, self.crop = fit, hand_crop(fit.landmarks)
-        self.follower, self.pursuit = follower, None
+        self.follower, self.pursuit, self.occluder = follower, None, None
         self.confirmed = self.visible = True
         if fit.presence >= _PLAUSIBLE:
             self.since_plausible = 0.0
@@ -115,6 +120,20 @@ class _Track:
         points[:] = crop.centre + (points - self.crop.centre) * turn
         self.fit = self.fit._replace(landmarks=landmarks, presence=0.0)
         self.crop, self.since_palm = SquareCrop(crop.centre, self.crop.edge * turn), 0.0
+
+    def stay_behind(self, others: Sequence[_Track]) -> None:
+        """Hold a hand that has vanished where another is, as in a clap."""
+        reach = _OCCLUSION_GATE * abs(self.crop.edge)
+        if not self.occluder and self.since_plausible < _PURSUIT_SECONDS:
+            near = (each for each in others if abs(each.crop.centre - self.crop.centre) < reach)
+            if occluder := next(near, None):
+                self.occluder, self._anchor = occluder, occluder.crop.centre
+        if self.occluder:
+            parted = abs(self.occluder.crop.centre - self._anchor) > reach
+            self.visible = (
+                self.occluder in others and not parted and self.since_plausible < _OCCLUSION_SECONDS
+            )
+            self.occluder = self.occluder if self.visible else None
 
     @property
     def palm(self) -> complex:
@@ -211,10 +230,13 @@ class HandTracker:
         for track in self._tracks:
             if track.pursuit:
                 self._pursue(image, track, _reoriented(track.pursuit, track.arms.arm, people))
+        for track in self._tracks:
+            if track.arms.arm and not track.visible:
+                track.stay_behind(self._followed())
         self._tracks = [
             track
             for track in self._tracks
-            if track.follower or track.pursuit or track.since_plausible < _LOST_SECONDS
+            if track.visible or track.pursuit or track.since_plausible < _LOST_SECONDS
         ]
 
     def _has_palm(self, image: Picture, track: _Track, fit: HandFit) -> bool:
@@ -297,7 +319,7 @@ class HandTracker:
         """Give each visible hand an arm, and drop those for which there is none."""
         visible, hands = [], []
         for track in self._tracks:
-            if track.visible and (track.follower or self._is_distinct(track.fit)):
+            if track.visible and (track.follower or track.occluder or self._is_distinct(track.fit)):
                 visible.append(track)
         for track in visible:
             track.arms.update(track.fit, people, elapsed)
