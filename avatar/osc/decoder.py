@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from avatar.osc.gestures import ShownGestures
+from avatar.gesture_events import ShownGestures
 from avatar.osc.mien import BODY_FIELDS, HAND_FIELDS
 from avatar.osc.packets import Atom, as_int
 from perception.landmarks import POINTS

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from avatar.gesture_events import ShownGestures
 from avatar.no_face import NO_FACE, leave_event
-from avatar.osc.gestures import ShownGestures
 from perception.names import Emotion, EventKind, Expression, Side
 from perception.reading import Event, Face, Hand, Reading
 

@@ -10,6 +10,7 @@ import numpy as np
 
 import perception
 from avatar.errors import MienError
+from avatar.gesture_events import ShownGestures
 from avatar.no_face import leave_event
 from avatar.reading_filters import without_hands
 from avatar.runtime.photo import PhotoReader
@@ -63,6 +64,7 @@ class FrameReader:
         self.guest = False
         self._entered: set[int] = set()
         self._leave_events: tuple[Event, ...] = ()
+        self._gestures = ShownGestures()
         self._load_person()
 
     @property
@@ -120,7 +122,7 @@ class FrameReader:
         if self._neutral_requested.is_set():
             self._neutral_requested.clear()
             self._notify(self._take_neutral(item, reading))
-        return self._track_presence(reading)
+        return self._track_gestures(self._track_presence(reading))
 
     def measurement(self) -> Measurement | None:
         """The main face in the last frame, as a lesson takes it."""
@@ -207,7 +209,9 @@ class FrameReader:
         perceiver = self._ensure_perceiver()
         perceiver.max_faces = self._tracking.faces or 1 + self.guest
         perceiver.search_rate = GUEST_SEARCH_RATE if self.guest else 1.0
-        perceiver.hands = self.follows_hands
+        if perceiver.hands != self.follows_hands:
+            with requiring_models():
+                perceiver.hands = self.follows_hands
         try:
             return perceiver.process(frame.image, frame.seconds)
         except NeedsColour as error:
@@ -236,6 +240,12 @@ class FrameReader:
             elif event.kind == EventKind.LEAVE:
                 self._entered.discard(event.face)
         return reading
+
+    def _track_gestures(self, reading: Reading) -> Reading:
+        if not (reading.follows_hands or self._gestures.held):
+            return reading
+        self._gestures, events = self._gestures.advance(reading)
+        return reading if events == reading.events else replace(reading, events=events)
 
     def _take_neutral(self, item: Item, reading: Reading) -> str:
         if not self._source_neutral and (isinstance(item, Reading) or self._reads_once):

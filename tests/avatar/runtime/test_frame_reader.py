@@ -11,6 +11,7 @@ from avatar.scene.options import tracking_of
 from avatar.scene.schema import Tracking
 from avatar.sources.frame import Frame
 from faces import demo
+from hand_readings import VICTORY, a_hand, with_hands
 from perception import read_photo
 from perception.names import CLASSIFIERS
 from readings import a_reading
@@ -54,6 +55,19 @@ def test_when_the_source_changes_everyone_in_it_leaves_once():
     reader.reset()
     kinds = [[each.kind for each in reader.read(a_reading()).events] for _ in range(2)]
     assert (kinds, reader.measurement()) == ([["leave"], []], None)
+
+
+@pytest.mark.parametrize("change", ["hands off", "source"])
+def test_a_gesture_that_is_held_through_a_change_ends_once(change):
+    reader, held = FrameReader(Tracking()), with_hands(a_hand())
+    assert reader.read(with_hands(a_hand(), events=[VICTORY])).events == (VICTORY,)
+    if change == "source":
+        reader.reset()
+    else:
+        reader.configure(Tracking(hands=False), still=False, live=False)
+    later = [reader.read(a_reading() if change == "source" else held) for _ in range(2)]
+    ends = [[(each.face, each.side, each.name) for each in reading.events] for reading in later]
+    assert ends == [[(VICTORY.face, VICTORY.side, "none")], []]
 
 
 def test_a_tracker_that_cannot_read_the_source_ends_only_a_run_that_began_with_it():

@@ -1,6 +1,7 @@
 """Keeping gesture events in step with the hands, so that a receiver never holds a stale gesture.
 
-A tracker's own events already are. A lost packet, a take that loops or a new source breaks that.
+A tracker's own events already are. A lost packet, a take that loops, a new source or tracker, and
+turning hands off all break that.
 """
 
 from collections.abc import Iterator, Mapping
@@ -55,6 +56,8 @@ class ShownGestures(NamedTuple):
         for key, gestures in seen.items():
             told, _ = held.get(key, (none, now))
             events += change(key, told if told in gestures else gestures[0])
-        for key in [key for key, (_, time) in held.items() if abs(now - time) > _MAX_HOLD]:
-            events += change(key, none)
+        followed = reading.follows_hands or reading.hands
+        for key, (_, time) in list(held.items()):
+            if not followed or abs(now - time) > _MAX_HOLD:
+                events += change(key, none)
         return ShownGestures(held), tuple(events)
