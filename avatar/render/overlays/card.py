@@ -58,6 +58,12 @@ class Card:
         card.pixels = self.pixels.copy()
         return card
 
+    def top(self, height: float) -> Card:
+        """A view of the part above `height`, to which whatever is painted on it is clipped."""
+        card = copy.copy(self)
+        card.pixels = self.pixels[: round(height * self.scale)]
+        return card
+
     def text(
         self, text: str, x: float, y: float, size: float, colour: Colour, align: float = 0.0
     ) -> None:

@@ -17,7 +17,7 @@ from avatar.render.overlays.messages import (
     paint_notice,
     paint_prompt,
 )
-from perception.names import Emotion, Expression
+from perception.names import Emotion, EventKind, Expression, Side
 from perception.reading import Box, Picture, Reading
 from perception.zones import WHOLE, Zone
 
@@ -27,6 +27,7 @@ _LAYOUT_SIZE = (1000, 720)
 _COLUMN_LAYOUT_SIZE = (380, 560)
 # Seconds of exponential smoothing: raw probabilities change too fast to read.
 _TIME_CONSTANT = 0.07
+_WAVE_SECONDS = 1.5
 
 
 class Overlay(StrEnum):
@@ -53,6 +54,7 @@ class Overlays:
         self._scores: dict[Expression, float] = {}
         self._cards: dict[Overlay, tuple[object, Card]] = {}
         self._boxes: dict[str, Box] = {}
+        self._waves: dict[tuple[int | None, Side | None], float] = {}
         self._seconds = float("-inf")
 
     def boxes(self) -> tuple[Box, ...]:
@@ -76,8 +78,8 @@ class Overlays:
         scores = {name: round(score, 2) for name, score in self._scores.items()}
         if Overlay.INSET in self.shown:
             inset = partial(paint_inset, frame)
-            areas = self.zone, self.masks
-            card = self._cached(Overlay.INSET, inset, reading, self.caption, scale, *areas)
+            marks = self.zone, self.masks, self._waving(reading, seconds)
+            card = self._cached(Overlay.INSET, inset, reading, self.caption, scale, *marks)
             self._composite(Overlay.INSET, card, 0, 0, canvas)
         for name, paint in ((Overlay.BARS, paint_bars), (Overlay.CIRCLE, paint_circle)):
             if name in self.shown:
@@ -96,6 +98,13 @@ class Overlays:
     def draw_prompt(self, prompt: Prompt, canvas: Canvas) -> None:
         """Show a step of a lesson."""
         self._composite("prompt", paint_prompt(prompt, self._scale(canvas)), 0.5, 1, canvas)
+
+    def _waving(self, reading: Reading, seconds: float) -> set[tuple[int | None, Side | None]]:
+        """The hands that have just waved."""
+        waves = [(each.face, each.side) for each in reading.events if each.kind is EventKind.WAVE]
+        known = self._waves | dict.fromkeys(waves, seconds)
+        self._waves = {hand: at for hand, at in known.items() if seconds - at < _WAVE_SECONDS}
+        return set(self._waves)
 
     def _cached(self, name: Overlay, paint: Callable[..., Card], *inputs: object) -> Card:
         """Memoised: a display is often faster than the camera, and scores often stand still."""

@@ -1,5 +1,6 @@
 """The camera's frame with the tracked landmarks, flipped as a mirror shows it."""
 
+from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 
@@ -7,9 +8,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from avatar.render.overlays.card import DIM, TEXT, Card, expression_colour
+from avatar.render.overlays.card import BACKGROUND, DIM, TEXT, Card, expression_colour
 from avatar.render.overlays.emotions import WIDTH
+from avatar.text import text_width
 from perception.hand_model import BASES, CHAINS, WRIST
+from perception.names import HandGesture, Side
 from perception.reading import Box, Floats, Picture, Reading
 from perception.zones import WHOLE, Zone
 
@@ -20,6 +23,10 @@ _CORNERS = ((0, 1), (2, 1), (2, 3), (0, 3))
 _CROSSED_OUT = (*_CORNERS, (0, 1), (2, 3), (2, 1), (0, 3))
 # Round the palm, then along each digit.
 _HAND_LINES = ([WRIST, *BASES, WRIST], *CHAINS)
+_LABEL_SIZE, _LABEL_HEIGHT, _LABEL_GAP = 14, 21, 4
+_GESTURE_TITLES = {each: each.replace("_", " ").capitalize() for each in HandGesture} | {
+    HandGesture.OK: "OK"
+}
 # Nothing, skin, lips and the inside of the mouth, as BGRA.
 _SUPPORT_COLOURS = np.array(
     [(0, 0, 0, 0), (250, 164, 96, 255), (120, 60, 255, 255), (84, 230, 255, 255)], np.uint8
@@ -33,9 +40,11 @@ def paint_inset(
     scale: float,
     zone: Zone = WHOLE,
     masks: tuple[Zone, ...] = (),
+    waving: Collection[tuple[int | None, Side | None]] = (),
 ) -> Card:
     """The inset, with the `zone` and `masks` as a mirror shows them.
 
+    Each hand is labelled with its gesture, or as `waving` if that has its face's id and its side.
     With no `frame`, as when a take plays, the faces are drawn on the bare card.
     """
     frame_width, frame_height = reading.size
@@ -69,11 +78,27 @@ def paint_inset(
             corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * face.box[2:] + face.box[:2]
             outline = mirrored(corners).clip(0, (WIDTH, height))
             card.line(outline, expression_colour(face.emotion), closed=True)
-    for hand in reading.hands:
-        points = mirrored(hand.landmarks).clip(0, (WIDTH, height))
+    picture, hands = card.top(height), [(each, mirrored(each.landmarks)) for each in reading.hands]
+    for _, points in hands:
         for bones in _HAND_LINES:
-            card.line(points[bones], _POINT_COLOUR)
+            picture.line(points[bones], _POINT_COLOUR)
+    for hand, points in hands:
+        if (hand.face, hand.side) in waving:
+            _label(picture, "Wave", points, height)
+        elif hand.gesture is not HandGesture.NONE:
+            _label(picture, _GESTURE_TITLES[hand.gesture], points, height)
     return card
+
+
+def _label(card: Card, text: str, points: NDArray[np.float64], height: float) -> None:
+    """Write under a hand, or over one that is at the bottom."""
+    width, half = text_width(text, _LABEL_SIZE) + _LABEL_HEIGHT * 0.7, _LABEL_HEIGHT / 2
+    (left, top), (right, bottom), gap = points.min(axis=0), points.max(axis=0), half + _LABEL_GAP
+    x = min(max((left + right - width) / 2, _LABEL_GAP), WIDTH - _LABEL_GAP - width)
+    y = bottom + gap if bottom + gap + half < height else top - gap
+    y = min(max(y, gap), height - gap)
+    card.pill(x, y, width, _LABEL_HEIGHT, BACKGROUND)
+    card.text(text, x + width / 2, y, _LABEL_SIZE, _POINT_COLOUR, align=0.5)
 
 
 def _draw_support(

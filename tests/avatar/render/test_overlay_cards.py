@@ -11,7 +11,8 @@ from avatar.render.overlays.hud import Overlay, Overlays
 from avatar.render.overlays.inset import paint_inset
 from avatar.render.overlays.messages import Prompt, paint_prompt
 from avatar.text import missing_fonts
-from perception.names import Emotion, OwnExpression
+from hand_readings import a_hand, with_hands
+from perception.names import Emotion, HandGesture, OwnExpression
 from readings import a_face, a_reading
 
 NOTHING = dict.fromkeys(Emotion, 0.0)
@@ -75,6 +76,19 @@ def test_the_inset_flips_the_picture_and_the_points_together():
     patch, points = np.argwhere(bare[..., 0] > 200), np.argwhere((bare != marked).any(axis=2))
     assert patch[:, 1].min() > bare.shape[1] / 2
     assert points.mean(axis=0) == pytest.approx(patch.mean(axis=0), abs=2)
+
+
+def test_the_inset_names_each_gesture_and_clips_a_hand_to_the_picture():
+    def painted(hand, waving=()):
+        return paint_inset(None, with_hands(hand, faces=()), "", 1, waving=waving).pixels
+
+    cards = [painted(replace(a_hand(), gesture=each)) for each in HandGesture]
+    cards.append(painted(a_hand(), {(3, "left")}))
+    assert len({card.tobytes() for card in cards}) == len(cards)
+    assert np.array_equal(painted(a_hand(), {(3, "right")}), painted(a_hand()))
+    points = np.add(a_hand().landmarks, (0, 370, 0))
+    below = replace(a_hand(), gesture=HandGesture.NONE, landmarks=points)
+    assert np.array_equal(painted(below), paint_inset(None, a_reading(), "", 1).pixels)
 
 
 def drawn(size, shown, reading, picture=None):
