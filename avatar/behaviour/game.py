@@ -113,7 +113,8 @@ class Game:
     A face earns half its points for being made, and half for the time that was left. An `automatic`
     game starts whenever someone is there, and afresh for each team. Any other is played once for
     each `toggle`, and waits for players who have looked away. It leaves out the rounds for hands
-    unless it `has_hands`: they are followed, and the host can show them.
+    unless it `has_hands`: they are followed, and the host can show them. A shuffled game
+    also puts them last once the team has missed one without ever showing a hand.
     """
 
     _asked: Round
@@ -123,7 +124,7 @@ class Game:
     ) -> None:
         self.has_hands = False
         self._script, self._offered, self._rng = script, list(rounds), rng
-        self._rounds = self._offered
+        self._queue, self._saw_hands = self._offered, False
         self._automatic, self._host = automatic, _Host()
         self._team: set[int] = set()
         self._points: list[int] = []
@@ -147,6 +148,7 @@ class Game:
         self._clock += elapsed
         if players or self._state in (_State.JOINING, _State.RESULT):
             self._age += elapsed
+        self._saw_hands |= any(each.reading.hands for each in players)
         if self._state is _State.ASKING:
             self._judge(players)
         elif self._age >= _DURATIONS[self._state]:
@@ -178,7 +180,8 @@ class Game:
             self._points, self._made, self._nearest = [], [], {}
             if self._script.shuffle:
                 self._rng.shuffle(self._offered)
-            self._rounds = [r for r in self._offered if self.has_hands or r not in HAND_TRIGGERS]
+            self._queue = [r for r in self._offered if self.has_hands or r not in HAND_TRIGGERS]
+            self._saw_hands = False
             if not self._rounds:
                 log.warning("the game's rounds all need --hands, and a host that has fingers")
             self._enter(_State.WELCOME if self._rounds else _State.IDLE, Jingle.START)
@@ -209,8 +212,15 @@ class Game:
             for id, attempt in attempts.items()
         }
         time_left = min(1.0, max(0.0, 1 - (self._age - _REACTION) / script.seconds))
+        if script.shuffle and self._round in HAND_TRIGGERS and not (won or self._saw_hands):
+            later = slice(len(self._points) + 1, None)
+            self._queue[later] = sorted(self._queue[later], key=HAND_TRIGGERS.__contains__)
         self._points.append(round(_POINTS * (1 + time_left) / 2) if won else 0)
         self._enter(_State.FEEDBACK, Jingle.HIT if won else Jingle.MISS)
+
+    @property
+    def _rounds(self) -> list[str]:
+        return self._queue[: self._script.rounds]
 
     @property
     def _round(self) -> str:

@@ -117,7 +117,8 @@ else:
 class GameScript(Struct, frozen=True):
     """What to ask for each face, and what to say around that. Unless `shuffle`, it is in order.
 
-    In `result`, {score} and {most} stand for the numbers, which are written in `digits`.
+    A game has the first `rounds` of them, or all. In `result`, {score} and {most} stand for the
+    numbers, which are written in `digits`.
     """
 
     faces: Annotated[dict[_RoundName, _Text], Meta(min_length=1)]
@@ -128,3 +129,4 @@ class GameScript(Struct, frozen=True):
     digits: Annotated[str, Meta(min_length=10, max_length=10)] = "0123456789"
     seconds: _GameSeconds = 5.0
     shuffle: bool = False
+    rounds: Annotated[int, Meta(ge=1, le=100)] | None = None

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from avatar.behaviour.crowd import Player
+from avatar.behaviour.game import Game
 from avatar.behaviour.layout import Screen, head_area
 from avatar.behaviour.rounds import create_round
 from avatar.behaviour.script import HAND_TRIGGERS, ROUNDS, GameScript
@@ -14,7 +16,8 @@ from avatar.rig.pose import both_sides
 from avatar.scene.editing import changed
 from avatar.scene.loading import load_scene
 from avatar.scene.schema import Scene
-from perception.names import EXPRESSIVE, Emotion
+from hand_readings import a_hand, with_hands
+from perception.names import EXPRESSIVE, Emotion, HandGesture
 from perception.reading import Box, Head
 from readings import a_face, a_reading
 
@@ -78,6 +81,18 @@ def test_copying_the_host_wins_every_kind_of_round_for_the_team(played):
     ]
     assert played.texts[:-1] == [SCRIPT.welcome, *(text for pair in answers for text in pair)]
     assert 750 < int(board.text.split()[2]) <= 800
+
+
+@pytest.mark.parametrize("in_view", [True, False])
+def test_a_team_whose_hands_are_out_of_the_picture_loses_one_round_for_that(in_view):
+    hands = [replace(a_hand(face=1), gesture=HandGesture.NONE)] * in_view
+    game = Game(changed(SCRIPT, seconds=1), list(SCRIPT.faces), random.Random(1), automatic=True)
+    game.has_hands = True
+    for step in range(1, 70):
+        player = Player(0, 0, with_hands(*hands, faces=[resting(1)], time=step / 2))
+        board = game.update([player], 0.5).board
+    assert [won for _, won in board.marks] == [False] * SCRIPT.rounds
+    assert (sum(name in HAND_TRIGGERS for name, _ in board.marks) == 1) != in_view
 
 
 def test_each_step_has_its_sound_unless_the_scene_is_silent(played):
