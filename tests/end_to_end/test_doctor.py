@@ -28,6 +28,7 @@ def test_with_no_camera_or_display_it_measures_the_rest_and_finds_no_fault(tmp_p
         r"Draws the character at 1280x720 at \d+ fps",
         r"ok The face models find the demo's face in (\d+) of \1 frames",
         r"Reads one face in [\d.]+ ms",
+        r"ok The hand models find the demo's hand",
         r"9400 \(--osc mien\)",
         "ok speech is installed",
     ):
