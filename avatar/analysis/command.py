@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from avatar.analysis.readers import ReadingOrError, photo_results, video_results
 from avatar.errors import MienError, UsageError
 from avatar.files import OutputFile, check_input, claim_output
-from avatar.reading_filters import mirrored
+from avatar.reading_filters import mirrored, without_hands
 from avatar.resources import DEFAULT_CHARACTER
 from avatar.runtime.batch import find_images
 from avatar.runtime.profiles import known_profile
@@ -49,7 +49,7 @@ def run(options: Namespace) -> int:
         _check_options(options, output.path, paths)
         writer = _open_writer(output, options, stack)
         bar = stack.enter_context(progress_bar(len(paths)))
-        current, duration = -1, None
+        current, duration, hands = -1, None, tracking_of(options).hands
         for index, result, source in stack.enter_context(closing(_all_results(paths, options))):
             if index != current and not bar.disable:
                 current, duration = index, _video_duration(paths[index])
@@ -58,8 +58,8 @@ def run(options: Namespace) -> int:
                 log.error("%s", result)
                 output.failed = True
                 continue
-            reading = mirrored(result) if options.mirrored else result
-            writer.write(reading, source or names[index])
+            reading = without_hands(result) if hands is False else result
+            writer.write(mirrored(reading) if options.mirrored else reading, source or names[index])
             bar.update(index + (min(1, result.time / duration) if duration else 0) - bar.n)
             if stop.is_set():
                 detail = "" if output.replaces else "; it holds what was read so far"
