@@ -105,14 +105,14 @@ class HotkeysTab:
         if mode := segments(_MODES, _MODES[hotkey.hold]):
             edit(hold=mode == "Hold")
         taught = result.reading.expressions if result else ()
-        faces = [
+        triggers = [
             (_NONE, ""),
             *((each, TAUGHT_PREFIX + each) for each in taught),
             *((each.value, each.value) for each in EXPRESSIVE),
             *((each, each) for each in HAND_TRIGGERS),
         ]
         tip = "What fires it: an emotion, an expression that you have taught, or a hand's gesture"
-        if (when := combo("Face", hotkey.trigger or _NONE, lambda: faces, tip)) is not None:
+        if (when := combo("When", hotkey.trigger or _NONE, lambda: triggers, tip)) is not None:
             edit(when=when)
         tip = "One hotkey of a group shows at a time, as for outfits"
         if (group := combo("Group", hotkey.group or _NONE, self._groups, tip)) is not None:
