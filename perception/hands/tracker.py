@@ -286,7 +286,9 @@ class HandTracker:
             return False
         fit = self._landmarker(image, crop)
         if found := (has_palm or fit.presence >= _SURE) and self._is_distinct(fit):
-            if not (track := self._lost_track(fit)):
+            # Too poor a fit cannot say which hand it is, and may be the other one.
+            track = self._lost_track(fit)
+            if not track or (track.confirmed and fit.presence < _PLAUSIBLE):
                 self._tracks.append(track := _Track(next(self._ids), fit))
             track.arms.forget()
             if track.accepts(fit):
