@@ -27,7 +27,7 @@ if TYPE_CHECKING:
         Valence,
     )
     from perception.perceiver import Perceiver
-    from perception.photo import add_hands, read_photo, teach
+    from perception.photo import read_hands, read_photo, teach
     from perception.profile import Profile
     from perception.reading import Body, Box, Event, Eyes, Face, Gaze, Hand, Head, Reading
     from perception.resources import ModelsMissing
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BLENDSHAPES", "Body", "Box", "Emotion", "Event", "EventKind", "Eyes", "Face", "Gaze", "Hand",
     "HandGesture", "Head", "LibraryMissing", "ModelsMissing", "Mouth", "OwnExpression", "Perceiver",
-    "Profile", "Reading", "Side", "Valence", "add_hands", "read_photo", "teach",
+    "Profile", "Reading", "Side", "Valence", "read_hands", "read_photo", "teach",
 ]  # fmt: skip
 
 # Lightest first: a name is imported on first use, so that `mien --help` loads no network.

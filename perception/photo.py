@@ -1,4 +1,4 @@
-"""Reading the faces in a still photo, which has no history to learn a neutral from."""
+"""Reading the faces and hands in a still photo, which has no history to learn a neutral from."""
 
 import threading
 from collections.abc import Iterable, Sequence
@@ -20,10 +20,8 @@ from perception.reading import Face, Floats, Picture, Reading
 from perception.thumbnail import FrameCache
 from perception.tracking.base import FaceObservation
 from perception.tracking.mesh.tracker import MeshTracker
-from perception.zones import FaceQuery
 
 _MAX_FACES = 32
-_HELD_SECONDS, _HELD_FRAMES = 0.4, 4
 
 
 class PhotoFace(NamedTuple):
@@ -44,6 +42,7 @@ class _ThreadCache(threading.local):
     """Networks are slow to set up and cannot be shared, so each thread keeps its own."""
 
     tracker: MeshTracker | None = None
+    hands: HandStage | None = None
     loaded: _LoadedProfile | None = None
 
 
@@ -79,15 +78,11 @@ def read_photo(
     return read_faces(found, reference, methods, profile)
 
 
-def add_hands(reading: Reading, bgr: Picture) -> Reading:
-    """The reading of a photo's faces, with its hands, bodies and gestures."""
-    stage, frame = HandStage(), FrameCache(checked_image(bgr, "bgr"))
-    # The photo is held still for as long as crops take to converge and gestures to settle.
-    for _ in range(_HELD_FRAMES):
-        reading = stage.update(
-            reading, frame, FaceQuery(1), {}, _HELD_SECONDS / _HELD_FRAMES, smoothing=0
-        )
-    return reading
+def read_hands(bgr: Picture, faces: Sequence[Face] | None = None) -> Reading:
+    """A photo's reading, with its hands and bodies. `faces` are `read_photo`'s, unless given."""
+    image = checked_image(bgr, "bgr")
+    _cache.hands = _cache.hands or HandStage()
+    return _cache.hands.read_still(FrameCache(image), read_photo(image) if faces is None else faces)
 
 
 def teach(examples: Iterable[tuple[str, Picture]], profile: Profile | None = None) -> Profile:

@@ -18,10 +18,12 @@ from dataclasses import replace
 from itertools import batched, chain
 from pathlib import Path
 
+from msgspec import structs
+
 from avatar.concurrency import BoundedQueue
 from avatar.errors import MienError
 from avatar.runtime.batch import file_error
-from avatar.runtime.photo import PhotoReader
+from avatar.runtime.photo import PhotoReader, with_hands
 from avatar.runtime.profiles import known_profile
 from avatar.runtime.reader import FrameReader
 from avatar.scene.options import tracking_of
@@ -95,14 +97,18 @@ def _photo_reader(options: Namespace) -> Callable[[Path], ReadingOrError]:
     """A function that reads one photo, and keeps no state from one to the next."""
     tracking = tracking_of(options)
     profile = None if tracking.person is None else known_profile(tracking.person)
+    faces_alone = structs.replace(tracking, hands=False)
 
     def result(path: Path) -> ReadingOrError:
         try:
-            if tracking.tracker != DEFAULT_TRACKING.tracker:
-                return FrameReader(tracking).read(Frame(load_photo(path), 0.0))
-            reader, image = PhotoReader(), load_photo(path, apply_icc=False)
-            reader.update(image, tracking, profile, hands=bool(tracking.hands))
-            return reader.reading(0.0)
+            if tracking.tracker == DEFAULT_TRACKING.tracker:
+                image = load_photo(path, apply_icc=False)
+                (reader := PhotoReader()).update(image, tracking, profile, hands=False)
+                reading = reader.reading(0.0)
+            else:
+                image = load_photo(path)
+                reading = FrameReader(faces_alone).read(Frame(image, 0.0))
+            return with_hands(reading, image) if tracking.hands else reading
         except Exception as error:
             return file_error(path, error)
 

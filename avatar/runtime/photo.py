@@ -41,15 +41,18 @@ class PhotoReader:
         events = (*self._reading.events, *changes, *map(leave_event, previous))
         own = profile.expressions() if profile else ()
         reading = Reading(0.0, faces, events, size, own)
-        self._reading, self._inputs = (
-            perception.add_hands(reading, image) if hands else reading,
-            inputs,
-        )
+        self._reading, self._inputs = with_hands(reading, image) if hands else reading, inputs
 
     def reading(self, seconds: float) -> Reading:
         """The latest reading, timed at `seconds`. Each event is returned only once."""
         reading, self._reading = self._reading, replace(self._reading, events=())
         return replace(reading, time=seconds)
+
+
+def with_hands(reading: Reading, image: Picture) -> Reading:
+    """The reading of a photo's faces, with its hands, its bodies and their events."""
+    found = perception.read_hands(image, reading.faces)
+    return replace(found, events=reading.events + found.events, expressions=reading.expressions)
 
 
 def _change_events(face: Face, before: Face | None) -> Iterator[Event]:

@@ -176,6 +176,19 @@ class BodyTracker:
             hands.append(Hand(hand.side, owner, *fingers, position, quaternion(rotation)))
         return tuple(hands), tuple(bodies[face.id] for face in faces)
 
+    def measure(
+        self,
+        frame: FrameCache,
+        faces: Sequence[Face],
+        shapes: Sequence[tuple[TrackedHand, HandShape]],
+    ) -> tuple[tuple[Hand, ...], tuple[Body, ...]]:
+        """The hands and the bodies in a still photo. Everyone who was followed is forgotten."""
+        self._people = {}
+        # Each update runs the pose network on one more person.
+        for _ in faces[1:]:
+            self.update(frame, faces, shapes, _NETWORK_PAUSE, 0, {})
+        return self.update(frame, faces, shapes, _NETWORK_PAUSE, 0, {})
+
     def _see(
         self,
         faces: Sequence[Face],

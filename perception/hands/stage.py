@@ -1,14 +1,16 @@
 """The stage that adds hands and bodies to a reading."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from perception.estimator import Occlusion
 from perception.geometry import ReferencePose
 from perception.hands.body import BodyTracker
 from perception.hands.gestures import GestureTracker
+from perception.hands.shape import read_shape
 from perception.hands.tracker import HandTracker
-from perception.reading import Reading
+from perception.names import EventKind, HandGesture
+from perception.reading import Event, Face, Reading
 from perception.thumbnail import FrameCache
 from perception.zones import FaceQuery
 
@@ -47,3 +49,16 @@ class HandStage:
         return replace(
             reading, hands=hands, bodies=bodies, events=tuple(events), follows_hands=True
         )
+
+    def read_still(self, frame: FrameCache, faces: Sequence[Face]) -> Reading:
+        """A photo's reading, which depends on no earlier one. Each gesture in it is an event."""
+        found = self._tracker.detect(frame, faces)
+        shapes = [(hand, read_shape(hand.landmarks, hand.side)) for hand in found]
+        hands, bodies = self._bodies.measure(frame, faces, shapes)
+        events = tuple(
+            Event.of(EventKind.GESTURE, hand.face, hand.gesture, hand.side)
+            for hand in hands
+            if hand.gesture is not HandGesture.NONE
+        )
+        size = frame.thumbnail.size
+        return Reading(0.0, tuple(faces), events, size, (), hands, bodies, follows_hands=True)

@@ -49,6 +49,9 @@ _SAME_LANDMARKS, _SAME_CROP = 0.12, 0.25
 _GUESS_TOKENS, _FIT_TOKENS = 1.8, 5.5
 """What a wrong guess costs the search: to re-crop and confirm it, and to fit its landmarks."""
 
+_STILL_STEP = 0.1
+"""Seconds after which a new search, and a new fit for a rough one, are both due."""
+
 _TIME_CONSTANT = 0.25
 _PLACE_KNEE, _SHAPE_KNEE = 0.008, 0.012
 """Changes that are taken for noise, in crop widths."""
@@ -195,6 +198,13 @@ class HandTracker:
             self._palms.adapt(SkinTones(frame.thumbnail, people))
             self._find(image, step)
         return self._report(people, elapsed, smoothing) if self._tracks else []
+
+    def detect(self, frame: FrameCache, faces: Sequence[Face]) -> list[TrackedHand]:
+        """The hands in a still photo. All that was tracked is forgotten."""
+        self._search, self._tracks, self._people = HandSearch(), [], {}
+        self.update(frame, faces, _STILL_STEP, smoothing=0)
+        # The second pass refits rough fits, and looks closely where the wide search found nothing.
+        return self.update(frame, faces, _STILL_STEP, smoothing=0)
 
     def _followed(self) -> list[_Track]:
         """The tracks whose landmarks have been fitted or carried by flow in this frame."""
