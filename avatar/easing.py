@@ -1,6 +1,5 @@
-"""Interpolation, easing and exponential smoothing, for motion that must not jump."""
+"""Interpolation and easing, for motion that must not jump."""
 
-import math
 from collections.abc import Iterable, Iterator
 from typing import Final
 
@@ -12,11 +11,6 @@ def smoothstep(progress: float) -> float:
     """Cubic Hermite ease-in-out from 0 to 1. `progress` is clamped to that range."""
     t = min(1.0, max(0.0, progress))
     return t * t * (3 - 2 * t)
-
-
-def smoothing_factor(elapsed: float, time_constant: float) -> float:
-    """The share of a gap that exponential smoothing closes in `elapsed` seconds, at any rate."""
-    return -math.expm1(-elapsed / time_constant)
 
 
 def lerp(start: Iterable[float], end: Iterable[float], share: float) -> Iterator[float]:

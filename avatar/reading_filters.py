@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from avatar.easing import smoothing_factor
 from avatar.shape_response import LINEAR, ShapeResponse
 from perception.names import BLENDSHAPES, Side, other_side
 from perception.reading import Body, Eyes, Face, Floats, Gaze, Hand, Head, Reading, Triple
+from perception.smoothing import smoothing_factor
 
 
 def mirrored(reading: Reading) -> Reading:

@@ -1,13 +1,13 @@
-"""Face perception: images in, `Reading`s out.
+"""Perception of faces and hands: images in, `Reading`s out.
 
-`Perceiver` reads a video frame by frame, and `read_photo` reads one image. `teach` makes the
-`Profile` that adapts either to one person.
+`Perceiver` reads a video frame by frame, and `read_photo` and `read_hands` read one image. `teach`
+makes the `Profile` that adapts them to one person.
 
 The layers, each of which imports only earlier ones: the shared vocabulary and geometry (`names`,
-`reading`, `landmarks`, `apertures`, `geometry`, `crop`, `zones`, `methods`); the networks
-(`litert`, `detection`, `estimator`, `talking`) and `profile`; `features`; `classifiers`;
-`tracking`; `liveness`, `events` and `identity`; `hands`; and the entry points, `perceiver`,
-`photo`, `shapes` and `refitting`.
+`quaternions`, `smoothing`, `reading`, `landmarks`, `apertures`, `geometry`, `hand_model`, `crop`,
+`zones`, `methods`); the networks (`litert`, `detection`, `estimator`, `talking`) and `profile`;
+`features`; `classifiers`; `tracking`; `liveness`, `events` and `identity`; `hands`; and the entry
+points, `perceiver`, `photo`, `shapes` and `refitting`.
 """
 
 from importlib import import_module

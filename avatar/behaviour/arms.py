@@ -6,13 +6,14 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from avatar.behaviour.script import Gesture
-from avatar.easing import lerp, smoothing_factor
+from avatar.easing import lerp
 from avatar.rig.geometry import euler_matrix, length, unit
 from avatar.rig.pose import ArmPose, UpperBody, arm_poses
 from perception.hand_model import WRIST
 from perception.names import EventKind, HandGesture, Side
 from perception.quaternions import nlerp
 from perception.reading import Face, Hand, Reading, Triple
+from perception.smoothing import smoothing_factor
 
 # In seconds.
 _RISE: Final = 0.25

@@ -10,9 +10,10 @@ from avatar.behaviour.base import Behaviour, PoseTarget
 from avatar.behaviour.expressions import EmotionSmoother
 from avatar.behaviour.procedural import HeadAngles, emotion_pose, gesture_angles
 from avatar.behaviour.script import HAND_TRIGGERS, TAUGHT_PREFIX, CompanionRule, Gesture
-from avatar.easing import lerp, smoothing_factor
+from avatar.easing import lerp
 from perception.names import Emotion, EventKind, Side
 from perception.reading import Face, Gaze, Reading
+from perception.smoothing import smoothing_factor
 
 ENTER_DEBOUNCE: Final = 0.4
 """Seconds for which a face must stay to be greeted."""

@@ -10,9 +10,10 @@ from typing import Final, NamedTuple
 from avatar.behaviour.base import Behaviour
 from avatar.behaviour.layout import MAX_HEIGHT, Screen, arrange
 from avatar.behaviour.script import SpeechLine
-from avatar.easing import DROPOUT_HOLD, lerp, smoothing_factor, smoothstep
+from avatar.easing import DROPOUT_HOLD, lerp, smoothstep
 from avatar.rig.pose import CharacterInstance, Placement
 from perception.reading import Box, Face, Reading
+from perception.smoothing import smoothing_factor
 
 # In seconds. A face must last to get a character, which fades in once the others have made room.
 _CONFIRM, _MAKE_ROOM, _FADE = 0.5, 0.35, 0.3

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Final
 
-from avatar.easing import smoothing_factor
 from avatar.rig.pose import SIDES, Pose, both_sides
 from perception.names import BLENDSHAPES, EXPRESSIVE, Emotion
+from perception.smoothing import smoothing_factor
 
 EXPRESSIONS: Final[Mapping[Emotion, Mapping[str, float]]] = {
     Emotion.JOY: both_sides(

@@ -5,10 +5,10 @@ from typing import Final
 
 import numpy as np
 
-from avatar.easing import smoothing_factor
 from avatar.rig.geometry import Vector, euler_matrix
 from avatar.rig.spine import MAX_OFFSET
 from perception.reading import Head
+from perception.smoothing import smoothing_factor
 
 # Lengths are in metres, and durations in seconds.
 _NECK_TO_EYES: Final = np.array([0, 0.08, 0.09])

@@ -7,9 +7,10 @@ from avatar.behaviour.arms import MAX_INTERPOLATION, ArmAnimator
 from avatar.behaviour.base import Behaviour, PoseTarget
 from avatar.behaviour.expressions import EmotionSmoother, amplified, boost_emotions
 from avatar.behaviour.lean import LeanEstimator
-from avatar.easing import DROPOUT_HOLD, smoothing_factor, smoothstep
+from avatar.easing import DROPOUT_HOLD, smoothstep
 from avatar.rig.pose import SIDES, Pose, UpperBody
 from perception.reading import Face, Reading
+from perception.smoothing import smoothing_factor
 
 _EMOTION_TIME_CONSTANT: Final = 0.1
 # An emotion counts in full from this score up, since few real faces score 1.

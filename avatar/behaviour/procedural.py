@@ -11,10 +11,11 @@ from typing import Final, NamedTuple
 
 from avatar.behaviour.expressions import EmotionSmoother, force_emotions
 from avatar.behaviour.script import Gesture
-from avatar.easing import lerp, smoothing_factor, smoothstep
+from avatar.easing import lerp, smoothstep
 from avatar.rig.pose import AHEAD, Pose
 from perception.names import Emotion
 from perception.reading import Gaze
+from perception.smoothing import smoothing_factor
 
 # Periods and durations are in seconds.
 _BREATH_PERIOD: Final = 4.4

@@ -18,9 +18,9 @@ from avatar.cameraman.camera import (
 )
 from avatar.cameraman.controller import CONTROL_PERIOD, PdController
 from avatar.cameraman.style import FramingStyle
-from avatar.easing import smoothing_factor
 from perception.landmarks import POINTS, RIGID
 from perception.reading import Face, Reading
+from perception.smoothing import smoothing_factor
 
 _JOIN_DELAY: Final = 0.8
 """Seconds for which a newcomer must stay before the shot opens for them."""

@@ -7,10 +7,11 @@ from typing import Final, NamedTuple
 
 from avatar.behaviour.arms import LOWERED
 from avatar.behaviour.layout import Screen, free_areas
-from avatar.easing import lerp, smoothing_factor
+from avatar.easing import lerp
 from avatar.render.crowd import CrowdStage
 from avatar.rig.pose import CharacterInstance, Reframing
 from perception.reading import Box, Triple
+from perception.smoothing import smoothing_factor
 
 # In heights of the head.
 _MARGIN: Final = 0.1

@@ -10,9 +10,10 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from avatar.cameraman.camera import FOCAL_LENGTH, Aim, Doubles
-from avatar.easing import DROPOUT_HOLD, smoothing_factor, smoothstep
+from avatar.easing import DROPOUT_HOLD, smoothstep
 from perception.geometry import FIELD_OF_VIEW
 from perception.reading import Floats, Reading
+from perception.smoothing import smoothing_factor
 
 # The near plane is a fraction of the eye's distance; the far one is in heights behind the screen.
 _NEAR_PLANE: Final = 0.05

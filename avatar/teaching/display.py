@@ -8,7 +8,6 @@ import pygame
 
 from avatar.behaviour.expressions import still_pose
 from avatar.behaviour.mirror import MirrorBehaviour
-from avatar.easing import smoothing_factor
 from avatar.errors import MienError
 from avatar.render.context import has_display
 from avatar.render.overlays.hud import Overlay, Overlays
@@ -29,6 +28,7 @@ from avatar.teaching.guided import GuidedLesson
 from avatar.teaching.prompts import handle_key, prompt_for
 from perception.names import Emotion, Expression
 from perception.profile import Lesson
+from perception.smoothing import smoothing_factor
 
 log = logging.getLogger(__name__)
 

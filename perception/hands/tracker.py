@@ -1,46 +1,40 @@
-"""Detect-then-track for hands: verifying new ones, keeping tracks apart, and smoothing them."""
+"""Detect-then-track for hands: verifying new ones, and keeping tracks apart."""
 
-import cmath
 import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from perception.crop import SquareCrop, as_complex
-from perception.features.motion import AdaptiveSmoother
-from perception.hands.landmarker import HandFit, HandFollower, HandLandmarker, hand_crop
-from perception.hands.ownership import PALM, Arm, ArmScores, Owner, assign_arms, rightness
+from perception.crop import SquareCrop
+from perception.hands.follower import HandFollower
+from perception.hands.landmarker import HandFit, HandLandmarker, hand_crop
+from perception.hands.ownership import Arm, Owner, assign_arms
 from perception.hands.palms import SMALL, PalmDetector
 from perception.hands.recrop import HandRecropper
 from perception.hands.search import HandSearch, SearchStep
 from perception.hands.skin import SkinTones
+from perception.hands.track import LIKELY, PLAUSIBLE, HandTrack
 from perception.names import Side
 from perception.reading import Face, Floats, Picture
 from perception.thumbnail import FrameCache
 from perception.zones import FaceQuery
 
-# Presences. A new hand must be likely. A tracked one only has to stay plausible, and may be
-# doubtful for a moment. One that is less than sure must also show a palm now and then.
-_SURE, _LIKELY, _PLAUSIBLE, _DOUBTFUL, _TRACE = 0.9, 0.75, 0.5, 0.25, 0.1
-_DOUBT_SECONDS, _CHECK_PERIOD = 0.15, 0.3
+# Presences. A hand that is less than sure must show a palm once a period. A trace is worth pursuit.
+_SURE, _TRACE = 0.9, 0.1
+_CHECK_PERIOD = 0.3
 _MIN_CROP = 20
 _WRIST = 0.25
 """How far the wrist is below a crop's centre, in its widths."""
 _RESTING_TOLERANCE = 2.0
 
-_PURSUIT_SECONDS, _PURSUIT_GAP, _PURSUIT_PERIOD = 0.35, 0.02, 0.09
-"""A hand that is too blurred to fit is followed by its crop alone: for how long, how long with no
-palm in it, and the time between attempts at a fit."""
+_PURSUIT_GAP, _PURSUIT_PERIOD = 0.02, 0.09
+"""Seconds for which a blurred hand is pursued with no palm in its crop, and between attempts at a
+fit."""
 _SLOW = 0.1
 """A crop that has moved by less than this many widths is worth an attempt at once."""
 _LOST_SECONDS = 0.6
 """A hand that is found again within this time, and near where it was, keeps its id."""
 _GATE, _GATE_GROWTH = 0.6, 4.0
 """How near, in crop widths, and how much further for each second that it was lost."""
-_OCCLUSION_GATE, _OCCLUSION_SECONDS = 0.6, 2.0
-"""A hand that is lost within this many crop widths of another is behind it: until that one has
-moved as far again, and for this long at most."""
 _OWNER_SECONDS = 2.0
 """For how long a face that is hidden, perhaps by its own hand, keeps its hands."""
 
@@ -51,10 +45,6 @@ _GUESS_TOKENS, _FIT_TOKENS = 1.8, 5.5
 
 _STILL_STEP = 0.1
 """Seconds after which a new search, and a new fit for a rough one, are both due."""
-
-_TIME_CONSTANT = 0.25
-_PLACE_KNEE, _SHAPE_KNEE = 0.008, 0.012
-"""Changes that are taken for noise, in crop widths."""
 
 
 class TrackedHand(NamedTuple):
@@ -69,97 +59,6 @@ class TrackedHand(NamedTuple):
     landmarks: Floats
 
 
-class _Track:
-    """One hand or, until it is `confirmed`, a glimpse of what may be one.
-
-    It has a `follower` while its landmarks can be fitted, then a `pursuit`, the crop where it seems
-    to be, and then neither. `fit` and `crop` are how it was last `visible`.
-    """
-
-    def __init__(self, id: int, fit: HandFit) -> None:
-        self.id, self.arms = id, ArmScores()
-        self.fit, self.crop = fit, hand_crop(fit.landmarks)
-        self.confirmed = self.visible = False
-        self.follower: HandFollower | None = None
-        self.pursuit: SquareCrop | None = None
-        self.occluder: _Track | None = None
-        self._anchor = 0j
-        self.since_plausible = self.since_palm = self.since_attempt = 0.0
-        self._evidence = 0.0
-        self._place, self._shape = (AdaptiveSmoother(_TIME_CONSTANT) for _ in range(2))
-
-    def advance(self, elapsed: float) -> None:
-        self.visible = False
-        self.since_plausible += elapsed
-        self.since_palm += elapsed
-        self.since_attempt += elapsed
-        if self.since_plausible > _PURSUIT_SECONDS:
-            self.pursuit = None
-
-    def accepts(self, fit: HandFit) -> bool:
-        """Whether the fit is good enough. Until the hand is confirmed, plausible ones add up."""
-        if not self.confirmed:
-            self._evidence += fit.presence * (fit.presence >= _PLAUSIBLE)
-            return self._evidence >= _LIKELY
-        return fit.presence >= (_DOUBTFUL if self.since_plausible < _DOUBT_SECONDS else _PLAUSIBLE)
-
-    def see(self, fit: HandFit, follower: HandFollower) -> None:
-        self.fit, self.crop = fit, hand_crop(fit.landmarks)
-        self.follower, self.pursuit, self.occluder = follower, None, None
-        self.confirmed = self.visible = True
-        if fit.presence >= _PLAUSIBLE:
-            self.since_plausible = 0.0
-
-    def pursue(self, crop: SquareCrop) -> None:
-        """Go on from a crop that an attempt at a fit has failed on."""
-        self.follower, self.pursuit, self.visible = None, crop, False
-        self.since_palm = self.since_attempt = 0.0
-
-    def carry(self, crop: SquareCrop) -> None:
-        """Move the last fit to a crop that has a palm in it."""
-        turn = cmath.rect(1, cmath.phase(crop.edge / self.crop.edge))
-        landmarks = self.fit.landmarks.copy()
-        points = as_complex(landmarks)
-        points[:] = crop.centre + (points - self.crop.centre) * turn
-        self.fit = self.fit._replace(landmarks=landmarks, presence=0.0)
-        self.crop, self.since_palm = SquareCrop(crop.centre, self.crop.edge * turn), 0.0
-
-    def stay_behind(self, others: Sequence[_Track]) -> None:
-        """Hold a hand that has vanished where another is, as in a clap."""
-        reach = _OCCLUSION_GATE * abs(self.crop.edge)
-        if not self.occluder and self.since_plausible < _PURSUIT_SECONDS:
-            near = (each for each in others if abs(each.crop.centre - self.crop.centre) < reach)
-            if occluder := next(near, None):
-                self.occluder, self._anchor = occluder, occluder.crop.centre
-        if self.occluder:
-            parted = abs(self.occluder.crop.centre - self._anchor) > reach
-            self.visible = (
-                self.occluder in others and not parted and self.since_plausible < _OCCLUSION_SECONDS
-            )
-            self.occluder = self.occluder if self.visible else None
-
-    @property
-    def palm(self) -> complex:
-        return complex(as_complex(self.fit.landmarks)[PALM].mean())
-
-    def distance(self, fit: HandFit) -> float:
-        """The mean distance to another hand's landmarks, in crop widths."""
-        apart = np.abs(as_complex(fit.landmarks) - as_complex(self.fit.landmarks))
-        return float(apart.mean()) / abs(self.crop.edge)
-
-    def mismatch(self, fit: HandFit) -> float:
-        """How unlike this hand another is, by its place and its handedness."""
-        side = self.arms.arm[1].sign if self.arms.arm else 0
-        return self.distance(fit) + side * rightness(fit) / 10
-
-    def smoothed(self, elapsed: float, strength: float) -> Floats:
-        """Place and shape are smoothed apart, so that the fingers are steady on a moving hand."""
-        landmarks, size = self.fit.landmarks, abs(self.crop.edge)
-        centre = np.array([self.crop.centre.real, self.crop.centre.imag, 0], np.float32)
-        shape = self._shape(landmarks - centre, elapsed, _SHAPE_KNEE * size, strength)
-        return shape + self._place(centre, elapsed, _PLACE_KNEE * size, strength)
-
-
 class HandTracker:
     """Tracks both hands of each face, and one more pair whose owner is out of view.
 
@@ -170,7 +69,7 @@ class HandTracker:
         self.query = FaceQuery(1)
         self._search, self._palms = HandSearch(), PalmDetector()
         self._recropper, self._landmarker = HandRecropper(), HandLandmarker()
-        self._tracks: list[_Track] = []
+        self._tracks: list[HandTrack] = []
         self._people: dict[int, tuple[Owner, float]] = {}
         self._ids = itertools.count(1)
         self._size = 0, 0
@@ -206,7 +105,7 @@ class HandTracker:
         # The second pass refits rough fits, and looks closely where the wide search found nothing.
         return self.update(frame, faces, _STILL_STEP, smoothing=0)
 
-    def _followed(self) -> list[_Track]:
+    def _followed(self) -> list[HandTrack]:
         """The tracks whose landmarks have been fitted or carried by flow in this frame."""
         return [track for track in self._tracks if track.follower and track.visible]
 
@@ -249,12 +148,12 @@ class HandTracker:
             if track.visible or track.pursuit or track.since_plausible < _LOST_SECONDS
         ]
 
-    def _has_palm(self, image: Picture, track: _Track, fit: HandFit) -> bool:
+    def _has_palm(self, image: Picture, track: HandTrack, fit: HandFit) -> bool:
         """The landmark network alone would go on following a face that a hand has just left."""
         if fit.presence < _SURE and track.since_palm < _CHECK_PERIOD:
             return True
         track.since_palm = 0.0
-        needed = _LIKELY if self._is_cut(track.crop) else _SURE
+        needed = LIKELY if self._is_cut(track.crop) else _SURE
         return fit.presence >= needed or self._palms.confirms(image, hand_crop(fit.landmarks))
 
     def _is_cut(self, crop: SquareCrop) -> bool:
@@ -262,7 +161,7 @@ class HandTracker:
         wrist, (width, height) = crop.centre + 1j * _WRIST * crop.edge, self._size
         return not (0 < wrist.real < width and 0 < wrist.imag < height)
 
-    def _pursue(self, image: Picture, track: _Track, guess: SquareCrop) -> None:
+    def _pursue(self, image: Picture, track: HandTrack, guess: SquareCrop) -> None:
         """The re-crop network keeps up with a blurred hand, until its landmarks can be fitted."""
         track.pursuit = crop = self._recrop(image, guess)
         if not (crop and self._palms.confirms(image, crop, blurred=True)):
@@ -298,8 +197,8 @@ class HandTracker:
         if found := (has_palm or fit.presence >= _SURE) and self._is_distinct(fit):
             # Too poor a fit cannot say which hand it is, and may be the other one.
             track = self._lost_track(fit)
-            if not track or (track.confirmed and fit.presence < _PLAUSIBLE):
-                self._tracks.append(track := _Track(next(self._ids), fit))
+            if not track or (track.confirmed and fit.presence < PLAUSIBLE):
+                self._tracks.append(track := HandTrack(next(self._ids), fit))
             track.arms.forget()
             if track.accepts(fit):
                 track.see(fit, HandFollower(self._landmarker, fit, image, crop))
@@ -317,7 +216,7 @@ class HandTracker:
     def _is_distinct(self, fit: HandFit) -> bool:
         return all(track.distance(fit) > _SAME_LANDMARKS for track in self._followed())
 
-    def _lost_track(self, fit: HandFit) -> _Track | None:
+    def _lost_track(self, fit: HandFit) -> HandTrack | None:
         """The track with no follower that this hand continues, if any."""
         near = [
             track

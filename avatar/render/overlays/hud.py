@@ -4,7 +4,6 @@ from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 
-from avatar.easing import smoothing_factor
 from avatar.render.canvas import Canvas
 from avatar.render.overlays.card import Card
 from avatar.render.overlays.compositor import Compositor
@@ -19,6 +18,7 @@ from avatar.render.overlays.messages import (
 )
 from perception.names import Emotion, EventKind, Expression, Side
 from perception.reading import Box, Picture, Reading
+from perception.smoothing import smoothing_factor
 from perception.zones import WHOLE, Zone
 
 _MARGIN = 20
