@@ -13,6 +13,9 @@ from perception.hands.landmarker import HandFit, HandLandmarker
 from perception.hands.ownership import ArmScores, Owner, assign_arms
 from perception.hands.palms import LARGE
 from perception.hands.search import HandSearch
+from perception.hands.track import HandTrack
+from perception.litert import LiteRtGraph, LiteRtNetwork
+from perception.resources import model_bytes
 from perception.thumbnail import Thumbnail
 
 
@@ -125,3 +128,39 @@ def test_the_search_rests_while_nothing_changes_and_goes_at_once_to_new_skin():
     assert not steps(room, 60)
     room[200:260, 180:230] = skin
     assert abs(steps(room, 2)[0].guess.centre - (205 + 230j)) < 25
+
+
+def track_at(x):
+    points = hand_points(RELAXED, Side.RIGHT) * (400, -400, -400) + (x, 300, 0)
+    return HandTrack(1, HandFit(np.float32(points), 1.0, 0.5))
+
+
+def is_held(track, others, seconds=0.1):
+    track.advance(seconds)
+    track.stay_behind(others)
+    return track.visible
+
+
+def test_a_hand_that_vanishes_at_another_is_held_until_that_one_leaves_and_not_for_ever():
+    hidden, front = track_at(300), track_at(320)
+    assert not is_held(track_at(100), [front])
+    assert [is_held(hidden, [front], 0.3) for _ in range(8)] == [True] * 6 + [False] * 2
+
+    hidden = track_at(300)
+    assert all(is_held(hidden, [front]) for _ in range(5))
+    front.crop = track_at(420).crop
+    assert not is_held(hidden, [front])
+
+
+def test_pruning_dead_channels_shrinks_the_network_and_keeps_its_answer(data):
+    graph, pixels = LiteRtGraph(model_bytes("hand_landmark_full")), clip(data, "again")[26]
+    sizes, answers = [], []
+    for _ in range(2):
+        network = LiteRtNetwork(model := graph.subgraph(["input_1"], ["Identity"]))
+        network.inputs[0][0] = pixels[140:364, 160:384, ::-1] / 255
+        network.run()
+        sizes.append(len(model))
+        answers.append(network.outputs[0].copy())
+        graph.prune_dead_channels()
+    assert sizes[1] < 0.8 * sizes[0]
+    assert answers[1] == pytest.approx(answers[0], abs=0.05)
