@@ -145,11 +145,12 @@ class _Arm:
         (wrist, then), self._seen = self._seen, (pose.wrist, time)
         if self._pose:
             way = np.subtract(pose.wrist, self._pose.wrist)
-            speed = min(_MAX_SPEED, _MAX_SPURT + max(0.0, self._velocity.dot(unit(way))))
+            onwards = max(0.0, self._velocity.dot(unit(way))) if self.target else math.inf
+            # A second reading that agrees with the first ends the doubt.
             self._remaining = max(
-                self._remaining if self.target else _CATCH_UP,
+                min(self._remaining, _CATCH_UP) if self.target else _CATCH_UP,
                 min(interval, MAX_INTERPOLATION),
-                length(way) / speed,
+                length(way) / min(_MAX_SPEED, _MAX_SPURT + onwards),
             )
         if self._pose and time > then:
             # A blurred hand is read unevenly and with gaps, so one frame's step says little.
