@@ -93,7 +93,7 @@ class PosedMesh:
     """A character with arms, for measuring where its skin goes."""
 
     def __init__(self, character: Character) -> None:
-        self._character, self.animator = character, Animator(character)
+        self.character, self.animator = character, Animator(character)
         skeleton, box = character.skeleton, character.head_bounds
         surface, bones = RestSurface(character.parts, skeleton), skeleton.bones
         self._height = float(np.ptp(box[:, 1]))
@@ -113,7 +113,7 @@ class PosedMesh:
 
     def chin_error(self, side: Side, yaw: float, pitch: float) -> float:
         """In heights of the head."""
-        head, skeleton = euler_matrix(yaw, pitch, 0), self._character.skeleton
+        head, skeleton = euler_matrix(yaw, pitch, 0), self.character.skeleton
         fingers, palm = np.array([-0.3 * side.sign, 1, -0.4]), np.array([0, 0, -1])
         arm = touching(side, head @ average_person().face["chin"], fingers, palm, POINTING)
         world = self.animator.evaluate(Pose(yaw=yaw, pitch=pitch, arms={side: arm})).world
@@ -135,7 +135,7 @@ class PosedMesh:
 
     def _skin(self, world: Floats, side: Side) -> Floats:
         skins, start = [], 0
-        for part in self._character.parts:
+        for part in self.character.parts:
             own = self._forearms[side][start : (start := start + len(part.vertices))]
             skin = replace(part.skin, joints=part.skin.joints[own], weights=part.skin.weights[own])
             skins.append(skin.deform(part.vertices[own, POSITION], world))

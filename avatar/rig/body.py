@@ -9,16 +9,17 @@ from avatar.easing import smoothstep
 from avatar.rig.arms import ArmRetargeter, PosedArm, TorsoMotion
 from avatar.rig.bone_names import ARM_BONES
 from avatar.rig.character import Character
-from avatar.rig.geometry import euler_matrix, partial_rotation, transform_points
+from avatar.rig.geometry import euler_matrix, rotation_about, swing, transform_points
 from avatar.rig.limb import has_arm
 from avatar.rig.pose import Pose
 from avatar.rig.skeleton import Skeleton
-from avatar.rig.spine import chest_tilt, root_matrix, spine_rotations
+from avatar.rig.spine import root_matrix, spine_rotations
 from perception.geometry import Matrix
 from perception.names import Side
 from perception.reading import Floats
 
 _SPINE: Final = ("spine", "chest", "neck", "head")
+_UP: Final = np.array([0.0, 1.0, 0.0])
 _UNMOVED: Final = np.eye(3), np.zeros(3)
 
 
@@ -58,14 +59,8 @@ class BodyRetargeter:
         rotations = self._spine_rotations(pose)
         for arm in self._pose_arms(pose, rotations)[0].values():
             rotations.update(arm.rotations)  # type: ignore[arg-type]
-        if any(pose.chest[1:]) and self._sides and "chest" in rotations.keys() & self._carriers:
-            # An arm at rest hangs, however the chest tilts.
-            upright = chest_tilt(pose).T
-            for side in self._sides:
-                height = smoothstep(pose.arms[side].weight) if side in pose.arms else 0.0
-                if height < 1:
-                    turn, bone = partial_rotation(upright, 1 - height), side + "UpperArm"
-                    rotations[bone] = turn.dot(rotations[bone]) if bone in rotations else turn
+        if any(pose.chest[1:]) or ("spine" in rotations and any(pose.offset[::2])):
+            self._hang_arms(pose, rotations)
         return rotations
 
     def hand_points(self, pose: Pose) -> dict[Side, Floats]:
@@ -84,6 +79,20 @@ class BodyRetargeter:
         bones = self._skeleton.bones
         path = self._skeleton.path_to(bones[self._sides[0] + "UpperArm"])
         return {bone for bone in _SPINE if bones.get(bone) in path}
+
+    def _hang_arms(self, pose: Pose, rotations: dict[str, Floats]) -> None:
+        """Undo the body's tilt for each arm, as far as that is at rest."""
+        if not self._sides:
+            return
+        # Which way is up, as the chest sees it.
+        up = _UP
+        for bone in _SPINE:
+            if bone in self._carriers and bone in rotations:
+                up = up.dot(rotations[bone])
+        for side in self._sides:
+            if hanging := 1 - smoothstep(pose.arms[side].weight if side in pose.arms else 0):
+                turn, bone = rotation_about(hanging * swing(_UP, up)), side + "UpperArm"
+                rotations[bone] = turn.dot(rotations[bone]) if bone in rotations else turn
 
     def _spine_rotations(self, pose: Pose) -> dict[str, Floats]:
         bones = self._skeleton.bones

@@ -80,13 +80,6 @@ def spine_rotations(bones: Collection[str], pose: Pose) -> dict[str, Floats]:
     return rotations
 
 
-def chest_tilt(pose: Pose) -> Floats:
-    """The pitch and roll that the pose's `chest` adds to its lean."""
-    _, pitch, roll = _chest_turn(pose)
-    share = 1 - _SPINE_SHARES["chest"]
-    return euler_matrix(0, share * pitch, share * roll)
-
-
 def root_matrix(character: Character, pose: Pose) -> Floats:
     """The 4x4 matrix that moves the whole model, by as much of the pose as its bones cannot show.
 

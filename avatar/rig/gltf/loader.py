@@ -73,7 +73,7 @@ def _read_character(
     meshes = MeshLoader(document, order, MaterialLoader(document, vrm.materials()))
     parts = meshes.scene_parts(parents, vrm.hidden_nodes())
     names = [gltf.nodes[node].name or "" for node in order]
-    own_bones = {name: node for node, name in enumerate(names) if name in BONES}
+    own_bones = {name: node for node, name in enumerate(names) if name in (*BONES, "spine")}
     skeleton = Skeleton(
         parents=[-1 if parent is None else order[parent] for parent in parents.values()],
         local=np.stack([local_matrix(gltf.nodes[node]) for node in order]),

@@ -225,7 +225,7 @@ def test_an_arm_at_rest_hangs_while_the_chest_tilts(puppet):
     pose = Pose(chest=(0, -12, 14))
     assert np.degrees(puppet.turn(pose, "chest").magnitude()) > 15
     for side in Side:
-        assert np.degrees(puppet.turn(pose, side + "UpperArm").magnitude()) < 1
+        assert puppet.turn(pose, side + "UpperArm").apply((0, 1, 0))[1] > 0.9999
 
 
 @pytest.mark.parametrize(("twist_bones", "shares"), [(True, (0, 0.5)), (False, (0.55, 0.55))])
@@ -272,6 +272,18 @@ def test_the_chest_turns_once_and_the_head_keeps_its_angles(puppet):
 def mesh(request, data):
     name = request.param
     return PosedMesh(load_character(data / "avatars" / name if "/" in name else name))
+
+
+def test_a_lean_leaves_the_hips_level_and_the_arms_hanging(mesh):
+    skeleton, world = (
+        mesh.character.skeleton,
+        mesh.animator.evaluate(Pose(offset=(0.12, 0, 0))).world,
+    )
+    hips = skeleton.parents[skeleton.bones["spine"]]
+    for node in (hips, skeleton.bones["leftUpperArm"]):
+        assert_allclose(world[node, :3, :3], skeleton.rest[node, :3, :3], atol=1e-3)
+    head = skeleton.bones["head"]
+    assert world[head, 0, 3] - skeleton.rest[head, 0, 3] > 0.04
 
 
 def test_a_finger_on_the_chin_is_on_the_characters_however_the_head_turns(mesh):
