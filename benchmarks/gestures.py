@@ -1,5 +1,6 @@
 """Gestures and waves on real hands: `python -m benchmarks.gestures FOLDER`, with Intel's signing
-clips. The labels in gesture_labels.csv are model-labelled.
+clips. The labels in gesture_labels.csv are model-labelled. Each has a crop of one frame, from
+Holistic or the palm detector, so that the reading of a hand is scored apart from finding it.
 
 No clip has a wave, so waves are made by swinging a real hand, cut from a frame, in the picture.
 """
@@ -8,8 +9,7 @@ import argparse
 import csv
 import itertools
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +20,9 @@ from scipy.spatial.transform import Rotation
 from avatar.sources.video import read_video
 from benchmarks.harness import print_table
 from perception import EventKind, HandGesture, Perceiver, Reading, Side
-from perception.hand_model import BASES, MIDDLE, WRIST, hand_points
+from perception.crop import SquareCrop
+from perception.hand_model import BASES, MIDDLE, TIPS, WRIST, hand_points
+from perception.hands.landmarker import HandLandmarker
 from perception.hands.shape import read_shape
 from perception.reading import Picture
 from workshop import fairface
@@ -29,7 +31,9 @@ from workshop.fitting.tables import UNKNOWN, class_index, concatenate, select_ro
 
 _LABELS = Path(__file__).with_name("gesture_labels.csv")
 _RATE = 30
-_UNSEEN_BATCHES = 102, 103
+_UNSEEN_BATCHES = {"Signs shown to the camera": (302, 303), "Any pose, from any side": (102, 103)}
+_CLOSE = 0.2
+"""A fingertip is near its place within this share of the hand's size."""
 _OPEN_HANDS = (("please", 30), ("thanks", 25))
 _SCENE, _WRIST = "no", (190, 250)
 """A clip whose first frame has room for a hand beside the face, and the pixel for its wrist."""
@@ -74,29 +78,60 @@ def _frames(folder: Path, clip: str) -> Iterator[Picture]:
     return (frame.image for frame in read_video(folder / f"{clip}.mkv"))
 
 
+def _frame(folder: Path, clip: str, number: int) -> Picture:
+    return next(itertools.islice(_frames(folder, clip), number, None))
+
+
 def _waves(readings: list[Reading]) -> list[float]:
     return [each.time for each in readings for e in each.events if e.kind is EventKind.WAVE]
 
 
-def _score(rows: list[dict[str, str]], clips: dict[str, list[Reading]]) -> None:
-    """A row for each gesture. A case is right if most of its frames with the hand are."""
-    cases = defaultdict(list)
-    for row in rows:
-        if row["side"]:
-            readings = clips[row["source"]][int(row["first"]) : int(row["last"]) + 1]
-        else:
-            split, number = row["source"].split("/")
-            photo = cv2.copyMakeBorder(fairface.photo(split, int(number)), *[112] * 4, 0)
-            readings = _read([photo] * (_RATE // 2))[-1:]
-        hands = [h for each in readings for h in each.hands if row["side"] in (h.side, "")]
-        cases[row["gesture"]].append([hand.gesture == row["gesture"] for hand in hands])
+class Case(NamedTuple):
+    """What was read of a labelled hand: in its crop, if it has one, and in each tracked frame."""
+
+    label: str
+    cropped: HandGesture | None
+    tracked: list[HandGesture]
+
+
+def _case(row: dict[str, str], folder: Path, clips: dict[str, list[Reading]]) -> Case:
+    source, cropped = row["source"], None
+    if row["side"]:
+        image = _frame(folder, source, int(row["frame"] or 0))
+        readings = clips[source][int(row["first"]) : int(row["last"]) + 1]
+    else:
+        split, number = source.split("/")
+        image = fairface.photo(split, int(number))
+        readings = _read([cv2.copyMakeBorder(image, *[112] * 4, 0)] * (_RATE // 2))[-1:]
+    if row["centre"]:
+        fit = HandLandmarker()(image, SquareCrop(complex(row["centre"]), complex(row["edge"])))
+        cropped = read_shape(fit.landmarks, Side.RIGHT if fit.right > 0.5 else Side.LEFT).gesture
+    hands = [hand for each in readings for hand in each.hands if row["side"] in (hand.side, "")]
+    return Case(row["gesture"], cropped, [hand.gesture for hand in hands])
+
+
+def _share(right: Sequence[bool]) -> str:
+    return f"{sum(right)} of {len(right)}"
+
+
+def _score(cases: list[Case]) -> None:
+    """A row for each gesture. A tracked case is right if most of its frames with the hand are."""
     table = []
     for name in (*HandGesture, "All"):
-        chosen = [case for each in cases for case in cases[each] if name in (each, "All")]
-        found, frames = [case for case in chosen if case], [*itertools.chain(*chosen)]
-        right = sum(2 * sum(case) > len(case) for case in found)
-        table.append((name, len(chosen), len(found), right, f"{sum(frames)} of {len(frames)}"))
-    print_table(("Gesture", "Cases", "Hand found", "Right", "Frames right"), table)
+        chosen = [case for case in cases if name in (case.label, "All")]
+        frames = [[each == case.label for each in case.tracked] for case in chosen]
+        table.append(
+            (
+                name,
+                _share([case.cropped == case.label for case in chosen if case.cropped]),
+                _share([bool(case) for case in frames]),
+                _share([2 * sum(case) > len(case) for case in frames if case]),
+                _share([*itertools.chain(*frames)]),
+                sum(a and not b for case in frames for a, b in itertools.pairwise(case)),
+            )
+        )
+    headings = "Right, given a crop", "Found", "Right, when found", "Frames right", "Dropped"
+    print_table(("Gesture", *headings), table)
 
 
 def _swung(image: Picture, points: np.ndarray, scene: Picture, swing: Swing) -> Iterator[Picture]:
@@ -124,11 +159,11 @@ def _swung(image: Picture, points: np.ndarray, scene: Picture, swing: Swing) -> 
 
 
 def _swing_table(folder: Path, clips: dict[str, list[Reading]]) -> None:
-    scene, table = next(_frames(folder, _SCENE)), []
+    scene, table = _frame(folder, _SCENE, 0), []
     for swing in _SWINGS:
         backdrop, cells = scene if swing.face else np.full_like(scene, 170), []
         for clip, number in _OPEN_HANDS:
-            image = next(itertools.islice(_frames(folder, clip), number, None))
+            image = _frame(folder, clip, number)
             hand = min(clips[clip][number].hands, key=lambda hand: hand.landmarks[WRIST, 1])
             waves = _waves(_read(_swung(image, hand.landmarks[:, :2], backdrop, swing), swing.rate))
             cells.append(", ".join(f"{time - _START:.2f}" for time in waves) or "none")
@@ -136,9 +171,9 @@ def _swing_table(folder: Path, clips: dict[str, list[Reading]]) -> None:
     print_table(("Motion", "Swing", *(f"Waves (s), `{clip}`" for clip, _ in _OPEN_HANDS)), table)
 
 
-def _rendered_table() -> None:
+def _rendered_table(title: str, batches: Sequence[int]) -> None:
     """Single frames of rendered hands that were not fitted on, in which the network sees a hand."""
-    rows = concatenate([rendered_batch(batch) for batch in _UNSEEN_BATCHES])
+    rows = concatenate([rendered_batch(batch) for batch in batches])
     rows = select_rows(rows, rows["presence"] > 0.5)
     shapes = [read_shape(landmarks, Side.RIGHT) for landmarks in rows["landmarks"]]
     rotations, angles, _, gestures = zip(*shapes, strict=True)
@@ -146,11 +181,12 @@ def _rendered_table() -> None:
     truth = labels_as_held(rows["gesture"], points)
     right = truth == [class_index(each) for each in gestures]
     chosen = {each: truth == class_index(each) for each in HandGesture} | {"All": truth != UNKNOWN}
-    facing = np.abs(rows["rotation"][:, 2, 2]) > math.sqrt(0.5)
+    misses = np.linalg.norm((rows["landmarks"] - rows["truth"])[:, TIPS, :2], axis=2).max(axis=1)
+    close = misses < _CLOSE * np.ptp(rows["truth"][..., :2], axis=1).max(axis=1)
     print_table(
-        ("Rendered", "From any side", "Palm or back within 45° of the camera"),
+        (title, "All", "With every fingertip near its place"),
         [
-            (name, *(f"{right[part].mean():.0%} of {part.sum()}" for part in (own, own & facing)))
+            (name, *(f"{right[part].mean():.0%} of {part.sum()}" for part in (own, own & close)))
             for name, own in chosen.items()
         ],
     )
@@ -169,12 +205,13 @@ def main() -> None:
     clips = {path.stem: _read(_frames(folder, path.stem)) for path in sorted(folder.glob("*.mkv"))}
     for use in dict.fromkeys(row["use"] for row in rows):
         print(f"The {use} set")
-        _score([row for row in rows if row["use"] == use], clips)
+        _score([_case(row, folder, clips) for row in rows if row["use"] == use])
     print(
         f"Waves in {len(clips)} signing clips:", sum(len(_waves(each)) for each in clips.values())
     )
     _swing_table(folder, clips)
-    _rendered_table()
+    for title, batches in _UNSEEN_BATCHES.items():
+        _rendered_table(title, batches)
 
 
 if __name__ == "__main__":

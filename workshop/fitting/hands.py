@@ -5,6 +5,7 @@ pose and the network's error on it varied, and at any roll.
 """
 
 import warnings
+from collections.abc import Callable
 from typing import Final
 
 import numpy as np
@@ -19,7 +20,7 @@ from perception.names import HandGesture, Side
 from perception.reading import Floats
 from workshop.faces.people import Split
 from workshop.fitting.hand_images import open_hand_renderer
-from workshop.fitting.hand_poses import random_pose, random_rotation
+from workshop.fitting.hand_poses import random_hand
 from workshop.fitting.tables import (
     UNKNOWN,
     Examples,
@@ -29,62 +30,93 @@ from workshop.fitting.tables import (
     select_rows,
 )
 
-_BATCHES, _BATCH_SIZE = 36, 500
+FIRST_SIGN_BATCH: Final = 200
+"""Batches from this one on are of signs that are shown to the camera."""
+_BATCHES: Final = (*range(36), *range(FIRST_SIGN_BATCH, FIRST_SIGN_BATCH + 12))
+_BATCH_SIZE = 500
 _LEARNING_RATES: Final = (2e-3, 2e-3, 2e-3, 1e-3, 1e-3, 5e-4, 2e-4, 1e-4)
 _ROUND = 250_000
 _ANGLE_UNIT: Final = np.array([20, 35, 35, 45], np.float32)
 """The degrees of error at each joint that count as much as 1 in the rotation's matrix."""
-_NONE_PRIOR = 0.6
-"""How much rarer `none` is taken to be than among the examples, which need its many kinds."""
+_SIGN_WEIGHT = 3.0
+"""How much more often a sign is drawn than another hand, to fit the gestures."""
 _TOUCHING = 0.011
 """Metres between two tips."""
+_APART = 0.034
+"""Metres between the tips of a victory sign, at least."""
 _MAX_ERROR = 0.018
 """Metres. A hand whose landmarks are further off on average was not really seen."""
+_MAX_TIP_ERROR = 0.04
 _THUMB: Final = CHAINS[THUMB, [1, -1]]
 _RAISED: Final = HandGesture.OPEN, HandGesture.FIST, HandGesture.VICTORY, HandGesture.OK
 _ELEVATIONS: Final = (
     (_RAISED, (WRIST, BASES[MIDDLE]), (-0.7, -0.4)),
-    ((HandGesture.THUMBS_UP,), _THUMB, (0.5, 0.72)),
+    ((HandGesture.THUMBS_UP,), _THUMB, (0.3, 0.6)),
 )
 """Gestures, two landmarks, and sines of the elevation from one to the other. Below the first the
 gesture is `none`. Up to the second people would disagree, so there is no label."""
 
 
 def rendered_hands() -> Examples:
-    return measure_all(rendered_batch, range(_BATCHES), "Hands")
+    return measure_all(rendered_batch, _BATCHES, "Hands")
 
 
 def rendered_batch(batch: int) -> Examples:
     """Random right hands, and their landmarks as the network finds them. `batch` is the seed."""
     rng, landmarker = np.random.default_rng([Split.TRAIN, batch]), HandLandmarker()
-    rows = []
+    rows, sign = [], batch >= FIRST_SIGN_BATCH
     for _ in range(_BATCH_SIZE):
-        (angles, gesture), rotation = random_pose(rng), random_rotation(rng)
+        angles, gesture, rotation = random_hand(rng, sign=sign)
         image, truth = open_hand_renderer().photograph(rng, angles, rotation)
         jittered = truth + rng.normal(0, 0.012 * image.shape[1], truth.shape).astype(np.float32)
         fit = landmarker(image, hand_crop(jittered))
         rows.append((fit.landmarks, fit.presence, truth, angles, rotation, class_index(gesture)))
-    return from_rows(("landmarks", "presence", "truth", "angles", "rotation", "gesture"), rows)
+    names = "landmarks", "presence", "truth", "angles", "rotation", "gesture"
+    return from_rows(names, rows) | {"sign": np.full(len(rows), sign)}
 
 
 def fit_hands(rendered: Examples) -> dict[str, np.ndarray]:
-    rng, examples = np.random.default_rng(Split.TRAIN), _with_errors(rendered)
-    settings = {"batch_size": 256, "max_iter": 1, "warm_start": True, "random_state": 0}
-    pose = MLPRegressor(hidden_layer_sizes=(192, 128), alpha=0.02, **settings)
-    gesture = MLPClassifier((128, 64), alpha=0.05, **settings)
-    for rate in _LEARNING_RATES:
-        rows = select_rows(examples, rng.integers(len(examples["angles"]), size=_ROUND))
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            pose.set_params(learning_rate_init=rate).fit(*_pose_examples(rng, rows))
-            gesture.set_params(learning_rate_init=rate).fit(*_gesture_examples(rng, rows))
-    for last in (pose.coefs_[-1], pose.intercepts_[-1]):
+    examples = _with_errors(rendered)
+    # A pose is needed from every side, and signs are seen from few.
+    return _fit_pose(select_rows(examples, ~examples["sign"])) | _fit_gesture(examples)
+
+
+def _fit_pose(examples: Examples) -> dict[str, np.ndarray]:
+    model = MLPRegressor(hidden_layer_sizes=(192, 128), alpha=0.02)
+    _train(model, examples, np.ones(len(examples["sign"])), _pose_examples)
+    for last in (model.coefs_[-1], model.intercepts_[-1]):
         last[..., ANGLES] *= np.tile(_ANGLE_UNIT, 5)
-    gesture.intercepts_[-1][class_index(HandGesture.NONE)] += np.log(_NONE_PRIOR)
     # A pose is the same at any roll.
-    pose.coefs_[0] = np.pad(pose.coefs_[0], ((0, 2), (0, 0)))
+    model.coefs_[0] = np.pad(model.coefs_[0], ((0, 2), (0, 0)))
+    return _exported("pose", model)
+
+
+def _fit_gesture(examples: Examples) -> dict[str, np.ndarray]:
+    # Where the network has a digit wrong, the label would teach one gesture to be read as another.
+    misses = np.linalg.norm(examples["error"][:, TIPS, :2], axis=2).max(axis=1)
+    examples = select_rows(examples, misses < _MAX_TIP_ERROR)
+    model = MLPClassifier((128, 64), alpha=0.05)
+    _train(model, examples, np.where(examples["sign"], _SIGN_WEIGHT, 1), _gesture_examples)
+    return _exported("gesture", model)
+
+
+def _train(
+    model: MLPRegressor | MLPClassifier,
+    examples: Examples,
+    weights: np.ndarray,
+    augment: Callable[[np.random.Generator, Examples], tuple[Floats, np.ndarray]],
+) -> None:
+    rng = np.random.default_rng(Split.TRAIN)
+    model.set_params(batch_size=256, max_iter=1, warm_start=True, random_state=0)
+    for rate in _LEARNING_RATES:
+        rows = select_rows(examples, rng.choice(len(weights), _ROUND, p=weights / weights.sum()))
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model.set_params(learning_rate_init=rate).fit(*augment(rng, rows))
+
+
+def _exported(name: str, model: MLPRegressor | MLPClassifier) -> dict[str, np.ndarray]:
     return {
         f"{name}_{layer}{suffix}": np.ascontiguousarray(array.T, np.float16)
-        for name, model in (("pose", pose), ("gesture", gesture))
         for suffix, arrays in (("", model.coefs_), ("_bias", model.intercepts_))
         for layer, array in zip(("first", "second", "last"), arrays, strict=True)
     }
@@ -143,12 +175,27 @@ def _gesture_examples(rng: np.random.Generator, rows: Examples) -> tuple[Floats,
     )
     turns = Rotation.from_rotvec(rng.normal(0, 0.1, (count, 3))).as_matrix() @ _about_z(rolls).mT
     model = hand_points(_varied(rng, rows["angles"], 1.7), Side.RIGHT)
-    model = model * rng.normal(1, 0.05, (count, 1, 3)) @ rows["rotation"].mT @ turns
-    labels = labels_as_held(rows["gesture"], model)
-    points = _noisy(rng, model, rows["error"] @ turns)
+    view = rows["rotation"].mT @ turns
+    labels = labels_as_held(rows["gesture"], model @ view)
+    points = _noisy(rng, _reproportioned(rng, model) @ view, rows["error"] @ turns)
+    points[..., 2] *= rng.uniform(0.6, 1.4, (count, 1))
     # The gesture must not depend on the tracker having the side right.
     points[rng.random(count) < 0.2, :, 0] *= -1
     return hand_features(points)[0][labels != UNKNOWN], labels[labels != UNKNOWN]
+
+
+def _reproportioned(rng: np.random.Generator, points: Floats) -> Floats:
+    """Other builds of hands that are in their own space.
+
+    On real hands the network finds the palm shorter beside the fingers than on rendered ones, most
+    of all where the wrist is bent, sleeved or out of the picture.
+    """
+    points = points * rng.normal(1, 0.07, (len(points), 1, 3)).astype(np.float32)
+    digits, bases = points[:, CHAINS], points[:, BASES, None]
+    points[:, CHAINS] = bases + (digits - bases) * rng.normal(1, 0.04, (len(points), 5, 1, 1))
+    shift = rng.uniform((-0.008, -0.008, -0.008), (0.008, 0.03, 0.008), (len(points), 1, 3))
+    points[:, [WRIST, *CHAINS[THUMB, :2]]] += shift * [[1], [0.6], [0.25]]
+    return points
 
 
 def labels_as_held(gestures: np.ndarray, points: Floats) -> np.ndarray:
@@ -158,6 +205,8 @@ def labels_as_held(gestures: np.ndarray, points: Floats) -> np.ndarray:
         chosen, sine = np.isin(gestures, [*map(class_index, kinds)]), _direction(points, *ends)[1]
         labels[chosen & (sine < high)] = UNKNOWN
         labels[chosen & (sine < low)] = class_index(HandGesture.NONE)
+    gaps = np.linalg.norm(points[:, TIPS[INDEX]] - points[:, TIPS[MIDDLE]], axis=1)
+    labels[(labels == class_index(HandGesture.VICTORY)) & (gaps < _APART)] = UNKNOWN
     return labels
 
 

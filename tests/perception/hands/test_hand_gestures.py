@@ -8,12 +8,13 @@ from hypothesis.extra.numpy import arrays
 from scipy.spatial.transform import Rotation
 
 from perception import Box, HandGesture, Head, Side
-from perception.hand_model import LIMITS, RELAXED, curls_of, hand_points
+from perception.hand_model import BASES, LIMITS, MIDDLE, RELAXED, WRIST, curls_of, hand_points
 from perception.hands.gestures import GestureTracker
 from perception.hands.shape import read_shape
 
 OUT, OVER, STRAIGHT, CLOSED = [10, -25, 0, -5], [-4, 11, 42, 54], [0, 3, 5, 3], [0, 82, 100, 60]
 OPEN, FIST, THUMB_OUT = [OUT, *[STRAIGHT] * 4], [OVER, *[CLOSED] * 4], [OUT, *[CLOSED] * 4]
+LOOSE = [0, 55, 80, 35]
 POINT = [OVER, STRAIGHT, CLOSED, CLOSED, CLOSED]
 VICTORY = [[-30, 25, 40, 45], [12, 0, 3, 2], [-9, 0, 3, 2], CLOSED, CLOSED]
 OK = [[2, 7, 38, 45], [0, 45, 60, 38], [0, 12, 12, 6], [-7, 5, 8, 4], [-16, 0, 5, 3]]
@@ -63,12 +64,20 @@ def swing(time, hertz=2):
     [
         ("open", OPEN, (-80, 0, 80)),
         ("open", [[-27, -8, 15, 15], *[STRAIGHT] * 4], (0,)),
+        ("open", [OUT, *[[0, 12, 18, 10]] * 4], (-45, 0, 45)),
         ("fist", FIST, (-80, 0, 80)),
+        ("fist", [OVER, *[[0, 70, 100, 10]] * 4], (-45, 0, 45)),
+        ("point", [OUT, [0, 10, 15, 8], *[LOOSE] * 3], (-45, 0, 45)),
+        ("victory", [VICTORY[0], [20, 10, 15, 8], [-13, 10, 15, 8], LOOSE, LOOSE], (-45, 0, 45)),
+        ("thumbs_up", [OUT, *[LOOSE] * 4], (70,)),
+        ("ok", [*OK[:2], *[STRAIGHT] * 3], (-45, 0, 45)),
+        ("none", [VICTORY[0], [-3, 0, 3, 2], [2, 0, 3, 2], CLOSED, CLOSED], (0,)),
+        ("none", [[-45, 30, 45, 50], *[STRAIGHT] * 4], (0,)),
         ("point", POINT, (-90, 0, 90, 180)),
         ("victory", VICTORY, (-40, 0, 40)),
-        ("thumbs_up", THUMB_OUT, (50, 70, 90)),
+        ("thumbs_up", THUMB_OUT, (25, 70, 115)),
         ("ok", OK, (-40, 0, 40)),
-        ("none", THUMB_OUT, (-20, -110, 165)),
+        ("none", THUMB_OUT, (-25, -110, 165)),
         ("none", OPEN, (180,)),
         ("none", RELAXED, (180,)),
         ("none", [OUT, *[[0, 35, 58, 35]] * 4], (0,)),
@@ -81,6 +90,9 @@ def test_gestures_of_either_hand_from_the_palm_or_the_back(gesture, angles, roll
     for roll in rolls:
         for yaw, sign in ((0, 1), (25, 1), (180, -1)):
             shown = landmarks(angles, side, yaw, sign * roll)
+            assert read_shape(shown, side).gesture == gesture, (yaw, roll)
+            # A bent wrist or a sleeve makes the palm look short.
+            shown[WRIST] += 0.2 * (shown[BASES[MIDDLE]] - shown[WRIST])
             assert read_shape(shown, side).gesture == gesture, (yaw, roll)
 
 
