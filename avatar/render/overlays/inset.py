@@ -24,9 +24,9 @@ _CROSSED_OUT = (*_CORNERS, (0, 1), (2, 3), (2, 1), (0, 3))
 # Round the palm, then along each digit.
 _HAND_LINES = ([WRIST, *BASES, WRIST], *CHAINS)
 _LABEL_SIZE, _LABEL_HEIGHT, _LABEL_GAP = 14, 21, 4
-_GESTURE_TITLES = {each: each.replace("_", " ").capitalize() for each in HandGesture} | {
-    HandGesture.OK: "OK"
-}
+_LARGE_HAND = 50
+_TITLES = {each: each.replace("_", " ").capitalize() for each in HandGesture}
+_TITLES |= {HandGesture.NONE: "", HandGesture.OK: "OK"}
 # Nothing, skin, lips and the inside of the mouth, as BGRA.
 _SUPPORT_COLOURS = np.array(
     [(0, 0, 0, 0), (250, 164, 96, 255), (120, 60, 255, 255), (84, 230, 255, 255)], np.uint8
@@ -80,25 +80,31 @@ def paint_inset(
             card.line(outline, expression_colour(face.emotion), closed=True)
     picture, hands = card.top(height), [(each, mirrored(each.landmarks)) for each in reading.hands]
     for _, points in hands:
+        # Lines of full width would merge on a small hand.
+        width = min(1.0, float(np.ptp(points, axis=0).max()) / _LARGE_HAND)
         for bones in _HAND_LINES:
-            picture.line(points[bones], _POINT_COLOUR)
+            picture.line(points[bones], _POINT_COLOUR, width=width)
+    labels: list[Box] = []
     for hand, points in hands:
-        if (hand.face, hand.side) in waving:
-            _label(picture, "Wave", points, height)
-        elif hand.gesture is not HandGesture.NONE:
-            _label(picture, _GESTURE_TITLES[hand.gesture], points, height)
+        if title := "Wave" if (hand.face, hand.side) in waving else _TITLES[hand.gesture]:
+            box = _label_box(title, points, height, labels)
+            labels.append(box)
+            middle = box.y + box.height / 2
+            picture.pill(box.x, middle, box.width, box.height, BACKGROUND)
+            picture.text(title, box.x + box.width / 2, middle, _LABEL_SIZE, _POINT_COLOUR, 0.5)
     return card
 
 
-def _label(card: Card, text: str, points: NDArray[np.float64], height: float) -> None:
-    """Write under a hand, or over one that is at the bottom."""
-    width, half = text_width(text, _LABEL_SIZE) + _LABEL_HEIGHT * 0.7, _LABEL_HEIGHT / 2
-    (left, top), (right, bottom), gap = points.min(axis=0), points.max(axis=0), half + _LABEL_GAP
-    x = min(max((left + right - width) / 2, _LABEL_GAP), WIDTH - _LABEL_GAP - width)
-    y = bottom + gap if bottom + gap + half < height else top - gap
-    y = min(max(y, gap), height - gap)
-    card.pill(x, y, width, _LABEL_HEIGHT, BACKGROUND)
-    card.text(text, x + width / 2, y, _LABEL_SIZE, _POINT_COLOUR, align=0.5)
+def _label_box(title: str, hand: NDArray[np.float64], height: float, taken: list[Box]) -> Box:
+    """Under a hand's points, or else over them: in the picture, and clear of what is `taken`."""
+    width = text_width(title, _LABEL_SIZE) + _LABEL_HEIGHT * 0.7
+    (left, top), (right, bottom), gap = hand.min(axis=0), hand.max(axis=0), _LABEL_GAP
+    x = min(max((left + right - width) / 2, gap), WIDTH - gap - width)
+    lowest = height - gap - _LABEL_HEIGHT
+    under = Box(x, bottom + gap, width, _LABEL_HEIGHT)
+    if under.y <= lowest and not any(map(under.overlap, taken)):
+        return under
+    return under._replace(y=max(min(top - gap - _LABEL_HEIGHT, lowest), gap))
 
 
 def _draw_support(
