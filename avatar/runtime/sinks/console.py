@@ -7,6 +7,7 @@ from contextlib import suppress
 from avatar.runtime.pipeline import FrameResult
 from avatar.runtime.sinks.base import ReadingSink, SinkContext
 from perception.names import NO_FACE_CODE
+from perception.reading import Event, Reading
 
 
 class ConsoleSink(ReadingSink):
@@ -33,9 +34,15 @@ class ConsoleSink(ReadingSink):
         code = f"{emotion.code} {emotion}" if emotion else f"{NO_FACE_CODE} nobody"
         before, self._text = self._text, result.channel or code
         lines = [self._text] if self._text != before else []
-        lines += (f"  {each.side} hand: {each.name}" for each in reading.events if each.side)
+        lines += (_hand_line(each, reading) for each in reading.events if each.side)
         if self._out and lines:
             text = "".join(f"{reading.time:8.2f} s  {line}\n" for line in lines)
             # The other sinks outlive a reader that has gone, as `head` does.
             with suppress(OSError):
                 self._out.write(text.encode())
+
+
+def _hand_line(event: Event, reading: Reading) -> str:
+    """Its owner is named only if someone else is in view."""
+    others = event.face is not None and any(face.id != event.face for face in reading.faces)
+    return f"  {event.side} hand{f' of face {event.face}' if others else ''}: {event.name}"

@@ -11,11 +11,13 @@ from avatar.errors import MienError
 from avatar.runtime.display import DisplayLoop
 from avatar.runtime.pipeline import FrameResult
 from avatar.runtime.sinks.base import OutputFrame, ReadingSink
+from avatar.runtime.sinks.console import ConsoleSink
 from avatar.runtime.sinks.osc import OscSink
 from avatar.runtime.sinks.recording import RecordingSink
 from avatar.runtime.sinks.router import SinkRouter, ThreadedSink
 from avatar.scene.editing import changed
 from avatar.scene.schema import Scene
+from hand_readings import WAVE
 from programs import Receiver
 from readings import ENTER, a_face, a_reading
 from sessions import a_context
@@ -134,3 +136,11 @@ def test_with_no_window_a_stop_leaves_the_queue_unless_it_is_to_be_drained(drain
     loop = DisplayLoop(session, update=lambda result: (seen.append(result), session.stop.set()))
     loop.run(results, drain=drain)
     assert len(seen) == 3 - left
+
+
+def test_the_console_says_whose_hand_it_is_only_in_company(capfd):
+    sink = ConsoleSink(a_context(Scene()))
+    for faces in ([a_face(3)], [a_face(1), a_face(3)]):
+        sink.write(FrameResult(a_reading(*faces, events=[WAVE])))
+    lines = [line.split(" s ")[1].strip() for line in capfd.readouterr().out.splitlines()]
+    assert lines[1:] == ["left hand: wave", "left hand of face 3: wave"]
