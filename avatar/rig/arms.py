@@ -16,7 +16,15 @@ from avatar.easing import smoothstep
 from avatar.rig.character import Character
 from avatar.rig.fingers import PosedHand
 from avatar.rig.geometry import cross, length, partial_rotation, rotation_about, unit
-from avatar.rig.limb import ArmChain, Limb, WristAngles, elbow_direction, has_arm, swivel_towards
+from avatar.rig.limb import (
+    ArmChain,
+    Limb,
+    WristAngles,
+    elbow_direction,
+    has_arm,
+    relaxed_swivel,
+    swivel_towards,
+)
 from avatar.rig.physique import (
     ARM_LENGTH,
     NECK,
@@ -205,7 +213,7 @@ class ArmRetargeter:
             hint, bias = eyes + np.dot(arm.elbow, torso.chest) - shoulder, _ELBOW_BIAS
         direction = wrist - shoulder
         direction[2] = max(direction[2], 0.1)
-        swivel = swivel_towards(hint, unit(direction), side, bias)
+        swivel = relaxed_swivel(swivel_towards(hint, unit(direction), side, bias))
         grip = share * smoothstep(1 - near_head / _GRIP_RANGE)
         return _Goal(place - axes.dot(contact), axes, contact, grip, swivel, hand, points)
 

@@ -81,12 +81,16 @@ def elbow_direction(direction: Matrix, side: Side, swivel: float) -> Matrix:
 def swivel_towards(hint: Matrix, direction: Matrix, side: Side, bias: float) -> float:
     """The swivel that points the elbow along `hint`. A hint as short as `bias` has half a say.
 
-    It stays near the natural swivel, so that no hint can flip it.
+    It stays within a right angle of the natural swivel, so that no hint can flip it.
     """
     natural = elbow_direction(direction, side, _NATURAL_SWIVEL)
     outwards = elbow_direction(direction, side, _NATURAL_SWIVEL + math.pi / 2)
-    lift = math.atan2(hint.dot(outwards), max(0, hint.dot(natural)) + bias)
-    return _NATURAL_SWIVEL + _MAX_SWIVEL * math.tanh(lift / _MAX_SWIVEL)
+    return _NATURAL_SWIVEL + math.atan2(hint.dot(outwards), max(0, hint.dot(natural)) + bias)
+
+
+def relaxed_swivel(swivel: float) -> float:
+    """The swivel, softly limited about the natural one."""
+    return _NATURAL_SWIVEL + _MAX_SWIVEL * math.tanh((swivel - _NATURAL_SWIVEL) / _MAX_SWIVEL)
 
 
 class Limb:

@@ -95,7 +95,7 @@ def arm_poses(reading: Reading, face: Face) -> dict[Side, ArmPose]:
     def elbow(side: Side, read: Triple) -> Triple:
         place, (x, y, z) = level(read), _HANGING_ELBOW
         # The eyes are a third of the way down the face.
-        shown = (reading.size[1] - face.box.y) / face.box.height - 1 / 3
+        shown = (reading.size[1] - face.box.y) / max(1.0, face.box.height) - 1 / 3
         unseen = smoothstep((-place[1] - shown * _FACE_HEIGHT) / _EDGE)
         return _lerp_triple(place, (side.sign * x, y, z), unseen * (1 - _GUESS_TRUST))
 

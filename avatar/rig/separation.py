@@ -15,6 +15,7 @@ from avatar.easing import smoothstep
 from avatar.rig.geometry import normalised
 from perception.geometry import Matrix
 from perception.hand_model import BASES, CHAINS, INDEX, LITTLE, MIDDLE, WRIST
+from perception.reading import Floats
 
 # Metres, for hands of a person's size.
 _DISTANCES: Final = (0.008, 0.018, 0.03, 0.048, 0.075)
@@ -54,7 +55,7 @@ class Forearm(NamedTuple):
     """A hand's 21 `points` and their `radii`, its `elbow`, and the forearm's `radius`."""
 
     points: Matrix
-    radii: Matrix
+    radii: Floats
     elbow: Matrix
     radius: float
 
