@@ -44,6 +44,14 @@ class HandFollower:
     for as long as the pixels around them match, and otherwise tells the network where to look.
     """
 
+    _view: SquareCrop
+    """What the keyframe's patch shows."""
+    _shift: complex
+    """How far the hand has moved since, in pixels."""
+    _error: float
+    _ageing: float
+    """What each second adds to the error, even if nothing changes."""
+
     def __init__(
         self, landmarker: HandLandmarker, fit: HandFit, image: Picture, source: SquareCrop
     ) -> None:
@@ -96,7 +104,7 @@ class HandFollower:
             self._step = 0j
             return self._key.landmarks, 0.0
         ends, found, errors = cv2.calcOpticalFlowPyrLK(
-            self._patch, patch, self._points, None, **_FLOW
+            self._patch, patch, self._points, self._points.copy(), **_FLOW
         )
         # Points on a blank patch, as beyond the picture's edge, have no flow.
         if np.count_nonzero(found := found.ravel().view(bool)) < _LEAST_POINTS:
