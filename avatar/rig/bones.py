@@ -67,13 +67,13 @@ class BoneFinder:
         is_empty = head is None or not self._carried[head]
         bones: dict[str, int] = {}
         for bone, node, other_words in self._matches:
+            moves = is_empty or self._carried[node] > 0
             if bone in ("neck", "chest"):
                 fits = node in spine
             elif bone in _ARM_BONES:
                 # A control rig has arms too, which move no skin.
-                fits = node not in spine and not face[node] and self._carried[node] > 0
+                fits = node not in spine and not face[node] and moves
             else:
-                moves = is_empty or self._carried[node] > 0
                 fits = bone != "head" and node != head and moves and not other_words
             is_higher = bone == "chest" and fits and bones.get(bone) in spine[: spine.index(node)]
             if fits and (bone not in bones or (is_higher and not other_words)):
