@@ -183,7 +183,7 @@ class Face:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Hand:
-    """One hand in one frame. `face` is its owner's id, or None if their face is not read.
+    """One hand in one frame. `face` is its owner's id, which outlasts a hidden face, or None.
 
     `landmarks` has 21 rows in MediaPipe's numbering: x and y in pixels, then depth from the wrist
     on the same scale. `curls` go from 0, straight, to 1, thumb first. `angles` are the joints', as

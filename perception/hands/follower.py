@@ -103,11 +103,11 @@ class HandFollower:
         if cv2.norm(patch, self._patch) / _PATCH < _UNCHANGED * self._contrast and not self._shift:
             self._step = 0j
             return self._key.landmarks, 0.0
-        ends, found, errors = cv2.calcOpticalFlowPyrLK(
+        ends, status, errors = cv2.calcOpticalFlowPyrLK(
             self._patch, patch, self._points, self._points.copy(), **_FLOW
         )
         # Points on a blank patch, as beyond the picture's edge, have no flow.
-        if np.count_nonzero(found := found.ravel().view(bool)) < _LEAST_POINTS:
+        if np.count_nonzero(found := np.asarray(status.ravel(), bool)) < _LEAST_POINTS:
             return self._key.landmarks, math.inf
         # The least-squares similarity is steadier than each point's own flow.
         moves, offsets = as_complex(ends - self._points)[found], self._offsets[found]
