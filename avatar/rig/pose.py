@@ -8,7 +8,7 @@ from avatar.easing import lerp, smoothstep
 from avatar.rig.geometry import euler_matrix
 from perception.names import BLENDSHAPES, Emotion, Side
 from perception.quaternions import Quaternion, nlerp, quaternion, quaternion_matrix
-from perception.reading import Eyes, Face, Floats, Gaze, Reading, Triple
+from perception.reading import Body, Eyes, Face, Floats, Gaze, Reading, Triple
 
 AHEAD = Gaze(0.0, 0.0)
 VOWELS: Final = ("aa", "ih", "ou", "ee", "oh")
@@ -16,8 +16,8 @@ SIDES: Final = ("Left", "Right")
 
 # Metres, on a person.
 _FACE_HEIGHT: Final = 0.17
-_HANGING_ELBOW: Final = (0.19, -0.49, 0.0)
-"""The left one, from the point between the eyes."""
+_HANGING_ELBOW: Final = (0.02, -0.28, 0.09)
+"""The left one, from its shoulder."""
 _EDGE: Final = 0.06
 """An elbow that is this far below the picture is wholly a guess."""
 _GUESS_TRUST: Final = 0.35
@@ -86,25 +86,27 @@ def arm_poses(reading: Reading, face: Face) -> dict[Side, ArmPose]:
     if not (hands := [hand for hand in reading.hands if hand.face == face.id]):
         return {}
     head = euler_matrix(*face.head[:3])
-    elbows = next((body.elbows for body in reading.bodies if body.face == face.id), None)
+    body = next((each for each in reading.bodies if each.face == face.id), None)
 
     def level(point: Triple) -> Triple:
         x, y, z = (head @ point).tolist()
         return x, y, z
 
-    def elbow(side: Side, read: Triple) -> Triple:
-        place, (x, y, z) = level(read), _HANGING_ELBOW
+    def elbow(side: Side, body: Body) -> Triple:
+        place, (x, y, z) = level(body.elbows[side]), level(body.shoulders[side])
+        out, up, ahead = _HANGING_ELBOW
+        hanging = x + side.sign * out, y + up, z + ahead
         # The eyes are a third of the way down the face.
         shown = (reading.size[1] - face.box.y) / max(1.0, face.box.height) - 1 / 3
         unseen = smoothstep((-place[1] - shown * _FACE_HEIGHT) / _EDGE)
-        return _lerp_triple(place, (side.sign * x, y, z), unseen * (1 - _GUESS_TRUST))
+        return _lerp_triple(place, hanging, unseen * (1 - _GUESS_TRUST))
 
     return {
         hand.side: ArmPose(
             level(hand.position),
             quaternion(head @ quaternion_matrix(hand.rotation)),
             hand.angles,
-            elbow(hand.side, elbows[hand.side]) if elbows else None,
+            elbow(hand.side, body) if body else None,
         )
         for hand in hands
     }
