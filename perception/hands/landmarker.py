@@ -28,7 +28,7 @@ class HandFit(NamedTuple):
 
 def hand_crop(landmarks: Floats) -> SquareCrop:
     """The square in which to look for these landmarks next, with the fingers up."""
-    points = as_complex(landmarks).tolist()
+    points: list[complex] = as_complex(landmarks).tolist()
     index, middle, ring = (points[BASES[digit]] for digit in (INDEX, MIDDLE, RING))
     x_axis = 1j * ((index + ring) / 4 + middle / 2 - points[WRIST]) or 1
     x_axis /= abs(x_axis)
