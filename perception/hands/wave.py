@@ -7,6 +7,7 @@ from perception.events import StrokeCounter
 from perception.hand_model import BASES, INDEX, MIDDLE, TIPS, WRIST
 from perception.hands.shape import HandShape
 from perception.reading import Face, Floats
+from perception.smoothing import smoothing_factor
 
 _SWING, _FLAP = 0.22, 0.22
 """What makes a stroke: the fingertips' travel in palm lengths, or a change in the fingers' curl."""
@@ -43,7 +44,7 @@ class WaveDetector:
         """Whether this frame completes a wave. `face` is the owner's."""
         points, curl = landmarks.tolist(), sum(shape.curls[INDEX:]) / 4
         # Averages, because a hand is blurred and misread in mid-stroke.
-        share = -math.expm1(-elapsed / _POSTURE_TIME) if self._last else 1.0
+        share = smoothing_factor(elapsed, _POSTURE_TIME) if self._last else 1.0
         self._palm += share * (math.dist(points[WRIST], points[BASES[MIDDLE]]) + 1 - self._palm)
         self._curl += share * (curl - self._curl)
         self._upright += share * (shape.rotation.item(1, 1) - self._upright)
