@@ -5,7 +5,8 @@ makes the `Profile` that adapts them to one person.
 
 The layers, each of which imports only earlier ones: the shared vocabulary and geometry (`names`,
 `quaternions`, `smoothing`, `reading`, `landmarks`, `apertures`, `geometry`, `hand_model`, `crop`,
-`zones`, `methods`); the networks (`litert`, `detection`, `estimator`, `talking`) and `profile`;
+`zones`, `methods`); the networks (`litert`, `detection`, `estimator`, `talking`,
+`listener`) and `profile`;
 `features`; `classifiers`; `tracking`; `liveness`, `events` and `identity`; `hands`; and the entry
 points, `perceiver`, `photo`, `shapes` and `refitting`.
 """
@@ -16,8 +17,10 @@ from typing import TYPE_CHECKING, Any
 from perception.native import LibraryMissing, naming_missing_libraries
 
 if TYPE_CHECKING:
+    from perception.listener import Listener
     from perception.names import (
         BLENDSHAPES,
+        VISEMES,
         Emotion,
         EventKind,
         HandGesture,
@@ -29,17 +32,41 @@ if TYPE_CHECKING:
     from perception.perceiver import Perceiver
     from perception.photo import read_hands, read_photo, teach
     from perception.profile import Profile
-    from perception.reading import Body, Box, Event, Eyes, Face, Gaze, Hand, Head, Reading
+    from perception.reading import Body, Box, Event, Eyes, Face, Gaze, Hand, Head, Reading, Voice
     from perception.resources import ModelsMissing
 
 __all__ = [
-    "BLENDSHAPES", "Body", "Box", "Emotion", "Event", "EventKind", "Eyes", "Face", "Gaze", "Hand",
-    "HandGesture", "Head", "LibraryMissing", "ModelsMissing", "Mouth", "OwnExpression", "Perceiver",
-    "Profile", "Reading", "Side", "Valence", "read_hands", "read_photo", "teach",
+    "BLENDSHAPES",
+    "VISEMES",
+    "Body",
+    "Box",
+    "Emotion",
+    "Event",
+    "EventKind",
+    "Eyes",
+    "Face",
+    "Gaze",
+    "Hand",
+    "HandGesture",
+    "Head",
+    "LibraryMissing",
+    "Listener",
+    "ModelsMissing",
+    "Mouth",
+    "OwnExpression",
+    "Perceiver",
+    "Profile",
+    "Reading",
+    "Side",
+    "Valence",
+    "Voice",
+    "read_hands",
+    "read_photo",
+    "teach",
 ]  # fmt: skip
 
 # Lightest first: a name is imported on first use, so that `mien --help` loads no network.
-_MODULES = ("names", "reading", "resources", "profile", "perceiver", "photo")
+_MODULES = ("names", "reading", "resources", "profile", "listener", "perceiver", "photo")
 
 
 def __getattr__(name: str) -> Any:

@@ -199,6 +199,12 @@ HIDDEN_BY_A_HAND: Final = tuple(
 BLINKS: Final = [BLENDSHAPES.index(f"eyeBlink{side}") for side in ("Left", "Right")]
 """Where the left and right blinks are in a vector of weights."""
 
+VOWELS: Final = ("aa", "ih", "ou", "ee", "oh")
+"""VRM's names for the vowels of father, see, food, bed and more."""
+VISEMES: Final = (*VOWELS, "pp", "ff", "th", "dd", "kk", "ch", "ss", "nn", "rr")
+"""The consonants are Oculus's: those of put, bat and mat; fat and vat; think; tip and doll; call
+and gas; chair, join and she; sir and zeal; not and lot; and red."""
+
 NOT_GAZE: Final = tuple(not name.startswith("eyeLook") for name in BLENDSHAPES)
 """A mask of the shapes that make an expression: all but the eight that give the gaze."""
 

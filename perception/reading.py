@@ -29,6 +29,8 @@ Picture = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 Triple = tuple[float, float, float]
 
+NO_PICTURE: Final = (0, 0)
+
 FULL_LOOK: Final = 30.0
 """The degrees that an eyeLook weight of 1 stands for."""
 
@@ -152,7 +154,8 @@ class Face:
     event, while `emotion_scores` are this frame's probabilities. `intensity` is how fully `emotion`
     is shown, from 0 to 1, and is 0 for neutral. A person's own expressions have scores only while
     their profile is in use. `workings` builds the tracker's overlay, and any thread may call it.
-    A face is not `alive` while it may yet prove to be a picture on the wall.
+    A face is not `alive` while it may yet prove to be a picture on the wall. `speaking` is how far
+    the reading's voice is taken for this person's, from 0 to 1. The blendshapes then include it.
     """
 
     id: int
@@ -168,6 +171,7 @@ class Face:
     intensity: float = 0.0
     workings: Callable[[], TrackerOverlay] | None = None
     alive: bool = True
+    speaking: float = 0.0
 
     @property
     def eyes(self) -> Eyes:
@@ -218,6 +222,24 @@ class Body:
     lean: Triple
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Voice:
+    """What is heard, whoever makes it.
+
+    `level` is the loudness of all sound: 0 at 60 dB below full scale or less, and 1 at full scale.
+    `visemes` has a weight for each of `names.VISEMES`. They add up to about 1 in speech, however
+    loud, and to 0 in silence, noise and music.
+    """
+
+    level: float
+    visemes: dict[str, float]
+
+    @property
+    def activity(self) -> float:
+        """How surely this is speech, from 0 to 1."""
+        return min(1.0, sum(self.visemes.values()))
+
+
 class Event(NamedTuple):
     """A discrete change in the person whose face has the id `face`.
 
@@ -264,3 +286,10 @@ class Reading:
     bodies: tuple[Body, ...] = ()
     follows_hands: bool = False
     """Whether hands were looked for, so that no `hands` means that none is in view."""
+    voice: Voice | None = None
+    """None if nothing is listened to."""
+
+    @property
+    def has_picture(self) -> bool:
+        """False for a reading of sound alone, whose `size` is `NO_PICTURE`."""
+        return self.size != NO_PICTURE

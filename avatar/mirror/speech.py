@@ -11,7 +11,7 @@ from avatar.behaviour.script import SpeechLine
 from avatar.behaviour.sounds import Jingle, synthesise
 from avatar.behaviour.speech.lipsync import SpeechPlayer
 from avatar.behaviour.speech.utterance import SAMPLE_RATE, Utterance, Waveform
-from avatar.behaviour.speech.voice import Voice, has_piper
+from avatar.behaviour.speech.voice import PiperVoice, has_piper
 from avatar.errors import MienError
 from avatar.mirror.animation import rules_of
 from avatar.scene.schema import Scene, Speech
@@ -53,7 +53,7 @@ class SpeechOutput:
         self.player = SpeechPlayer(self._find, self._play)
         self._name, self._record, self._aloud = voice, record, aloud
         self._opened = self._device_tried = False
-        self._voice: Voice | None = None
+        self._voice: PiperVoice | None = None
         self._device: AudioDevice | None = None
         self._scripted: list[SpeechLine] = []
         self._unprepared: list[SpeechLine] = []
@@ -119,14 +119,14 @@ class SpeechOutput:
         if self._device:
             self._device.close()
 
-    def _ensure_voice(self) -> Voice | None:
+    def _ensure_voice(self) -> PiperVoice | None:
         opened, self._opened = self._opened, True
         if opened:
             return self._voice
         if not has_piper():
             log.warning("Piper is not installed, so lines are silent; it is Mien's `speech` extra")
             return None
-        self._voice = Voice(self._name)
+        self._voice = PiperVoice(self._name)
         self._open_device("lines are not heard")
         return self._voice
 

@@ -13,9 +13,9 @@ from avatar.osc.humanoid import TRUNK, from_unity
 from avatar.osc.packets import Atom, parse_packet
 from avatar.osc.vmc import APPLY, BLEND, BONE, DEFAULT_BONE_LOOK_AT, PRESETS, STATUS
 from avatar.rig.expressions import LOOKS, vowels_to_shapes
-from avatar.rig.pose import VOWELS, both_sides
+from avatar.rig.pose import both_sides
 from perception.geometry import Matrix, euler_angles
-from perception.names import BLENDSHAPES, NOT_GAZE
+from perception.names import BLENDSHAPES, NOT_GAZE, VOWELS
 from perception.reading import FULL_LOOK, Floats, Gaze, Head, set_eye_looks
 from perception.shapes import DEFAULT_POSITION, MAX_METRES, MAX_WEIGHT, ShapeSample
 

@@ -4,7 +4,8 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from avatar.resources import DEFAULT_CHARACTER, character_names
-from avatar.rig.pose import VOWELS, Pose
+from avatar.rig.pose import Pose
+from perception.names import VOWELS
 
 if TYPE_CHECKING:
     from avatar.rig.character import Character

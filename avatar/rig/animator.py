@@ -9,11 +9,11 @@ import numpy as np
 from avatar.rig.body import BodyRetargeter
 from avatar.rig.character import Character
 from avatar.rig.expressions import BLINKS, MaterialBind
-from avatar.rig.pose import VOWELS, Pose
+from avatar.rig.pose import Pose
 from avatar.rig.retargeting import FaceRetargeter
 from avatar.rig.spine import root_matrix
 from avatar.rig.springs import SpringSimulation
-from perception.names import BLENDSHAPES
+from perception.names import BLENDSHAPES, VOWELS
 from perception.reading import Floats
 
 

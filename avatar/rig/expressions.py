@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Final, Literal, NamedTuple
 
-from avatar.rig.pose import VOWELS, both_sides
+from avatar.rig.pose import both_sides
 from perception.apertures import lip_gap
-from perception.names import Emotion
+from perception.names import VOWELS, Emotion
 from perception.reading import Eyes, Gaze
 
 BLINKS: Final = ("blink", "blinkLeft", "blinkRight")

@@ -11,7 +11,6 @@ from perception.quaternions import Quaternion, nlerp, quaternion, quaternion_mat
 from perception.reading import Body, Eyes, Face, Floats, Gaze, Reading, Triple
 
 AHEAD = Gaze(0.0, 0.0)
-VOWELS: Final = ("aa", "ih", "ou", "ee", "oh")
 SIDES: Final = ("Left", "Right")
 
 # Metres, on a person.

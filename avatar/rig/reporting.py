@@ -8,9 +8,8 @@ from avatar.rig.character import Character
 from avatar.rig.controls import STANDARD_CONTROLS, find_controls, named_controls
 from avatar.rig.expressions import BLINKS, EMOTION_PRESETS, LOOKS
 from avatar.rig.head import FEATURE_CONTROLS
-from avatar.rig.pose import VOWELS
 from avatar.rig.retargeting import FaceRetargeter
-from perception.names import BLENDSHAPES
+from perception.names import BLENDSHAPES, VOWELS
 
 _MAX_WARNINGS: Final = 2
 

@@ -26,10 +26,10 @@ from avatar.rig.expressions import (
 )
 from avatar.rig.face_geometry import ControlOverlaps, lip_gaps
 from avatar.rig.geometry import euler_matrix
-from avatar.rig.pose import SIDES, VOWELS, Pose
+from avatar.rig.pose import SIDES, Pose
 from avatar.rig.presets import EmotionPresets
 from perception.apertures import EYE_OPENING, LIP_GAP, lip_gap
-from perception.names import BLENDSHAPES
+from perception.names import BLENDSHAPES, VOWELS
 from perception.reading import FULL_LOOK, Floats
 
 # Shares of an open mouth's gap: the hole in puckered lips, and what is too little to see.

@@ -17,6 +17,7 @@ from avatar.errors import MienError
 from avatar.runtime.reader import FrameReader
 from avatar.runtime.session import Session
 from avatar.sources.frame import Frame, Item
+from avatar.sources.sound import Sound
 from avatar.sources.source import Source
 from perception.estimator import Measurement
 from perception.names import EventKind
@@ -45,6 +46,8 @@ class FrameResult(NamedTuple):
     tracked: Reading | None = None
     expressions: Mapping[str, float] = MappingProxyType({})
     """The level of each expression that a hotkey shows."""
+    sound: tuple[Sound, ...] = ()
+    """What came from the microphone, or else the source, since the last result."""
 
 
 PipelineStage = Callable[[FrameResult], FrameResult]

@@ -161,6 +161,23 @@ class Tracking(Struct, frozen=True):
                 raise ValueError(f"{name} is [left, top, right, bottom], and this one is empty")
 
 
+class Audio(Struct, frozen=True):
+    """What is listened to: the microphone if it is on, and else the source's own sound."""
+
+    microphone: Annotated[
+        _Name | bool,
+        Setting(
+            "listen to a microphone (default name: the system's choice)",
+            "--microphone NAME",
+            {"nargs": "?", "const": True},
+        ),
+    ] = False
+    lip_sync: Annotated[
+        bool,
+        Setting("let the sound move the lips", "--lip-sync", {"action": BooleanOptionalAction}),
+    ] = True
+
+
 class Control(Struct, frozen=True):
     """The control port. With no list of files, it may switch to those that ship with Mien."""
 
@@ -268,6 +285,10 @@ class Outputs(Struct, frozen=True):
             sink=SinkSpec("recording:RecordingSink", "frames", switchable=True),
         ),
     ] = None
+    record_sound: Annotated[
+        bool,
+        Setting("put the microphone's or the source's sound in the recording", "--record-sound"),
+    ] = False
     take: Annotated[
         _Name | None,
         Setting(
@@ -449,6 +470,7 @@ class Scene(Struct, frozen=True):
     ] = None
     camera: CameraSettings = CameraSettings()
     tracking: Tracking = Tracking()
+    audio: Audio = Audio()
     gains: Annotated[
         dict[str, Annotated[float, Meta(ge=0, le=MAX_GAIN)]],
         Setting("a factor for any blendshape, on the character and in OSC"),

@@ -26,6 +26,7 @@ from avatar.sources.devices import (
 )
 from avatar.sources.frame import Frame, Item, paced, playback
 from avatar.sources.live import live_frames
+from avatar.sources.sound import SoundInput
 from avatar.urls import is_url
 from perception.reading import Picture
 
@@ -52,6 +53,7 @@ class Source:
     still: bool = False
     take_neutral: Callable[[], None] | None = None
     status: Callable[[], str] | None = None
+    sound: SoundInput | None = None
 
 
 def source_path(wanted: str) -> Path:

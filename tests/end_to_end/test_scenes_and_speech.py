@@ -12,7 +12,7 @@ from avatar.behaviour.script import CompanionRule, SpeechLine
 from avatar.behaviour.speech.lipsync import VISEME_RATE
 from avatar.behaviour.speech.synthesis import fetch_voice
 from avatar.behaviour.speech.utterance import SAMPLE_RATE
-from avatar.behaviour.speech.voice import SynthesisRequest, Voice, has_piper
+from avatar.behaviour.speech.voice import PiperVoice, SynthesisRequest, has_piper
 from avatar.errors import MienError
 from avatar.mirror.speech import AudioDevice, SpeechOutput
 from avatar.rig import Pose
@@ -78,7 +78,7 @@ def voice(model, tmp_path_factory):
     """With two lines made, in a cache that the module's tests share."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        with closing(Voice(model)) as made:
+        with closing(PiperVoice(model)) as made:
             made.prepare([BRIGHT, LOW], in_background=False)
             assert made.utterance(BRIGHT) is None, "preparing must not wait"
             made.wait(threading.Event())
@@ -169,9 +169,9 @@ def test_a_damaged_voice_costs_one_line_and_the_sound(model, tmp_path, monkeypat
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     (tmp_path / "a.onnx").write_text("not a model")
     with pytest.raises(MienError, match=r"a\.onnx\.json: no such file"):
-        Voice(str(tmp_path))
+        PiperVoice(str(tmp_path))
     (tmp_path / "a.onnx.json").write_text("{")
-    with closing(Voice(str(tmp_path))) as damaged:
+    with closing(PiperVoice(str(tmp_path))) as damaged:
         damaged.prepare([LOW], in_background=False)
         damaged.wait(threading.Event())
         assert damaged.utterance(LOW) is None

@@ -16,9 +16,9 @@ from programs import ROOT
 LAYERS = (
     "native", "names", "apertures", "quaternions", "smoothing",
     "reading", "checks", "resources", "landmarks", "geometry", "hand_model", "crop", "zones",
-    "methods", "thumbnail", "litert", "detection", "estimator", "talking", "profile", "features",
-    "classifiers", "tracking", "liveness", "events", "identity", "hands", "perceiver", "photo",
-    "shapes", "refitting",
+    "methods", "thumbnail", "litert", "detection", "estimator", "talking", "listener", "profile",
+    "features", "classifiers", "tracking", "liveness", "events", "identity", "hands",
+    "perceiver", "photo", "shapes", "refitting",
 )  # fmt: skip
 
 

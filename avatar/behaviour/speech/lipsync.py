@@ -15,7 +15,8 @@ from avatar.behaviour.expressions import LIP_PARTING_SHAPES
 from avatar.behaviour.script import SpeechLine
 from avatar.behaviour.speech.utterance import PROSODY, Utterance, Waveform
 from avatar.easing import smoothstep
-from avatar.rig.pose import VOWELS, Pose
+from avatar.rig.pose import Pose
+from perception.names import VOWELS
 from perception.reading import Floats
 
 VISEME_RATE: Final = 100

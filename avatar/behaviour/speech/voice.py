@@ -54,7 +54,7 @@ def has_piper() -> bool:
     return all(map(find_spec, _LIBRARIES))
 
 
-class Voice:
+class PiperVoice:
     """A voice by its name on Hugging Face, or by its .onnx file or that file's folder."""
 
     def __init__(self, name: str) -> None:
