@@ -4,11 +4,11 @@
 makes the `Profile` that adapts them to one person.
 
 The layers, each of which imports only earlier ones: the shared vocabulary and geometry (`names`,
-`quaternions`, `smoothing`, `reading`, `landmarks`, `apertures`, `geometry`, `hand_model`, `crop`,
-`zones`, `methods`); the networks (`litert`, `detection`, `estimator`, `talking`,
-`listener`) and `profile`;
-`features`; `classifiers`; `tracking`; `liveness`, `events` and `identity`; `hands`; and the entry
-points, `perceiver`, `photo`, `shapes` and `refitting`.
+`quaternions`, `smoothing`, `reading`, `landmarks`, `apertures`, `visemes`, `geometry`,
+`hand_model`, `crop`, `zones`, `methods`); the networks (`litert`, `detection`, `estimator`,
+`talking`, `listener`) and `profile`; `features`; `classifiers`; `tracking`; `liveness`, `events`
+and `identity`; `hands`; `fusion`; and the entry points, `perceiver`, `photo`, `shapes` and
+`refitting`.
 """
 
 from importlib import import_module

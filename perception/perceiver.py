@@ -8,13 +8,14 @@ from typing import Any
 from perception.checks import check_choice, checked_image
 from perception.classifiers.exemplar import ExemplarClassifier
 from perception.estimator import Measurement, Occlusion
+from perception.fusion import VoiceFusion
 from perception.hands.stage import HandStage
 from perception.identity import FaceCandidate, IdentityTracker
 from perception.liveness.monitor import LivenessMonitor, LivenessState
 from perception.methods import Methods
 from perception.names import LIVENESS, MOST_FACES, MOST_SMOOTHING, TRACKERS
 from perception.profile import Profile
-from perception.reading import Picture, Reading
+from perception.reading import Picture, Reading, Voice
 from perception.thumbnail import FrameCache, StrobeDetector
 from perception.tracking.base import FaceDetection, FaceObserver, observer_class
 from perception.zones import WHOLE, FaceQuery, Zone, check_zone
@@ -72,6 +73,7 @@ class Perceiver:
         self._expressions = profile.expressions() if profile else ()
         self._identities = IdentityTracker()
         self._monitor = LivenessMonitor()
+        self._fusion = VoiceFusion()
         self._strobe = StrobeDetector()
         self._monitoring = liveness != "off"
         self._last = Reading(0.0, (), (), (0, 0))
@@ -117,10 +119,11 @@ class Perceiver:
     def mouth(self, name: str) -> None:
         self._select(replace(self._methods, mouth=name))
 
-    def process(self, bgr: Picture, seconds: float) -> Reading:
+    def process(self, bgr: Picture, seconds: float, voice: Voice | None = None) -> Reading:
         """Read a frame that was taken at `seconds`, on any clock. It must not be flipped.
 
-        A time that stands still or goes back, as when a clip loops, counts as 1/30 s later.
+        A time that stands still or goes back, as when a clip loops, counts as 1/30 s later. `voice`
+        is what a `Listener` heard at that time. It goes into the mouth of whoever speaks.
         """
         image = checked_image(bgr, "bgr")
         seconds = float(seconds)
@@ -138,7 +141,7 @@ class Perceiver:
         if strobe.unlit and not detections:
             # A strobe's dark frame repeats the last reading, and its time goes to the next frame.
             self._skipped = elapsed
-            return replace(self._last, time=seconds, events=())
+            return replace(self._last, time=seconds, events=(), voice=voice)
         self._skipped = 0.0
 
         # Each stage returns the reading with its own field filled in and its events appended.
@@ -149,8 +152,8 @@ class Perceiver:
             reading = self._hands.update(
                 reading, frame, self._tracker.query, poses, elapsed, self.smoothing
             )
-        self._last = reading
-        return reading
+        self._last = self._fusion.process(reading, voice)
+        return self._last
 
     def take_neutral(self) -> bool:
         """Take the main face's last expression as its neutral, and its pose as straight ahead.

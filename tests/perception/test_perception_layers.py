@@ -14,11 +14,11 @@ from perception.tracking.base import FaceObservation, FaceObserver
 from programs import ROOT
 
 LAYERS = (
-    "native", "names", "apertures", "quaternions", "smoothing",
+    "native", "names", "apertures", "visemes", "quaternions", "smoothing",
     "reading", "checks", "resources", "landmarks", "geometry", "hand_model", "crop", "zones",
     "methods", "thumbnail", "litert", "detection", "estimator", "talking", "listener", "profile",
     "features", "classifiers", "tracking", "liveness", "events", "identity", "hands",
-    "perceiver", "photo", "shapes", "refitting",
+    "fusion", "perceiver", "photo", "shapes", "refitting",
 )  # fmt: skip
 
 
