@@ -24,6 +24,7 @@ from perception.names import (
     MOST_FACES,
     MOST_HANDS,
     MOST_OWN,
+    VISEMES,
     Emotion,
     EventKind,
     Expression,
@@ -33,7 +34,19 @@ from perception.names import (
     Side,
     Valence,
 )
-from perception.reading import Body, Box, Event, Face, Floats, Gaze, Hand, Head, Reading
+from perception.reading import (
+    NO_PICTURE,
+    Body,
+    Box,
+    Event,
+    Face,
+    Floats,
+    Gaze,
+    Hand,
+    Head,
+    Reading,
+    Voice,
+)
 
 _VERSION: Final = 1
 
@@ -50,7 +63,7 @@ _MAX_LINE_LENGTH = 1_000_000
 _Number = Annotated[float, Meta(ge=-1e6, le=1e6)]
 _Weight = Annotated[float, Meta(ge=0, le=1)]
 _Index = Annotated[int, Meta(ge=0, lt=2**31)]
-_Pixels = Annotated[int, Meta(ge=1, le=10**6)]
+_Pixels = Annotated[int, Meta(ge=0, le=10**6)]
 _Point = tuple[_Number, _Number, _Number]
 _Metres = Annotated[float, Meta(ge=-1000, le=1000)]
 _Place = tuple[_Metres, _Metres, _Metres]
@@ -86,6 +99,7 @@ class FaceRecord(Struct, omit_defaults=True):
     mouth: Mouth
     blendshapes: dict[str, _Weight]
     intensity: _Weight = 0.0
+    speaking: _Weight = 0.0
     landmarks: list[_Point] | None = None
 
 
@@ -111,6 +125,15 @@ class BodyRecord(Struct):
     lean: tuple[_Degrees, _Degrees, _Degrees]
 
 
+class VoiceRecord(Struct):
+    level: _Weight
+    visemes: dict[str, _Weight]
+
+    def __post_init__(self) -> None:
+        if unknown := self.visemes.keys() - VISEMES:
+            raise ValueError(f"{min(unknown)!r} is not one of the visemes {', '.join(VISEMES)}")
+
+
 class EventRecord(Struct, omit_defaults=True):
     kind: EventKind
     face: _Index | None
@@ -129,6 +152,11 @@ class ReadingRecord(Struct, omit_defaults=True):
     expressions: Annotated[dict[str, _Index], Meta(max_length=MOST_OWN)] = {}
     hands: Annotated[list[HandRecord], Meta(max_length=MOST_HANDS)] | None = None
     bodies: Annotated[list[BodyRecord], Meta(max_length=MOST_FACES)] | None = None
+    voice: VoiceRecord | None = None
+
+    def __post_init__(self) -> None:
+        if 0 in self.size and (self.size != NO_PICTURE or self.faces or self.hands):
+            raise ValueError("a `size` with a 0 is for sound alone: [0, 0], with no face or hand")
 
 
 def encode_line(reading: Reading, source: str | None = None, landmarks: bool = False) -> bytes:
@@ -141,6 +169,7 @@ def encode_line(reading: Reading, source: str | None = None, landmarks: bool = F
         events=[EventRecord(e.kind, e.face, e.code, str(e.name), e.side) for e in reading.events],
         source=source,
         expressions={own.value: own.code for own in reading.expressions},
+        voice=voice_record(reading.voice) if reading.voice else None,
     )
     if reading.follows_hands or reading.hands:
         record.hands = list(map(hand_record, reading.hands))
@@ -167,6 +196,7 @@ def face_record(face: Face, landmarks: bool, own: Iterable[OwnExpression] = ()) 
         mouth=face.mouth,
         blendshapes=dict(zip(BLENDSHAPES, shapes, strict=True)),
         intensity=round(face.intensity, 4),
+        speaking=round(float(face.speaking), 4),
         landmarks=points or None,
     )
 
@@ -192,6 +222,12 @@ def body_record(body: Body) -> BodyRecord:
         for joints in (body.shoulders, body.elbows)
     )
     return BodyRecord(body.face, shoulders, elbows, _rounded(body.lean, 2))
+
+
+def voice_record(voice: Voice) -> VoiceRecord:
+    """The voice, rounded as a face is, with every viseme named."""
+    level, *weights = _rounded((voice.level, *(voice.visemes.get(n, 0.0) for n in VISEMES)), 4)
+    return VoiceRecord(level, dict(zip(VISEMES, weights, strict=True)))
 
 
 def _rounded_rows(rows: Floats) -> Any:
@@ -236,7 +272,7 @@ def read_lines(path: Path) -> Generator[TakeLine]:
 
 
 def decode_line(line: str) -> TakeLine:
-    """One line of a take, or `ValueError`. Blendshapes that it leaves out are 0."""
+    """One line of a take, or `ValueError`. Blendshapes and visemes that it leaves out are 0."""
     try:
         if (version := msgspec.json.decode(line, type=_Version).v) != _VERSION:
             raise ValueError(f"a take of version {version}; this Mien reads version {_VERSION}")
@@ -250,7 +286,8 @@ def decode_line(line: str) -> TakeLine:
     hands = tuple(map(_hand, record.hands or ()))
     bodies = tuple(Body(b.face, b.shoulders, b.elbows, b.lean) for b in record.bodies or ())
     followed = record.hands is not None
-    reading = Reading(record.time, faces, events, record.size, own, hands, bodies, followed)
+    voice = _voice(record.voice) if record.voice else None
+    reading = Reading(record.time, faces, events, record.size, own, hands, bodies, followed, voice)
     return TakeLine(reading, record.source)
 
 
@@ -271,7 +308,12 @@ def _face(face: FaceRecord, known: dict[str, Expression]) -> Face:
         valence=face.valence,
         mouth=face.mouth,
         intensity=face.intensity,
+        speaking=face.speaking,
     )
+
+
+def _voice(voice: VoiceRecord) -> Voice:
+    return Voice(voice.level, dict.fromkeys(VISEMES, 0.0) | voice.visemes)
 
 
 def _hand(hand: HandRecord) -> Hand:

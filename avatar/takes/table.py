@@ -2,14 +2,15 @@
 
 import csv
 import io
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
 
-from avatar.takes.jsonl import body_record, face_record, hand_record
+from avatar.takes.jsonl import body_record, face_record, hand_record, voice_record
 from perception.landmarks import POINTS
-from perception.names import BLENDSHAPES, DIGITS, NO_FACE_CODE, Emotion, Side
-from perception.reading import Body, Event, Face, Hand, Reading
+from perception.names import BLENDSHAPES, DIGITS, NO_FACE_CODE, VISEMES, Emotion, Side
+from perception.reading import Body, Event, Face, Hand, Reading, Voice
 
 _COLUMNS = (
     "source", "time", "events", "code", "face", "emotion", "valence", "mouth",
@@ -27,6 +28,7 @@ _BODY_COLUMNS = (
     *(f"{side}_{joint}_{x}" for joint in ("shoulder", "elbow") for side in Side for x in "xyz"),
     "lean_yaw", "lean_pitch", "lean_roll",
 )  # fmt: skip
+_VOICE_COLUMNS = ("voice_level", *(f"viseme_{each}" for each in VISEMES), "speaking")
 
 
 @dataclass
@@ -37,22 +39,23 @@ class _Row:
     events: list[str] = field(default_factory=list)
 
 
-def encode_rows(
-    reading: Reading, source: str | None, landmarks: bool, first: Reading | None
-) -> bytes:
-    """The reading's rows, after the column names if it is the first.
+def encode_header(first: Reading, landmarks: bool) -> bytes:
+    """The column names of a table that begins with this reading.
 
-    The first reading decides what follows the face's columns, so that none of those moves: the
-    scores of its own expressions, and then the hands and the body if it `follows_hands`.
+    It decides what follows the face's columns, so that none of those moves: the scores of its own
+    expressions, the hands and the body if it `follows_hands`, and then the voice if it has one.
     """
-    columns, own = _WITH_POINTS if landmarks else _COLUMNS, (first or reading).expressions
-    hand_columns = _hand_columns(landmarks) if (first or reading).follows_hands else ()
-    text = io.StringIO()
-    table = csv.writer(text)
-    if first is None:
-        sided = [f"{side}_{each}" for side in Side for each in hand_columns]
-        arms = [*sided, *_BODY_COLUMNS] if hand_columns else []
-        table.writerow([*columns, *(f"score_{each}" for each in own), *arms])
+    names = [*_face_columns(landmarks), *(f"score_{each}" for each in first.expressions)]
+    if first.follows_hands:
+        names += [f"{side}_{each}" for side in Side for each in _hand_columns(landmarks)]
+        names += _BODY_COLUMNS
+    return _encode([[*names, *(_VOICE_COLUMNS if first.voice else ())]])
+
+
+def encode_rows(reading: Reading, source: str | None, landmarks: bool, first: Reading) -> bytes:
+    """The reading's rows, in the columns of a table that began with `first`."""
+    columns, own, table = _face_columns(landmarks), first.expressions, []
+    hand_columns = _hand_columns(landmarks) if first.follows_hands else ()
     start = [_escape_formula(source or ""), round(float(reading.time), 6)]
     for row in _rows(reading, with_hands=bool(hand_columns)):
         face = row.face
@@ -63,8 +66,21 @@ def encode_rows(
             for hand in map(row.hands.get, Side):
                 cells += _padded(_hand_cells(hand) if hand else [], len(hand_columns))
             cells += _padded(_body_cells(row.body) if row.body else [], len(_BODY_COLUMNS))
-        table.writerow(cells)
+        if first.voice:
+            heard = _voice_cells(reading.voice, face) if reading.voice else []
+            cells += _padded(heard, len(_VOICE_COLUMNS))
+        table.append(cells)
+    return _encode(table)
+
+
+def _encode(rows: Iterable[Iterable[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
     return text.getvalue().encode()
+
+
+def _face_columns(landmarks: bool) -> tuple[str, ...]:
+    return _WITH_POINTS if landmarks else _COLUMNS
 
 
 @cache
@@ -115,6 +131,11 @@ def _hand_cells(hand: Hand) -> list[object]:
 def _body_cells(body: Body) -> list[object]:
     record = body_record(body)
     return list(chain(*record.shoulders.values(), *record.elbows.values(), record.lean))
+
+
+def _voice_cells(voice: Voice, face: Face | None) -> list[object]:
+    record = voice_record(voice)
+    return [record.level, *record.visemes.values(), round(face.speaking, 4) if face else ""]
 
 
 def _face_cells(face: Face, landmarks: bool) -> list[object]:

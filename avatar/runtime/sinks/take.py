@@ -18,7 +18,9 @@ class TakeSink(ReadingSink):
         super().__init__(context, file)
         self._path = file.path
         landmarks, hands = context.session.options.landmarks, context.store.scene.tracking.hands
-        self._writer = TakeWriter(file, landmarks=landmarks, hands=bool(hands))
+        # In a run that someone attends, the microphone may be switched on at any time.
+        voice = context.timing.urgent
+        self._writer = TakeWriter(file, landmarks=landmarks, hands=bool(hands), voice=voice)
 
     @staticmethod
     def claim(session: Session, scene: Scene, inputs: Sequence[str | Path]) -> OutputFile:
