@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Final, NamedTuple
 
 from avatar.behaviour.acting import GesturePlayer
-from avatar.behaviour.procedural import breath, idle_pose
+from avatar.behaviour.procedural import idle_pose
 from avatar.behaviour.script import SpeechLine
 from avatar.easing import DROPOUT_HOLD, smoothstep
+from avatar.idling import breath
 from avatar.reading_filters import mirrored
 from avatar.rig.pose import Pose, UpperBody
 from perception.reading import Reading
