@@ -1,0 +1,120 @@
+"""Holding captured sound until it is read, and timing it on the picture's clock.
+
+A device's crystal drifts against the computer's by up to a third of a second an hour, so a count
+of samples is no clock. The times at which they arrive keep it true.
+"""
+
+import math
+from collections import deque
+from threading import Lock
+from typing import Final
+
+import numpy as np
+
+from avatar.sources.sound import Sound
+from perception.reading import Floats
+
+BACKLOG: Final = 5.0
+"""The seconds of sound that wait to be read. Older sound is dropped."""
+
+_OFFSET_WINDOW = 0.5
+# A stamp that is wrong by less than `_MAX_ERROR` seconds is put right by `_SLEW` seconds a second.
+_MAX_ERROR, _SLEW = 0.02, 0.005
+_METER_PERIODS, _METER_DECIBELS = 5, 60
+
+
+class ClockOffset:
+    """How far `time.perf_counter` is ahead of another clock, from when that clock's stamps arrive.
+
+    Nothing arrives early, so the least recent difference is the truest: a sliding minimum filter.
+    """
+
+    def __init__(self) -> None:
+        self._minima: deque[tuple[float, float]] = deque()
+
+    def update(self, stamp: float, arrived: float) -> float:
+        """The offset in seconds, given one more stamp."""
+        minima, offset = self._minima, arrived - stamp
+        while minima and minima[-1][1] >= offset:
+            minima.pop()
+        minima.append((arrived, offset))
+        while minima[0][0] < arrived - _OFFSET_WINDOW:
+            minima.popleft()
+        return minima[0][1]
+
+
+class CaptureBuffer:
+    """What one connection has captured, which one thread adds to and another takes.
+
+    `arrived` is when the last of it came, and `heard` whether any sample has not been zero.
+    """
+
+    def __init__(self, rate: int) -> None:
+        self.rate, self.arrived, self.heard = rate, -math.inf, False
+        self._lock, self._clock = Lock(), ClockOffset()
+        self._periods: deque[Floats] = deque()
+        self._latest: deque[Floats] = deque(maxlen=_METER_PERIODS)
+        self._count, self._waiting, self._end = 0, 0, 0.0
+
+    def add(self, samples: Floats, arrived: float) -> None:
+        """Take mono samples that have just `arrived`, by `time.perf_counter`."""
+        with self._lock:
+            self._periods.append(samples)
+            self._latest.append(samples)
+            self._count += len(samples)
+            self._waiting += len(samples)
+            while self._waiting > BACKLOG * self.rate:
+                self._waiting -= len(self._periods.popleft())
+            captured = self._count / self.rate
+            self._end = captured + self._clock.update(captured, arrived)
+        self.arrived = arrived
+        self.heard = self.heard or bool(samples.any())
+
+    def take(self) -> Sound | None:
+        """All that waits, timed by `time.perf_counter`."""
+        with self._lock:
+            if not self._periods:
+                return None
+            periods, self._periods, self._waiting, end = self._periods, deque(), 0, self._end
+        samples = np.concatenate(periods)[:, None]
+        return Sound(samples, self.rate, end - len(samples) / self.rate)
+
+    def level(self) -> float:
+        """A peak meter's reading of the latest sound: 0 is -60 dBFS or less, and 1 full scale."""
+        with self._lock:
+            latest = list(self._latest)
+        peak = max((float(np.abs(each).max()) for each in latest), default=0.0)
+        return min(max(1 + 20 * math.log10(peak) / _METER_DECIBELS, 0.0), 1.0) if peak > 0 else 0.0
+
+
+class SoundTimer:
+    """Moves sound from `time.perf_counter` to the clock of a source's items.
+
+    No sample is added or resampled. As the clocks drift apart, each `Sound` starts some
+    microseconds before or after the last one's end.
+    """
+
+    def __init__(self) -> None:
+        self._clock = ClockOffset()
+        self._end: float | None = None
+
+    def retime(self, sound: Sound | None, seconds: float, now: float) -> list[Sound]:
+        """The sound on the items' clock, which shows `seconds` when the other shows `now`."""
+        offset = self._clock.update(seconds, now)
+        if self._end is None:
+            self._end = seconds
+        if sound is None:
+            return []
+        samples, rate, start = sound.samples, sound.rate, sound.seconds - offset
+        error = start - self._end
+        if abs(error) <= _MAX_ERROR:
+            limit = _SLEW * len(samples) / rate
+            start = self._end + min(max(error, -limit), limit)
+        elif error < 0:
+            # The items' clock stood still, as it does between two sources.
+            samples, start = samples[round(-error * rate) :], self._end
+        if not len(samples):
+            return []
+        sound = Sound(samples, rate, start)
+        self._end = sound.end
+        return [sound]
