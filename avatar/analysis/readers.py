@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from itertools import batched, chain
 from pathlib import Path
@@ -30,6 +30,7 @@ from avatar.scene.options import tracking_of
 from avatar.scene.schema import DEFAULT_TRACKING
 from avatar.sources.frame import Frame, Item
 from avatar.sources.photo import load_photo
+from avatar.sources.sound import SoundUse
 from avatar.sources.source import read_file
 from perception.reading import Reading
 
@@ -46,13 +47,19 @@ _worker_reader: list[Callable[[Path], ReadingOrError]] = []
 
 
 def video_results(path: Path, options: Namespace) -> Generator[ReadingOrError]:
-    """A video's readings; then its error, if it could not be read to its end."""
+    """The readings of a video or a sound file; then its error, if it breaks off."""
     reader = FrameReader(tracking_of(options))
+    reader.lip_sync = options.lip_sync is not False
+    use = SoundUse.HEAR if reader.lip_sync else SoundUse.IGNORE
     try:
-        with closing(_prefetch(read_file(path))) as items:
-            first = next(items)
+        with closing(read_file(path, lambda: use)) as items, ExitStack() as stack:
+            first, rest = next(items), items
+            if isinstance(first, Frame) and first.has_image:
+                rest = stack.enter_context(closing(_prefetch(items)))
+            elif not reader.lip_sync:
+                raise MienError(f"{path}: holds only sound, which --no-lip-sync leaves out")
             reader.prepare(first)
-            yield from map(reader.read, chain([first], items))
+            yield from map(reader.read, chain([first], rest))
     except Exception as error:
         yield file_error(path, error)
 

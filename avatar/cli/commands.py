@@ -49,7 +49,7 @@ def _analyze(parser: argparse.ArgumentParser) -> None:
         "inputs",
         nargs="+",
         metavar="INPUT",
-        help="a photo, a video, a take, a folder of photos, a pattern such as *.jpg, or demo",
+        help="a photo, a video, a sound file, a take, a folder, a pattern such as *.jpg, or demo",
     )
     add(
         "-o",
@@ -60,7 +60,8 @@ def _analyze(parser: argparse.ArgumentParser) -> None:
     )
     add("--avatar", metavar="NAME|FILE", help="for a .glb: walter, maxine, or a VRM or glTF file")
     methods = ("person", "tracker", "classifier", "valence", "mouth", "faces", "hands")
-    add_settings(parser, *(f"tracking.{each}" for each in methods), "outputs.mirrored")
+    add_settings(parser, *(f"tracking.{each}" for each in methods))
+    add_settings(parser, "audio.lip_sync", "outputs.mirrored")
     _add_landmarks(parser)
     _add_force(parser)
 
@@ -372,7 +373,9 @@ COMMANDS: Final = {
         "mirror.command", _mirror, "show a character that copies the face in a camera or a video"
     ),
     "analyze": CliCommand(
-        "analysis.command", _analyze, "read photos or videos into a take, a table or an animation"
+        "analysis.command",
+        _analyze,
+        "read photos, videos or speech into a take, a table or an animation",
     ),
     "portrait": CliCommand("cli.portrait", _portrait, "draw one picture of a character"),
     "teach": CliCommand(

@@ -72,10 +72,10 @@ def run(options: Namespace) -> int:
                 # The source may have ended while its last frames wait to be drawn.
                 watchdog.feed()
             watchdog.check(store.scene.watchdog)
-            state.switcher.revert_refused()
             if state.remote:
                 state.remote.update()
             store.update(view.prepare if view else None)
+            state.switcher.update()
             state.hotkeys.update(result.reading if result else None)
 
         DisplayLoop(session, view, window, sinks, update).run(results)
@@ -128,6 +128,7 @@ def _start_pipeline(
         stages.append(partial(thumbnail, min(context.size) // 2))
     state.session.callback(state.reader.save_profile)
     state.sinks.close_promptly()
+    state.switcher.update()
     pipeline = Pipeline(state.switcher.items(state.reader), state.reader, *stages)
     return pipeline.start(state.session, context.timing)
 

@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 
 PATTERN: Final = "pattern"
 OSC: Final = "osc"
-"""The sources that are no camera, file or stream: the test pattern, and another Mien."""
+NONE: Final = "none"
+"""The sources that are no camera, file or stream: the test pattern, another Mien, a voice alone."""
 
 _DEMO_RECORDING = "mien-demo-%Y%m%d-%H%M%S"
 
@@ -49,6 +50,7 @@ def make_plan(scene: Scene, session: Session, sinks: SinkRouter) -> Plan:
         raise UsageError("--landmarks needs --take FILE")
     sinks.claim(scene, [source_path(str(named or DEMO)), *input_files(options, scene)])
     source = _default_source(options, scene) if named is None else str(named)
+    microphone = scene.audio.microphone is not False
     fallback = named is None and source == DEMO
     window = not outputs.headless and _has_display()
     if not window and not outputs.headless:
@@ -67,7 +69,9 @@ def make_plan(scene: Scene, session: Session, sinks: SinkRouter) -> Plan:
     welcoming = changed(scene, guest=True)
     if options.scene is None and (window or sinks.draws) and has_guest(welcoming):
         scene = welcoming
-    real_time = window or sinks.real_time or scene.control.listen is not None
+    if source == NONE and not (microphone or window or options.scene):
+        raise UsageError(f"the source {NONE} needs --microphone")
+    real_time = window or microphone or sinks.real_time or scene.control.listen is not None
     return Plan(scene, source, window, fallback, bool(session.files), real_time)
 
 
@@ -87,6 +91,9 @@ def _default_source(options: Namespace, scene: Scene) -> str:
     if scene.control.listen is not None:
         log.warning("no camera was found, so the face is the one that --listen receives")
         return OSC
+    if scene.audio.microphone is not False:
+        log.warning("no camera was found, so the voice alone drives the character")
+        return NONE
     # A demo face must never reach an installation, a recording or a person's profile.
     if enabled_sinks(scene) or scene.tracking.person or options.scene:
         raise MienError("no camera was found; name a source, as in: mien mirror demo")

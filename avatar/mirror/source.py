@@ -1,12 +1,14 @@
 """The mirror's source, which gives way to another when the scene names one."""
 
 import os
+import time
 from collections.abc import Generator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 
 from avatar.errors import MienError, UsageError
-from avatar.mirror.plan import OSC, PATTERN, Plan
+from avatar.mirror.plan import NONE, OSC, PATTERN, Plan
 from avatar.osc.control import ControlPort
 from avatar.phones.protocols import parse_phone
 from avatar.runtime.pipeline import FrameResult, PrimedSource
@@ -15,13 +17,21 @@ from avatar.runtime.session import Session
 from avatar.scene.schema import CameraSettings
 from avatar.scene.store import SceneStore
 from avatar.sources.devices import CameraMode
-from avatar.sources.frame import Item, paced, playback
+from avatar.sources.frame import NO_IMAGE, Frame, Item, has_sound, paced, playback
+from avatar.sources.microphone import Microphone
+from avatar.sources.sound import SoundUse
 from avatar.sources.source import Source, open_source
 from avatar.takes.pattern import channel_at, read_pattern
 
+_MIN_INTERVAL, _MAX_WAIT = 1 / 75, 0.02
+"""Seconds. With no picture, a reading is due after the first, and then waits for new sound."""
+
 
 class SourceSwitcher:
-    """`primed` is the source that is open, `name` what the user calls it, `camera` its settings."""
+    """`primed` is the source that is open, `name` what the user calls it, `camera` its settings.
+
+    The `microphone` is on while the scene says so. `has_sound` is whether the source has its own.
+    """
 
     def __init__(
         self, plan: Plan, session: Session, store: SceneStore, port: ControlPort | None
@@ -30,6 +40,7 @@ class SourceSwitcher:
         self._requested = store.scene.camera
         self._refused: CameraSettings | None = None
         self._start_time: float | None = None
+        self.microphone = Microphone()
         self._open(self._requested, wait=self._requested.wait)
 
     @property
@@ -51,6 +62,9 @@ class SourceSwitcher:
                     live=source.live,
                     take_neutral=source.take_neutral,
                 )
+                reader.lip_sync = self._store.scene.audio.lip_sync
+                reader.microphone = self.microphone if self.microphone.on else None
+                self.has_sound = has_sound(item)
                 yield item
 
     def label(self, result: FrameResult) -> FrameResult:
@@ -62,18 +76,20 @@ class SourceSwitcher:
             channel = channel_at(seconds - self._start_time, result.reading.follows_hands)
         return result._replace(source=self.source.caption, channel=channel)
 
-    def revert_refused(self) -> None:
-        """On the main thread, take a source that would not open out of the scene.
+    def update(self) -> None:
+        """On the main thread, switch the microphone, and undo the choice of a source that failed.
 
-        Otherwise it would be saved with the scene, and tried again at each change.
+        Otherwise that would be saved with the scene, and tried again at each change.
         """
+        self.microphone.select(self._store.scene.audio.microphone)
         if refused := self._refused:
             self._refused = None
             if self._store.requested.camera == refused:
                 self._store.change(camera=self.camera)
 
     def close(self) -> None:
-        """Let go of the source."""
+        """Let go of the source and the microphone."""
+        self.microphone.close()
         self.source.items.close()
 
     def _items(self) -> Generator[Item]:
@@ -89,7 +105,7 @@ class SourceSwitcher:
 
     def _switch(self) -> None:
         # A camera that is to change its mode must be let go first.
-        self.close()
+        self.source.items.close()
         try:
             self._open(self._requested, wait=self._requested.wait)
         except MienError as error:
@@ -101,7 +117,33 @@ class SourceSwitcher:
         name = self._plan.source if camera.source is None else str(camera.source)
         self.primed = PrimedSource(self._source(name, camera, wait=wait))
         self.name, self.camera = name, camera
-        self._start_time = None
+        self._start_time, first = None, self.primed.first
+        self.has_sound = has_sound(first)
+        if isinstance(first, Frame) and self.has_sound and not first.has_image:
+            self.primed.source = replace(self.source, caption="Sound")
+
+    def _sound_use(self) -> SoundUse:
+        scene = self._store.scene
+        if scene.audio.microphone is not False:
+            return SoundUse.IGNORE
+        if scene.outputs.record_sound:
+            return SoundUse.KEEP
+        return SoundUse.HEAR if scene.audio.lip_sync else SoundUse.IGNORE
+
+    def _pace(self) -> float:
+        """Wait for the microphone's next sound, and give the least time until the one after."""
+        if not (self.microphone.on and self._store.scene.audio.lip_sync):
+            return 0.0
+        self.microphone.wait(_MAX_WAIT)
+        return _MIN_INTERVAL
+
+    def _no_picture(self) -> Generator[Item]:
+        due = 0.0
+        while not self._session.stop.wait(max(0.0, due - time.perf_counter())):
+            interval = self._pace() or _MIN_INTERVAL + _MAX_WAIT
+            now = time.perf_counter()
+            due = now + interval
+            yield Frame(NO_IMAGE, now, arrived=now)
 
     def _source(self, name: str, camera: CameraSettings, *, wait: bool) -> Source:
         plan, stop = self._plan, self._session.stop
@@ -111,6 +153,8 @@ class SourceSwitcher:
                 partial(read_pattern, bool(self._store.scene.tracking.hands)), loop=loop
             )
             return Source("Test pattern", paced(items, stop) if plan.real_time else items)
+        if name == NONE:
+            return Source("Voice", self._no_picture(), live=True)
         if name == OSC:
             if not self._port:
                 raise UsageError(f"the source {OSC} needs --listen PORT")
@@ -129,4 +173,6 @@ class SourceSwitcher:
             report_drops=plan.saves,
             rotate=camera.rotate,
             mode=CameraMode(*camera.mode) if camera.mode else None,
+            sound=self._sound_use,
+            pace=self._pace,
         )

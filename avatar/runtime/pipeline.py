@@ -16,8 +16,8 @@ from avatar.concurrency import BoundedQueue
 from avatar.errors import MienError
 from avatar.runtime.reader import FrameReader
 from avatar.runtime.session import Session
-from avatar.sources.frame import Frame, Item
-from avatar.sources.sound import Sound
+from avatar.sources.frame import Frame, Item, has_sound
+from avatar.sources.sound import Sound, joined
 from avatar.sources.source import Source
 from perception.estimator import Measurement
 from perception.names import EventKind
@@ -28,7 +28,7 @@ _BACKLOG: Final = 150
 
 
 class FrameResult(NamedTuple):
-    """A reading, with the frame that it came from; a take has none.
+    """A reading, with the frame that it came from; a take and sound alone have none.
 
     `number` counts the readings, and `measurement` is the main face as a lesson takes it. `sent`
     is when the sinks had been given it, by `time.perf_counter`. `source` says what kind of source
@@ -48,6 +48,8 @@ class FrameResult(NamedTuple):
     """The level of each expression that a hotkey shows."""
     sound: tuple[Sound, ...] = ()
     """What came from the microphone, or else the source, since the last result."""
+    has_sound: bool = False
+    """Whether the source has sound of its own, decoded or not."""
 
 
 PipelineStage = Callable[[FrameResult], FrameResult]
@@ -114,13 +116,20 @@ class Pipeline:
         """Run until the session stops. The queue has the newest result, unless `timing` says."""
         lossless, buffered = (timing.lossless, timing.buffered) if timing else (False, False)
         results = self._results(session)
-        return in_background(results, session, lossless, _BACKLOG if buffered else 1, _keep_waves)
+        return in_background(results, session, lossless, _BACKLOG if buffered else 1, _merged)
 
     def _results(self, session: Session) -> Generator[FrameResult]:
         for number, item in enumerate(self._items):
             reading = self._reader.read(item)
             frame = item if isinstance(item, Frame) else None
-            result = FrameResult(reading, frame, number, self._reader.measurement())
+            result = FrameResult(
+                reading,
+                frame if frame and frame.has_image else None,
+                number,
+                self._reader.measurement(),
+                sound=self._reader.sound,
+                has_sound=has_sound(item),
+            )
             for stage in self._stages:
                 result = stage(result)
             yield result
@@ -128,8 +137,10 @@ class Pipeline:
                 return
 
 
-def _keep_waves(skipped: FrameResult, result: FrameResult) -> FrameResult:
-    """A wave is an event and no state, so a slow display would miss it."""
+def _merged(skipped: FrameResult, result: FrameResult) -> FrameResult:
+    """Sound and waves are no state, so a slow display would miss them."""
+    if skipped.sound:
+        result = result._replace(sound=joined(skipped.sound, result.sound))
     if not (waves := [each for each in skipped.reading.events if each.kind is EventKind.WAVE]):
         return result
     events = tuple(dict.fromkeys((*waves, *result.reading.events)))

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,15 +14,18 @@ from avatar.errors import MienError
 from avatar.gesture_events import ShownGestures
 from avatar.no_face import leave_event
 from avatar.reading_filters import without_hands
+from avatar.runtime.hearing import Hearing
 from avatar.runtime.photo import PhotoReader
 from avatar.runtime.profiles import load_profile, profile_path, update_profile
 from avatar.scene.schema import DEFAULT_TRACKING, Tracking
-from avatar.sources.frame import Frame, Item
+from avatar.sources.frame import Frame, Item, time_of
+from avatar.sources.sound import Sound, SoundInput
 from perception.checks import NeedsColour
 from perception.estimator import Measurement
+from perception.fusion import VoiceFusion
 from perception.names import EventKind
 from perception.profile import Profile
-from perception.reading import Event, Reading
+from perception.reading import NO_PICTURE, Event, Reading, Voice
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +41,9 @@ class FrameReader:
     Only the `request` methods may be used from another thread. Their answers go to `notify`.
     `hands` says whether hands are followed if the settings leave that open.
     With `guest`, a second face is read too. That can change without disturbing the first.
+
+    `sound` is what came with the last item, on its clock: from the `microphone` if there is one,
+    and else from the source. With `lip_sync` it gives the reading's voice.
     """
 
     _taken: Profile | None
@@ -61,7 +68,13 @@ class FrameReader:
         self._stale = True
         self._neutral_requested, self._profile_requested = threading.Event(), threading.Event()
         self._tolerates_grey = self._reported_grey = False
-        self.guest = False
+        self.guest = self._live = False
+        self.lip_sync = True
+        self.microphone: SoundInput | None = None
+        self.sound: tuple[Sound, ...] = ()
+        self._hearing: Hearing | None = None
+        self._heard_from: SoundInput | None = None
+        self._fusion = VoiceFusion()
         self._entered: set[int] = set()
         self._leave_events: tuple[Event, ...] = ()
         self._gestures = ShownGestures()
@@ -74,9 +87,11 @@ class FrameReader:
 
     def prepare(self, first: Item) -> None:
         """Load what the source will need, so that a fault shows before any output is made."""
-        if isinstance(first, Frame) and self._reads_once:
+        if not (isinstance(first, Frame) and first.has_image):
+            return
+        if self._reads_once:
             self._read_photo(first)
-        elif isinstance(first, Frame):
+        else:
             self._ensure_perceiver()
 
     def configure(
@@ -88,7 +103,7 @@ class FrameReader:
         take_neutral: Callable[[], None] | None = None,
     ) -> None:
         """Read the next item with these settings, from a source of this kind, as `Source` says."""
-        self._source_neutral = take_neutral
+        self._source_neutral, self._live = take_neutral, live
         before, self._tracking, self._still = self._tracking, tracking, still
         self._tolerates_grey |= live or tracking is not before
         if tracking is before:
@@ -101,23 +116,33 @@ class FrameReader:
 
     def reset(self) -> None:
         """Another source gives the next item, with which everyone in the last one leaves."""
-        self._try_save()
-        self._invalidate()
-        self._perceiver, self._photo, self._tolerates_grey = None, PhotoReader(), True
-        self._leave_events = tuple(map(leave_event, sorted(self._entered)))
+        self._forget_picture()
+        self._hearing, self._fusion = None, VoiceFusion()
 
     def read(self, item: Item) -> Reading:
         """The item's reading."""
         if self._profile_requested.is_set():
             self._profile_requested.clear()
             self._invalidate()
+        voice = self._listen(item)
         if isinstance(item, Reading):
             reading = without_hands(item) if self._tracking.hands is False else item
+            if voice:
+                reading = self._fusion.process(reading, voice)
+            elif reading.voice and not self.lip_sync:
+                reading = replace(reading, voice=None)
+        elif not item.has_image:
+            if self._perceiver:
+                self._forget_picture()
+            reading = Reading(item.seconds, (), (), NO_PICTURE, voice=voice)
         elif self._reads_once:
             self._read_photo(item)
-            reading = self._photo.reading(item.seconds)
+            reading = self._fusion.process(self._photo.reading(item.seconds), voice)
+        elif item.fault and voice and self.microphone and not self._entered:
+            # Everyone has left the dead camera's picture, so the voice stands in.
+            reading = Reading(item.seconds, (), (), NO_PICTURE, voice=voice)
         else:
-            reading = self._track(item)
+            reading = self._track(item, voice)
             self._learn_from(reading)
         if self._neutral_requested.is_set():
             self._neutral_requested.clear()
@@ -153,6 +178,30 @@ class FrameReader:
     @property
     def _reads_once(self) -> bool:
         return self._still and self._tracking.tracker == DEFAULT_TRACKING.tracker
+
+    def _listen(self, item: Item) -> Voice | None:
+        frame = item if isinstance(item, Frame) else None
+        seconds, own = time_of(item), frame.sound if frame else None
+        if microphone := self.microphone:
+            seconds += time.perf_counter() - frame.arrived if frame and frame.arrived else 0.0
+            self.sound = tuple(microphone.read(seconds))
+        else:
+            self.sound = tuple(each.shifted(seconds) for each in own or ())
+        if not self.lip_sync or (own is None and not microphone):
+            self._hearing = None
+            return None
+        if not self._hearing or microphone is not self._heard_from:
+            self._hearing, self._heard_from = Hearing(), microphone
+        if microphone:
+            return self._hearing.of_microphone(self.sound, seconds)
+        hear = self._hearing.of_stream if self._live else self._hearing.of_file
+        return hear(self.sound, seconds)
+
+    def _forget_picture(self) -> None:
+        self._try_save()
+        self._invalidate()
+        self._perceiver, self._photo, self._tolerates_grey = None, PhotoReader(), True
+        self._leave_events = tuple(map(leave_event, sorted(self._entered)))
 
     def _load_person(self) -> None:
         self._person, self._path, self._profile = self._tracking.person, None, None
@@ -205,7 +254,7 @@ class FrameReader:
         self._perceiver, self._stale = perceiver, False
         return perceiver
 
-    def _track(self, frame: Frame) -> Reading:
+    def _track(self, frame: Frame, voice: Voice | None) -> Reading:
         perceiver = self._ensure_perceiver()
         perceiver.max_faces = self._tracking.faces or 1 + self.guest
         perceiver.search_rate = GUEST_SEARCH_RATE if self.guest else 1.0
@@ -213,7 +262,7 @@ class FrameReader:
             with requiring_models():
                 perceiver.hands = self.follows_hands
         try:
-            return perceiver.process(frame.image, frame.seconds)
+            return perceiver.process(frame.image, frame.seconds, voice)
         except NeedsColour as error:
             if not self._tolerates_grey:
                 raise MienError(str(error)) from error
@@ -222,7 +271,7 @@ class FrameReader:
                 log.error("%s", error)
                 self._notify(str(error))
             self._reported_grey = True
-            return perceiver.process(np.zeros_like(frame.image), frame.seconds)
+            return perceiver.process(np.zeros_like(frame.image), frame.seconds, voice)
 
     def _read_photo(self, photo: Frame) -> None:
         with requiring_models():

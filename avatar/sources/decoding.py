@@ -45,6 +45,8 @@ class VideoDecoder:
         self._name, self._live = name, live
         self.stream = main_video_stream(container, name)
         self.damaged = 0
+        self.offset = 0.0
+        """How much later the last frame's time is than its timestamp, in seconds."""
         codec = self.stream.cctx
         codec.options = dict(DECODER_OPTIONS)
         # Each frame thread adds a frame of latency, which a live source cannot afford.
@@ -70,6 +72,7 @@ class VideoDecoder:
         for frame in self._decode_progressive(packet):
             stated = None if frame.pts is None else float(frame.pts * (self.stream.time_base or 0))
             seconds = self._timeline.advance(stated, self.frame_interval)
+            self.offset = self.offset if stated is None else seconds - stated
             yield Frame(self._to_image(frame), seconds, decoded=frame)
 
     def _decode_progressive(self, packet: av.Packet[Any] | None) -> Generator[av.VideoFrame]:
@@ -139,12 +142,17 @@ def demux(container: InputContainer) -> Generator[av.Packet[Any]]:
         yield from container.demux()
 
 
+def video_streams(container: InputContainer) -> list[av.VideoStream]:
+    """All but cover art."""
+    cover = av.stream.Disposition.attached_pic
+    return [each for each in container.streams.video if not each.disposition & cover]
+
+
 def main_video_stream(container: InputContainer, name: str) -> av.VideoStream:
     """The stream to play. Raises `MienError`, quoting `name`, if there is no usable one."""
-    cover = av.stream.Disposition.attached_pic
-    streams = [each for each in container.streams.video if not each.disposition & cover]
-    if not streams:
-        raise MienError(f"{name}: holds no video")
+    if not (streams := video_streams(container)):
+        only_sound = ", only sound, which mien mirror and mien analyze can use"
+        raise MienError(f"{name}: holds no video{only_sound * bool(container.streams.audio)}")
     # An image sequence comes after its poster image.
     stream = next((each for each in streams if each.frames != 1), streams[0])
     if stream.frames == 1 and stream.disposition & av.stream.Disposition.dependent:

@@ -5,15 +5,19 @@ import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, Final, NamedTuple, cast
 
 import numpy as np
 
+from avatar.sources.sound import Sound, joined
 from avatar.timeline import Timeline
 from perception.reading import Picture, Reading
 
 if TYPE_CHECKING:
     from av import VideoFrame
+
+NO_IMAGE: Final[Picture] = np.zeros((0, 0, 3), np.uint8)
+"""The image in a frame of sound alone."""
 
 _DEFAULT_STEP = 1 / 30
 # In seconds. After a longer stall, playback resumes from there instead of catching up.
@@ -27,6 +31,9 @@ class Frame(NamedTuple):
     `time.perf_counter()` when a live frame was captured, or a paced one released. `decoded` is
     FFmpeg's own frame, before rotation and colour conversion, for re-encoding. `skipped` counts the
     live frames that were dropped unread since the previous one.
+
+    `sound` is what is new of the source's own sound, and None if it has none. Its times count from
+    this frame's, so it follows the frame onto any other clock.
     """
 
     image: Picture
@@ -35,6 +42,21 @@ class Frame(NamedTuple):
     arrived: float = 0.0
     decoded: VideoFrame | None = None
     skipped: int = 0
+    sound: tuple[Sound, ...] | None = None
+
+    @property
+    def has_image(self) -> bool:
+        """False for a frame of sound alone."""
+        return self.image.size > 0
+
+    def after(self, dropped: Frame | None) -> Frame:
+        """This frame, with the sound of an earlier one that nobody will read."""
+        if not (dropped and dropped.sound):
+            return self
+        # A frame from before a reconnection is on another clock.
+        shift = min(0.0, dropped.seconds - self.seconds)
+        earlier = tuple(each.shifted(shift) for each in dropped.sound)
+        return self._replace(sound=joined(earlier, self.sound or ()))
 
 
 Item = Frame | Reading
@@ -42,14 +64,19 @@ Item = Frame | Reading
 
 
 def paced[T: Item](
-    items: Generator[T], stop: threading.Event, clock: Callable[[], float] = time.perf_counter
+    items: Generator[T],
+    stop: threading.Event,
+    clock: Callable[[], float] = time.perf_counter,
+    *,
+    speed: float = 1.0,
+    max_lag: float = _MAX_LAG,
 ) -> Generator[T]:
     """The items in real time: each is released no sooner than its timestamp."""
     start: float | None = None
     with closing(items):
         for item in items:
-            origin = clock() - _time_of(item)
-            if start is None or origin - start > _MAX_LAG:
+            origin = clock() - time_of(item) / speed
+            if start is None or origin - start > max_lag:
                 start = origin
             if stop.wait(max(0.0, start - origin)):
                 return
@@ -62,7 +89,7 @@ def playback(play: Callable[[], Generator[Item]], *, loop: bool) -> Generator[It
     while True:
         with closing(play()) as items:
             for item in items:
-                seconds = timeline.advance(_time_of(item), _DEFAULT_STEP)
+                seconds = timeline.advance(time_of(item), _DEFAULT_STEP)
                 if isinstance(item, Frame):
                     yield item._replace(seconds=seconds)
                 else:
@@ -80,5 +107,11 @@ def reserve_heap(width: int, height: int) -> None:
     np.empty(min(3 * width * height * 3, 31 * 2**20), np.uint8)
 
 
-def _time_of(item: Item) -> float:
+def has_sound(item: Item | None) -> bool:
+    """Whether it is from a source with sound of its own."""
+    return isinstance(item, Frame) and item.sound is not None
+
+
+def time_of(item: Item) -> float:
+    """Its time in seconds."""
     return item.seconds if isinstance(item, Frame) else item.time

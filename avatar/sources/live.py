@@ -9,7 +9,7 @@ A source can also fail while it still delivers frames, which are then black or f
 import logging
 import math
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from threading import Condition, Event, Thread, current_thread
 from typing import Final, Protocol
@@ -74,15 +74,22 @@ class SourceConnector(Protocol):
 
 
 def live_frames(
-    connector: SourceConnector, stop: Event, *, wait: bool, size: tuple[int, int]
+    connector: SourceConnector,
+    stop: Event,
+    *,
+    wait: bool,
+    size: tuple[int, int],
+    pace: Callable[[], float] | None = None,
 ) -> Generator[Frame]:
     """The source's newest frames until `stop` is set, with black placeholders during an outage.
 
     Placeholders have the last frame's size, or at first `size` (width, height). Unless `wait`, a
     fault at the start is raised here, and a clean end of the source ends the frames.
+
+    `pace` may delay each placeholder. It returns the seconds until the next, or 0 for the usual.
     """
     first = None if wait else _connect_when_permitted(connector, stop)
-    frames = _with_placeholders(connector, first, stop, wait, (size[1], size[0], 3))
+    frames = _with_placeholders(connector, first, stop, wait, (size[1], size[0], 3), pace)
     return _retimed(_logging_outages(frames, connector))
 
 
@@ -105,28 +112,35 @@ def _with_placeholders(
     stop: Event,
     wait: bool,
     shape: tuple[int, ...],
+    pace: Callable[[], float] | None,
 ) -> Generator[Frame]:
     black_since, fault, due = math.inf, None, 0.0
+    unread: Frame | None = None
     with closing(ReconnectingReader(connector, first, wait=wait)) as reader:
         while not stop.is_set():
             ended = reader.ended
             timeout = max(0.0, due - time.perf_counter()) if fault else _PLACEHOLDER_STEP
             frame, reader_fault = reader.poll(timeout)
             if frame:
-                shape = frame.image.shape
+                frame, unread = frame.after(unread), None
+                shape = frame.image.shape if frame.has_image else shape
                 black_since = min(black_since, frame.arrived) if is_black(frame.image) else math.inf
                 black = frame.arrived - black_since >= _BLACK_SECONDS
                 fault = frame.fault or (f"{connector.name}: {BLACK_MESSAGE}" if black else None)
                 if fault is None:
                     yield frame
+                else:
+                    unread = frame
             elif ended:
                 log.info("%s: %s", connector.name, _ENDED)
                 return
             else:
                 fault = reader_fault or fault
-            if fault and (now := time.perf_counter()) >= due:
-                due = now + _PLACEHOLDER_STEP
-                yield Frame(np.zeros(shape, np.uint8), 0.0, fault, now)
+            if fault and time.perf_counter() >= due:
+                step = (pace and pace()) or _PLACEHOLDER_STEP
+                now = time.perf_counter()
+                due, sound, unread = now + step, unread.sound if unread else None, None
+                yield Frame(np.zeros(shape, np.uint8), 0.0, fault, now, sound=sound)
 
 
 def _logging_outages(frames: Generator[Frame], connector: SourceConnector) -> Generator[Frame]:
@@ -255,7 +269,7 @@ class ReconnectingReader:
                 return False
             self._candidates = [reader]
             skipped = self._frame.skipped + 1 if self._frame else 0
-            self._frame, self._fault = frame._replace(skipped=skipped), None
+            self._frame, self._fault = frame.after(self._frame)._replace(skipped=skipped), None
             deadline = time.perf_counter() + self._connector.frame_timeout
             self._hang_deadline = self._frame_deadline = deadline
             self._changed.notify_all()
@@ -303,7 +317,7 @@ class FreezeDetector:
 
 def is_black(image: Picture) -> bool:
     """Whether nothing at all can be seen. A dim room is not black."""
-    return bool(_subsample(image).max() <= _BLACK_LEVEL)
+    return bool(image.size and _subsample(image).max() <= _BLACK_LEVEL)
 
 
 def is_duplicate(image: Picture, last: Picture) -> bool:

@@ -1,8 +1,13 @@
 """Timed sound, and what gives it."""
 
+from enum import Enum, auto
+from itertools import dropwhile
 from typing import NamedTuple, Protocol
 
 from perception.reading import Floats
+
+_MAX_UNREAD = 30.0
+"""Seconds."""
 
 
 class Sound(NamedTuple):
@@ -20,14 +25,41 @@ class Sound(NamedTuple):
         """The time just after the last sample."""
         return self.seconds + len(self.samples) / self.rate
 
+    def shifted(self, seconds: float) -> Sound:
+        """The same sound, this much later."""
+        return Sound(self.samples, self.rate, self.seconds + seconds)
+
+    def split(self, seconds: float) -> tuple[Sound, Sound]:
+        """The parts before and after this time, either of which may be empty."""
+        samples, rate, start = self
+        at = min(max(0, round((seconds - start) * rate)), len(samples))
+        return Sound(samples[:at], rate, start), Sound(samples[at:], rate, start + at / rate)
+
+
+def joined(earlier: tuple[Sound, ...], later: tuple[Sound, ...]) -> tuple[Sound, ...]:
+    """Both, for a reader that has missed the first. One that hangs loses the oldest."""
+    both = earlier + later
+    return tuple(dropwhile(lambda each: each.seconds < both[-1].seconds - _MAX_UNREAD, both))
+
+
+class SoundUse(Enum):
+    """What is wanted of a source's sound. To `KEEP` it, a file plays on past its picture."""
+
+    IGNORE = auto()
+    HEAR = auto()
+    KEEP = auto()
+
 
 class SoundInput(Protocol):
-    """A source's sound track, or a microphone."""
+    """A microphone. A source's own sound comes with its frames."""
 
     def read(self, seconds: float) -> list[Sound]:
-        """What has not been given yet, in order, for the item at `seconds`. It never waits.
+        """All that has come and was not given yet, in order. It never waits.
 
-        A file gives its sound up to the listener's `DELAY` past that time, so that the lips are in
-        step. A live input gives all that has come. Sound that was lost leaves a gap in the times.
+        `seconds` is now, on the items' clock. Sound that was lost leaves a gap in the times.
         """
+        ...
+
+    def wait(self, timeout: float) -> object:
+        """Return once there is sound to read, or after this many seconds."""
         ...

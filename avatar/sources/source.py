@@ -26,7 +26,7 @@ from avatar.sources.devices import (
 )
 from avatar.sources.frame import Frame, Item, paced, playback
 from avatar.sources.live import live_frames
-from avatar.sources.sound import SoundInput
+from avatar.sources.sound import SoundUse
 from avatar.urls import is_url
 from perception.reading import Picture
 
@@ -53,7 +53,6 @@ class Source:
     still: bool = False
     take_neutral: Callable[[], None] | None = None
     status: Callable[[], str] | None = None
-    sound: SoundInput | None = None
 
 
 def source_path(wanted: str) -> Path:
@@ -73,8 +72,8 @@ def is_take(path: Path) -> bool:
     return path.suffix.lower() == ".jsonl"
 
 
-def read_file(path: Path) -> Generator[Item]:
-    """The contents of a take or a video; or a photo, repeated for one second."""
+def read_file(path: Path, sound: Callable[[], SoundUse] | None = None) -> Generator[Item]:
+    """The contents of a take, a video or a sound file; or a photo, repeated for one second."""
     if is_take(path):
         from avatar.takes.jsonl import read_take
 
@@ -84,7 +83,7 @@ def read_file(path: Path) -> Generator[Item]:
     else:
         from avatar.sources.video import read_video
 
-        yield from read_video(path)
+        yield from read_video(path, sound)
 
 
 def open_source(
@@ -97,6 +96,8 @@ def open_source(
     report_drops: bool = False,
     rotate: int = 0,
     mode: CameraMode | None = None,
+    sound: Callable[[], SoundUse] | None = None,
+    pace: Callable[[], float] | None = None,
 ) -> Source:
     """Open a camera by number or name, a URL, a file or the demo. Setting `stop` ends any wait.
 
@@ -104,17 +105,20 @@ def open_source(
     reconnects after faults once it has worked; with `wait` it also waits to start, and never ends.
     Images are rotated `rotate` degrees clockwise. `mode` is what a camera is asked for. With
     `report_drops`, closing a live source logs how many frames were never read.
+
+    `sound` is asked at each frame, on any thread, what is wanted of the source's sound. Without it
+    a source of sound alone is refused. `pace` times an outage's frames, as in `live_frames`.
     """
     if not wanted.strip():
         raise UsageError("the source's name is empty")
     if rotate not in (0, 90, 180, 270):
         raise UsageError(f"a picture cannot be turned {rotate} degrees; choose 0, 90, 180 or 270")
     if is_url(wanted):
-        source = _open_stream(wanted, stop, real_time, wait)
+        source = _open_stream(wanted, stop, real_time, wait, sound, pace)
     elif _is_file(wanted):
-        source = _open_file(source_path(wanted), stop, real_time, loop)
+        source = _open_file(source_path(wanted), stop, real_time, loop, sound)
     else:
-        source = _open_camera(wanted, stop, wait, mode or DEFAULT_MODE)
+        source = _open_camera(wanted, stop, wait, mode or DEFAULT_MODE, pace)
     if report_drops and source.live:
         source = replace(source, items=_reporting_drops(source.items, wanted))
     return replace(source, items=_rotated(source.items, rotate)) if rotate else source
@@ -127,10 +131,17 @@ def _is_file(wanted: str) -> bool:
     return wanted == DEMO or (os.path.exists(wanted) and not Path(wanted).is_char_device())  # noqa: PTH110
 
 
-def _open_file(path: Path, stop: threading.Event, real_time: bool, loop: bool) -> Source:
+def _open_file(
+    path: Path,
+    stop: threading.Event,
+    real_time: bool,
+    loop: bool,
+    sound: Callable[[], SoundUse] | None,
+) -> Source:
     still = not is_take(path) and is_photo(path)
     # A photo is repeated and not looped, so that it is decoded once.
-    items = _repeat_photo(path) if loop and still else playback(partial(read_file, path), loop=loop)
+    read = partial(read_file, path, sound)
+    items = _repeat_photo(path) if loop and still else playback(read, loop=loop)
     kind = "Photo" if still else "Take" if is_take(path) else "Video"
     caption = "Demo: a rendered face" if path == DEMO_CLIP else kind
     return Source(caption, paced(items, stop) if real_time else items, still=still)
@@ -143,25 +154,38 @@ def _repeat_photo(path: Path) -> Generator[Item]:
     yield from (Frame(image, n / _PHOTO_RATE) for n in count())
 
 
-def _open_stream(url: str, stop: threading.Event, real_time: bool, wait: bool) -> Source:
+def _open_stream(
+    url: str,
+    stop: threading.Event,
+    real_time: bool,
+    wait: bool,
+    sound: Callable[[], SoundUse] | None,
+    pace: Callable[[], float] | None,
+) -> Source:
     from avatar.sources.stream import NetworkStream, StreamConnector
 
-    stream = None if wait else NetworkStream(url)
+    stream = None if wait else NetworkStream(url, sound)
     if stream and not stream.live:
         return Source("Stream", paced(stream.frames(), stop) if real_time else stream.frames())
-    connector = StreamConnector(url, stop, stream)
-    frames = live_frames(connector, stop, wait=wait, size=DEFAULT_MODE[:2])
+    connector = StreamConnector(url, stop, stream, sound)
+    frames = live_frames(connector, stop, wait=wait, size=DEFAULT_MODE[:2], pace=pace)
     return Source("Stream", frames, live=True)
 
 
-def _open_camera(wanted: str, stop: threading.Event, wait: bool, mode: CameraMode) -> Source:
+def _open_camera(
+    wanted: str,
+    stop: threading.Event,
+    wait: bool,
+    mode: CameraMode,
+    pace: Callable[[], float] | None,
+) -> Source:
     from avatar.sources.capture import CameraConnector
 
     if _SUFFIX.search(wanted) and not find_camera(wanted, list_cameras()):
         raise MienError(f"{wanted}: no such file")
     if min(mode) <= 0:
         raise UsageError(f"{mode}: a camera's size and rate must be above zero")
-    frames = live_frames(CameraConnector(wanted, mode), stop, wait=wait, size=mode[:2])
+    frames = live_frames(CameraConnector(wanted, mode), stop, wait=wait, size=mode[:2], pace=pace)
     return Source("Camera", frames, live=True)
 
 
@@ -186,7 +210,7 @@ def _rotated(items: Generator[Item], degrees: int) -> Generator[Item]:
     last: tuple[Picture, Picture] | None = None
     with closing(items):
         for item in items:
-            if isinstance(item, Frame):
+            if isinstance(item, Frame) and item.has_image:
                 # A repeated photo is rotated only once.
                 if last is None or item.image is not last[0]:
                     last = item.image, cast(Picture, cv2.rotate(item.image, codes[degrees]))

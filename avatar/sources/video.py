@@ -1,22 +1,38 @@
-"""Reading and probing video files and animations."""
+"""Reading and probing video files, sound files and animations."""
 
-from collections.abc import Generator
+import logging
+from collections.abc import Callable, Generator, Iterator
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 from av.container import InputContainer
 
 from avatar.errors import MienError, cause
 from avatar.files import check_input
-from avatar.sources.decoding import DECODER_OPTIONS, VideoDecoder, demux, main_video_stream
+from avatar.sources.decoding import (
+    DECODER_OPTIONS,
+    VideoDecoder,
+    demux,
+    main_video_stream,
+    video_streams,
+)
 from avatar.sources.frame import Frame
 from avatar.sources.photo import needs_pillow, probe_animation, read_animation
+from avatar.sources.sound import SoundUse
+from avatar.sources.sound_track import SoundTrack, main_sound_stream
+
+log = logging.getLogger(__name__)
 
 # How far short of its stated length a whole file may end, in seconds. Muxers disagree about
 # whether the last frame and the audio's padding count.
 _DURATION_TOLERANCE = 0.25
+# Sound in other formats may state no length, and FFmpeg then guesses one from the first bit rate.
+_STATES_LENGTH = {"aiff", "caf", "flac", "matroska", "mov", "wav"}
+_LOOK_AHEAD = 600
+"""Packets. FFmpeg's own muxer lets a stream fall ten seconds behind another."""
 
 
 class VideoInfo(NamedTuple):
@@ -27,8 +43,8 @@ class VideoInfo(NamedTuple):
     length: float | None
 
 
-def read_video(path: str | Path) -> Generator[Frame]:
-    """Every frame of a video file, in order.
+def read_video(path: str | Path, sound: Callable[[], SoundUse] | None = None) -> Generator[Frame]:
+    """Every frame of a video file, in order. Given a use for `sound`, it may be a sound file.
 
     A truncated or damaged file gives the frames that it has, then raises `MienError`.
     """
@@ -36,7 +52,7 @@ def read_video(path: str | Path) -> Generator[Frame]:
         yield from read_animation(Path(path))
         return
     with open_video(Path(path)) as container:
-        yield from read_container(container, str(path))
+        yield from read_container(container, str(path), sound)
         if container.format.name == "gif" and not _has_gif_trailer(Path(path)):
             raise MienError(f"{path}: truncated: the animation has no end mark")
 
@@ -70,35 +86,86 @@ def container_duration(container: InputContainer) -> float | None:
     return container.duration / av.time_base if container.duration else None
 
 
-def read_container(container: InputContainer, name: str) -> Generator[Frame]:
+class MediaDecoder:
+    """Decodes a container's `video`, its `sound`, or both.
+
+    Without a `use` for sound there must be video. `look_ahead` is as in `SoundTrack`.
+    """
+
+    def __init__(
+        self,
+        container: InputContainer,
+        name: str,
+        packets: Iterator[av.Packet[Any]],
+        use: Callable[[], SoundUse] | None,
+        *,
+        live: bool = False,
+        look_ahead: int = _LOOK_AHEAD,
+    ) -> None:
+        self._packets, self.sound, self.video = packets, None, None
+        if use and (stream := main_sound_stream(container)):
+            self.sound = SoundTrack(stream, packets, use, live=live, look_ahead=look_ahead)
+            self._packets = self.sound.packets()
+        elif use and container.streams.audio:
+            problem = f"{name}: the sound is in a format that FFmpeg cannot decode"
+            if not video_streams(container):
+                raise MienError(problem)
+            if use() is not SoundUse.IGNORE:
+                log.warning("%s", problem)
+        if video_streams(container) or not self.sound:
+            self.video = VideoDecoder(container, name, live=live)
+
+    def frames(self) -> Generator[Frame]:
+        """The frames, each with its sound."""
+        video, sound, last = self.video, self.sound, None
+        if video:
+            for packet in chain(filter(lambda each: each.size, self._packets), [None]):
+                for last in video.decode(packet):
+                    yield sound.attach(last, video.offset, video.frame_interval) if sound else last
+        if sound and not video:
+            yield from sound.frames()
+        elif sound and video and last and sound.outlasts_picture:
+            yield from sound.frames(last.seconds + video.frame_interval)
+
+
+def read_container(
+    container: InputContainer, name: str, sound: Callable[[], SoundUse] | None = None
+) -> Generator[Frame]:
     """Every frame of a finite container. Raises `MienError` at the end if it is incomplete."""
-    decoder = VideoDecoder(container, name)
-    last: Frame | None = None
     end_reached, truncated = 0.0, False
-    try:
-        # Every stream is followed, since audio may go on after the last frame.
-        for packet in demux(container):
-            if not packet.size:
-                continue
-            truncated = packet.is_corrupt
-            if packet.pts is not None and packet.time_base:
-                end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                end_reached = max(end_reached, end)
-            for last in decoder.decode(packet):
-                yield last
-    except av.FFmpegError:
-        truncated = True
-    for last in decoder.decode(None):
+
+    def packets() -> Generator[av.Packet[Any]]:
+        nonlocal end_reached, truncated
+        try:
+            # Every stream is followed, since audio may go on after the last frame.
+            for packet in demux(container):
+                truncated = packet.is_corrupt if packet.size else truncated
+                if packet.pts is not None and packet.time_base:
+                    end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                    end_reached = max(end_reached, end)
+                yield packet
+        except av.FFmpegError:
+            truncated = True
+
+    decoder, last = MediaDecoder(container, name, packets(), sound), None
+    for last in decoder.frames():
         yield last
 
-    if last is None:
+    video, stated = decoder.video, container_duration(container)
+    if last is None and video:
         raise MienError(f"{name}: no picture can be decoded: damaged, not a video, or above 8K")
-    stated = container_duration(container)
-    ends_early = stated and 0 < end_reached < stated - _DURATION_TOLERANCE - decoder.frame_interval
-    if truncated or ends_early:
-        raise MienError(f"{name}: truncated: the video breaks off after {last.seconds:.1f} s")
-    if decoder.damaged:
-        raise MienError(f"{name}: damaged: {decoder.damaged} of its frames cannot be decoded")
+    if last is None:
+        raise MienError(f"{name}: holds no sound that can be decoded")
+    if not (video or container.format.name.partition(",")[0] in _STATES_LENGTH):
+        stated = None
+    tolerance = _DURATION_TOLERANCE + (video.frame_interval if video else 0)
+    if truncated or (stated and 0 < end_reached < stated - tolerance):
+        what = "video" if video else "sound"
+        raise MienError(f"{name}: truncated: the {what} breaks off after {last.seconds:.1f} s")
+    if video and video.damaged:
+        raise MienError(f"{name}: damaged: {video.damaged} of its frames cannot be decoded")
+    if decoder.sound and decoder.sound.damaged:
+        log.warning("%s: some of its sound cannot be decoded, and is taken as silence", name)
 
 
 def _has_gif_trailer(path: Path) -> bool:
