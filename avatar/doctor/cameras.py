@@ -9,7 +9,7 @@ from typing import cast
 
 from avatar.doctor.checks import CheckResult, note, ok, result_from_error, warning
 from avatar.errors import MienError
-from avatar.sources.capture import SLOW_RATE, PermissionDenied
+from avatar.sources.capture import SLOW_RATE
 from avatar.sources.devices import (
     DEFAULT_CAMERA,
     CameraDevice,
@@ -21,6 +21,7 @@ from avatar.sources.devices import (
 )
 from avatar.sources.frame import Frame
 from avatar.sources.live import PermissionPending, is_black, is_duplicate
+from avatar.sources.permissions import PermissionDenied
 from avatar.sources.source import Source, open_source
 
 _CAPTURE_SECONDS = 1.0

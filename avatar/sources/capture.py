@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
-from importlib import import_module
 from typing import Final, cast
 
 import cv2
@@ -22,20 +21,12 @@ from avatar.sources.devices import (
     reidentify_camera,
 )
 from avatar.sources.frame import Frame, reserve_heap
-from avatar.sources.live import FRAME_TIMEOUT, FreezeDetector, PermissionPending, SourceUnavailable
+from avatar.sources.live import FRAME_TIMEOUT, FreezeDetector, SourceUnavailable
+from avatar.sources.permissions import MacosPermission, PermissionDenied
 from avatar.timeline import Timeline
 from perception.reading import Picture
 
 log = logging.getLogger(__name__)
-
-# AVAuthorizationStatus
-_NOT_DETERMINED, _RESTRICTED, _DENIED, _AUTHORIZED = range(4)
-_REFUSALS: Final = {
-    _RESTRICTED: "macOS restricts cameras on this account. "
-    "Ask whoever manages Screen Time or this Mac to allow them",
-    _DENIED: "macOS denies cameras to the app that started Mien, such as Terminal. "
-    "Turn it on in System Settings > Privacy & Security > Camera, then open it again",
-}
 
 SLOW_RATE: Final = 12
 """With fewer frames a second than this, blinks are missed."""
@@ -47,50 +38,6 @@ _RETRY_SECONDS, _RETRY_PAUSE = 1.0, 0.05
 # When DirectShow has waited a second for a frame, OpenCV reports success and gives an unfilled one.
 # A waking camera does that once or twice, and one that another program has does it for ever.
 _READ_TIMEOUT, _MAX_TIMEOUTS = 0.9, 5
-
-
-class PermissionDenied(MienError):
-    """The OS denies access to the camera. The message's last sentence is the remedy."""
-
-
-class CameraPermission:
-    """Checks that the OS allows access to a camera, before OpenCV tries it.
-
-    On macOS it prompts the user, once. OpenCV would prompt too, but would not wait for the answer.
-    """
-
-    def __init__(self) -> None:
-        self._asked = False
-        self._answer = _NOT_DETERMINED
-
-    def check(self, camera: CameraDevice) -> None:
-        """Raise `PermissionDenied`, or `PermissionPending` while the OS's prompt is showing."""
-        if camera.path and not os.access(camera.path, os.R_OK | os.W_OK):
-            raise PermissionDenied(
-                f"{camera}: forbidden: no permission for {camera.path}. Join the group 'video' "
-                "and log in again; to join, run: sudo usermod -aG video $USER"
-            )
-        status = self._macos_status() if sys.platform == "darwin" else _AUTHORIZED
-        if status == _NOT_DETERMINED:
-            raise PermissionPending(
-                f"{camera}: macOS is asking whether to allow it; answer its dialog"
-            )
-        if status != _AUTHORIZED:
-            raise PermissionDenied(f"{camera}: forbidden: {_REFUSALS[status]}")
-
-    def _macos_status(self) -> int:
-        # These bindings come with the library that lists the cameras.
-        framework = import_module("AVFoundation")
-        device, video = framework.AVCaptureDevice, framework.AVMediaTypeVideo
-        status: int = device.authorizationStatusForMediaType_(video)
-        if status == _NOT_DETERMINED and not self._asked:
-            self._asked = True
-            device.requestAccessForMediaType_completionHandler_(video, self._on_answer)
-        # Where it can show no dialog, macOS says no and leaves the status as it was.
-        return self._answer if status == _NOT_DETERMINED else status
-
-    def _on_answer(self, granted: bool) -> None:
-        self._answer = _AUTHORIZED if granted else _DENIED
 
 
 class CameraConnector:
@@ -105,12 +52,17 @@ class CameraConnector:
         self._wanted, self._mode = wanted, mode
         self._camera: CameraDevice | None = None
         self._listed: list[CameraDevice] = []
-        self._freeze, self._permission = FreezeDetector(), CameraPermission()
+        self._freeze, self._permission = FreezeDetector(), MacosPermission("camera")
         self._logged_mode = ""
         self._rate_checked = False
 
     def connect(self) -> Generator[Frame]:
         camera = self._find()
+        if camera.path and not os.access(camera.path, os.R_OK | os.W_OK):
+            raise PermissionDenied(
+                f"{camera}: forbidden: no permission for {camera.path}. Join the group 'video' "
+                "and log in again; to join, run: sudo usermod -aG video $USER"
+            )
         self._permission.check(camera)
         capture, image = _open_capture(camera, self._mode)
         reserve_heap(*image.shape[:2])
