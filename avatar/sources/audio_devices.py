@@ -6,19 +6,15 @@ and PortAudio knows neither PulseAudio's devices nor any that is plugged in late
 
 import re
 import sys
-import time
-from array import array
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Any, Final, NamedTuple
 
 import miniaudio
-import numpy as np
 from miniaudio import Backend, ffi, lib
 
 from avatar.errors import MienError, UsageError
 from avatar.stderr import suppress_stderr_lines
-from perception.reading import Floats
 
 # The first that answers is used. PipeWire answers as PulseAudio.
 _BACKENDS: Final[Sequence[Backend]] = {
@@ -133,18 +129,17 @@ class CaptureStream(miniaudio.CaptureDevice):  # type: ignore[misc]
             raise self._explained(error) from None
         self.rate: int = self._device.sampleRate
 
-    def send_to(self, receive: Callable[[Floats, float], None]) -> None:
-        """Start. The system's thread hands each period to `receive`, with `time.perf_counter()`."""
-
-        def periods() -> Generator[None, array[float]]:
-            while True:
-                receive(np.frombuffer((yield), np.float32), time.perf_counter())
-
-        next(receiver := periods())
+    def send_to(self, receive: Callable[[bytes], None]) -> None:
+        """Start. The system's thread hands each period to `receive`, as 32-bit floats."""
+        self._receive = receive
         try:
-            self.start(receiver)
+            self.start(None)
         except miniaudio.MiniaudioError as error:
             raise self._explained(error) from None
+
+    def _data_callback(self, _device: object, _output: object, samples: object, count: int) -> None:
+        # The library's own copies each period three times, and sends it to a generator.
+        self._receive(ffi.buffer(samples, count * self.sample_width)[:])
 
     def _explained(self, error: miniaudio.MiniaudioError) -> MienError:
         if error.args[-1] != lib.MA_ACCESS_DENIED:

@@ -6,7 +6,6 @@ of samples is no clock. The times at which they arrive keep it true.
 
 import math
 from collections import deque
-from threading import Lock
 from typing import Final
 
 import numpy as np
@@ -20,7 +19,8 @@ BACKLOG: Final = 5.0
 _OFFSET_WINDOW = 0.5
 # A stamp that is wrong by less than `_MAX_ERROR` seconds is put right by `_SLEW` seconds a second.
 _MAX_ERROR, _SLEW = 0.02, 0.005
-_METER_PERIODS, _METER_DECIBELS = 5, 60
+_METER_SECONDS, _METER_DECIBELS = 0.08, 60
+_SAMPLE_BYTES = 4
 
 
 class ClockOffset:
@@ -46,44 +46,43 @@ class ClockOffset:
 class CaptureBuffer:
     """What one connection has captured, which one thread adds to and another takes.
 
-    `arrived` is when the last of it came, and `heard` whether any sample has not been zero.
+    It comes in periods of about `period` seconds. `arrived` is when the last one came, and `heard`
+    whether any sample has not been zero.
     """
 
-    def __init__(self, rate: int) -> None:
+    def __init__(self, rate: int, period: float) -> None:
         self.rate, self.arrived, self.heard = rate, -math.inf, False
-        self._lock, self._clock = Lock(), ClockOffset()
-        self._periods: deque[Floats] = deque()
-        self._latest: deque[Floats] = deque(maxlen=_METER_PERIODS)
-        self._count, self._waiting, self._end = 0, 0, 0.0
+        self._periods: deque[tuple[bytes, int, float]] = deque(maxlen=round(BACKLOG / period))
+        self._latest: deque[bytes] = deque(maxlen=round(_METER_SECONDS / period))
+        self._bytes, self._clock = 0, ClockOffset()
 
-    def add(self, samples: Floats, arrived: float) -> None:
-        """Take mono samples that have just `arrived`, by `time.perf_counter`."""
-        with self._lock:
-            self._periods.append(samples)
-            self._latest.append(samples)
-            self._count += len(samples)
-            self._waiting += len(samples)
-            while self._waiting > BACKLOG * self.rate:
-                self._waiting -= len(self._periods.popleft())
-            captured = self._count / self.rate
-            self._end = captured + self._clock.update(captured, arrived)
+    def add(self, samples: bytes, arrived: float) -> None:
+        """Take mono 32-bit floats that have just `arrived`, by `time.perf_counter`.
+
+        The system's thread waits for this, so all work is left for `take`, and there is no lock.
+        """
+        self._bytes += len(samples)
+        self._periods.append((samples, self._bytes, arrived))
+        self._latest.append(samples)
         self.arrived = arrived
-        self.heard = self.heard or bool(samples.any())
+        self.heard = self.heard or bool(samples.strip(b"\0"))
 
     def take(self) -> Sound | None:
         """All that waits, timed by `time.perf_counter`."""
-        with self._lock:
-            if not self._periods:
-                return None
-            periods, self._periods, self._waiting, end = self._periods, deque(), 0, self._end
-        samples = np.concatenate(periods)[:, None]
-        return Sound(samples, self.rate, end - len(samples) / self.rate)
+        periods, end = [], 0.0
+        while self._periods:
+            period, captured, arrived = self._periods.popleft()
+            periods.append(period)
+            stamp = captured / (_SAMPLE_BYTES * self.rate)
+            end = stamp + self._clock.update(stamp, arrived)
+        if not periods:
+            return None
+        samples = _floats(periods)
+        return Sound(samples[:, None], self.rate, end - len(samples) / self.rate)
 
     def level(self) -> float:
         """A peak meter's reading of the latest sound: 0 is -60 dBFS or less, and 1 full scale."""
-        with self._lock:
-            latest = list(self._latest)
-        peak = max((float(np.abs(each).max()) for each in latest), default=0.0)
+        peak = float(np.abs(_floats(list(self._latest))).max(initial=0))
         return min(max(1 + 20 * math.log10(peak) / _METER_DECIBELS, 0.0), 1.0) if peak > 0 else 0.0
 
 
@@ -118,3 +117,7 @@ class SoundTimer:
         sound = Sound(samples, rate, start)
         self._end = sound.end
         return [sound]
+
+
+def _floats(periods: list[bytes]) -> Floats:
+    return np.frombuffer(bytearray().join(periods), np.float32)

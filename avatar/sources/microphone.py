@@ -7,10 +7,10 @@ from threading import Event, Thread
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from avatar.errors import MienError
+from avatar.sources import READER_THREAD
 from avatar.sources.capture_buffer import CaptureBuffer, SoundTimer
 from avatar.sources.permissions import MacosPermission
 from avatar.sources.sound import Sound
-from perception.reading import Floats
 
 if TYPE_CHECKING:
     from avatar.sources.audio_devices import AudioInputDevice
@@ -122,7 +122,7 @@ class MicrophoneConnector:
         self._announced = ""
         self._faults: set[str] = set()
         before = previous.thread if previous else None
-        self.thread = Thread(target=self._run, args=(before,), name="microphone", daemon=True)
+        self.thread = Thread(target=self._run, args=(before,), name=READER_THREAD, daemon=True)
         self.thread.start()
 
     def _run(self, before: Thread | None) -> None:
@@ -151,17 +151,18 @@ class MicrophoneConnector:
 
     def _listen(self, device: AudioInputDevice) -> None:
         """Return once it is no longer the one that is wanted."""
-        from avatar.sources.audio_devices import CaptureStream
+        from avatar.sources.audio_devices import PERIOD, CaptureStream
 
-        def receive(samples: Floats, arrived: float) -> None:
-            buffer.add(samples, arrived)
-            self._unread.set()
+        def receive(samples: bytes) -> None:
+            buffer.add(samples, time.perf_counter())
+            if not self._unread.is_set():
+                self._unread.set()
 
         self._permission.check(device)
         if self.stop.is_set():
             return
         with closing(CaptureStream(device)) as stream:
-            self.buffer = buffer = CaptureBuffer(stream.rate)
+            self.buffer = buffer = CaptureBuffer(stream.rate, PERIOD)
             try:
                 stream.send_to(receive)
                 self.status = MicrophoneStatus(device.name)
