@@ -152,7 +152,8 @@ class Perceiver:
             reading = self._hands.update(
                 reading, frame, self._tracker.query, poses, elapsed, self.smoothing
             )
-        self._last = self._fusion.process(reading, voice)
+        covers = {each.id: each.mouth_covered for each in self._identities.people}
+        self._last = self._fusion.process(reading, voice, covers)
         return self._last
 
     def take_neutral(self) -> bool:
@@ -222,7 +223,9 @@ class Perceiver:
             candidates, frame.thumbnail, elapsed, self.max_faces, self._new_observer, events
         )
         any_alive = any(person.liveness.alive for person in matches)
+        speaking = {face.id: face.speaking for face in self._last.faces}
         for person, detection in matches.items():
+            person.observer.speaking = speaking.get(person.id, 0.0)
             person.observer.smoothing = self.smoothing
             person.observer.occlusion = hands.occlusion(person.id) if hands else _UNCOVERED
             face, state = person.update(frame.image, detection, elapsed, events), person.liveness

@@ -54,6 +54,7 @@ def main() -> None:
     from workshop.fitting.lids import fit_lids
     from workshop.fitting.papers import fit_papers
     from workshop.fitting.shapes import fit_shapes
+    from workshop.fitting.speaker import fit_speaker
     from workshop.fitting.talking import fit_talking
     from workshop.fitting.wireframe import fit_wireframe
 
@@ -61,6 +62,7 @@ def main() -> None:
     _save("estimator", fit_estimator(people, validation, fairface_rows))
     _save("lids", fit_lids(people, fairface_rows))
     _save("talking", fit_talking())
+    _save("speaker", fit_speaker())
     _save("shapes", fit_shapes())
     _save("human", fit_human(rendered))
     _save("hands", fit_hands(_cached(keep, "hands", rendered_hands)))

@@ -18,7 +18,7 @@ LAYERS = (
     "reading", "checks", "resources", "landmarks", "geometry", "hand_model", "crop", "zones",
     "methods", "thumbnail", "litert", "detection", "estimator", "talking", "listener", "profile",
     "features", "classifiers", "tracking", "liveness", "events", "identity", "hands",
-    "fusion", "perceiver", "photo", "shapes", "refitting",
+    "speaker", "fusion", "perceiver", "photo", "shapes", "refitting",
 )  # fmt: skip
 
 

@@ -129,7 +129,7 @@ class MeshObserver(FaceObserver[MeshDetection]):
         if self._exemplars and self.is_owner and adaptable:
             # The classifier's own detector cannot serve: it skips the frames with an occluded
             # mouth, and starts again whenever a method changes.
-            talking = self._talking(estimate.weights, elapsed)
+            talking = max(self._talking(estimate.weights, elapsed), self.speaking)
             labels = self._exemplars.refine(labels, face, neutral.embedding, estimate, talking)
         if stable:
             self.is_owner &= neutral.update(face, own, elapsed)
@@ -138,7 +138,7 @@ class MeshObserver(FaceObserver[MeshDetection]):
 
         points, size, pose = detection.points, self._size, self.reference_pose
         motion = self._motion(points, face.aligned, for_motion, size, elapsed, pose, self.smoothing)
-        return FaceObservation(motion, labels)
+        return FaceObservation(motion, labels, mouth_covered=for_motion.mouth_covered)
 
     def intensity(self, observation: FaceObservation) -> float:
         return intensity_of(observation.labels.emotion, observation.motion.weights, self._exemplars)

@@ -202,7 +202,9 @@ class WireframeObserver(FaceObserver[WireframeDetection]):
         weights = self._weights(weights, elapsed, _WEIGHT_KNEE, self.smoothing)
         head = Head(*euler_angles(rotation), position)
         motion = FaceMotion(points, bounding_box(points), head, Gaze(0.0, 0.0), weights)
-        return FaceObservation(motion, self._labels, partial(_overlay, state))
+        return FaceObservation(
+            motion, self._labels, partial(_overlay, state), float(detection.occluded)
+        )
 
     def _pose(self, state: State) -> tuple[Matrix, Triple]:
         rotation, scale = rotation_of(state), abs(centimetre_of(state))
