@@ -99,7 +99,7 @@ class FaceRecord(Struct, omit_defaults=True):
     mouth: Mouth
     blendshapes: dict[str, _Weight]
     intensity: _Weight = 0.0
-    speaking: _Weight = 0.0
+    speaking: _Weight | None = None
     landmarks: list[_Point] | None = None
 
 
@@ -169,11 +169,14 @@ def encode_line(reading: Reading, source: str | None = None, landmarks: bool = F
         events=[EventRecord(e.kind, e.face, e.code, str(e.name), e.side) for e in reading.events],
         source=source,
         expressions={own.value: own.code for own in reading.expressions},
-        voice=voice_record(reading.voice) if reading.voice else None,
     )
     if reading.follows_hands or reading.hands:
         record.hands = list(map(hand_record, reading.hands))
         record.bodies = list(map(body_record, reading.bodies))
+    if reading.voice:
+        record.voice = voice_record(reading.voice)
+        for face, written in zip(reading.faces, record.faces, strict=True):
+            written.speaking = round(float(face.speaking), 4)
     return msgspec.json.encode(record) + b"\n"
 
 
@@ -196,7 +199,6 @@ def face_record(face: Face, landmarks: bool, own: Iterable[OwnExpression] = ()) 
         mouth=face.mouth,
         blendshapes=dict(zip(BLENDSHAPES, shapes, strict=True)),
         intensity=round(face.intensity, 4),
-        speaking=round(float(face.speaking), 4),
         landmarks=points or None,
     )
 
@@ -308,7 +310,7 @@ def _face(face: FaceRecord, known: dict[str, Expression]) -> Face:
         valence=face.valence,
         mouth=face.mouth,
         intensity=face.intensity,
-        speaking=face.speaking,
+        speaking=face.speaking or 0.0,
     )
 
 
