@@ -12,17 +12,18 @@ import numpy as np
 from avatar.osc.humanoid import TRUNK, from_unity
 from avatar.osc.packets import Atom, parse_packet
 from avatar.osc.vmc import APPLY, BLEND, BONE, DEFAULT_BONE_LOOK_AT, PRESETS, STATUS
-from avatar.rig.expressions import LOOKS, vowels_to_shapes
+from avatar.rig.expressions import LOOKS
 from avatar.rig.pose import both_sides
 from perception.geometry import Matrix, euler_angles
 from perception.names import BLENDSHAPES, NOT_GAZE, VOWELS
 from perception.reading import FULL_LOOK, Floats, Gaze, Head, set_eye_looks
 from perception.shapes import DEFAULT_POSITION, MAX_METRES, MAX_WEIGHT, ShapeSample
+from perception.visemes import VISEME_SHAPES
 
 _EYES = ("leftEye", "rightEye")
 _BONES = {name.casefold(): name for name in (*TRUNK, *_EYES)}
 _PRESET_SHAPES: dict[str, Mapping[str, float]] = {
-    **{vowel: vowels_to_shapes({vowel: 1.0}, {}, 0.0) for vowel in VOWELS},
+    **{vowel: VISEME_SHAPES[vowel] for vowel in VOWELS},
     # The emotions leave the lips shut, since the vowels say how far they part.
     "happy": both_sides(mouthSmile=1.0, cheekSquint=0.7, eyeSquint=0.4),
     "relaxed": both_sides(mouthSmile=0.7, cheekSquint=0.3),
