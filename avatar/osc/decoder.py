@@ -11,7 +11,7 @@ from urllib.parse import quote
 import numpy as np
 
 from avatar.gesture_events import ShownGestures
-from avatar.osc.mien import BODY_FIELDS, HAND_FIELDS
+from avatar.osc.mien import BODY_FIELDS, HAND_FIELDS, VOICE
 from avatar.osc.packets import Atom, as_int
 from perception.landmarks import POINTS
 from perception.names import (
@@ -19,6 +19,7 @@ from perception.names import (
     MOST_FACES,
     MOST_HANDS,
     MOST_OWN,
+    VISEMES,
     Emotion,
     EventKind,
     Expression,
@@ -28,7 +29,19 @@ from perception.names import (
     Side,
     Valence,
 )
-from perception.reading import Body, Box, Event, Face, Floats, Gaze, Hand, Head, Reading
+from perception.reading import (
+    NO_PICTURE,
+    Body,
+    Box,
+    Event,
+    Face,
+    Floats,
+    Gaze,
+    Hand,
+    Head,
+    Reading,
+    Voice,
+)
 
 MAX_QUEUED_EVENTS: Final = 256
 _ENTER_TIMEOUT = 0.5
@@ -96,11 +109,17 @@ _FIELDS: Final[dict[str, _Validator]] = {
     "gaze": _numbers(2, -180, 180),
     "landmarks": _single(as_int, 0, POINTS),
     **dict.fromkeys(_POINTS, _point),
-    **dict.fromkeys(("intensity", *_SHAPES.values()), _weight),
+    **dict.fromkeys(("intensity", "speaking", *_SHAPES.values()), _weight),
     **dict.fromkeys((f"score/{each}" for each in Emotion), _weight),
     **{f"hand/{side}/{name}": each for side in Side for name, each in _HAND.items()},
     "body/present": _code,
     **dict.fromkeys((f"body/{name}" for name in BODY_FIELDS), _place),
+}
+_VISEMES = {name: f"viseme/{name}" for name in VISEMES}
+_VOICE: Final[dict[str, _Validator]] = {
+    "present": _code,
+    "speaker": _single(as_int, -1),
+    **dict.fromkeys(("level", *_VISEMES.values()), _weight),
 }
 _IGNORED = {f"/mien/{each}" for each in ("time", "faces", "code", "name", "heartbeat")}
 _EVENTS = {f"/mien/{each}": each for each in EventKind}
@@ -116,6 +135,7 @@ class MienDecoder:
         self._own: dict[str, OwnExpression] = {}
         self._unowned: dict[str, dict[str, Any]] = {str(n): {} for n in range(MOST_HANDS)}
         self._follows_hands = False
+        self._voice: dict[str, Any] = {}
         self._gestures = ShownGestures()
         self._reconciler = EventReconciler()
 
@@ -125,10 +145,14 @@ class MienDecoder:
             self._set(*address.removeprefix(_FACE_PREFIX).partition("/")[::2], values)
         elif address.startswith(_HAND_PREFIX):
             self._set_unowned(*address.removeprefix(_HAND_PREFIX).partition("/")[::2], values)
+        elif address.startswith(VOICE):
+            self._set_voice(address.removeprefix(VOICE), values)
         elif address == "/mien/hands":
             self._follows_hands = True
         elif address in _EVENTS:
             self._event(_EVENTS[address], values)
+        elif address == "/mien/size" and tuple(values) == NO_PICTURE:
+            self._size = NO_PICTURE
         elif address == "/mien/size":
             width, height = (as_int(each, 1, _MAX_IMAGE_SIDE) for each in values)
             self._size = width, height
@@ -144,7 +168,7 @@ class MienDecoder:
 
     def reset(self, now: float) -> Reading:
         """Forget the sender, and return the reading in which all of its faces leave."""
-        for fields in (*self._slots.values(), *self._unowned.values()):
+        for fields in (*self._slots.values(), *self._unowned.values(), self._voice):
             fields.clear()
         self._own.clear()
         self._follows_hands = False
@@ -164,6 +188,11 @@ class MienDecoder:
         if field not in _HAND or place not in self._unowned:
             raise ValueError("no such address")
         self._unowned[place][field] = _HAND[field](values)
+
+    def _set_voice(self, field: str, values: Sequence[Atom]) -> None:
+        if field not in _VOICE:
+            raise ValueError("no such address")
+        self._voice[field] = _VOICE[field](values)
 
     def _add_expression(self, values: Sequence[Atom]) -> None:
         code, name = values
@@ -186,12 +215,14 @@ class MienDecoder:
         self._reconciler.received.append(Event.of(kind, None if face < 0 else face, label, side))
 
     def _reading(self, now: float) -> Reading:
-        slots = sorted(self._slots, key=lambda slot: slot != str(self._main))
+        seen = self._size != NO_PICTURE
+        slots = sorted(self._slots if seen else (), key=lambda slot: slot != str(self._main))
         present = {f["id"]: f for slot in slots if (f := self._slots[slot]).get("id", -1) >= 0}
         faces = tuple(self._face(fields) for fields in present.values() if fields.get("visible", 1))
-        reading = Reading(now, faces, (), self._size, tuple(self._own.values()))
+        own, voice = tuple(self._own.values()), _voice(self._voice)
+        reading = Reading(now, faces, (), self._size, own, voice=voice)
         reading = replace(reading, events=self._reconciler.events(reading, present.keys()))
-        if self._follows_hands:
+        if self._follows_hands and seen:
             bodies = tuple(filter(None, map(_body, present.values())))
             hands = tuple(filter(None, self._hands(present)))
             reading = replace(reading, hands=hands, bodies=bodies, follows_hands=True)
@@ -242,7 +273,15 @@ class MienDecoder:
             valence=get("valence", Valence.NEUTRAL),
             mouth=_MOUTHS.get(get("mouth", 0), Mouth.NEUTRAL),
             intensity=get("intensity", 0.0),
+            speaking=get("speaking", 0.0),
         )
+
+
+def _voice(fields: dict[str, Any]) -> Voice | None:
+    if not fields.get("present"):
+        return None
+    visemes = {name: fields.get(field, 0.0) for name, field in _VISEMES.items()}
+    return Voice(fields.get("level", 0.0), visemes)
 
 
 def _body(fields: dict[str, Any]) -> Body | None:

@@ -145,7 +145,7 @@ def encode(options: OptionValues, frame: OscFrame) -> list[bytes]:
     unit = max(span, _MIN_SPAN) / _EYE_SPAN
     flat, zoom = points[:, :2], 1.0
     if options["size"] != "source":
-        width, height = frame.reading.size
+        width, height = frame.picture_size
         zoom = min(_WIDTH / width, _HEIGHT / height)
         flat = flat * zoom + ((_WIDTH - zoom * width) / 2, (_HEIGHT - zoom * height) / 2)
     centre, scale = flat.mean(axis=0), unit * zoom

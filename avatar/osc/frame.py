@@ -48,6 +48,9 @@ class OscFrame:
     `owned` has the slots' hands by face id and side. `unowned` has the other hands, then None for
     each further place that one has had. Once a reading `follows_hands`, all later ones do. The
     `final` frame is the last to be sent.
+
+    `follows_voice` holds from the first voice on, so that receivers get rest values when it ends.
+    `picture_size` is that of the last reading with a picture, in which a held face was seen.
     """
 
     reading: Reading = Reading(0.0, (), (), (1, 1))  # noqa: RUF009 (it is frozen)
@@ -60,6 +63,8 @@ class OscFrame:
     gestures: ShownGestures = field(default_factory=ShownGestures)
     owned: Mapping[tuple[int, Side], Hand] = field(default_factory=dict)
     unowned: tuple[Hand | None, ...] = ()
+    follows_voice: bool = False
+    picture_size: tuple[int, int] = (1, 1)
     final: bool = False
 
     @property
@@ -71,6 +76,11 @@ class OscFrame:
     def face(self) -> Face:
         """The main face, or `NO_FACE`."""
         return self.main_slot.face
+
+    @property
+    def is_sound_alone(self) -> bool:
+        """Whether the voice stands in for a face."""
+        return not (self.reading.has_picture or self.main >= 0 or self.final)
 
     def advance(
         self, reading: Reading, max_faces: int = 1, expressions: Mapping[str, float] | None = None
@@ -93,15 +103,18 @@ class OscFrame:
         index = ids.index(main) if main != NO_FACE.id and main in ids else -1
         number, lost_face = self.number % (2**31 - 1) + 1, self.face if index < 0 else NO_FACE
         levels = dict.fromkeys(self.expressions, 0.0) | dict(expressions or {})
-        hands = self._assign_hands(reading, ids)
+        owned, unowned = self._assign_hands(reading, ids)
+        heard = self.follows_voice or reading.voice is not None
+        size = reading.size if reading.has_picture else self.picture_size
         return OscFrame(
-            reading, tuple(slots), index, number, entered, lost_face, levels, gestures, *hands
-        )
+            reading, tuple(slots), index, number, entered, lost_face, levels, gestures,
+            owned, unowned, heard, size,
+        )  # fmt: skip
 
     def cleared(self) -> OscFrame:
-        """The next frame, in which every face has left."""
+        """The next frame, in which every face has left and nothing is heard."""
         events = (*self.gestures.endings(), *map(leave_event, sorted(self.entered)))
-        empty = replace(self.reading, faces=(), events=events, hands=(), bodies=())
+        empty = replace(self.reading, faces=(), events=events, hands=(), bodies=(), voice=None)
         return replace(self.advance(empty), final=True)
 
     def _assign_hands(

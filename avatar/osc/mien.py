@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from itertools import chain
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 from urllib.parse import quote
@@ -12,10 +12,12 @@ from avatar import rig
 from avatar.no_face import NO_FACE
 from avatar.osc.frame import FaceSlot, OscFrame
 from avatar.osc.packets import MessageTemplate, message
+from avatar.osc.performer import Performer
 from avatar.osc.profiles import Encode, OptionValues, OscProfile, ProfileOption, any_of
 from perception.names import (
     BLENDSHAPES,
     NO_FACE_CODE,
+    VISEMES,
     Emotion,
     EventKind,
     HandGesture,
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
 
 HEARTBEAT: Final = "/mien/heartbeat"
 _FACE_GROUPS = ("emotion", "scores", "box", "head", "gaze", "shapes")
-_DEFAULT_GROUPS: Final = ("events", *_FACE_GROUPS, "hands", "bones")
+_DEFAULT_GROUPS: Final = ("events", *_FACE_GROUPS, "hands", "bones", "voice")
 _GROUPS = (*_DEFAULT_GROUPS, "landmarks")
 _NOBODY = "nobody"
 _weights = itemgetter(*BLENDSHAPES)
@@ -43,6 +45,15 @@ HAND_FIELDS: Final = {"curls": 5, "position": 3, "rotation": 4, "angles": 20, "p
 """How many floats each of a hand's messages has."""
 BODY_FIELDS: Final = ("lean", *(f"{j}/{side}" for j in ("shoulder", "elbow") for side in Side))
 _NO_HAND: Final = (0, *[0] * (5 + 3), *IDENTITY, *[0] * (20 + 63))
+VOICE: Final = "/mien/voice/"
+_VOICE = MessageTemplate(
+    [
+        (f"{VOICE}present", "i"),
+        (f"{VOICE}speaker", "i"),
+        (f"{VOICE}level", "f"),
+        *((f"{VOICE}viseme/{each}", "f") for each in VISEMES),
+    ]
+)
 _FOOTER = MessageTemplate([("/mien/frame", "i")])
 
 
@@ -50,7 +61,7 @@ class MienEncoder:
     """Encodes these groups of each frame. Arms are solved for the `figure`, if there is one."""
 
     def __init__(self, groups: frozenset[str], figure: Character | None = None) -> None:
-        self._groups, self._figure = groups, figure
+        self._groups, self._figure, self._performer = groups, figure, Performer()
 
     def __call__(self, frame: OscFrame) -> Iterator[bytes]:
         reading, groups = frame.reading, self._groups
@@ -62,8 +73,14 @@ class MienEncoder:
             yield from _emotion_messages("/mien", frame.face)
             for own in reading.expressions:
                 yield _label("/mien/expression", "is", own.code, own.value)
-        for index, slot in enumerate(frame.slots):
-            yield from _slot_messages(f"/mien/face/{index}", slot, reading, groups)
+        moving = [slot.face for slot in frame.slots]
+        if frame.is_sound_alone:
+            # So a receiver that drives a character from the first slot needs nothing more.
+            moving[0] = self._performer.update(frame).slot.face
+        if frame.follows_voice and "voice" in groups:
+            yield from _voice_messages(reading, moving)
+        for index, (slot, face) in enumerate(zip(frame.slots, moving, strict=True)):
+            yield from _slot_messages(f"/mien/face/{index}", slot, face, frame, groups)
         if reading.follows_hands and "hands" in groups:
             yield from _hands_and_bodies(frame)
         if reading.follows_hands and "bones" in groups:
@@ -98,10 +115,24 @@ def _emotion_messages(root: str, face: Face) -> Iterator[bytes]:
     yield _label(f"{root}/name", "s", _NOBODY if face is NO_FACE else face.emotion.value)
 
 
+def _voice_messages(reading: Reading, faces: Sequence[Face]) -> Iterator[bytes]:
+    """`faces` has one for each slot."""
+    voice, numbers = reading.voice, [0, NO_FACE.id, *[0.0] * (1 + len(VISEMES))]
+    if voice:
+        likeliest = max(reading.faces, key=attrgetter("speaking"), default=NO_FACE)
+        speaker = likeliest if likeliest.speaking * voice.activity >= 0.5 else NO_FACE
+        numbers = [1, speaker.id, voice.level, *(voice.visemes.get(n, 0.0) for n in VISEMES)]
+    yield from _VOICE.fill(numbers)
+    for index, face in enumerate(faces):
+        yield message(f"/mien/face/{index}/speaking", "f", face.speaking if voice else 0.0)
+
+
 def _slot_messages(
-    root: str, slot: FaceSlot, reading: Reading, groups: frozenset[str]
+    root: str, slot: FaceSlot, moving: Face, frame: OscFrame, groups: frozenset[str]
 ) -> Iterator[bytes]:
-    face, (image_width, image_height), own = slot.face, reading.size, reading.expressions
+    """The head, the gaze and the shapes are those of `moving`."""
+    face, own = slot.face, frame.reading.expressions
+    image_width, image_height = frame.picture_size
     numbers: list[float] = [face.id, face is not NO_FACE, slot.visible]
     if "emotion" in groups:
         numbers.append(face.intensity)
@@ -109,13 +140,13 @@ def _slot_messages(
         x, y, width, height = face.box
         numbers += (x / image_width, y / image_height, width / image_width, height / image_height)
     if "head" in groups:
-        numbers += (*face.head[:3], *face.head.position)
+        numbers += (*moving.head[:3], *moving.head.position)
     if "gaze" in groups:
-        numbers += face.gaze
+        numbers += moving.gaze
     if "scores" in groups:
         numbers += [face.emotion_scores.get(each, 0.0) for each in (*Emotion, *own)]
     if "shapes" in groups:
-        numbers += _weights(face.blendshapes)
+        numbers += _weights(moving.blendshapes)
     yield from _slot_template(root, groups, own).fill(numbers)
     if "emotion" in groups:
         yield from _emotion_messages(root, face)
@@ -123,7 +154,7 @@ def _slot_messages(
         yield _label(f"{root}/mouthName", "s", _NOBODY if face is NO_FACE else face.mouth)
         yield _label(f"{root}/valence", "s", face.valence)
     if "landmarks" in groups:
-        count, points = len(face.landmarks), _normalised(face.landmarks, reading.size)
+        count, points = len(face.landmarks), _normalised(face.landmarks, frame.picture_size)
         yield from _landmark_template(root, count).fill([count, *points])
 
 
@@ -160,7 +191,7 @@ def _hands_and_bodies(frame: OscFrame) -> Iterator[bytes]:
         for side in Side:
             hand = frame.owned.get((slot.face.id, side))
             held = frame.gestures.of(slot.face.id, side)
-            yield from _hand_messages(f"{root}/hand/{side}", hand, reading.size, held)
+            yield from _hand_messages(f"{root}/hand/{side}", hand, frame.picture_size, held)
         numbers: list[float] = [0] * (1 + 3 * len(BODY_FIELDS))
         if body:
             joints = (each[side] for each in (body.shoulders, body.elbows) for side in Side)
@@ -168,7 +199,7 @@ def _hands_and_bodies(frame: OscFrame) -> Iterator[bytes]:
         yield from _body_template(f"{root}/body").fill(numbers)
     for index, hand in enumerate(frame.unowned):
         yield _label(f"/mien/hand/{index}/side", "s", hand.side if hand else _NOBODY)
-        yield from _hand_messages(f"/mien/hand/{index}", hand, reading.size)
+        yield from _hand_messages(f"/mien/hand/{index}", hand, frame.picture_size)
 
 
 def _hand_messages(

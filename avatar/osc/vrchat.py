@@ -2,6 +2,9 @@
 
 It sends the main face. An avatar's parameters can be read from the OSC configuration file that
 VRChat writes for it, including binary parameters, which quantise one value into several Booleans.
+
+VRChat's built-in `Viseme` and `Voice` are read-only, so the voice moves the Unified Expressions,
+and parameters under `Mien/` that an avatar may declare.
 """
 
 import json
@@ -21,8 +24,10 @@ from avatar.files import check_input
 from avatar.no_face import NO_FACE
 from avatar.osc.frame import OscFrame
 from avatar.osc.packets import MessageTemplate, message
+from avatar.osc.performer import Performance, Performer
 from avatar.osc.profiles import Encode, OptionValues, OscProfile, ProfileOption, one_of
 from avatar.osc.unified import DEFAULT_EXPRESSIONS, UNIFIED_EXPRESSIONS, Coefficients, input_vector
+from perception.reading import Voice
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +37,15 @@ _EYES = MessageTemplate([("/tracking/eye/LeftRightPitchYaw", "ffff")])
 
 _ROOT = "/avatar/parameters/"
 _STATUSES = ("EyeTrackingActive", "ExpressionTrackingActive", "LipTrackingActive")
+_OCULUS_VISEMES: Final = (
+    "pp", "ff", "th", "dd", "kk", "ch", "ss", "nn", "rr", "aa", "ee", "ih", "oh", "ou",
+)  # fmt: skip
+"""In the order of VRChat's own `Viseme`, from 1. Its 0 is silence."""
+_VOICE_PARAMETERS: Final = {
+    "Mien/Viseme": "Int",
+    "Mien/Voice": "Float",
+    **{f"Mien/Viseme_{each}": "Float" for each in _OCULUS_VISEMES},
+}
 _MAX_FILE_BYTES = 4 * 2**20
 _MAX_ADDRESS_LENGTH = 200
 _MAX_PARAMETERS: Final = 1024
@@ -44,11 +58,11 @@ class AvatarParameter(NamedTuple):
     """An OSC address, and which part of the Unified Expression `name` it takes.
 
     That is its `value`, its `sign`, or the `bit` with that index. A `status` is true while there is
-    a face.
+    a face. A `voice` is the one of Mien's own parameters that has this `name`.
     """
 
     address: str
-    kind: Literal["value", "sign", "bit", "status"]
+    kind: Literal["value", "sign", "bit", "status", "voice"]
     name: str = ""
     bit: int = 0
 
@@ -67,10 +81,11 @@ class _Avatar(msgspec.Struct):
 
 
 def _default_parameters(prefix: str = "") -> list[AvatarParameter]:
-    """The common floats, with `prefix` before their `v2/`, and the statuses."""
+    """The common floats, with `prefix` before their `v2/`, the statuses and the voice's."""
     start = _ROOT + f"{prefix.strip('/')}/v2/".lstrip("/")
     values = [AvatarParameter(start + name, "value", name) for name in DEFAULT_EXPRESSIONS]
-    return values + [AvatarParameter(_ROOT + name, "status") for name in _STATUSES]
+    voice = [AvatarParameter(_ROOT + name, "voice", name) for name in _VOICE_PARAMETERS]
+    return values + [AvatarParameter(_ROOT + name, "status") for name in _STATUSES] + voice
 
 
 def _read_parameters(path: Path) -> list[AvatarParameter]:
@@ -98,6 +113,8 @@ def _recognised(entries: Iterable[_Input]) -> Iterable[AvatarParameter]:
             continue
         if each.type == "Bool" and address.rpartition("/")[2] in _STATUSES:
             yield AvatarParameter(address, "status")
+        elif _VOICE_PARAMETERS.get(name := "/".join(address.split("/")[-2:])) == each.type:
+            yield AvatarParameter(address, "voice", name)
         elif (parts := _NAME.search(address)) and (name := parts["name"]) in UNIFIED_EXPRESSIONS:
             if each.type == "Float" and not parts["part"]:
                 yield AvatarParameter(address, "value", name)
@@ -121,9 +138,9 @@ class VrchatEncoder:
         complete: bool = False,
         separate: bool = False,
     ) -> None:
-        values, signs, bits, statuses = (
+        values, signs, bits, statuses, voice = (
             [each for each in parameters if each.kind == kind]
-            for kind in ("value", "sign", "bit", "status")
+            for kind in ("value", "sign", "bit", "status", "voice")
         )
         names = " ".join(each.name for each in parameters if complete)
         self._lids = not re.search("Eye(Lid|Open|Closed)", names)
@@ -136,6 +153,10 @@ class VrchatEncoder:
             for each in (*signs, *bits, *statuses)
         ]
         self._statuses = len(statuses)
+        self._performer, self._voice_names = Performer(), [each.name for each in voice]
+        self._voice = MessageTemplate(
+            (each.address, _VOICE_PARAMETERS[each.name][0].lower()) for each in voice
+        )
         bit_depths = Counter(name for name, _ in {(each.name, each.bit) for each in bits})
         self._shifts = np.array([each.bit for each in bits], int)
         self._levels = np.array([2 ** bit_depths[each.name] for each in bits], int)
@@ -143,7 +164,8 @@ class VrchatEncoder:
         self._minimum = np.array([-1 if each.name in signed else 0 for each in bits], float)
 
     def __call__(self, frame: OscFrame) -> Iterator[bytes]:
-        face = frame.face
+        performance = self._performer.update(frame)
+        face = performance.slot.face
         if self._lids:
             shapes = face.blendshapes
             yield from _LIDS.fill([(shapes["eyeBlinkLeft"] + shapes["eyeBlinkRight"]) / 2])
@@ -159,6 +181,16 @@ class VrchatEncoder:
         states = [*(self._signs @ vector < 0).tolist(), *(quantised >> self._shifts & 1).tolist()]
         states += [face is not NO_FACE] * self._statuses
         yield from map(getitem, self._bools, states, strict=True)
+        if frame.follows_voice:
+            values = _voice_values(performance, frame.reading.voice)
+            yield from self._voice.fill([values[name] for name in self._voice_names])
+
+
+def _voice_values(performance: Performance, voice: Voice | None) -> dict[str, float]:
+    weights = [performance.visemes.get(each, 0.0) for each in _OCULUS_VISEMES]
+    strongest = 1 + weights.index(max(weights)) if performance.speech >= 0.5 else 0
+    level = voice.level * performance.speech if voice else 0.0
+    return dict(zip(_VOICE_PARAMETERS, (strongest, level, *weights), strict=True))
 
 
 def _matrix(parameters: Sequence[AvatarParameter]) -> Coefficients:
