@@ -9,19 +9,24 @@ from engines.games import free_port
 from hand_readings import RIGHT, WAVE, a_hand, with_hands
 from programs import mien, need, started, wait_for
 from readings import ENTER, JOY, a_face
+from voice_readings import a_voice
 
-# Objects 32 to 36, added to the example: its number boxes, and how loud it is in decibels.
+# Objects 43 to 49, added to the example: its number boxes, and how loud it is in decibels.
 PROBES = """
 #X obj 0 0 print jaw;
 #X obj 0 0 print yaw;
 #X obj 0 0 env~ 4096;
 #X obj 0 0 print loudness;
 #X obj 0 0 print index;
-#X connect 4 0 32 0;
-#X connect 6 0 33 0;
-#X connect 12 0 34 0;
-#X connect 34 0 35 0;
-#X connect 30 0 36 0;
+#X obj 0 0 print level;
+#X obj 0 0 print ou;
+#X connect 4 0 43 0;
+#X connect 6 0 44 0;
+#X connect 12 0 45 0;
+#X connect 45 0 46 0;
+#X connect 30 0 47 0;
+#X connect 34 0 48 0;
+#X connect 38 0 49 0;
 """
 
 
@@ -35,6 +40,7 @@ def test_the_patch_sings_with_a_running_mien_and_stops_when_that_is_killed(tmp_p
     take = (
         with_hands(hand, faces=faces, time=n / 10, events=[] if n else events) for n in range(600)
     )
+    take = (replace(each, voice=a_voice(0.75, ou=0.375)) for each in take)
     (tmp_path / "take.jsonl").write_bytes(b"".join(map(encode_line, take)))
 
     def printed(name):
@@ -59,4 +65,6 @@ def test_the_patch_sings_with_a_running_mien_and_stops_when_that_is_killed(tmp_p
     assert (set(printed("jaw")), set(printed("yaw"))) == ({"0.5", "0"}, {"10"})
     assert (printed("gesture"), printed("wave")) == (["3 5 victory right"], ["3 left"])
     assert set(printed("index")) == {"0.25"}
+    assert (set(printed("level")), set(printed("ou"))) == ({"0.75", "0"}, {"0.375", "0"})
+    assert printed("ou")[-1] == "0"
     assert printed("error") == []

@@ -5,7 +5,10 @@ using UnityEngine;
 
 namespace Mien
 {
-    /// <summary>Gives a character one face's ARKit blend shapes, the turn of its head, and its arms and hands.</summary>
+    /// <summary>
+    /// Gives a character one face's ARKit blend shapes, the turn of its head, and its arms and hands.
+    /// A mesh that has visemes and no jawOpen speaks with those.
+    /// </summary>
     [AddComponentMenu("Mien/Mien Driver")]
     public sealed class MienDriver : MonoBehaviour
     {
@@ -26,7 +29,7 @@ namespace Mien
         [Range(0, Room.Slots - 1)] public int slot;
         [Tooltip("Seconds of smoothing, which fills in between the camera's frames.")]
         [Range(0, 0.5f)] public float smoothing = 0.03f;
-        [Tooltip("More spellings: the name of a blend shape in your mesh, and its ARKit name.")]
+        [Tooltip("More spellings: the name of a blend shape in your mesh, and its ARKit name or viseme.")]
         public Alias[] aliases = { };
         public bool turnHead = true;
         [Tooltip("The head's bone. If empty, the usual names are looked for.")]
@@ -38,7 +41,7 @@ namespace Mien
         readonly Dictionary<string, float> shapes = Names.Shapes.ToDictionary(shape => shape, shape => 0f);
         Joint skull, neck;
         Arms arms;
-        bool hasBones;
+        bool hasBones, hasVoice;
         Vector3 euler;
 
         struct Target
@@ -56,7 +59,7 @@ namespace Mien
             targets.Clear();
             foreach (var mesh in root.GetComponentsInChildren<SkinnedMeshRenderer>(true))
                 if (mesh.sharedMesh) BindShapes(mesh);
-            if (targets.Count == 0) Debug.LogWarning($"Mien: {root.name} has no blend shapes with ARKit names.", this);
+            if (targets.Count == 0) Debug.LogWarning($"Mien: {root.name} has no blend shapes with ARKit or viseme names.", this);
             // A turn of ours must not be taken for the pose at rest.
             if (hasBones) arms?.Release();
             hasBones = false;
@@ -75,11 +78,16 @@ namespace Mien
         {
             if (!receiver) return;
             Face face = receiver.Faces[slot];
-            float seconds = face.Id >= 0 ? smoothing : Relaxing;
+            float seconds = face.Id >= 0 || face.Speaking > 0 ? smoothing : Relaxing;
             float share = seconds > 0 ? 1 - Mathf.Exp(-Time.unscaledDeltaTime / seconds) : 1;
             foreach (string shape in Names.Shapes) shapes[shape] = Mathf.Lerp(shapes[shape], face.Shapes[shape], share);
+            // Until there is a voice, the visemes are left to the game's own lip sync.
+            hasVoice |= receiver.Voice.Present;
+            if (hasVoice)
+                foreach (string viseme in Names.Visemes)
+                    shapes[viseme] = Mathf.Lerp(shapes.GetValueOrDefault(viseme), receiver.Voice.Visemes[viseme] * face.Speaking, share);
             foreach (Target target in targets)
-                if (target.Mesh) target.Mesh.SetBlendShapeWeight(target.Index, target.Full * Shown(target.Shape));
+                if (target.Mesh && shapes.ContainsKey(target.Shape)) target.Mesh.SetBlendShapeWeight(target.Index, target.Full * Shown(target.Shape));
             euler = Vector3.Lerp(euler, new Vector3(face.Euler.X, face.Euler.Y, face.Euler.Z), share);
             Quaternion chest = FollowArms(face, share);
             if (turnHead) Turn(euler, chest);
@@ -110,16 +118,22 @@ namespace Mien
             Mesh mesh = renderer.sharedMesh;
             // A mesh may hold one shape under two spellings, and both would move the same skin twice.
             var found = new Dictionary<(string, string), Target>();
+            var visemes = new Dictionary<string, Target>();
             for (int index = 0; index < mesh.blendShapeCount; index++)
             {
                 string spelling = mesh.GetBlendShapeName(index);
-                var meant = Names.Meaning(aliases.FirstOrDefault(each => each.blendShape == spelling).arkitName ?? spelling);
-                if (meant.Shape == null || (found.ContainsKey(meant) && spelling != meant.Shape)) continue;
+                string alias = aliases.FirstOrDefault(each => each.blendShape == spelling).arkitName;
+                var meant = Names.Meaning(alias ?? spelling);
+                string viseme = Names.VisemeOf(alias ?? spelling);
                 // FBX puts a full shape at 100, and some glTF importers at 1.
                 float full = mesh.GetBlendShapeFrameWeight(index, mesh.GetBlendShapeFrameCount(index) - 1);
-                found[meant] = new Target { Mesh = renderer, Index = index, Shape = meant.Shape, Full = full };
+                var target = new Target { Mesh = renderer, Index = index, Shape = meant.Shape ?? viseme, Full = full };
+                if (meant.Shape != null && (!found.ContainsKey(meant) || spelling == meant.Shape)) found[meant] = target;
+                else if (viseme != null && (!visemes.ContainsKey(viseme) || alias != null)) visemes[viseme] = target;
             }
             targets.AddRange(found.Values);
+            // The ARKit shapes include the voice, so both kinds would open the mouth twice.
+            if (!found.ContainsKey(("jawOpen", ""))) targets.AddRange(visemes.Values);
         }
 
         void BindHead(Transform root)

@@ -19,6 +19,10 @@ namespace Mien
         public string program = "";
         [Tooltip("Follow hands and arms too.")]
         public bool hands;
+        [Tooltip("Listen to a microphone, so that the lips follow the voice.")]
+        public bool microphone;
+        [Tooltip("Its name. If empty, the system's choice.")]
+        public string microphoneName = "";
         [Tooltip("Whose build the arms are solved for: walter, maxine, or the path of a VRM or glTF file. If empty, an average adult's.")]
         public string figure = "";
         [Tooltip("More for mien mirror, one argument an item and with no quotes, such as a source.")]
@@ -39,9 +43,12 @@ namespace Mien
         {
             startAt = double.PositiveInfinity;
             if (Running) return;
+            var words = hands ? arguments.Prepend("--hands") : arguments;
+            // Last, or it would take a source among the arguments for its name.
+            if (microphone) words = words.Append(microphoneName == "" ? "--microphone" : "--microphone=" + microphoneName);
             try
             {
-                child = new Child(program, GetComponent<MienReceiver>().port, hands ? arguments.Prepend("--hands") : arguments, figure);
+                child = new Child(program, GetComponent<MienReceiver>().port, words, figure);
                 // Task.Delay takes no negative time, and no more than 24 days.
                 child.Patience = TimeSpan.FromSeconds(Math.Max(0, Math.Min(patience, 86400)));
             }

@@ -37,6 +37,8 @@ namespace Mien
         public IReadOnlyList<Face> Faces => room.Faces;
         /// <summary>Hands whose owner's face is not read. Those that are present come first.</summary>
         public IReadOnlyList<Hand> UnownedHands => room.UnownedHands;
+        /// <summary>What Mien hears.</summary>
+        public Voice Voice => room.Voice;
         /// <summary>Whether the port is open.</summary>
         public bool Listening => listener != null;
         /// <summary>Whether frames are arriving.</summary>

@@ -121,6 +121,20 @@ func hands() -> Dictionary:
 	}
 
 
+func voice() -> Dictionary:
+	var heard := _receiver.voice
+	var answer := {"present": heard.present, "level": heard.level, "speaker": heard.speaker}
+	return answer.merged({"visemes": heard.visemes, "speaking": _receiver.faces[0].speaking})
+
+
+## Have the launcher ask for the microphone of this name.
+func listen(microphone: String) -> Dictionary:
+	var launcher: MienLauncher = _demo.get_node("MienLauncher")
+	launcher.microphone = true
+	launcher.microphone_name = microphone
+	return {}
+
+
 func face_negative_z() -> Dictionary:
 	_driver.faces_negative_z = true
 	_driver.bind()

@@ -146,6 +146,15 @@ static class Harness
         answer["elbow"] = new[] { face.Elbow("right").X, face.Elbow("right").Y, face.Elbow("right").Z };
     }
 
+    static void Voice()
+    {
+        answer["present"] = Receiver.Voice.Present;
+        answer["level"] = Receiver.Voice.Level;
+        answer["speaker"] = Receiver.Voice.Speaker;
+        answer["visemes"] = Receiver.Voice.Visemes;
+        answer["speaking"] = Receiver.Faces[0].Speaking;
+    }
+
     static float[][] Rows(N.Matrix4x4 m) => new[] { new[] { m.M11, m.M21, m.M31 }, new[] { m.M12, m.M22, m.M32 }, new[] { m.M13, m.M23, m.M33 } };
 
     static void Follow(string slot) => Driver.slot = int.Parse(slot);

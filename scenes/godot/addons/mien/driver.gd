@@ -1,6 +1,7 @@
 class_name MienDriver
 extends Node
 ## Gives a character one face's ARKit blend shapes, the turn of its head, and its arms and hands.
+## A mesh that has visemes and no jawOpen speaks with those.
 
 const Arms := preload("arms.gd")
 const Joint := preload("joint.gd")
@@ -16,7 +17,7 @@ const _RELAXING := 0.25
 @export_range(0, 7) var slot := 0
 ## Seconds of smoothing, which fills in between the camera's frames.
 @export_range(0.0, 0.5, 0.01, "suffix:s") var smoothing := 0.03
-## More spellings: from the name of a blend shape in your mesh to an ARKit name.
+## More spellings: from the name of a blend shape in your mesh to an ARKit name or a viseme.
 @export var aliases := {}
 ## Move the chest, the arms and the fingers, once Mien sends them: see the launcher's Hands.
 @export var move_arms := true
@@ -33,6 +34,7 @@ var _head: Joint
 var _neck: Joint
 var _arms: Arms
 var _has_bones := false
+var _has_voice := false
 var _shapes := {}
 var _rotation := Quaternion.IDENTITY
 
@@ -50,12 +52,17 @@ func _process(delta: float) -> void:
 	if not is_instance_valid(receiver):
 		return
 	var face := receiver.faces[slot]
-	var seconds := smoothing if face.id >= 0 else _RELAXING
+	var seconds := smoothing if face.id >= 0 or face.speaking > 0 else _RELAXING
 	var share := 1.0 - exp(-delta / seconds) if seconds > 0 else 1.0
 	for shape: String in face.shapes:
 		_shapes[shape] = lerpf(_shapes.get(shape, 0.0), face.shapes[shape], share)
+	# Until there is a voice, the visemes are left to the game's own lip sync.
+	_has_voice = _has_voice or receiver.voice.present
+	for viseme: String in Names.VISEMES if _has_voice else []:
+		var weight: float = receiver.voice.visemes[viseme] * face.speaking
+		_shapes[viseme] = lerpf(_shapes.get(viseme, 0.0), weight, share)
 	for target in _targets:
-		if is_instance_valid(target.mesh):
+		if is_instance_valid(target.mesh) and target.shape in _shapes:
 			target.mesh.set_blend_shape_value(target.index, _shown(target.shape))
 	_rotation = _rotation.slerp(face.rotation, share).normalized()
 	_turn(_follow_arms(face, share).inverse() * _rotation)
@@ -73,7 +80,7 @@ func bind() -> void:
 		if node is MeshInstance3D and node.mesh is ArrayMesh:
 			_bind_shapes(node)
 	if _targets.is_empty():
-		push_warning("Mien: %s has no blend shapes with ARKit names." % character.name)
+		push_warning("Mien: %s has no blend shapes with ARKit or viseme names." % character.name)
 	var axes := character.global_basis * Basis(Vector3.UP, PI if faces_negative_z else 0.0)
 	_bind_head(nodes, axes)
 	_bind_arms(nodes, axes)
@@ -103,12 +110,20 @@ func _turn(rotation: Quaternion) -> void:
 func _bind_shapes(mesh: MeshInstance3D) -> void:
 	# A mesh may hold one shape under two spellings, and both would move the same skin twice.
 	var found := {}
+	var visemes := {}
 	for index in mesh.get_blend_shape_count():
 		var spelling := String(mesh.mesh.get_blend_shape_name(index))
-		var meant := Names.meaning(aliases.get(spelling, spelling))
+		var alias: String = aliases.get(spelling, spelling)
+		var meant := Names.meaning(alias)
+		var viseme := Names.viseme_of(alias)
 		if meant and (meant not in found or spelling == meant[0]):
 			found[meant] = {"mesh": mesh, "index": index, "shape": meant[0]}
+		elif viseme and (viseme not in visemes or spelling in aliases):
+			visemes[viseme] = {"mesh": mesh, "index": index, "shape": viseme}
 	_targets.append_array(found.values())
+	# The ARKit shapes include the voice, so both kinds would open the mouth twice.
+	if ["jawOpen", ""] not in found:
+		_targets.append_array(visemes.values())
 
 
 func _bind_arms(nodes: Array[Node], axes: Basis) -> void:

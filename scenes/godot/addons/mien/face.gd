@@ -31,6 +31,9 @@ var gaze: Vector2
 var scores := {}
 ## The 52 ARKit shapes, from 0 to 1, by name.
 var shapes := {}
+## How far the receiver's `voice` is this face's, from 0 to 1. The shapes then include it. With no
+## camera it is 1 in the first slot, whose shapes and rotation the voice alone moves.
+var speaking: float
 ## The MienHands "left" and "right". They and what follows need Mien's `--hands`.
 var hands := {"left": MienHand.new("left"), "right": MienHand.new("right")}
 ## The turn of the chest, as `rotation` is the head's.
@@ -52,6 +55,7 @@ func rest() -> void:
 	code = 0
 	emotion = "nobody"
 	intensity = 0.0
+	speaking = 0.0
 	mouth_code = 0
 	mouth = "nobody"
 	valence = "neutral"
@@ -80,6 +84,8 @@ func take(field: String, item: String, tags: String, values: Array) -> void:
 			scores[item.uri_decode()] = clampf(values[0], 0.0, 1.0)
 		"id,i", "code,i", "intensity,f", "valence,s":
 			set(field, values[0])
+		"speaking,f":
+			speaking = clampf(values[0], 0.0, 1.0)
 		"name,s":
 			emotion = values[0]
 		"mouth,i":

@@ -17,6 +17,10 @@ const _LISTEN_FIRST := 0.5
 @export_global_file var program := ""
 ## Follow hands and arms too.
 @export var hands := false
+## Listen to a microphone, so that the lips follow the voice.
+@export var microphone := false
+## Its name. If this is empty, the system's choice.
+@export var microphone_name := ""
 ## Whose build the arms are solved for: "walter", "maxine", or the path of a VRM or glTF file. If
 ## this is empty, an average adult's.
 @export var figure := ""
@@ -106,7 +110,11 @@ func _arguments() -> PackedStringArray:
 	var own: PackedStringArray = ["mirror", "--headless", "--osc", destination]
 	if hands:
 		own.append("--hands")
-	return own + arguments
+	# Last, or it would take a source among the arguments for its name.
+	var listen: PackedStringArray = []
+	if microphone:
+		listen.append("--microphone=" + microphone_name if microphone_name else "--microphone")
+	return own + arguments + listen
 
 
 func _report(status: int) -> void:

@@ -2,6 +2,9 @@ extends RefCounted
 ## Mien's names, and the ways in which modelling programs spell them.
 
 const EMOTIONS := ["joy", "surprise", "disgust", "anger", "sadness", "fear", "neutral"]
+const VISEMES := [
+	"aa", "ih", "ou", "ee", "oh", "pp", "ff", "th", "dd", "kk", "ch", "ss", "nn", "rr"
+]
 
 const _PAIRED := (
 	"eyeBlink eyeLookDown eyeLookIn eyeLookOut eyeLookUp eyeSquint eyeWide jaw mouth mouthSmile "
@@ -14,10 +17,15 @@ const _SINGLE := (
 )
 ## ARKit has these whole, and some rigs split them in two.
 const _SPLIT: Array[String] = ["browInnerUp", "cheekPuff"]
+## Other spellings of the vowels, in their order: VRM 0.x's, and MikuMikuDance's.
+const _VOWELS := ["a", "i", "u", "e", "o", "あ", "い", "う", "え", "お"]
 const _BONE := "^(mixamorig\\d*|jbipc?|def|ccbase|bip0*1|b)?%s\\d*$"
 
 static var _spellings := _all_spellings()
 static var _word := RegEx.create_from_string("[a-z0-9]+")
+static var _viseme := RegEx.create_from_string(
+	"^(?:.*\\.)?(?:(?:vrc_?)?v_|viseme_?|(?:.*_)?fcl_mth_|mouth_)?(.*)$"
+)
 
 
 ## The 52 ARKit shapes.
@@ -37,6 +45,15 @@ static func meaning(spelling: String) -> Array:
 		if plain in _spellings:
 			return _spellings[plain]
 	return []
+
+
+## The viseme that a name stands for, as VRM, VRChat, VRoid and Oculus spell it; or "".
+static func viseme_of(spelling: String) -> String:
+	var found := _viseme.search(spelling.to_lower())
+	var plain := found.get_string(1) if found else ""
+	if plain in _VOWELS:
+		return VISEMES[_VOWELS.find(plain) % 5]
+	return plain if plain in VISEMES else ""
 
 
 ## Whether a name is that of a bone, given as a pattern, as Blender, Mixamo and VRoid spell it.

@@ -37,6 +37,8 @@ const _MOST_PACKETS_A_FRAME := 512
 var faces: Array[MienFace] = []
 ## Hands whose owner's face is not read. Those that are `present` come first.
 var unowned_hands: Array[MienHand] = []
+## What Mien hears.
+var voice := MienVoice.new()
 ## Whether the port is open.
 var listening := false
 ## Whether frames are arriving.
@@ -92,6 +94,7 @@ func _poll(now: float) -> void:
 		for slot in SLOTS:
 			faces[slot].rest()
 			unowned_hands[slot].rest()
+		voice.rest()
 		_audience.expire(INF)
 		stream_stopped.emit()
 
@@ -107,6 +110,8 @@ func _take(address: String, tags: String, values: Array, now: float) -> void:
 	var parts := address.split("/", true, 5)
 	if parts.size() == 3:
 		_take_event(parts[2] + "," + tags, values, now)
+	elif parts[2] == "voice":
+		voice.take(parts[3], "/".join(parts.slice(4)), tags, values)
 	elif parts.size() > 4 and parts[3].length() == 1:
 		var slot := parts[3].unicode_at(0) - "0".unicode_at(0)
 		var item := parts[5] if parts.size() > 5 else ""

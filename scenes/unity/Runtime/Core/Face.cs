@@ -39,6 +39,11 @@ namespace Mien
         public IReadOnlyDictionary<string, float> Scores => scores;
         /// <summary>The 52 ARKit shapes, from 0 to 1, by name.</summary>
         public IReadOnlyDictionary<string, float> Shapes => shapes;
+        /// <summary>
+        /// How far the receiver's Voice is this face's, from 0 to 1. The shapes then include it.
+        /// With no camera it is 1 in the first slot, whose shapes and head the voice alone moves.
+        /// </summary>
+        public float Speaking { get; private set; }
         /// <summary>The hands "left" and "right". They and what follows need Mien's --hands.</summary>
         public IReadOnlyDictionary<string, Hand> Hands { get; } = new[] { "left", "right" }.ToDictionary(side => side, side => new Hand(side));
         /// <summary>Degrees for Quaternion.Euler: the turn of the chest.</summary>
@@ -57,7 +62,7 @@ namespace Mien
             Id = -1;
             Code = MouthCode = 0;
             Emotion = Mouth = "nobody";
-            Intensity = 0;
+            Intensity = Speaking = 0;
             Valence = "neutral";
             Box = (0f, 0f, 0f, 0f);
             Euler = Position = Lean = (0f, 0f, 0f);
@@ -93,6 +98,7 @@ namespace Mien
                 case "code,i": Code = m.Int(0); break;
                 case "name,s": Emotion = m.Text(0); break;
                 case "intensity,f": Intensity = m.Float(0); break;
+                case "speaking,f": Speaking = Math.Clamp(m.Float(0), 0, 1); break;
                 case "mouth,i": MouthCode = m.Int(0); break;
                 case "mouthName,s": Mouth = m.Text(0); break;
                 case "valence,s": Valence = m.Text(0); break;

@@ -16,11 +16,16 @@ namespace Mien
             "mouthShrugLower mouthShrugUpper browInnerUp cheekPuff tongueOut").Split(' ');
         // ARKit has these whole, and some rigs split them in two.
         static readonly string[] Split = { "browInnerUp", "cheekPuff" };
+        // Other spellings of the vowels, in their order: VRM 0.x's, and MikuMikuDance's.
+        const string Vowels = "aiueo\u3042\u3044\u3046\u3048\u304a";
         static readonly string[] Sides = { "Left", "Right" };
         static readonly Dictionary<string, (string, string)> Spellings = AllSpellings();
 
         public static readonly IReadOnlyList<string> Emotions =
             "joy surprise disgust anger sadness fear neutral".Split(' ');
+
+        public static readonly IReadOnlyList<string> Visemes =
+            "aa ih ou ee oh pp ff th dd kk ch ss nn rr".Split(' ');
 
         /// <summary>The 52 ARKit shapes.</summary>
         public static readonly IReadOnlyList<string> Shapes =
@@ -36,6 +41,14 @@ namespace Mien
             for (int start = 0; start < words.Length; start++)
                 if (Spellings.TryGetValue(string.Concat(words.Skip(start)), out var meant)) return meant;
             return (null, "");
+        }
+
+        /// <summary>The viseme that a name stands for, as VRM, VRChat, VRoid and Oculus spell it; or null.</summary>
+        public static string VisemeOf(string spelling)
+        {
+            string plain = Regex.Replace(spelling.ToLowerInvariant(), @"^(.*\.)?((vrc_?)?v_|viseme_?|(.*_)?fcl_mth_|mouth_)?", "");
+            int vowel = plain.Length == 1 ? Vowels.IndexOf(plain[0]) : -1;
+            return vowel >= 0 ? Visemes[vowel % 5] : Visemes.FirstOrDefault(each => each == plain);
         }
 
         /// <summary>Whether a name is that of a bone, given as a pattern, as Blender, Mixamo and VRoid spell it.</summary>

@@ -13,6 +13,7 @@ namespace Mien
 
         public IReadOnlyList<Face> Faces { get; } = Enumerable.Range(0, Slots).Select(slot => new Face()).ToArray();
         public IReadOnlyList<Hand> UnownedHands { get; } = Enumerable.Range(0, Slots).Select(slot => new Hand("nobody")).ToArray();
+        public Voice Voice { get; } = new Voice();
         public Audience Audience { get; } = new Audience();
         public bool Live { get; private set; }
 
@@ -33,6 +34,7 @@ namespace Mien
             Live = false;
             foreach (Face face in Faces) face.Rest();
             foreach (Hand hand in UnownedHands) hand.Rest();
+            Voice.Rest();
             Audience.Expire(double.PositiveInfinity);
             Stopped?.Invoke();
         }
@@ -49,6 +51,7 @@ namespace Mien
                 Started?.Invoke();
             }
             if (parts.Length == 3) TakeEvent(parts[2], message, now);
+            else if (parts[2] == "voice") Voice.Take(parts[3], string.Join("/", parts.Skip(4)), message);
             else if (parts.Length > 4 && parts[3].Length == 1)
             {
                 int slot = parts[3][0] - '0';
