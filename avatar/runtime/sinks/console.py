@@ -1,6 +1,7 @@
-"""The emotion codes and the gestures as text, for a run with no window."""
+"""Emotion codes, gestures and speech as text, for a run with no window."""
 
 import io
+import math
 import sys
 from contextlib import suppress
 
@@ -9,16 +10,20 @@ from avatar.runtime.sinks.base import ReadingSink, SinkContext
 from perception.names import NO_FACE_CODE
 from perception.reading import Event, Reading
 
+_PAUSE = 0.5
+"""Seconds without speech that end a phrase."""
+
 
 class ConsoleSink(ReadingSink):
     """Prints a timed line at each change of the main face's code, or of the pattern's channel.
 
     Any hand's new gesture and any wave has a line too, indented so that it starts with no code.
+    Sound alone has no code, but a line where each phrase starts and ends.
     """
 
     def __init__(self, context: SinkContext) -> None:
         super().__init__(context)
-        self._text = ""
+        self._text, self._spoke_at = "", -math.inf
         # Python would wait at its exit for a buffer that nobody reads.
         self._out: io.RawIOBase | None = None
         if sys.stdout:
@@ -32,6 +37,10 @@ class ConsoleSink(ReadingSink):
         reading = result.reading
         emotion = reading.faces[0].emotion if reading.faces else None
         code = f"{emotion.code} {emotion}" if emotion else f"{NO_FACE_CODE} nobody"
+        if not reading.has_picture:
+            if reading.voice and reading.voice.activity >= 0.5:
+                self._spoke_at = reading.time
+            code = "  speaking" if reading.time - self._spoke_at < _PAUSE else "  silent"
         before, self._text = self._text, result.channel or code
         lines = [self._text] if self._text != before else []
         lines += (_hand_line(each, reading) for each in reading.events if each.side)
