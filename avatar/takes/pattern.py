@@ -11,8 +11,9 @@ import numpy as np
 
 from avatar.no_face import NO_FACE
 from avatar.takes.hand_pattern import CHANNEL_SECONDS, HAND_CHANNELS, HandMoment
-from perception.names import BLENDSHAPES, EXPRESSIVE, Emotion, EventKind
-from perception.reading import Box, Event, Eyes, Face, Gaze, Head, Reading, set_eye_looks
+from perception.names import BLENDSHAPES, EXPRESSIVE, VISEMES, Emotion, EventKind
+from perception.reading import Box, Event, Eyes, Face, Gaze, Head, Reading, Voice, set_eye_looks
+from perception.visemes import visemes_to_shapes
 
 _RATE: Final = 30
 _FRAMES_PER_CHANNEL: Final = 45
@@ -20,6 +21,7 @@ _FRAMES_PER_HAND_CHANNEL: Final = round(CHANNEL_SECONDS * _RATE)
 _SIZE: Final = (1280, 720)
 _HEAD_DEGREES, _GAZE_DEGREES, _SHIFT_METRES = 25.0, 20.0, 0.1
 _PIXELS_PER_METRE: Final = 1775
+_VOICE_LEVEL: Final = 0.8
 
 _REST: Final = replace(
     NO_FACE,
@@ -93,10 +95,30 @@ def channel_at(seconds: float, hands: bool = False) -> str:
     return list(_CHANNELS)[(frame - start) // _FRAMES_PER_CHANNEL]
 
 
+def read_voice_pattern() -> Generator[Reading]:
+    """The person says each viseme in turn, from silence to its full weight and back."""
+    for frame, (name, step) in enumerate(product(VISEMES, range(_FRAMES_PER_CHANNEL))):
+        visemes = dict.fromkeys(VISEMES, 0.0) | {name: _swell(step)}
+        shapes = _REST.blendshapes | visemes_to_shapes(visemes)
+        face = replace(_REST, blendshapes=shapes, speaking=1.0)
+        events = () if frame else (Event.of(EventKind.ENTER, face.id),)
+        voice = Voice(_VOICE_LEVEL * visemes[name], visemes)
+        yield Reading(frame / _RATE, (face,), events, _SIZE, voice=voice)
+
+
+def viseme_at(seconds: float) -> str:
+    """The name of what the voice's pattern says at this time, however often it has looped."""
+    return f"viseme {VISEMES[round(seconds * _RATE) // _FRAMES_PER_CHANNEL % len(VISEMES)]}"
+
+
+def _swell(frame: int) -> float:
+    return min(1.0, 1.5 * math.sin(math.pi * frame / _FRAMES_PER_CHANNEL) ** 2)
+
+
 def _face_readings() -> Iterator[Reading]:
     previous = _REST
     for face_at, frame in product(_CHANNELS.values(), range(_FRAMES_PER_CHANNEL)):
-        face = face_at(min(1.0, 1.5 * math.sin(math.pi * frame / _FRAMES_PER_CHANNEL) ** 2))
+        face = face_at(_swell(frame))
         change = Event.of(EventKind.EMOTION, face.id, face.emotion)
         yield Reading(0.0, (face,), (change,) if face.emotion != previous.emotion else (), _SIZE)
         previous = face
