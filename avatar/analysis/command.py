@@ -1,4 +1,4 @@
-"""`mien analyze`: photos and videos to a take, a table or an animation, as fast as it can."""
+"""`mien analyze`: photos, videos and speech to a take, a table or an animation, at full speed."""
 
 import glob
 import logging
@@ -68,7 +68,7 @@ def run(options: Namespace) -> int:
 
 
 def expand_inputs(names: Iterable[str]) -> Iterator[str]:
-    """Each file's name: a folder stands for the photos under it, and a glob for its matches."""
+    """Each file's name: a folder stands for its photos or sounds, and a glob for its matches."""
     empty, found = [], False
     for name in names:
         # Windows' shells leave patterns to the program.
@@ -80,9 +80,9 @@ def expand_inputs(names: Iterable[str]) -> Iterator[str]:
                 yield match
             elif "**" in name and matches:
                 continue
-            elif photos := find_images(Path(match)):
+            elif files := find_images(Path(match), or_sounds=True):
                 found = True
-                yield from map(str, photos)
+                yield from map(str, files)
             else:
                 empty.append(f"{match}: is a folder with no photos in it")
     if empty and not found:

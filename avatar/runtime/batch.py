@@ -1,4 +1,4 @@
-"""Helpers for the commands that read many files: listing images, and reporting unusable files."""
+"""Helpers for the commands that read many files: listing them, and reporting unusable files."""
 
 import logging
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from avatar.errors import MienError, cause, wrap_os_errors
 from avatar.sources.photo import SUFFIXES
+from avatar.sources.sound import SOUND_SUFFIXES
 from perception.resources import ModelsMissing
 
 log = logging.getLogger(__name__)
@@ -17,10 +18,11 @@ _SYSTEM_FILE = re.compile(r"\..*|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 _MAX_SUFFIXES = 6
 
 
-def find_images(folder: Path, *, quiet: bool = False) -> list[Path]:
+def find_images(folder: Path, *, quiet: bool = False, or_sounds: bool = False) -> list[Path]:
     """Every image at any depth, sorted, without the hidden files that operating systems leave.
 
-    Unless `quiet`, warnings count the other files and name each unreadable subfolder.
+    Unless `quiet`, warnings count the other files and name each unreadable subfolder. With
+    `or_sounds`, a folder with no image gives its sound files.
     """
 
     def on_error(error: OSError) -> None:
@@ -39,11 +41,14 @@ def find_images(folder: Path, *, quiet: bool = False) -> list[Path]:
             if not name.startswith((".", "__MACOSX")) and Path(root, name).resolve() not in visited
         ]
         found += [Path(root, name) for name in files if not _SYSTEM_FILE.fullmatch(name)]
-    others = [path for path in found if path.suffix.lower() not in SUFFIXES]
-    # The caller reports a folder with no image at all.
-    if not quiet and len(others) < len(found):
-        report_skipped(folder, others, "in no format for photos")
-    return sorted(path for path in found if path.suffix.lower() in SUFFIXES)
+    kinds = {"photos": SUFFIXES, "sound": SOUND_SUFFIXES if or_sounds else ()}
+    for kind, suffixes in kinds.items():
+        if chosen := [path for path in found if path.suffix.lower() in suffixes]:
+            if not quiet:
+                others = [path for path in found if path.suffix.lower() not in suffixes]
+                report_skipped(folder, others, f"in no format for {kind}")
+            return sorted(chosen)
+    return []
 
 
 def report_skipped(folder: Path, paths: Sequence[Path], why: str) -> None:

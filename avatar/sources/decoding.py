@@ -57,6 +57,8 @@ class VideoDecoder:
         self.frame_interval = 1 / float(self.stream.guessed_rate or 30)
         # A sender that restarts may resume at any timestamp, hours ahead included.
         self._timeline = Timeline(max_step=10) if live else Timeline()
+        # AVI stores no presentation times, and FFmpeg's guesses are out of order with B-frames.
+        self._has_only_dts = container.format.name == "avi"
         self._reformatter = VideoReformatter()
         self._deinterlacer = Deinterlacer()
         self._tone_mapper_for = lru_cache(maxsize=1)(ToneMapper)
@@ -70,7 +72,8 @@ class VideoDecoder:
         if packet is not None and packet.stream is not self.stream:
             return
         for frame in self._decode_progressive(packet):
-            stated = None if frame.pts is None else float(frame.pts * (self.stream.time_base or 0))
+            stamp = frame.dts if self._has_only_dts else frame.pts
+            stated = None if stamp is None else float(stamp * (self.stream.time_base or 0))
             seconds = self._timeline.advance(stated, self.frame_interval)
             self.offset = self.offset if stated is None else seconds - stated
             yield Frame(self._to_image(frame), seconds, decoded=frame)

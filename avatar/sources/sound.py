@@ -2,9 +2,15 @@
 
 from enum import Enum, auto
 from itertools import dropwhile
-from typing import NamedTuple, Protocol
+from typing import Final, NamedTuple, Protocol
 
 from perception.reading import Floats
+
+SOUND_SUFFIXES: Final = (
+    ".wav", ".w64", ".aif", ".aifc", ".aiff", ".caf", ".au", ".flac", ".mp3", ".m4a", ".m4b",
+    ".aac", ".ogg", ".oga", ".opus", ".weba", ".mka", ".wma", ".amr",
+)  # fmt: skip
+"""What marks a sound file in a folder. One that is named is known by its content."""
 
 _MAX_UNREAD = 30.0
 """Seconds."""

@@ -58,7 +58,7 @@ class SoundTrack:
         self._undecoded: deque[av.Packet[Any]] = deque(maxlen=2**15)
         self._decoded: deque[Sound] = deque()
         self._mixer = _Downmixer()
-        self._now = self._given = self._drift = 0.0
+        self._before = self._now = self._given = self._drift = 0.0
         self._offset: float | None = None
         self._picture_offset: float | None = None
 
@@ -71,7 +71,7 @@ class SoundTrack:
 
     def attach(self, frame: Frame, offset: float, interval: float) -> Frame:
         """The frame with its sound. Its time is `offset` later than the container says."""
-        self._picture_offset, self._now = offset, frame.seconds
+        self._picture_offset, self._before, self._now = offset, self._now, frame.seconds
         if self._use() is SoundUse.IGNORE:
             self._undecoded.clear()
             self._decoded.clear()
@@ -82,9 +82,9 @@ class SoundTrack:
     def frames(self, start: float = 0.0) -> Generator[Frame]:
         """The sound that is left, as frames with no image, from the time `start`."""
         for number in count():
-            self._now = start + number / SOUND_FRAME_RATE
+            self._before, self._now = self._now, start + number / SOUND_FRAME_RATE
             sound = self._take(1 / SOUND_FRAME_RATE if self._live else _LEAD, alone=True)
-            if not self._decoded and self._now >= self._given:
+            if not self._decoded and self._now > self._given - 1e-6:
                 return
             yield Frame(NO_IMAGE, self._now, sound=sound)
 
@@ -152,10 +152,11 @@ class SoundTrack:
     def _on_clock(self, stated: float) -> float:
         """A timestamp as the picture's are taken, except while only one of them has restarted."""
         behind, ahead = _LIVE_REACH if self._live else _FILE_REACH
+        earliest = (self._before if self._live else self._given) - behind
         own, shared = self._offset, self._picture_offset
 
         def fits(offset: float) -> bool:
-            return -behind < stated + offset - self._now < ahead
+            return earliest < stated + offset < self._now + ahead
 
         if own is None:
             own = -stated if shared is None else shared
@@ -184,5 +185,7 @@ class _Downmixer:
             for each in self._resampler.resample(frame)
         )
         samples = np.frombuffer(data, np.float32).reshape(-1, channels)
+        if np.abs(samples).max(initial=0) <= 1:
+            return samples
         # A file of floats may hold anything.
         return np.where(np.isfinite(samples), samples, 0).clip(-1, 1)

@@ -21,7 +21,7 @@ from avatar.sources.decoding import (
 )
 from avatar.sources.frame import Frame
 from avatar.sources.photo import needs_pillow, probe_animation, read_animation
-from avatar.sources.sound import SoundUse
+from avatar.sources.sound import SOUND_SUFFIXES, SoundUse
 from avatar.sources.sound_track import SoundTrack, main_sound_stream
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 # whether the last frame and the audio's padding count.
 _DURATION_TOLERANCE = 0.25
 # Sound in other formats may state no length, and FFmpeg then guesses one from the first bit rate.
-_STATES_LENGTH = {"aiff", "caf", "flac", "matroska", "mov", "wav"}
+_STATES_LENGTH = {"aiff", "caf", "flac", "matroska", "mov"}
 _LOOK_AHEAD = 600
 """Packets. FFmpeg's own muxer lets a stream fall ten seconds behind another."""
 
@@ -55,6 +55,8 @@ def read_video(path: str | Path, sound: Callable[[], SoundUse] | None = None) ->
         yield from read_container(container, str(path), sound)
         if container.format.name == "gif" and not _has_gif_trailer(Path(path)):
             raise MienError(f"{path}: truncated: the animation has no end mark")
+        if container.format.name == "wav" and _is_cut_wave(Path(path)):
+            raise MienError(f"{path}: truncated: it has less sound than its header states")
 
 
 def probe_video(path: Path) -> VideoInfo:
@@ -78,7 +80,8 @@ def open_video(path: Path) -> InputContainer:
         # The prefix keeps FFmpeg from reading `10:30.mp4` as a protocol.
         return av.open(f"file:{path}", options=dict(DECODER_OPTIONS))
     except av.FFmpegError as error:
-        raise MienError(f"{path}: not a video, or truncated: {cause(error)}") from error
+        kind = "sound file" if path.suffix.lower() in SOUND_SUFFIXES else "video"
+        raise MienError(f"{path}: not a {kind}, or truncated: {cause(error)}") from error
 
 
 def container_duration(container: InputContainer) -> float | None:
@@ -133,13 +136,15 @@ def read_container(
 ) -> Generator[Frame]:
     """Every frame of a finite container. Raises `MienError` at the end if it is incomplete."""
     end_reached, truncated = 0.0, False
+    # A WAVE file that was written to a pipe ends in a short packet, as a truncated one does.
+    whole_packets = container.format.name != "wav"
 
     def packets() -> Generator[av.Packet[Any]]:
         nonlocal end_reached, truncated
         try:
             # Every stream is followed, since audio may go on after the last frame.
             for packet in demux(container):
-                truncated = packet.is_corrupt if packet.size else truncated
+                truncated = whole_packets and packet.is_corrupt if packet.size else truncated
                 if packet.pts is not None and packet.time_base:
                     end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                     end_reached = max(end_reached, end)
@@ -166,6 +171,15 @@ def read_container(
         raise MienError(f"{name}: damaged: {video.damaged} of its frames cannot be decoded")
     if decoder.sound and decoder.sound.damaged:
         log.warning("%s: some of its sound cannot be decoded, and is taken as silence", name)
+
+
+def _is_cut_wave(path: Path) -> bool:
+    """One that was written to a pipe states about 2 or 4 GB, and some miscount their header."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        stated = int.from_bytes(file.read(8)[4:], "little")
+    return path.stat().st_size + 1024 < stated < 0x7FFF0000
 
 
 def _has_gif_trailer(path: Path) -> bool:
