@@ -65,6 +65,7 @@ class DisplayLoop:
         while not results.finished and (drain or not self._stop.is_set()):
             self._update(result := results.take())
             if result and self._view and self._sinks.wants_frames:
+                self._sinks.write_sound(result, result.reading.time)
                 self._view.draw(result, result.reading.time)
                 self._output(self._view, result.reading.time, result.number)
 
@@ -84,6 +85,7 @@ class DisplayLoop:
             if fresh:
                 result, arrived = fresh, seconds
                 window.receive(fresh)
+                self._sinks.write_sound(fresh, seconds)
             elif seconds - arrived > view.max_age:
                 result = None
             view.fit(window.surface.pixels, captured=self._sinks.wants_frames)

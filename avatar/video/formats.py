@@ -47,30 +47,31 @@ class _Container(NamedTuple):
 
 
 # Fragments of half a second, which play without an index. A clean end makes a plain MP4 of them.
+# The header waits for the first, or reordered frames and AAC's priming would make a track late.
 FRAGMENTED_MP4: Final = {
-    "movflags": "hybrid_fragmented",
+    "movflags": "hybrid_fragmented+delay_moov",
     "frag_duration": "500000",
     "flush_packets": "1",
 }
 LIVE_MATROSKA: Final = {"cluster_time_limit": "500", "flush_packets": "1"}
+SHORT_INTERLEAVE: Final = {"max_interleave_delta": "500000"}
+"""Video waits no more than half a second for audio that is late."""
 ROI_ONLY_AQ: Final = {"aq-mode": "1", "aq-strength": "0.001"}
 """x264 applies ROI through adaptive quantisation, which its fastest preset turns off."""
 
 _FASTSTART = {"movflags": "faststart"}
-# The header waits for the first fragment, or reordered frames would make the video start late.
-_FRAGMENTED_WITH_B_FRAMES = FRAGMENTED_MP4 | {"movflags": "hybrid_fragmented+delay_moov"}
 _H26X = CODECS[:2]
 FILE_CONTAINERS: Final = {
-    ".mp4": _Container("mp4", CODECS, _FASTSTART, _FRAGMENTED_WITH_B_FRAMES),
-    ".mov": _Container("mov", _H26X, _FASTSTART, _FRAGMENTED_WITH_B_FRAMES),
+    ".mp4": _Container("mp4", CODECS, _FASTSTART, FRAGMENTED_MP4),
+    ".mov": _Container("mov", _H26X, _FASTSTART, FRAGMENTED_MP4),
     ".mkv": _Container("matroska", CODECS, {}, LIVE_MATROSKA),
     ".webm": _Container("webm", ("vp9",), {}, LIVE_MATROSKA, "libopus"),
     ".ts": _Container("mpegts", _H26X, {}, {"flush_packets": "1"}),
 }
 
-# In microseconds: how long a receiver may be silent, and how long video may wait for audio.
-_SEND_TIMEOUT, _INTERLEAVE_DELAY = "10000000", "500000"
-_LOW_LATENCY = {"max_interleave_delta": _INTERLEAVE_DELAY, "flush_packets": "1"}
+# In microseconds: how long a receiver may be silent.
+_SEND_TIMEOUT = "10000000"
+_LOW_LATENCY = SHORT_INTERLEAVE | {"flush_packets": "1"}
 _NETWORK = _LOW_LATENCY | {"rw_timeout": _SEND_TIMEOUT}
 _FLV = _Container("flv", CODECS[:1], {}, _NETWORK | {"flvflags": "no_duration_filesize"})
 _URL_CONTAINERS = {

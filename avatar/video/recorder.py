@@ -1,10 +1,9 @@
-"""Recording rendered frames and speech to a video file that stays playable however Mien ends."""
+"""Recording rendered frames and sound to a video file that stays playable however Mien ends."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import partial
-from typing import Final, cast
+from typing import Final
 
 import av
 import numpy as np
@@ -14,10 +13,12 @@ from numpy.typing import NDArray
 from avatar.concurrency import Worker, log_drops
 from avatar.errors import MienError
 from avatar.files import OutputFile
+from avatar.video.audio import AudioClip, MixedTrack, position_of
 from avatar.video.formats import (
     FRAGMENTED_MP4,
     LIVE_MATROSKA,
     ROI_ONLY_AQ,
+    SHORT_INTERLEAVE,
     OutputFormat,
     RoiResponse,
 )
@@ -55,9 +56,9 @@ _ROI_OPTIONS = {
 class Recorder:
     """Encodes RGBA images on its own thread, each at the time that it is given.
 
-    The video has `size`, rounded up to even; an image of another shape is letterboxed. Given a
-    `sample_rate`, the file has an audio track. A `preferential` recording uses ROI encoding, unless
-    it is transparent.
+    The video has `size`, rounded up to even; an image of another shape is letterboxed. With one
+    or two `channels`, the file has an audio track. A `preferential` recording uses ROI encoding,
+    unless it is transparent.
 
     If `live`, frames are dropped when the encoder or the disk falls behind, or with `backpressure`
     only when they hang, and `close` gives up on a hung output. An error is raised once, and ends
@@ -70,23 +71,24 @@ class Recorder:
         size: tuple[int, int],
         *,
         transparent: bool = False,
-        sample_rate: int | None = None,
+        channels: int = 0,
         preferential: bool = False,
         live: bool = False,
         backpressure: bool = False,
     ) -> None:
-        self._output, self._size = output, even_size(size)
+        self.channels, self._output, self._size = channels, output, even_size(size)
         self._first_number: int | None = None
-        self._expected = self._written = 0
+        self._expected = self._drawn = 0
         self._start: float | None = None
         self._transparent = transparent
-        self._audio: _ClipTrack | None = None
+        self._audio: MixedTrack | None = None
         fmt = (TRANSPARENT_FORMATS if transparent else FORMATS)[output.path.suffix.lower()]
         if preferential and not transparent:
             options, response = _ROI_OPTIONS[fmt.codec]
             fmt = fmt._replace(codec_options=fmt.codec_options | options, roi_response=response)
+        fmt = fmt._replace(container_options=fmt.container_options | SHORT_INTERLEAVE)
         template = to_yuv(np.zeros((self._size[1], self._size[0], 4), np.uint8))
-        audio = partial(self._open_audio, fmt.audio, sample_rate) if sample_rate else None
+        audio = partial(self._open_audio, fmt.audio) if channels else None
         self._muxer = Muxer(output, fmt, template, Fraction(FRAME_RATE), audio, streaming=True)
         self._worker = Worker(
             output.path,
@@ -99,25 +101,31 @@ class Recorder:
 
     def write(self, rgba: NDArray[np.uint8], seconds: float, rois: Sequence[FaceRoi] = ()) -> None:
         """Add an image, which the caller must leave unchanged, and the faces in it."""
-        self._written += 1
-        self._worker.submit(partial(self._encode, rgba, self._elapsed(seconds), rois))
+        self._start = seconds if self._start is None else self._start
+        self._worker.submit(partial(self._encode, rgba, seconds - self._start, rois))
 
     def set_frame_number(self, number: int) -> None:
         """Give the next frame's sequence number. `close` reports the gaps as dropped frames."""
         self._first_number = number if self._first_number is None else self._first_number
         self._expected = number - self._first_number + 1
+        self._drawn += 1
 
-    def add_audio(self, clip: NDArray[np.int16], seconds: float) -> bool:
-        """Start a clip at `seconds`, on the frames' clock. False if there is no audio track."""
-        if self._audio:
-            self._audio.add(clip, self._elapsed(seconds))
-        return self._audio is not None
+    def add_audio(self, clips: Iterable[AudioClip], ready: int) -> None:
+        """Mix in clips, but for what lies before the first frame. No dropped frame loses any.
+
+        Positions are on the frames' clock. All clips before `ready` have now been given.
+        """
+        if self._audio and self._start is not None:
+            origin = position_of(self._start)
+            for samples, position in clips:
+                self._audio.add(AudioClip(samples, position - origin))
+            self._audio.ready = ready - origin
 
     def close(self) -> None:
         """Finish the file, and report dropped frames."""
         expected, self._expected = self._expected, 0
         # Numbers taken from the clock are off by one when a frame falls between two ticks.
-        if (missed := expected - self._written) > 1:
+        if (missed := expected - self._drawn) > 1:
             log_drops(self._output.path, missed, expected, "they were not drawn in time")
         try:
             self._worker.close()
@@ -125,51 +133,11 @@ class Recorder:
             self._output.failed = True
             raise
 
-    def _open_audio(self, codec: str, rate: int, file: OutputContainer) -> _ClipTrack:
-        self._audio = _ClipTrack(file, codec, rate)
+    def _open_audio(self, codec: str, file: OutputContainer) -> MixedTrack:
+        self._audio = MixedTrack(file, codec, self.channels)
         return self._audio
-
-    def _elapsed(self, seconds: float) -> float:
-        self._start = seconds if self._start is None else self._start
-        return seconds - self._start
 
     def _encode(self, rgba: NDArray[np.uint8], seconds: float, rois: Sequence[FaceRoi]) -> None:
         rgba, rois = letterbox(rgba, self._size, rois)
         frame = av.VideoFrame.from_numpy_buffer(rgba, "rgba") if self._transparent else to_yuv(rgba)
         self._muxer.write(frame, seconds, rois)
-
-
-class _ClipTrack:
-    """A mono audio track of silence, with clips where they were played. Any thread may `add`.
-
-    `rate` is in samples per second. The file's header must not have been written yet.
-    """
-
-    def __init__(self, file: OutputContainer, codec: str, rate: int) -> None:
-        self._stream = cast(av.AudioStream, file.add_stream(codec, rate=rate, layout="mono"))
-        self._stream.cctx.bit_rate = 96_000
-        self._rate, self._written = rate, 0
-        self._clips: deque[tuple[int, NDArray[np.int16]]] = deque()
-
-    def add(self, clip: NDArray[np.int16], seconds: float) -> None:
-        """Place a clip, later than those before it. It is mixed with any that it overlaps."""
-        self._clips.append((round(seconds * self._rate), clip))
-
-    def packets(self, until: float) -> Iterator[av.Packet[av.AudioStream]]:
-        first, last = self._written, round(until * self._rate)
-        if last <= first:
-            return
-        samples = np.zeros((1, last - first), np.int32)
-        for start, clip in self._clips.copy():
-            part = clip[max(0, first - start) : max(0, last - start)]
-            samples[0, max(0, start - first) :][: len(part)] += part
-        while self._clips and self._clips[0][0] + len(self._clips[0][1]) <= last:
-            self._clips.popleft()
-        mixed = samples.clip(-32768, 32767).astype(np.int16)
-        frame = av.AudioFrame.from_ndarray(mixed, "s16", "mono")
-        frame.sample_rate, frame.time_base, frame.pts = self._rate, Fraction(1, self._rate), first
-        self._written = last
-        yield from self._stream.encode(frame)
-
-    def flush(self) -> Iterator[av.Packet[av.AudioStream]]:
-        yield from self._stream.encode(None)

@@ -34,8 +34,9 @@ class OutputFrame(NamedTuple):
 class SinkContext(NamedTuple):
     """What a sink may know of its run.
 
-    Frames have this `size`, and audio this `sample_rate` if there is any. A `resilient` run has
-    more to do than its sinks, and so outlives their errors.
+    Frames have this `size`, and the character's audio this `sample_rate` if it may make any. A
+    `resilient` run has more to do than its sinks, and so outlives their errors. With `sound_switch`
+    there is something to hear, and a panel in which its recording can be switched on.
     """
 
     session: Session
@@ -44,6 +45,7 @@ class SinkContext(NamedTuple):
     size: tuple[int, int]
     sample_rate: int | None = None
     resilient: bool = False
+    sound_switch: bool = False
 
     @contextmanager
     def surviving(self) -> Iterator[None]:
@@ -95,6 +97,9 @@ class FrameSink(Sink[OutputFrame]):
     def active(self) -> bool:
         """Whether it wants frames now. While none does, none is read back from the GPU."""
         return True
+
+    def write_sound(self, result: FrameResult, seconds: float) -> None:
+        """Take the sound of a result, which is first drawn at this time on the frames' clock."""
 
     def write_audio(self, audio: Waveform, seconds: float) -> bool:
         """Start a clip at this time, on the frames' clock. False if it should be kept but isn't."""

@@ -118,6 +118,13 @@ class SinkRouter:
                 with sink.context.surviving():
                     sink.write(frame)
 
+    def write_sound(self, result: FrameResult, seconds: float) -> None:
+        """Hand a result's sound to the sinks that want frames."""
+        for sink in self._frame_sinks:
+            if sink.active:
+                with sink.context.surviving():
+                    sink.write_sound(result, seconds)
+
     def write_audio(self, audio: Waveform, seconds: float) -> bool:
         """Hand a clip to every sink of frames. False if any will lack it."""
         kept = [sink.write_audio(audio, seconds) for sink in self._frame_sinks]

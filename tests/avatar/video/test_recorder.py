@@ -7,6 +7,7 @@ import pytest
 from avatar.errors import MienError
 from avatar.files import OutputFile
 from avatar.sources.video import read_video
+from avatar.video.audio import AudioClip, position_of
 from avatar.video.recorder import FORMATS, TRANSPARENT_FORMATS, Recorder
 from programs import decoded, frame_times
 
@@ -60,18 +61,18 @@ def test_a_transparent_recording_keeps_its_alpha(tmp_path, suffix):
 
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_sound_lies_where_it_was_played_and_lasts_as_long_as_the_pictures(tmp_path, suffix):
-    tone = (9000 * np.sin(np.arange(12_000) / 9)).astype(np.int16)
+    tone = 0.3 * np.sin(np.arange(12_000) / 9)[:, None]
     with (
         OutputFile(tmp_path / f"a{suffix}") as file,
-        closing(Recorder(file, (63, 47), sample_rate=48_000)) as recorder,
+        closing(Recorder(file, (63, 47), channels=1)) as recorder,
     ):
         for frame in range(60):
-            if frame in (15, 45):
-                assert recorder.add_audio(tone, 7 + frame / 30)
+            position = position_of(7 + frame / 30)
+            recorder.add_audio([AudioClip(tone, position)] * (frame in (15, 45)), position + 1600)
             recorder.write(ORANGE, 7 + frame / 30)
-    sound = decoded(file.path, "-f", "s16le").view(np.int16)
+    sound = decoded(file.path, "-copyts", "-af", "aresample=first_pts=0", "-f", "s16le").view(np.int16)
     loud = sound[: len(sound) // 240 * 240].reshape(-1, 240).std(axis=1) > 3000
-    assert np.flatnonzero(np.diff(loud)) / 200 == pytest.approx([0.5, 0.75, 1.5, 1.75], abs=0.03)
+    assert np.flatnonzero(np.diff(loud)) / 200 == pytest.approx([0.5, 0.75, 1.5, 1.75], abs=0.006)
     assert len(sound) / 48_000 == pytest.approx(2, abs=0.06)
 
 
