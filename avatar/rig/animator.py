@@ -13,7 +13,7 @@ from avatar.rig.pose import Pose
 from avatar.rig.retargeting import FaceRetargeter
 from avatar.rig.spine import root_matrix
 from avatar.rig.springs import SpringSimulation
-from perception.names import BLENDSHAPES, VOWELS
+from perception.names import BLENDSHAPES, VISEMES
 from perception.reading import Floats
 
 
@@ -50,7 +50,7 @@ class Animator:
             for name, control in self._face.controls.items()
         }
         # A file that was saved in the middle of a blink must not keep its eyes shut.
-        for name in self._targets.keys() & {*BLENDSHAPES, *BLINKS, *VOWELS}:
+        for name in self._targets.keys() & {*BLENDSHAPES, *BLINKS, *VISEMES}:
             self._defaults[[target for target, _ in self._targets[name]]] = 0
 
     def spawn(self) -> Self:

@@ -20,6 +20,15 @@ _PRESET_PATTERNS: Final = {
     "ou": f"{_VISEME_PREFIX}(ou|oo|uu?)|う",
     "ee": f"{_VISEME_PREFIX}(ee?)|え",
     "oh": f"{_VISEME_PREFIX}(oh?)|お",
+    "pp": f"{_VISEME_PREFIX}(pp|mbp|bmp|pbm)|vexplosive|ん",
+    "ff": f"{_VISEME_PREFIX}(ff|fv)|vdentallip",
+    "th": f"{_VISEME_PREFIX}th",
+    "dd": f"{_VISEME_PREFIX}(dd|tdn|tldn)",
+    "kk": f"{_VISEME_PREFIX}(kk|kg|kghng)",
+    "ch": f"{_VISEME_PREFIX}(ch|chj|chsh)|vaffricate",
+    "ss": f"{_VISEME_PREFIX}(ss|sz)",
+    "nn": f"{_VISEME_PREFIX}nn|visemel",
+    "rr": f"{_VISEME_PREFIX}rr|visemer",
     "blink": "(vrc|eyes?)?blink|(.*fcl)?eyes?closed?|closeeyes|まばたき",
     "blinkLeft": "((vrc)?blink|wink|(.*fcl)?eyeclosed?)(l|left)|ウィンク",
     "blinkRight": "((vrc)?blink|wink|(.*fcl)?eyeclosed?)(r|right)|ウィンク右",
@@ -52,15 +61,18 @@ _SYNONYMS: Final = {
     "mouthPucker": ("kiss",),
 }
 """What Character Creator, MetaHuman and rigs after FACS call ARKit's shapes, without the side."""
-_RHUBARB: Final = {"ih": "B", "ee": "C", "aa": "D", "oh": "E", "ou": "F"}
-"""Rhubarb Lip Sync letters its mouth shapes, and its A is shut."""
-_AZURE: Final = {"aa": "2", "ee": "4", "ih": "6", "ou": "7", "oh": "8"}
+_RHUBARB: Final = {"pp": "A", "ih": "B", "ee": "C", "aa": "D", "oh": "E", "ou": "F"}
+"""Rhubarb Lip Sync letters its mouth shapes."""
+_AZURE: Final = {
+    "aa": "2", "ee": "4", "ih": "6", "ou": "7", "oh": "8", "rr": "13", "nn": "14", "ss": "15",
+    "ch": "16", "th": "17", "ff": "18", "dd": "19", "kk": "20", "pp": "21",
+}  # fmt: skip
 """Azure Speech numbers its visemes from 0 to 21."""
 _MIN_REACH: Final = 0.002
 """In heights of the head: half a millimetre, or about a pixel of a portrait at 720p."""
 
 STANDARD_CONTROLS: Final = (*BLENDSHAPES, *_PRESET_PATTERNS)
-"""The names by which Mien drives a face: ARKit's shapes, and VRM 1.0's presets."""
+"""The names by which Mien drives a face: ARKit's shapes, VRM 1.0's presets and the consonants."""
 
 
 def _arkit_aliases() -> dict[str, tuple[str, str]]:
@@ -137,10 +149,10 @@ def named_controls(character: Character) -> dict[str, Expression]:
             for bind in targets[name].morphs:
                 likely[found[0]].setdefault((bind.node, found[1]), bind)
     controls = targets | {name: Expression(tuple(each.values())) for name, each in likely.items()}
-    if targets.keys() >= {"A", *_RHUBARB.values()} and targets.keys().isdisjoint("IUO"):
-        controls |= {vowel: targets[letter] for vowel, letter in _RHUBARB.items()}
+    if targets.keys() >= {*_RHUBARB.values()} and targets.keys().isdisjoint("IUO"):
+        controls |= {viseme: targets[letter] for viseme, letter in _RHUBARB.items()}
     if any(_has_azure_visemes(part.morphs.names) for part in character.parts):
-        controls = {vowel: targets[number] for vowel, number in _AZURE.items()} | controls
+        controls = {viseme: targets[number] for viseme, number in _AZURE.items()} | controls
     for name in sorted(character.expressions, key=_is_standard):
         expression = character.expressions[name]
         canonical, half = canonical_name(name) or (name, "")

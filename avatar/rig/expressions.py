@@ -1,14 +1,13 @@
-"""VRM's face model: expressions and their overrides, look-at range maps, and vowel visemes."""
+"""VRM's face model: expressions and their overrides, look-at range maps, and visemes."""
 
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Final, Literal, NamedTuple
 
-from avatar.rig.pose import both_sides
 from perception.apertures import lip_gap
-from perception.names import VOWELS, Emotion
+from perception.names import VISEMES, Emotion
 from perception.reading import Eyes, Gaze
 
 BLINKS: Final = ("blink", "blinkLeft", "blinkRight")
@@ -34,6 +33,12 @@ MaterialProperty = Literal[
 
 VOWEL_OPENNESS: Final = {"aa": 1.0, "ih": 0.3, "ou": 0.25, "ee": 0.5, "oh": 0.7}
 """How far each vowel parts the lips, for a character with only one way to open its mouth."""
+_CONSONANT_VOWELS: Final[Mapping[str, Mapping[str, float]]] = {
+    "pp": {}, "ff": {"ih": 0.25}, "th": {"ih": 0.3, "ee": 0.15}, "dd": {"ih": 0.5},
+    "kk": {"ih": 0.25, "ee": 0.3}, "ch": {"ih": 0.4, "ou": 0.35}, "ss": {"ih": 0.65},
+    "nn": {"ih": 0.3, "aa": 0.05}, "rr": {"ou": 0.55},
+}  # fmt: skip
+"""What a mouth that has only vowels shows for each consonant."""
 _SMILE_THRESHOLD: Final = 0.25
 _SPOKEN_GAP: Final = 2.2
 """The centimetres between a person's lips that `aa` in full stands for."""
@@ -85,7 +90,7 @@ def region(name: str) -> Region | None:
         return "blink"
     if name in LOOKS or name.startswith("eyeLook"):
         return "look"
-    return "mouth" if name in VOWELS or name == "jawOpen" else None
+    return "mouth" if name in VISEMES or name == "jawOpen" else None
 
 
 def apply_overrides(
@@ -170,27 +175,6 @@ class LookAt:
         )
 
 
-_VOWEL_SHAPES: Final = {
-    "aa": both_sides(jawOpen=0.65, mouthLowerDown=0.2),
-    "ih": both_sides(jawOpen=0.14, mouthStretch=0.35, mouthUpperUp=0.3),
-    "ou": both_sides(jawOpen=0.14, mouthPucker=0.8, mouthFunnel=0.35),
-    "ee": both_sides(jawOpen=0.3, mouthStretch=0.5, mouthLowerDown=0.35),
-    "oh": both_sides(jawOpen=0.45, mouthFunnel=0.75, mouthPucker=0.25),
-}
-_SPEECH_SHAPES: Final = dict.fromkeys(chain(["mouthClose"], *_VOWEL_SHAPES.values()))
-
-
-def vowels_to_shapes(
-    vowels: Mapping[str, float], shapes: Mapping[str, float], silence: float
-) -> dict[str, float]:
-    """The ARKit shapes that speech drives: `shapes` scaled by `silence`, plus the visemes."""
-    mouth = {name: shapes.get(name, 0.0) * silence for name in _SPEECH_SHAPES}
-    for vowel, level in vowels.items():
-        for name, weight in _VOWEL_SHAPES[vowel].items():
-            mouth[name] += weight * level
-    return mouth
-
-
 def relaxed_weight(shapes: Mapping[str, float], emotion_level: float) -> float:
     """A smile as the `relaxed` preset, within the weight that the emotions' presets leave."""
     smile = _mean_of_sides(shapes, "mouthSmile")
@@ -224,8 +208,43 @@ def spoken_gap(shapes: Mapping[str, float]) -> float:
     return min(1.0, lip_gap(shapes) / _SPOKEN_GAP)
 
 
-def shapes_to_vowels(shapes: Mapping[str, float]) -> dict[str, float]:
-    """The viseme weights that come nearest to ARKit mouth shapes. They add up to 1 at most."""
+def playable_visemes(visemes: Mapping[str, float], available: Collection[str]) -> dict[str, float]:
+    """The visemes for a mouth that has `aa` and those `available`. Vowels stand in for the rest."""
+    playable: dict[str, float] = defaultdict(float)
+    for name, weight in visemes.items():
+        is_missing = name in _CONSONANT_VOWELS and name not in available
+        for stand_in, share in (_CONSONANT_VOWELS[name] if is_missing else {name: 1.0}).items():
+            if stand_in in available:
+                playable[stand_in] += weight * share
+            else:
+                playable["aa"] += weight * share * VOWEL_OPENNESS[stand_in]
+    return playable
+
+
+def shapes_to_vowels(
+    shapes: Mapping[str, float],
+    visemes: Mapping[str, float] = {},
+    gaps: Mapping[str, float] = VOWEL_OPENNESS,
+) -> dict[str, float]:
+    """The viseme weights that come nearest to ARKit mouth shapes. They add up to 1 at most.
+
+    As far as the `visemes` of the face's voice add up to 1, they say which visemes those are, and
+    the shapes only how far the lips part. `gaps` has the mouth's visemes, with the gap of each.
+    """
+    seen = _seen_vowels(shapes)
+    if not (share := min(1.0, sum(visemes.values()))):
+        return seen
+    heard = playable_visemes(visemes, gaps)
+    made = sum(weight * max(0.0, gaps[name]) for name, weight in heard.items())
+    scale = share / max(share, sum(heard.values()), made / max(spoken_gap(shapes), 1e-6))
+    return {
+        name: seen.get(name, 0.0) * (1 - share)
+        + heard.get(name, 0.0) * (scale if gaps.get(name, 0.0) > 0 else 1.0)
+        for name in {**seen, **heard}
+    }
+
+
+def _seen_vowels(shapes: Mapping[str, float]) -> dict[str, float]:
     parted = spoken_gap(shapes)
     rounded = max(shapes.get("mouthPucker", 0.0), shapes.get("mouthFunnel", 0.0))
     wide = 0.6 * max(_mean_of_sides(shapes, stem) for stem in ("mouthSmile", "mouthStretch"))

@@ -154,8 +154,13 @@ class Pose:
     its yaw grows as they cross.
 
     `emotions` says how much of each emotion the shapes play, from 0 to 1, so that a character
-    without those shapes can play it with its presets. `vowels` holds visemes, from 0 to 1 by the
-    names in `VOWELS`; it takes the mouth over from the shapes as far as they add up to 1.
+    without those shapes can play it with its presets.
+
+    `visemes` is what is being said, by the names in `VISEMES`. It takes the mouth over from the
+    shapes as far as `lip_sync` says, from 0 to 1. At 0 the shapes play it already, as a tracked
+    face's do, and it only picks the visemes of a character without them. A strong `pp` shuts the
+    lips whatever else parts them. `vowels` is a simpler way to set a mouth: it takes over as far as
+    its weights add up to 1.
 
     `tracked` is 1 if the pose copies a person, whose mouth an emotion must leave free, and 0 if it
     is acted.
@@ -176,6 +181,8 @@ class Pose:
     tracked: float = 0.0
     arms: Mapping[Side, ArmPose] = field(default_factory=dict)
     chest: Triple = (0.0, 0.0, 0.0)
+    visemes: Mapping[str, float] = field(default_factory=dict)
+    lip_sync: float = 0.0
 
     @property
     def eyes(self) -> Eyes:
@@ -207,6 +214,8 @@ class Pose:
             tracked=mix(self.tracked, other.tracked),
             arms=blend_arms(self.arms, other.arms, share),
             chest=_lerp_triple(self.chest, other.chest, share),
+            visemes=mix_all(self.visemes, other.visemes),
+            lip_sync=mix(self.lip_sync, other.lip_sync),
         )
 
 

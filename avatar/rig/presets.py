@@ -50,11 +50,14 @@ class EmotionPresets:
             for name, parts in self._parts.items()
         }
 
-    def weights(self, pose: Pose, gap: float, closure: float) -> tuple[dict[str, float], float]:
+    def weights(
+        self, pose: Pose, gap: float, closure: float, seal: float
+    ) -> tuple[dict[str, float], float]:
         """The controls' weights, and how much of the lips' `gap` they leave for the visemes.
 
-        `closure` is how far the lids are shut. The pose's `emotions` are forced. Beyond them, the
-        emotions are those that its shapes show. What a preset may not show goes to its parts.
+        `closure` is how far the lids are shut, and `seal` how far speech shuts the lips. The pose's
+        `emotions` are forced. Beyond them, the emotions are those that its shapes show. What a
+        preset may not show goes to its parts.
         """
         forced = self._by_preset(pose.emotions)
         shown = self._shown(pose.shapes, sum(forced.values()))
@@ -71,7 +74,7 @@ class EmotionPresets:
                 # A binary preset is whole or absent, so it must fit whole.
                 fits = gap / opens if gap >= opens or not self._controls[name].binary else 0.0
                 used = max(acted, min(level - least, fits))
-                own, gap = least + used, max(0.0, gap - used * opens)
+                own, gap = (least + used) * (1 - seal), max(0.0, gap - used * opens)
             weights[name] = own = self._controls[name].effective_weight(own)
             closure -= own * shuts
             missing = shown[name] + forced[name] - own

@@ -9,7 +9,7 @@ from avatar.rig.controls import STANDARD_CONTROLS, find_controls, named_controls
 from avatar.rig.expressions import BLINKS, EMOTION_PRESETS, LOOKS
 from avatar.rig.head import FEATURE_CONTROLS
 from avatar.rig.retargeting import FaceRetargeter
-from perception.names import BLENDSHAPES, VOWELS
+from perception.names import BLENDSHAPES, VISEMES, VOWELS
 
 _MAX_WARNINGS: Final = 2
 
@@ -35,7 +35,7 @@ def summary(character: Character) -> str:
         found.append(f"{len(arkit)} of the {len(BLENDSHAPES)} ARKit shapes")
     presets = {
         "emotion": not face.arkit_emotions and available & set(EMOTION_PRESETS),
-        "viseme": available & set(VOWELS),
+        "viseme": available & set(VISEMES),
         "blink": not face.arkit_lids and available & set(BLINKS),
         "look": not face.arkit_gaze and not face.eye_bones and available & set(LOOKS),
     }
@@ -64,6 +64,8 @@ def unusable_shapes(character: Character) -> Iterator[str]:
     """Warnings about shapes that move nothing, or whose names say nothing."""
     named, working = named_controls(character), find_controls(character)
     promised = {name for name, each in (named | dict(character.assigned)).items() if each.morphs}
+    # A consonant may well be the resting mouth.
+    promised -= set(VISEMES) - set(VOWELS)
     empty = sorted(
         (promised - working.keys()).intersection(STANDARD_CONTROLS),
         key=lambda name: (name not in FEATURE_CONTROLS, name),

@@ -15,34 +15,28 @@ from avatar.rig.expressions import (
     EMOTION_PRESETS,
     LOOKS,
     OVERRIDE_RULES,
-    VOWEL_OPENNESS,
     Expression,
     LookAt,
     RangeMap,
     apply_overrides,
-    shapes_to_vowels,
     spoken_gap,
-    vowels_to_shapes,
 )
 from avatar.rig.face_geometry import ControlOverlaps, lip_gaps
 from avatar.rig.geometry import euler_matrix
+from avatar.rig.mouth import MouthRetargeter, lip_seal, spoken_opening
 from avatar.rig.pose import SIDES, Pose
 from avatar.rig.presets import EmotionPresets
-from perception.apertures import EYE_OPENING, LIP_GAP, lip_gap
-from perception.names import BLENDSHAPES, VOWELS
+from perception.apertures import EYE_OPENING
+from perception.names import BLENDSHAPES, VISEMES
 from perception.reading import FULL_LOOK, Floats
 
-# Shares of an open mouth's gap: the hole in puckered lips, and what is too little to see.
-_PUCKER_GAP, _UNSEEN_GAP = 0.12, 0.02
-# From this much pucker, lips that are apart are wholly round.
-_ROUND_PUCKER: Final = 0.35
 # Only a blink shuts the eyes: a squint and a lowered gaze together stop at this share.
 _MAX_NARROWING: Final = 0.6
 # On a real face these leave the lids where they are, but many rigs model them with the upper lid.
 _BROWS: Final = ("browDown{}", "browOuterUp{}", "browInnerUp")
 _MAX_JAW_ANGLE: Final = 18.0
 _ALL_BLINKS: Final = frozenset((*BLINKS, "eyeBlinkLeft", "eyeBlinkRight"))
-_MODELLED_WITH_BLINKS: Final = _ALL_BLINKS.union(BLENDSHAPES, VOWELS)
+_MODELLED_WITH_BLINKS: Final = _ALL_BLINKS.union(BLENDSHAPES, VISEMES)
 
 
 class FaceRetargeter:
@@ -75,12 +69,7 @@ class FaceRetargeter:
         self._is_vrm = bool(character.expressions)
         opener = "jawOpen" if self.arkit_mouth else "aa"
         gaps = lip_gaps(character, self.controls, opener) if opener in available else {}
-        self._gaps = gaps or VOWEL_OPENNESS
-        self._stray_gaps = {
-            name: gap
-            for name, gap in gaps.items()
-            if name in BLENDSHAPES and name not in (*LIP_GAP, "tongueOut") and gap > _UNSEEN_GAP
-        }
+        self._mouth = MouthRetargeter(available, gaps)
         self._presets: EmotionPresets | None = None
         if not self.arkit_emotions:
             overlaps = ControlOverlaps(character, self.controls)
@@ -92,6 +81,7 @@ class FaceRetargeter:
 
     def weights(self, pose: Pose) -> dict[str, float]:
         """Each control's weight, from 0 to 1, leaving out those that are zero."""
+        seal, pose = lip_seal(pose), self._mouth.articulated(pose)
         shapes = shape_weights(pose)
         by_presets = not self.arkit_gaze and not self._look_at.by_bones
         looks = self._look_at.weights(pose.gaze) if by_presets else {}
@@ -99,7 +89,7 @@ class FaceRetargeter:
         gap = spoken_gap(shapes)
         requested = shapes | self._lids(left, right, pose)
         if self._presets:
-            presets, unused_gap = self._presets.weights(pose, gap, min(left, right))
+            presets, unused_gap = self._presets.weights(pose, gap, min(left, right), seal)
         else:
             # The shapes already play the emotion. A target named after it may add to that.
             named = {} if self._is_vrm else pose.emotions
@@ -110,10 +100,10 @@ class FaceRetargeter:
             for name in (presets.keys() & self._yielding.keys()) - shapes.keys():
                 controls = controls | {name: self._yielding[name]}
                 if self.controls[name].overrides.get("mouth") in OVERRIDE_RULES:
-                    presets[name] *= 1 - gap
+                    presets[name] *= max(0.0, 1 - gap - spoken_opening(pose))
         for name, weight in (presets | looks).items():
             requested[name] = max(weight, requested.get(name, 0.0))
-        weights = apply_overrides(controls, requested | self._mouth(pose, unused_gap))
+        weights = apply_overrides(controls, requested | self._mouth.weights(pose, unused_gap))
         return weights | self._remaining_blinks(weights)
 
     def bone_rotations(self, pose: Pose) -> dict[str, Floats]:
@@ -121,8 +111,7 @@ class FaceRetargeter:
         eyes = self._look_at.eyes(pose.eyes)
         rotations = {eye: euler_matrix(*eyes[eye], 0.0) for eye in self.eye_bones}
         if self.jaw_bone:
-            spoken = sum(VOWEL_OPENNESS[vowel] * pose.vowels.get(vowel, 0.0) for vowel in VOWELS)
-            opening = min(1.0, max(spoken, lip_gap(pose.shapes) / LIP_GAP["jawOpen"]))
+            opening = self._mouth.jaw_opening(self._mouth.articulated(pose))
             rotations["jaw"] = euler_matrix(0.0, _MAX_JAW_ANGLE * opening, 0.0)
         return rotations
 
@@ -149,49 +138,6 @@ class FaceRetargeter:
             )
             self._blink_shares[name] = {b: overlaps.shares_of(b).get(name, 0.0) for b in blinks}
         return self._blink_shares[name]
-
-    def _mouth(self, pose: Pose, gap: float) -> dict[str, float]:
-        """Speech, over ARKit's mouth or else over visemes that part the lips by `gap`."""
-        spoken = {v: max(0.0, pose.vowels.get(v, pose.shapes.get(v, 0.0))) for v in VOWELS}
-        total = sum(spoken.values())
-        vowels = {vowel: weight / max(1.0, total) for vowel, weight in spoken.items()}
-        silence = max(0.0, 1 - total)
-        if self.arkit_mouth:
-            lips = self._arkit_lips(pose)
-            if not total:
-                return lips
-            missing = {v: weight for v, weight in vowels.items() if v not in self.controls}
-            return vowels | vowels_to_shapes(missing, {**pose.shapes, **lips}, silence)
-        for vowel in vowels.keys() - self.controls.keys() - {"aa"}:
-            vowels["aa"] += VOWEL_OPENNESS[vowel] * vowels.pop(vowel)
-        for vowel, weight in self._visemes(pose.shapes, gap).items():
-            vowels[vowel] += weight * silence
-        return vowels
-
-    def _arkit_lips(self, pose: Pose) -> dict[str, float]:
-        """Changes that keep the lips' gap the pose's, whichever shapes part these lips."""
-        shapes, per_jaw = pose.shapes, LIP_GAP["jawOpen"]
-        lips = _rounded(shapes, pose.tracked) if "mouthFunnel" in self.controls else {}
-        current = {name: lips.get(name, shapes.get(name, 0.0)) for name in LIP_GAP}
-        missing = sum(w * LIP_GAP[name] for name, w in current.items() if name not in self.controls)
-        lips["jawOpen"] = current["jawOpen"] + missing / per_jaw
-        stray = sum(shapes.get(name, 0.0) * gap for name, gap in self._stray_gaps.items())
-        if stray and (closing := -self._gaps.get("mouthClose", 0.0)) > 0.5:
-            excess = max(0.0, stray - lip_gap(shapes) / per_jaw) * pose.tracked
-            lips["mouthClose"] = current["mouthClose"] + excess / closing
-        return lips
-
-    def _visemes(self, shapes: Mapping[str, float], gap: float) -> dict[str, float]:
-        """The visemes nearest to the shapes, scaled so that they part these lips by `gap`."""
-        nearest = shapes_to_vowels(shapes)
-        gaps = {v: self._gaps.get(v, 0.0) for v in VOWELS if v in self.controls or v == "aa"}
-        made = sum(nearest[vowel] * max(0.0, own) for vowel, own in gaps.items())
-        allowed = gap + _PUCKER_GAP * nearest["ou"]
-        scale = allowed / made if made > allowed else 1.0
-        visemes = {v: nearest[v] * (scale if own > 0 else 1.0) for v, own in gaps.items()}
-        visemes["aa"] += max(0.0, gap - made)
-        total = max(1.0, sum(visemes.values()))
-        return {vowel: weight / total for vowel, weight in visemes.items()}
 
     def _closure(self, shapes: Mapping[str, float], side: str) -> float:
         """How far an eye's blink must shut it, to stand in for the lid shapes that are missing."""
@@ -256,22 +202,6 @@ def _lid_drags(
         overlaps = ControlOverlaps(character, {name: controls[name] for name in (blink, *names)})
         drags[side] = {n: share for n, share in overlaps.shares_of(blink).items() if n != blink}
     return drags
-
-
-def _rounded(shapes: Mapping[str, float], strength: float) -> dict[str, float]:
-    """The shapes that change when the gap between puckered lips is made by a funnel.
-
-    A pucker is modelled shut, so over an open jaw it is a slit, where real lips are round.
-    """
-    pucker, funnel = shapes.get("mouthPucker", 0.0), shapes.get("mouthFunnel", 0.0)
-    others = lip_gap(shapes) / LIP_GAP["mouthFunnel"] - funnel
-    if not pucker or others <= 0:
-        return {}
-    # A jaw that is wide open is round already.
-    room = (1 - funnel) * (1 - min(1.0, lip_gap(shapes) / LIP_GAP["jawOpen"]) ** 2)
-    added = min(others, room) * min(1.0, pucker / _ROUND_PUCKER) * strength
-    lips = {name: shapes.get(name, 0.0) * (1 - added / others) for name in LIP_GAP}
-    return lips | {"mouthFunnel": funnel + added, "mouthPucker": pucker * (1 - added / 2)}
 
 
 def _yielding(preset: Expression) -> Expression:

@@ -106,7 +106,7 @@ class CharacterLoader:
         """The pose, or its head's angles with only the control that is being previewed."""
         if time.perf_counter() > self._preview_end:
             return pose
-        return replace(pose, shapes={self._previewed: 1.0}, emotions={}, vowels={})
+        return replace(pose, shapes={self._previewed: 1.0}, emotions={}, visemes={}, lip_sync=0.0)
 
     def _is_outdated(self, name: str, stamp: _Stamp) -> bool:
         """One whose file has gone stays as it is."""

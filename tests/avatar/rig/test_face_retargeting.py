@@ -292,4 +292,4 @@ def test_an_open_jaw_moves_the_mouths_of_real_avatars(data, folder):
         for p, w in zip(character.parts, morphs, strict=True)
     ]
     assert max(moves) > 0.005
-    assert "5 visemes" in report(character)
+    assert f"{5 if folder == 'godette' else 14} visemes" in report(character)
