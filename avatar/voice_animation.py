@@ -6,6 +6,7 @@ stressed syllable. They find the stress in the pitch, and this in the loudness.
 
 import math
 import random
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Final, NamedTuple
 
@@ -57,9 +58,28 @@ _GLANCE_SHARE: Final = 0.35
 """A speaker faces the audience, so their glances are this share of an idle character's."""
 
 
-def lip_closure(visemes: dict[str, float]) -> float:
+def lip_closure(visemes: Mapping[str, float]) -> float:
     """How far the lips are shut, from 0 to 1. A closure is too brief for its weight to near 1."""
     return smoothstep((visemes.get("pp", 0.0) - _SHUT_FROM) / _SHUT_BY)
+
+
+def keep_closure(skipped: Reading, reading: Reading) -> Reading:
+    """The reading after one that was never drawn, with that one's lips if they were shut."""
+    if not (skipped.voice and reading.voice):
+        return reading
+    if lip_closure(skipped.voice.visemes) <= max(0.5, lip_closure(reading.voice.visemes)):
+        return reading
+    lips = {f.id: visemes_to_shapes({}, f.blendshapes) for f in skipped.faces if f.speaking}
+    faces = (replace(f, blendshapes=f.blendshapes | lips.get(f.id, {})) for f in reading.faces)
+    return replace(reading, faces=tuple(faces), voice=skipped.voice)
+
+
+def articulate(visemes: Mapping[str, float], effort: float = 1.0) -> dict[str, float]:
+    """A voice's visemes as a mouth shows them: lips that shut fully, and vowels times `effort`."""
+    shut = lip_closure(visemes)
+    free = (1 - shut) / max(1.0, sum(visemes.values()))
+    shown = {name: w * free * (effort if name in VOWELS else 1.0) for name, w in visemes.items()}
+    return shown | {"pp": shown.get("pp", 0.0) + shut}
 
 
 class Articulator:
@@ -81,13 +101,7 @@ class Articulator:
         self.stress = (voice.level - self._usual) / _DECIBEL if self._heard else 0.0
         loudness = (voice.level - _NORMAL_LEVEL) / _DECIBEL
         effort = _NORMAL_EFFORT + _EFFORT_BY_LEVEL * loudness + _EFFORT_BY_STRESS * self.stress
-        effort, shut = min(1.0, max(_LEAST_EFFORT, effort)), lip_closure(voice.visemes)
-        free = (1 - shut) / max(1.0, sum(voice.visemes.values()))
-        visemes = {
-            name: weight * free * (effort if name in VOWELS else 1.0)
-            for name, weight in voice.visemes.items()
-        }
-        return visemes | {"pp": visemes.get("pp", 0.0) + shut}
+        return articulate(voice.visemes, min(1.0, max(_LEAST_EFFORT, effort)))
 
 
 class _Beat(NamedTuple):

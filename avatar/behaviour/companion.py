@@ -39,6 +39,8 @@ class CompanionBehaviour(Behaviour):
     A hand's gesture is answered with the hand that a mirror would show.
     """
 
+    _speaks_for_person = False
+
     def __init__(self, rules: Iterable[CompanionRule]) -> None:
         super().__init__()
         self._rules = {_trigger_of(rule): rule for rule in rules}

@@ -9,6 +9,7 @@ from typing import Final, NamedTuple
 
 from avatar.behaviour.base import Behaviour
 from avatar.behaviour.layout import MAX_HEIGHT, Screen, arrange
+from avatar.behaviour.lips import SPEAKING
 from avatar.behaviour.script import SpeechLine
 from avatar.easing import DROPOUT_HOLD, lerp, smoothstep
 from avatar.rig.pose import CharacterInstance, Placement
@@ -273,9 +274,11 @@ class CrowdController:
 def _part(reading: Reading, person: Face | None, faces: tuple[Face, ...]) -> Reading:
     """The reading without other people. Hands with no owner may be those of one who is hidden."""
     owners = (person and person.id,) if faces else (person and person.id, None)
+    others_speak = not faces and any(face.speaking > SPEAKING for face in reading.faces)
     return replace(
         reading,
         faces=faces,
+        voice=None if others_speak else reading.voice,
         events=tuple(event for event in reading.events if event.face in owners),
         hands=tuple(hand for hand in reading.hands if hand.face in owners),
         bodies=tuple(body for body in reading.bodies if body.face in owners),

@@ -18,7 +18,7 @@ _TIME_CONSTANT: Final = 0.16
 
 
 class MimicBehaviour(Behaviour):
-    """Acts the main person's debounced emotion and gestures in full, and copies nothing else."""
+    """Acts the main person's debounced emotion and gestures in full, and copies only speech."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -3,8 +3,8 @@
 import math
 from typing import Final
 
-from avatar.behaviour.arms import MAX_INTERPOLATION, ArmAnimator
-from avatar.behaviour.base import Behaviour, PoseTarget
+from avatar.behaviour.arms import ArmAnimator
+from avatar.behaviour.base import Behaviour, PoseInterpolator, PoseTarget
 from avatar.behaviour.expressions import EmotionSmoother, amplified, boost_emotions
 from avatar.behaviour.lean import LeanEstimator
 from avatar.easing import DROPOUT_HOLD, smoothstep
@@ -53,7 +53,7 @@ class MirrorBehaviour(Behaviour):
         if self._absent_for >= DROPOUT_HOLD or (face.id != self._face_id and not brief_dropout):
             self._lean = LeanEstimator(face.head, self._lean_gain)
             self._emotions = EmotionSmoother(_EMOTION_TIME_CONSTANT)
-            self._interpolator, self._lids = _PoseInterpolator(), _LoweredLids()
+            self._interpolator, self._lids = PoseInterpolator(), _LoweredLids()
         self._face_id, self._absent_for = face.id, 0.0
         pose = self._face_pose(face, elapsed)
         return PoseTarget(face.id, self._interpolator.update(pose, reading.time, elapsed))
@@ -109,25 +109,3 @@ class _LoweredLids:
         blinking = smoothstep((both - self._settled) / _BLINK_STEP)
         lift = lowered * (1 - blinking) * max(0.0, both - _LOWERED_BLINK)
         return {name: blink - lift for name, blink in blinks.items()}
-
-
-class _PoseInterpolator:
-    """Interpolates between readings, for a display that is faster than the camera.
-
-    Drawn once a reading, it adds no latency.
-    """
-
-    def __init__(self) -> None:
-        self._time: float | None = None
-        self._current = self._start = Pose()
-        self._age = self._length = 0.0
-
-    def update(self, pose: Pose, time: float, elapsed: float) -> Pose:
-        """What to show of `pose`, read at `time`, `elapsed` seconds after the last frame."""
-        if time != self._time:
-            self._length = 0.0 if self._time is None else min(MAX_INTERPOLATION, time - self._time)
-            self._time, self._start, self._age = time, self._current, 0.0
-        self._age += elapsed
-        arrived = self._age >= self._length - 1e-6
-        self._current = pose if arrived else self._start.towards(pose, self._age / self._length)
-        return self._current

@@ -1,9 +1,12 @@
 """A scene's spoken lines and the game's sounds, played on the device and given to the sinks."""
 
 import logging
+import math
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
+from typing import Final
 
 import pygame
 
@@ -19,6 +22,9 @@ from avatar.stderr import suppress_stderr_lines
 from perception.names import Emotion
 
 log = logging.getLogger(__name__)
+
+_ECHO: Final = 0.4
+"""Seconds for the sound device's buffer, a wireless loudspeaker and the room's reverberation."""
 
 
 class AudioDevice:
@@ -45,12 +51,14 @@ class SpeechOutput:
     """The speech of one run. Until there is a line it holds nothing, so a mute mirror pays nothing.
 
     It is played `aloud` or only recorded. `record` takes each clip, and says whether it was kept.
+    A microphone may pick up the last line until `heard_until`, by `time.perf_counter`.
     """
 
     def __init__(
         self, voice: str, record: Callable[[Waveform, float], bool], *, aloud: bool
     ) -> None:
-        self.player = SpeechPlayer(self._find, self._play)
+        self.player = SpeechPlayer(self._find, self._say)
+        self.heard_until = -math.inf
         self._name, self._record, self._aloud = voice, record, aloud
         self._opened = self._device_tried = False
         self._voice: PiperVoice | None = None
@@ -142,6 +150,11 @@ class SpeechOutput:
         if self._synthesised and self._synthesised[0] == line:
             return self._synthesised[1]
         return self._voice.utterance(line) if self._voice else None
+
+    def _say(self, audio: Waveform, seconds: float) -> bool:
+        if self._device:
+            self.heard_until = time.perf_counter() + len(audio) / SAMPLE_RATE + _ECHO
+        return self._play(audio, seconds)
 
     def _play(self, audio: Waveform, seconds: float) -> bool:
         if self._device:

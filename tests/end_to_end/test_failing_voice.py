@@ -58,7 +58,7 @@ def caption_of_a_line(model):
     with closing(SpeechOutput(model, lambda *_: True, aloud=False)) as speaking:
         line = wait_for(partial(speaking.next_line, deque([HELLO.text]), None))
         poses = [speaking.player.update(Pose(), None if n else line, n / 20) for n in range(5)]
-        assert any(sum(pose.vowels.values()) for pose in poses)
+        assert any(sum(pose.visemes.values()) for pose in poses)
         return speaking.caption(Speech())
 
 

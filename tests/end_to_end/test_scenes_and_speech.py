@@ -104,7 +104,7 @@ def test_the_lips_keep_time_with_the_sound(voice):
     assert len(lips) / VISEME_RATE == pytest.approx(len(sound) / SAMPLE_RATE, abs=0.02)
     loudness = np.resize(sound, (len(lips), SAMPLE_RATE // VISEME_RATE)).std(axis=1)
     lags = range(-30, 31)
-    match = [np.corrcoef(np.roll(lips.sum(axis=1), lag), loudness)[0, 1] for lag in lags]
+    match = [np.corrcoef(np.roll(lips[:, :5].sum(axis=1), lag), loudness)[0, 1] for lag in lags]
     assert max(match) > 0.5
     assert abs(lags[np.argmax(match)]) <= 5
 
@@ -119,7 +119,7 @@ def test_a_line_is_captioned_only_if_there_is_no_device(voice, model, monkeypatc
         speaking.prepare(scene)
         poses = [speaking.player.update(Pose(), None if n else LOW, n / 10) for n in range(9)]
         assert speaking.caption(scene.speech) == caption
-    assert max(sum(pose.vowels.values()) for pose in poses) > 0.4
+    assert max(sum(pose.visemes.values()) for pose in poses) > 0.4
 
 
 def test_the_device_is_given_the_samples(tmp_path, monkeypatch):

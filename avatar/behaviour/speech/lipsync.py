@@ -6,42 +6,49 @@
 import math
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Final
 
 import numpy as np
 
-from avatar.behaviour.expressions import LIP_PARTING_SHAPES
+from avatar.behaviour.lips import LipSyncLayer
 from avatar.behaviour.script import SpeechLine
 from avatar.behaviour.speech.utterance import PROSODY, Utterance, Waveform
-from avatar.easing import smoothstep
 from avatar.rig.pose import Pose
-from perception.names import VOWELS
+from perception.names import VISEMES, VOWELS
 from perception.reading import Floats
 
 VISEME_RATE: Final = 100
-"""A viseme track has this many rows a second, and a column for each of `VOWELS`."""
+"""A viseme track has this many rows a second, and a column for each of `VISEMES`."""
 
-# IPA, whose plain vowel letters also serve for spelling.
-_VISEMES: Final = {
-    symbol: (VOWELS.index(vowel), weight)
-    for vowel, weight, symbols in (
-        ("aa", 0.9, "aɑæʌɐ"),
-        ("aa", 0.5, "əɚɜɝ"),
-        ("ee", 0.85, "eɛ"),
-        ("ih", 0.9, "iɪɨᵻyjʲ"),
-        ("oh", 0.9, "oɔɒøœ"),
-        ("ou", 0.9, "uʊʉɯwʏ"),
-        ("ou", 0.4, "ɹʃʒ"),
+# IPA, whose plain letters also serve for spelling.
+_PHONEME_VISEMES: Final = {
+    symbol: (VISEMES.index(viseme), weight)
+    for viseme, weight, symbols in (
+        ("aa", 0.85, "aɑæʌɐɶ"),
+        ("aa", 0.45, "əɘ"),
+        ("ee", 0.85, "eɛɤ"),
+        ("ih", 0.9, "iɪɨᵻɯyjʲ"),
+        ("oh", 0.85, "oɔɒøœɵ"),
+        ("ou", 0.9, "uʊʉwʍɥʏ"),
+        ("pp", 1.0, "pbmɓʙ"),
+        ("ff", 1.0, "fvʋɱɸβ"),
+        ("th", 1.0, "θð"),
+        ("dd", 1.0, "tdʈɖɗɾɽ"),
+        ("ch", 1.0, "ʃʒʂʐɕʑʧʤ"),
+        ("ss", 1.0, "szʦʣ"),
+        ("nn", 1.0, "nlɫɭɬɲɳʎ"),
+        ("rr", 1.0, "rɹɻɚɜɝ"),
     )
     for symbol in symbols
 }  # fmt: skip
-_CONSONANT: Final = (VOWELS.index("ih"), 0.35)
-_BILABIALS: Final = "mbp"
+_BACK_CONSONANT: Final = (VISEMES.index("kk"), 1.0)
+"""Those that are left are made behind the teeth, where little shows."""
+_PP: Final = VISEMES.index("pp")
+_SHUT: Final = 0.9
 _STRESS, _LENGTH = "ˈˌ", "ː"
 _VOWEL_SECONDS, _CONSONANT_SECONDS, _PAUSE_SECONDS = 0.1, 0.055, 0.2
+_DIGRAPHS: Final = {"th": "θ", "sh": "ʃ", "ch": "ʃ", "ph": "f", "oo": "u", "ee": "i"}
 
-_CROSSFADE: Final = 0.15
 _GAP_BETWEEN_LINES: Final = 0.25
 _CAPTION_HOLD: Final = 0.9
 # A line that has waited this long answers something that is over.
@@ -53,33 +60,36 @@ def viseme_track(phonemes: Sequence[tuple[str, float]]) -> Floats:
     symbols = [symbol for symbol, _ in phonemes]
     times = np.cumsum([0, *(seconds for _, seconds in phonemes)])
     edges = np.round(times * VISEME_RATE).astype(int)
-    track = np.zeros((max(1, edges[-1]), len(VOWELS)))
-    parted = np.ones(len(track))
+    track = np.zeros((max(1, edges[-1]), len(VISEMES)))
     for index, symbol in enumerate(symbols):
         # A stress or length mark takes time of its own, which belongs to the vowel beside it.
         if symbol in _STRESS or symbol in _LENGTH:
             symbol = symbols[min(len(symbols) - 1, index + (1 if symbol in _STRESS else -1))]
-        rows = slice(edges[index], edges[index + 1])
-        if symbol in _BILABIALS:
-            parted[rows] = 0
-        elif symbol.isalnum():
-            column, weight = _VISEMES.get(symbol, _CONSONANT)
-            track[rows, column] = weight
+        if symbol.isalnum():
+            column, weight = _PHONEME_VISEMES.get(symbol, _BACK_CONSONANT)
+            track[edges[index] : edges[index + 1], column] = weight
     # Smoothing gives coarticulation, but the lips must meet for even the briefest m, b or p.
+    shut = np.maximum(track[:, _PP], _hann_smoothed(track[:, _PP], 5))
     blended = np.column_stack([_hann_smoothed(column, 11) for column in track.T])
-    blended *= _hann_smoothed(parted, 5)[:, None]
+    blended *= 1 - shut[:, None]
+    blended[:, _PP] = shut
     return blended.astype(np.float32)
 
 
 def viseme_track_from_text(text: str, rate: float) -> Floats:
     """A guess at the track from the letters alone, at `rate` times a usual pace."""
     letters = [c for c in unicodedata.normalize("NFKD", text.lower()) if c not in " '"]
+    # Digits and other scripts give no hint of their sound, so the mouth goes through some.
+    spelling = "".join(
+        "atoneti"[index % 7] if letter.isalnum() and not "a" <= letter <= "z" else letter
+        for index, letter in enumerate(c for c in letters if not unicodedata.combining(c))
+    )
+    for digraph, symbol in _DIGRAPHS.items():
+        spelling = spelling.replace(digraph, symbol)
     phonemes = [(" ", _CONSONANT_SECONDS)]
-    for index, letter in enumerate(c for c in letters if not unicodedata.combining(c)):
-        if letter.isalnum() and not (letter.isascii() and letter.isalpha()):
-            # Digits and other scripts give no hint of their sound, so the mouth goes through some.
-            letter = "atoneti"[index % 7]
-        seconds = _VOWEL_SECONDS if letter in _VISEMES else _CONSONANT_SECONDS
+    for letter in spelling:
+        column, _ = _PHONEME_VISEMES.get(letter, _BACK_CONSONANT)
+        seconds = _VOWEL_SECONDS if VISEMES[column] in VOWELS else _CONSONANT_SECONDS
         phonemes.append((letter, (seconds if letter.isalpha() else _PAUSE_SECONDS) / rate))
     return viseme_track([*phonemes, (" ", _CONSONANT_SECONDS)])
 
@@ -104,9 +114,9 @@ class SpeechPlayer:
     ) -> None:
         self.caption = ""
         self.audible = False
-        self._find, self._play = find, play
-        self._track = np.zeros((1, len(VOWELS)), np.float32)
-        self._start = self._end = self._queued_at = -math.inf
+        self._find, self._play, self._layer = find, play, LipSyncLayer()
+        self._track = np.zeros((0, len(VISEMES)), np.float32)
+        self._start = self._end = self._queued_at = self._seconds = -math.inf
         self._queued: SpeechLine | None = None
 
     def update(self, pose: Pose, line: SpeechLine | None, seconds: float) -> Pose:
@@ -119,18 +129,20 @@ class SpeechPlayer:
             self._queued = None
         if seconds >= self._end + _CAPTION_HOLD:
             self.caption = ""
-        if seconds >= self._end + _CROSSFADE:
-            return pose
-        age = seconds - self._start
-        # A grin's open jaw would keep the lips from meeting, so such shapes fade during speech.
-        gain = 1 - smoothstep(age / _CROSSFADE) + smoothstep((seconds - self._end) / _CROSSFADE)
-        shapes = {n: pose.shapes[n] * gain for n in LIP_PARTING_SHAPES if n in pose.shapes}
-        rows = np.arange(len(self._track))
-        vowels = {
-            vowel: float(np.interp(age * VISEME_RATE, rows, column, right=0))
-            for vowel, column in zip(VOWELS, self._track.T, strict=True)
-        }
-        return replace(pose, shapes={**pose.shapes, **shapes}, vowels=vowels)
+        elapsed = max(0.0, seconds - self._seconds) if math.isfinite(self._seconds) else 0.0
+        self._seconds, is_speaking = seconds, self._start <= seconds < self._end
+        visemes = self._visemes(seconds - self._start, elapsed) if is_speaking else {}
+        return self._layer.apply(pose, visemes, elapsed)
+
+    def _visemes(self, age: float, elapsed: float) -> dict[str, float]:
+        """Those at `age`, for a frame that lasts `elapsed` seconds and must miss no closure."""
+        first, now, last = (
+            min(len(self._track) - 1, int(max(0.0, age + offset) * VISEME_RATE))
+            for offset in (-elapsed / 2, 0.0, elapsed / 2)
+        )
+        shut = first + self._track[first : last + 1, _PP].argmax()
+        shown = self._track[shut if self._track[shut, _PP] > _SHUT else now]
+        return dict(zip(VISEMES, shown.tolist(), strict=True))
 
     def _begin(self, line: SpeechLine, seconds: float) -> None:
         rate = PROSODY[line.emotion].rate

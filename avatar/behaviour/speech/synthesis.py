@@ -19,6 +19,9 @@ from scipy.signal import resample
 from avatar.behaviour.speech.lipsync import VISEME_RATE, viseme_track
 from avatar.behaviour.speech.utterance import SAMPLE_RATE, Waveform, save_utterance
 from avatar.behaviour.speech.voice import SynthesisJob, SynthesisRequest
+from avatar.voice_animation import Articulator
+from perception.listener import DELAY, Listener
+from perception.names import VISEMES, VOWELS
 from perception.native import naming_missing_libraries
 from perception.reading import Floats
 
@@ -29,6 +32,8 @@ _REPOSITORY: Final = "rhasspy/piper-voices"
 _NO_TELEMETRY: Final = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 _MAX_HUB_TIMEOUT: Final = 24 * 3600
 _SENTENCE_GAP: Final = 0.15
+_ROW_SAMPLES: Final = SAMPLE_RATE // VISEME_RATE
+_VOWEL_COLUMNS: Final = [VISEMES.index(vowel) for vowel in VOWELS]
 _PEAK: Final = 0.8 * np.iinfo(np.int16).max
 
 
@@ -72,24 +77,38 @@ def _synthesise(voice: PiperVoice, job: SynthesisJob) -> tuple[Floats, Waveform]
     settings = SynthesisConfig(length_scale=voice.config.length_scale * pitch / rate)
     gap = np.zeros(round(_SENTENCE_GAP * playback_rate), np.float32)
     waves, phonemes = [gap[: len(gap) // 3]], [(" ", len(gap) // 3 / playback_rate)]
+    is_aligned = True
     for sentence in voice.synthesize(job.text, settings, include_alignments=True):
-        wave = sentence.audio_float_array
-        # Some voices cannot say how long each phoneme is. Theirs are spread evenly.
-        timed = [(each.phoneme, each.num_samples) for each in sentence.phoneme_alignments or ()]
-        even = [(each, len(wave) / len(sentence.phonemes)) for each in sentence.phonemes]
-        phonemes += [(symbol, count / playback_rate) for symbol, count in timed or even]
+        timed = sentence.phoneme_alignments or ()
+        is_aligned &= bool(timed)
+        phonemes += [(each.phoneme, each.num_samples / playback_rate) for each in timed]
         phonemes.append((" ", len(gap) / playback_rate))
-        waves += [wave, gap]
+        waves += [sentence.audio_float_array, gap]
     whole = np.concatenate(waves)
     sound = resample(whole, round(len(whole) * SAMPLE_RATE / playback_rate)).clip(-1, 1)
-    lips = viseme_track(phonemes)
-    return lips * _voice_activity(sound, len(lips))[:, None], np.asarray(sound * _PEAK, np.int16)
+    if is_aligned:
+        lips = viseme_track(phonemes)
+        lips[:, _VOWEL_COLUMNS] *= _voice_activity(sound, len(lips))[:, None]
+    else:
+        lips = _heard_track(sound)
+    return lips, np.asarray(sound * _PEAK, np.int16)
+
+
+def _heard_track(sound: np.ndarray) -> Floats:
+    """The visemes that the listener hears, for a voice that cannot say when each phoneme is."""
+    listener, articulator, late = Listener(), Articulator(), round(DELAY * VISEME_RATE)
+    padded = np.pad(sound, (0, late * _ROW_SAMPLES)).astype(np.float32)
+    rows = [
+        articulator.update(listener.process(samples, SAMPLE_RATE), 1 / VISEME_RATE)
+        for samples in np.split(padded, range(_ROW_SAMPLES, len(padded), _ROW_SAMPLES))
+    ]
+    return np.array([[row[name] for name in VISEMES] for row in rows[late:]], np.float32)
 
 
 def _voice_activity(sound: np.ndarray, rows: int) -> Floats:
     """An RMS gate, 0 in silence and 1 in speech: Piper counts some silence as part of a phoneme."""
-    step = SAMPLE_RATE // VISEME_RATE
-    power = np.pad(sound, (0, step * 8))[: rows * step].reshape(rows, step).var(axis=1)
+    padded = np.pad(sound, (0, _ROW_SAMPLES * 8))
+    power = padded[: rows * _ROW_SAMPLES].reshape(rows, _ROW_SAMPLES).var(axis=1)
     loudness = np.sqrt(np.convolve(np.pad(power, 3), np.ones(7) / 7, "valid"))
     return np.asarray((loudness / 0.06).clip(0, 1), np.float32)
 

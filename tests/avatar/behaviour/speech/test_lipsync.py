@@ -5,8 +5,7 @@ from avatar.behaviour.expressions import still_pose
 from avatar.behaviour.script import SpeechLine
 from avatar.behaviour.speech.lipsync import SpeechPlayer, viseme_track, viseme_track_from_text
 from avatar.behaviour.speech.utterance import Utterance
-from avatar.rig import VOWELS
-from perception.names import Emotion
+from perception.names import VISEMES, Emotion
 
 GRIN = still_pose(Emotion.JOY, {})
 
@@ -20,15 +19,15 @@ def speak(lines, seconds, find=lambda line: None, play=None):
 
 def test_each_vowel_has_its_shape_and_the_lips_meet_between():
     track = viseme_track([("a", 0.2), ("m", 0.04), ("u", 0.2), ("o", 0.2), (".", 0.2)])
-    assert [VOWELS[track[row].argmax()] for row in (10, 34, 54)] == ["aa", "ou", "oh"]
-    assert track[22].sum() < 0.05
+    assert [VISEMES[track[row].argmax()] for row in (10, 34, 54)] == ["aa", "ou", "oh"]
+    assert track[22].tolist() == [name == "pp" for name in VISEMES]
     assert not track[75:].any()
-    assert track.sum(axis=1).max() <= 1
+    assert track.sum(axis=1).max() <= 1 + 1e-6
 
 
 @pytest.mark.parametrize("words", ["Hello there", "Ça va", "こんにちは", "1234"])
 def test_any_writing_moves_the_lips(words):
-    assert np.ptp(viseme_track_from_text(words, 1).sum(axis=1)) > 0.5
+    assert np.ptp(viseme_track_from_text(words, 1)[:, :5].sum(axis=1)) > 0.5
 
 
 def test_with_no_voice_the_lips_move_and_then_give_the_mouth_back():
@@ -36,14 +35,16 @@ def test_with_no_voice_the_lips_move_and_then_give_the_mouth_back():
     assert frames[4] == frames[-1] == (GRIN, "")
     talking = [pose for pose, words in frames[14:55] if words == "Mama, move over"]
     assert len(talking) == 41
-    assert np.ptp([pose.vowels["aa"] for pose in talking]) > 0.5
-    assert {(p.shapes["jawOpen"], p.shapes["mouthSmileLeft"]) for p in talking} == {(0, 1)}
-    assert np.abs(np.diff([pose.shapes["jawOpen"] for pose, _ in frames])).max() < 0.1
+    assert np.ptp([pose.visemes.get("aa", 0) for pose in talking]) > 0.5
+    assert all(pose.lip_sync > 0.9 and pose.shapes["mouthSmileLeft"] == 1 for pose in talking)
+    assert np.abs(np.diff([pose.lip_sync for pose, _ in frames])).max() < 0.4
 
 
 def test_a_sad_line_takes_longer_than_a_frightened_one():
     sad, afraid = (
-        sum(bool(pose.vowels) for pose, _ in speak({0: SpeechLine("Is anybody there", emotion)}, 3))
+        sum(
+            bool(pose.visemes) for pose, _ in speak({0: SpeechLine("Is anybody there", emotion)}, 3)
+        )
         for emotion in (Emotion.SADNESS, Emotion.FEAR)
     )
     assert sad > 1.3 * afraid
@@ -51,7 +52,7 @@ def test_a_sad_line_takes_longer_than_a_frightened_one():
 
 @pytest.mark.parametrize(("rows", "starts", "said"), [(100, [0, 1.26], "ac"), (450, [0], "a")])
 def test_a_line_is_finished_and_only_a_fresh_one_follows(rows, starts, said):
-    ready, played = Utterance(np.zeros((rows, 5), "f"), np.ones(9, np.int16)), []
+    ready, played = Utterance(np.zeros((rows, 14), "f"), np.ones(9, np.int16)), []
     lines = {10 * n: SpeechLine(words, Emotion.JOY) for n, words in enumerate("abc")}
     frames = speak(lines, 6, lambda _: ready, lambda _, seconds: played.append(seconds))
     assert played == pytest.approx(starts)
