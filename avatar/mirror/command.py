@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
@@ -60,10 +61,12 @@ def run(options: Namespace) -> int:
                 sinks.add(ConsoleSink(context))
             if options.parent:
                 stop_with_process(options.parent, session.stop)
-            # Packets need not wait for OpenGL, but a file must have the source from its start.
-            early = None if plan.saves else _start_pipeline(state, context, watchdog)
+            # Packets need not wait for OpenGL, but a file or a listener must miss no beginning.
+            waits = plan.saves or (plan.window and state.switcher.is_sound)
+            early = None if waits else _start_pipeline(state, context, watchdog)
             draws = plan.window or sinks.draws
             view, window = _open_display(plan, state, context) if draws else (None, None)
+            speaker = _open_loudspeaker(state) if window else None
         results = early or _start_pipeline(state, context, watchdog)
         session.callback(lambda: watchdog.extend(store.scene.watchdog))
 
@@ -76,6 +79,8 @@ def run(options: Namespace) -> int:
                 state.remote.update()
             store.update(view.prepare if view else None)
             state.switcher.update()
+            if speaker and result:
+                speaker(result)
             state.hotkeys.update(result.reading if result else None)
 
         DisplayLoop(session, view, window, sinks, update).run(results)
@@ -131,6 +136,21 @@ def _start_pipeline(
     state.switcher.update()
     pipeline = Pipeline(state.switcher.items(state.reader), state.reader, *stages)
     return pipeline.start(state.session, context.timing)
+
+
+def _open_loudspeaker(state: MirrorState) -> Callable[[FrameResult], None]:
+    """A source of sound alone is played aloud. A video's is not, as the mirror is no player."""
+    from avatar.mirror.loudspeaker import Loudspeaker
+
+    speaker, switcher = state.session.enter_context(closing(Loudspeaker())), state.switcher
+
+    def update(result: FrameResult) -> None:
+        if switcher.is_sound and not switcher.microphone.on:
+            speaker.play(result, live=switcher.source.live)
+        else:
+            speaker.close()
+
+    return update
 
 
 def _open_display(

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 
 from avatar.errors import MienError, UsageError
@@ -48,6 +47,11 @@ class SourceSwitcher:
         """What is open now."""
         return self.primed.source
 
+    @property
+    def is_sound(self) -> bool:
+        """Whether the source is a file or a stream of sound alone."""
+        return self.has_sound and not self._has_image
+
     def items(self, reader: FrameReader) -> Generator[Item]:
         """All that the sources give, at times that only grow. `reader` is set up for each."""
         source = self.source
@@ -64,7 +68,7 @@ class SourceSwitcher:
                 )
                 reader.lip_sync = self._store.scene.audio.lip_sync
                 reader.microphone = self.microphone if self.microphone.on else None
-                self.has_sound = has_sound(item)
+                self._note(item)
                 yield item
 
     def label(self, result: FrameResult) -> FrameResult:
@@ -74,7 +78,8 @@ class SourceSwitcher:
         channel = ""
         if self.name == PATTERN:
             channel = channel_at(seconds - self._start_time, result.reading.follows_hands)
-        return result._replace(source=self.source.caption, channel=channel)
+        caption = "Sound" if self.is_sound else self.source.caption
+        return result._replace(source=caption, channel=channel)
 
     def update(self) -> None:
         """On the main thread, switch the microphone, and undo the choice of a source that failed.
@@ -117,10 +122,12 @@ class SourceSwitcher:
         name = self._plan.source if camera.source is None else str(camera.source)
         self.primed = PrimedSource(self._source(name, camera, wait=wait))
         self.name, self.camera = name, camera
-        self._start_time, first = None, self.primed.first
-        self.has_sound = has_sound(first)
-        if isinstance(first, Frame) and self.has_sound and not first.has_image:
-            self.primed.source = replace(self.source, caption="Sound")
+        self._start_time, self._has_image = None, False
+        self._note(self.primed.first)
+
+    def _note(self, item: Item | None) -> None:
+        self.has_sound = has_sound(item)
+        self._has_image |= isinstance(item, Frame) and item.has_image and not item.fault
 
     def _sound_use(self) -> SoundUse:
         scene = self._store.scene

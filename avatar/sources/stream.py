@@ -118,7 +118,9 @@ class StreamConnector:
             frames = _primed(stream.frames())
             if stream.has_video:
                 return frames
-            return paced(frames, self._stop, speed=_CATCH_UP_SPEED, max_lag=0)
+            # A web radio sends seconds ahead on purpose.
+            speed = 1.0 if self.name.startswith("http") else _CATCH_UP_SPEED
+            return paced(frames, self._stop, speed=speed, max_lag=0)
         self.frame_timeout = self.connect_timeout = _TIMEOUT_SECONDS
         return paced(_primed(stream.frames()), self._stop)
 
