@@ -3,10 +3,10 @@
 import math
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
-from typing import Final, NamedTuple, cast
+from typing import Final, NamedTuple, Self, cast
 
 import av
 import numpy as np
@@ -14,10 +14,10 @@ from av.container import OutputContainer
 
 from avatar.sources.sound import Sound
 from perception.reading import Floats
-from perception.smoothing import smoothing_factor
 
 TRACK_RATE: Final = 48_000
 """Samples a second, which is also the rate of the character's speech."""
+STEREO: Final = 2
 END: Final = 2**62
 """A position after any other."""
 
@@ -31,12 +31,13 @@ _MAX_SLIP: Final = 0.02
 """Seconds. Sound that is further than this from where the last ended is a gap or an overlap."""
 _SLEW_TIME: Final = 2.0
 """The time constant with which a smaller error is made up. Jitter must not become flutter."""
-_MAX_SLEW: Final = 0.01
+_MAX_SLEW: Final = 0.003
+"""The most by which the speed is changed, which is five cents of pitch."""
 _RESAMPLING: Final = {
     "filter_size": "64",
     "min_comp": "0.00005",
     "min_hard_comp": "1",
-    "max_soft_comp": str(_MAX_SLEW),
+    "max_soft_comp": str(2 * _MAX_SLEW),
 }
 _MICROSECOND: Final = Fraction(1, 1_000_000)
 _RAMP: Final = np.linspace(1, 0, TRACK_RATE // 500, dtype=np.float32)[:, None]
@@ -93,11 +94,10 @@ class SoundResampler:
         if abs(error) > _MAX_SLIP or (rate, samples.shape[1]) != self._format:
             clips = self.flush()
         if self._resampler:
-            slew = error * smoothing_factor(len(samples) / rate, _SLEW_TIME)
-            seconds = self._end + slew
+            slew = min(max(error / _SLEW_TIME, -_MAX_SLEW), _MAX_SLEW)
+            seconds = self._end + slew * min(len(samples) / rate, _SLEW_TIME)
         elif error < 0:
-            overlap = math.ceil(-error * rate)
-            samples, seconds = samples[overlap:], seconds + overlap / rate
+            samples, _, seconds = sound.split(self._end)[1]
         if not len(samples):
             return clips
         if not self._resampler:
@@ -132,18 +132,11 @@ class SoundResampler:
 
 
 class MixedTrack:
-    """An audio track of silence, with clips mixed in at their positions. Any thread may `add`.
+    """An audio track of silence, with clips mixed in at their positions. Any thread may `add`."""
 
-    It is written no further than the position `ready`, since clips may still come for what lies
-    after. The file's header must not have been written yet.
-    """
-
-    def __init__(self, file: OutputContainer, codec: str, channels: int) -> None:
-        self.ready = 0
+    def __init__(self, channels: int) -> None:
+        self._ready = 0
         self._channels, self._mixed, self._encoded = channels, 0, 0
-        stream = file.add_stream(codec, rate=TRACK_RATE, layout=_layout(channels))
-        self._stream = cast(av.AudioStream, stream)
-        self._stream.cctx.bit_rate = _BITRATE_PER_CHANNEL * channels
         self._limiter = graph = av.filter.Graph()
         graph.threads = 1
         source = graph.add_abuffer(sample_rate=TRACK_RATE, format="flt", layout=_layout(channels))
@@ -151,13 +144,21 @@ class MixedTrack:
         self._lock = threading.Lock()
         self._clips: deque[AudioClip] = deque(maxlen=_MAX_QUEUED_CLIPS)
 
-    def add(self, clip: AudioClip) -> None:
-        """Place a clip. A mono one goes to every channel."""
+    def open(self, file: OutputContainer, codec: str) -> Self:
+        """Join a file whose header has not been written yet."""
+        stream = file.add_stream(codec, rate=TRACK_RATE, layout=_layout(self._channels))
+        self._stream = cast(av.AudioStream, stream)
+        self._stream.cctx.bit_rate = _BITRATE_PER_CHANNEL * self._channels
+        return self
+
+    def add(self, clips: Iterable[AudioClip], ready: int) -> None:
+        """Place clips, after which none will come for before `ready`. Mono fills each channel."""
         with self._lock:
-            self._clips.append(clip)
+            self._clips.extend(clips)
+            self._ready = ready
 
     def packets(self, until: float) -> Iterator[av.Packet[av.AudioStream]]:
-        return self._packets(min(position_of(until), self.ready))
+        return self._packets(min(position_of(until), self._ready))
 
     def flush(self) -> Iterator[av.Packet[av.AudioStream]]:
         """The rest, with any clip that outlasts the picture."""

@@ -7,7 +7,6 @@ from typing import Final
 
 import av
 import numpy as np
-from av.container import OutputContainer
 from numpy.typing import NDArray
 
 from avatar.concurrency import Worker, log_drops
@@ -81,14 +80,14 @@ class Recorder:
         self._expected = self._drawn = 0
         self._start: float | None = None
         self._transparent = transparent
-        self._audio: MixedTrack | None = None
+        self._audio = MixedTrack(channels) if channels else None
         fmt = (TRANSPARENT_FORMATS if transparent else FORMATS)[output.path.suffix.lower()]
         if preferential and not transparent:
             options, response = _ROI_OPTIONS[fmt.codec]
             fmt = fmt._replace(codec_options=fmt.codec_options | options, roi_response=response)
         fmt = fmt._replace(container_options=fmt.container_options | SHORT_INTERLEAVE)
         template = to_yuv(np.zeros((self._size[1], self._size[0], 4), np.uint8))
-        audio = partial(self._open_audio, fmt.audio) if channels else None
+        audio = partial(self._audio.open, codec=fmt.audio) if self._audio else None
         self._muxer = Muxer(output, fmt, template, Fraction(FRAME_RATE), audio, streaming=True)
         self._worker = Worker(
             output.path,
@@ -117,9 +116,7 @@ class Recorder:
         """
         if self._audio and self._start is not None:
             origin = position_of(self._start)
-            for samples, position in clips:
-                self._audio.add(AudioClip(samples, position - origin))
-            self._audio.ready = ready - origin
+            self._audio.add((AudioClip(each, at - origin) for each, at in clips), ready - origin)
 
     def close(self) -> None:
         """Finish the file, and report dropped frames."""
@@ -132,10 +129,6 @@ class Recorder:
         except MienError:
             self._output.failed = True
             raise
-
-    def _open_audio(self, codec: str, file: OutputContainer) -> MixedTrack:
-        self._audio = MixedTrack(file, codec, self.channels)
-        return self._audio
 
     def _encode(self, rgba: NDArray[np.uint8], seconds: float, rois: Sequence[FaceRoi]) -> None:
         rgba, rois = letterbox(rgba, self._size, rois)

@@ -119,3 +119,15 @@ class Soundtrack:
 
 def _between(clips: Iterable[AudioClip], first: int, last: int) -> list[AudioClip]:
     return [part for clip in clips if len((part := clip.between(first, last)).samples)]
+
+
+def sound_advice(*, wanted: bool, source: bool, microphone: bool = False) -> str:
+    """What to say of sound that a recording will lack, given where there is some; or nothing."""
+    if not wanted and (microphone or source):
+        heard = "the microphone" if microphone else "the source"
+        return f"{heard}'s sound is left out of the recording; --record-sound keeps it"
+    if microphone and source:
+        return "the microphone is recorded in place of the source's sound; turn it off to keep that"
+    if wanted and not (microphone or source):
+        return "--record-sound has nothing to hear: the source has no sound and no microphone is on"
+    return ""

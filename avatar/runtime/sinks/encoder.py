@@ -6,6 +6,7 @@ It is set by a command's own options and not by the scene, so it is not in the t
 from pathlib import Path
 
 from avatar.files import OutputFile
+from avatar.runtime.pipeline import FrameResult
 from avatar.runtime.session import Session
 from avatar.runtime.sinks.base import FrameSink, OutputFrame, SinkContext
 from avatar.video.encoder import DEFAULT_FRAME_RATE, VideoEncoder, claim_destination
@@ -22,6 +23,7 @@ class EncoderSink(FrameSink):
             target,
             encoder_settings(context.session.options),
             audio=source,
+            record_sound=context.store.scene.outputs.record_sound,
             live=context.timing.live_source,
             rate=nominal_frame_rate(source) if source else DEFAULT_FRAME_RATE,
         )
@@ -38,6 +40,9 @@ class EncoderSink(FrameSink):
         if isinstance(target, OutputFile):
             session.files.append(target)
         return target
+
+    def write_sound(self, result: FrameResult, seconds: float) -> None:
+        self._encoder.hear(result.sound, seconds, has_sound=result.has_sound)
 
     def write(self, frame: OutputFrame) -> None:
         self._encoder.write(frame.image, frame.seconds, frame.faces)

@@ -26,9 +26,9 @@ from avatar.runtime.session import Session
 from avatar.runtime.sinks.base import FrameSink, OutputFrame, SinkContext
 from avatar.scene.appearance import is_transparent
 from avatar.scene.schema import Scene
-from avatar.video.audio import END, AudioClip, position_of
+from avatar.video.audio import END, STEREO, AudioClip, position_of
 from avatar.video.recorder import FORMATS, TRANSPARENT_FORMATS, Recorder
-from avatar.video.soundtrack import Soundtrack
+from avatar.video.soundtrack import Soundtrack, sound_advice
 
 if TYPE_CHECKING:
     from avatar.behaviour.speech.utterance import Waveform
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _DEFAULT_STEM: Final = "mien-%Y%m%d-%H%M%S"
-_STEREO: Final = 2
 
 
 def default_suffix(scene: Scene) -> str:
@@ -95,7 +94,7 @@ class RecordingSink(FrameSink):
         context = self.context
         # A track cannot be added later, so one is kept ready where the switch is at hand.
         may_hear = context.store.scene.outputs.record_sound or context.sound_switch or not file
-        self._channels = _STEREO if may_hear else int(bool(context.sample_rate))
+        self._channels = STEREO if may_hear else int(bool(context.sample_rate))
         self._soundtrack, self._advised = Soundtrack(), set()
         self._open(file)
 
@@ -129,13 +128,13 @@ class RecordingSink(FrameSink):
     def write_sound(self, result: FrameResult, seconds: float) -> None:
         scene, reading, soundtrack = self.context.store.scene, result.reading, self._soundtrack
         microphone, wanted = scene.audio.microphone is not False, scene.outputs.record_sound
-        self._advise(_advice(wanted=wanted, microphone=microphone, source=result.has_sound))
+        self._advise(sound_advice(wanted=wanted, microphone=microphone, source=result.has_sound))
         self._follow_switch()
         if wanted and soundtrack.since is None:
             # The result was on its way before anyone asked for its sound.
             arrived = result.frame.arrived if result.frame else 0.0
             soundtrack.since = reading.time + (time.perf_counter() - arrived if arrived else 0.0)
-            self._channels = _STEREO
+            self._channels = STEREO
         live = microphone or (self.context.timing.live_source and not reading.has_picture)
         soundtrack.hear(result.sound, reading.time, seconds, live=live)
 
@@ -231,17 +230,3 @@ class RecordingSink(FrameSink):
                         log.info("deleted %s, since keep is %d", old.resolve(), keep)
                 except MienError as error:
                     log.warning("%s", error)
-
-
-def _advice(*, wanted: bool, microphone: bool, source: bool) -> str:
-    """What to say of sound that the recording will lack, given where there is some."""
-    if not wanted and (microphone or source):
-        heard = "the microphone" if microphone else "the source's sound"
-        return f"{heard} is not recorded; --record-sound keeps it"
-    if microphone and source:
-        return "the microphone is recorded in place of the source's sound; turn it off to keep that"
-    if wanted and not (microphone or source):
-        return (
-            "--record-sound has nothing to hear: the source has no sound, and no microphone is on"
-        )
-    return ""
