@@ -47,7 +47,7 @@ def run(options: Namespace) -> int:
         output = claim_output(options.output, suffixes, force=options.force, inputs=inputs)
         stack.enter_context(output)
         _check_options(options, output.path, paths)
-        writer = _open_writer(output, options, stack)
+        writer = _open_writer(output, options, paths, stack)
         bar = stack.enter_context(progress_bar(len(paths)))
         current, duration, hands = -1, None, tracking_of(options).hands
         for index, result, source in stack.enter_context(closing(_all_results(paths, options))):
@@ -105,12 +105,13 @@ def _check_options(options: Namespace, output: Path, paths: Sequence[Path]) -> N
 
 
 def _open_writer(
-    output: OutputFile, options: Namespace, stack: ExitStack
+    output: OutputFile, options: Namespace, paths: Sequence[Path], stack: ExitStack
 ) -> TakeWriter | AnimationWriter:
     if output.path.suffix.lower() != _ANIMATION:
-        return TakeWriter(
-            output, landmarks=options.landmarks, hands=bool(tracking_of(options).hands)
-        )
+        # A table's columns are fixed by its first row, and a later input may have sound.
+        voice = not all(map(is_photo, paths[1:]))
+        hands = bool(tracking_of(options).hands)
+        return TakeWriter(output, landmarks=options.landmarks, hands=hands, voice=voice)
     # A take needs none of the libraries that load characters.
     from avatar.takes.animation import AnimationWriter
 

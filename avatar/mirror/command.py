@@ -176,7 +176,8 @@ def _open_display(
     view = MirrorView(state, speech, repeatable=not context.timing.urgent)
     may_speak = speech.has_voice or (state.remote and has_piper())
     sample_rate = SAMPLE_RATE if may_speak or (scene.game and scene.sounds) else None
-    state.sinks.open("frames", context._replace(sample_rate=sample_rate))
+    switch = plan.window and (state.switcher.has_sound or scene.audio.microphone is not False)
+    state.sinks.open("frames", context._replace(sample_rate=sample_rate, sound_switch=switch))
     if not surface:
         return view, None
     window = session.enter_context(closing(MirrorWindow(surface, view, state)))

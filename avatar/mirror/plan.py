@@ -17,9 +17,10 @@ from avatar.sources.source import DEMO, source_path
 log = logging.getLogger(__name__)
 
 PATTERN: Final = "pattern"
+VOICE_PATTERN: Final = "voice-pattern"
 OSC: Final = "osc"
 NONE: Final = "none"
-"""The sources that are no camera, file or stream: the test pattern, another Mien, a voice alone."""
+"""The sources that are no camera, file or stream: test patterns, another Mien, a voice alone."""
 
 _DEMO_RECORDING = "mien-demo-%Y%m%d-%H%M%S"
 

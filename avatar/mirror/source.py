@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import partial
 
 from avatar.errors import MienError, UsageError
-from avatar.mirror.plan import NONE, OSC, PATTERN, Plan
+from avatar.mirror.plan import NONE, OSC, PATTERN, VOICE_PATTERN, Plan
 from avatar.osc.control import ControlPort
 from avatar.phones.protocols import parse_phone
 from avatar.runtime.pipeline import FrameResult, PrimedSource
@@ -20,7 +20,7 @@ from avatar.sources.frame import NO_IMAGE, Frame, Item, has_sound, paced, playba
 from avatar.sources.microphone import Microphone
 from avatar.sources.sound import SoundUse
 from avatar.sources.source import Source, open_source
-from avatar.takes.pattern import channel_at, read_pattern
+from avatar.takes.pattern import channel_at, read_pattern, read_voice_pattern, viseme_at
 
 _MIN_INTERVAL, _MAX_WAIT = 1 / 75, 0.02
 """Seconds. With no picture, a reading is due after the first, and then waits for new sound."""
@@ -78,6 +78,8 @@ class SourceSwitcher:
         channel = ""
         if self.name == PATTERN:
             channel = channel_at(seconds - self._start_time, result.reading.follows_hands)
+        elif self.name == VOICE_PATTERN:
+            channel = viseme_at(seconds - self._start_time)
         caption = "Sound" if self.is_sound else self.source.caption
         return result._replace(source=caption, channel=channel)
 
@@ -155,10 +157,9 @@ class SourceSwitcher:
     def _source(self, name: str, camera: CameraSettings, *, wait: bool) -> Source:
         plan, stop = self._plan, self._session.stop
         loop = camera.loop or plan.loop
-        if name == PATTERN:
-            items = playback(
-                partial(read_pattern, bool(self._store.scene.tracking.hands)), loop=loop
-            )
+        if name in (PATTERN, VOICE_PATTERN):
+            faces = partial(read_pattern, bool(self._store.scene.tracking.hands))
+            items = playback(faces if name == PATTERN else read_voice_pattern, loop=loop)
             return Source("Test pattern", paced(items, stop) if plan.real_time else items)
         if name == NONE:
             return Source("Voice", self._no_picture(), live=True)

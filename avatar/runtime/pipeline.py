@@ -19,6 +19,7 @@ from avatar.runtime.session import Session
 from avatar.sources.frame import Frame, Item, has_sound
 from avatar.sources.sound import Sound, joined
 from avatar.sources.source import Source
+from avatar.voice_animation import keep_closure
 from perception.estimator import Measurement
 from perception.names import EventKind
 from perception.reading import Picture, Reading
@@ -138,7 +139,8 @@ class Pipeline:
 
 
 def _merged(skipped: FrameResult, result: FrameResult) -> FrameResult:
-    """Sound and waves are no state, so a slow display would miss them."""
+    """Sound and waves are no state, and lips shut briefly, so a slow display would miss them."""
+    result = result._replace(reading=keep_closure(skipped.reading, result.reading))
     if skipped.sound:
         result = result._replace(sound=joined(skipped.sound, result.sound))
     if not (waves := [each for each in skipped.reading.events if each.kind is EventKind.WAVE]):

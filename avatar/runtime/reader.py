@@ -1,6 +1,7 @@
 """From a source's items to readings, as a scene or the command line's options ask."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -43,7 +44,8 @@ class FrameReader:
     With `guest`, a second face is read too. That can change without disturbing the first.
 
     `sound` is what came with the last item, on its clock: from the `microphone` if there is one,
-    and else from the source. With `lip_sync` it gives the reading's voice.
+    and else from the source. With `lip_sync` it gives the reading's voice. Until `echo_until`,
+    by `time.perf_counter`, the microphone hears the character's own speech, which moves no lips.
     """
 
     _taken: Profile | None
@@ -70,6 +72,7 @@ class FrameReader:
         self._tolerates_grey = self._reported_grey = False
         self.guest = self._live = False
         self.lip_sync = True
+        self.echo_until = -math.inf
         self.microphone: SoundInput | None = None
         self.sound: tuple[Sound, ...] = ()
         self._hearing: Hearing | None = None
@@ -193,7 +196,9 @@ class FrameReader:
         if not self._hearing or microphone is not self._heard_from:
             self._hearing, self._heard_from = Hearing(), microphone
         if microphone:
-            return self._hearing.of_microphone(self.sound, seconds)
+            voice = self._hearing.of_microphone(self.sound, seconds)
+            is_echo = time.perf_counter() < self.echo_until
+            return Voice(voice.level, dict.fromkeys(voice.visemes, 0.0)) if is_echo else voice
         hear = self._hearing.of_stream if self._live else self._hearing.of_file
         return hear(self.sound, seconds)
 
