@@ -1,7 +1,8 @@
 """The `vmc` profile: the Virtual Motion Capture protocol, with Mien as the performer.
 
 The main face drives a humanoid's spine and eyes, and its ARKit blendshapes or VRM preset
-expressions. If hands are followed, that person's move its shoulders, arms and fingers.
+expressions. If hands are followed, that person's move its shoulders, arms and fingers. With no
+camera, the voice alone drives it.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,6 +20,7 @@ from avatar.osc.arms import SlotAnimator
 from avatar.osc.frame import FaceSlot, OscFrame
 from avatar.osc.humanoid import SPINE, UnityHumanoid
 from avatar.osc.packets import MessageTemplate, message
+from avatar.osc.performer import Performer
 from avatar.osc.profiles import Encode, OptionValues, OscProfile, one_of
 from avatar.rig.body import BodyRetargeter
 from avatar.rig.expressions import (
@@ -120,26 +122,26 @@ class VmcEncoder:
         blends = [*map(_capitalised, self._arkit), *(presets if self._presets else ())]
         self._make_layout = partial(_Layout, vrm, blends, limbs=options["bones"] == "body")
         self._without_arms, self._animator = self._make_layout(arms=False), SlotAnimator()
+        self._performer = Performer()
 
     @cached_property
     def _with_arms(self) -> _Layout:
         return self._make_layout(arms=True)
 
     def __call__(self, frame: OscFrame) -> Iterator[bytes]:
-        face = frame.face
+        slot, _, visemes = self._performer.update(frame)
+        face = slot.face
         if frame.reading.follows_hands:
-            layout, pose = self._with_arms, self._animator.update(frame, frame.main_slot)
+            layout, pose = self._with_arms, self._animator.update(frame, slot)
         else:
             layout, pose = self._without_arms, Pose({}, *face.head[:3])
         numbers = layout.transforms(pose, self._bone_look_at.eyes(face.eyes))
-        pose = Pose(
-            face.blendshapes, gaze=face.gaze, emotions=_emotion_levels(frame.main_slot), tracked=1.0
-        )
+        pose = Pose(face.blendshapes, gaze=face.gaze, emotions=_emotion_levels(slot), tracked=1.0)
         if any(frame.expressions.values()):
             pose = apply_expressions(pose, frame.expressions, self._key)
         numbers += (pose.shapes.get(name, 0.0) for name in self._arkit)
         if self._presets:
-            numbers += _preset_weights(pose, self._expression_look_at)
+            numbers += _preset_weights(pose, visemes, self._expression_look_at)
         numbers += (_LOADED, _CALIBRATED, _NORMAL_MODE, face is not NO_FACE, frame.reading.time)
         yield from layout.static
         for key in map(self._key, (name for name in frame.expressions if name not in EMOTIONS)):
@@ -164,7 +166,7 @@ def _emotion_levels(slot: FaceSlot) -> dict[Emotion, float]:
     }
 
 
-def _preset_weights(pose: Pose, look_at: LookAt) -> list[float]:
+def _preset_weights(pose: Pose, visemes: Mapping[str, float], look_at: LookAt) -> list[float]:
     """Retarget a pose to `PRESETS`, in their order, for a model with no ARKit blendshapes."""
     shapes = pose.shapes
     weights = {name: shapes.get(name, 0.0) for name in PRESETS}
@@ -175,7 +177,7 @@ def _preset_weights(pose: Pose, look_at: LookAt) -> list[float]:
             total += weight * level
     weights["relaxed"] += relaxed_weight(shapes, total)
     # An emotion's preset has a mouth of its own, and `happy` often shuts the eyes too.
-    for vowel, weight in shapes_to_vowels(shapes).items():
+    for vowel, weight in shapes_to_vowels(shapes, visemes).items():
         weights[vowel] = weight * (1 - min(1.0, total) / 2)
     left, right = (shapes[f"eyeBlink{side}"] * (1 - weights["happy"]) for side in ("Left", "Right"))
     both = min(left, right)
