@@ -126,6 +126,13 @@ def test_no_mouth_is_left_open_when_the_microphone_goes(profile):
     assert after[JAWS[profile]] == after.get("/mien/voice/viseme/aa", [0]) == [0]
 
 
+@pytest.mark.parametrize("profile", JAWS)
+def test_a_face_that_is_lost_in_mid_speech_follows_the_voice(profile):
+    hidden = (replace(a_reading(), voice=each) for each in (a_voice(), a_voice(aa=1), None))
+    sent = frames(profile, [replace(saying(aa=1), events=(ENTER,)), *hidden])
+    assert [round(each[JAWS[profile]][0]) for each in sent] == [1, 0, 1, 0]
+
+
 @pytest.mark.parametrize(("names", "spelt"), [("vrm0", "AIUEO"), ("vrm1", VOWELS)])
 def test_vmc_takes_each_vowel_from_the_voice(names, spelt):
     for vowel, name in zip(VOWELS, spelt, strict=True):
