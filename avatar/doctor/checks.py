@@ -16,6 +16,7 @@ REINSTALL: Final = "Install Mien again, in a new environment."
 CHECKS: Final = {
     "libraries": REINSTALL,
     "cameras": "Unplug the cameras, and plug them in one at a time to find the one at fault.",
+    "microphones": "Restart the system's sound service, or unplug the sound devices.",
     "graphics": "Update the graphics driver.",
     "tracking": REINSTALL,
     "ports": REINSTALL,

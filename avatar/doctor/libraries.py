@@ -21,7 +21,15 @@ from avatar.doctor.checks import (
 )
 from perception.native import LibraryMissing, naming_missing_libraries
 
-_COMPILED = ("cv2", "ai_edge_litert.interpreter", "av", "pygame", "skia", "imgui_bundle")
+_COMPILED = (
+    "cv2",
+    "ai_edge_litert.interpreter",
+    "av",
+    "pygame",
+    "skia",
+    "imgui_bundle",
+    "miniaudio",
+)
 
 
 class _Library(NamedTuple):
