@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import re
 from collections.abc import Callable
 from difflib import get_close_matches
@@ -12,11 +13,15 @@ from typing import Any, Final
 from msgspec import convert, inspect
 
 from avatar.cameraman.visca.transport import ViscaAddress, parse_visca_address
-from avatar.scene.schema import SIDES, Scene
+from avatar.scene.schema import SIDES, SWITCH_WORDS, Scene
 from avatar.scene.settings import Setting, settings_of
 from perception.names import BLENDSHAPES
 
 CAMERA_POSITIONS: Final = ("top", "bottom", "left", "right", "middle")
+
+_NAMED_SOURCES = ("demo", "pattern", "osc", "none")
+# A URL, or a phone's app.
+_SOURCE_FORM = re.compile(r"^\w+(://|@)")
 
 
 def add_settings(parser: argparse.ArgumentParser, *keys: str, defaults: bool = False) -> None:
@@ -46,6 +51,8 @@ def add_setting(parser: argparse.ArgumentParser, setting: Setting, *, default: b
         keywords["type"] = partial(convert, type=setting.annotation, strict=False)
     elif metavar == "WxH":
         keywords["type"], shown = size, "{}x{}".format(*shown)
+    elif setting.key == "audio.microphone":
+        keywords["type"] = microphone_name
     text += f" (default: {shown})" if shown and shown != "default" else ""
     parser.add_argument(flag, help=text, **keywords | dict(setting.argparse))
 
@@ -70,6 +77,17 @@ def size(text: str) -> tuple[int, int]:
             f"{text!r} is not a size like 1280x720, with sides from {SIDES[0]} to {SIDES[-1]}"
         )
     return int(sides[1]), int(sides[2])
+
+
+def microphone_name(text: str) -> str | bool:
+    """A microphone's name, or on or off. A source that follows `--microphone` is taken for one."""
+    if text in _NAMED_SOURCES or _SOURCE_FORM.search(text) or os.path.isfile(text):  # noqa: PTH113
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is a source, so put it first: mien mirror SOURCE --microphone"
+        )
+    if not (word := text.strip().lower()):
+        raise argparse.ArgumentTypeError("the name is empty")
+    return SWITCH_WORDS.get(word, text)
 
 
 def aspect_ratio(text: str) -> float:

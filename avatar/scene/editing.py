@@ -71,6 +71,8 @@ def save_scene(scene: Scene, name: str, running: Path | None) -> OutputFile:
         source = _storable(scene.camera.source, before.camera.source)
         if source != scene.camera.source:
             output.remark = ", without the password or key in the stream's URL"
+        if scene.audio.microphone is not False:
+            output.remark = f"{output.remark}; it turns the microphone on"
         if scene.outputs.clean:
             # The file may only imply it, by a background that is about to change.
             before = changed(before, outputs={"clean": None})

@@ -24,6 +24,10 @@ MAX_OFFSET: Final = 2.0
 MIN_ZOOM, MAX_ZOOM = 0.05, 20.0
 SIDES: Final = range(64, 8193)
 """The widths and heights that a frame can have, in pixels."""
+SWITCH_WORDS: Final = dict.fromkeys(("on", "true", "yes"), True) | dict.fromkeys(
+    ("off", "false", "no", "none", ""), False
+)
+"""What people write for on and off, where a name could stand."""
 
 _Name = Annotated[str, Meta(min_length=1)]
 _Side = Annotated[int, Meta(ge=SIDES[0], le=SIDES[-1])]
@@ -167,15 +171,25 @@ class Audio(Struct, frozen=True):
     microphone: Annotated[
         _Name | bool,
         Setting(
-            "listen to a microphone (default name: the system's choice)",
+            "listen to the microphone with this in its name, or off (default: the system's choice)",
             "--microphone NAME",
             {"nargs": "?", "const": True},
         ),
     ] = False
     lip_sync: Annotated[
         bool,
-        Setting("let the sound move the lips", "--lip-sync", {"action": BooleanOptionalAction}),
+        Setting(
+            "let the sound move the lips",
+            "--lip-sync",
+            {"action": BooleanOptionalAction},
+            panel="Lips",
+        ),
     ] = True
+
+    def __post_init__(self) -> None:
+        # "off" would match a microphone named Office.
+        if isinstance(self.microphone, str) and self.microphone.strip().lower() in SWITCH_WORDS:
+            raise ValueError("microphone is a name, or true or false with no quotes")
 
 
 class Control(Struct, frozen=True):
@@ -287,7 +301,11 @@ class Outputs(Struct, frozen=True):
     ] = None
     record_sound: Annotated[
         bool,
-        Setting("put the microphone's or the source's sound in the recording", "--record-sound"),
+        Setting(
+            "put the microphone's or the source's sound in the recording",
+            "--record-sound",
+            panel="Recording",
+        ),
     ] = False
     take: Annotated[
         _Name | None,
