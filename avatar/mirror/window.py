@@ -117,10 +117,12 @@ class MirrorWindow(ViewWindow):
     def _present_with_panel(self, result: FrameResult | None) -> None:
         """What is drawn here is for the person at the window alone, and so is in no recording."""
         overlays, canvas = self._view.overlays, self._view.canvas
-        if self._listing_keys:
-            overlays.draw_keys(self._listed_keys(), canvas)
         prompt = self._lesson.prompt()
         panel = self._panel if self._panel_open and not prompt else None
+        if not panel:
+            self._show_microphone()
+        if self._listing_keys:
+            overlays.draw_keys(self._listed_keys(), canvas)
         if prompt:
             overlays.draw_prompt(prompt, canvas)
         elif not panel and (notice := self._notice() or self._hint()):
@@ -129,6 +131,15 @@ class MirrorWindow(ViewWindow):
         if panel and not panel.draw(result, self._frames):
             self._toggle_panel()
         self.surface.swap()
+
+    def _show_microphone(self) -> None:
+        """No setting hides that it is listening, but a fault is a notice like any other."""
+        microphone = self._state.switcher.microphone
+        name, fault = microphone.status
+        if name or (fault and self._store.scene.notices):
+            self._view.overlays.draw_microphone(
+                microphone.level if name else None, self._view.canvas
+            )
 
     def _listed_keys(self) -> tuple[tuple[str, str], ...]:
         if not self._listing_keys:

@@ -19,9 +19,11 @@ from avatar.mirror.panel.stage import StageTab
 from avatar.mirror.panel.status import StatusLines, draw_messages, messages_height
 from avatar.mirror.panel.tabs import FaceTab, OutputsTab, SaveBar, SetupTab
 from avatar.mirror.panel.theme import px
+from avatar.mirror.panel.voice import VoiceTab, level_meter
 from avatar.mirror.panel.widgets import icon_button, tooltip
 from avatar.mirror.state import MirrorState
 from avatar.render.overlays.card import DIM, TEXT
+from avatar.render.overlays.microphone import RED
 from avatar.render.window import Window
 from avatar.runtime.pipeline import FrameResult
 
@@ -30,6 +32,7 @@ _MIN_FREE_SIDE, _UPRIGHT_SHARE = 200, 0.62
 # In a window smaller than this the panel shrinks, but no further than its text can be read.
 _FULL_SIZE, _MIN_SHRINK = (380, 460), 0.8
 _TALL_ENOUGH_FOR_ICONS = 500
+_METER_WIDTH = 40
 _KEYS = (pygame.KEYDOWN, pygame.KEYUP)
 _CLICKS = (pygame.MOUSEBUTTONDOWN, pygame.MOUSEBUTTONUP)
 _BUTTONS = (pygame.BUTTON_LEFT, pygame.BUTTON_MIDDLE, pygame.BUTTON_RIGHT)
@@ -52,6 +55,7 @@ def _tabs(state: MirrorState, lesson: MirrorLesson) -> tuple[_Tab, ...]:
         _Tab("Avatar", icons.ICON_FA_USER_GEAR, AvatarTab(state).draw),
         _Tab("Stage", icons.ICON_FA_LIGHTBULB, StageTab(state).draw),
         _Tab("Face", icons.ICON_FA_FACE_SMILE, FaceTab(state, lesson).draw),
+        _Tab("Voice", icons.ICON_FA_MICROPHONE, VoiceTab(state).draw),
         _Tab("Shapes", icons.ICON_FA_SLIDERS, ShapesTab(state.store, lesson).draw),
         _Tab("Hotkeys", icons.ICON_FA_KEYBOARD, HotkeysTab(state).draw),
         _Tab("Outputs", icons.ICON_FA_TOWER_BROADCAST, OutputsTab(state).draw),
@@ -72,6 +76,7 @@ class Panel:
         heading: Callable[[], None] = lambda: None,
     ) -> None:
         self._window, self._heading = window, heading
+        self._microphone = state.switcher.microphone
         self._context = imgui.create_context()
         imgui.get_io().set_ini_filename("")
         imgui.get_io().config_drag_click_to_input_text = True
@@ -165,6 +170,10 @@ class Panel:
         with font(TITLE):
             imgui.text_unformatted("Mien")
         _, top, right, bottom = item_bounds()
+        if self._microphone.status.name:
+            y = (top + bottom) / 2
+            left = write(icons.ICON_FA_MICROPHONE, (right + px(12), y), RED, BODY) + px(6)
+            level_meter(left, right := left + px(_METER_WIDTH), y, self._microphone.level)
         end = imgui.get_item_rect_min().x + width - side - px(6)
         lines = self._status.rates(result, frames)
         for line, shift in zip(lines, (-px(8), px(8)), strict=True):

@@ -1,4 +1,4 @@
-"""The panel's status lines: frame rates, latency, and what is wrong with the camera's image."""
+"""The panel's status lines: frame rates, latency, and what is wrong with the inputs."""
 
 import time
 from collections import deque
@@ -71,7 +71,7 @@ class StatusLines:
     """The lines above and below the tabs."""
 
     def __init__(self, state: MirrorState) -> None:
-        self._notices = state.session.notices
+        self._notices, self._microphone = state.session.notices, state.switcher.microphone
         # What was said before the panel first opened has been shown over the character.
         latest = self._notices.latest
         self._dismissed = [] if latest is self._notices.last_error else [latest]
@@ -104,7 +104,8 @@ class StatusLines:
             found.append(
                 StatusMessage(f"{minutes:.0f} min ago: {fault.text}" if minutes else fault.text)
             )
-        return found + [StatusMessage(each) for each in warnings(result)]
+        problems = *warnings(result), self._microphone.status.fault
+        return found + [StatusMessage(each) for each in problems if each]
 
     def dismiss(self) -> None:
         """Show no more of what has been said so far."""

@@ -23,7 +23,7 @@ from avatar.mirror.panel.widgets import (
     text_entry,
     wrapped_text,
 )
-from avatar.mirror.plan import PATTERN
+from avatar.mirror.plan import NONE, PATTERN
 from avatar.mirror.state import MirrorState
 from avatar.osc.profiles import PROFILES, OscDestination, parse_destination
 from avatar.phones.protocols import PROTOCOLS, parse_phone
@@ -43,7 +43,7 @@ from avatar.urls import is_url, redacted
 _MIN_ZONE_SIDE = 0.05
 # What a tracker may be unable to serve, and so goes back to its default.
 _TRACKER_DEPENDENT = ("classifier", "valence", "mouth", "person")
-_SOURCE_TIP = "The camera that sees you, or the test pattern"
+_SOURCE_TIP = "The camera that sees you, the test pattern, or none"
 _PHONE_TIP = (
     "Let a phone's app track you: ifacialmocap@ or facemotion3d@ and the phone's address, "
     "or livelink@ or vmc@ and this computer's"
@@ -74,7 +74,9 @@ class SetupTab:
             store.change(camera={"source": source, "mode": None})
         if status := self._switcher.source.status:
             remark(status())
-        elif result:
+        elif self._switcher.name == NONE and not self._switcher.microphone.on:
+            remark("Choose a microphone under Voice")
+        elif result and result.reading.has_picture:
             remark("Pictures are {} by {}".format(*result.reading.size))
         shown = str(CameraMode(*camera.mode)) if camera.mode else "usual"
         if mode := combo("Mode", shown, self._camera_modes, _help("camera.mode")):
@@ -116,7 +118,7 @@ class SetupTab:
             (str(each), each.name if names.count(each.name) == 1 else str(each.number))
             for each in self._cameras
         ]
-        others = dict.fromkeys((self._initial_source, PATTERN))
+        others = dict.fromkeys((self._initial_source, PATTERN, NONE))
         return cameras + [(_source_label(each), each) for each in others]
 
     def _camera_modes(self) -> list[tuple[str, CameraMode]]:
@@ -130,6 +132,8 @@ class SetupTab:
 
 
 def _source_label(source: str) -> str:
+    if source == NONE:
+        return "none: the voice alone"
     return redacted(source if is_url(source) else PurePath(source).name)
 
 

@@ -16,6 +16,7 @@ from avatar.render.overlays.messages import (
     paint_notice,
     paint_prompt,
 )
+from avatar.render.overlays.microphone import paint_microphone
 from perception.names import Emotion, EventKind, Expression, Side
 from perception.reading import Box, Picture, Reading
 from perception.smoothing import smoothing_factor
@@ -66,7 +67,13 @@ class Overlays:
         return [self._boxes.pop(name) for name in ("keys", "prompt") if name in self._boxes]
 
     def draw(self, reading: Reading, frame: Picture | None, seconds: float, canvas: Canvas) -> None:
-        """Draw the cards for an unmirrored reading, with the `frame` that it came from."""
+        """Draw the cards for an unmirrored reading, with the `frame` that it came from.
+
+        They all tell of what is seen, so sound alone gets none.
+        """
+        if not reading.has_picture:
+            self._boxes = {name: box for name, box in self._boxes.items() if name not in Overlay}
+            return
         face = reading.faces[0] if reading.faces else None
         alpha, self._seconds = smoothing_factor(seconds - self._seconds, _TIME_CONSTANT), seconds
         names: tuple[Expression, ...] = (*Emotion, *reading.expressions)
@@ -94,6 +101,15 @@ class Overlays:
     def draw_notice(self, text: str, canvas: Canvas) -> None:
         """Show a short message."""
         self._composite("notice", paint_notice(text, self._scale(canvas)), 0.5, 1, canvas)
+
+    def draw_microphone(self, level: float | None, canvas: Canvas) -> None:
+        """Show that the microphone is on, with its level, or with None that it is missing."""
+        card = paint_microphone(level, self._scale(canvas))
+        # At the top left, under any inset: captions, notices and the game's board are at the foot.
+        top = margin = _MARGIN * card.scale
+        if Overlay.INSET in self.shown and (inset := self._boxes.get(Overlay.INSET)):
+            top = inset.y + inset.height + margin / 2
+        self._compositor.draw("microphone", card, round(margin), round(top), canvas)
 
     def draw_prompt(self, prompt: Prompt, canvas: Canvas) -> None:
         """Show a step of a lesson."""

@@ -26,6 +26,7 @@ from avatar.runtime.sinks.recording import RecordingSink
 from avatar.scene.schema import Outputs, Scene
 from avatar.scene.store import SceneStore
 from avatar.sources.frame import Frame
+from avatar.sources.microphone import Microphone
 from perception.reading import Box
 from programs import wait_for
 from readings import a_face, a_reading
@@ -40,7 +41,8 @@ class Mirror:
     def __init__(self, stack, size=SIZE, **keys):
         scene = Scene(outputs=Outputs(size=size), **keys)
         context = a_context(scene)._replace(sample_rate=SAMPLE_RATE)
-        self.state = a_mirror_state(context, SimpleNamespace(name="demo", camera=scene.camera))
+        switcher = SimpleNamespace(name="demo", camera=scene.camera, microphone=Microphone())
+        self.state = a_mirror_state(context, switcher)
         shown = surface.open_window(size, stack)
         speech = SpeechOutput(scene.speech.voice, self.state.sinks.write_audio, aloud=True)
         stack.callback(speech.close)

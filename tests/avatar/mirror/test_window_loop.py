@@ -29,6 +29,7 @@ from avatar.runtime.profiles import known_profile
 from avatar.runtime.sinks.recording import RecordingSink
 from avatar.scene.schema import Outputs, Scene, Speech
 from avatar.sources.frame import Frame
+from avatar.sources.microphone import Microphone
 from avatar.sources.source import Source
 from faces import demo
 from programs import frame_times
@@ -91,9 +92,10 @@ class Harness:
         scene = Scene(**{"background": "green", "overlays": (), "outputs": outputs} | keys)
         context = a_context(scene)
         source = Source("Demo", iter(()))
-        state = a_mirror_state(
-            context, SimpleNamespace(name="demo", camera=scene.camera, source=source)
+        switcher = SimpleNamespace(
+            name="demo", camera=scene.camera, source=source, microphone=Microphone()
         )
+        state = a_mirror_state(context, switcher)
         self.store, self.overrides, self._stop = state.store, state.overrides, state.session.stop
         self.window = surface.open_window((64, 64), stack)
         self.speech = speech.SpeechOutput(scene.speech.voice, state.sinks.write_audio, aloud=False)
