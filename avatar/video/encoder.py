@@ -94,7 +94,7 @@ class VideoEncoder:
         return self._muxer.bits / self._muxer.seconds / 1000 if self._muxer else 0.0
 
     def hear(self, sounds: Sequence[Sound], seconds: float, *, has_sound: bool) -> None:
-        """Take a stream's sound, before the frame at `seconds`. The first call decides on a track."""
+        """Take the sound of the next frame. The first frame's decides whether there is a track."""
         if not self._settled:
             self._settled = True
             if advice := sound_advice(wanted=self._record_sound, source=has_sound):
