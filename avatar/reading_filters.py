@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from avatar.shape_response import LINEAR, ShapeResponse
+from perception.articulation import lip_closure
 from perception.names import BLENDSHAPES, Side, other_side
 from perception.reading import Body, Eyes, Face, Floats, Gaze, Hand, Head, Reading, Triple
 from perception.smoothing import smoothing_factor
+from perception.visemes import SPEECH_SHAPES
 
 
 def mirrored(reading: Reading) -> Reading:
@@ -90,7 +92,7 @@ class ShapeFilter:
         if not (gains or responses):
             return reading
         elapsed, self._time = reading.time - self._time, reading.time
-        faces = []
+        faces, closure = [], lip_closure(reading.voice.visemes) if reading.voice else 0.0
         for face in reading.faces:
             # A source that starts again has no past.
             last, weights = before.get(face.id, {}) if elapsed >= 0 else {}, {}
@@ -99,6 +101,9 @@ class ShapeFilter:
                 weight = response.output(face.blendshapes[name], gains.get(name, 1.0))
                 if response.smoothing and name in last:
                     step = smoothing_factor(elapsed, response.smoothing)
+                    if name in SPEECH_SHAPES:
+                        # Lips shut on a consonant for less time than any smoothing takes.
+                        step = max(step, closure * face.speaking)
                     weight = last[name] + (weight - last[name]) * step
                 weights[name] = weight
             self._smoothed[face.id] = weights

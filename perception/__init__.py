@@ -7,8 +7,8 @@ The layers, each of which imports only earlier ones: the shared vocabulary and g
 `quaternions`, `smoothing`, `reading`, `landmarks`, `apertures`, `visemes`, `geometry`,
 `hand_model`, `crop`, `zones`, `methods`); the networks (`litert`, `detection`, `estimator`,
 `talking`, `listener`) and `profile`; `features`; `classifiers`; `tracking`; `liveness`, `events`
-and `identity`; `hands`; `speaker` and `fusion`; and the entry points, `perceiver`, `photo`,
-`shapes` and `refitting`.
+and `identity`; `hands`; the voice's part in a face (`articulation`, `speaker`, `emotion_gate`,
+`fusion`); and the entry points, `perceiver`, `photo`, `shapes` and `refitting`.
 """
 
 from importlib import import_module

@@ -5,7 +5,6 @@ from collections import deque
 from typing import Any
 
 from perception.classifiers.base import FaceLabels
-from perception.classifiers.speech import discount_speech
 from perception.crop import SquareCrop
 from perception.names import Emotion, EventKind, Expression, Mouth, Valence
 from perception.reading import Event, Face, Head, Picture
@@ -185,13 +184,13 @@ class TrackedPerson:
     """One person from arrival to departure, across breaks in tracking, for any tracker.
 
     `last` is their latest detection, and `absent` the seconds since it. `entered` says that their
-    arrival has been reported. `mouth_covered` is the probability that their mouth was last hidden.
+    arrival has been reported.
     """
 
     def __init__(self, id: int, first: FaceDetection, observer: FaceObserver[Any]) -> None:
         self.id, self.last, self.observer = id, first, observer
         self.entered = False
-        self.absent = self.mouth_covered = 0.0
+        self.absent = 0.0
         self._velocity = 0j
         self._events = FaceEventDetector()
         self._present = self._recovery = 0.0
@@ -225,10 +224,8 @@ class TrackedPerson:
 
         stable = self._recovery <= 0
         observation = self.observer.observe(image, detection, elapsed, stable)
-        self.mouth_covered = max(observation.mouth_covered, float(self.observer.occlusion.mouth))
-        motion = observation.motion
-        labels = discount_speech(observation.labels, motion.weights, self.observer.speaking)
-        labels = self._events.update(self.id, labels, motion.head, elapsed, events, stable)
+        labels, head = observation.labels, observation.motion.head
+        labels = self._events.update(self.id, labels, head, elapsed, events, stable)
         if not stable:
             self._recovery -= elapsed
         debounced = observation._replace(labels=labels)

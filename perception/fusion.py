@@ -10,110 +10,90 @@ from dataclasses import replace
 from typing import Final
 
 from perception.apertures import lip_gap
+from perception.articulation import CONTACT, VisemeArticulator
+from perception.emotion_gate import EmotionGate
 from perception.reading import Face, Reading, Voice
-from perception.smoothing import smoothing_factor
+from perception.smoothing import ramp, smoothing_factor
 from perception.speaker import SpeakerModel
 from perception.visemes import VISEME_SHAPES, visemes_to_shapes
 
+_SILENCE: Final = Voice(0.0, {})
 _FRAME_SECONDS: Final = 1 / 30
+_FORGET_AFTER: Final = 3.0
+"""Seconds out of view, by when a person has left."""
 _SPEECH: Final = (0.2, 0.7)
 """The voice's activity up to which nothing at all is changed, and from which it counts in full."""
 _PAUSE: Final = 0.3
 """Seconds of silence after which nobody is speaking. Stops and gaps between words are shorter."""
 _SURE: Final = (0.5, 0.75)
 """The probabilities of being the speaker between which a face takes up the voice."""
-_HIDDEN: Final = (0.1, 0.35)
-"""The same for being hidden. The estimator has seen few covered mouths, so it understates that:
-fewer than 2 in 100 everyday photos with a clear mouth pass the first figure."""
+_HIDDEN: Final = (0.25, 0.5)
+"""The same for being hidden."""
 _COVER_SECONDS: Final = 0.06
 _TURN_SECONDS, _TURN_LEAD = 1.0, 0.3
 """Whoever has spoken for about that long keeps the voice, until another is that much likelier."""
-_HELD_SECONDS: Final = 1.5
-"""How long a speaker is believed to go on, whose open mouth rests on one vowel."""
 
-_CONTACT: Final = (0.15, 0.5)
-"""The evidence between which the lips close. A consonant is too brief to reach its full weight."""
 _MISSED_GAP, _OPENING = 1.5, 0.3
 """Centimetres: the gap that a camera may show for lips that met between two of its frames, and the
 growth in it which says that they have parted again."""
 _ROUNDING: Final = 0.6
+"""The share that is added of the rounding that is heard but not seen."""
 _PUCKERS: Final = {
     name: max(shapes.get("mouthPucker", 0.0), shapes.get("mouthFunnel", 0.0))
     for name, shapes in VISEME_SHAPES.items()
 }
-_STAND_IN: Final = 0.75
-"""People articulate less than the visemes' full shapes, and the mouth must match when uncovered."""
-_JAW_SECONDS: Final = 0.025
-
-
-def _ramp(value: float, limits: tuple[float, float]) -> float:
-    low, high = limits
-    return min(1.0, max(0.0, (value - low) / (high - low)))
 
 
 class _FusedMouth:
-    """`probability` is that the voice is this face's, and `turn` that it lately was."""
+    """One face's state. `turn` is its recent share of the speech, and `absent` is in seconds."""
 
     def __init__(self) -> None:
-        self.probability = self.hidden = self.turn = self.time = 0.0
-        self._model = SpeakerModel()
+        self.turn = self.absent = 0.0
+        self.gate = EmotionGate()
+        self._model, self._articulator = SpeakerModel(), VisemeArticulator()
         self._cover: float | None = None
-        self._gap = self._mean_gap = 0.0
-        self._visemes: dict[str, float] = {}
+        self._probability = self._hidden = self._gap = self._opening = 0.0
 
     @property
     def claim(self) -> float:
         """A hidden mouth is as likely as not the speaker's, so one that is seen to talk wins."""
-        return self.probability + self.hidden * (0.5 - self.probability) + _TURN_LEAD * self.turn
+        return self._probability + self._hidden * (0.5 - self._probability) + _TURN_LEAD * self.turn
 
     def observe(self, face: Face, cover: float, voice: Voice, elapsed: float) -> None:
         before = cover if self._cover is None else self._cover
         self._cover = before + smoothing_factor(elapsed, _COVER_SECONDS) * (cover - before)
-        self.hidden = _ramp(self._cover, _HIDDEN)
+        self._hidden = ramp(self._cover, *_HIDDEN)
+        gap = lip_gap(face.blendshapes)
+        self._gap, self._opening = gap, max(0.0, gap - self._gap)
+        self._probability = self._model(face.blendshapes, voice, elapsed)
 
-        self._mean_gap, self._gap = self._gap, lip_gap(face.blendshapes)
-        share = smoothing_factor(elapsed, _JAW_SECONDS)
-        last, self._visemes = self._visemes, {}
-        for name in VISEME_SHAPES:
-            weight = last.get(name, 0.0)
-            self._visemes[name] = weight + share * (voice.visemes.get(name, 0.0) - weight)
-        self.probability = self._model(face.blendshapes, voice, elapsed)
-
-    def fuse(self, face: Face, voice: Voice, speaking: float, speech: float) -> Face:
-        """`speaking` is the face's share of the voice, and `speech` how surely that sounds now."""
+    def fuse(self, face: Face, voice: Voice, speech: float, elapsed: float) -> Face:
+        """The face that has the best claim to the voice. `speech` is how surely that sounds now."""
+        speaking = max(self._hidden, ramp(self._probability, *_SURE))
+        if not speaking:
+            return face
         shapes = face.blendshapes
-        if self.hidden < 1 and speech:
-            sharp = self._sharpened(shapes, voice)
-            shapes = _blended(shapes, sharp, speaking * speech)
-        if self.hidden:
-            shapes = _blended(shapes, self._from_sound(voice), speaking * self.hidden)
+        if speech and self._hidden < 1:
+            shapes = _blended(shapes, self._sharpened(shapes, voice), speaking * speech)
+        if speech and self._hidden:
+            mouth = visemes_to_shapes(self._articulator.update(voice, elapsed))
+            shapes = _blended(shapes, mouth, self._hidden * speech)
         return replace(face, blendshapes=shapes, speaking=speaking)
 
     def _sharpened(self, shapes: Mapping[str, float], voice: Voice) -> dict[str, float]:
-        # Sound that comes late must not hold back lips that are seen to part.
-        opening = max(0.0, self._gap - self._mean_gap)
-        doubt = (self._gap / _MISSED_GAP) ** 4 + (opening / _OPENING) ** 2
-        mouth = _with_contacts(shapes, voice, 1 / (1 + doubt))
-        pucker = sum([voice.visemes.get(name, 0.0) * each for name, each in _PUCKERS.items()])
+        # A misheard or late consonant must not shut lips that are seen to be wide or parting.
+        doubt = 1 + (self._gap / _MISSED_GAP) ** 4 + (self._opening / _OPENING) ** 2
+        shut, teeth = (
+            ramp(voice.visemes.get(name, 0.0) / doubt, *CONTACT) for name in ("pp", "ff")
+        )
+        teeth *= 1 - shut
+        mouth = visemes_to_shapes({"pp": shut, "ff": teeth}, shapes, 1 - shut - teeth)
+        heard = sum([voice.visemes.get(name, 0.0) * each for name, each in _PUCKERS.items()])
         seen = max(mouth["mouthPucker"], mouth["mouthFunnel"])
         # A pucker pulls against a smile.
         smile = max(shapes.get("mouthSmileLeft", 0.0), shapes.get("mouthSmileRight", 0.0))
-        mouth["mouthPucker"] += _ROUNDING * max(0.0, pucker - seen) * (1 - smile) ** 2
+        mouth["mouthPucker"] += _ROUNDING * max(0.0, heard - seen) * (1 - smile) ** 2
         return mouth
-
-    def _from_sound(self, voice: Voice) -> dict[str, float]:
-        size = _STAND_IN * _ramp(sum(self._visemes.values()), (_SPEECH[0], 1.0))
-        mouth = visemes_to_shapes({name: size * each for name, each in self._visemes.items()})
-        return _with_contacts(mouth, voice, 1.0)
-
-
-def _with_contacts(shapes: Mapping[str, float], voice: Voice, credit: float) -> dict[str, float]:
-    """The speech shapes, with the lips shut on a `pp` and against the teeth on an `ff`."""
-    shut, on_teeth = (
-        _ramp(credit * voice.visemes.get(name, 0.0), _CONTACT) for name in ("pp", "ff")
-    )
-    on_teeth *= 1 - shut
-    return visemes_to_shapes({"pp": shut, "ff": on_teeth}, shapes, 1 - shut - on_teeth)
 
 
 def _blended(
@@ -139,28 +119,37 @@ class VoiceFusion:
 
         `covers` has the probability that a face's mouth is hidden, by its id.
         """
-        elapsed = reading.time - self._time if reading.time > self._time else _FRAME_SECONDS
-        self._time = reading.time
-        if voice is None:
-            self._mouths, self._silence = {}, math.inf
+        if voice is None and not self._mouths:
             return reading
-        speech = _ramp(voice.activity, _SPEECH)
+        elapsed = reading.time - self._time if reading.time > self._time else _FRAME_SECONDS
+        self._time, heard = reading.time, voice or _SILENCE
+        speech = ramp(heard.activity, *_SPEECH)
         self._silence = 0.0 if speech else self._silence + elapsed
-        mouths = self._mouths = {
-            face.id: self._mouths.get(face.id) or _FusedMouth() for face in reading.faces
-        }
-        for face in reading.faces:
-            mouths[face.id].observe(
-                face, covers.get(face.id, 0.0) if covers else 0.0, voice, elapsed
-            )
-        faces = list(reading.faces)
+
+        mouths = self._mouths_of(reading, elapsed)
+        faces, events = list(reading.faces), list(reading.events)
+        for face, mouth in zip(faces, mouths, strict=True):
+            mouth.observe(face, covers.get(face.id, 0.0) if covers else 0.0, heard, elapsed)
         if faces and self._silence < _PAUSE:
-            index = max(range(len(faces)), key=lambda index: mouths[faces[index].id].claim)
-            mouth = mouths[faces[index].id]
-            speaking = max(mouth.hidden, _ramp(mouth.probability, _SURE))
-            for each in mouths.values():
-                spoke = speaking if each is mouth else 0.0
-                each.turn += smoothing_factor(elapsed, _TURN_SECONDS) * (spoke - each.turn)
-            if speaking:
-                faces[index] = mouth.fuse(faces[index], voice, speaking, speech)
-        return replace(reading, faces=tuple(faces), voice=voice)
+            best = max(range(len(faces)), key=lambda index: mouths[index].claim)
+            faces[best] = mouths[best].fuse(faces[best], heard, speech, elapsed)
+            for face, mouth in zip(faces, mouths, strict=True):
+                mouth.turn += smoothing_factor(elapsed, _TURN_SECONDS) * (
+                    face.speaking - mouth.turn
+                )
+        faces = [each.gate(face, elapsed, events) for face, each in zip(faces, mouths, strict=True)]
+        # Once listening has stopped, there is only time to give back any emotion that is withheld.
+        if voice is None and self._silence > _FORGET_AFTER:
+            self._mouths = {}
+        return replace(reading, faces=tuple(faces), events=tuple(events), voice=voice)
+
+    def _mouths_of(self, reading: Reading, elapsed: float) -> list[_FusedMouth]:
+        mouths = self._mouths
+        for id, mouth in list(mouths.items()):
+            mouth.absent += elapsed
+            if mouth.absent > _FORGET_AFTER:
+                del mouths[id]
+        for face in reading.faces:
+            mouths[face.id] = mouths.get(face.id) or _FusedMouth()
+            mouths[face.id].absent = 0.0
+        return [mouths[face.id] for face in reading.faces]

@@ -152,7 +152,8 @@ class Perceiver:
             reading = self._hands.update(
                 reading, frame, self._tracker.query, poses, elapsed, self.smoothing
             )
-        covers = {each.id: each.mouth_covered for each in self._identities.people}
+        people = self._identities.in_view() if voice else []
+        covers = {each.id: each.observer.mouth_covered(each.last) for each in people}
         self._last = self._fusion.process(reading, voice, covers)
         return self._last
 
@@ -223,9 +224,7 @@ class Perceiver:
             candidates, frame.thumbnail, elapsed, self.max_faces, self._new_observer, events
         )
         any_alive = any(person.liveness.alive for person in matches)
-        speaking = {face.id: face.speaking for face in self._last.faces}
         for person, detection in matches.items():
-            person.observer.speaking = speaking.get(person.id, 0.0)
             person.observer.smoothing = self.smoothing
             person.observer.occlusion = hands.occlusion(person.id) if hands else _UNCOVERED
             face, state = person.update(frame.image, detection, elapsed, events), person.liveness

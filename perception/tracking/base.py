@@ -45,15 +45,11 @@ class FaceTracker[Detection: FaceDetection](Protocol):
 
 
 class FaceObservation(NamedTuple):
-    """One frame of one face: its smoothed motion, and labels that are not yet debounced.
-
-    `mouth_covered` is the probability that the tracker cannot see the mouth.
-    """
+    """One frame of one face: its smoothed motion, and labels that are not yet debounced."""
 
     motion: FaceMotion
     labels: FaceLabels
     workings: Callable[[], TrackerOverlay] | None = None
-    mouth_covered: float = 0.0
 
     def face(self, id: int, intensity: float) -> Face:
         """The record that users get."""
@@ -65,16 +61,15 @@ class FaceObservation(NamedTuple):
 class FaceObserver[Detection: FaceDetection](ABC):
     """Observes one person from their arrival, and keeps what it learns of them.
 
-    `smoothing` scales the smoothing of their motion, `occlusion` says what a hand is known to
-    cover, and `speaking` is their last `Face.speaking`. Each can change between frames. The head's
-    pose is reported against `reference_pose`, if there is one. An observer that `supports_profiles`
-    sets `measurement` to the face in the last frame, and overrides the three profile methods.
+    `smoothing` scales the smoothing of their motion, and `occlusion` says what a hand is known to
+    cover. Both can change between frames. The head's pose is reported against `reference_pose`, if
+    there is one. An observer that `supports_profiles` sets `measurement` to the face in the last
+    frame, and overrides the three profile methods.
     """
 
     supports_profiles: ClassVar[bool] = False
     smoothing = 1.0
     occlusion = Occlusion()
-    speaking = 0.0
     reference_pose: ReferencePose | None = None
     measurement: Measurement | None = None
 
@@ -111,6 +106,10 @@ class FaceObserver[Detection: FaceDetection](ABC):
     def mismatch(self, detection: Detection) -> float | None:
         """The probability that this is somebody else, or None if the tracker cannot tell."""
         return None
+
+    def mouth_covered(self, detection: Detection) -> float:
+        """The probability that the mouth is hidden in this detection, the last one observed."""
+        return float(self.occlusion.mouth)
 
     def intensity(self, observation: FaceObservation) -> float:
         """How fully the labelled emotion is shown, from 0 to 1."""

@@ -18,7 +18,8 @@ LAYERS = (
     "reading", "checks", "resources", "landmarks", "geometry", "hand_model", "crop", "zones",
     "methods", "thumbnail", "litert", "detection", "estimator", "talking", "listener", "profile",
     "features", "classifiers", "tracking", "liveness", "events", "identity", "hands",
-    "speaker", "fusion", "perceiver", "photo", "shapes", "refitting",
+    "articulation", "speaker", "emotion_gate", "fusion",
+    "perceiver", "photo", "shapes", "refitting",
 )  # fmt: skip
 
 

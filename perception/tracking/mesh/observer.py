@@ -36,7 +36,7 @@ class MeshObserver(FaceObserver[MeshDetection]):
         self._baseline, self._motion = NeutralBaseline(), MotionFilter()
         self._exemplars: ExemplarClassifier | None = None
         self._talking = TalkingDetector()
-        self._size = (0, 0)
+        self._size, self._covered = (0, 0), 0.0
         self._stored: StoredNeutral | None = None
         self._verified: Measurement | None = None
         self._pending: Measurement | None = None
@@ -121,6 +121,7 @@ class MeshObserver(FaceObserver[MeshDetection]):
 
         own, estimate = own.behind(self.occlusion), estimate.behind(self.occlusion)
         for_motion = for_motion.behind(self.occlusion)
+        self._covered = for_motion.mouth_covered
 
         self._baseline.set_face(example.aligned if example else None)
         features = FaceFeatures(image, detection.points, face.aligned, estimate, self._baseline)
@@ -129,7 +130,7 @@ class MeshObserver(FaceObserver[MeshDetection]):
         if self._exemplars and self.is_owner and adaptable:
             # The classifier's own detector cannot serve: it skips the frames with an occluded
             # mouth, and starts again whenever a method changes.
-            talking = max(self._talking(estimate.weights, elapsed), self.speaking)
+            talking = self._talking(estimate.weights, elapsed)
             labels = self._exemplars.refine(labels, face, neutral.embedding, estimate, talking)
         if stable:
             self.is_owner &= neutral.update(face, own, elapsed)
@@ -138,7 +139,10 @@ class MeshObserver(FaceObserver[MeshDetection]):
 
         points, size, pose = detection.points, self._size, self.reference_pose
         motion = self._motion(points, face.aligned, for_motion, size, elapsed, pose, self.smoothing)
-        return FaceObservation(motion, labels, mouth_covered=for_motion.mouth_covered)
+        return FaceObservation(motion, labels)
+
+    def mouth_covered(self, detection: MeshDetection) -> float:
+        return self._covered
 
     def intensity(self, observation: FaceObservation) -> float:
         return intensity_of(observation.labels.emotion, observation.motion.weights, self._exemplars)

@@ -170,6 +170,9 @@ class WireframeObserver(FaceObserver[WireframeDetection]):
         self.reference_pose = ReferencePose(euler_angles(rotation), position)
         self.interrupt()
 
+    def mouth_covered(self, detection: WireframeDetection) -> float:
+        return float(detection.occluded or self.occlusion.mouth)
+
     def observe(
         self, image: Picture, detection: WireframeDetection, elapsed: float, stable: bool
     ) -> FaceObservation:
@@ -202,9 +205,7 @@ class WireframeObserver(FaceObserver[WireframeDetection]):
         weights = self._weights(weights, elapsed, _WEIGHT_KNEE, self.smoothing)
         head = Head(*euler_angles(rotation), position)
         motion = FaceMotion(points, bounding_box(points), head, Gaze(0.0, 0.0), weights)
-        return FaceObservation(
-            motion, self._labels, partial(_overlay, state), float(detection.occluded)
-        )
+        return FaceObservation(motion, self._labels, partial(_overlay, state))
 
     def _pose(self, state: State) -> tuple[Matrix, Triple]:
         rotation, scale = rotation_of(state), abs(centimetre_of(state))
