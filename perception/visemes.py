@@ -7,17 +7,17 @@ from perception.apertures import by_shape
 from perception.names import BLENDSHAPES
 
 VISEME_SHAPES: Final = {
-    "aa": by_shape(jawOpen=0.65, mouthLowerDown=0.2),
-    "ih": by_shape(jawOpen=0.14, mouthStretch=0.35, mouthUpperUp=0.3),
-    "ou": by_shape(jawOpen=0.14, mouthPucker=0.8, mouthFunnel=0.35),
-    "ee": by_shape(jawOpen=0.3, mouthStretch=0.5, mouthLowerDown=0.35),
-    "oh": by_shape(jawOpen=0.45, mouthFunnel=0.75, mouthPucker=0.25),
+    "aa": by_shape(jawOpen=0.6, mouthUpperUp=0.15, mouthLowerDown=0.2),
+    "ih": by_shape(jawOpen=0.1, mouthStretch=0.35, mouthUpperUp=0.3, mouthLowerDown=0.35),
+    "ou": by_shape(jawOpen=0.08, mouthPucker=0.75, mouthFunnel=0.42),
+    "ee": by_shape(jawOpen=0.25, mouthStretch=0.25, mouthUpperUp=0.25, mouthLowerDown=0.3),
+    "oh": by_shape(jawOpen=0.27, mouthFunnel=0.65, mouthPucker=0.25),
     "pp": by_shape(mouthPress=0.35, mouthRollLower=0.15, mouthRollUpper=0.15),
     "ff": by_shape(jawOpen=0.04, mouthRollLower=0.45, mouthUpperUp=0.25),
     "th": by_shape(jawOpen=0.14, mouthUpperUp=0.15, mouthLowerDown=0.1),
     "dd": by_shape(jawOpen=0.1, mouthUpperUp=0.1, mouthLowerDown=0.2),
     "kk": by_shape(jawOpen=0.18, mouthStretch=0.1, mouthLowerDown=0.15),
-    "ch": by_shape(jawOpen=0.03, mouthFunnel=0.4, mouthUpperUp=0.2, mouthLowerDown=0.2),
+    "ch": by_shape(jawOpen=0.02, mouthFunnel=0.25, mouthUpperUp=0.3, mouthLowerDown=0.3),
     "ss": by_shape(jawOpen=0.02, mouthStretch=0.2, mouthUpperUp=0.2, mouthLowerDown=0.35),
     "nn": by_shape(jawOpen=0.12, mouthLowerDown=0.15),
     "rr": by_shape(jawOpen=0.1, mouthPucker=0.3, mouthFunnel=0.25),
