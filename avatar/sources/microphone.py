@@ -47,7 +47,7 @@ class Microphone:
     def __init__(self) -> None:
         self._wanted: str | bool = False
         self._connector: MicrophoneConnector | None = None
-        self._timer, self._unread = SoundTimer(), Event()
+        self._timer, self._arrival = SoundTimer(), Event()
 
     @property
     def on(self) -> bool:
@@ -80,17 +80,17 @@ class Microphone:
         else:
             is_default = wanted is True or wanted.strip().casefold() in ("", DEFAULT_MICROPHONE)
             name = None if is_default else str(wanted)
-            self._connector = MicrophoneConnector(name, self._unread, last)
+            self._connector = MicrophoneConnector(name, self._arrival, last)
 
     def read(self, seconds: float) -> list[Sound]:
         """All that has come, on the items' clock, which shows `seconds` now. It never waits."""
-        self._unread.clear()
         sound = buffer.take() if (buffer := self._buffer()) else None
         return self._timer.retime(sound, seconds, time.perf_counter())
 
     def wait(self, timeout: float) -> bool:
-        """Wait up to `timeout` seconds for unread sound, and say whether there is any."""
-        return self._unread.wait(timeout)
+        """Wait up to `timeout` seconds for the next sound, which is then at its freshest."""
+        self._arrival.clear()
+        return self._arrival.wait(timeout)
 
     def close(self) -> None:
         """Let go of the device, and wait up to a second for that."""
@@ -104,18 +104,18 @@ class Microphone:
 
 
 class MicrophoneConnector:
-    """A thread that keeps a device open until `stop` is set, and sets `unread` as sound comes.
+    """A thread that keeps a device open until `stop` is set, and sets `arrival` as sound comes.
 
     The device is the one that `wanted` first matches and then no other, or with None the system's
     default of the moment. The `previous` connector first gets time to let go of it.
     """
 
     def __init__(
-        self, wanted: str | None, unread: Event, previous: MicrophoneConnector | None
+        self, wanted: str | None, arrival: Event, previous: MicrophoneConnector | None
     ) -> None:
         self.stop, self.status = Event(), MicrophoneStatus()
         self.buffer: CaptureBuffer | None = None
-        self._wanted, self._unread = wanted, unread
+        self._wanted, self._arrival = wanted, arrival
         self._permission = MacosPermission("microphone")
         self._device: AudioInputDevice | None = None
         self._listed: list[AudioInputDevice] = []
@@ -155,8 +155,8 @@ class MicrophoneConnector:
 
         def receive(samples: bytes) -> None:
             buffer.add(samples, time.perf_counter())
-            if not self._unread.is_set():
-                self._unread.set()
+            if not self._arrival.is_set():
+                self._arrival.set()
 
         self._permission.check(device)
         if self.stop.is_set():

@@ -24,6 +24,7 @@ def test_with_no_camera_or_display_it_measures_the_rest_and_finds_no_fault(tmp_p
     report = results(mien(tmp_path, "doctor", **env).stdout)
     for wanted in (
         "warning No camera was found",
+        r"(No microphone was found|None was opened)",
         r"OpenGL \d\.\d",
         r"Draws the character at 1280x720 at \d+ fps",
         r"ok The face models find the demo's face in (\d+) of \1 frames",

@@ -15,6 +15,7 @@ from avatar.mirror.panel.painting import fitted, item_bounds
 from avatar.mirror.panel.shapes import ShapesTab
 from avatar.mirror.panel.stage import StageTab, projected, unprojected
 from avatar.mirror.panel.theme import apply_theme
+from avatar.mirror.panel.voice import VoiceTab
 from avatar.mirror.panel.widgets import draw_settings, wrapped_text
 from avatar.render import look
 from avatar.scene.appearance import look_of
@@ -22,8 +23,15 @@ from avatar.scene.editing import save_scene
 from avatar.scene.loading import load_scene
 from avatar.scene.schema import Scene
 from avatar.shape_response import ShapeResponse
+from avatar.sources.audio_devices import AudioInputDevice
+from avatar.sources.microphone import Microphone
 from avatar.text import FontFile, missing_fonts
 from sessions import a_context, a_mirror_state
+
+_WIDGETS = (
+    *("button", "invisible_button", "input_text_with_hint", "color_picker3"),
+    *("begin_combo", "selectable"),
+)
 
 
 class Desk:
@@ -37,7 +45,7 @@ class Desk:
         self._io.display_size = imgui.ImVec2(440, 2000)
         self._fonts = FontLoader(self.advice.append)
         apply_theme(1)
-        for name in ("button", "invisible_button", "input_text_with_hint", "color_picker3"):
+        for name in _WIDGETS:
             monkeypatch.setattr(imgui, name, self._noting(getattr(imgui, name)))
 
     def _noting(self, widget):
@@ -91,6 +99,20 @@ def test_a_declared_number_gets_a_slider_between_its_bounds(desk):
         1.5,
         3,
     ]
+
+
+def test_the_voice_tab_chooses_a_microphone_and_tells_twins_apart(desk, monkeypatch):
+    devices = [AudioInputDevice(*each) for each in (("Yeti", "a"), ("USB", "b"), ("USB", "c"))]
+    monkeypatch.setattr("avatar.mirror.panel.voice.list_microphones", lambda: devices)
+    switcher = SimpleNamespace(microphone=Microphone(), has_sound=False)
+    desk.draw = VoiceTab(desk.state._replace(switcher=switcher)).draw
+    choices = {"Yeti": "Yeti", "USB (2)": "c", "The system's default": True, "Off": False}
+    for entry, wanted in choices.items():
+        desk.click("##Microphone")
+        assert desk.click(entry).audio.microphone == wanted
+    assert not desk.click("##Lip sync").audio.lip_sync
+    desk.draw = lambda _: draw_settings(desk.state.store, "Recording")
+    assert desk.click("##Record sound").outputs.record_sound
 
 
 def test_each_background_light_and_framing_comes_back_from_the_saved_scene(desk, tmp_path):

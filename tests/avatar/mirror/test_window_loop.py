@@ -29,7 +29,7 @@ from avatar.runtime.profiles import known_profile
 from avatar.runtime.sinks.recording import RecordingSink
 from avatar.scene.schema import Outputs, Scene, Speech
 from avatar.sources.frame import Frame
-from avatar.sources.microphone import Microphone
+from avatar.sources.microphone import Microphone, MicrophoneStatus
 from avatar.sources.source import Source
 from faces import demo
 from programs import frame_times
@@ -92,7 +92,7 @@ class Harness:
         scene = Scene(**{"background": "green", "overlays": (), "outputs": outputs} | keys)
         context = a_context(scene)
         source = Source("Demo", iter(()))
-        switcher = SimpleNamespace(
+        self.switcher = switcher = SimpleNamespace(
             name="demo", camera=scene.camera, source=source, microphone=Microphone()
         )
         state = a_mirror_state(context, switcher)
@@ -153,6 +153,21 @@ def stack(display):
 @pytest.fixture
 def harness(stack):
     return Harness(stack)
+
+
+@pytest.mark.parametrize("clean", [False, True])
+def test_a_listening_microphone_is_shown_to_all_but_a_clean_output(stack, clean):
+    harness = Harness(stack, notices=False, outputs={"clean": clean})
+
+    def shown(status):
+        harness.switcher.microphone = SimpleNamespace(status=status, level=0.5)
+        harness.view.canvas.clear()
+        harness.mirror.present(None, 0)
+        return harness.view.canvas.read().any()
+
+    assert shown(MicrophoneStatus("Yeti")) != clean
+    assert not shown(MicrophoneStatus(fault="no microphone was found"))
+    assert not shown(MicrophoneStatus())
 
 
 @pytest.mark.parametrize("rate", [59.94, 60.05, 143.9])

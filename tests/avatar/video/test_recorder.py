@@ -70,7 +70,9 @@ def test_sound_lies_where_it_was_played_and_lasts_as_long_as_the_pictures(tmp_pa
             position = position_of(7 + frame / 30)
             recorder.add_audio([AudioClip(tone, position)] * (frame in (15, 45)), position + 1600)
             recorder.write(ORANGE, 7 + frame / 30)
-    sound = decoded(file.path, "-copyts", "-af", "aresample=first_pts=0", "-f", "s16le").view(np.int16)
+    sound = decoded(file.path, "-copyts", "-af", "aresample=first_pts=0", "-f", "s16le").view(
+        np.int16
+    )
     loud = sound[: len(sound) // 240 * 240].reshape(-1, 240).std(axis=1) > 3000
     assert np.flatnonzero(np.diff(loud)) / 200 == pytest.approx([0.5, 0.75, 1.5, 1.75], abs=0.006)
     assert len(sound) / 48_000 == pytest.approx(2, abs=0.06)
