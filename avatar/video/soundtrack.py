@@ -19,6 +19,9 @@ from perception.smoothing import smoothing_factor
 _MAX_WAIT: Final = 3.0
 """Seconds for which late sound is waited for. A stalled camera holds it up for half of that."""
 
+_MAX_STREAM_LATENESS: Final = position_of(1.0)
+"""In samples: how long after its picture a stream's first sound may come."""
+
 _RETIMING_GAIN: Final = 0.2
 _MAX_ERROR: Final = 0.015
 """Seconds. Within this the latency is smoothed, so that the frames stay evenly spaced."""
@@ -46,13 +49,15 @@ class Soundtrack:
         self._heard_at = self._read_at = self._reading_time = self._last_frame = -math.inf
         # The source's time of a reading's lips, until a frame has shown them.
         self._shown: float | None = None
-        self._max_age, self._lag, self._taken = math.inf, 0.0, 0
+        self._max_age, self._lag = math.inf, 0.0
+        self._taken = self._lateness = 0
 
     def hear(self, sounds: Sequence[Sound], seconds: float, now: float, *, live: bool) -> None:
         """Take the sounds of the reading at `seconds`.
 
         The lips can follow `live` sound only once it has come, so it is delayed to meet them.
         """
+        self._lateness = 0 if live or self.since is None else _MAX_STREAM_LATENESS
         if self.since is None or not (sounds or self._resampler):
             return
         if sounds:
@@ -70,7 +75,7 @@ class Soundtrack:
     def mute(self) -> None:
         """Stop what is heard at the last frame."""
         self._flush()
-        self.since = None
+        self.since, self._lateness = None, 0
         self._heard = [decay(clip.samples[0], clip.position) for clip in self._heard[:1]]
 
     def play(self, samples: Floats, now: float) -> None:
@@ -95,7 +100,9 @@ class Soundtrack:
     @property
     def ready(self) -> int:
         """The position before which everything has been taken, and no more sound can come."""
-        return min(self._taken, self._resampler.position if self._resampler else END)
+        if self._resampler:
+            return min(self._taken, self._resampler.position)
+        return self._taken - self._lateness
 
     def due(self, seconds: float) -> list[AudioClip]:
         """Take all that lies before this time in the recording."""

@@ -136,7 +136,8 @@ class RecordingSink(FrameSink):
             soundtrack.since = reading.time + (time.perf_counter() - arrived if arrived else 0.0)
             self._channels = STEREO
         live = microphone or (self.context.timing.live_source and not reading.has_picture)
-        soundtrack.hear(result.sound, reading.time, seconds, live=live)
+        if microphone or result.has_sound:
+            soundtrack.hear(result.sound, reading.time, seconds, live=live)
 
     def write_audio(self, audio: Waveform, seconds: float) -> bool:
         if self.active:
