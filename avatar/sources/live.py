@@ -139,8 +139,10 @@ def _with_placeholders(
             if fault and time.perf_counter() >= due:
                 step = (pace and pace()) or _PLACEHOLDER_STEP
                 now = time.perf_counter()
-                due, sound, unread = now + step, unread.sound if unread else None, None
-                yield Frame(np.zeros(shape, np.uint8), 0.0, fault, now, sound=sound)
+                # A black picture's time and sound are still good.
+                seconds, sound = (unread.seconds, unread.sound) if unread else (math.nan, None)
+                due, unread = now + step, None
+                yield Frame(np.zeros(shape, np.uint8), seconds, fault, now, sound=sound)
 
 
 def _logging_outages(frames: Generator[Frame], connector: SourceConnector) -> Generator[Frame]:
@@ -161,14 +163,13 @@ def _logging_outages(frames: Generator[Frame], connector: SourceConnector) -> Ge
 
 
 def _retimed(frames: Generator[Frame]) -> Generator[Frame]:
-    """Keep the source's own frame intervals while it works, and use the clock across an outage."""
+    """Keep the source's own frame intervals where it has any, and else use the clock."""
     timeline, last, seconds = Timeline(), None, 0.0
     with closing(frames):
         for frame in frames:
             if last:
                 step = frame.seconds - last.seconds
-                continuous = step > 0 and not (frame.fault or last.fault)
-                seconds += step if continuous else frame.arrived - last.arrived
+                seconds += step if step > 0 else frame.arrived - last.arrived
             last = frame
             yield frame._replace(seconds=timeline.advance(seconds, 1e-3))
 

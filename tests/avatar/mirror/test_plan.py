@@ -98,3 +98,10 @@ def test_a_file_is_paced_only_for_someone_who_watches_or_listens(planned):
 )
 def test_only_a_picture_with_no_scene_and_no_audience_has_a_guest(planned, options, guest):
     assert plan.has_guest(planned(f"mirror demo {options}").scene) == guest
+
+
+def test_with_a_microphone_and_no_camera_the_voice_alone_drives(planned):
+    assert planned("--microphone --record a.mp4").source == "none"
+    assert planned("demo --headless --microphone").real_time
+    with pytest.raises(MienError, match="needs --microphone"):
+        planned("none --headless")
