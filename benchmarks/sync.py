@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 import numpy as np
+import psutil
 from scipy import signal
 
 from avatar.runtime.pipeline import FrameResult, Timing
@@ -57,6 +58,7 @@ class SyncReport(NamedTuple):
     """`errors` are the seconds by which each beep trails its flash. `lost` seconds may be negative.
 
     `crackle` is the highest peak between the hum's pitch and the beep's, in dB from the hum.
+    `growth` is that of the resident memory after the first tenth of the time, in bytes.
     """
 
     errors: list[float]
@@ -64,6 +66,7 @@ class SyncReport(NamedTuple):
     lost: float
     crackle: float
     files: int
+    growth: int
 
 
 def microphone(conditions: Conditions, rng: np.random.Generator) -> Iterator[Sound]:
@@ -79,8 +82,8 @@ def microphone(conditions: Conditions, rng: np.random.Generator) -> Iterator[Sou
         yield Sound(samples.astype(np.float32)[:, None], RATE, times[0] + rng.uniform(-2e-3, 2e-3))
 
 
-def record(folder: Path, suffix: str, conditions: Conditions) -> tuple[list[Path], int, float]:
-    """The files in order, and the beeps and the seconds of sound that they were given."""
+def record(folder: Path, suffix: str, conditions: Conditions) -> tuple[list[Path], int, float, int]:
+    """The files in order, the beeps and the seconds of sound given to them, and the growth."""
     outputs = {"record": f"{folder}/%H%M%S{suffix}", "split": conditions.split / 60}
     scene = changed(Scene(), outputs=outputs | {"record_sound": True}, audio={"microphone": True})
     session, rng = Session(argparse.Namespace(force=False)), np.random.default_rng(0)
@@ -89,6 +92,7 @@ def record(folder: Path, suffix: str, conditions: Conditions) -> tuple[list[Path
     sink.start()
     blocks, waiting = microphone(conditions, rng), list[Sound]()
     block, paths, beeps, samples, drawn = next(blocks), dict[Path, None](), set[float](), 0, 0
+    memory = 0
     for number in range(round(conditions.seconds * FPS)):
         seconds = now = number / FPS
         while block.end < seconds - 0.01:
@@ -111,8 +115,11 @@ def record(folder: Path, suffix: str, conditions: Conditions) -> tuple[list[Path
         sink.write(OutputFrame(image, now + drawn % 2 / 60, 0))
         assert sink.path
         paths[sink.path] = None
+        if not memory and seconds >= conditions.seconds / 10:
+            memory = psutil.Process().memory_info().rss
+    growth = psutil.Process().memory_info().rss - memory
     sink.close()
-    return list(paths), len(beeps), samples / RATE / (1 + conditions.microphone_drift)
+    return list(paths), len(beeps), samples / RATE / (1 + conditions.microphone_drift), growth
 
 
 def _output_of(program: str, path: Path, *arguments: str) -> bytes:
@@ -147,7 +154,7 @@ def measure(suffix: str, conditions: Conditions) -> SyncReport:
     """Record, decode and compare."""
     errors, heard, crackle = list[float](), 0.0, 0.0
     with tempfile.TemporaryDirectory() as folder:
-        paths, beeps, given = record(Path(folder), suffix, conditions)
+        paths, beeps, given, growth = record(Path(folder), suffix, conditions)
         for path in paths:
             sound, seen = decoded_sound(path), flashes(path)
             peaks = signal.find_peaks(_band(sound, 2000, 4000), BEEP / 2, distance=1000)[0]
@@ -160,7 +167,9 @@ def measure(suffix: str, conditions: Conditions) -> SyncReport:
             steady = np.convolve(humming, np.ones(21), "same") == 21
             between = _band(sound, 600, 1500)[:whole].reshape(-1, cycle)
             crackle = max(crackle, between[steady].max(initial=0))
-    return SyncReport(errors, beeps, given - heard, 20 * np.log10(crackle / HUM), len(paths))
+    return SyncReport(
+        errors, beeps, given - heard, 20 * np.log10(crackle / HUM), len(paths), growth
+    )
 
 
 def main() -> None:
@@ -171,12 +180,22 @@ def main() -> None:
     options, rows = parser.parse_args(), []
     conditions = Conditions(60 * options.minutes, window=not options.headless)
     for suffix in options.suffixes:
-        errors, beeps, lost, crackle, files = measure(suffix, conditions)
+        errors, beeps, lost, crackle, files, growth = measure(suffix, conditions)
         spread = (f"{1000 * each:+.0f} ms" for each in np.percentile(errors, (0, 50, 100)))
         found = f"{len(errors)} of {beeps}"
-        rows.append([suffix, files, found, *spread, f"{1000 * lost:.0f} ms", f"{crackle:.0f} dB"])
+        rows.append(
+            [
+                suffix,
+                files,
+                found,
+                *spread,
+                f"{1000 * lost:.0f} ms",
+                f"{crackle:.0f} dB",
+                f"{growth / 1e6:+.0f} MB",
+            ]
+        )
     heading = "Format", "Files", "Beeps", "Earliest", "Median", "Latest", "Sound lost", "Crackle"
-    print_table(heading, rows)
+    print_table((*heading, "Memory"), rows)
 
 
 if __name__ == "__main__":
