@@ -27,7 +27,7 @@ _PAUSE: Final = 0.3
 """Seconds of silence after which nobody is speaking. Stops and gaps between words are shorter."""
 _SURE: Final = (0.5, 0.75)
 """The probabilities of being the speaker between which a face takes up the voice."""
-_HIDDEN: Final = (0.25, 0.5)
+HIDDEN: Final = (0.25, 0.5)
 """The same for being hidden."""
 _COVER_SECONDS: Final = 0.06
 _TURN_SECONDS, _TURN_LEAD = 1.0, 0.3
@@ -62,7 +62,7 @@ class _FusedMouth:
     def observe(self, face: Face, cover: float, voice: Voice, elapsed: float) -> None:
         before = cover if self._cover is None else self._cover
         self._cover = before + smoothing_factor(elapsed, _COVER_SECONDS) * (cover - before)
-        self._hidden = ramp(self._cover, *_HIDDEN)
+        self._hidden = ramp(self._cover, *HIDDEN)
         gap = lip_gap(face.blendshapes)
         self._gap, self._opening = gap, max(0.0, gap - self._gap)
         self._probability = self._model(face.blendshapes, voice, elapsed)

@@ -48,6 +48,7 @@ def main() -> None:
 
     # These are imported late, so that the processes that render do not each load PyTorch.
     from workshop.fitting.blobs import fit_blobs
+    from workshop.fitting.covered import fit_covered
     from workshop.fitting.estimator import fit_estimator
     from workshop.fitting.hands import fit_hands, rendered_hands
     from workshop.fitting.human import fit_human
@@ -65,6 +66,7 @@ def main() -> None:
     _save("speaker", fit_speaker())
     _save("shapes", fit_shapes())
     _save("human", fit_human(rendered))
+    _save("covered", fit_covered())
     _save("hands", fit_hands(_cached(keep, "hands", rendered_hands)))
     # Each stage reads the files that were saved before it.
     for stage in (lambda: fit_papers().items(), fit_blobs, fit_wireframe):

@@ -17,7 +17,7 @@ from workshop.faces.atlas import X, Y, noise, ramp
 Projection = Callable[[tuple[float, float, float]], complex]
 """From a point in the head's frame to its pixel, as x + iy."""
 
-_EYE_X, _EYE_Y, _MOUTH_Y = 3.15, 3.45, -3.4
+_EYE_X, _EYE_Y, MOUTH_Y = 3.15, 3.45, -3.4
 _BETWEEN_THE_EYES = np.array([0, 3.4, 9.2])
 
 
@@ -46,7 +46,7 @@ def project_on_face(face: AlignedFace, point: tuple[float, float, float]) -> com
     return face.origin + face.scale * complex(x, -y)
 
 
-def _rounded_box(rng: np.random.Generator, x: Floats, y: Floats, size: ArrayLike) -> Floats:
+def rounded_box(rng: np.random.Generator, x: Floats, y: Floats, size: ArrayLike) -> Floats:
     """A superellipse's implicit function: 1 on its edge, and less inside."""
     (width, height), power = np.asarray(size), rng.choice([2, 2.5, 4, 12])
     return np.asarray((np.abs(x / width) ** power + np.abs(y / height) ** power) ** (1 / power))
@@ -55,7 +55,7 @@ def _rounded_box(rng: np.random.Generator, x: Floats, y: Floats, size: ArrayLike
 def dark_lenses(rng: np.random.Generator) -> Occluder:
     """Black, tinted or mirrored, and too dense to show the eyes."""
     size = rng.uniform((2.2, 1.4), (3.1, 2.6))
-    edge = _rounded_box(rng, np.abs(X) - _EYE_X - 0.2, Y - _EYE_Y + rng.uniform(0, 0.7), size)
+    edge = rounded_box(rng, np.abs(X) - _EYE_X - 0.2, Y - _EYE_Y + rng.uniform(0, 0.7), size)
     rim = 1 + rng.uniform(0, 0.2)
     bridge = ramp(np.abs(Y - _EYE_Y - 0.6), 0.3, 0.15) * ramp(np.abs(X), 7.2, 7) * (edge > 1)
     lens = rng.uniform(0.02, 0.16) * rng.uniform(0.7, 1.3, 3)
@@ -71,7 +71,7 @@ def glare(rng: np.random.Generator) -> Occluder:
     """A screen or a window, reflected in each lens over most of the eye."""
     aside, up = rng.normal(0, (0.3, 0.15))
     size = rng.uniform((0.95, 0.6), (2.3, 1.5))
-    edge = _rounded_box(rng, np.abs(X - aside) - _EYE_X, Y - _EYE_Y - up, size)
+    edge = rounded_box(rng, np.abs(X - aside) - _EYE_X, Y - _EYE_Y - up, size)
     softness = rng.uniform(0.05, 0.4)
     colour = rng.uniform(0.7, 1.1) * rng.uniform((0.85, 0.85, 0.65), 1)
     colour = colour * (1 + rng.uniform(0, 0.1) * noise(rng, 0.5))[..., None]
@@ -99,7 +99,7 @@ def mask(rng: np.random.Generator) -> Occluder:
 
 def microphone(rng: np.random.Generator) -> Occluder:
     """Its ball before the mouth, on a handle that comes from below or from a side."""
-    place = (X + 1j * (Y - _MOUTH_Y) - complex(*rng.normal(0, 0.6, 2))) * np.exp(
+    place = (X + 1j * (Y - MOUTH_Y) - complex(*rng.normal(0, 0.6, 2))) * np.exp(
         1j * rng.uniform(0, np.pi)
     )
     radius = rng.uniform(2.2, 3.6)

@@ -142,7 +142,8 @@ class MeshObserver(FaceObserver[MeshDetection]):
         return FaceObservation(motion, labels)
 
     def mouth_covered(self, detection: MeshDetection) -> float:
-        return self._covered
+        """Wherever the estimator has put the mouth at rest, the voice must stand in too."""
+        return max(self._covered, detection.mouth_covered)
 
     def intensity(self, observation: FaceObservation) -> float:
         return intensity_of(observation.labels.emotion, observation.motion.weights, self._exemplars)

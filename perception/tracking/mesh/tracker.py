@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from perception.crop import SquareCrop, same_face
-from perception.estimator import Measurement, shipped_estimator
+from perception.estimator import Measurement, shipped_estimator, sigmoid
 from perception.reading import Floats, Picture
 from perception.resources import parameters
 from perception.tracking.mesh.detector import DetectorPass, SearchScheduler
@@ -54,6 +54,12 @@ class MeshDetection:
         """Human against animal, by a linear classifier, offset so that few people are below 0."""
         fitted = parameters("human")
         return float(self.appearance @ fitted["weights"] - fitted["least"])
+
+    @property
+    def mouth_covered(self) -> float:
+        """The probability, by a linear classifier that knows more covers than the estimator."""
+        fitted = parameters("covered")
+        return sigmoid(float(self.appearance @ fitted["weights"] + fitted["bias"]))
 
 
 class MeshTracker:
