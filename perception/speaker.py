@@ -9,7 +9,7 @@ import numpy as np
 
 from perception.apertures import lip_gap
 from perception.estimator import sigmoid
-from perception.names import BLENDSHAPES
+from perception.names import BLENDSHAPES, VOWELS
 from perception.reading import Voice
 from perception.resources import parameters
 from perception.smoothing import smoothing_factor
@@ -22,8 +22,10 @@ _LAGS: Final = np.array([-0.1, -0.05, 0.0, 0.05, 0.1])
 """Seconds by which the sound may trail the picture. Each device has its own latency."""
 _SYLLABLE, _WORD, _SENTENCE = 0.1, 0.3, 1.5
 """The time constants of the filters, in seconds."""
-_NOISE: Final = 0.03
-"""Centimetres of lip gap that a tracker cannot tell from none."""
+_BREATH: Final = 6.0
+"""The time constant over which a vowel that is held stops vouching for its speaker."""
+_NOISE, _OPEN = 0.03, 0.4
+"""Centimetres of lip gap: what a tracker cannot tell from none, and the least for a vowel."""
 
 
 class SpeakerFeatures:
@@ -91,8 +93,14 @@ class SpeakerModel:
     def __init__(self) -> None:
         self._features = SpeakerFeatures()
         self._fitted = parameters("speaker")
+        self._probability, self._vowel = 0.0, ""
 
     def __call__(self, shapes: Mapping[str, float], voice: Voice, elapsed: float) -> float:
         features = self._features(shapes, voice, elapsed)
         talking, own = (self._fitted["weights"] @ features + self._fitted["bias"]).tolist()
-        return sigmoid(talking) * sigmoid(own)
+        vowel = next((each for each in VOWELS if voice.visemes.get(each, 0.0) > 0.5), "")
+        # An open mouth that rests on one sung or drawn-out vowel is no evidence either way.
+        resting = vowel and vowel == self._vowel and lip_gap(shapes) > _OPEN
+        held = self._probability * math.exp(-elapsed / _BREATH) if resting else 0.0
+        self._probability, self._vowel = max(held, sigmoid(talking) * sigmoid(own)), vowel
+        return self._probability

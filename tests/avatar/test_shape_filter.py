@@ -16,7 +16,7 @@ from avatar.scene.editing import changed, save_scene
 from avatar.scene.loading import load_scene
 from avatar.scene.schema import Scene
 from avatar.shape_response import ShapeResponse
-from perception.reading import Gaze
+from perception.reading import Gaze, Voice
 from readings import a_face, a_reading
 from sessions import a_context
 
@@ -132,3 +132,11 @@ def test_a_wrong_response_is_refused_by_name(tmp_path, text, cause):
     (path := tmp_path / "a.toml").write_text(f"[shapes.{text}")
     with pytest.raises(MienError, match=cause):
         load_scene(str(path))
+
+
+@pytest.mark.parametrize(("speaking", "shut"), [(1.0, True), (0.0, False)])
+def test_smoothing_lets_only_a_speakers_closure_through(speaking, shut):
+    shapes, face = ShapeFilter(), replace(a_face(ord("a"), jawOpen=0.0), speaking=speaking)
+    jaws(shapes, 0.0, a=0.5)
+    closure = replace(a_reading(face, time=0.03), voice=Voice(0.5, {"pp": 0.6}))
+    assert (shapes.apply(closure, {}, SLOW).faces[0].blendshapes["jawOpen"] == 0) == shut
