@@ -75,9 +75,11 @@ class _FusedMouth:
         shapes = face.blendshapes
         if speech and self._hidden < 1:
             shapes = _blended(shapes, self._sharpened(shapes, voice), speaking * speech)
-        if speech and self._hidden:
-            mouth = visemes_to_shapes(self._articulator.update(voice, elapsed))
-            shapes = _blended(shapes, mouth, self._hidden * speech)
+        if self._hidden:
+            # Between words the mouth rests, whatever the tracker makes of the cover.
+            visemes = self._articulator.update(voice, elapsed)
+            mouth = visemes_to_shapes({name: speech * each for name, each in visemes.items()})
+            shapes = _blended(shapes, mouth, self._hidden)
         return replace(face, blendshapes=shapes, speaking=speaking)
 
     def _sharpened(self, shapes: Mapping[str, float], voice: Voice) -> dict[str, float]:
@@ -127,7 +129,9 @@ class VoiceFusion:
         self._silence = 0.0 if speech else self._silence + elapsed
 
         mouths = self._mouths_of(reading, elapsed)
-        faces, events = list(reading.faces), list(reading.events)
+        # The faces of a take may have spoken with another voice.
+        faces = [replace(each, speaking=0.0) if each.speaking else each for each in reading.faces]
+        events = list(reading.events)
         for face, mouth in zip(faces, mouths, strict=True):
             mouth.observe(face, covers.get(face.id, 0.0) if covers else 0.0, heard, elapsed)
         if faces and self._silence < _PAUSE:
