@@ -22,11 +22,11 @@ _BACKENDS: Final[Sequence[Backend]] = {
     "darwin": [Backend.COREAUDIO],
 }.get(sys.platform, [Backend.PULSEAUDIO, Backend.ALSA])
 
-PERIOD: Final = 0.01
-"""The seconds of sound that arrive at a time."""
+PERIOD: Final = 0.02
+"""The seconds of sound that arrive at a time. Waking for each is most of what capture costs."""
 
 # The system keeps this many periods while Python is busy. Being read at once, they add no delay.
-_PERIODS = 50
+_PERIODS = 25
 _WINDOWS_REFUSAL = (
     "forbidden: Windows denies it. In Settings > Privacy & security > Microphone, "
     "turn on 'Let desktop apps access your microphone'"

@@ -206,4 +206,5 @@ class MicrophoneConnector:
 def _not_found(wanted: str | None, listed: list[AudioInputDevice]) -> str:
     if not listed:
         return f"microphone {wanted}: none is plugged in" if wanted else "no microphone was found"
-    return f"microphone {wanted}: not found among {', '.join(each.name for each in listed)}"
+    names = dict.fromkeys(each.name for each in listed)
+    return f"microphone {wanted}: not found among {', '.join(names)}"
