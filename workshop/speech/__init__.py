@@ -1,0 +1,1 @@
+"""Sound to fit and measure the listener on: speech whose phones are timed, and other sounds."""

@@ -1,0 +1,61 @@
+"""Clips of speech with timed phones, and the visemes that each phone may show."""
+
+import math
+import pickle
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Final, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+RATE: Final = 16_000
+SILENCE: Final = "sil"
+UNKNOWN: Final = "?"
+"""Speech or a noise that could not be told."""
+
+
+class Phone(NamedTuple):
+    """`name` is ARPAbet's, in capitals, or else the one viseme that it shows. Times are seconds."""
+
+    name: str
+    start: float
+    end: float
+
+
+class SpeechClip(NamedTuple):
+    """One channel at `RATE`. All that lies outside the `phones` is silence."""
+
+    speaker: str
+    samples: NDArray[np.int16]
+    phones: list[Phone]
+
+
+def resampled(samples: np.ndarray, rate: int) -> NDArray[np.int16]:
+    """At `RATE`, with the peak at half of full scale."""
+    from scipy.signal import resample_poly
+
+    common = math.gcd(rate, RATE)
+    wave = resample_poly(samples.astype(np.float32), RATE // common, rate // common)
+    return (wave * 2**14 / max(1e-9, np.abs(wave).max())).astype(np.int16)
+
+
+def read_sound(path: Path) -> NDArray[np.int16]:
+    """Any sound file, as one channel at `RATE`."""
+    import av
+
+    resampler = av.AudioResampler("s16", "mono", RATE)
+    with av.open(path) as container:
+        frames = [*container.decode(audio=0), None]
+        return np.concatenate([b.to_ndarray()[0] for a in frames for b in resampler.resample(a)])
+
+
+def kept[T](folder: Path | None, name: str, make: Callable[[], Iterable[T]]) -> list[T]:
+    """What `make` gives, or gave when it was last run with this `folder`."""
+    if folder is None:
+        return list(make())
+    path = folder / f"{name}.pickle"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(pickle.dumps(list(make())))
+    return pickle.loads(path.read_bytes())
