@@ -15,12 +15,12 @@ from avatar.render.canvas import Canvas
 from avatar.render.context import close_context, open_context
 from avatar.render.look import Look
 from avatar.render.stage import Stage
-from avatar.rig import DEFAULT_CHARACTER, VOWELS, Pose, load_character
+from avatar.rig import DEFAULT_CHARACTER, Pose, load_character
 from avatar.rig.geometry import euler_matrix
 from avatar.rig.pose import ArmPose, both_sides
 from avatar.text import draw_text
 from perception.hand_model import RELAXED
-from perception.names import BLENDSHAPES, Emotion, HandGesture, Side
+from perception.names import BLENDSHAPES, VISEMES, Emotion, HandGesture, Side
 from perception.quaternions import quaternion
 from perception.reading import Floats, Gaze, Picture, Triple
 
@@ -51,10 +51,10 @@ def emotions() -> list[SheetTile]:
 
 
 def shapes() -> list[SheetTile]:
-    """Each ARKit shape and vowel in full. `mouthClose` means something only on an open jaw."""
+    """Each ARKit shape and viseme in full. `mouthClose` means something only on an open jaw."""
     return [
         *(SheetTile(n, Pose({"jawOpen": float(n == "mouthClose"), n: 1.0})) for n in BLENDSHAPES),
-        *(SheetTile(vowel, Pose(vowels={vowel: 1.0})) for vowel in VOWELS),
+        *(SheetTile(name, Pose(visemes={name: 1.0}, lip_sync=1.0)) for name in VISEMES),
     ]
 
 

@@ -133,8 +133,17 @@ def test_the_vowels_part_the_lips_each_in_its_own_way(opening):
     sizes = np.transpose([opening(Pose(vowels={vowel: 1})) for vowel in VOWELS])
     widths, heights, _ = (dict(zip(VOWELS, each, strict=True)) for each in sizes)
     assert widths["ou"] < widths["oh"] < widths["ee"]
-    assert heights["aa"] > heights["ih"] > heights["ee"]
+    assert heights["aa"] > heights["ee"] > heights["ih"]
     assert heights["oh"] > heights["ou"]
+
+
+def test_the_lips_meet_on_a_p_and_no_other_consonant_whatever_the_emotion(opening):
+    def height(viseme, emotion):
+        pose = force_emotions(Pose(visemes={viseme: 1}, lip_sync=1), {emotion: 1})
+        return opening(pose)[1]
+
+    assert [height("pp", each) for each in (Emotion.JOY, Emotion.DISGUST, Emotion.FEAR)] == [0] * 3
+    assert min(height(viseme, Emotion.NEUTRAL) for viseme in ("ff", "ss", "nn")) > 3
 
 
 def test_an_oh_is_round_with_no_row_of_teeth(opening):

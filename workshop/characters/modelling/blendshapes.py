@@ -11,8 +11,8 @@ from typing import Final
 import numpy as np
 
 from avatar.rig.geometry import euler_matrix
-from avatar.rig.pose import both_sides
-from perception.names import other_side
+from perception.names import VOWELS, other_side
+from perception.visemes import VISEME_SHAPES
 from workshop.characters.modelling.eyes import EyeModel
 from workshop.characters.modelling.geometry import (
     MIRROR_X,
@@ -29,17 +29,6 @@ from workshop.characters.modelling.sdf import Sdf
 _JAW_DEGREES: Final = 14
 _JAW_AT_CORNERS: Final = 0.42
 _JAW_FOR_TONGUE: Final = 0.35
-
-
-_VOWEL_WEIGHTS: Final = {
-    "aa": both_sides(jawOpen=0.7, mouthUpperUp=0.25, mouthLowerDown=0.15, mouthFunnel=0.15),
-    "ih": both_sides(jawOpen=0.25, mouthUpperUp=0.3, mouthLowerDown=0.3, mouthDimple=0.2),
-    "ou": both_sides(jawOpen=0.06, mouthPucker=0.75, mouthFunnel=0.45),
-    "ee": both_sides(
-        jawOpen=0.1, mouthUpperUp=0.4, mouthLowerDown=0.45, mouthStretch=0.4, mouthSmile=0.35
-    ),
-    "oh": both_sides(jawOpen=0.25, mouthFunnel=0.65, mouthPucker=0.2),
-}
 
 
 @dataclass(frozen=True)
@@ -264,7 +253,8 @@ def with_vowels(mesh: ModelMesh) -> ModelMesh:
 
 def _add_vowels(shapes: dict[str, Array]) -> dict[str, Array]:
     mixed = dict(shapes)
-    for vowel, weights in _VOWEL_WEIGHTS.items():
+    for vowel in VOWELS:
+        weights = VISEME_SHAPES[vowel]
         for name in (name for name in weights if name in shapes):
             mixed[vowel] = mixed.get(vowel, 0) + weights[name] * shapes[name]
     return mixed
