@@ -61,8 +61,10 @@ _SYNONYMS: Final = {
     "mouthPucker": ("kiss",),
 }
 """What Character Creator, MetaHuman and rigs after FACS call ARKit's shapes, without the side."""
-_RHUBARB: Final = {"pp": "A", "ih": "B", "ee": "C", "aa": "D", "oh": "E", "ou": "F"}
-"""Rhubarb Lip Sync letters its mouth shapes."""
+_RHUBARB: Final = dict(
+    zip("ABCDEFGH", ("pp", "ih", "ee", "aa", "oh", "ou", "ff", "nn"), strict=True)
+)
+"""Rhubarb Lip Sync letters its mouth shapes. G and H are optional."""
 _AZURE: Final = {
     "aa": "2", "ee": "4", "ih": "6", "ou": "7", "oh": "8", "rr": "13", "nn": "14", "ss": "15",
     "ch": "16", "th": "17", "ff": "18", "dd": "19", "kk": "20", "pp": "21",
@@ -149,8 +151,8 @@ def named_controls(character: Character) -> dict[str, Expression]:
             for bind in targets[name].morphs:
                 likely[found[0]].setdefault((bind.node, found[1]), bind)
     controls = targets | {name: Expression(tuple(each.values())) for name, each in likely.items()}
-    if targets.keys() >= {*_RHUBARB.values()} and targets.keys().isdisjoint("IUO"):
-        controls |= {viseme: targets[letter] for viseme, letter in _RHUBARB.items()}
+    if targets.keys() >= set("ABCDEF") and targets.keys().isdisjoint("IUO"):
+        controls |= {_RHUBARB[letter]: targets[letter] for letter in _RHUBARB if letter in targets}
     if any(_has_azure_visemes(part.morphs.names) for part in character.parts):
         controls = {viseme: targets[number] for viseme, number in _AZURE.items()} | controls
     for name in sorted(character.expressions, key=_is_standard):

@@ -1,5 +1,6 @@
 """Retargeting of the mouth: a pose's shapes and speech, on ARKit shapes or else on visemes."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Final
@@ -17,6 +18,7 @@ _PUCKER_GAP, _UNSEEN_GAP = 0.12, 0.02
 _ROUND_PUCKER: Final = 0.35
 # The weights of `pp` over which it comes to overrule all else that parts the lips.
 _SEALED_FROM, _SEALED_BY = 0.4, 0.4
+_NEUTRAL: Final = re.compile("(.*mth_)?neutral", re.IGNORECASE)
 _PARTING_SHAPES: Final = frozenset((*LIP_GAP, "tongueOut"))
 
 
@@ -26,13 +28,16 @@ def lip_seal(pose: Pose) -> float:
 
 
 class MouthRetargeter:
-    """One character's mouth. `gaps` are its controls' lip gaps, as shares of an open mouth's."""
+    """One character's mouth. `gaps` are its controls' lip gaps, as shares of an open mouth's.
+
+    `gaping` are the expressions of its own that part its lips.
+    """
 
     def __init__(self, controls: Collection[str], gaps: Mapping[str, float]) -> None:
         self._is_arkit = "jawOpen" in controls
         self._controls, self._closing = controls, -gaps.get("mouthClose", 0.0)
         self._viseme_gaps = {
-            name: (gaps or VOWEL_OPENNESS).get(name, 0.0)
+            name: 0.0 if name == "pp" else (gaps or VOWEL_OPENNESS).get(name, 0.0)
             for name in VISEMES
             if name in controls or name == "aa"
         }
@@ -40,7 +45,10 @@ class MouthRetargeter:
         self._stray_gaps = {
             n: gap for n, gap in parting.items() if n in BLENDSHAPES and n not in _PARTING_SHAPES
         }
-        self._parting = _PARTING_SHAPES | (parting.keys() - set(BLENDSHAPES))
+        # Many VRMs are modelled with the lips ajar, and only their neutral shape shuts them.
+        neutral = (n for n, gap in gaps.items() if gap < -_UNSEEN_GAP and _NEUTRAL.fullmatch(n))
+        self._shutting = None if "pp" in controls else next(neutral, None)
+        self.gaping = parting.keys() - {*BLENDSHAPES, *VISEMES}
 
     def articulated(self, pose: Pose) -> Pose:
         """The pose as the other methods take it, in which the shapes have made room for speech.
@@ -51,20 +59,16 @@ class MouthRetargeter:
         named = {v: pose.shapes[v] for v in VISEMES if v in pose.shapes} | dict(pose.vowels)
         if not (named or pose.visemes or pose.lip_sync):
             return pose
-        total, parted = sum(max(0.0, each) for each in named.values()), 1 - lip_seal(pose)
-        silence = max(0.0, 1 - total * parted)
-        added = {
-            name: max(0.0, named.get(name, 0.0)) * parted / max(1.0, total * parted)
-            + pose.visemes.get(name, 0.0)
-            * pose.lip_sync
-            * silence
-            * (parted if name != "pp" else 1)
-            for name in VISEMES
-        }
+        parted = 1 - lip_seal(pose)
+        total = parted * sum(max(0.0, each) for each in named.values())
+        silence = max(0.0, 1 - total)
+        added = {v: max(0.0, named.get(v, 0.0)) * parted / max(1.0, total) for v in VISEMES}
+        for name, weight in pose.visemes.items():
+            added[name] += weight * pose.lip_sync * silence * (1 if name == "pp" else parted)
         shapes = {name: weight for name, weight in pose.shapes.items() if name not in named}
         for name in shapes.keys() & {*SPEECH_SHAPES, "tongueOut"}:
             shapes[name] *= silence * (1 - pose.lip_sync)
-        for name in shapes.keys() & self._parting:
+        for name in shapes.keys() & (self.gaping | _PARTING_SHAPES):
             shapes[name] *= parted
         heard = {name: w * silence * (1 - pose.lip_sync) for name, w in pose.visemes.items()}
         tracked = max(pose.tracked, pose.lip_sync)
@@ -76,17 +80,16 @@ class MouthRetargeter:
             visemes = self._nearest_visemes(pose, gap)
             for name, weight in playable_visemes(pose.vowels, self._viseme_gaps).items():
                 visemes[name] += weight
+            if self._shutting and (shut := pose.vowels.get("pp", 0) + pose.visemes.get("pp", 0)):
+                visemes[self._shutting] = shut
             total = max(1.0, sum(visemes.values()))
             return {name: weight / total for name, weight in visemes.items()}
         if not pose.vowels:
             return self._arkit_lips(pose.shapes, pose.tracked)
         missing = {v: weight for v, weight in pose.vowels.items() if v not in self._controls}
-        shapes = visemes_to_shapes(missing, pose.shapes)
-        return {
-            **pose.vowels,
-            **shapes,
-            **self._arkit_lips({**pose.shapes, **shapes}, pose.tracked),
-        }
+        spoken = visemes_to_shapes(missing, pose.shapes)
+        lips = self._arkit_lips({**pose.shapes, **spoken}, pose.tracked)
+        return {**pose.vowels, **spoken, **lips}
 
     def jaw_opening(self, pose: Pose) -> float:
         """How far a jaw bone is to open, from 0 to 1."""

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Final
 
+from avatar.rig.controls import canonical_name
 from avatar.rig.expressions import (
     EMOTION_PRESETS,
     PRESETS_FOR_EMOTION,
@@ -16,7 +17,7 @@ from avatar.rig.expressions import (
 )
 from avatar.rig.face_geometry import ControlOverlaps
 from avatar.rig.pose import Pose
-from perception.names import Emotion
+from perception.names import VISEMES, Emotion
 
 # Shares of the `aa` viseme's gap and of a blink, which do not read as parted lips or shut eyes.
 _SHUT_LIPS, _OPEN_EYES = 0.1, 0.2
@@ -41,10 +42,9 @@ class EmotionPresets:
         }
         names = [name for name in EMOTION_PRESETS if name in controls]
         self._gaps = {name: gap for name in names if (gap := gaps.get(name, 0.0)) > _SHUT_LIPS}
-        shut = [name for name, gap in gaps.items() if abs(gap) <= _SHUT_LIPS and name not in names]
         self._closures = overlaps.shares_of("blink" if "blink" in controls else "eyeBlinkLeft")
         # VRoid's presets are each a mouth, eyes and brows, which it also has as separate targets.
-        self._parts = {name: overlaps.parts_of(name, shut) for name in names}
+        self._parts = {name: shut_parts(name, gaps, overlaps) for name in names}
         self._open_eyed_parts = {
             name: [part for part in parts if self._closures.get(part, 0.0) < _OPEN_EYES / 2]
             for name, parts in self._parts.items()
@@ -105,3 +105,13 @@ class EmotionPresets:
             for name, weight in self._presets.get(emotion, {}).items():
                 presets[name] += weight * level
         return presets
+
+
+def shut_parts(name: str, gaps: Mapping[str, float], overlaps: ControlOverlaps) -> list[str]:
+    """The controls that make up one expression's face, but for any that would part the lips."""
+    shut = (each for each, gap in gaps.items() if abs(gap) <= _SHUT_LIPS and each != name)
+    return overlaps.parts_of(name, (each for each in shut if _may_be_part(each)))
+
+
+def _may_be_part(name: str) -> bool:
+    return name not in EMOTION_PRESETS and (canonical_name(name) or [""])[0] not in VISEMES

@@ -6,6 +6,7 @@ VRM presets, else bones. Never two at once, which would move the same vertices t
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Final
 
 from avatar.rig.character import Character
@@ -25,7 +26,7 @@ from avatar.rig.face_geometry import ControlOverlaps, lip_gaps
 from avatar.rig.geometry import euler_matrix
 from avatar.rig.mouth import MouthRetargeter, lip_seal, spoken_opening
 from avatar.rig.pose import SIDES, Pose
-from avatar.rig.presets import EmotionPresets
+from avatar.rig.presets import EmotionPresets, shut_parts
 from perception.apertures import EYE_OPENING
 from perception.names import BLENDSHAPES, VISEMES
 from perception.reading import FULL_LOOK, Floats
@@ -69,24 +70,29 @@ class FaceRetargeter:
         self._is_vrm = bool(character.expressions)
         opener = "jawOpen" if self.arkit_mouth else "aa"
         gaps = lip_gaps(character, self.controls, opener) if opener in available else {}
+        self._character, self._gaps = character, gaps
         self._mouth = MouthRetargeter(available, gaps)
         self._presets: EmotionPresets | None = None
         if not self.arkit_emotions:
-            overlaps = ControlOverlaps(character, self.controls)
-            self._presets = EmotionPresets(self.controls, gaps, overlaps)
-        self._character = character
+            self._presets = EmotionPresets(self.controls, gaps, self._overlaps)
+        self._shut_parts: dict[str, list[str]] = {}
         self._blink_shares: dict[str, dict[str, float]] = {}
         self._lid_drags = _lid_drags(character, self.controls) if self.arkit_lids else {}
         self._yielding = {n: _yielding(self.controls[n]) for n in available & set(EMOTION_PRESETS)}
 
     def weights(self, pose: Pose) -> dict[str, float]:
         """Each control's weight, from 0 to 1, leaving out those that are zero."""
-        seal, pose = lip_seal(pose), self._mouth.articulated(pose)
+        asked, seal, pose = pose.shapes, lip_seal(pose), self._mouth.articulated(pose)
         shapes = shape_weights(pose)
         by_presets = not self.arkit_gaze and not self._look_at.by_bones
         looks = self._look_at.weights(pose.gaze) if by_presets else {}
         left, right = (self._closure(shapes, side) for side in SIDES)
         gap = spoken_gap(shapes)
+        if pose.lip_sync and not self.arkit_mouth:
+            # An emotion's preset may stand in for `aa`, so that the mouth smiles as it talks.
+            lent = pose.vowels["aa"] * pose.lip_sync
+            pose = replace(pose, vowels={**pose.vowels, "aa": pose.vowels["aa"] - lent})
+            gap += lent
         requested = shapes | self._lids(left, right, pose)
         if self._presets:
             presets, unused_gap = self._presets.weights(pose, gap, min(left, right), seal)
@@ -103,6 +109,10 @@ class FaceRetargeter:
                     presets[name] *= max(0.0, 1 - gap - spoken_opening(pose))
         for name, weight in (presets | looks).items():
             requested[name] = max(weight, requested.get(name, 0.0))
+        for name in asked.keys() & self._mouth.gaping if seal else ():
+            # An expression that gapes has left the lips to meet, but its eyes must not flicker.
+            for part in self._parts_of(name):
+                requested[part] = requested.get(part, 0.0) + asked[name] * seal
         weights = apply_overrides(controls, requested | self._mouth.weights(pose, unused_gap))
         return weights | self._remaining_blinks(weights)
 
@@ -114,6 +124,15 @@ class FaceRetargeter:
             opening = self._mouth.jaw_opening(self._mouth.articulated(pose))
             rotations["jaw"] = euler_matrix(0.0, _MAX_JAW_ANGLE * opening, 0.0)
         return rotations
+
+    @cached_property
+    def _overlaps(self) -> ControlOverlaps:
+        return ControlOverlaps(self._character, self.controls)
+
+    def _parts_of(self, name: str) -> list[str]:
+        if name not in self._shut_parts:
+            self._shut_parts[name] = shut_parts(name, self._gaps, self._overlaps)
+        return self._shut_parts[name]
 
     def _remaining_blinks(self, weights: Mapping[str, float]) -> dict[str, float]:
         """VRM 0.x has no override rules, and `happy` often closes the eyes by itself."""

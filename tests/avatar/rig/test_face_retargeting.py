@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,7 @@ from avatar.rig.controls import canonical_name
 from avatar.rig.face_geometry import lip_gaps
 from avatar.rig.pose import both_sides
 from avatar.rig.retargeting import FaceRetargeter
-from perception.names import BLENDSHAPES, Emotion
+from perception.names import BLENDSHAPES, VISEMES, Emotion
 from perception.reading import Gaze
 
 
@@ -54,6 +56,9 @@ def test_every_arkit_shape_is_known_in_its_common_spellings(name):
         ("blendShape3.vrc_v_aa", "aa"), ("vrc.v_ou", "ou"), ("viseme_I", "ih"), ("Fcl_MTH_O", "oh"),
         ("え", "ee"), ("Face.M_F00_000_00_Fcl_ALL_Joy", "happy"), ("Blink_R", "blinkRight"),
         ("Fcl_EYE_Close", "blink"), ("Fcl_EYE_Joy", None), ("brow_angry", None), ("0", None),
+        ("viseme_PP", "pp"), ("vrc.v_pp", "pp"), ("B_M_P", "pp"), ("viseme_FV", "ff"), ("ん", "pp"),
+        ("blendShape4.vrc_v_ch", "ch"), ("viseme_R", "rr"), ("Mouth_R", "mouthRight"),
+        ("Eye.R", None), ("mouth", None), ("teeth", None),
     ],
 )  # fmt: skip
 def test_presets_are_known_by_their_usual_targets(name, meant):
@@ -269,6 +274,62 @@ def test_with_only_a_blink_the_lids_follow_the_gaze_down_and_never_shut(gltf):
     shown = presets(gltf, blink={})
     assert 0.2 < shown(Pose(gaze=Gaze(0, 15)))["blink"] < 0.3
     assert shown(Pose(both_sides(eyeSquint=1, cheekSquint=1), gaze=Gaze(0, 40)))["blink"] <= 0.6
+
+
+def said(pose=None, lip_sync=1.0, **visemes):
+    return replace(pose or Pose(), visemes=visemes, lip_sync=lip_sync)
+
+
+def test_each_viseme_uses_its_own_target_where_there_is_one(gltf):
+    for others in ((), ("jawOpen", "mouthPress_L")):
+        gltf.targets(*(f"vrc.v_{name}" for name in VISEMES), *others)
+        face = FaceRetargeter(gltf.load())
+        assert [face.weights(said(**{v: 1})) for v in VISEMES] == [{v: 1} for v in VISEMES]
+
+
+@pytest.mark.parametrize(("targets", "faces"), [(BLENDSHAPES, 14), (VOWELS, 14), (["aa"], 10)])
+def test_every_viseme_but_pp_moves_any_other_mouth(gltf, targets, faces):
+    gltf.targets(*targets)
+    face = FaceRetargeter(gltf.load())
+    shown = {name: face.weights(said(**{name: 1})) for name in VISEMES}
+    assert all(shown[name] for name in VISEMES if name != "pp")
+    assert not shown["pp"].keys() & {"jawOpen", *VOWELS}
+    assert len(set(map(str, shown.values()))) >= faces
+
+
+def test_a_tracked_mouth_takes_its_vowel_from_the_voice_and_its_opening_from_the_face(gltf):
+    shown = lips(gltf, aa=(0.5, 0), ih=(0.15, 0), oh=(0.4, 0), viseme_SS=(0.1, 0))
+    for jaw in (0.1, 0.4):
+        assert shown(said(tracked(jawOpen=jaw), 0, oh=1)) == {"oh": round(jaw * 1.5 / 0.8, 3)}
+    assert shown(said(tracked(jawOpen=0.1), 0, ss=1)) == {"viseme_SS": 0.75}
+
+
+def test_a_tracked_arkit_mouth_is_not_given_the_voice_twice(gltf):
+    gltf.targets("jawOpen", "mouthFunnel", "viseme_O")
+    assert driven(gltf, said(tracked(jawOpen=0.3), 0, oh=1)) == {"jawOpen": 0.3}
+
+
+@pytest.mark.parametrize("lip_sync", [0, 1])
+@pytest.mark.parametrize("opener", ["aa", "jawOpen"])
+def test_the_lips_meet_on_a_p_whatever_else_parts_them(gltf, opener, lip_sync):
+    moves = {opener: (0.5, 0), "happy": (0.4, 0.3), "gasp": (0.4, -0.2), "gasp_brow": (0, -0.2)}
+    shown = lips(gltf, **moves)
+    pose = force_emotions(tracked(jawOpen=0.4), {Emotion.JOY: 1})
+    pose = replace(pose, shapes={**pose.shapes, "gasp": 1, "aa": 0.5})
+    assert shown(said(pose, lip_sync, aa=0.5))["gasp"] == 1
+    assert shown(said(pose, lip_sync, pp=1)) == {"gasp_brow": 1}
+
+
+def test_lips_that_are_modelled_ajar_are_shut_by_their_neutral_shape(gltf):
+    shown = lips(gltf, aa=(0.5, 0), Fcl_MTH_Neutral=(-0.05, 0))
+    assert shown(said(pp=1)) == {"Fcl_MTH_Neutral": 1}
+    assert shown(said(aa=1)) == {"aa": 1}
+
+
+def test_a_grin_opens_and_shuts_with_speech(gltf):
+    shown, grin = lips(gltf, aa=(0.5, 0), happy=(0.5, 0.3), eyes=(0, 0.3)), {Emotion.JOY: 1}
+    assert shown(force_emotions(said(aa=0.75), grin)) == {"happy": 0.75, "eyes": 0.25}
+    assert shown(force_emotions(said(pp=1), grin)) == {"eyes": 1}
 
 
 def test_a_smile_with_shut_lips_leaves_the_penguins_beak_shut(data):
