@@ -77,6 +77,7 @@ class _Member:
     spot: Placement = _CENTRE
     level: float = 0.0
     absent: float = math.inf
+    is_speaking: bool = False
     fade: float = -_MAKE_ROOM / _FADE
     portrait: float = 0.0
     # Two low-pass filters in series, so that a move starts as gently as it ends.
@@ -108,6 +109,11 @@ class CrowdController:
         self._pictures: set[int] = set()
         self._shift = 0.0, 0.0
         self._reading: Reading | None = None
+
+    @property
+    def is_speaking(self) -> bool:
+        """Whether a character's lips follow a voice, as they may though nobody is seen."""
+        return any(member.is_speaking for member in self._members)
 
     def change_behaviour(self, factory: Callable[[], Behaviour]) -> None:
         """Crossfade every character to another behaviour."""
@@ -155,6 +161,7 @@ class CrowdController:
             if own and own.faces:
                 self.players.append(Player(member.id, member.character, own))
             pose, whole = member.behaviour.update(own, seconds), smoothstep(member.portrait)
+            member.is_speaking = pose.lip_sync > 0
             if whole < 1:
                 # A placement that follows the person shows their movement already.
                 lean = whole if self._casting.follows else _PAIR_LEAN + (1 - _PAIR_LEAN) * whole
@@ -231,7 +238,7 @@ class CrowdController:
 
     def _fade(self, elapsed: float) -> None:
         """Those who have gone fade out, but for one with the first character if that is all."""
-        staying = [member for member in self._members if member.absent < _MAX_ABSENCE]
+        staying = [each for each in self._members if each.absent < _MAX_ABSENCE or each.is_speaking]
         if not staying:
             staying = [member for member in self._members if member.character == 0][:1]
             for member in staying:

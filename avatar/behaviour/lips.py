@@ -7,8 +7,9 @@ from typing import Final
 
 from avatar.easing import smoothstep
 from avatar.rig.pose import Pose
-from avatar.voice_animation import SILENCE, Articulator, articulate
+from avatar.voice_animation import SILENCE
 from perception.apertures import lip_gap
+from perception.articulation import VisemeArticulator, articulate
 from perception.reading import Reading
 from perception.smoothing import smoothing_factor
 
@@ -72,7 +73,7 @@ class SpeakerLips:
     """
 
     def __init__(self) -> None:
-        self._layer, self._articulator = LipSyncLayer(), Articulator()
+        self._layer, self._articulator = LipSyncLayer(), VisemeArticulator()
         self._hidden_for = self._silent_for = math.inf
 
     def apply(self, pose: Pose, reading: Reading | None, elapsed: float) -> Pose:

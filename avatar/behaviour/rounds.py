@@ -70,7 +70,9 @@ class EmotionRound(Round):
     def strength(self, reading: Reading, elapsed: float) -> float:
         face = reading.faces[0]
         weights = np.array([face.blendshapes[name] for name in BLENDSHAPES], np.float32)
-        if self.name != Emotion.JOY and self._talking(weights, elapsed) > _TALKING:
+        if self.name != Emotion.JOY and (
+            max(self._talking(weights, elapsed), face.speaking) > _TALKING
+        ):
             return 0.0
         score = face.emotion_scores.get(self.name, 0.0) / _EMOTION_SCORE
         return max(score, float(face.emotion == self.name))

@@ -98,7 +98,7 @@ class SceneAnimator:
         rng: random.Random | None = None,
         has_hands: Callable[[int], bool] = lambda _: True,
     ) -> None:
-        self.playing = self._follows_hands = self._is_speaking = False
+        self.playing = self._follows_hands = False
         self._has_hands, self._beckoning = has_hands, GesturePlayer()
         self._scene, self._rng = scene, rng or random.Random()
         self._loaded = loaded or len(scene.characters)
@@ -136,7 +136,7 @@ class SceneAnimator:
         """The moment `seconds`. The people's characters show the `forced` emotion, if any."""
         elapsed = 0.0 if self._seconds is None else max(0.0, seconds - self._seconds)
         self._seconds, scene, crowd = seconds, self._scene, self._crowd
-        is_there = reading and (reading.faces or not reading.has_picture or self._is_speaking)
+        is_there = reading and (reading.faces or not reading.has_picture or crowd.is_speaking)
         self._empty_for = 0.0 if is_there else self._empty_for + elapsed
         self._follows_hands = reading.follows_hands if reading else self._follows_hands
         headline, prompted = "", None
@@ -158,7 +158,6 @@ class SceneAnimator:
                 reading, seconds, elapsed, screen, framing, portrait=not hosted
             )
         ]
-        self._is_speaking = any(each.pose.lip_sync for each in instances)
         if beckoning := self._beckoning.update(elapsed).arms:
             pose = instances[0].pose
             instances[0] = instances[0]._replace(

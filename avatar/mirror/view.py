@@ -133,6 +133,7 @@ class MirrorView(View):
         first, *others = state.hotkeys.apply(frame.instances, self._characters.loaded, seconds)
         line = speech.next_line(state.overrides.lines, state.overrides.emotion) or frame.line
         pose = state.characters.previewed(speech.player.update(first.pose, line, seconds))
+        state.reader.echo_until = speech.heard_until
         return [first._replace(pose=pose), *others, *filter(None, [frame.host])]
 
     def _draw_overlays(self, scene: Scene, result: FrameResult, seconds: float) -> None:

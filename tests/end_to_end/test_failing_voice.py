@@ -37,7 +37,8 @@ class PiperVoice:
         if not os.path.isdir(str(self.espeak_data_dir)[:159]):
             sys.exit("Error processing file '/Users/runner/phontab'")
         exec(os.environ["FAILURE"])
-        yield Record(audio_float_array=numpy.ones(9999), phonemes="ai", phoneme_alignments=None)
+        phonemes = [Record(phoneme="m", num_samples=9999)]
+        yield Record(audio_float_array=numpy.ones(9999), phoneme_alignments=phonemes)
 """
 HELLO = SpeechLine("Hello", Emotion.NEUTRAL)
 

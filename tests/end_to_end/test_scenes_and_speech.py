@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
 
 import cv2
@@ -117,8 +118,11 @@ def test_a_line_is_captioned_only_if_there_is_no_device(voice, model, monkeypatc
     )
     with closing(SpeechOutput(model, lambda *_: True, aloud=True)) as speaking:
         speaking.prepare(scene)
+        started = time.perf_counter()
         poses = [speaking.player.update(Pose(), None if n else LOW, n / 10) for n in range(9)]
         assert speaking.caption(scene.speech) == caption
+        # Only a loudspeaker's line can come back through a microphone.
+        assert (speaking.heard_until > started + 2) == (driver == "dummy")
     assert max(sum(pose.visemes.values()) for pose in poses) > 0.4
 
 

@@ -19,7 +19,7 @@ from scipy.signal import resample
 from avatar.behaviour.speech.lipsync import VISEME_RATE, viseme_track
 from avatar.behaviour.speech.utterance import SAMPLE_RATE, Waveform, save_utterance
 from avatar.behaviour.speech.voice import SynthesisJob, SynthesisRequest
-from avatar.voice_animation import Articulator
+from perception.articulation import VisemeArticulator
 from perception.listener import DELAY, Listener
 from perception.names import VISEMES, VOWELS
 from perception.native import naming_missing_libraries
@@ -96,7 +96,7 @@ def _synthesise(voice: PiperVoice, job: SynthesisJob) -> tuple[Floats, Waveform]
 
 def _heard_track(sound: np.ndarray) -> Floats:
     """The visemes that the listener hears, for a voice that cannot say when each phoneme is."""
-    listener, articulator, late = Listener(), Articulator(), round(DELAY * VISEME_RATE)
+    listener, articulator, late = Listener(), VisemeArticulator(), round(DELAY * VISEME_RATE)
     padded = np.pad(sound, (0, late * _ROW_SAMPLES)).astype(np.float32)
     rows = [
         articulator.update(listener.process(samples, SAMPLE_RATE), 1 / VISEME_RATE)

@@ -57,3 +57,19 @@ def test_a_line_is_finished_and_only_a_fresh_one_follows(rows, starts, said):
     frames = speak(lines, 6, lambda _: ready, lambda _, seconds: played.append(seconds))
     assert played == pytest.approx(starts)
     assert "".join(dict.fromkeys(words for _, words in frames)) == said
+
+
+def test_consonants_have_their_visemes_in_phonemes_and_in_spelling():
+    track = viseme_track([(symbol, 0.1) for symbol in "fθdkʃsnɹ"])
+    assert [VISEMES[row.argmax()] for row in track[5::10]] == list(VISEMES[6:])
+    spelt = {VISEMES[row.argmax()] for row in viseme_track_from_text("The fish", 1) if row.any()}
+    assert spelt == {"th", "ee", "ff", "ih", "ch"}
+
+
+@pytest.mark.parametrize("rate", [8, 15, 30, 144])
+def test_every_closure_is_drawn_at_any_frame_rate(rate):
+    ready = Utterance(viseme_track([("a", 0.33), ("b", 0.02)] * 5 + [("a", 0.3)]))
+    player, line = SpeechPlayer(lambda _: ready, None), SpeechLine("abababababa", Emotion.JOY)
+    poses = [player.update(GRIN, None if n else line, n / rate) for n in range(2 * rate)]
+    shut = [pose.visemes.get("pp", 0) > 0.8 for pose in poses]
+    assert np.count_nonzero(np.diff(np.int8(shut)) > 0) == 5
