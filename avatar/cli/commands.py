@@ -177,7 +177,7 @@ def _encode(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="write a plain and a preferential encode of equal size side by side, and measure both",
     )
-    add_settings(parser, "tracking.tracker", defaults=True)
+    add_settings(parser, "tracking.tracker", "outputs.record_sound", defaults=True)
     _add_force(parser)
 
 
@@ -356,7 +356,7 @@ def _add_camera_options(parser: argparse.ArgumentParser, sources: str) -> None:
     screen = parser.add_mutually_exclusive_group()
     screen.add_argument("--fullscreen", action="store_true", help="start in full screen")
     screen.add_argument("--headless", action="store_true", help="open no window")
-    add_settings(parser, "tracking.tracker", defaults=True)
+    add_settings(parser, "tracking.tracker", "outputs.record_sound", defaults=True)
     _add_force(parser)
 
 

@@ -82,7 +82,14 @@ def _encode_live(
 ) -> None:
     """Encode in one pass, as frames arrive. A `file` is played at its own pace, with its audio."""
     find_rois = _roi_finder(options)
-    source = open_source(options.input, stop, real_time=isinstance(output, str), report_drops=True)
+    sound = options.record_sound
+    source = open_source(
+        options.input,
+        stop,
+        real_time=isinstance(output, str),
+        report_drops=True,
+        record_sound=sound,
+    )
     rate = nominal_frame_rate(file) if file else DEFAULT_FRAME_RATE
     with closing(source.items):
         if options.compare:
@@ -91,11 +98,13 @@ def _encode_live(
             )
         if source.live or isinstance(output, str):
             log.info("coding to %s; Ctrl-C ends it", output_name(output))
-        if is_url(options.input):
-            log.warning("only a file's sound is carried over, so this will have none")
-        with VideoEncoder(output, settings, audio=file, live=source.live, rate=rate) as encoder:
+        with VideoEncoder(
+            output, settings, audio=file, record_sound=sound, live=source.live, rate=rate
+        ) as encoder:
             for frame in source.items:
                 assert isinstance(frame, Frame)
+                heard = [each.shifted(frame.seconds) for each in frame.sound or ()]
+                encoder.hear(heard, frame.seconds, has_sound=frame.sound is not None)
                 encoder.write(frame.image, frame.seconds, find_rois(frame), frame.decoded)
                 if stop.is_set():
                     break

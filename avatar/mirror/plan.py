@@ -66,6 +66,8 @@ def make_plan(scene: Scene, session: Session, sinks: SinkRouter) -> Plan:
         log.warning(
             "no display was found, so %s", "recording it" if fallback else "no window opens"
         )
+    if outputs.record_sound and not (window or scene.outputs.record):
+        log.warning("--record-sound does nothing without a recording; add --record FILE")
     # With no scene file, and a picture that is only for whoever sits there, a second person plays.
     welcoming = changed(scene, guest=True)
     if options.scene is None and (window or sinks.draws) and has_guest(welcoming):

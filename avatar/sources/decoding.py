@@ -17,6 +17,7 @@ from av.video.reformatter import VideoReformatter
 from avatar.errors import MienError
 from avatar.sources.colour import ColourTags, ToneMapper
 from avatar.sources.frame import Frame, reserve_heap
+from avatar.sources.sound import ONLY_SOUND
 from avatar.timeline import Timeline
 from perception.reading import Picture
 
@@ -154,8 +155,7 @@ def video_streams(container: InputContainer) -> list[av.VideoStream]:
 def main_video_stream(container: InputContainer, name: str) -> av.VideoStream:
     """The stream to play. Raises `MienError`, quoting `name`, if there is no usable one."""
     if not (streams := video_streams(container)):
-        only_sound = ", only sound, which mien mirror and mien analyze can use"
-        raise MienError(f"{name}: holds no video{only_sound * bool(container.streams.audio)}")
+        raise MienError(f"{name}: {ONLY_SOUND if container.streams.audio else 'holds no video'}")
     # An image sequence comes after its poster image.
     stream = next((each for each in streams if each.frames != 1), streams[0])
     if stream.frames == 1 and stream.disposition & av.stream.Disposition.dependent:

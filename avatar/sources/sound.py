@@ -12,6 +12,8 @@ SOUND_SUFFIXES: Final = (
 )  # fmt: skip
 """What marks a sound file in a folder. One that is named is known by its content."""
 
+ONLY_SOUND: Final = "holds no video, only sound, which mien mirror and mien analyze can use"
+
 _MAX_UNREAD = 30.0
 """Seconds."""
 

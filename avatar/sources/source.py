@@ -26,7 +26,7 @@ from avatar.sources.devices import (
 )
 from avatar.sources.frame import Frame, Item, paced, playback
 from avatar.sources.live import live_frames
-from avatar.sources.sound import SoundUse
+from avatar.sources.sound import ONLY_SOUND, SoundUse
 from avatar.urls import is_url
 from perception.reading import Picture
 
@@ -98,6 +98,7 @@ def open_source(
     mode: CameraMode | None = None,
     sound: Callable[[], SoundUse] | None = None,
     pace: Callable[[], float] | None = None,
+    record_sound: bool | None = None,
 ) -> Source:
     """Open a camera by number or name, a URL, a file or the demo. Setting `stop` ends any wait.
 
@@ -107,18 +108,23 @@ def open_source(
     `report_drops`, closing a live source logs how many frames were never read.
 
     `sound` is asked at each frame, on any thread, what is wanted of the source's sound. Without it
-    a source of sound alone is refused. `pace` times an outage's frames, as in `live_frames`.
+    a source of sound alone is refused. `pace` times an outage's frames, as in `live_frames`. A
+    command that needs a picture says in place of `sound` whether it will `record_sound`.
     """
     if not wanted.strip():
         raise UsageError("the source's name is empty")
     if rotate not in (0, 90, 180, 270):
         raise UsageError(f"a picture cannot be turned {rotate} degrees; choose 0, 90, 180 or 270")
+    if record_sound is not None:
+        sound = partial(SoundUse, SoundUse.HEAR if record_sound else SoundUse.IGNORE)
     if is_url(wanted):
         source = _open_stream(wanted, stop, real_time, wait, sound, pace)
     elif _is_file(wanted):
         source = _open_file(source_path(wanted), stop, real_time, loop, sound)
     else:
         source = _open_camera(wanted, stop, wait, mode or DEFAULT_MODE, pace)
+    if record_sound is not None:
+        source = replace(source, items=_requiring_pictures(source.items, wanted))
     if report_drops and source.live:
         source = replace(source, items=_reporting_drops(source.items, wanted))
     return replace(source, items=_rotated(source.items, rotate)) if rotate else source
@@ -187,6 +193,14 @@ def _open_camera(
         raise UsageError(f"{mode}: a camera's size and rate must be above zero")
     frames = live_frames(CameraConnector(wanted, mode), stop, wait=wait, size=mode[:2], pace=pace)
     return Source("Camera", frames, live=True)
+
+
+def _requiring_pictures(items: Generator[Item], name: str) -> Generator[Item]:
+    with closing(items):
+        for item in items:
+            if isinstance(item, Frame) and not item.has_image:
+                raise MienError(f"{name}: {ONLY_SOUND}")
+            yield item
 
 
 def _reporting_drops(items: Generator[Item], name: str) -> Generator[Item]:

@@ -102,6 +102,6 @@ def test_only_a_picture_with_no_scene_and_no_audience_has_a_guest(planned, optio
 
 def test_with_a_microphone_and_no_camera_the_voice_alone_drives(planned):
     assert planned("--microphone --record a.mp4").source == "none"
-    assert planned("demo --headless --microphone").real_time
+    assert planned("mirror demo --headless --microphone").real_time
     with pytest.raises(MienError, match="needs --microphone"):
-        planned("none --headless")
+        planned("mirror none --headless")
