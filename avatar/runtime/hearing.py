@@ -14,6 +14,8 @@ _PATIENCE = 0.2
 """Seconds for which live sound may fail to come before that is heard as silence."""
 _MAX_SILENCE = 1.0
 """Seconds. More of it at once would change nothing."""
+_MIN_GAP = 0.005
+"""Seconds. A shorter gap is the drift of a clock, and silence in it would be heard as a click."""
 _LAG_DECAY = 0.1
 """How fast the wait for a stream's late sound shortens again, in seconds a second."""
 
@@ -70,10 +72,10 @@ class Hearing:
         return voices[-1] if voices else self._listener.process(np.zeros(0, np.float32), self._rate)
 
     def _silence(self, until: float) -> list[Sound]:
-        """Silence from the last sound up to this time, unless the gap is only a rounding."""
+        """Silence from the last sound up to this time, if there is a gap."""
         start = until if self._heard is None else self._heard
         length = int(min(until - start, _MAX_SILENCE) * self._rate)
-        if length < 2:
+        if length < _MIN_GAP * self._rate:
             return []
         self._heard = until
         return [Sound(np.zeros((length, 1), np.float32), self._rate, start)]

@@ -69,5 +69,5 @@ class SoundInput(Protocol):
         ...
 
     def wait(self, timeout: float) -> object:
-        """Return once there is sound to read, or after this many seconds."""
+        """Return when the next sound comes, or after this many seconds."""
         ...
