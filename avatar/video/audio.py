@@ -54,15 +54,19 @@ class AudioClip(NamedTuple):
         """The position just after the last sample."""
         return self.position + len(self.samples)
 
-    def between(self, first: int, last: int) -> AudioClip:
-        """The part from one position up to another, which may be empty."""
-        start, stop = max(0, first - self.position), max(0, last - self.position)
-        return AudioClip(self.samples[start:stop], self.position + start)
-
 
 def position_of(seconds: float) -> int:
     """The number of the sample at this time."""
     return round(seconds * TRACK_RATE)
+
+
+def clips_between(clips: Iterable[AudioClip], first: int, last: int) -> list[AudioClip]:
+    """Whatever of each clip lies from one position up to another."""
+    return [
+        AudioClip(samples[start - position : last - position], start)
+        for samples, position in clips
+        if (start := max(first, position)) < min(last, position + len(samples))
+    ]
 
 
 def decay(sample: Floats, position: int) -> AudioClip:
@@ -178,7 +182,7 @@ class MixedTrack:
             self._clips.clear()
             self._clips.extend(clip for clip in clips if clip.end > last)
         mixed = np.zeros((last - first, self._channels), np.float32)
-        for samples, position in (clip.between(first, last) for clip in clips):
+        for samples, position in clips_between(clips, first, last):
             mixed[position - first :][: len(samples)] += samples
         return mixed
 

@@ -7,11 +7,11 @@ frames are retimed to it, and a slow computer never chops it up.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Final
 
 from avatar.sources.sound import Sound
-from avatar.video.audio import END, AudioClip, SoundResampler, decay, position_of
+from avatar.video.audio import END, AudioClip, SoundResampler, clips_between, decay, position_of
 from perception.listener import DELAY
 from perception.reading import Floats
 from perception.smoothing import smoothing_factor
@@ -25,8 +25,8 @@ _MAX_STREAM_LATENESS: Final = position_of(1.0)
 _RETIMING_GAIN: Final = 0.2
 _MAX_ERROR: Final = 0.015
 """Seconds. Within this the latency is smoothed, so that the frames stay evenly spaced."""
-_LAG_TIME: Final = 1.0
-_MAX_LAG: Final = 0.2
+_LAG_TIME, _MAX_LAG = 1.0, 0.2
+"""Seconds: the time constant with which the lag of the lips is averaged, and its limit."""
 _MIN_FRAME_STEP: Final = 0.001
 _MAX_FRAME_AGE: Final = 1.5
 """As a multiple of the time between the last two readings."""
@@ -52,13 +52,19 @@ class Soundtrack:
         self._max_age, self._lag = math.inf, 0.0
         self._taken = self._lateness = 0
 
-    def hear(self, sounds: Sequence[Sound], seconds: float, now: float, *, live: bool) -> None:
-        """Take the sounds of the reading at `seconds`.
+    def hear(
+        self, sounds: Sequence[Sound] | None, seconds: float, now: float, *, live: bool
+    ) -> None:
+        """Take the sounds of the reading at `seconds`, or None if there is nothing to hear.
 
         The lips can follow `live` sound only once it has come, so it is delayed to meet them.
         """
-        self._lateness = 0 if live or self.since is None else _MAX_STREAM_LATENESS
-        if self.since is None or not (sounds or self._resampler):
+        if sounds is None or self.since is None:
+            self._flush()
+            self._lateness = 0
+            return
+        self._lateness = 0 if live else _MAX_STREAM_LATENESS
+        if not (sounds or self._resampler):
             return
         if sounds:
             lag = min(max(seconds - sounds[-1].end + DELAY, 0.0), _MAX_LAG) if live else 0.0
@@ -107,9 +113,9 @@ class Soundtrack:
     def due(self, seconds: float) -> list[AudioClip]:
         """Take all that lies before this time in the recording."""
         position = self._taken = position_of(seconds)
-        clips = _between((*self._heard, *self._played), -END, position)
-        self._heard = _between(self._heard, position, END)
-        self._played = _between(self._played, position, END)
+        clips = clips_between((*self._heard, *self._played), -END, position)
+        self._heard = clips_between(self._heard, position, END)
+        self._played = clips_between(self._played, position, END)
         return clips
 
     def rest(self) -> list[AudioClip]:
@@ -122,10 +128,6 @@ class Soundtrack:
         if self._resampler:
             self._heard += self._resampler.flush()
         self._resampler = None
-
-
-def _between(clips: Iterable[AudioClip], first: int, last: int) -> list[AudioClip]:
-    return [part for clip in clips if len((part := clip.between(first, last)).samples)]
 
 
 def sound_advice(*, wanted: bool, source: bool, microphone: bool = False) -> str:

@@ -26,7 +26,7 @@ from avatar.runtime.session import Session
 from avatar.runtime.sinks.base import FrameSink, OutputFrame, SinkContext
 from avatar.scene.appearance import is_transparent
 from avatar.scene.schema import Scene
-from avatar.video.audio import END, STEREO, AudioClip, position_of
+from avatar.video.audio import END, STEREO, AudioClip, clips_between, position_of
 from avatar.video.recorder import FORMATS, TRANSPARENT_FORMATS, Recorder
 from avatar.video.soundtrack import Soundtrack, sound_advice
 
@@ -127,7 +127,7 @@ class RecordingSink(FrameSink):
 
     def write_sound(self, result: FrameResult, seconds: float) -> None:
         scene, reading, soundtrack = self.context.store.scene, result.reading, self._soundtrack
-        microphone, wanted = scene.audio.microphone is not False, scene.outputs.record_sound
+        microphone, wanted = scene.audio.microphone is not False, self._sound_is_wanted
         self._advise(sound_advice(wanted=wanted, microphone=microphone, source=result.has_sound))
         self._follow_switch()
         if wanted and soundtrack.since is None:
@@ -136,8 +136,8 @@ class RecordingSink(FrameSink):
             soundtrack.since = reading.time + (time.perf_counter() - arrived if arrived else 0.0)
             self._channels = STEREO
         live = microphone or (self.context.timing.live_source and not reading.has_picture)
-        if microphone or result.has_sound:
-            soundtrack.hear(result.sound, reading.time, seconds, live=live)
+        sounds = result.sound if microphone or result.has_sound else None
+        soundtrack.hear(sounds, reading.time, seconds, live=live)
 
     def write_audio(self, audio: Waveform, seconds: float) -> bool:
         if self.active:
@@ -193,7 +193,7 @@ class RecordingSink(FrameSink):
     def _add_audio(self, clips: Sequence[AudioClip]) -> None:
         ready = self._soundtrack.ready
         for recorder, _, end in filter(None, (self._previous, self._current)):
-            recorder.add_audio((clip.between(-END, end) for clip in clips), min(ready, end))
+            recorder.add_audio(clips_between(clips, -END, end), min(ready, end))
         if (previous := self._previous) and ready >= previous.end:
             self._previous = None
             self._finish(previous)
@@ -207,8 +207,14 @@ class RecordingSink(FrameSink):
                 with self.context.surviving():
                     recording.output.close()
 
+    @property
+    def _sound_is_wanted(self) -> bool:
+        """A change of scene may wait for a character to load, but switching off must not."""
+        store = self.context.store
+        return store.scene.outputs.record_sound and store.requested.outputs.record_sound
+
     def _follow_switch(self) -> None:
-        if not self.context.store.scene.outputs.record_sound and self._soundtrack.since is not None:
+        if not self._sound_is_wanted and self._soundtrack.since is not None:
             self._soundtrack.mute()
 
     def _advise(self, text: str) -> None:

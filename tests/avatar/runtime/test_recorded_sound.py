@@ -1,5 +1,6 @@
 """The microphone's or a source's sound in recordings, and only when it is asked for."""
 
+import shutil
 import threading
 
 import av
@@ -155,6 +156,24 @@ def test_a_computer_too_slow_for_its_video_keeps_the_sound_whole_and_in_step():
     (sound,) = Recording().play(30, length=1.0, pace=1.5).sounds()
     assert error_of(sound[:TRACK_RATE]).max() < 0.06
     assert frame_times("a.mp4") == pytest.approx(np.arange(30) / 30, abs=0.016)
+
+
+def test_the_picture_goes_on_when_a_source_with_no_sound_takes_over():
+    recording = Recording().play(3)
+    for seconds in np.arange(3, 9) / 30:
+        recording.sink.write_sound(FrameResult(a_reading(time=seconds)), seconds)
+        recording.sink.write(OutputFrame(BLACK, seconds, 0))
+    recording.sounds()
+    assert len(frame_times("a.mp4")) == 9
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".webm"])
+def test_a_kill_while_sound_is_waited_for_leaves_the_picture(suffix):
+    recording = Recording(f"a{suffix}").play(90, length=0.7)
+    killed = shutil.copy(recording.sink.path, f"killed{suffix}")
+    recording.sounds()
+    assert len(frame_times(killed)) >= 50
+    assert error_of(sound_of(killed))[:60].max() < 0.06
 
 
 def test_frames_that_the_encoder_drops_take_no_sound_with_them(monkeypatch):
