@@ -13,6 +13,7 @@ from avatar.render.overlays.messages import Prompt, paint_prompt
 from avatar.text import missing_fonts
 from hand_readings import a_hand, with_hands
 from perception.names import Emotion, HandGesture, OwnExpression
+from perception.reading import NO_PICTURE
 from readings import a_face, a_reading
 
 NOTHING = dict.fromkeys(Emotion, 0.0)
@@ -107,6 +108,10 @@ def test_each_overlay_has_its_corner_and_grows_with_the_window(context, overlay,
     small, large = (drawn(s, {overlay}, a_reading(a_face())) for s in ((640, 360), (1920, 1080)))
     assert (np.argwhere(small) // (180, 320) == corner).all()
     assert large.mean() == pytest.approx(small.mean(), rel=0.03)
+
+
+def test_sound_alone_gets_no_cards(context):
+    assert not drawn((640, 360), set(Overlay), replace(a_reading(), size=NO_PICTURE)).any()
 
 
 @pytest.mark.parametrize("window", [(1, 1), (64, 900), (333, 77), (1281, 719)])
