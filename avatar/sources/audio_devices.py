@@ -7,7 +7,7 @@ and PortAudio knows neither PulseAudio's devices nor any that is plugged in late
 import re
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Final, NamedTuple
 
 import miniaudio
@@ -61,8 +61,7 @@ def list_microphones(last: Backend | None = None) -> list[AudioInputDevice]:
     No backend after `last` is tried: ALSA would take the card of a sound server that is restarting.
     """
     for backend in _BACKENDS:
-        # With no card, ALSA writes a page about it straight to standard error.
-        with suppress_stderr_lines(b"ALSA") if backend == Backend.ALSA else nullcontext():
+        with _quiet(backend):
             devices = _enumerate(backend)
         if devices is not None:
             return sorted(devices, key=lambda each: each.is_monitor)
@@ -113,16 +112,17 @@ class CaptureStream(miniaudio.CaptureDevice):  # type: ignore[misc]
         encoded = device.id.encode(_id_encoding(device.backend), "surrogateescape")
         ffi.memmove(identity, encoded, len(encoded))
         try:
-            super().__init__(
-                miniaudio.SampleFormat.FLOAT32,
-                nchannels=1,
-                sample_rate=0,
-                buffersize_msec=round(1000 * PERIOD),
-                device_id=identity,
-                callback_periods=_PERIODS,
-                backends=[device.backend],
-                app_name="Mien",
-            )
+            with _quiet(device.backend):
+                super().__init__(
+                    miniaudio.SampleFormat.FLOAT32,
+                    nchannels=1,
+                    sample_rate=0,
+                    buffersize_msec=round(1000 * PERIOD),
+                    device_id=identity,
+                    callback_periods=_PERIODS,
+                    backends=[device.backend],
+                    app_name="Mien",
+                )
         except miniaudio.MiniaudioError as error:
             # The collector would release COM on whichever thread it ran.
             self.close()
@@ -147,6 +147,11 @@ class CaptureStream(miniaudio.CaptureDevice):  # type: ignore[misc]
         else:
             reason = _WINDOWS_REFUSAL if sys.platform == "win32" else "forbidden by the system"
         return MienError(f"{self._name}: {reason}")
+
+
+def _quiet(backend: Backend) -> AbstractContextManager[None]:
+    """ALSA writes a page about each missing or busy card straight to standard error."""
+    return suppress_stderr_lines(b"ALSA") if backend == Backend.ALSA else nullcontext()
 
 
 def _enumerate(backend: Backend) -> list[AudioInputDevice] | None:
