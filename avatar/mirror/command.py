@@ -2,7 +2,6 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
@@ -31,6 +30,7 @@ from avatar.scene.loading import chosen_scene, scene_path
 from avatar.scene.store import SceneFile, SceneStore
 
 if TYPE_CHECKING:
+    from avatar.mirror.loudspeaker import Loudspeaker
     from avatar.mirror.view import MirrorView
     from avatar.mirror.window import MirrorWindow
 
@@ -61,13 +61,17 @@ def run(options: Namespace) -> int:
                 sinks.add(ConsoleSink(context))
             if options.parent:
                 stop_with_process(options.parent, session.stop)
+            speaker = _loudspeaker(state) if plan.window else None
+            start = partial(_start_pipeline, state, context, watchdog, speaker)
             # Packets need not wait for OpenGL, but a file or a listener must miss no beginning.
             waits = plan.saves or (plan.window and state.switcher.is_sound)
-            early = None if waits else _start_pipeline(state, context, watchdog)
+            early = None if waits else start()
             draws = plan.window or sinks.draws
             view, window = _open_display(plan, state, context) if draws else (None, None)
-            speaker = _open_loudspeaker(state) if window else None
-        results = early or _start_pipeline(state, context, watchdog)
+            if speaker:
+                # It must close before pygame does.
+                session.callback(speaker.close)
+        results = early or start()
         session.callback(lambda: watchdog.extend(store.scene.watchdog))
 
         def update(result: FrameResult | None) -> None:
@@ -79,8 +83,6 @@ def run(options: Namespace) -> int:
                 state.remote.update()
             store.update(view.prepare if view else None)
             state.switcher.update()
-            if speaker and result:
-                speaker(result)
             state.hotkeys.update(result.reading if result else None)
 
         DisplayLoop(session, view, window, sinks, update).run(results)
@@ -115,8 +117,14 @@ def _open_input(plan: Plan, session: Session, store: SceneStore, sinks: SinkRout
     )
 
 
+def _loudspeaker(state: MirrorState) -> Loudspeaker:
+    from avatar.mirror.loudspeaker import Loudspeaker
+
+    return Loudspeaker(state.switcher)
+
+
 def _start_pipeline(
-    state: MirrorState, context: SinkContext, watchdog: Watchdog
+    state: MirrorState, context: SinkContext, watchdog: Watchdog, speaker: Loudspeaker | None
 ) -> BoundedQueue[FrameResult]:
     def send(result: FrameResult) -> FrameResult:
         result = state.sinks.write_reading(state.store.scene, result)
@@ -129,6 +137,8 @@ def _start_pipeline(
         hotkey_stage(state.overrides.hotkeys),
         send,
     ]
+    if speaker:
+        stages.append(speaker)
     if context.timing.buffered:
         stages.append(partial(thumbnail, min(context.size) // 2))
     state.session.callback(state.reader.save_profile)
@@ -136,21 +146,6 @@ def _start_pipeline(
     state.switcher.update()
     pipeline = Pipeline(state.switcher.items(state.reader), state.reader, *stages)
     return pipeline.start(state.session, context.timing)
-
-
-def _open_loudspeaker(state: MirrorState) -> Callable[[FrameResult], None]:
-    """A source of sound alone is played aloud. A video's is not, as the mirror is no player."""
-    from avatar.mirror.loudspeaker import Loudspeaker
-
-    speaker, switcher = state.session.enter_context(closing(Loudspeaker())), state.switcher
-
-    def update(result: FrameResult) -> None:
-        if switcher.is_sound and not switcher.microphone.on:
-            speaker.play(result, live=switcher.source.live)
-        else:
-            speaker.close()
-
-    return update
 
 
 def _open_display(

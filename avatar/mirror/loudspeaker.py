@@ -1,6 +1,7 @@
 """Playing a sound file aloud, in step with the character that speaks it."""
 
 import logging
+import threading
 import time
 from collections import deque
 from typing import Final
@@ -9,6 +10,7 @@ import numpy as np
 from pygame._sdl2 import sdl2
 from pygame._sdl2.audio import AUDIO_F32, AudioDevice
 
+from avatar.mirror.source import SourceSwitcher
 from avatar.runtime.pipeline import FrameResult
 from avatar.sources.sound import Sound
 from avatar.stderr import suppress_stderr_lines
@@ -24,32 +26,48 @@ _MAX_ERROR: Final = 0.06
 
 
 class Loudspeaker:
-    """The default device, which is opened at the first sound. With none, it says so once."""
+    """A stage that plays a source of sound alone. On the pipeline's thread, no display holds it up.
 
-    def __init__(self) -> None:
+    The default device is open only while there is such a source. With none, it says so once.
+    """
+
+    def __init__(self, switcher: SourceSwitcher) -> None:
+        self._switcher, self._lock = switcher, threading.Lock()
         self._device: AudioDevice | None = None
-        self._missing = False
+        self._ended = False
         self._waiting: deque[Sound] = deque()
         self._origin = self._position = 0.0
 
-    def play(self, result: FrameResult, *, live: bool) -> None:
-        """Queue the result's sound, and play on from its time."""
-        self._origin = result.sent - result.reading.time + _LIVE_DELAY * live
+    def __call__(self, result: FrameResult) -> FrameResult:
+        with self._lock:
+            if self._switcher.is_sound and not self._switcher.microphone.on:
+                self._play(result)
+            else:
+                self._release()
+        return result
+
+    def close(self) -> None:
+        """Play no more. Any thread may call it."""
+        with self._lock:
+            self._ended = True
+            self._release()
+
+    def _play(self, result: FrameResult) -> None:
+        self._origin = result.sent - result.reading.time + _LIVE_DELAY * self._switcher.source.live
         for sound in result.sound:
-            if not (self._missing or (self._device and self._device.frequency == sound.rate)):
+            if not (self._ended or (self._device and self._device.frequency == sound.rate)):
                 self._open(sound.rate)
             if self._device:
                 self._waiting.append(sound)
 
-    def close(self) -> None:
-        """Let go of the device."""
+    def _release(self) -> None:
         if device := self._device:
             self._device = None
             device.close()
-        self._waiting.clear()
+            self._waiting.clear()
 
     def _open(self, rate: int) -> None:
-        self.close()
+        self._release()
         block = 1 << round(rate * _BLOCK_SECONDS / 2).bit_length()
         try:
             # With no card, ALSA writes a page about it straight to standard error.
@@ -57,7 +75,7 @@ class Loudspeaker:
                 sdl2.init_subsystem(sdl2.INIT_AUDIO)
                 self._device = AudioDevice(None, False, rate, AUDIO_F32, 2, block, 0, self._fill)
         except sdl2.error:
-            self._missing = True
+            self._ended = True
             log.warning("no sound device was found, so the sound is not heard")
         else:
             self._device.pause(0)

@@ -13,7 +13,7 @@ from avatar.sources.frame import NO_IMAGE, Frame
 from avatar.sources.sound import Sound, SoundUse
 from perception.reading import Floats
 
-SOUND_FRAME_RATE: Final = 60
+_FRAME_RATE: Final = 60
 """Frames a second of sound alone. The lips shut on a `p` for about four of them."""
 
 _LEAD = 0.15
@@ -82,8 +82,8 @@ class SoundTrack:
     def frames(self, start: float = 0.0) -> Generator[Frame]:
         """The sound that is left, as frames with no image, from the time `start`."""
         for number in count():
-            self._before, self._now = self._now, start + number / SOUND_FRAME_RATE
-            sound = self._take(1 / SOUND_FRAME_RATE if self._live else _LEAD, alone=True)
+            self._before, self._now = self._now, start + number / _FRAME_RATE
+            sound = self._take(1 / _FRAME_RATE if self._live else _LEAD, alone=True)
             if not self._decoded and self._now > self._given - 1e-6:
                 return
             yield Frame(NO_IMAGE, self._now, sound=sound)
@@ -95,8 +95,7 @@ class SoundTrack:
 
     def _take(self, lead: float, *, alone: bool = False) -> tuple[Sound, ...]:
         until, decoded = self._now + lead, self._decoded
-        # Only the packet after it can show that a timestamp far ahead is damaged.
-        while len(decoded) < 2 or decoded[-2].seconds < until:
+        while not self._has_decoded(until):
             if self._undecoded:
                 self._decode(self._undecoded.popleft())
             elif not ((alone or self._may_read_ahead) and self._read(hold=not alone)):
@@ -106,6 +105,12 @@ class SoundTrack:
             self._given = decoded[0].end
             taken.append(decoded.popleft().shifted(-self._now))
         return tuple(taken)
+
+    def _has_decoded(self, until: float) -> bool:
+        if self._live:
+            return self._end >= until
+        # Only the packet after it can show that a timestamp far ahead is damaged.
+        return len(self._decoded) > 1 and self._decoded[-2].seconds >= until
 
     @property
     def _may_read_ahead(self) -> bool:
