@@ -122,7 +122,7 @@ class MediaDecoder:
         """The frames, each with its sound."""
         video, sound, last = self.video, self.sound, None
         if video:
-            for packet in chain(filter(lambda each: each.size, self._packets), [None]):
+            for packet in chain((each for each in self._packets if each.size), [None]):
                 for last in video.decode(packet):
                     yield sound.attach(last, video.offset, video.frame_interval) if sound else last
         if sound and not video:
