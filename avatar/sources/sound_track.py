@@ -19,6 +19,8 @@ _FRAME_RATE: Final = 60
 _LEAD = 0.15
 """Seconds by which a file's sound comes before its frame, for the listener and a loudspeaker."""
 _MAX_HELD_BYTES = 2**26
+_RATES = range(4000, 768_001)
+"""A header that states any other is damaged, or is of no speech."""
 # Timestamps are rounded, and some muxers take them from a clock. So sound is taken to follow on
 # until it is this many seconds off at once, or on average over the window.
 _MAX_JITTER, _MAX_DRIFT, _DRIFT_WINDOW = 0.06, 0.012, 0.25
@@ -129,6 +131,9 @@ class SoundTrack:
     def _decode(self, packet: av.Packet[Any]) -> None:
         try:
             for frame in self._stream.cctx.decode(packet):
+                if frame.sample_rate not in _RATES:
+                    self.damaged += 1
+                    continue
                 time_base = self._stream.time_base or 0
                 stated = None if frame.pts is None else float(frame.pts * time_base)
                 self._place(self._mixer.samples(frame), frame.sample_rate, stated)

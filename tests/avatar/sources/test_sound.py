@@ -139,9 +139,12 @@ def test_a_cut_wave_file_is_told_from_one_that_was_piped(beep):
         next(frames_of("beep.wav"))
 
 
-def test_floats_out_of_range_are_made_safe():
+def test_floats_and_rates_out_of_range_do_no_harm():
     wavfile.write("wild.wav", 8000, np.float32([np.nan, np.inf, 7, -0.5] * 100))
     assert list(sound_of(frames_of("wild.wav"))[0].samples[:4, 0]) == [0, 0, 1, -0.5]
+    wavfile.write("slow.wav", 1, BEEP)
+    with pytest.raises(MienError, match="holds no sound"):
+        next(frames_of("slow.wav"))
 
 
 def test_a_folder_stands_for_its_sound_files_only_if_it_has_no_photos(tmp_path, beep):
