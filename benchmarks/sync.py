@@ -160,7 +160,7 @@ def measure(suffix: str, conditions: Conditions) -> SyncReport:
             peaks = signal.find_peaks(_band(sound, 2000, 4000), BEEP / 2, distance=1000)[0]
             errors += [min(each - seen, key=abs) for each in peaks / DECODED_RATE]
             whole = len(sound) // (cycle := DECODED_RATE // HUM_HZ) * cycle
-            humming = sound[:whole].reshape(-1, cycle).std(axis=1) > HUM / 2
+            humming = sound[:whole].reshape(-1, cycle).std(axis=1) > HUM / 3
             heard += humming.sum() / HUM_HZ
             # The hum's own starts and ends are no fault, nor is the codec's noise round a beep.
             humming[np.minimum(peaks // cycle, len(humming) - 1)] = False
