@@ -1,4 +1,4 @@
-"""LiteRT (TensorFlow Lite) models: editing their graphs, building dense ones, and running them."""
+"""LiteRT (TensorFlow Lite) models: editing their graphs, building small ones, and running them."""
 
 import copy
 import ctypes
@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import flatbuffers
 import numpy as np
@@ -105,9 +105,8 @@ class LiteRtGraph:
         self._index[name] = self._add("CONCATENATION", end_to_end, flat, total)
 
     def _add(self, operator: str, options: Any, inputs: list[int], size: int) -> int:
-        kind = getattr(schema.BuiltinOperator, operator)
         codes, tensors = self._model.operatorCodes, self._graph.tensors
-        codes.append(schema.OperatorCodeT(deprecatedBuiltinCode=kind, builtinCode=kind))
+        codes.append(_operator_code(operator))
         tensors.append(schema.TensorT(shape=[1, size], type=schema.TensorType.FLOAT32))
         self._graph.operators.append(_operator(len(codes) - 1, options, inputs, len(tensors) - 1))
         return len(tensors) - 1
@@ -150,8 +149,14 @@ def _is_kind(operator: Any, kind: str) -> bool:
     return bool(operator.builtinOptionsType == getattr(schema.BuiltinOptions, f"{kind}Options"))
 
 
+def _operator_code(operator: str, version: int = 1) -> Any:
+    kind = getattr(schema.BuiltinOperator, operator)
+    return schema.OperatorCodeT(deprecatedBuiltinCode=kind, builtinCode=kind, version=version)
+
+
 def _operator(code_index: int, options: Any, inputs: list[int], output: int) -> Any:
-    kind = getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T"))
+    name = type(options).__name__.removesuffix("T") if options else "NONE"
+    kind = getattr(schema.BuiltinOptions, name)
     return schema.OperatorT(
         code_index, inputs, [output], builtinOptionsType=kind, builtinOptions=options
     )
@@ -248,31 +253,93 @@ class DenseNetwork:
 
 
 def _dense_model(layers: Sequence[DenseLayer], rows: int) -> bytes:
-    tensors, buffers, operators = [], [schema.BufferT()], []
+    graph = GraphBuilder(rows)
+    source = tensor = graph.tensor(layers[0].weights.shape[1])
+    for index, layer in enumerate(layers):
+        tensor = graph.dense(tensor, layer, relu=index < len(layers) - 1)
+    return graph.build([source], [tensor])
 
-    def tensor(shape: Sequence[int], content: np.ndarray | None = None) -> int:
-        tensors.append(schema.TensorT(shape=list(shape), type=schema.TensorType.FLOAT32))
-        if content is not None:
-            tensors[-1].buffer = len(buffers)
-            buffers.append(schema.BufferT(data=content.ravel().view(np.uint8)))
-        return len(tensors) - 1
 
-    source = tensor((rows, layers[0].weights.shape[1]))
-    for index, (weights, bias, scales) in enumerate(layers):
-        kernel = tensor(weights.shape, weights.astype(np.float32 if scales is None else np.int8))
+class GraphBuilder:
+    """Makes a model, one operator at a time. Its tensors are numbers, and all have `rows`."""
+
+    def __init__(self, rows: int = 1) -> None:
+        self._rows = rows
+        self._tensors: list[Any] = []
+        self._operators: list[Any] = []
+        self._codes: list[Any] = []
+        self._buffers: list[Any] = [schema.BufferT()]
+
+    def tensor(self, columns: int) -> int:
+        """A new one, such as an input."""
+        shape = [self._rows, columns]
+        self._tensors.append(schema.TensorT(shape=shape, type=schema.TensorType.FLOAT32))
+        return len(self._tensors) - 1
+
+    def dense(self, source: int, layer: DenseLayer, *, relu: bool = False) -> int:
+        """A fully connected layer."""
+        weights, bias, scales = layer
+        kernel = self._constant(weights.astype(np.float32 if scales is None else np.int8))
         if scales is not None:
-            tensors[kernel].type = schema.TensorType.INT8
-            tensors[kernel].quantization = schema.QuantizationParametersT(
+            self._tensors[kernel].type = schema.TensorType.INT8
+            self._tensors[kernel].quantization = schema.QuantizationParametersT(
                 scale=scales, zeroPoint=np.zeros(len(scales), np.int64)
             )
         activation = schema.ActivationFunctionType
         options = schema.FullyConnectedOptionsT(
-            fusedActivationFunction=activation.RELU if index < len(layers) - 1 else activation.NONE,
+            fusedActivationFunction=activation.RELU if relu else activation.NONE,
             asymmetricQuantizeInputs=True,
         )
-        inputs, source = [source, kernel, tensor(bias.shape, bias)], tensor((rows, len(bias)))
-        operators.append(_operator(0, options, inputs, source))
-    kind = schema.BuiltinOperator.FULLY_CONNECTED
-    code = schema.OperatorCodeT(deprecatedBuiltinCode=kind, builtinCode=kind, version=12)
-    graph = schema.SubGraphT(tensors=tensors, inputs=[0], outputs=[source], operators=operators)
-    return _serialize(graph, [code], buffers)
+        inputs = [source, kernel, self._constant(bias)]
+        return self._add("FULLY_CONNECTED", options, inputs, len(bias), version=12)
+
+    def elementwise(
+        self, operator: Literal["ADD", "SUB", "MUL", "LOGISTIC", "TANH"], *inputs: int
+    ) -> int:
+        """One of LiteRT's operators that have no settings."""
+        return self._add(operator, None, list(inputs), self._tensors[inputs[0]].shape[1])
+
+    def softmax(self, source: int) -> int:
+        """Each row as probabilities."""
+        options = schema.SoftmaxOptionsT(beta=1.0)
+        return self._add("SOFTMAX", options, [source], self._tensors[source].shape[1])
+
+    def concatenate(self, *parts: int) -> int:
+        """The tensors side by side."""
+        columns = sum(self._tensors[part].shape[1] for part in parts)
+        options = schema.ConcatenationOptionsT(axis=1)
+        return self._add("CONCATENATION", options, list(parts), columns)
+
+    def gru(self, source: int, state: int, layers: Sequence[DenseLayer]) -> int:
+        """The next state of a gated recurrent unit.
+
+        `layers` are the reset and the update gate's, which take the source and the state side by
+        side, and then the candidate's for each of the two.
+        """
+        both, apply = self.concatenate(source, state), self.elementwise
+        reset, update = (apply("LOGISTIC", self.dense(both, layer)) for layer in layers[:2])
+        recalled = apply("MUL", reset, self.dense(state, layers[3]))
+        candidate = apply("TANH", apply("ADD", self.dense(source, layers[2]), recalled))
+        return apply("ADD", candidate, apply("MUL", update, apply("SUB", state, candidate)))
+
+    def build(self, inputs: list[int], outputs: list[int]) -> bytes:
+        """The model file."""
+        graph = schema.SubGraphT(
+            tensors=self._tensors, inputs=inputs, outputs=outputs, operators=self._operators
+        )
+        return _serialize(graph, self._codes, self._buffers)
+
+    def _constant(self, content: np.ndarray) -> int:
+        index = self.tensor(0)
+        self._tensors[index].shape = list(content.shape)
+        self._tensors[index].buffer = len(self._buffers)
+        self._buffers.append(schema.BufferT(data=content.ravel().view(np.uint8)))
+        return index
+
+    def _add(
+        self, operator: str, options: Any, inputs: list[int], columns: int, version: int = 1
+    ) -> int:
+        output = self.tensor(columns)
+        self._operators.append(_operator(len(self._codes), options, inputs, output))
+        self._codes.append(_operator_code(operator, version))
+        return output

@@ -13,7 +13,7 @@ WINDOW: Final = 0.025
 """Seconds. So the transform's bins are 40 Hz apart at any rate, and nothing is resampled."""
 BINS: Final = 191
 """Those up to 7.6 kHz, which sound sampled at 16 kHz still has."""
-FLOOR: Final = 1e-10
+FLOOR: Final = 1e-12
 """The power that is added to each band: about that of 16-bit rounding."""
 
 
@@ -36,14 +36,16 @@ class MelSpectrogram:
     """Cuts one channel into frames. The n-th ends n hundredths of a second from the start."""
 
     def __init__(self, rate: int) -> None:
-        self.rate = rate
+        if not 1000 <= rate <= 1_000_000:
+            raise ValueError(f"rate must be from 1,000 to 1,000,000 samples a second, not {rate}.")
+        self.rate = int(rate)
         self._window = hann_window(rate)
         self._tail: Floats = np.zeros(len(self._window), np.float32)
         self._offsets = np.arange(len(self._window))
         self._samples = 0
 
-    def __call__(self, samples: Floats) -> tuple[Floats, Floats]:
-        """For each frame that `samples` complete: its power in each bin, and its bands' logs."""
+    def __call__(self, samples: Floats) -> tuple[Floats, float]:
+        """A row for each frame that `samples` complete, and the last one's mean square."""
         before, self._samples = self._samples, self._samples + len(samples)
         joined = np.concatenate([self._tail, samples])
         self._tail = joined[len(samples) :]
@@ -52,4 +54,6 @@ class MelSpectrogram:
         frames = joined[starts[:, None] + self._offsets] * self._window
         spectra = np.fft.rfft(frames)[:, :BINS]
         power = spectra.real**2 + spectra.imag**2
-        return power, np.log(np.vecmat(power, mel_filters()[: power.shape[1]]) + FLOOR)
+        bands = np.vecmat(power, mel_filters()[: power.shape[1]])
+        # The filters add up to 1. Negative frequencies double the power, and the window adds half.
+        return np.log(bands + FLOOR), float(bands[-1:].sum()) * 2 / 1.5

@@ -13,6 +13,8 @@ from perception.spectrum import BINS, FLOOR, FRAME_RATE, hann_window, mel_filter
 from workshop.speech.clips import RATE, UNKNOWN, SpeechClip
 
 HOP: Final = RATE // FRAME_RATE
+_SPEEDS = 20
+"""The speed of playing changes in steps of one in so many."""
 _ANY_VOWEL = " ".join(VOWELS)
 _SHOWS: Final = {
     phone: [part.split() for part in parts]
@@ -89,7 +91,11 @@ class Augmenter:
         other *= ((later == self._chance(0.5)) | self._chance(0.7)) & (self._chance(0.35) | ~speaks)
         sound = clean + other * self._decibels(-30, -6) ** speaks
         sound = torch.where(self._chance(0.45), self._reverberated(sound), sound)
-        sound += self._noise() * self._decibels(-50, -8) ** (speaks | self._chance(0.8)) * self._chance(0.8)
+        sound += (
+            self._noise()
+            * self._decibels(-50, -8) ** (speaks | self._chance(0.8))
+            * self._chance(0.8)
+        )
         # A noise gate leaves nothing at all between the words.
         near = torch.max_pool1d(allowed.amax(-1), 7, 1, 3).repeat_interleave(HOP, 1)
         sound *= torch.where(self._chance(0.1) & speaks, near, 1)
@@ -115,21 +121,24 @@ class Augmenter:
         return sound / (power.topk(power.shape[1] // 3).values.mean(1, keepdim=True) + 1e-7).sqrt()
 
     def _excerpt(self, sound: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
-        """Played faster or slower, by Lanczos interpolation. Also where each sample is from."""
-        speed = (0.1 * torch.randn(self._rows, 1)).clamp(-0.25, 0.25).exp()
-        offsets = torch.arange(self._length) * speed
-        index, between = starts + offsets.long(), offsets.frac()
-        taps = (
-            sound[(index + tap) % len(sound)] * (between - tap).sinc() * ((between - tap) / 3).sinc()
-            for tap in range(-2, 4)
-        )
-        return sum(taps), index
+        """Played faster or slower, by resampling. Also where each frame of it starts."""
+        speeds = (_SPEEDS * (0.1 * torch.randn(self._rows)).clamp(-0.25, 0.25).exp()).round().long()
+        lengths = speeds * (self._length // _SPEEDS)
+        starts = starts[:, 0].minimum(len(sound) - lengths)
+        played = torch.empty(self._rows, self._length)
+        for length in lengths.unique().tolist():
+            rows = lengths == length
+            spectra = torch.fft.rfft(sound.unfold(0, length, 1)[starts[rows]])
+            played[rows] = torch.fft.irfft(spectra, self._length)
+        return played, starts[:, None] + torch.arange(self._frames) * lengths[
+            :, None
+        ] // self._frames
 
     def _speech(self) -> tuple[Tensor, Tensor]:
         samples, allowed, _ = self._corpus
         frames = torch.searchsorted(self._cumulative, self._uniform(0, 1).double())
         sound, index = self._excerpt(samples, frames * HOP)
-        return self._level(sound), allowed[(index[:, ::HOP] + HOP // 2) // HOP % len(allowed)]
+        return self._level(sound), allowed[(index + HOP // 2) // HOP]
 
     def _reverberated(self, sound: Tensor) -> Tensor:
         """Through an impulse response of decaying noise, which may have one distinct echo."""

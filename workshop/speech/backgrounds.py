@@ -76,7 +76,10 @@ def _piece(random: Generator) -> Iterator[tuple[float, mido.Message]]:
                 yield end, Message("note_off", channel=channel, note=note)
             for share in np.linspace(0, 1, 8):
                 slide = int(-6000 * bends * (1 - share))
-                yield min(end, now + 0.12 * share), Message("pitchwheel", channel=channel, pitch=slide)
+                yield (
+                    min(end, now + 0.12 * share),
+                    Message("pitchwheel", channel=channel, pitch=slide),
+                )
             now += length
 
 

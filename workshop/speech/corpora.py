@@ -23,7 +23,15 @@ class Aligner:
     def __init__(self, beam: float = 1e-48) -> None:
         from pocketsphinx import Decoder
 
-        self._decoder = Decoder(lm=None, samprate=RATE, bestpath=False, beam=beam, pbeam=beam, wbeam=beam**0.6, loglevel="FATAL")
+        self._decoder = Decoder(
+            lm=None,
+            samprate=RATE,
+            bestpath=False,
+            beam=beam,
+            pbeam=beam,
+            wbeam=beam**0.6,
+            loglevel="FATAL",
+        )
 
     def __call__(self, samples: NDArray[np.int16], text: str) -> list[Phone]:
         """No phones if the words do not fit the sound."""
@@ -59,15 +67,23 @@ class Aligner:
         self._decoder.end_utt()
 
 
-def speechocean(part: Literal["train", "test"]) -> Iterator[SpeechClip]:
-    """One half of speechocean762. A speaker's name starts with `child` if they are under 16."""
+def speechocean(part: Literal["train", "validation", "test"]) -> Iterator[SpeechClip]:
+    """Its makers' training half; each fifth speaker of their test half; or the rest of that.
+
+    A speaker's name starts with `child` if they are under 16.
+    """
     root, align = data_path("speechocean762"), Aligner()
+    half = root / ("train" if part == "train" else "test")
     texts, speakers, ages, paths = (
-        dict(line.split(maxsplit=1) for line in (root / part / name).read_text().splitlines())
+        dict(line.split(maxsplit=1) for line in (half / name).read_text().splitlines())
         for name in ("text", "utt2spk", "spk2age", "wav.scp")
     )
+    validation = sorted(ages)[::5]
     for name, text in texts.items():
-        samples, speaker = read_sound(root / paths[name]), speakers[name]
+        speaker = speakers[name]
+        if part != "train" and (speaker in validation) != (part == "validation"):
+            continue
+        samples = read_sound(root / paths[name])
         if phones := align(samples, text):
             age = "child" if int(ages[speaker]) < 16 else "adult"
             yield SpeechClip(f"{age} {speaker}", samples, phones)

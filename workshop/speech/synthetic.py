@@ -101,7 +101,9 @@ def kokoro(minutes: float = 13) -> Iterator[SpeechClip]:
         language = random.choice(list("jjjeeiiphfz"))
         own, other = (random.choice(sorted(folder.glob(f"{a}*.bin"))) for a in (language, "[e-z]"))
         text = " ".join(_ipa(word, language, random) for word in words) + random.choice(list(".?!"))
-        styles = [np.fromfile(each, np.float32).reshape(-1, 256)[len(text)] for each in (own, other)]
+        styles = [
+            np.fromfile(each, np.float32).reshape(-1, 256)[len(text)] for each in (own, other)
+        ]
         share = np.float32(random.uniform(0, 0.35))
         inputs = {
             "input_ids": np.array([[0, *(tokens[symbol] for symbol in text), 0]]),
@@ -133,7 +135,9 @@ def open_jtalk(minutes: float = 6) -> Iterator[SpeechClip]:
         size = random.uniform(-0.3, 1)
         pitch, warp = random.normal(-14 * size, 2), 0.55 + 0.08 * size
         options = f"-fm {pitch} -a {warp} -r {random.uniform(0.6, 1.1)} -ow".split()
-        text = "".join("".join(map(_JAPANESE.get, word)) + random.choice(["", "、"]) for word in words)
+        text = "".join(
+            "".join(map(_JAPANESE.get, word)) + random.choice(["", "、"]) for word in words
+        )
         command = ["open_jtalk", "-x", dictionary, "-m", str(voice), *options]
         return "open_jtalk", _output_of(command, text)
 
@@ -169,7 +173,10 @@ ITALIAN_AND_CZECH: Final = (
     DiphoneVoice("czech_machac", 105, ":"),
     DiphoneVoice("czech_ph", 100, ":"),
 )
-FINNISH: Final = (DiphoneVoice("suo_fi_lj_diphone", 190, ":"), DiphoneVoice("hy_fi_mv_diphone", 100, ":"))
+FINNISH: Final = (
+    DiphoneVoice("suo_fi_lj_diphone", 190, ":"),
+    DiphoneVoice("hy_fi_mv_diphone", 100, ":"),
+)
 """For measuring only: no Finnish is fitted on."""
 
 
