@@ -16,7 +16,7 @@ from perception.talking import beyond_speech
 from perception.visemes import SPEECH_SHAPES
 
 _NOT_SPEECH: Final = np.isin(BLENDSHAPES, SPEECH_SHAPES, invert=True)
-_PLAIN: Final = 0.3
+_PLAIN: Final = 0.2
 """The intensity, in the shapes that speech leaves alone, from which an emotion counts in full."""
 _TOLD_IN_SPEECH: Final = {
     Valence.POSITIVE: (Emotion.JOY,),
