@@ -61,11 +61,13 @@ def run(options: Namespace) -> int:
             real_time=real_time,
             loop=not (options.headless or options.output or options.ptz),
             report_drops=output is not None,
+            record_sound=scene.outputs.record_sound,
         )
         first, frames = cast(tuple[Frame, Iterable[Frame]], prime(source, session))
         timing, source_size = Timing(source.live, real_time), size_of(first.image)
         size = options.size or default_size(source_size, options.aspect)
         reader = FrameReader(scene.tracking)
+        reader.lip_sync = False
         reader.prepare(first)
         context = SinkContext(session, SceneStore(scene, session.notices.error), timing, size)
         sinks.open("frames", context)
@@ -117,6 +119,7 @@ def _framing(man: CameraMan, sinks: SinkRouter, clocked: bool) -> PipelineStage:
         crop = man.crop_at(seconds)
         image = crop.apply(frame.image)
         faces = [FaceRoi.from_face(face).cropped(crop.box, man.output) for face in reading.faces]
+        sinks.write_sound(result, frame.seconds)
         sinks.write_frame(OutputFrame(image, frame.seconds, result.number, faces))
         return result._replace(frame=Frame(image, frame.seconds))
 

@@ -1,5 +1,6 @@
 """`mien window`: the viewer's head sets the view of a room or a panorama, or steers a camera."""
 
+import logging
 from argparse import Namespace
 from typing import Final
 
@@ -22,6 +23,8 @@ from avatar.scene.store import SceneStore
 from avatar.sources.frame import paced
 from avatar.sources.source import open_source, source_path
 
+log = logging.getLogger(__name__)
+
 _DEAD_ZONE: Final = 0.03
 
 
@@ -35,9 +38,18 @@ def run(options: Namespace) -> int:
         footage = None if options.view is None else Footage(options.view, session)
         draws, saves = bool(footage or not options.ptz), bool(session.files)
         loop = draws and not (options.headless or saves)
-        source = open_source(options.source, session.stop, loop=loop, report_drops=saves)
+        if saves and footage and footage.has_sound:
+            log.warning("%s: a view's sound is never recorded", options.view)
+        source = open_source(
+            options.source,
+            session.stop,
+            loop=loop,
+            report_drops=saves,
+            record_sound=scene.outputs.record_sound,
+        )
         first, items = prime(source, session)
         reader = FrameReader(scene.tracking, still=source.still)
+        reader.lip_sync = False
         reader.prepare(first)
         attended = not options.headless or options.ptz or (footage and footage.live)
         offline_recording = sinks.records and options.headless

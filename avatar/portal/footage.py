@@ -18,9 +18,10 @@ class Footage:
     def __init__(self, name: str, session: Session) -> None:
         if is_take(source_path(name)):
             raise UsageError(f"{name}: a take holds no pictures to look at")
-        source = open_source(name, session.stop, loop=True)
+        source = open_source(name, session.stop, loop=True, record_sound=False)
         self.live, self.frames = source.live, cast(Generator[Frame], source.items)
         self._session, self._frame = session, cast(Frame, prime(source, session)[0])
+        self.has_sound = self._frame.sound is not None
         self._queue: BoundedQueue[Frame] | None = None
 
     def play(self) -> None:
