@@ -31,12 +31,12 @@ _VOICE_FACE: Final = replace(
 """The face that stands in for a speaker who is not seen, at rest."""
 
 # In seconds.
-_NOD_RISE, _NOD_LENGTH, _NOD_GAP = 0.14, 0.6, 0.45
+_NOD_RISE, _NOD_LENGTH, _NOD_GAP = 0.14, 0.6, 0.7
 _BROW_RISE, _BROW_LENGTH = 0.18, 1.1
 _PHRASE_GAP: Final = 0.35
 _TURN_TIME_CONSTANT: Final = 0.22
 # The decibels above the speaker's usual vowel at which one is stressed, and fully stressed.
-_STRESSED, _FULL_STRESS = 1.5, 7.0
+_STRESSED, _FULL_STRESS = 3.5, 8.0
 # Degrees: a full nod, and the yaw and the roll that a speaker's head wanders over.
 _NOD, _TURN, _TILT = 4.5, 5.0, 3.0
 _BROW_RAISE: Final = 0.4
@@ -108,7 +108,7 @@ class VoiceAnimator:
         if any(clock - beat.start < _NOD_GAP for beat in self._beats):
             return
         if opens or stress > _STRESSED:
-            strength = 0.5 + 0.5 * smoothstep(stress / _FULL_STRESS)
+            strength = 0.45 + 0.55 * smoothstep(stress / _FULL_STRESS)
             # Brows that rose on every beat would look mechanical.
             self._beats.append(_Beat(clock, strength, strength * (chance.random() < 0.4)))
             self._turns[0] = chance.uniform(-_TURN, _TURN), chance.uniform(-_TILT, _TILT)

@@ -6,7 +6,7 @@ character's mesh, as a share of the gap that `aa` makes there.
 
 import argparse
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import reduce
 from typing import Final
@@ -25,7 +25,7 @@ from avatar.rig.retargeting import FaceRetargeter
 from avatar.scene.schema import Speech
 from avatar.voice_animation import keep_closure
 from perception.listener import DELAY, Listener
-from perception.names import VISEMES, Emotion
+from perception.names import VISEMES, VOWELS, Emotion
 from perception.reading import NO_PICTURE, Reading
 
 LINES: Final = (
@@ -67,8 +67,9 @@ def heard(utterance: Utterance, rate: int) -> Frames:
     return [(each.time, mirror.update(each, each.time)) for each in drawn]
 
 
-def _spans(lips: np.ndarray, viseme: str, least: float) -> Iterator[tuple[float, float]]:
-    edges = np.diff(np.pad(lips[:, VISEMES.index(viseme)] > least, 1).astype(int))
+def _spans(lips: np.ndarray, visemes: Sequence[str], least: float) -> Iterator[tuple[float, float]]:
+    weights = lips[:, [VISEMES.index(name) for name in visemes]].sum(axis=1)
+    edges = np.diff(np.pad(weights > least, 1).astype(int))
     return zip(*(np.flatnonzero(edges == side) / VISEME_RATE for side in (1, -1)), strict=True)
 
 
@@ -88,7 +89,7 @@ class Lips:
         return sum(gap * weights.get(name, 0.0) for name, gap in self._gaps.items())
 
     def score(self, takes: list[tuple[Utterance, Frames]]) -> str:
-        """The shares of p, b and m on which the lips meet, and of `aa` on which they part."""
+        """The shares of p, b and m where the lips meet, and of vowels' middles where they part."""
         if not self._open:
             return "no lips found"
         met: list[bool] = []
@@ -97,10 +98,10 @@ class Lips:
             times = np.array([time for time, _ in frames])
             gaps = np.array([self._gap(pose) for _, pose in frames]) / self._open
             slack = max(_SLACK, times[1] - times[0])
-            for start, end in _spans(lips, "pp", 0.99):
+            for start, end in _spans(lips, ["pp"], 0.99):
                 met.append((gaps[(times > start - slack) & (times < end + slack)] < _SHUT).any())
-            for start, end in _spans(lips, "aa", 0.6):
-                parted.append((gaps[(times > start - slack) & (times < end + slack)] > 0.2).any())
+            for start, end in _spans(lips, VOWELS, 0.6):
+                parted.append(gaps[np.abs(times - (start + end) / 2).argmin()] > _SHUT)
         return f"{np.mean(met):.0%} / {np.mean(parted):.0%}"
 
 
@@ -123,7 +124,7 @@ def main() -> None:
         (each, [(time, force_emotions(pose, {Emotion.JOY: 1.0})) for time, pose in frames])
         for each, frames in ways["Heard"]
     ]
-    print(sum(len([*_spans(each.lips, "pp", 0.99)]) for each in said.values()), "closures")
+    print(sum(len([*_spans(each.lips, ["pp"], 0.99)]) for each in said.values()), "closures")
     print("| Avatar |", " | ".join(ways), "|")
     for lips in map(Lips, avatars):
         print("|", lips.character.name, "|", " | ".join(map(lips.score, ways.values())), "|")

@@ -9,7 +9,7 @@ from perception.smoothing import ramp, smoothing_factor
 
 _DECIBEL: Final = 1 / 60
 """As a share of a voice's `level`."""
-_NORMAL_LEVEL: Final = 1 - 22 * _DECIBEL
+_NORMAL_LEVEL: Final = 1 - 26 * _DECIBEL
 """That of the vowels of conversation, at a well set microphone."""
 _LEVEL_TIME_CONSTANT: Final = 1.0
 """In seconds of vowels."""
@@ -32,11 +32,15 @@ def vowel_weight(voice: Voice) -> float:
 
 
 def articulate(visemes: Mapping[str, float], effort: float = 1.0) -> dict[str, float]:
-    """A voice's visemes as a mouth shows them: lips that shut fully, and vowels times `effort`."""
+    """A voice's visemes as a mouth shows them: lips that shut fully, and vowels times `effort`.
+
+    The others are sharpened by squaring, since a mean of likely mouths looks like a mumble.
+    """
     shut = lip_closure(visemes)
-    free = (1 - shut) / max(1.0, sum(visemes.values()))
-    shown = {name: w * free * (effort if name in VOWELS else 1.0) for name, w in visemes.items()}
-    return shown | {"pp": shown.get("pp", 0.0) + shut}
+    squares = {name: weight**2 for name, weight in visemes.items() if name != "pp"}
+    free = (1 - shut) * min(1.0, sum(visemes.values())) / (sum(squares.values()) or 1.0)
+    shown = {name: w * free * (effort if name in VOWELS else 1.0) for name, w in squares.items()}
+    return shown | {"pp": shut}
 
 
 class VisemeArticulator:

@@ -17,7 +17,7 @@ _PUCKER_GAP, _UNSEEN_GAP = 0.12, 0.02
 # From this much pucker, lips that are apart are wholly round.
 _ROUND_PUCKER: Final = 0.35
 # The weights of `pp` over which it comes to overrule all else that parts the lips.
-_SEALED_FROM, _SEALED_BY = 0.4, 0.4
+_SEALED_FROM, _SEALED_BY = 0.45, 0.3
 _NEUTRAL: Final = re.compile("(.*mth_)?neutral", re.IGNORECASE)
 _PARTING_SHAPES: Final = frozenset((*LIP_GAP, "tongueOut"))
 
