@@ -122,7 +122,9 @@ class MicrophoneConnector:
         self._announced = ""
         self._faults: set[str] = set()
         before = previous.thread if previous else None
-        self.thread = Thread(target=self._run, args=(before,), name=READER_THREAD, daemon=True)
+        self.thread: Thread = Thread(
+            target=self._run, args=(before,), name=READER_THREAD, daemon=True
+        )
         self.thread.start()
 
     def _run(self, before: Thread | None) -> None:
@@ -198,7 +200,7 @@ class MicrophoneConnector:
 
     def _report(self, status: MicrophoneStatus) -> None:
         self.status = status
-        if status.fault not in self._faults:
+        if status.fault not in self._faults and not self.stop.is_set():
             self._faults.add(status.fault)
             log.warning("%s", status.fault)
 

@@ -106,6 +106,7 @@ def test_changes_take_effect_and_are_saved_with_the_files_comments(desktop, long
         operator.reads("Saved")
         operator.click("Outputs")
         operator.click("Stop recording")
+        operator.scroll_down()
         operator.click("Remove##0")
         wait_for(lambda: receiver.values("/mien/code")[-1:] == [[0]])
     saved = tomllib.loads(scene.read_text())
