@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from itertools import count
-from typing import Any, Final
+from typing import Any
 
 import av
 import numpy as np
@@ -13,8 +13,9 @@ from avatar.sources.frame import NO_IMAGE, Frame
 from avatar.sources.sound import Sound, SoundUse
 from perception.reading import Floats
 
-_FRAME_RATE: Final = 60
-"""Frames a second of sound alone. The lips shut on a `p` for about four of them."""
+_FILE_STEP, _LIVE_STEP = 1 / 30, 1 / 60
+"""Seconds between frames of sound alone. Twice as many cost half as much again, and gain a file
+little, since the listener reports lips that shut between two of them."""
 
 _LEAD = 0.15
 """Seconds by which a file's sound comes before its frame, for the listener and a loudspeaker."""
@@ -83,9 +84,10 @@ class SoundTrack:
 
     def frames(self, start: float = 0.0) -> Generator[Frame]:
         """The sound that is left, as frames with no image, from the time `start`."""
+        step = _LIVE_STEP if self._live else _FILE_STEP
         for number in count():
-            self._before, self._now = self._now, start + number / _FRAME_RATE
-            sound = self._take(1 / _FRAME_RATE if self._live else _LEAD, alone=True)
+            self._before, self._now = self._now, start + number * step
+            sound = self._take(step if self._live else _LEAD, alone=True)
             if not self._decoded and self._now > self._given - 1e-6:
                 return
             yield Frame(NO_IMAGE, self._now, sound=sound)

@@ -120,15 +120,15 @@ def test_the_mirror_hears_a_file_as_analyze_does_and_a_slow_display_misses_no_so
     with closing(SourceSwitcher(plan, context.session, context.store, None)) as switcher:
         assert switcher.is_sound
         results = Pipeline(switcher.items(reader), reader, note).start(context.session)
-        wait_for(lambda: len(voices) == 60)
+        wait_for(lambda: len(voices) == 30)
         taken = [results.take(), *iter(lambda: None if results.finished else results.take(9), None)]
         context.session.close()
     assert sum(len(each.samples) for result in taken for each in result.sound) == RATE
     options = parse_arguments(["analyze", str(path), "-o", "a.jsonl"])
     analysed = [each.voice for each in video_results(path, options)]
     assert [(a.level, a.visemes) for a in analysed] == [(a.level, a.visemes) for a in voices]
-    assert analysed[25].level == 0
-    assert analysed[32].level > 0.5
+    assert analysed[13].level == 0
+    assert analysed[16].level > 0.5
 
 
 def test_with_no_source_there_are_readings_of_no_picture():

@@ -10,6 +10,8 @@ import pytest
 from scipy.io import wavfile
 
 from avatar.analysis.command import expand_inputs
+from avatar.analysis.readers import video_results
+from avatar.cli.main import parse_arguments
 from avatar.errors import MienError
 from avatar.sources.sound import SoundUse
 from avatar.sources.source import open_source
@@ -68,8 +70,8 @@ def test_a_sound_file_is_frames_with_no_image(name, options):
     ffmpeg(*SOUND, *options.split(), name)
     frames = list(frames_of(name, rotate=90))
     assert not any(each.has_image for each in frames)
-    assert [each.seconds for each in frames[:120]] == pytest.approx(np.arange(120) / 60)
-    assert len(frames) < 123
+    assert [each.seconds for each in frames[:60]] == pytest.approx(np.arange(60) / 30)
+    assert len(frames) < 62
     assert beeps(frames) == pytest.approx([1], abs=0.003)
     assert all(a.end == pytest.approx(b.seconds) for a, b in pairwise(sound_of(frames)))
 
@@ -131,9 +133,12 @@ def test_a_cut_wave_file_is_told_from_one_that_was_piped(beep):
     with pytest.raises(MienError, match=r"beep\.wav: truncated"):
         frames.extend(frames_of("beep.wav"))
     assert beeps(frames) == pytest.approx([1])
+    options = parse_arguments(["analyze", "beep.wav", "-o", "a.jsonl"])
+    *readings, error = video_results(beep, options)
+    assert (len(readings), type(error)) == (len(frames), MienError)
     size, unknown = whole.index(b"data") + 4, b"\xff" * 4
     beep.write_bytes(b"RIFF" + unknown + whole[8:size] + unknown + whole[size + 4 :])
-    assert len(list(frames_of("beep.wav"))) == 120
+    assert len(list(frames_of("beep.wav"))) == 60
     beep.write_bytes(whole[: size + 4])
     with pytest.raises(MienError, match="holds no sound"):
         next(frames_of("beep.wav"))
