@@ -34,7 +34,7 @@ from desktop import open_desktop
 from programs import mien, started, wait_for
 from sound_server import sound_server
 
-_OPTIONS = "--size", "160x160", "--clean", "--record", "out.mp4", "--record-sound", "--force"
+_OPTIONS = "--size", "160x160", "--no-overlays", "--record", "out.mp4", "--record-sound", "--force"
 
 
 def loudness(path: Path) -> Floats:
@@ -57,11 +57,11 @@ def _gap(face: Face) -> float:
     return float(np.linalg.norm(upper - lower)) / face.box.height
 
 
-def lag(later: Floats, earlier: Floats, near: int = 0) -> int:
-    """The milliseconds between two like signals, within 300 of `near`."""
+def lag(later: Floats, earlier: Floats, near: int = 0, reach: int = 300) -> int:
+    """The milliseconds between two like signals, within `reach` of `near`."""
     scores = scipy.signal.correlate(later - later.mean(), earlier - earlier.mean())
     lags = scipy.signal.correlation_lags(len(later), len(earlier))
-    return int(lags[np.where(abs(lags - near) <= 300, scores, -np.inf).argmax()])
+    return int(lags[np.where(abs(lags - near) <= reach, scores, -np.inf).argmax()])
 
 
 def record_microphone(folder: Path, said: Path, *options: str, **environment: str) -> None:
@@ -97,7 +97,7 @@ def main() -> None:
                     record_microphone(folder, said, *options, DISPLAY=display)
                 lips, sound = opening(out), loudness(out)
                 if isinstance(source, Path) and source != said:
-                    start = lag(sound, loudness(source))
+                    start = lag(sound, loudness(source), reach=len(sound))
                     cells.append(lag(lips, opening(source), start) - start)
                 else:
                     cells.append(lag(lips, sound))
