@@ -1,6 +1,7 @@
 """Playing a sound file aloud, in step with the character that speaks it."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -12,6 +13,7 @@ from pygame._sdl2.audio import AUDIO_F32, AudioDevice
 
 from avatar.mirror.source import SourceSwitcher
 from avatar.runtime.pipeline import FrameResult
+from avatar.sources.frame import MAX_LAG
 from avatar.sources.sound import Sound
 from avatar.stderr import suppress_stderr_lines
 
@@ -21,6 +23,8 @@ _BLOCK_SECONDS: Final = 0.04
 """At most. SDL wants a power of two of samples."""
 _LIVE_DELAY: Final = 0.1
 """Seconds. A file's sound comes ahead of its readings, but a live stream's cannot."""
+_SLEW: Final = 0.002
+"""Seconds by which each reading may put the sound later."""
 _MAX_ERROR: Final = 0.06
 """Seconds by which the device's clock may stray from the readings' before the sound is moved."""
 
@@ -36,7 +40,7 @@ class Loudspeaker:
         self._device: AudioDevice | None = None
         self._ended = False
         self._waiting: deque[Sound] = deque()
-        self._origin = self._position = 0.0
+        self._origin = self._position = -math.inf
 
     def __call__(self, result: FrameResult) -> FrameResult:
         with self._lock:
@@ -53,7 +57,10 @@ class Loudspeaker:
             self._release()
 
     def _play(self, result: FrameResult) -> None:
-        self._origin = result.sent - result.reading.time + _LIVE_DELAY * self._switcher.source.live
+        origin = result.sent - result.reading.time + _LIVE_DELAY * self._switcher.source.live
+        # A reading that is only late is caught up with, so it must not move the sound.
+        stalled = origin - self._origin > MAX_LAG
+        self._origin = origin if stalled else min(origin, self._origin + _SLEW)
         for sound in result.sound:
             if not (self._ended or (self._device and self._device.frequency == sound.rate)):
                 self._open(sound.rate)

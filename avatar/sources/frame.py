@@ -20,8 +20,8 @@ NO_IMAGE: Final[Picture] = np.zeros((0, 0, 3), np.uint8)
 """The image in a frame of sound alone."""
 
 _DEFAULT_STEP = 1 / 30
-# In seconds. After a longer stall, playback resumes from there instead of catching up.
-_MAX_LAG = 0.25
+MAX_LAG: Final = 0.25
+"""Seconds. After a longer stall, playback resumes from there instead of catching up."""
 
 
 class Frame(NamedTuple):
@@ -69,7 +69,7 @@ def paced[T: Item](
     clock: Callable[[], float] = time.perf_counter,
     *,
     speed: float = 1.0,
-    max_lag: float = _MAX_LAG,
+    max_lag: float = MAX_LAG,
 ) -> Generator[T]:
     """The items in real time: each is released no sooner than its timestamp."""
     start: float | None = None
