@@ -11,19 +11,19 @@ from perception.litert import DenseLayer, GraphBuilder, LiteRtNetwork
 from perception.names import VISEMES
 from perception.reading import Floats, Voice
 from perception.resources import parameters
-from perception.spectrum import BANDS, FLOOR, MelSpectrogram
+from perception.spectrum import BANDS, FLOOR, FRAMES_A_STEP, MelSpectrogram
 
-DELAY: Final = 0.03
+DELAY: Final = 0.035
 """The seconds by which a `Voice` trails the last sample that was heard."""
-CONTEXT: Final = 4
+CONTEXT: Final = 6
 """How many frames of the spectrogram the network is given at once."""
 LAYERS: Final = 2
 GATES: Final = ("reset", "update", "new", "recalled")
 
 _SILENT: Final = Voice(0.0, dict.fromkeys(VISEMES, 0.0))
 _SHUT: Final = VISEMES.index("pp")
-_CLOSURE_FRAMES: Final = 4
-"""A closure counts if it is in this many of the last frames, which outlast a video's frame."""
+_CLOSURE_STEPS: Final = 3
+"""A closure counts if it is in this many of the last steps, which outlast a video's frame."""
 _DOUBT: Final = (0.3, 0.7)
 """The probabilities of speech between which the mouth goes from rest to its full shape."""
 _LEVEL_DECIBELS: Final = 60
@@ -44,7 +44,7 @@ class Listener:
         """The voice at the end of `samples`, which follow on from the last ones.
 
         They run from -1 to 1, or are signed integers, with a column for each channel if there are
-        several. Lips that shut and open again within their last 40 ms are reported as shut.
+        several. Lips that shut and open again within their last 50 ms are reported as shut.
         """
         mono = _mono(samples)
         if rate != self._spectrogram.rate:
@@ -59,10 +59,10 @@ class Listener:
         bands, mean_square = self._spectrogram(samples)
         if not len(bands):
             return
-        self._bands = np.concatenate([self._bands[1 - CONTEXT :], bands])
-        network, recent = self._network, deque[list[float]](maxlen=_CLOSURE_FRAMES)
+        self._bands = np.concatenate([self._bands[FRAMES_A_STEP - CONTEXT :], bands])
+        network, recent = self._network, deque[list[float]](maxlen=_CLOSURE_STEPS)
         (window, *states), (result, *next_states) = network.inputs, network.outputs
-        for start in range(len(bands)):
+        for start in range(0, len(bands), FRAMES_A_STEP):
             window[0] = self._bands[start : start + CONTEXT].ravel()
             network.run()
             for state, next_state in zip(states, next_states, strict=True):

@@ -7,7 +7,9 @@ import numpy as np
 
 from perception.reading import Floats
 
-FRAME_RATE: Final = 100
+STEP_RATE: Final = 60
+FRAMES_A_STEP: Final = 2
+FRAME_RATE: Final = STEP_RATE * FRAMES_A_STEP
 BANDS: Final = 56
 WINDOW: Final = 0.025
 """Seconds. So the transform's bins are 40 Hz apart at any rate, and nothing is resampled."""
@@ -33,23 +35,26 @@ def hann_window(rate: int) -> Floats:
 
 
 class MelSpectrogram:
-    """Cuts one channel into frames. The n-th ends n hundredths of a second from the start."""
+    """Cuts one channel into frames, a step at a time. The n-th ends at n / `FRAME_RATE` seconds."""
 
     def __init__(self, rate: int) -> None:
         if not 1000 <= rate <= 1_000_000:
             raise ValueError(f"rate must be from 1,000 to 1,000,000 samples a second, not {rate}.")
         self.rate = int(rate)
         self._window = hann_window(rate)
-        self._tail: Floats = np.zeros(len(self._window), np.float32)
-        self._offsets = np.arange(len(self._window))
+        self._tail: Floats = np.zeros(len(self._window) + self.rate // FRAME_RATE + 1, np.float32)
+        self._offsets = np.arange(len(self._tail))[-len(self._window) :]
         self._samples = 0
 
     def __call__(self, samples: Floats) -> tuple[Floats, float]:
-        """A row for each frame that `samples` complete, and the last one's mean square."""
+        """A row for each frame of the steps that `samples` end, and the last one's mean square."""
         before, self._samples = self._samples, self._samples + len(samples)
         joined = np.concatenate([self._tail, samples])
         self._tail = joined[len(samples) :]
-        first, last = (((n + 1) * FRAME_RATE - 1) // self.rate for n in (before, self._samples))
+        first, last = (
+            ((count + 1) * STEP_RATE - 1) // self.rate * FRAMES_A_STEP
+            for count in (before, self._samples)
+        )
         starts = np.arange(first + 1, last + 1) * self.rate // FRAME_RATE - before
         frames = joined[starts[:, None] + self._offsets] * self._window
         spectra = np.fft.rfft(frames)[:, :BINS]

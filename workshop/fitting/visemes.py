@@ -1,62 +1,42 @@
 """The listener's network in PyTorch, and its training."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from perception.listener import CONTEXT, DELAY, GATES, LAYERS
 from perception.names import VISEMES, VOWELS
-from perception.spectrum import BANDS
+from perception.spectrum import BANDS, FRAMES_A_STEP, STEP_RATE
 from workshop.fitting.visemes_data import Augmenter, Corpus
 
-
-class Recipe(NamedTuple):
-    hidden: int = 192
-    layers: int = 2
-    front: int = 256
-    delay: int = 3
-    steps: int = 2500
-    rows: int = 256
-    frames: int = 300
-    distil: float = 0.0
-    dropout: float = 0.1
-    decay: float = 0.05
-    both: bool = False
-    smooth: float = 0.3
-
-
-CONTEXT = 4
-GATES = ("reset", "update", "new", "recalled")
 _SHAPE_SPREAD, _LEVEL_MEAN, _LEVEL_SPREAD = 2.5, -16, 4
+"""They standardise a frame's bands less their mean, and that mean."""
+_LAG = round(DELAY * STEP_RATE) - 1
+"""A step's label is for its start, and its output comes at its end."""
 
 
 class VisemeNetwork(nn.Module):
-    def __init__(self, recipe: Recipe) -> None:
+    """A convolution over the last frames, then GRUs. The last output is for speech at all."""
+
+    def __init__(self, front: int = 256, hidden: int = 160, dropout: float = 0.1) -> None:
         super().__init__()
-        self.front = nn.Conv1d(BANDS + 1, recipe.front, CONTEXT)
-        self.narrow = nn.Linear(recipe.front, recipe.hidden)
-        self.recurrent = nn.GRU(
-            recipe.hidden,
-            recipe.hidden,
-            recipe.layers,
-            batch_first=True,
-            bidirectional=recipe.both,
-            dropout=recipe.dropout * (recipe.layers > 1),
-        )
-        self.mix = nn.Linear(recipe.hidden * (2 + recipe.both), 128)
+        self.front = nn.Conv1d(BANDS + 1, front, CONTEXT, FRAMES_A_STEP)
+        self.narrow = nn.Linear(front, hidden)
+        self.recurrent = nn.GRU(hidden, hidden, LAYERS, batch_first=True, dropout=dropout)
+        self.mix = nn.Linear(2 * hidden, 128)
         self.last = nn.Linear(128, len(VISEMES) + 1)
-        self.dropout = nn.Dropout(recipe.dropout)
 
     def forward(self, bands: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
         mean = bands.mean(-1, keepdim=True)
-        inputs = torch.cat(
-            [(bands - mean) / _SHAPE_SPREAD, (mean - _LEVEL_MEAN) / _LEVEL_SPREAD], -1
-        ).mT
-        near = self.front(nn.functional.pad(inputs, (CONTEXT - 1, 0), "replicate")).mT.relu()
-        near = self.narrow(self.dropout(near)).relu()
+        parts = [(bands - mean) / _SHAPE_SPREAD, (mean - _LEVEL_MEAN) / _LEVEL_SPREAD]
+        inputs = nn.functional.pad(
+            torch.cat(parts, -1).mT, (CONTEXT - FRAMES_A_STEP, 0), "replicate"
+        )
+        near = self.narrow(self.front(inputs).mT.relu()).relu()
         far, state = self.recurrent(near, state)
-        return self.last(self.mix(self.dropout(torch.cat([near, far], -1))).relu()), state
+        return self.last(self.mix(torch.cat([near, far], -1)).relu()), state
 
     def export(self) -> dict[str, np.ndarray]:
         """What `perception.listener` runs. The inputs' scaling is folded into the first layer."""
@@ -89,57 +69,70 @@ class VisemeNetwork(nn.Module):
         }
 
 
-def _losses(logits: Tensor, allowed: Tensor, class_weights: Tensor, smooth: float) -> Tensor:
-    speech = allowed.amax(-1)
-    chances = logits[..., :-1].softmax(-1)
+class _Muon(torch.optim.Optimizer):
+    """Momentum whose steps are orthogonalised (Jordan et al. 2024).
+
+    PyTorch's own works in 16 bits, which most processors are very slow at.
+    """
+
+    def __init__(self, matrices: Iterable[Tensor], rate: float, decay: float) -> None:
+        super().__init__(matrices, {"lr": rate, "decay": decay})
+
+    @torch.no_grad()
+    def step(self) -> None:
+        (group,) = self.param_groups
+        for matrix in group["params"]:
+            momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
+            momentum.lerp_(matrix.grad, 0.05)
+            move = matrix.grad.lerp(momentum, 0.95).flatten(1)
+            tall = move.shape[0] > move.shape[1]
+            move = (move.T if tall else move) / (move.norm() + 1e-9)
+            for _ in range(5):
+                gram = move @ move.T
+                move = 3.4445 * move + (2.0315 * gram @ gram - 4.775 * gram) @ move
+            move = 0.2 * move.shape[1] ** 0.5 * (move.T if tall else move).reshape(matrix.shape)
+            matrix -= group["lr"] * (move + group["decay"] * matrix)
+
+
+def _loss(logits: Tensor, allowed: Tensor, class_weights: Tensor) -> Tensor:
+    """The cross entropy of partial labels and of speech, and a penalty on flicker."""
+    speech, chances = allowed.amax(-1), logits[..., :-1].softmax(-1)
     weights = allowed @ class_weights / allowed.sum(-1).clamp(min=1)
     wrong = -((chances * allowed).sum(-1) + 1e-3).log()
     # A mouth that moves to music is worse than one that closes early between words.
-    strict = 1 + 2 * (1 - speech.amax(1, keepdim=True))
-    heard = nn.functional.binary_cross_entropy_with_logits(
-        logits[..., -1], speech, strict.expand_as(speech)
-    )
-    shown = chances * logits[..., -1:].sigmoid()
-    flicker = shown.diff(2, dim=1).abs().sum(-1).mean()
-    return (wrong * weights).sum() / weights.sum() + 2 * heard + smooth * flicker
+    strictness = (3 - 2 * speech.amax(1, keepdim=True)).expand_as(speech)
+    heard = nn.functional.binary_cross_entropy_with_logits(logits[..., -1], speech, strictness)
+    flicker = (chances * logits[..., -1:].sigmoid()).diff(2, dim=1).abs().sum(-1).mean()
+    return (wrong * weights).sum() / weights.sum() + 2 * heard + 0.15 * flicker
 
 
 def train(
-    corpus: Corpus, backgrounds: Tensor, recipe: Recipe, teacher: VisemeNetwork | None = None
-) -> VisemeNetwork:
-    torch.manual_seed(0)
-    network, batches = (
-        VisemeNetwork(recipe),
-        Augmenter(corpus, backgrounds, recipe.rows, recipe.frames),
+    network: VisemeNetwork, corpus: Corpus, backgrounds: Tensor, steps: int, rows: int = 32
+) -> None:
+    batches = Augmenter(corpus, backgrounds, rows, 2.5)
+    matrices = {each for each in network.parameters() if each.ndim > 1} - {network.last.weight}
+    optimisers = (
+        _Muon((each for each in network.parameters() if each in matrices), 4e-3, 0.1),
+        torch.optim.Adam((each for each in network.parameters() if each not in matrices), 4e-3),
     )
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=recipe.decay)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, recipe.steps, pct_start=0.08)
+    schedules = [
+        torch.optim.lr_scheduler.LambdaLR(
+            each, lambda n: min((n + 1) / 50, 1, 1.25 * (1 - n / steps))
+        )
+        for each in optimisers
+    ]
     sure = corpus.allowed * (corpus.allowed.sum(-1, keepdim=True) == 1)
     class_weights = (corpus.weights.float() @ sure) ** -0.5
-    class_weights[[VISEMES.index(each) for each in (*VOWELS, "pp")]] *= 2
-    class_weights /= class_weights.mean()
-    state, lag = None, recipe.delay - 1
-    for _ in range(recipe.steps):
-        bands, clean, allowed = batches()
+    class_weights[[VISEMES.index(each) for each in VOWELS]] *= 2
+    class_weights[VISEMES.index("pp")] *= 4
+    state = None
+    for _ in range(steps):
+        bands, allowed = batches()
         logits, state = network(bands, state)
         # Most rows go on from where another left off, as a listener does for hours.
-        state = None if recipe.both else state.detach() * (torch.rand(recipe.rows, 1) < 0.8)
-        logits, allowed = logits[:, lag:], allowed[:, :-lag]
-        loss = _losses(logits, allowed, class_weights, recipe.smooth)
-        if teacher:
-            with torch.no_grad():
-                soft = teacher(clean)[0][:, lag:, :-1].softmax(-1)
-            speech = allowed.amax(-1)
-            loss = (
-                loss
-                + recipe.distil
-                * (-(soft * logits[..., :-1].log_softmax(-1)).sum(-1) * speech).sum()
-                / speech.sum()
-            )
-        optimiser.zero_grad()
-        loss.backward()
+        state = state.detach()[:, torch.randperm(rows)] * (torch.rand(rows, 1) < 0.7)
+        network.zero_grad()
+        _loss(logits[:, _LAG:], allowed[:, :-_LAG], class_weights).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1)
-        optimiser.step()
-        schedule.step()
-    print("loss", loss.item(), flush=True)
-    return network.eval()
+        for each in (*optimisers, *schedules):
+            each.step()

@@ -9,10 +9,12 @@ import torch
 from torch import Tensor
 
 from perception.names import VISEMES, VOWELS
-from perception.spectrum import BINS, FLOOR, FRAME_RATE, hann_window, mel_filters
+from perception.spectrum import BINS, FLOOR, FRAME_RATE, STEP_RATE, hann_window, mel_filters
 from workshop.speech.clips import RATE, UNKNOWN, SpeechClip
 
-HOP: Final = RATE // FRAME_RATE
+_LABEL_RATE = 200
+_HOP = RATE // _LABEL_RATE
+_NOISES = 1000
 _SPEEDS = 20
 """The speed of playing changes in steps of one in so many."""
 _ANY_VOWEL = " ".join(VOWELS)
@@ -51,15 +53,15 @@ def labelled(sets: Sequence[tuple[Sequence[SpeechClip], float]]) -> Corpus:
     """From sets of clips, each with its share of the training."""
     sounds, labels, weights = [], [], []
     for clips, share in sets:
-        frames = [len(clip.samples) // HOP for clip in clips]
+        frames = [len(clip.samples) // _HOP for clip in clips]
         weights.append(np.full(sum(frames), share / sum(frames)))
         for clip, count in zip(clips, frames, strict=True):
             allowed = np.zeros((count, len(VISEMES)), np.float32)
             for name, start, end in clip.phones:
-                edges = np.linspace(start, end, len(_SHOWS[name]) + 1) * FRAME_RATE
+                edges = np.linspace(start, end, len(_SHOWS[name]) + 1) * _LABEL_RATE
                 for visemes, first, last in zip(_SHOWS[name], edges, edges[1:], strict=False):
                     allowed[math.ceil(first) : math.ceil(last), [*map(VISEMES.index, visemes)]] = 1
-            sounds.append(clip.samples[: count * HOP].astype(np.float32) / 2**15)
+            sounds.append(clip.samples[: count * _HOP].astype(np.float32) / 2**15)
             labels.append(allowed)
     return Corpus(*(torch.as_tensor(np.concatenate(each)) for each in (sounds, labels, weights)))
 
@@ -67,40 +69,43 @@ def labelled(sets: Sequence[tuple[Sequence[SpeechClip], float]]) -> Corpus:
 def log_mel(sound: Tensor, response: Tensor | float = 1.0) -> Tensor:
     """As `MelSpectrogram`, for a batch. `response` scales the power in each bin."""
     window = torch.as_tensor(hann_window(RATE))
-    frames = torch.nn.functional.pad(sound, (len(window) - HOP, 0)).unfold(1, len(window), HOP)
-    power = torch.fft.rfft(frames * window)[..., :BINS].abs() ** 2
-    return ((power * response) @ torch.as_tensor(mel_filters()) + FLOOR).log()
+    ends = torch.arange(1, sound.shape[1] * FRAME_RATE // RATE + 1) * RATE // FRAME_RATE
+    frames = torch.nn.functional.pad(sound, (len(window), 0)).unfold(1, len(window), 1)[:, ends]
+    spectra = torch.fft.rfft(frames * window)[..., :BINS]
+    power = (spectra.real.square() + spectra.imag.square()) * response
+    return (power @ torch.as_tensor(mel_filters()) + FLOOR).log()
 
 
 class Augmenter:
     """Draws batches. Each row is a voice of another size, in its own room, over its own noise."""
 
-    def __init__(self, corpus: Corpus, backgrounds: Tensor, rows: int, frames: int) -> None:
+    def __init__(self, corpus: Corpus, backgrounds: Tensor, rows: int, seconds: float) -> None:
         self._corpus, self._backgrounds = corpus, backgrounds
-        self._rows, self._frames, self._length = rows, frames, frames * HOP
+        self._rows, self._length = rows, round(seconds * RATE)
+        self._steps = round(seconds * STEP_RATE)
         self._cumulative = corpus.weights.cumsum(0) / corpus.weights.sum()
+        self._noises = torch.cat([self._noise() for _ in range(_NOISES // rows + 1)])
 
-    def __call__(self) -> tuple[Tensor, Tensor, Tensor]:
-        """Spectrograms, the clean speech's own, and the visemes allowed at each frame's start."""
+    def __call__(self) -> tuple[Tensor, Tensor]:
+        """Spectrograms, and the visemes that are allowed at the start of each step."""
         speech, allowed = self._speech()
-        speaks = self._chance(0.8)
-        clean, allowed = speech * speaks, allowed * speaks[..., None]
-        other = self._level(self._excerpt(self._backgrounds, self._starts(self._backgrounds))[0])
+        speaks = self._chance(0.78)
+        allowed, time = allowed * speaks[..., None], torch.arange(self._length)
+        starts = torch.randint(len(self._backgrounds), (self._rows, 1))
+        other = self._level(self._excerpt(self._backgrounds, starts)[0])
         # Music may start or stop at any moment.
-        later = torch.arange(self._length) > self._uniform(0, self._length)
-        other *= ((later == self._chance(0.5)) | self._chance(0.7)) & (self._chance(0.35) | ~speaks)
-        sound = clean + other * self._decibels(-30, -6) ** speaks
-        sound = torch.where(self._chance(0.45), self._reverberated(sound), sound)
-        sound += (
-            self._noise()
-            * self._decibels(-50, -8) ** (speaks | self._chance(0.8))
-            * self._chance(0.8)
-        )
+        playing = ((time > self._uniform(0, self._length)) == self._chance(0.5)) | self._chance(0.7)
+        gain = torch.where(speaks, self._decibels(-30, -6) * self._chance(0.3), self._chance(0.9))
+        sound = speech * speaks + other * playing * gain
+        rooms = self._rows * 2 // 5
+        sound[:rooms] = self._reverberated(sound[:rooms])
+        noise = self._noises[torch.randint(len(self._noises), (self._rows,))]
+        sound += noise * self._decibels(-50, -10) * self._chance(0.8)
         # A noise gate leaves nothing at all between the words.
-        near = torch.max_pool1d(allowed.amax(-1), 7, 1, 3).repeat_interleave(HOP, 1)
+        near = torch.max_pool1d(allowed.amax(-1), 5, 1, 2)[:, time * STEP_RATE // RATE]
         sound *= torch.where(self._chance(0.1) & speaks, near, 1)
-        sound = (sound * self._decibels(-56, -8)).clamp(-1, 1)
-        return log_mel(sound, self._response()[:, None]), log_mel(0.05 * clean), allowed
+        sound = (sound * self._decibels(-52, -8)).clamp(-1, 1)
+        return log_mel(sound, self._response()[:, None]), allowed
 
     def _uniform(self, low: float, high: float) -> Tensor:
         return low + (high - low) * torch.rand(self._rows, 1)
@@ -111,17 +116,14 @@ class Augmenter:
     def _decibels(self, low: float, high: float) -> Tensor:
         return 10 ** (self._uniform(low, high) / 20)
 
-    def _starts(self, sound: Tensor) -> Tensor:
-        return torch.randint(len(sound), (self._rows, 1))
-
     @staticmethod
     def _level(sound: Tensor) -> Tensor:
         """With a root mean square of 1 in its loudest third."""
-        power = sound.unflatten(1, (-1, HOP)).square().mean(-1)
+        power = sound.unflatten(1, (-1, _HOP)).square().mean(-1)
         return sound / (power.topk(power.shape[1] // 3).values.mean(1, keepdim=True) + 1e-7).sqrt()
 
     def _excerpt(self, sound: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
-        """Played faster or slower, by resampling. Also where each frame of it starts."""
+        """Played faster or slower, by resampling. Also where each step of it starts."""
         speeds = (_SPEEDS * (0.1 * torch.randn(self._rows)).clamp(-0.25, 0.25).exp()).round().long()
         lengths = speeds * (self._length // _SPEEDS)
         starts = starts[:, 0].minimum(len(sound) - lengths)
@@ -130,15 +132,14 @@ class Augmenter:
             rows = lengths == length
             spectra = torch.fft.rfft(sound.unfold(0, length, 1)[starts[rows]])
             played[rows] = torch.fft.irfft(spectra, self._length)
-        return played, starts[:, None] + torch.arange(self._frames) * lengths[
-            :, None
-        ] // self._frames
+        steps = torch.arange(self._steps) * lengths[:, None] // self._steps
+        return played, starts[:, None] + steps
 
     def _speech(self) -> tuple[Tensor, Tensor]:
         samples, allowed, _ = self._corpus
         frames = torch.searchsorted(self._cumulative, self._uniform(0, 1).double())
-        sound, index = self._excerpt(samples, frames * HOP)
-        return self._level(sound), allowed[(index + HOP // 2) // HOP]
+        sound, index = self._excerpt(samples, frames * _HOP)
+        return self._level(sound), allowed[(index + _HOP // 2) // _HOP]
 
     def _reverberated(self, sound: Tensor) -> Tensor:
         """Through an impulse response of decaying noise, which may have one distinct echo."""
@@ -150,7 +151,7 @@ class Augmenter:
         tail.scatter_add_(1, echo.long(), self._uniform(0, 0.4) * self._chance(0.3))
         tail[:, 0] = 1
         size = self._length + len(times)
-        product = torch.fft.rfft(sound, size) * torch.fft.rfft(tail, size)
+        product = torch.fft.rfft(sound, size) * torch.fft.rfft(tail[: len(sound)], size)
         return torch.fft.irfft(product, size)[:, : self._length]
 
     def _noise(self) -> Tensor:
