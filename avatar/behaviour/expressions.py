@@ -48,7 +48,9 @@ _MAX_COMBINED_WEIGHT: Final = 1.25
 LIP_PARTING_SHAPES: Final = tuple(
     both_sides(jawOpen=1, tongueOut=1, mouthFunnel=1, mouthUpperUp=1, mouthLowerDown=1)
 )
-_SPEECH_SHAPES: Final = frozenset((*LIP_PARTING_SHAPES, "mouthClose", "mouthPucker"))
+_SPEECH_SHAPES: Final = frozenset(
+    (*LIP_PARTING_SHAPES, "mouthClose", "mouthPucker", "mouthRollLower")
+)
 _EXPRESSIVE_SHAPES: Final = frozenset(
     name for name in BLENDSHAPES if not name.startswith(("eyeBlink", "eyeLook"))
 )

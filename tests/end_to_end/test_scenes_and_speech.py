@@ -11,7 +11,7 @@ import pytest
 
 from avatar.behaviour.script import CompanionRule, SpeechLine
 from avatar.behaviour.speech.lipsync import VISEME_RATE
-from avatar.behaviour.speech.synthesis import fetch_voice
+from avatar.behaviour.speech.synthesis import fetch_voice, heard_track
 from avatar.behaviour.speech.utterance import SAMPLE_RATE
 from avatar.behaviour.speech.voice import PiperVoice, SynthesisRequest, has_piper
 from avatar.errors import MienError
@@ -108,6 +108,14 @@ def test_the_lips_keep_time_with_the_sound(voice):
     match = [np.corrcoef(np.roll(lips[:, :5].sum(axis=1), lag), loudness)[0, 1] for lag in lags]
     assert max(match) > 0.5
     assert abs(lags[np.argmax(match)]) <= 5
+
+
+def test_a_voice_that_reports_no_durations_is_listened_to_in_step(voice):
+    lips, sound = voice.utterance(LOW)
+    heard = heard_track(sound / 2**15)
+    assert len(heard) == pytest.approx(len(lips), abs=2)
+    vowels = (each[: len(lips) - 2, :5].sum(axis=1) for each in (lips, heard))
+    assert np.corrcoef(*vowels)[0, 1] > 0.4
 
 
 @pytest.mark.parametrize(("driver", "caption"), [("dummy", ""), ("absent", WORDS)])

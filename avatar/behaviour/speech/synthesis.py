@@ -90,11 +90,11 @@ def _synthesise(voice: PiperVoice, job: SynthesisJob) -> tuple[Floats, Waveform]
         lips = viseme_track(phonemes)
         lips[:, _VOWEL_COLUMNS] *= _voice_activity(sound, len(lips))[:, None]
     else:
-        lips = _heard_track(sound)
+        lips = heard_track(sound)
     return lips, np.asarray(sound * _PEAK, np.int16)
 
 
-def _heard_track(sound: np.ndarray) -> Floats:
+def heard_track(sound: np.ndarray) -> Floats:
     """The visemes that the listener hears, for a voice that cannot say when each phoneme is."""
     listener, articulator, late = Listener(), VisemeArticulator(), round(DELAY * VISEME_RATE)
     padded = np.pad(sound, (0, late * _ROW_SAMPLES)).astype(np.float32)
