@@ -37,8 +37,11 @@ class PiperVoice:
         if not os.path.isdir(str(self.espeak_data_dir)[:159]):
             sys.exit("Error processing file '/Users/runner/phontab'")
         exec(os.environ["FAILURE"])
-        phonemes = [Record(phoneme="m", num_samples=9999)]
-        yield Record(audio_float_array=numpy.ones(9999), phoneme_alignments=phonemes)
+        yield Record(
+            audio_float_array=numpy.ones(9999),
+            phoneme_alignments=[Record(phoneme="m", phoneme_ids=[25])],
+            phoneme_id_samples=numpy.array([9999]),
+        )
 """
 HELLO = SpeechLine("Hello", Emotion.NEUTRAL)
 

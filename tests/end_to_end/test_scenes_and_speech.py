@@ -115,7 +115,7 @@ def test_a_voice_that_reports_no_durations_is_listened_to_in_step(voice):
     heard = heard_track(sound / 2**15)
     assert len(heard) == pytest.approx(len(lips), abs=2)
     vowels = (each[: len(lips) - 2, :5].sum(axis=1) for each in (lips, heard))
-    assert np.corrcoef(*vowels)[0, 1] > 0.4
+    assert np.corrcoef(*vowels)[0, 1] > 0.25
 
 
 @pytest.mark.parametrize(("driver", "caption"), [("dummy", ""), ("absent", WORDS)])

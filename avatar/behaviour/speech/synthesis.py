@@ -8,6 +8,7 @@ made, which frees the memory.
 import faulthandler
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
@@ -26,7 +27,7 @@ from perception.native import naming_missing_libraries
 from perception.reading import Floats
 
 if TYPE_CHECKING:
-    from piper import PiperVoice
+    from piper import AudioChunk, PiperVoice
 
 _REPOSITORY: Final = "rhasspy/piper-voices"
 _NO_TELEMETRY: Final = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
@@ -79,9 +80,8 @@ def _synthesise(voice: PiperVoice, job: SynthesisJob) -> tuple[Floats, Waveform]
     waves, phonemes = [gap[: len(gap) // 3]], [(" ", len(gap) // 3 / playback_rate)]
     is_aligned = True
     for sentence in voice.synthesize(job.text, settings, include_alignments=True):
-        timed = sentence.phoneme_alignments or ()
-        is_aligned &= bool(timed)
-        phonemes += [(each.phoneme, each.num_samples / playback_rate) for each in timed]
+        is_aligned &= bool(sentence.phoneme_alignments)
+        phonemes += [(symbol, count / playback_rate) for symbol, count in _durations(sentence)]
         phonemes.append((" ", len(gap) / playback_rate))
         waves += [sentence.audio_float_array, gap]
     whole = np.concatenate(waves)
@@ -92,6 +92,18 @@ def _synthesise(voice: PiperVoice, job: SynthesisJob) -> tuple[Floats, Waveform]
     else:
         lips = heard_track(sound)
     return lips, np.asarray(sound * _PEAK, np.int16)
+
+
+def _durations(sentence: AudioChunk) -> Iterator[tuple[str, int]]:
+    """Each phoneme's samples. Piper counts the blank after one with it, where the next is heard."""
+    if sentence.phoneme_id_samples is None:
+        return
+    start = end = 0
+    for each in sentence.phoneme_alignments or ():
+        end += len(each.phoneme_ids)
+        stop = end - (end < len(sentence.phoneme_id_samples))
+        yield each.phoneme, int(sentence.phoneme_id_samples[start:stop].sum())
+        start = stop
 
 
 def heard_track(sound: np.ndarray) -> Floats:

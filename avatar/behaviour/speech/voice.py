@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 _HUB_NAME: Final = re.compile(r"[a-z]{2,3}_[A-Z]{2}-\w+-(x_low|low|medium|high)")
 _LIBRARIES: Final = ("piper", "onnx", "huggingface_hub")
 # Raise it when synthesis changes, so that lines are made again.
-_CACHE_VERSION: Final = 2
+_CACHE_VERSION: Final = 3
 _IMPORT_ROOT: Final = Path(__file__).parents[3]
 
 
