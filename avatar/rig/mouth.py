@@ -8,6 +8,7 @@ from typing import Final
 from avatar.easing import smoothstep
 from avatar.rig.expressions import VOWEL_OPENNESS, playable_visemes, shapes_to_vowels
 from avatar.rig.pose import Pose
+from avatar.rig.presets import SHUT_LIPS
 from perception.apertures import LIP_GAP, lip_gap
 from perception.names import BLENDSHAPES, VISEMES
 from perception.visemes import SPEECH_SHAPES, visemes_to_shapes
@@ -34,6 +35,9 @@ class MouthRetargeter:
     """
 
     def __init__(self, controls: Collection[str], gaps: Mapping[str, float]) -> None:
+        if gaps.get("pp", 0.0) > SHUT_LIPS:
+            # Such a target is further from shut lips than the resting mouth is.
+            controls = set(controls) - {"pp"}
         self._is_arkit = "jawOpen" in controls
         self._controls, self._closing = controls, -gaps.get("mouthClose", 0.0)
         self._viseme_gaps = {
@@ -89,7 +93,7 @@ class MouthRetargeter:
         missing = {v: weight for v, weight in pose.vowels.items() if v not in self._controls}
         spoken = visemes_to_shapes(missing, pose.shapes)
         lips = self._arkit_lips({**pose.shapes, **spoken}, pose.tracked)
-        return {**pose.vowels, **spoken, **lips}
+        return {v: pose.vowels[v] for v in pose.vowels.keys() - missing} | spoken | lips
 
     def jaw_opening(self, pose: Pose) -> float:
         """How far a jaw bone is to open, from 0 to 1."""

@@ -20,7 +20,7 @@ from avatar.rig.pose import Pose
 from perception.names import VISEMES, Emotion
 
 # Shares of the `aa` viseme's gap and of a blink, which do not read as parted lips or shut eyes.
-_SHUT_LIPS, _OPEN_EYES = 0.1, 0.2
+SHUT_LIPS, _OPEN_EYES = 0.1, 0.2
 # A forced preset that gapes and has no parts must still show, so this much of it stays.
 _FORCED_SHARE: Final = 0.5
 _MIN_WEIGHT: Final = 0.02
@@ -41,7 +41,7 @@ class EmotionPresets:
             for emotion, options in PRESETS_FOR_EMOTION.items()
         }
         names = [name for name in EMOTION_PRESETS if name in controls]
-        self._gaps = {name: gap for name in names if (gap := gaps.get(name, 0.0)) > _SHUT_LIPS}
+        self._gaps = {name: gap for name in names if (gap := gaps.get(name, 0.0)) > SHUT_LIPS}
         self._closures = overlaps.shares_of("blink" if "blink" in controls else "eyeBlinkLeft")
         # VRoid's presets are each a mouth, eyes and brows, which it also has as separate targets.
         self._parts = {name: shut_parts(name, gaps, overlaps) for name in names}
@@ -109,7 +109,7 @@ class EmotionPresets:
 
 def shut_parts(name: str, gaps: Mapping[str, float], overlaps: ControlOverlaps) -> list[str]:
     """The controls that make up one expression's face, but for any that would part the lips."""
-    shut = (each for each, gap in gaps.items() if abs(gap) <= _SHUT_LIPS and each != name)
+    shut = (each for each, gap in gaps.items() if abs(gap) <= SHUT_LIPS and each != name)
     return overlaps.parts_of(name, (each for each in shut if _may_be_part(each)))
 
 

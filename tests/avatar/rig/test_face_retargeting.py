@@ -326,6 +326,11 @@ def test_lips_that_are_modelled_ajar_are_shut_by_their_neutral_shape(gltf):
     assert shown(said(aa=1)) == {"aa": 1}
 
 
+@pytest.mark.parametrize("opener", ["aa", "jawOpen"])
+def test_a_target_for_p_that_parts_the_lips_is_not_used(gltf, opener):
+    assert lips(gltf, **{opener: (0.5, 0), "viseme_PP": (0.2, 0)})(said(pp=1)) == {}
+
+
 def test_a_grin_opens_and_shuts_with_speech(gltf):
     shown, grin = lips(gltf, aa=(0.5, 0), happy=(0.5, 0.3), eyes=(0, 0.3)), {Emotion.JOY: 1}
     assert shown(force_emotions(said(aa=0.75), grin)) == {"happy": 0.75, "eyes": 0.25}
