@@ -33,9 +33,9 @@ _COVER_SECONDS: Final = 0.06
 _TURN_SECONDS, _TURN_LEAD = 1.0, 0.3
 """Whoever has spoken for about that long keeps the voice, until another is that much likelier."""
 
-_MISSED_GAP, _OPENING = 1.5, 0.3
-"""Centimetres: the gap that a camera may show for lips that met between two of its frames, and the
-growth in it which says that they have parted again."""
+_MISSED_GAP, _OPENING = 1.5, 9.0
+"""The centimetres that a camera may show between lips that met between two of its frames, and the
+centimetres a second at which they are plainly parting again."""
 _ROUNDING: Final = 0.6
 """The share that is added of the rounding that is heard but not seen."""
 _PUCKERS: Final = {
@@ -64,7 +64,7 @@ class _FusedMouth:
         self._cover = before + smoothing_factor(elapsed, _COVER_SECONDS) * (cover - before)
         self._hidden = ramp(self._cover, *HIDDEN)
         gap = lip_gap(face.blendshapes)
-        self._gap, self._opening = gap, max(0.0, gap - self._gap)
+        self._gap, self._opening = gap, max(0.0, gap - self._gap) / min(elapsed, _FRAME_SECONDS)
         self._probability = self._model(face.blendshapes, voice, elapsed)
 
     def fuse(self, face: Face, voice: Voice, speech: float, elapsed: float) -> Face:

@@ -13,14 +13,15 @@ from perception.names import BLENDSHAPES, VOWELS
 from perception.reading import Voice
 from perception.resources import parameters
 from perception.smoothing import smoothing_factor
-from perception.talking import MouthMotion
-from perception.visemes import VISEME_SHAPES
+from perception.talking import MOUTH, MouthMotion
+from perception.visemes import SPEECH_SHAPES, VISEME_SHAPES
 
 _GAPS: Final = {name: math.sqrt(lip_gap(shapes)) for name, shapes in VISEME_SHAPES.items()}
 """The root keeps one misheard vowel from outweighing the rhythm of opening and closing."""
-_LAGS: Final = np.array([-0.1, -0.05, 0.0, 0.05, 0.1])
-"""Seconds by which the sound may trail the picture. Each device has its own latency."""
-_SYLLABLE, _WORD, _SENTENCE = 0.1, 0.3, 1.5
+_EXPRESSIVE: Final = [BLENDSHAPES[each] for each in MOUTH if BLENDSHAPES[each] not in SPEECH_SHAPES]
+_LAGS: Final = np.array([-0.1, -0.05, 0.0, 0.05, 0.1, 0.15])
+"""Seconds by which the sound may trail the picture. Lips lead it, and devices add their own."""
+_SYLLABLE, _WORD, _SENTENCE = 0.1, 0.25, 1.5
 """The time constants of the filters, in seconds."""
 _BREATH: Final = 6.0
 """The time constant over which a vowel that is held stops vouching for its speaker."""
@@ -32,44 +33,38 @@ class SpeakerFeatures:
     """How one mouth has lately moved, and how closely that followed the sound."""
 
     def __init__(self) -> None:
-        self._motion = MouthMotion(_SYLLABLE, _WORD)
-        self._time = self._speed = self._unvoiced = self._speech = 0.0
-        self._means: tuple[float, float] | None = None
-        self._gap = 0.0
-        self._history: deque[tuple[float, float, float]] = deque()
+        self._speed = MouthMotion(_SYLLABLE, _SYLLABLE)
+        self._lips, self._expression = MouthMotion(_SYLLABLE, _WORD), MouthMotion(_SYLLABLE, _WORD)
+        self._time = self._unvoiced = self._speech = 0.0
+        self._means: np.ndarray | None = None
+        self._history: deque[tuple[float, ...]] = deque()
         self._moments = np.zeros((3, len(_LAGS)))
 
-    def __call__(self, shapes: Mapping[str, float], voice: Voice, elapsed: float) -> list[float]:
-        """The lips' speed; the mouth's reversed and net motion; the lips' speed while nobody
-        spoke; and the peak of the cross-correlation of the seen and the heard lip gap.
-        """
-        seen = lip_gap(shapes)
-        heard = sum([voice.visemes.get(name, 0.0) * gap for name, gap in _GAPS.items()])
-        if self._means is None:
-            self._means, self._gap = (seen, heard), seen
-        syllable, word, sentence = (
-            smoothing_factor(elapsed, each) for each in (_SYLLABLE, _WORD, _SENTENCE)
-        )
-        self._gap += syllable * (seen - self._gap)
-        speed = abs(seen - self._gap)
-        self._speed += syllable * (speed - self._speed)
-        self._speech = max(voice.activity, self._speech * (1 - word))
-        self._unvoiced += sentence * (speed * (1 - self._speech) - self._unvoiced)
+    def __call__(
+        self, shapes: Mapping[str, float], voice: Voice, elapsed: float
+    ) -> tuple[list[float], list[float]]:
+        """The evidence that the mouth talks, and that it says what is heard.
 
-        seen_mean, heard_mean = self._means
-        self._means = (
-            seen_mean + word * (seen - seen_mean),
-            heard_mean + word * (heard - heard_mean),
-        )
-        self._time += elapsed
-        self._history.append((self._time, seen - seen_mean, heard - heard_mean))
-        weights = np.array([shapes.get(name, 0.0) for name in BLENDSHAPES], np.float32)
-        return [
-            math.sqrt(self._speed),
-            *self._motion(weights, elapsed),
-            math.sqrt(self._unvoiced),
-            self._correlation(sentence),
-        ]
+        The first is the lips' speed, their motion to and fro, the part of that which is in step,
+        and the motion of the shapes that make an expression instead. The second is the peak
+        cross-correlation of the seen and the heard lip gap, and the lips' speed in silence.
+        """
+        heard = sum([voice.visemes.get(name, 0.0) * gap for name, gap in _GAPS.items()])
+        gaps = np.array([lip_gap(shapes), heard], np.float32)
+        others = np.array([shapes.get(name, 0.0) for name in _EXPRESSIVE], np.float32)
+        speed = math.hypot(*self._speed(gaps[:1], elapsed))
+        to_and_fro, _ = self._lips(gaps[:1], elapsed)
+        expression = math.hypot(*self._expression(others, elapsed))
+
+        word, sentence = smoothing_factor(elapsed, _WORD), smoothing_factor(elapsed, _SENTENCE)
+        self._speech = max(voice.activity, self._speech * (1 - word))
+        self._unvoiced += sentence * (speed**2 * (1 - self._speech) - self._unvoiced)
+        means = gaps if self._means is None else self._means
+        self._means, self._time = means + word * (gaps - means), self._time + elapsed
+        self._history.append((self._time, *(gaps - means).tolist()))
+        synchrony = self._correlation(sentence)
+        talking = [speed, to_and_fro, synchrony * to_and_fro, expression]
+        return talking, [synchrony, math.sqrt(self._unvoiced)]
 
     def _correlation(self, share: float) -> float:
         history = self._history
@@ -92,15 +87,19 @@ class SpeakerModel:
 
     def __init__(self) -> None:
         self._features = SpeakerFeatures()
-        self._fitted = parameters("speaker")
+        self._models = [parameters("speaker")[name].tolist() for name in ("talking", "own")]
         self._probability, self._vowel = 0.0, ""
 
     def __call__(self, shapes: Mapping[str, float], voice: Voice, elapsed: float) -> float:
-        features = self._features(shapes, voice, elapsed)
-        talking, own = (self._fitted["weights"] @ features + self._fitted["bias"]).tolist()
+        talking, own = (
+            sigmoid(math.sumprod(model, [*features, 1]))
+            for model, features in zip(
+                self._models, self._features(shapes, voice, elapsed), strict=True
+            )
+        )
         vowel = next((each for each in VOWELS if voice.visemes.get(each, 0.0) > 0.5), "")
         # An open mouth that rests on one sung or drawn-out vowel is no evidence either way.
         resting = vowel and vowel == self._vowel and lip_gap(shapes) > _OPEN
         held = self._probability * math.exp(-elapsed / _BREATH) if resting else 0.0
-        self._probability, self._vowel = max(held, sigmoid(talking) * sigmoid(own)), vowel
+        self._probability, self._vowel = max(held, talking * own), vowel
         return self._probability

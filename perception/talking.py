@@ -24,23 +24,22 @@ def beyond_speech(weights: Floats) -> float:
 class MouthMotion:
     """Motion features of one mouth. A syllable moves it to and fro, an expression only one way.
 
-    The weights are high-pass filtered with the time constant `syllable`, and the result is averaged
-    with the time constant `phrase`. Both are seconds.
+    Its measures are high-pass filtered with the time constant `syllable`, and the result is
+    averaged with the time constant `phrase`. Both are seconds.
     """
 
     def __init__(self, syllable: float, phrase: float) -> None:
         self._syllable, self._phrase = syllable, phrase
         self._mean: Floats | None = None
-        self._net: Floats = np.zeros(len(MOUTH), np.float32)
+        self._net: Floats = np.zeros(1, np.float32)
         self._path = 0.0
 
-    def __call__(self, weights: Floats, elapsed: float) -> Sequence[float]:
+    def __call__(self, mouth: Floats, elapsed: float) -> Sequence[float]:
         """The square roots of the motion that was reversed, and of the net motion."""
-        mouth = weights[MOUTH]
         moved = mouth - (mouth if self._mean is None else self._mean)
         self._mean = mouth - moved * math.exp(-elapsed / self._syllable)
         share = -math.expm1(-elapsed / self._phrase)
-        self._net += share * (moved - self._net)
+        self._net = self._net + share * (moved - self._net)
         self._path += share * (math.sqrt(moved @ moved) - self._path)
         net = math.sqrt(self._net @ self._net)
         return math.sqrt(max(self._path - net, 0)), math.sqrt(net)
@@ -59,7 +58,7 @@ class TalkingDetector:
         self.odds = 0.0
 
     def __call__(self, weights: Floats, elapsed: float) -> float:
-        reversed_motion, net = self._motion(weights, elapsed)
+        reversed_motion, net = self._motion(weights[MOUTH], elapsed)
         reversed_weight, net_weight, bias = self._model
         self.odds = math.exp(reversed_weight * reversed_motion + net_weight * net + bias)
         return self.odds / (1 + self.odds)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from sklearn.linear_model import LogisticRegression
 
 from perception.features.motion import FACE_TIME_CONSTANT, AdaptiveSmoother
@@ -17,23 +17,24 @@ from perception.visemes import VISEME_SHAPES
 from workshop.faces.expressions import random_expression, speech_weights
 from workshop.faces.people import Split
 
-_SCENES, _SECONDS, _RATE = 400, 20, 100
+_SCENES, _SECONDS, _RATE = 300, 20, 100
 _SHAPES = np.array([[VISEME_SHAPES[each].get(name, 0) for name in BLENDSHAPES] for each in VISEMES])
 _TIMES = np.arange(_SECONDS * _RATE) / _RATE
 
 
 def fit_speaker() -> dict[str, np.ndarray]:
     rng = np.random.default_rng(Split.TRAIN)
-    rows = np.array([row for _ in range(_SCENES) for row in _scene(rng)])
-    features, (talking, own) = rows[:, :-2], rows[:, -2:].T > 0
-    models = (
-        LogisticRegression(alpha=1e-3).fit(features, talking),
-        LogisticRegression(alpha=1e-3).fit(features[talking], own[talking]),
-    )
+    rows = [row for _ in range(_SCENES) for row in _scene(rng)]
+    motion, synchrony, talking, own = map(np.array, zip(*rows, strict=True))
     return {
-        "weights": np.concatenate([model.coef_ for model in models]),
-        "bias": np.concatenate([model.intercept_ for model in models]),
+        "talking": _regression(motion, talking),
+        "own": _regression(synchrony[talking], own[talking]),
     }
+
+
+def _regression(features: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    model = LogisticRegression(alpha=1e-3).fit(features, truth)
+    return np.append(model.coef_, model.intercept_)
 
 
 def _phrases(rng: np.random.Generator, pause: float) -> np.ndarray:
@@ -57,9 +58,9 @@ def _one_hot(said: np.ndarray) -> np.ndarray:
 def _heard(rng: np.random.Generator, said: np.ndarray) -> np.ndarray:
     """What a listener makes of it: some sounds are misheard, and all come early or late."""
     sound = np.cumsum(np.diff(said, prepend=-1) != 0)
-    wrong = (rng.random(len(said)) < rng.uniform(0.1, 0.4))[sound] & (said >= 0)
+    wrong = (rng.random(len(said)) < rng.uniform(0.1, 0.7))[sound] & (said >= 0)
     heard = np.where(wrong, rng.integers(len(VISEMES), size=len(said))[sound], said)
-    lag = round(rng.normal(0.02, 0.05) * _RATE)
+    lag = round((0.04 + 0.05 * rng.standard_t(3)) * _RATE)
     return np.roll(gaussian_filter1d(_one_hot(heard), 0.015 * _RATE, axis=0), lag, axis=0)
 
 
@@ -68,12 +69,12 @@ def _articulated(rng: np.random.Generator, said: np.ndarray) -> np.ndarray:
     knots = np.arange(0, _SECONDS + 1, rng.uniform(0.1, 0.2))
     stress = PchipInterpolator(knots, rng.lognormal(0, 0.35, len(knots)))(_TIMES)
     habits = PchipInterpolator(knots, [speech_weights(rng) for _ in knots])(_TIMES)
-    share = rng.uniform(0.2, 0.6)
+    share = rng.uniform(0.2, 0.8)
     mouth = (1 - share) * stress[:, None] * (_one_hot(said) @ _SHAPES)
-    mouth += share * habits * (said >= 0)[:, None]
-    return rng.uniform(0.25, 1.1) * gaussian_filter1d(
-        mouth, rng.uniform(0.02, 0.05) * _RATE, axis=0
-    )
+    # The lips part for a breath before a phrase, and linger after it.
+    moving = maximum_filter1d(said >= 0, round(rng.uniform(0.05, 1) * _RATE))
+    mouth += share * habits * moving[:, None]
+    return rng.uniform(0.3, 2) * gaussian_filter1d(mouth, rng.uniform(0.02, 0.05) * _RATE, axis=0)
 
 
 def _expressions(rng: np.random.Generator) -> np.ndarray:
@@ -86,10 +87,10 @@ def _expressions(rng: np.random.Generator) -> np.ndarray:
     return np.asarray(PchipInterpolator(times, poses)(_TIMES))
 
 
-def _scene(rng: np.random.Generator) -> Iterator[list[float]]:
+def _scene(rng: np.random.Generator) -> Iterator[tuple[object, ...]]:
     """For each frame with a voice: the features, whether the face talks, and if it is heard."""
     mine, other = _phrases(rng, rng.uniform(0.3, 2.5)), _phrases(rng, rng.uniform(0.3, 1))
-    kind = rng.choice(["alone", "conversation", "listening", "unheard"], p=(0.3, 0.2, 0.4, 0.1))
+    kind = rng.choice(["alone", "conversation", "listening", "unheard"], p=(0.35, 0.2, 0.39, 0.06))
     if kind == "listening":
         mine[:] = -1
     own = (mine >= 0) & (kind != "unheard")
@@ -107,4 +108,4 @@ def _scene(rng: np.random.Generator) -> Iterator[list[float]]:
         voice = Voice(0.5, dict(zip(VISEMES, voices[row].tolist(), strict=True)))
         measured = features(dict(zip(BLENDSHAPES, seen.tolist(), strict=True)), voice, step)
         if voice.activity > 0.5:
-            yield [*measured, talking[row], own[row]]
+            yield *measured, talking[row], own[row]
