@@ -25,8 +25,10 @@ _SYLLABLE, _WORD, _SENTENCE = 0.1, 0.25, 1.5
 """The time constants of the filters, in seconds."""
 _BREATH: Final = 6.0
 """The time constant over which a vowel that is held stops vouching for its speaker."""
-_NOISE, _OPEN = 0.03, 0.4
-"""Centimetres of lip gap: what a tracker cannot tell from none, and the least for a vowel."""
+_NOISE, _MOVED, _OPEN = 0.03, 0.1, 0.4
+"""Centimetres of lip gap: a tracker's noise, the least movement, and the least for a vowel."""
+_STILL: Final = 0.35
+"""The scale of the seconds for which lips rest within speech, as a Weibull distribution."""
 
 
 class SpeakerFeatures:
@@ -89,6 +91,7 @@ class SpeakerModel:
         self._features = SpeakerFeatures()
         self._models = [parameters("speaker")[name].tolist() for name in ("talking", "own")]
         self._probability, self._vowel = 0.0, ""
+        self._rest = self._still = 0.0
 
     def __call__(self, shapes: Mapping[str, float], voice: Voice, elapsed: float) -> float:
         talking, own = (
@@ -97,9 +100,14 @@ class SpeakerModel:
                 self._models, self._features(shapes, voice, elapsed), strict=True
             )
         )
+        gap, self._still = lip_gap(shapes), self._still + elapsed
+        if abs(gap - self._rest) > _MOVED:
+            self._rest, self._still = gap, 0.0
+        # The features take a while to forget speech, and the next voice may be another's at once.
+        talking *= math.exp(-((self._still / _STILL) ** 4))
         vowel = next((each for each in VOWELS if voice.visemes.get(each, 0.0) > 0.5), "")
         # An open mouth that rests on one sung or drawn-out vowel is no evidence either way.
-        resting = vowel and vowel == self._vowel and lip_gap(shapes) > _OPEN
+        resting = vowel and vowel == self._vowel and gap > _OPEN
         held = self._probability * math.exp(-elapsed / _BREATH) if resting else 0.0
         self._probability, self._vowel = max(held, talking * own), vowel
         return self._probability

@@ -118,7 +118,7 @@ def test_another_voice_does_not_move_a_listener(mouth):
 def test_a_speaker_who_stops_gives_up_the_voice_that_follows():
     shown = alone([face(each) for each in TALKING + [{}] * 30], SAID + sounds(OTHER_SENTENCE, 30))
     assert shown[89].speaking == 1
-    assert not any(each.speaking for each in shown[105:])
+    assert not any(each.speaking for each in shown[100:])
 
 
 def test_a_held_vowel_stays_the_singers():
