@@ -12,7 +12,7 @@ from perception.visemes import SPEECH_SHAPES, VISEME_SHAPES
 from readings import a_face, a_reading
 from workshop.faces.covers import COVERS
 
-SENTENCE = "aa3 pp2 ih3 ss2 oh5 nn1 ee3 ff2 aa4 dd2 ou4 pp2 aa6 kk1 ih2 ss3 oh3 pp2 ee4"
+SENTENCE = "aa3 pp2 ih3 ss2 oh3 nn3 ee3 ff2 aa4 dd2 ou4 pp2 aa6 kk1 ih2 ss3 oh3 pp2 ee4"
 OTHER_SENTENCE = "ss4 ee6 dd1 aa2 nn3 ih5 kk2 oh2 pp3 aa7 ss2 ou2 dd3 aa3 ff3 ih3"
 
 
