@@ -27,9 +27,10 @@ from avatar.osc.sender import OscSender
 from avatar.osc.unified import DEFAULT_EXPRESSIONS
 from avatar.sources.source import DEMO_CLIP
 from avatar.sources.video import read_video
-from avatar.takes.pattern import read_pattern
+from avatar.takes.pattern import read_pattern, read_voice_pattern
 from benchmarks.harness import print_table
 from perception import Perceiver, Reading
+from perception.reading import NO_PICTURE
 
 
 def measure(profile: str, readings: Sequence[Reading], settings: str = "") -> list[str]:
@@ -96,6 +97,8 @@ def main() -> None:
     bare = [replace(r, faces=(replace(r.faces[0], landmarks=NO_FACE.landmarks),)) for r in readings]
     crowd = [replace(r, faces=tuple(replace(r.faces[0], id=n) for n in range(8))) for r in readings]
     signing = [each for each in read_pattern(hands=True) if each.hands]
+    speaking = list(read_voice_pattern())
+    heard = [replace(r, faces=(), events=(), size=NO_PICTURE) for r in speaking]
     with tempfile.TemporaryDirectory() as scratch:
         packed = f",parameters={packed_avatar(Path(scratch, 'avatar.json'))}"
         cases = {
@@ -110,6 +113,9 @@ def main() -> None:
             "`vrchat`": ("vrchat", readings),
             f"`vrchat`, {5 * len(DEFAULT_EXPRESSIONS)} parameters": ("vrchat", readings, packed),
         }
+        for profile in ("mien", "vmc", "vrchat"):
+            cases[f"`{profile}`, a speaking face"] = profile, speaking
+            cases[f"`{profile}`, sound alone"] = profile, heard
         rows = [[name, *measure(*case)] for name, case in cases.items()]
     print_table(["Profile", "Median ms", "99th percentile", "Datagrams", "Bytes"], rows)
     print_table(["Encoder", "Messages", "ms"], encoders(readings[0]))

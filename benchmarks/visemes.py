@@ -5,6 +5,7 @@ repository. Debian's packages supply the music and the keyboard: see docs/measur
 """
 
 import argparse
+import math
 import os
 import subprocess
 import tempfile
@@ -20,14 +21,15 @@ from benchmarks.harness import per_class_recall, print_table
 from perception import Listener
 from perception.listener import DELAY
 from perception.names import VISEMES, VOWELS
+from perception.spectrum import STEP_RATE
 from workshop.speech.clips import RATE, SpeechClip, kept, read_sound
 from workshop.speech.corpora import librispeech, speechocean
 from workshop.speech.synthetic import FINNISH, festival
 
 _VOWEL_OF = dict(zip(("AA", "IY", "UW", "EH", "AO", *VOWELS), 2 * VOWELS, strict=True))
 _SHUT, _PARTED = ("P", "B", "M"), ("T", "D", "N", "K", "G", "S")
-_LINES = 50
-"""How many times a second the listener is asked."""
+_LINES = 30
+"""How many times a second the listener is asked, as for a take of a sound file."""
 _PEER_BLOCK, _PEER_DELAY = 128, 0.032
 """The peer's answer is about the middle of its window, which is 64 ms long."""
 _MUSIC = ("etr/music/*.ogg", "pingus/data/music/*.it")
@@ -35,9 +37,11 @@ _KEYS = "/usr/share/buckle/wav"
 
 
 def weights(samples: np.ndarray, lines: int = _LINES) -> np.ndarray:
-    """A row of visemes for each line, the first for the time 0, as in a take of a sound file."""
-    listener, lead, step = Listener(), round(DELAY * RATE), RATE // lines
-    pieces = np.split(np.pad(samples, (0, lead)), range(lead, len(samples) + lead, step))
+    """A row of visemes for each line, the first for the time 0, with `DELAY` read ahead."""
+    listener, lead, step = Listener(), round(DELAY * RATE), RATE / lines
+    pieces = np.split(
+        np.pad(samples, (0, lead)), np.arange(lead, len(samples) + lead, step).astype(int)
+    )
     return np.array([list(listener.process(each, RATE).visemes.values()) for each in pieces])
 
 
@@ -109,15 +113,16 @@ def _typing() -> np.ndarray:
 
 def _delay(clips: Sequence[SpeechClip]) -> float:
     """The lag, with nothing read ahead, at which the weights best match the vowels' times."""
-    lags, matches = np.arange(-3, 6), 0
+    lags, matches = np.arange(-2, 4), 0
     for clip in clips:
-        track = weights(clip.samples, 100)[:, : len(VOWELS)]
+        track = weights(clip.samples, STEP_RATE)[:, : len(VOWELS)]
         truth = np.zeros_like(track)
         for name, start, end in clip.phones:
             if name in _VOWEL_OF:
-                truth[round(start * 100) : round(end * 100), VOWELS.index(_VOWEL_OF[name])] = 1
+                steps = slice(math.ceil(start * STEP_RATE), math.ceil(end * STEP_RATE))
+                truth[steps, VOWELS.index(_VOWEL_OF[name])] = 1
         matches += np.array([np.sum(np.roll(truth, lag, axis=0) * track) for lag in lags])
-    return DELAY + lags[np.argmax(matches)] / 100
+    return DELAY + lags[np.argmax(matches)] / STEP_RATE
 
 
 def _cpu_share(samples: np.ndarray, lines: int, *, paced: bool) -> float:
@@ -137,6 +142,7 @@ def main() -> None:
     parser.add_argument("profile", type=Path)
     parser.add_argument("--keep", type=Path, help="keep the aligned speech in this folder")
     options = parser.parse_args()
+    peer = options.package, options.profile
     learners = kept(options.keep, "speechocean-test", lambda: speechocean("test"))
     readers = kept(options.keep, "librispeech-test-other", lambda: librispeech("test-other"))
     finnish = kept(options.keep, "finnish", lambda: festival(FINNISH))
@@ -152,7 +158,7 @@ def main() -> None:
     print_table(
         ["Speech", "Vowels", "Mean recall", " ".join(VOWELS), "wLipSync", "Ratio of errors",
          "Shut in p, b, m", "At their middles", "Shut in t, d, n, k, g, s"],
-        ([name, *_speech_row(clips, options.package, options.profile)] for name, clips in sets.items()),
+        ([name, *_speech_row(clips, *peer)] for name, clips in sets.items()),
     )  # fmt: skip
     others = {
         "Music": music,

@@ -27,6 +27,7 @@ _CLOSURE_STEPS: Final = 3
 _DOUBT: Final = (0.3, 0.7)
 """The probabilities of speech between which the mouth goes from rest to its full shape."""
 _LEVEL_DECIBELS: Final = 60
+_MOST_CHANNELS: Final = 64
 
 
 class Listener:
@@ -84,23 +85,19 @@ def _activity(speech: float) -> float:
 
 def _mono(samples: np.ndarray) -> Floats:
     samples = np.asarray(samples)
-    if samples.dtype.kind not in "fi" or not (samples.ndim == 1 or _has_channels(samples)):
+    kind, channels = samples.dtype.kind, samples.shape[1] if samples.ndim == 2 else 1
+    if kind not in "fi" or samples.ndim not in (1, 2) or not 0 < channels <= _MOST_CHANNELS:
         raise ValueError(
             "samples must be floats or signed integers, with a column for each channel, "
             f"not {samples.dtype} of shape {samples.shape}."
         )
-    channels = samples.shape[1] if samples.ndim == 2 else 1
-    full_scale = 1 if samples.dtype.kind == "f" else 2 ** (8 * samples.itemsize - 1)
-    gains = np.full(channels, 1 / channels / full_scale, np.float32)
-    mono: Floats = np.einsum(
-        "ij,j", samples.reshape(-1, channels), gains, dtype=np.float32, casting="unsafe"
-    )
-    # One sample that is not a number would stay in the network's state for ever.
-    return np.fmin(np.fmax(mono, -1), 1)
-
-
-def _has_channels(samples: np.ndarray) -> bool:
-    return samples.ndim == 2 and 0 < samples.shape[1] <= 64
+    if channels > 1 or kind == "i":
+        full_scale = 1 if kind == "f" else 2 ** (8 * samples.itemsize - 1)
+        gains = np.full(channels, 1 / channels / full_scale, np.float32)
+        samples = samples.reshape(-1, channels) @ gains
+    # These also replace a NaN, which would stay in the network's state for ever.
+    mono: Floats = np.fmin(np.fmax(samples.ravel(), -1, dtype=np.float32), 1)
+    return mono
 
 
 @cache

@@ -32,7 +32,7 @@ def main() -> None:
         "--keep",
         type=Path,
         metavar="FOLDER",
-        help="keep the measured pictures here, and use those already there instead of rendering",
+        help="keep the measured pictures and aligned speech here, and use what is already there",
     )
     keep = parser.parse_args().keep
     start = time.monotonic()
@@ -57,6 +57,7 @@ def main() -> None:
     from workshop.fitting.shapes import fit_shapes
     from workshop.fitting.speaker import fit_speaker
     from workshop.fitting.talking import fit_talking
+    from workshop.fitting.visemes import fit_visemes
     from workshop.fitting.wireframe import fit_wireframe
 
     people = concatenate([rendered, london, winks])
@@ -64,6 +65,7 @@ def main() -> None:
     _save("lids", fit_lids(people, fairface_rows))
     _save("talking", fit_talking())
     _save("speaker", fit_speaker())
+    _save("visemes", fit_visemes(keep))
     _save("shapes", fit_shapes())
     _save("human", fit_human(rendered))
     _save("covered", fit_covered())

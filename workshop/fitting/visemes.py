@@ -1,6 +1,7 @@
 """The listener's network in PyTorch, and its training."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,8 +10,9 @@ from torch import Tensor, nn
 from perception.listener import CONTEXT, DELAY, GATES, LAYERS
 from perception.names import VISEMES, VOWELS
 from perception.spectrum import BANDS, FRAMES_A_STEP, STEP_RATE
-from workshop.fitting.visemes_data import Augmenter, Corpus
+from workshop.fitting.visemes_data import Augmenter, Corpus, training_sound
 
+_STEPS = 5500
 _SHAPE_SPREAD, _LEVEL_MEAN, _LEVEL_SPREAD = 2.5, -16, 4
 """They standardise a frame's bands less their mean, and that mean."""
 _LAG = round(DELAY * STEP_RATE) - 1
@@ -136,3 +138,11 @@ def train(
         nn.utils.clip_grad_norm_(network.parameters(), 1)
         for each in (*optimisers, *schedules):
             each.step()
+
+
+def fit_visemes(keep: Path | None = None) -> dict[str, np.ndarray]:
+    """`keep` is a folder for the prepared sound."""
+    torch.manual_seed(0)
+    network = VisemeNetwork()
+    train(network, *training_sound(keep), _STEPS)
+    return network.export()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from perception.names import VISEMES, VOWELS
 from perception.spectrum import BINS, FLOOR, FRAME_RATE, STEP_RATE, hann_window, mel_filters
-from workshop.speech.clips import RATE, UNKNOWN, SpeechClip
+from workshop.speech.clips import RATE, UNKNOWN, SpeechClip, kept
 
 _LABEL_RATE = 200
 _HOP = RATE // _LABEL_RATE
@@ -49,10 +50,37 @@ class Corpus(NamedTuple):
     weights: Tensor
 
 
+def training_sound(keep: Path | None) -> tuple[Corpus, Tensor]:
+    """The speech, and the sounds that are not speech. Each twelfth reader is for validation."""
+    from workshop.speech import backgrounds, corpora, synthetic
+
+    learners = kept(keep, "speechocean-train", lambda: corpora.speechocean("train"))
+    part = "train-clean-100"
+    readers = kept(keep, f"librispeech-{part}", lambda: corpora.librispeech(part))
+    shares = {
+        synthetic.kokoro: 0.11,
+        synthetic.festival: 0.07,
+        synthetic.open_jtalk: 0.04,
+        synthetic.espeak: 0.03,
+        synthetic.held_vowels: 0.03,
+    }
+    corpus = labelled(
+        [
+            (learners, 0.42),
+            ([clip for number, clip in enumerate(readers) if number % 12], 0.3),
+            *((kept(keep, make.__name__, make), share) for make, share in shares.items()),
+        ]
+    )
+    makers = backgrounds.music, backgrounds.tones, backgrounds.knocks
+    others = [sound for make in makers for sound in kept(keep, make.__name__, make)]
+    return corpus, torch.as_tensor(np.concatenate(others) / np.float32(2**15))
+
+
 def labelled(sets: Sequence[tuple[Sequence[SpeechClip], float]]) -> Corpus:
     """From sets of clips, each with its share of the training."""
     sounds, labels, weights = [], [], []
-    for clips, share in sets:
+    for whole, share in sets:
+        clips = [clip.trimmed() for clip in whole]
         frames = [len(clip.samples) // _HOP for clip in clips]
         weights.append(np.full(sum(frames), share / sum(frames)))
         for clip, count in zip(clips, frames, strict=True):

@@ -1,4 +1,4 @@
-"""Sounds that are not speech: random music on sampled instruments, and typing and knocks."""
+"""Sounds that are not speech: random music on sampled instruments, tones, typing and knocks."""
 
 import subprocess
 import tempfile
@@ -81,6 +81,27 @@ def _piece(random: Generator) -> Iterator[tuple[float, mido.Message]]:
                     Message("pitchwheel", channel=channel, pitch=slide),
                 )
             now += length
+
+
+def tones(minutes: int = 12) -> Iterator[NDArray[np.int16]]:
+    """Beeps, drones, sweeps and chords from plain oscillators, as a game or an alarm makes them."""
+    random, times = np.random.default_rng(8), np.arange(3 * RATE, dtype=np.float32) / RATE
+    for _ in range(minutes * 60 // 3):
+        wave, root = np.zeros_like(times), np.exp(random.uniform(4.4, 6.8))
+        harmonics = np.arange(1, random.choice([2, 3, 4, 6, 9, 25]), random.choice([1, 1, 2]))
+        gains = harmonics ** -random.uniform(0.7, 2)
+        beat, decay = np.exp(random.uniform(-2, 1.2)), random.choice([0, random.uniform(0, 8)])
+        notes, since = np.divmod(times, beat)
+        envelope = np.exp(-decay * since) * (since < beat * random.choice([0.6, 0.9, 1, 1]))
+        glide = random.choice([0, 0, 0, random.normal(0, 0.4)]) * times
+        glide += random.choice([0, 0, 0, 0.01]) * np.sin(2 * np.pi * 5.5 * times)
+        melody = random.integers(-5, 8, int(notes[-1]) + 1)[notes.astype(int)] * random.integers(2)
+        for interval in (0, random.integers(3, 6), 7, -12)[: random.choice([1, 1, 2, 3, 3, 4])]:
+            pitch = root * 2 ** ((melody + interval) / 12 + glide)
+            phase = (2 * np.pi * (pitch.cumsum() / RATE % 1)).astype(np.float32)
+            for harmonic, gain in zip(harmonics.tolist(), gains, strict=True):
+                wave += gain * np.sin(harmonic * phase) * (harmonic * pitch < RATE / 2)
+        yield resampled(wave * envelope, RATE)
 
 
 def knocks(minutes: int = 10) -> Iterator[NDArray[np.int16]]:

@@ -8,9 +8,9 @@ from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.signal import resample_poly
 
 RATE: Final = 16_000
-SILENCE: Final = "sil"
 UNKNOWN: Final = "?"
 """Speech or a noise that could not be told."""
 
@@ -30,11 +30,19 @@ class SpeechClip(NamedTuple):
     samples: NDArray[np.int16]
     phones: list[Phone]
 
+    def trimmed(self, margin: float = 0.3) -> SpeechClip:
+        """With only so many seconds of silence at each end."""
+        first = max(0, round((self.phones[0].start - margin) * RATE))
+        samples, shift = (
+            self.samples[first : round((self.phones[-1].end + margin) * RATE)],
+            first / RATE,
+        )
+        phones = [Phone(name, start - shift, end - shift) for name, start, end in self.phones]
+        return SpeechClip(self.speaker, samples, phones)
+
 
 def resampled(samples: np.ndarray, rate: int) -> NDArray[np.int16]:
     """At `RATE`, with the peak at half of full scale."""
-    from scipy.signal import resample_poly
-
     common = math.gcd(rate, RATE)
     wave = resample_poly(samples.astype(np.float32), RATE // common, rate // common)
     return (wave * 2**14 / max(1e-9, np.abs(wave).max())).astype(np.int16)
