@@ -11,6 +11,7 @@ from typing import Final, NamedTuple, Self, cast
 import av
 import numpy as np
 from av.container import OutputContainer
+from av.filter import Graph
 
 from avatar.sources.sound import Sound
 from perception.reading import Floats
@@ -141,7 +142,7 @@ class MixedTrack:
     def __init__(self, channels: int) -> None:
         self._ready = 0
         self._channels, self._mixed, self._encoded = channels, 0, 0
-        self._limiter = graph = av.filter.Graph()
+        self._limiter = graph = Graph()
         graph.threads = 1
         source = graph.add_abuffer(sample_rate=TRACK_RATE, format="flt", layout=_layout(channels))
         graph.link_nodes(source, graph.add("alimiter", _LIMITER), graph.add("abuffersink"))

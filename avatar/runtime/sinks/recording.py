@@ -141,7 +141,7 @@ class RecordingSink(FrameSink):
 
     def write_audio(self, audio: Waveform, seconds: float) -> bool:
         if self.active:
-            self._soundtrack.play(audio[:, None] / np.float32(32768), seconds)
+            self._soundtrack.play(np.divide(audio[:, None], 32768, dtype=np.float32), seconds)
         return not self.active or self._channels > 0
 
     def close(self, *, failed: bool = False) -> None:
