@@ -69,7 +69,8 @@ class _FusedMouth:
 
     def fuse(self, face: Face, voice: Voice, speech: float, elapsed: float) -> Face:
         """The face that has the best claim to the voice. `speech` is how surely that sounds now."""
-        speaking = max(self._hidden, ramp(self._probability, *_SURE))
+        in_step = ramp(self._probability, *_SURE)
+        speaking = max(self._hidden, in_step)
         if not speaking:
             return face
         shapes = face.blendshapes
@@ -79,7 +80,8 @@ class _FusedMouth:
             # Between words the mouth rests, whatever the tracker makes of the cover.
             visemes = self._articulator.update(voice, elapsed)
             mouth = visemes_to_shapes({name: speech * each for name, each in visemes.items()})
-            shapes = _blended(shapes, mouth, self._hidden)
+            # Lips that are followed in step through a gauze count for as much as the sound.
+            shapes = _blended(shapes, mouth, self._hidden * (1 - in_step / 2))
         return replace(face, blendshapes=shapes, speaking=speaking)
 
     def _sharpened(self, shapes: Mapping[str, float], voice: Voice) -> dict[str, float]:
