@@ -7,6 +7,8 @@ from functools import partial
 
 import av
 import cv2
+import numpy as np
+from scipy.io import wavfile
 
 from avatar.resources import SCENES
 from avatar.takes.jsonl import encode_line
@@ -14,7 +16,7 @@ from faces import demo
 from readings import a_face, a_reading
 
 _FILE = re.compile(
-    r"[\w/*-]+\.(?:jpg|png|mp4|mov|jsonl|json|csv|vrm|toml)\b|\b(?:photos|faces)\b/?"
+    r"[\w/*-]+\.(?:jpg|png|mp4|mov|wav|jsonl|json|csv|vrm|toml)\b|\b(?:photos|faces)\b/?"
 )
 _LABELLED = [(who, what) for who in ("ann", "bo", "cy") for what in ("neutral", "joy")]
 _SHOWN = {"joy": "joy", "smile": "joy", "wink": "wink"}
@@ -31,6 +33,7 @@ def supply(folder, text, vrm):
     makers = {
         **dict.fromkeys((".jpg", ".png"), _photo),
         **dict.fromkeys((".mp4", ".mov"), _video),
+        ".wav": _sound,
         ".jsonl": _take,
         ".json": _vrchat_avatar,
         ".csv": _table,
@@ -54,6 +57,10 @@ def _video(path):
         for name in ["rest"] * 4 + ["joy"] * 6:
             clip.mux(stream.encode(av.VideoFrame.from_ndarray(picture(name), "bgr24")))
         clip.mux(stream.encode())
+
+
+def _sound(path):
+    wavfile.write(path, 16_000, np.sin(np.arange(8000, dtype=np.float32) / 8) / 4)
 
 
 def _take(path):
