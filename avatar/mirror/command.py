@@ -152,7 +152,6 @@ def _open_display(
     plan: Plan, state: MirrorState, context: SinkContext
 ) -> tuple[MirrorView, MirrorWindow | None]:
     # OpenGL is loaded only when something needs frames.
-    from avatar.behaviour.speech.utterance import SAMPLE_RATE
     from avatar.behaviour.speech.voice import has_piper
     from avatar.mirror.characters import first_characters
     from avatar.mirror.speech import SpeechOutput
@@ -170,9 +169,9 @@ def _open_display(
     surface = open_surface(session, outputs.size, windowed=plan.window, display=outputs.display)
     view = MirrorView(state, speech, repeatable=not context.timing.urgent)
     may_speak = speech.has_voice or (state.remote and has_piper())
-    sample_rate = SAMPLE_RATE if may_speak or (scene.game and scene.sounds) else None
+    own_sound = bool(may_speak or (scene.game and scene.sounds))
     switch = plan.window and (state.switcher.has_sound or scene.audio.microphone is not False)
-    state.sinks.open("frames", context._replace(sample_rate=sample_rate, sound_switch=switch))
+    state.sinks.open("frames", context._replace(own_sound=own_sound, sound_switch=switch))
     if not surface:
         return view, None
     window = session.enter_context(closing(MirrorWindow(surface, view, state)))

@@ -22,7 +22,7 @@ from avatar.sources.decoding import (
 from avatar.sources.frame import Frame
 from avatar.sources.photo import needs_pillow, probe_animation, read_animation
 from avatar.sources.sound import SOUND_SUFFIXES, SoundUse
-from avatar.sources.sound_track import SoundTrack, main_sound_stream
+from avatar.sources.sound_decoding import SoundDecoder, main_sound_stream
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ def container_duration(container: InputContainer) -> float | None:
 class MediaDecoder:
     """Decodes a container's `video`, its `sound`, or both.
 
-    Without a `use` for sound there must be video. `look_ahead` is as in `SoundTrack`.
+    Without a `use` for sound there must be video. `look_ahead` is as in `SoundDecoder`.
     """
 
     def __init__(
@@ -107,7 +107,7 @@ class MediaDecoder:
     ) -> None:
         self._packets, self.sound, self.video = packets, None, None
         if use and (stream := main_sound_stream(container)):
-            self.sound = SoundTrack(stream, packets, use, live=live, look_ahead=look_ahead)
+            self.sound = SoundDecoder(stream, packets, use, live=live, look_ahead=look_ahead)
             self._packets = self.sound.packets()
         elif use and container.streams.audio:
             problem = f"{name}: the sound is in a format that FFmpeg cannot decode"

@@ -34,16 +34,16 @@ class OutputFrame(NamedTuple):
 class SinkContext(NamedTuple):
     """What a sink may know of its run.
 
-    Frames have this `size`, and the character's audio this `sample_rate` if it may make any. A
-    `resilient` run has more to do than its sinks, and so outlives their errors. With `sound_switch`
-    there is something to hear, and a panel in which its recording can be switched on.
+    Frames have this `size`. With `own_sound` the character may speak, or the game play its sounds.
+    A `resilient` run has more to do than its sinks, and so outlives their errors. With
+    `sound_switch` there is something to hear, and a panel that can switch its recording on.
     """
 
     session: Session
     store: SceneStore
     timing: Timing
     size: tuple[int, int]
-    sample_rate: int | None = None
+    own_sound: bool = False
     resilient: bool = False
     sound_switch: bool = False
 

@@ -94,7 +94,7 @@ class RecordingSink(FrameSink):
         context = self.context
         # A track cannot be added later, so one is kept ready where the switch is at hand.
         may_hear = context.store.scene.outputs.record_sound or context.sound_switch or not file
-        self._channels = STEREO if may_hear else int(bool(context.sample_rate))
+        self._channels = STEREO if may_hear else int(context.own_sound)
         self._soundtrack, self._advised = Soundtrack(), set()
         self._open(file)
 

@@ -40,7 +40,7 @@ ONE, OTHER = a_face(1), replace(a_face(2), box=Box(420, 90, 80, 180))
 class Mirror:
     def __init__(self, stack, size=SIZE, **keys):
         scene = Scene(outputs=Outputs(size=size), **keys)
-        context = a_context(scene)._replace(sample_rate=SAMPLE_RATE)
+        context = a_context(scene)._replace(own_sound=True)
         switcher = SimpleNamespace(name="demo", camera=scene.camera, microphone=Microphone())
         self.state = a_mirror_state(context, switcher)
         shown = surface.open_window(size, stack)

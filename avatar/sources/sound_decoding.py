@@ -36,7 +36,7 @@ def main_sound_stream(container: InputContainer) -> av.AudioStream | None:
     return next(marked, streams[0] if streams else None)
 
 
-class SoundTrack:
+class SoundDecoder:
     """Decodes one stream among the `packets`, as far as `use` asks at the time.
 
     To find a frame's sound it reads up to `look_ahead` packets early. What cannot be decoded
