@@ -71,6 +71,7 @@ def run(options: Namespace) -> int:
             if speaker:
                 # It must close before pygame does.
                 session.callback(speaker.close)
+                speaker.prepare()
         results = early or start()
         session.callback(lambda: watchdog.extend(store.scene.watchdog))
 

@@ -11,11 +11,12 @@ import numpy as np
 from pygame._sdl2 import sdl2
 from pygame._sdl2.audio import AUDIO_F32, AudioDevice
 
+from avatar.errors import MienError
 from avatar.mirror.source import SourceSwitcher
+from avatar.mirror.speech import start_audio
 from avatar.runtime.pipeline import FrameResult
-from avatar.sources.frame import MAX_LAG
+from avatar.sources.frame import MAX_LAG, Frame
 from avatar.sources.sound import Sound
-from avatar.stderr import suppress_stderr_lines
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,8 @@ _MAX_ERROR: Final = 0.06
 class Loudspeaker:
     """A stage that plays a source of sound alone. On the pipeline's thread, no display holds it up.
 
-    The default device is open only while there is such a source. With none, it says so once.
+    While there is such a source it has its own stream, beside the mixer's, at the sound's rate.
+    With no device, it says so once.
     """
 
     def __init__(self, switcher: SourceSwitcher) -> None:
@@ -40,7 +42,14 @@ class Loudspeaker:
         self._device: AudioDevice | None = None
         self._ended = False
         self._waiting: deque[Sound] = deque()
-        self._origin = self._position = -math.inf
+        self._origin, self._position = math.inf, 0.0
+
+    def prepare(self) -> None:
+        """Open the device before the source plays, or the first word would pass meanwhile."""
+        first = self._switcher.primed.first
+        with self._lock:
+            if self._switcher.is_sound and isinstance(first, Frame) and first.sound:
+                self._open(first.sound[0].rate)
 
     def __call__(self, result: FrameResult) -> FrameResult:
         with self._lock:
@@ -77,11 +86,9 @@ class Loudspeaker:
         self._release()
         block = 1 << round(rate * _BLOCK_SECONDS / 2).bit_length()
         try:
-            # With no card, ALSA writes a page about it straight to standard error.
-            with suppress_stderr_lines(b"ALSA"):
-                sdl2.init_subsystem(sdl2.INIT_AUDIO)
-                self._device = AudioDevice(None, False, rate, AUDIO_F32, 2, block, 0, self._fill)
-        except sdl2.error:
+            start_audio()
+            self._device = AudioDevice(None, False, rate, AUDIO_F32, 2, block, 0, self._fill)
+        except MienError, sdl2.error:
             self._ended = True
             log.warning("no sound device was found, so the sound is not heard")
         else:
@@ -91,6 +98,8 @@ class Loudspeaker:
         """The device's own thread calls this for each block."""
         block = np.frombuffer(buffer, np.float32).reshape(-1, 2)
         block[:] = 0
+        if self._origin == math.inf:
+            return
         now = time.perf_counter() - self._origin
         start = self._position if abs(self._position - now) < _MAX_ERROR else now
         self._position = end = start + len(block) / device.frequency

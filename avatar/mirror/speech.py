@@ -27,16 +27,24 @@ _ECHO: Final = 0.4
 """Seconds for the sound device's buffer, a wireless loudspeaker and the room's reverberation."""
 
 
+def start_audio() -> None:
+    """Start SDL's audio, if it has not started. With no device this raises `MienError`.
+
+    Only pygame's mixer may start it: the mixer takes audio that is running for its own.
+    """
+    try:
+        # With no card, ALSA writes a page about it straight to standard error.
+        with suppress_stderr_lines(b"ALSA"):
+            pygame.mixer.init(SAMPLE_RATE, size=-16, channels=1, allowedchanges=0)
+    except pygame.error as error:
+        raise MienError("no sound device was found") from error
+
+
 class AudioDevice:
     """The default device. With none, making one raises `MienError`."""
 
     def __init__(self) -> None:
-        try:
-            # With no card, ALSA writes a page about it straight to standard error.
-            with suppress_stderr_lines(b"ALSA"):
-                pygame.mixer.init(SAMPLE_RATE, size=-16, channels=1, allowedchanges=0)
-        except pygame.error as error:
-            raise MienError("no sound device was found") from error
+        start_audio()
 
     def play(self, audio: Waveform) -> None:
         """Start the clip, and return at once."""

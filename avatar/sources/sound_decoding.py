@@ -9,7 +9,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from avatar.sources.frame import NO_IMAGE, Frame
+from avatar.sources.frame import MAX_LAG, NO_IMAGE, Frame
 from avatar.sources.sound import Sound, SoundUse
 from perception.reading import Floats
 
@@ -18,7 +18,9 @@ _FILE_STEP, _LIVE_STEP = 1 / 30, 1 / 60
 little, since the listener reports lips that shut between two of them."""
 
 _LEAD = 0.15
-"""Seconds by which a file's sound comes before its frame, for the listener and a loudspeaker."""
+"""Seconds by which a file's sound comes before its frame, for the listener."""
+_LEAD_ALONE = _LEAD + MAX_LAG
+"""Sound alone is played aloud, and must not run out during a delay that playback will make up."""
 _MAX_HELD_BYTES = 2**26
 _RATES = range(4000, 768_001)
 """A header that states any other is damaged, or is of no speech."""
@@ -87,7 +89,7 @@ class SoundDecoder:
         step = _LIVE_STEP if self._live else _FILE_STEP
         for number in count():
             self._before, self._now = self._now, start + number * step
-            sound = self._take(step if self._live else _LEAD, alone=True)
+            sound = self._take(step if self._live else _LEAD_ALONE, alone=True)
             if not self._decoded and self._now > self._given - 1e-6:
                 return
             yield Frame(NO_IMAGE, self._now, sound=sound)
