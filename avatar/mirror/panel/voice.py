@@ -1,5 +1,7 @@
 """The panel's Voice tab: the microphone, its level, and the visemes that are heard."""
 
+from threading import Thread
+
 from imgui_bundle import imgui
 
 from avatar.mirror.panel import theme
@@ -30,6 +32,7 @@ class VoiceTab:
     def __init__(self, state: MirrorState) -> None:
         self._store, self._switcher = state.store, state.switcher
         self._devices: list[AudioInputDevice] = []
+        self._listing: Thread | None = None
 
     def draw(self, result: FrameResult | None) -> None:
         store, microphone = self._store, self._switcher.microphone
@@ -54,17 +57,23 @@ class VoiceTab:
         _viseme_bars(voice.visemes if voice else {})
 
     def _microphones(self) -> list[tuple[str, str | bool]]:
-        if imgui.is_window_appearing():
-            self._devices = list_microphones()
-        names = [each.name for each in self._devices]
+        if imgui.is_window_appearing() and not (self._listing and self._listing.is_alive()):
+            # A sound server that hangs must not stop the picture.
+            self._listing = Thread(target=self._list, daemon=True)
+            self._listing.start()
+        listed = self._devices
+        names = [each.name for each in listed]
         # A name outlasts a change of ports, unless two microphones share it.
         devices = [
             (each.name, each.name)
             if names.count(each.name) == 1
             else (f"{each.name} ({names[: place + 1].count(each.name)})", each.id)
-            for place, each in enumerate(self._devices)
+            for place, each in enumerate(listed)
         ]
         return [(_OFF, False), (_DEFAULT, True), *devices]
+
+    def _list(self) -> None:
+        self._devices = list_microphones()
 
 
 def level_meter(left: float, right: float, y: float, level: float) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from threading import Event
 from types import SimpleNamespace
 
 import pytest
@@ -26,6 +27,7 @@ from avatar.shape_response import ShapeResponse
 from avatar.sources.audio_devices import AudioInputDevice
 from avatar.sources.microphone import Microphone
 from avatar.text import FontFile, missing_fonts
+from programs import wait_for
 from sessions import a_context, a_mirror_state
 
 _WIDGETS = (
@@ -103,9 +105,16 @@ def test_a_declared_number_gets_a_slider_between_its_bounds(desk):
 
 def test_the_voice_tab_chooses_a_microphone_and_tells_twins_apart(desk, monkeypatch):
     devices = [AudioInputDevice(*each) for each in (("Yeti", "a"), ("USB", "b"), ("USB", "c"))]
-    monkeypatch.setattr("avatar.mirror.panel.voice.list_microphones", lambda: devices)
+    answered = Event()
+    listing = "avatar.mirror.panel.voice.list_microphones"
+    monkeypatch.setattr(listing, lambda: devices if answered.wait(60) else [])
     switcher = SimpleNamespace(microphone=Microphone(), has_sound=False)
     desk.draw = VoiceTab(desk.state._replace(switcher=switcher)).draw
+    desk.click("##Microphone")
+    assert "Yeti" not in desk.places
+    answered.set()
+    wait_for(lambda: desk.frames() and "Yeti" in desk.places)
+    desk.click("Off")
     choices = {"Yeti": "Yeti", "USB (2)": "c", "The system's default": True, "Off": False}
     for entry, wanted in choices.items():
         desk.click("##Microphone")
