@@ -144,6 +144,17 @@ def test_a_cut_wave_file_is_told_from_one_that_was_piped(beep):
         next(frames_of("beep.wav"))
 
 
+@pytest.mark.parametrize("name", ["a.mp3", "a.opus"])
+def test_a_cut_mp3_or_ogg_gives_what_it_has_and_then_an_error(name, tmp_path):
+    ffmpeg(*SOUND, "-af", "apad=whole_dur=4", "-vbr", "off", name)
+    whole, frames = (tmp_path / name).read_bytes(), []
+    assert beeps(frames_of(name)) == pytest.approx([1], abs=0.01)
+    (tmp_path / name).write_bytes(whole[: len(whole) * 2 // 3])
+    with pytest.raises(MienError, match=f"{name}: truncated"):
+        frames.extend(frames_of(name))
+    assert beeps(frames) == pytest.approx([1], abs=0.01)
+
+
 def test_floats_and_rates_out_of_range_do_no_harm():
     wavfile.write("wild.wav", 8000, np.float32([np.nan, np.inf, 7, -0.5] * 100))
     assert list(sound_of(frames_of("wild.wav"))[0].samples[:4, 0]) == [0, 0, 1, -0.5]
