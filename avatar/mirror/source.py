@@ -183,4 +183,5 @@ class SourceSwitcher:
             mode=CameraMode(*camera.mode) if camera.mode else None,
             sound=self._sound_use,
             pace=self._pace,
+            restamp=lambda: self.microphone.on,
         )

@@ -4,9 +4,9 @@ It has a thread of its own, so that a slow or blocked window holds up nothing el
 """
 
 import sys
+import time
 from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import replace
-from itertools import chain
 from types import MappingProxyType
 from typing import Final, NamedTuple, cast
 
@@ -94,8 +94,12 @@ class PrimedSource:
 
     def items(self) -> Generator[Item]:
         """All of them. A camera's first has grown old meanwhile, and is left out."""
-        first = [] if self.source.live or self.first is None else [self.first]
-        yield from chain(first, self.source.items)
+        if (first := self.first) is not None and not self.source.live:
+            # A paced frame is released only now, and a microphone is timed from that moment.
+            if isinstance(first, Frame) and first.arrived:
+                first = first._replace(arrived=time.perf_counter())
+            yield first
+        yield from self.source.items
 
 
 def prime(source: Source, session: Session) -> tuple[Item, Generator[Item]]:

@@ -32,13 +32,18 @@ class ClockOffset:
     def __init__(self) -> None:
         self._minima: deque[tuple[float, float]] = deque()
 
-    def update(self, stamp: float, arrived: float) -> float:
-        """The offset in seconds, given one more stamp."""
+    def update(self, stamp: float, arrived: float, *, queued: bool = False) -> float:
+        """The offset in seconds, given one more stamp.
+
+        If stamps are `queued` during a stall, the first to come after it is the latest of all. The
+        window is then measured by the stamps, so that it outlasts the stall.
+        """
+        position = stamp if queued else arrived
         minima, offset = self._minima, arrived - stamp
         while minima and minima[-1][1] >= offset:
             minima.pop()
-        minima.append((arrived, offset))
-        while minima[0][0] < arrived - _OFFSET_WINDOW:
+        minima.append((position, offset))
+        while minima[0][0] < position - _OFFSET_WINDOW:
             minima.popleft()
         return minima[0][1]
 
@@ -74,7 +79,7 @@ class CaptureBuffer:
             period, captured, arrived = self._periods.popleft()
             periods.append(period)
             stamp = captured / (_SAMPLE_BYTES * self.rate)
-            end = stamp + self._clock.update(stamp, arrived)
+            end = stamp + self._clock.update(stamp, arrived, queued=True)
         if not periods:
             return None
         samples = _floats(periods)

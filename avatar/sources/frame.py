@@ -70,17 +70,29 @@ def paced[T: Item](
     *,
     speed: float = 1.0,
     max_lag: float = MAX_LAG,
+    restamp: Callable[[], bool] | None = None,
 ) -> Generator[T]:
-    """The items in real time: each is released no sooner than its timestamp."""
+    """The items in real time: each is released no sooner than its timestamp.
+
+    While `restamp` says so, a delay is added to the timestamps instead of being made up or left
+    out. They then keep to the `clock`, as a microphone's sound does.
+    """
     start: float | None = None
+    delay = 0.0
     with closing(items):
-        for item in items:
+        for number, item in enumerate(items):
             origin = clock() - time_of(item) / speed
-            if start is None or origin - start > max_lag:
+            # The wait after the first item is only for the outputs to open.
+            if start is not None and origin > start and number > 1 and restamp and restamp():
+                start, delay = origin, delay + (origin - start) * speed
+            elif start is None or origin - start > max_lag:
                 start = origin
             if stop.wait(max(0.0, start - origin)):
                 return
-            yield cast(T, item._replace(arrived=clock())) if isinstance(item, Frame) else item
+            released = _at(item, time_of(item) + delay) if delay else item
+            if isinstance(released, Frame):
+                released = released._replace(arrived=clock())
+            yield cast(T, released)
 
 
 def playback(play: Callable[[], Generator[Item]], *, loop: bool) -> Generator[Item]:
@@ -89,11 +101,7 @@ def playback(play: Callable[[], Generator[Item]], *, loop: bool) -> Generator[It
     while True:
         with closing(play()) as items:
             for item in items:
-                seconds = timeline.advance(time_of(item), _DEFAULT_STEP)
-                if isinstance(item, Frame):
-                    yield item._replace(seconds=seconds)
-                else:
-                    yield replace(item, time=seconds)
+                yield _at(item, timeline.advance(time_of(item), _DEFAULT_STEP))
         if not loop:
             return
 
@@ -115,3 +123,9 @@ def has_sound(item: Item | None) -> bool:
 def time_of(item: Item) -> float:
     """Its time in seconds."""
     return item.seconds if isinstance(item, Frame) else item.time
+
+
+def _at(item: Item, seconds: float) -> Item:
+    if isinstance(item, Frame):
+        return item._replace(seconds=seconds)
+    return replace(item, time=seconds)

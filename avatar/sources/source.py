@@ -98,6 +98,7 @@ def open_source(
     mode: CameraMode | None = None,
     sound: Callable[[], SoundUse] | None = None,
     pace: Callable[[], float] | None = None,
+    restamp: Callable[[], bool] | None = None,
     record_sound: bool | None = None,
 ) -> Source:
     """Open a camera by number or name, a URL, a file or the demo. Setting `stop` ends any wait.
@@ -108,8 +109,9 @@ def open_source(
     `report_drops`, closing a live source logs how many frames were never read.
 
     `sound` is asked at each frame, on any thread, what is wanted of the source's sound. Without it
-    a source of sound alone is refused. `pace` times an outage's frames, as in `live_frames`. A
-    command that needs a picture says in place of `sound` whether it will `record_sound`.
+    a source of sound alone is refused. `pace` times an outage's frames, as in `live_frames`, and
+    `restamp` is as in `paced`. A command that needs a picture says in place of `sound` whether it
+    will `record_sound`.
     """
     if not wanted.strip():
         raise UsageError("the source's name is empty")
@@ -118,11 +120,13 @@ def open_source(
     if record_sound is not None:
         sound = partial(SoundUse, SoundUse.HEAR if record_sound else SoundUse.IGNORE)
     if is_url(wanted):
-        source = _open_stream(wanted, stop, real_time, wait, sound, pace)
+        source = _open_stream(wanted, stop, wait, sound, pace)
     elif _is_file(wanted):
-        source = _open_file(source_path(wanted), stop, real_time, loop, sound)
+        source = _open_file(source_path(wanted), loop, sound)
     else:
         source = _open_camera(wanted, stop, wait, mode or DEFAULT_MODE, pace)
+    if real_time and not source.live:
+        source = replace(source, items=paced(source.items, stop, restamp=restamp))
     if record_sound is not None:
         source = replace(source, items=_requiring_pictures(source.items, wanted))
     if report_drops and source.live:
@@ -137,20 +141,14 @@ def _is_file(wanted: str) -> bool:
     return wanted == DEMO or (os.path.exists(wanted) and not Path(wanted).is_char_device())  # noqa: PTH110
 
 
-def _open_file(
-    path: Path,
-    stop: threading.Event,
-    real_time: bool,
-    loop: bool,
-    sound: Callable[[], SoundUse] | None,
-) -> Source:
+def _open_file(path: Path, loop: bool, sound: Callable[[], SoundUse] | None) -> Source:
     still = not is_take(path) and is_photo(path)
     # A photo is repeated and not looped, so that it is decoded once.
     read = partial(read_file, path, sound)
     items = _repeat_photo(path) if loop and still else playback(read, loop=loop)
     kind = "Photo" if still else "Take" if is_take(path) else "Video"
     caption = "Demo: a rendered face" if path == DEMO_CLIP else kind
-    return Source(caption, paced(items, stop) if real_time else items, still=still)
+    return Source(caption, items, still=still)
 
 
 def _repeat_photo(path: Path) -> Generator[Item]:
@@ -163,7 +161,6 @@ def _repeat_photo(path: Path) -> Generator[Item]:
 def _open_stream(
     url: str,
     stop: threading.Event,
-    real_time: bool,
     wait: bool,
     sound: Callable[[], SoundUse] | None,
     pace: Callable[[], float] | None,
@@ -172,7 +169,7 @@ def _open_stream(
 
     stream = None if wait else NetworkStream(url, sound)
     if stream and not stream.live:
-        return Source("Stream", paced(stream.frames(), stop) if real_time else stream.frames())
+        return Source("Stream", stream.frames())
     connector = StreamConnector(url, stop, stream, sound)
     frames = live_frames(connector, stop, wait=wait, size=DEFAULT_MODE[:2], pace=pace)
     return Source("Stream", frames, live=True)

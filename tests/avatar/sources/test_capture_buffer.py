@@ -1,11 +1,14 @@
 """The microphone's timing, with clocks that drift and sound that arrives late."""
 
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from avatar.sources.capture_buffer import BACKLOG, CaptureBuffer, SoundTimer
+from avatar.sources.frame import Frame, paced
+from avatar.sources.sound import Sound
 
 RATE, PERIOD, SIZE = 800, 0.01, 8
 
@@ -43,6 +46,30 @@ def test_sound_that_the_system_loses_leaves_a_gap_of_its_length():
     sounds = captured(10, lost=(4, 4.2))
     assert sum(b.seconds - a.end for a, b in pairwise(sounds[5:])) == pytest.approx(0.2, abs=0.012)
     assert worst_error(sounds, since=5) < 0.002
+
+
+def test_a_stalled_capture_thread_loses_nothing_though_it_is_read_while_it_catches_up():
+    buffer, timer, sounds = CaptureBuffer(RATE, PERIOD), SoundTimer(), []
+    for index in range(1, 301):
+        arrived = 1.495 if 100 < index < 150 else index * PERIOD
+        buffer.add(np.ones(SIZE, np.float32).tobytes(), arrived + 0.01 * (100 < index < 150))
+        sounds += timer.retime(buffer.take(), arrived, arrived)
+    assert max(abs(b.seconds - a.end) for a, b in pairwise(sounds[5:])) < 0.0005
+    assert [len(each.samples) for each in sounds[-290:]] == [SIZE] * 290
+
+
+def test_a_microphone_loses_nothing_beside_a_video_that_falls_behind():
+    clock = SimpleNamespace(now=0.0)
+    clock.wait = lambda seconds: setattr(clock, "now", clock.now + seconds)
+    video = (Frame(None, number / 25) for number in range(150))
+    timer, sounds, last = SoundTimer(), [], 0.0
+    for number, frame in enumerate(paced(video, clock, lambda: clock.now, restamp=lambda: True)):
+        count = round((clock.now - last) * RATE)
+        sound = Sound(np.ones((count, 1), np.float32), RATE, last)
+        sounds += timer.retime(sound, frame.seconds, last := clock.now)
+        clock.wait(0.24 if number == 25 else 0.04 if 25 < number < 50 else 0.6 * (number == 99))
+    assert max(abs(b.seconds - a.end) for a, b in pairwise(sounds)) < 0.0005
+    assert sum(len(each.samples) for each in sounds) == round(last * RATE)
 
 
 def test_sound_never_goes_back_when_the_pictures_clock_stands_still():

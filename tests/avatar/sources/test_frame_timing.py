@@ -1,10 +1,13 @@
+import time
 from itertools import islice, pairwise
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from avatar.runtime.pipeline import PrimedSource
 from avatar.sources.frame import Frame, paced, playback
+from avatar.sources.source import Source
 from avatar.timeline import Timeline
 
 
@@ -41,3 +44,13 @@ def test_pacing_follows_the_stamps_and_does_not_race_after_a_hold_up():
         shown.append(clock.now - 100)
         clock.now += 3 if frame.seconds == 0.5 else 0.02
     assert shown == pytest.approx([0, 0.1, 0.5, 3.5, 3.6])
+
+
+def test_the_time_that_outputs_take_to_open_is_no_part_of_a_file():
+    clock = Clock()
+    items = paced(frames(0, 0.1, 0.2), clock, lambda: clock.now, restamp=lambda: True)
+    primed = PrimedSource(Source("Video", items))
+    clock.wait(3)
+    opened, played = time.perf_counter(), list(primed.items())
+    assert [each.seconds for each in played] == pytest.approx([0, 0.1, 0.2])
+    assert opened <= played[0].arrived <= time.perf_counter()
