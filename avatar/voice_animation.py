@@ -13,14 +13,15 @@ import numpy as np
 from avatar.easing import smoothstep
 from avatar.idling import blink_shapes, glance
 from avatar.no_face import NO_FACE
-from perception.articulation import VisemeArticulator, lip_closure, vowel_weight
+from perception.articulation import SILENCE, VisemeArticulator, lip_closure, vowel_weight
 from perception.names import BLENDSHAPES, Emotion
-from perception.reading import Face, Gaze, Head, Reading, Voice, set_eye_looks
+from perception.reading import Face, Gaze, Head, Reading, set_eye_looks
 from perception.shapes import DEFAULT_POSITION
 from perception.smoothing import smoothing_factor
 from perception.visemes import visemes_to_shapes
 
-SILENCE: Final = Voice(0.0, {})
+SPEAKING: Final = 0.5
+"""A face whose `speaking` is above this is the speaker."""
 _VOICE_FACE: Final = replace(
     NO_FACE,
     id=0,
@@ -34,6 +35,8 @@ _VOICE_FACE: Final = replace(
 _NOD_RISE, _NOD_LENGTH, _NOD_GAP = 0.14, 0.6, 0.7
 _BROW_RISE, _BROW_LENGTH = 0.18, 1.1
 _PHRASE_GAP: Final = 0.35
+_MAX_PAUSE, _MAX_LOST = 0.8, 4.0
+"""A speaker who is lost has finished after a pause this long, or has left after this long."""
 _TURN_TIME_CONSTANT: Final = 0.22
 # The decibels above the speaker's usual vowel at which one is stressed, and fully stressed.
 _STRESSED, _FULL_STRESS = 3.5, 8.0
@@ -53,6 +56,29 @@ def keep_closure(skipped: Reading, reading: Reading) -> Reading:
     lips = {f.id: visemes_to_shapes({}, f.blendshapes) for f in skipped.faces if f.speaking}
     faces = (replace(f, blendshapes=f.blendshapes | lips.get(f.id, {})) for f in reading.faces)
     return replace(reading, faces=tuple(faces), voice=skipped.voice)
+
+
+class SpeakerHold:
+    """One person's share of the voice. If they are lost in mid-speech, it holds until a pause."""
+
+    def __init__(self) -> None:
+        self._lost_for = self._silent_for = math.inf
+
+    def update(self, face: Face | None, reading: Reading | None, elapsed: float) -> float:
+        """The share, from 0 to 1, `elapsed` seconds on. `face` is None while they are not seen."""
+        self._lost_for = 0.0 if face else self._lost_for + elapsed
+        self._silent_for += elapsed
+        if not (reading and reading.voice):
+            return 0.0
+        if face:
+            share = face.speaking
+        else:
+            if any(each.speaking > SPEAKING for each in reading.faces):
+                self._silent_for = math.inf
+            share = float(self._silent_for < _MAX_PAUSE and self._lost_for < _MAX_LOST)
+        if reading.voice.activity * share > SPEAKING:
+            self._silent_for = 0.0
+        return share
 
 
 class _Beat(NamedTuple):

@@ -7,6 +7,7 @@ from perception.names import VOWELS
 from perception.reading import Voice
 from perception.smoothing import ramp, smoothing_factor
 
+SILENCE: Final = Voice(0.0, {})
 _DECIBEL: Final = 1 / 60
 """As a share of a voice's `level`."""
 _NORMAL_LEVEL: Final = 1 - 26 * _DECIBEL

@@ -10,14 +10,13 @@ from dataclasses import replace
 from typing import Final
 
 from perception.apertures import lip_gap
-from perception.articulation import CONTACT, VisemeArticulator
+from perception.articulation import CONTACT, SILENCE, VisemeArticulator
 from perception.emotion_gate import EmotionGate
 from perception.reading import Face, Reading, Voice
 from perception.smoothing import ramp, smoothing_factor
 from perception.speaker import SpeakerModel
 from perception.visemes import VISEME_SHAPES, visemes_to_shapes
 
-_SILENCE: Final = Voice(0.0, {})
 _FRAME_SECONDS: Final = 1 / 30
 _FORGET_AFTER: Final = 3.0
 """Seconds out of view, by when a person has left."""
@@ -126,7 +125,7 @@ class VoiceFusion:
         if voice is None and not self._mouths:
             return reading
         elapsed = reading.time - self._time if reading.time > self._time else _FRAME_SECONDS
-        self._time, heard = reading.time, voice or _SILENCE
+        self._time, heard = reading.time, voice or SILENCE
         speech = ramp(heard.activity, *_SPEECH)
         self._silence = 0.0 if speech else self._silence + elapsed
 

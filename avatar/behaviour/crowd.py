@@ -9,10 +9,10 @@ from typing import Final, NamedTuple
 
 from avatar.behaviour.base import Behaviour
 from avatar.behaviour.layout import MAX_HEIGHT, Screen, arrange
-from avatar.behaviour.lips import SPEAKING
 from avatar.behaviour.script import SpeechLine
 from avatar.easing import DROPOUT_HOLD, lerp, smoothstep
 from avatar.rig.pose import CharacterInstance, Placement
+from avatar.voice_animation import SPEAKING
 from perception.reading import Box, Face, Reading
 from perception.smoothing import smoothing_factor
 

@@ -7,22 +7,17 @@ from typing import Final
 
 from avatar.easing import smoothstep
 from avatar.rig.pose import Pose
-from avatar.voice_animation import SILENCE
+from avatar.voice_animation import SpeakerHold
 from perception.apertures import lip_gap
-from perception.articulation import VisemeArticulator, articulate
+from perception.articulation import SILENCE, VisemeArticulator, articulate
 from perception.reading import Reading
 from perception.smoothing import smoothing_factor
-
-SPEAKING: Final = 0.5
-"""A face whose `speaking` is above this is the speaker."""
 
 # In seconds.
 _VISEME_TIME_CONSTANT: Final = 0.015
 _ATTACK_TIME_CONSTANT, _RELEASE_TIME_CONSTANT = 0.04, 0.12
 _WORD_GAP: Final = 0.3
 """Speech keeps the mouth through a silence this long, so that no grin gapes between two words."""
-_MAX_PAUSE, _MAX_HIDDEN = 0.8, 4.0
-"""A speaker who is lost has finished after a pause this long, or has left after this long."""
 _PARTED: Final = 0.8
 """Centimetres between lips that are surely not shut."""
 _MIN_WEIGHT: Final = 0.01
@@ -74,22 +69,15 @@ class SpeakerLips:
 
     def __init__(self) -> None:
         self._layer, self._articulator = LipSyncLayer(), VisemeArticulator()
-        self._hidden_for = self._silent_for = math.inf
+        self._hold = SpeakerHold()
 
     def apply(self, pose: Pose, reading: Reading | None, elapsed: float) -> Pose:
         """The pose `elapsed` seconds on. If it is `tracked`, a face that is seen is fused in it."""
         voice = (reading and reading.voice) or SILENCE
         face = reading.faces[0] if reading and reading.faces else None
-        self._hidden_for = 0.0 if face else self._hidden_for + elapsed
-        self._silent_for += elapsed
-        if face:
-            share = face.speaking
-        elif reading and not reading.has_picture:
+        share = self._hold.update(face, reading, elapsed)
+        if reading and not reading.has_picture:
             share = 1.0
-        else:
-            share = float(self._silent_for < _MAX_PAUSE and self._hidden_for < _MAX_HIDDEN)
-        if voice.activity * share > SPEAKING:
-            self._silent_for = 0.0
         visemes = self._articulator.update(voice, elapsed) if share else {}
         fused = bool(face and pose.tracked)
         if face and fused and share:

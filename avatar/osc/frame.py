@@ -11,8 +11,7 @@ from typing import NamedTuple
 from avatar.gesture_events import ShownGestures
 from avatar.no_face import NO_FACE, leave_event
 from perception.names import Emotion, EventKind, Expression, Side
-from perception.reading import Event, Face, Hand, Reading, Voice
-from perception.visemes import visemes_to_shapes
+from perception.reading import Event, Face, Hand, Reading
 
 _MAX_HOLD = 2.0
 """Seconds that a lost face keeps its slot. `leave` comes sooner, but an edited take may lack it."""
@@ -138,7 +137,7 @@ class OscFrame:
             if face := unassigned.pop(slot.face.id, None):
                 slots.append(slot.advance(face, now))
             elif slot.face.id in entered and abs(now - slot.last_seen) < _MAX_HOLD:
-                slots.append(slot._replace(face=_held(slot.face, reading.voice), visible=False))
+                slots.append(slot._replace(visible=False))
             else:
                 slots.append(FaceSlot())
         for face in unassigned.values():
@@ -166,14 +165,6 @@ class OscFrame:
             elif event.kind == EventKind.ENTER and event.face in entered_ids:
                 yield Event.of(EventKind.LEAVE, event.face)
             yield event
-
-
-def _held(face: Face, voice: Voice | None) -> Face:
-    """A face that is lost in mid-speech goes on speaking, or its mouth would be held open."""
-    if face.speaking < 0.5:
-        return face
-    mouth = visemes_to_shapes(voice.visemes if voice else {})
-    return replace(face, blendshapes=face.blendshapes | mouth)
 
 
 def _free_slot(slots: list[FaceSlot], max_faces: int) -> int:

@@ -61,7 +61,8 @@ class MienEncoder:
     """Encodes these groups of each frame. Arms are solved for the `figure`, if there is one."""
 
     def __init__(self, groups: frozenset[str], figure: Character | None = None) -> None:
-        self._groups, self._figure, self._performer = groups, figure, Performer()
+        self._groups, self._figure = groups, figure
+        self._performer = cache(Performer)
 
     def __call__(self, frame: OscFrame) -> Iterator[bytes]:
         reading, groups = frame.reading, self._groups
@@ -73,10 +74,8 @@ class MienEncoder:
             yield from _emotion_messages("/mien", frame.face)
             for own in reading.expressions:
                 yield _label("/mien/expression", "is", own.code, own.value)
-        moving = [slot.face for slot in frame.slots]
-        if frame.is_sound_alone:
-            # So a receiver that drives a character from the first slot needs nothing more.
-            moving[0] = self._performer.update(frame).slot.face
+        # With no camera the voice is in the first slot, so a receiver needs nothing more for it.
+        moving = [self._performer(n).update(frame).slot.face for n in range(len(frame.slots))]
         if frame.follows_voice and "voice" in groups:
             yield from _voice_messages(reading, moving)
         for index, (slot, face) in enumerate(zip(frame.slots, moving, strict=True)):

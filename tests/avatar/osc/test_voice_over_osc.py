@@ -7,11 +7,13 @@ from dataclasses import replace
 import pytest
 from pythonosc.osc_bundle import OscBundle
 
+from avatar.behaviour.lips import SpeakerLips
 from avatar.osc.control import ControlQueue
 from avatar.osc.frame import OscFrame
 from avatar.osc.packets import MAX_DATAGRAM_BYTES, datagrams, message
 from avatar.osc.profiles import PROFILES, parse_destination
 from avatar.osc.sender import OscSender
+from avatar.rig.pose import Pose
 from osc_frames import packets, state
 from perception.names import VISEMES, VOWELS, Emotion
 from perception.visemes import visemes_to_shapes
@@ -128,9 +130,26 @@ def test_no_mouth_is_left_open_when_the_microphone_goes(profile):
 
 @pytest.mark.parametrize("profile", JAWS)
 def test_a_face_that_is_lost_in_mid_speech_follows_the_voice(profile):
-    hidden = (replace(a_reading(), voice=each) for each in (a_voice(), a_voice(aa=1), None))
+    hidden = (replace(a_reading(), voice=v) for v in (a_voice(), a_voice(0.85, aa=1), None))
     sent = frames(profile, [replace(saying(aa=1), events=(ENTER,)), *hidden])
     assert [round(each[JAWS[profile]][0]) for each in sent] == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize("profile", JAWS)
+@pytest.mark.parametrize(
+    ("heard", "shown"),
+    [("a" * 25, "a" * 19 + "." * 6), ("a..aa.....aa", "a..aa.......")],
+    ids=["talks on", "another voice after a pause"],
+)
+def test_a_lost_speaker_keeps_the_voice_as_long_as_in_the_window(profile, heard, shown):
+    readings = [replace(saying(aa=1), events=(ENTER,), time=0.0)] + [
+        replace(a_reading(time=0.21 * n), voice=a_voice(0.85, aa=each == "a"))
+        for n, each in enumerate(heard, 1)
+    ]
+    lips = SpeakerLips()
+    window = [lips.apply(Pose(), each, 0.21).visemes.get("aa", 0) for each in readings]
+    for jaws in (window, [each[JAWS[profile]][0] for each in frames(profile, readings)]):
+        assert "".join(".a"[jaw > 0.3] for jaw in jaws[1:]) == shown
 
 
 @pytest.mark.parametrize(("names", "spelt"), [("vrm0", "AIUEO"), ("vrm1", VOWELS)])
