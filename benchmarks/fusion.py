@@ -32,6 +32,8 @@ _ACTED = {
     "NEU": Emotion.NEUTRAL, "HAP": Emotion.JOY, "ANG": Emotion.ANGER,
     "DIS": Emotion.DISGUST, "SAD": Emotion.SADNESS, "FEA": Emotion.FEAR,
 }  # fmt: skip
+_STARTLED = {Emotion.FEAR, Emotion.SURPRISE}
+"""An actor's fear that is read as surprise comes from the brows, and not from speech."""
 _TALKERS = {"d11": "A child", "d20": "A man", "d10": "A woman who mimes", "d12": "A man who sings"}
 _LISTENERS = ("d0", "d3", "d9", "d14", "d18", "d19")
 _SILENT = ("pyfeat_neutral_to_smile.mp4", "pexels_group_dim_720p.mp4", "intel_headpose_male.gif")
@@ -114,11 +116,12 @@ def talker_row(clip: FilmedClip, acted: Emotion | None) -> list[str]:
     seen, fused = main_faces(clip, hear=False), main_faces(clip)
     # The shift, in frames, at which the two openings agree best.
     lag = max(range(-3, 4), key=lambda n: _correlation(np.roll(gaps(seen), n), gaps(fused)))
-    named = (Emotion.NEUTRAL, acted or Emotion.JOY)
+    meant = _STARTLED if acted in _STARTLED else {acted or Emotion.JOY}
+    named = {Emotion.NEUTRAL, *meant}
     cells = [_share(_speaks(fused)[clip.speech]), str(lag)]
     for measure in (
         partial(_shut_on_closures, clip),
-        lambda faces: _share(_each(faces, lambda face: face.emotion == named[1])),
+        lambda faces: _share(_each(faces, lambda face: face.emotion in meant)),
         lambda faces: _share(_each(faces, lambda face: face.emotion not in named)),
     ):
         cells.append(f"{measure(seen)} → {measure(fused)}")

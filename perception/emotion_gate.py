@@ -4,37 +4,48 @@ It works on finished faces, so it serves every tracker and classifier, and a pho
 """
 
 from dataclasses import replace
+from functools import cache
 from typing import Final
 
 import numpy as np
 
+from perception.apertures import by_shape
 from perception.classifiers.exemplar import intensity_of
 from perception.events import LabelDebouncer
 from perception.names import BLENDSHAPES, Emotion, EventKind, Expression, Valence
-from perception.reading import Event, Face
+from perception.reading import Event, Face, Floats
+from perception.resources import parameters
 from perception.talking import beyond_speech
 from perception.visemes import SPEECH_SHAPES
 
-_NOT_SPEECH: Final = np.isin(BLENDSHAPES, SPEECH_SHAPES, invert=True)
+_EMPHASIS: Final = by_shape(browInnerUp=0.35, browOuterUp=0.35, eyeWide=0.25)
+"""How far the stress on a word lifts the brows and the lids."""
 _PLAIN: Final = 0.2
-"""The intensity, in the shapes that speech leaves alone, from which an emotion counts in full."""
-_TOLD_IN_SPEECH: Final = {
+"""The intensity, beyond what speech can make, from which an emotion counts in full."""
+_EMOTIONS: Final = {
     Valence.POSITIVE: (Emotion.JOY,),
-    Valence.NEGATIVE: (Emotion.DISGUST, Emotion.ANGER, Emotion.SADNESS),
+    Valence.NEGATIVE: (Emotion.DISGUST, Emotion.ANGER, Emotion.SADNESS, Emotion.FEAR),
+    Valence.DOUBT: (Emotion.SURPRISE,),
 }
-"""Surprise and fear are not: a vowel and an emphasis make either."""
+
+
+@cache
+def _reach() -> Floats:
+    """The most that speech makes of each blendshape."""
+    mouth = parameters("talking")["reach"] * np.isin(BLENDSHAPES, SPEECH_SHAPES)
+    return mouth + np.array([_EMPHASIS.get(name, 0.0) for name in BLENDSHAPES], np.float32)
 
 
 def _explained(face: Face) -> dict[str, float]:
     """For each expression and valence, the share of its evidence that is only speech."""
     weights = np.array([face.blendshapes.get(name, 0.0) for name in BLENDSHAPES], np.float32)
-    own = 1 - beyond_speech(weights)
-    shares = dict.fromkeys(face.emotion_scores, own) | dict.fromkeys((*Emotion, *Valence), 1.0)
-    weights *= _NOT_SPEECH
-    for valence, emotions in _TOLD_IN_SPEECH.items():
-        shares |= {each: max(0.0, 1 - intensity_of(each, weights) / _PLAIN) for each in emotions}
+    shares: dict[str, float] = {Emotion.NEUTRAL: 0.0}
+    excess = np.maximum(weights - _reach(), 0)
+    for valence, emotions in _EMOTIONS.items():
+        shares |= {each: max(0.0, 1 - intensity_of(each, excess) / _PLAIN) for each in emotions}
         shares[valence] = min(shares[each] for each in emotions)
-    shares[Emotion.NEUTRAL] = 0.0
+    if own := face.emotion_scores.keys() - shares.keys():
+        shares |= dict.fromkeys(own, 1 - beyond_speech(weights))
     return {name: share * face.speaking for name, share in shares.items()}
 
 
