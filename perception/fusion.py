@@ -5,6 +5,7 @@ the lips' brief contacts, and their rounding. A hidden mouth is made from the so
 """
 
 import math
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Final
@@ -14,7 +15,7 @@ from perception.articulation import CONTACT, SILENCE, VisemeArticulator
 from perception.emotion_gate import EmotionGate
 from perception.reading import Face, Reading, Voice
 from perception.smoothing import ramp, smoothing_factor
-from perception.speaker import SpeakerModel
+from perception.speaker import SpeakerEstimate, SpeakerModel
 from perception.visemes import VISEME_SHAPES, visemes_to_shapes
 
 _FRAME_SECONDS: Final = 1 / 30
@@ -24,6 +25,8 @@ _SPEECH: Final = (0.2, 0.7)
 """The voice's activity up to which nothing at all is changed, and from which it counts in full."""
 _PAUSE: Final = 0.3
 """Seconds of silence after which nobody is speaking. Stops and gaps between words are shorter."""
+_LEAD_IN: Final = 1.0
+"""Seconds before speech starts in which the motion of the lips tells whose it is."""
 _SURE: Final = (0.5, 0.75)
 """The probabilities of being the speaker between which a face takes up the voice."""
 HIDDEN: Final = (0.25, 0.5)
@@ -49,27 +52,45 @@ class _FusedMouth:
     def __init__(self) -> None:
         self.turn = self.absent = 0.0
         self.gate = EmotionGate()
-        self._model, self._articulator = SpeakerModel(), VisemeArticulator()
+        self._model: SpeakerModel | None = None
+        self._articulator = VisemeArticulator()
         self._cover: float | None = None
-        self._probability = self._hidden = self._gap = self._opening = 0.0
+        self._estimate = SpeakerEstimate()
+        self._hidden = self._gap = self._opening = self._clock = 0.0
+        self._unread: deque[tuple[float, Mapping[str, float], Voice, float]] = deque()
 
     @property
     def claim(self) -> float:
         """A hidden mouth is as likely as not the speaker's, so one that is seen to talk wins."""
-        return self._probability + self._hidden * (0.5 - self._probability) + _TURN_LEAD * self.turn
+        in_step = self._estimate.in_step
+        return in_step + self._hidden * (0.5 - in_step) + _TURN_LEAD * self.turn
 
     def observe(self, face: Face, cover: float, voice: Voice, elapsed: float) -> None:
+        """Keep the frame for `catch_up`, so that a long silence costs next to nothing."""
         before = cover if self._cover is None else self._cover
         self._cover = before + smoothing_factor(elapsed, _COVER_SECONDS) * (cover - before)
         self._hidden = ramp(self._cover, *HIDDEN)
-        gap = lip_gap(face.blendshapes)
-        self._gap, self._opening = gap, max(0.0, gap - self._gap) / min(elapsed, _FRAME_SECONDS)
-        self._probability = self._model(face.blendshapes, voice, elapsed)
+        self._clock += elapsed
+        self._unread.append((self._clock, face.blendshapes, voice, elapsed))
+        while self._unread[0][0] < self._clock - _LEAD_IN:
+            self._unread.popleft()
+            self._model = None
+
+    def catch_up(self) -> None:
+        """Judge the frames since the last call. If some were dropped, the model starts afresh."""
+        self._model = model = self._model or SpeakerModel()
+        for _, shapes, voice, elapsed in self._unread:
+            gap = lip_gap(shapes)
+            self._opening = max(0.0, gap - self._gap) / min(elapsed, _FRAME_SECONDS)
+            self._gap, self._estimate = gap, model(shapes, voice, elapsed)
+        self._unread.clear()
 
     def fuse(self, face: Face, voice: Voice, speech: float, elapsed: float) -> Face:
         """The face that has the best claim to the voice. `speech` is how surely that sounds now."""
-        in_step = ramp(self._probability, *_SURE)
-        speaking = max(self._hidden, in_step)
+        # Whoever has had the voice needs only to go on talking. Synchrony comes and goes, as words
+        # are misheard and the lips move for a breath or a laugh.
+        talking, in_step = self._estimate
+        speaking = max(self._hidden, ramp(in_step + self.turn * (talking - in_step), *_SURE))
         if not speaking:
             return face
         shapes = face.blendshapes
@@ -80,7 +101,7 @@ class _FusedMouth:
             visemes = self._articulator.update(voice, elapsed)
             mouth = visemes_to_shapes({name: speech * each for name, each in visemes.items()})
             # Lips that are followed in step through a gauze count for as much as the sound.
-            shapes = _blended(shapes, mouth, self._hidden * (1 - in_step / 2))
+            shapes = _blended(shapes, mouth, self._hidden * (1 - ramp(in_step, *_SURE) / 2))
         return replace(face, blendshapes=shapes, speaking=speaking)
 
     def _sharpened(self, shapes: Mapping[str, float], voice: Voice) -> dict[str, float]:
@@ -136,12 +157,13 @@ class VoiceFusion:
         for face, mouth in zip(faces, mouths, strict=True):
             mouth.observe(face, covers.get(face.id, 0.0) if covers else 0.0, heard, elapsed)
         if faces and self._silence < _PAUSE:
+            for mouth in mouths:
+                mouth.catch_up()
             best = max(range(len(faces)), key=lambda index: mouths[index].claim)
             faces[best] = mouths[best].fuse(faces[best], heard, speech, elapsed)
+            step = smoothing_factor(elapsed, _TURN_SECONDS)
             for face, mouth in zip(faces, mouths, strict=True):
-                mouth.turn += smoothing_factor(elapsed, _TURN_SECONDS) * (
-                    face.speaking - mouth.turn
-                )
+                mouth.turn += step * (face.speaking - mouth.turn)
         faces = [each.gate(face, elapsed, events) for face, each in zip(faces, mouths, strict=True)]
         # Once listening has stopped, there is only time to give back any emotion that is withheld.
         if voice is None and self._silence > _FORGET_AFTER:

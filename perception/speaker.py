@@ -1,11 +1,9 @@
 """Active speaker detection: whose voice is heard, from how each mouth moves with the sound."""
 
 import math
-from collections import deque
+from bisect import bisect
 from collections.abc import Mapping
-from typing import Final
-
-import numpy as np
+from typing import Final, NamedTuple
 
 from perception.apertures import lip_gap
 from perception.estimator import sigmoid
@@ -19,7 +17,7 @@ from perception.visemes import SPEECH_SHAPES, VISEME_SHAPES
 _GAPS: Final = {name: math.sqrt(lip_gap(shapes)) for name, shapes in VISEME_SHAPES.items()}
 """The root keeps one misheard vowel from outweighing the rhythm of opening and closing."""
 _EXPRESSIVE: Final = [BLENDSHAPES[each] for each in MOUTH if BLENDSHAPES[each] not in SPEECH_SHAPES]
-_LAGS: Final = np.array([-0.1, -0.05, 0.0, 0.05, 0.1, 0.15])
+_LAGS: Final = (-0.1, -0.05, 0.0, 0.05, 0.1, 0.15)
 """Seconds by which the sound may trail the picture. Lips lead it, and devices add their own."""
 _SYLLABLE, _WORD, _SENTENCE = 0.1, 0.25, 1.5
 """The time constants of the filters, in seconds."""
@@ -31,16 +29,54 @@ _STILL: Final = 0.35
 """The scale of the seconds for which lips rest within speech, as a Weibull distribution."""
 
 
+class _CrossCorrelation:
+    """The running cross-correlation of the seen and the heard lip gap, at each of `_LAGS`."""
+
+    def __init__(self) -> None:
+        self._times: list[float] = []
+        self._history: list[tuple[float, float]] = []
+        self._means = (0.0, 0.0)
+        self._moments = [(0.0, 0.0, 0.0)] * len(_LAGS)
+
+    def __call__(self, seen: float, heard: float, elapsed: float) -> float:
+        """Its peak."""
+        times, history = self._times, self._history
+        now = times[-1] + elapsed if times else 0.0
+        seen_mean, heard_mean = self._means if times else (seen, heard)
+        seen, heard, word = seen - seen_mean, heard - heard_mean, smoothing_factor(elapsed, _WORD)
+        self._means = seen_mean + word * seen, heard_mean + word * heard
+        times.append(now)
+        history.append((seen, heard))
+        while len(times) > 1 and times[1] < now - _LAGS[-1]:
+            del times[0], history[0]
+        share, peak = smoothing_factor(elapsed, _SENTENCE), -1.0
+        for index, lag in enumerate(_LAGS):
+            x = self._at(now - lag, 0) if lag > 0 else seen
+            y = self._at(now + lag, 1) if lag < 0 else heard
+            xy, xx, yy = self._moments[index]
+            self._moments[index] = xy, xx, yy = (
+                xy + share * (x * y - xy), xx + share * (x * x - xx), yy + share * (y * y - yy)
+            )  # fmt: skip
+            peak = max(peak, xy / math.sqrt((xx + _NOISE**2) * (yy + _NOISE**2)))
+        return peak
+
+    def _at(self, time: float, signal: int) -> float:
+        """A signal at a time in the past, by linear interpolation."""
+        times, history = self._times, self._history
+        if not (after := bisect(times, time)):
+            return history[0][signal]
+        start, end = history[after - 1][signal], history[after][signal]
+        return start + (end - start) * (time - times[after - 1]) / (times[after] - times[after - 1])
+
+
 class SpeakerFeatures:
     """How one mouth has lately moved, and how closely that followed the sound."""
 
     def __init__(self) -> None:
         self._speed = MouthMotion(_SYLLABLE, _SYLLABLE)
         self._lips, self._expression = MouthMotion(_SYLLABLE, _WORD), MouthMotion(_SYLLABLE, _WORD)
-        self._time = self._unvoiced = self._speech = 0.0
-        self._means: np.ndarray | None = None
-        self._history: deque[tuple[float, ...]] = deque()
-        self._moments = np.zeros((3, len(_LAGS)))
+        self._correlation = _CrossCorrelation()
+        self._unvoiced = self._speech = 0.0
 
     def __call__(
         self, shapes: Mapping[str, float], voice: Voice, elapsed: float
@@ -52,39 +88,31 @@ class SpeakerFeatures:
         cross-correlation of the seen and the heard lip gap, and the lips' speed in silence.
         """
         heard = sum([voice.visemes.get(name, 0.0) * gap for name, gap in _GAPS.items()])
-        gaps = np.array([lip_gap(shapes), heard], np.float32)
-        others = np.array([shapes.get(name, 0.0) for name in _EXPRESSIVE], np.float32)
-        speed = math.hypot(*self._speed(gaps[:1], elapsed))
-        to_and_fro, _ = self._lips(gaps[:1], elapsed)
+        seen, others = lip_gap(shapes), [shapes.get(name, 0.0) for name in _EXPRESSIVE]
+        speed = math.hypot(*self._speed([seen], elapsed))
+        to_and_fro, _ = self._lips([seen], elapsed)
         expression = math.hypot(*self._expression(others, elapsed))
 
         word, sentence = smoothing_factor(elapsed, _WORD), smoothing_factor(elapsed, _SENTENCE)
         self._speech = max(voice.activity, self._speech * (1 - word))
         self._unvoiced += sentence * (speed**2 * (1 - self._speech) - self._unvoiced)
-        means = gaps if self._means is None else self._means
-        self._means, self._time = means + word * (gaps - means), self._time + elapsed
-        self._history.append((self._time, *(gaps - means).tolist()))
-        synchrony = self._correlation(sentence)
+        synchrony = self._correlation(seen, heard, elapsed)
         talking = [speed, to_and_fro, synchrony * to_and_fro, expression]
         return talking, [synchrony, math.sqrt(self._unvoiced)]
 
-    def _correlation(self, share: float) -> float:
-        history = self._history
-        while len(history) > 1 and history[1][0] < self._time - _LAGS[-1]:
-            history.popleft()
-        times, seen, heard = np.array(history).T
-        seen = np.interp(self._time - np.maximum(_LAGS, 0), times, seen)
-        heard = np.interp(self._time + np.minimum(_LAGS, 0), times, heard)
-        self._moments += share * (np.array([seen * heard, seen**2, heard**2]) - self._moments)
-        both, *powers = self._moments
-        return float(np.max(both / np.sqrt((powers[0] + _NOISE**2) * (powers[1] + _NOISE**2))))
+
+class SpeakerEstimate(NamedTuple):
+    """The probabilities that a mouth is `talking`, and that it is also `in_step` with the voice."""
+
+    talking: float = 0.0
+    in_step: float = 0.0
 
 
 class SpeakerModel:
-    """The probability that a voice comes from one mouth that is seen.
+    """Whether a voice comes from one mouth that is seen.
 
-    It is the product of two logistic regressions on `SpeakerFeatures`: that the mouth is talking,
-    and that if so this is what it says. Neither lively motion nor chance synchrony is enough alone.
+    It has two logistic regressions on `SpeakerFeatures`: that the mouth is talking, and that if so
+    this is what it says. Neither lively motion nor chance synchrony is enough alone.
     """
 
     def __init__(self) -> None:
@@ -93,7 +121,9 @@ class SpeakerModel:
         self._probability, self._vowel = 0.0, ""
         self._rest = self._still = 0.0
 
-    def __call__(self, shapes: Mapping[str, float], voice: Voice, elapsed: float) -> float:
+    def __call__(
+        self, shapes: Mapping[str, float], voice: Voice, elapsed: float
+    ) -> SpeakerEstimate:
         talking, own = (
             sigmoid(math.sumprod(model, [*features, 1]))
             for model, features in zip(
@@ -110,4 +140,4 @@ class SpeakerModel:
         resting = vowel and vowel == self._vowel and gap > _OPEN
         held = self._probability * math.exp(-elapsed / _BREATH) if resting else 0.0
         self._probability, self._vowel = max(held, talking * own), vowel
-        return self._probability
+        return SpeakerEstimate(max(held, talking), self._probability)

@@ -9,6 +9,7 @@ import numpy as np
 from perception.names import BLENDSHAPES, NOT_GAZE
 from perception.reading import Floats
 from perception.resources import parameters
+from perception.smoothing import smoothing_factor
 
 MOUTH: Final = np.flatnonzero([name.startswith(("mouth", "jaw")) for name in BLENDSHAPES])
 _EXPRESSION = np.flatnonzero(NOT_GAZE)
@@ -30,18 +31,24 @@ class MouthMotion:
 
     def __init__(self, syllable: float, phrase: float) -> None:
         self._syllable, self._phrase = syllable, phrase
-        self._mean: Floats | None = None
-        self._net: Floats = np.zeros(1, np.float32)
+        self._mean: Sequence[float] = ()
+        self._net: Sequence[float] = ()
         self._path = 0.0
 
-    def __call__(self, mouth: Floats, elapsed: float) -> Sequence[float]:
+    def __call__(self, mouth: Sequence[float], elapsed: float) -> Sequence[float]:
         """The square roots of the motion that was reversed, and of the net motion."""
-        moved = mouth - (mouth if self._mean is None else self._mean)
-        self._mean = mouth - moved * math.exp(-elapsed / self._syllable)
-        share = -math.expm1(-elapsed / self._phrase)
-        self._net = self._net + share * (moved - self._net)
-        self._path += share * (math.sqrt(moved @ moved) - self._path)
-        net = math.sqrt(self._net @ self._net)
+        # On so few numbers, lists are faster than arrays.
+        if not self._mean:
+            self._mean, self._net = mouth, [0.0] * len(mouth)
+        step = smoothing_factor(elapsed, self._syllable)
+        share = smoothing_factor(elapsed, self._phrase)
+        self._path += share * (math.dist(mouth, self._mean) - self._path)
+        self._net = [
+            net + share * (now - mean - net)
+            for now, mean, net in zip(mouth, self._mean, self._net, strict=True)
+        ]
+        self._mean = [m + step * (now - m) for now, m in zip(mouth, self._mean, strict=True)]
+        net = math.hypot(*self._net)
         return math.sqrt(max(self._path - net, 0)), math.sqrt(net)
 
 
@@ -58,7 +65,7 @@ class TalkingDetector:
         self.odds = 0.0
 
     def __call__(self, weights: Floats, elapsed: float) -> float:
-        reversed_motion, net = self._motion(weights[MOUTH], elapsed)
+        reversed_motion, net = self._motion(weights[MOUTH].tolist(), elapsed)
         reversed_weight, net_weight, bias = self._model
         self.odds = math.exp(reversed_weight * reversed_motion + net_weight * net + bias)
         return self.odds / (1 + self.odds)

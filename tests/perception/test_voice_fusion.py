@@ -121,6 +121,22 @@ def test_a_speaker_who_stops_gives_up_the_voice_that_follows():
     assert not any(each.speaking for each in shown[100:])
 
 
+def test_a_speaker_keeps_the_voice_after_words_that_were_not_heard():
+    lively = [face({"jawOpen": 2 * each["jawOpen"]}) for each in TALKING * 2]
+    shown = alone(lively, SAID + [""] * 25 + sounds(OTHER_SENTENCE, 65))
+    assert min(each.speaking for each in shown[115:175]) > 0.5
+
+
+def test_a_long_silence_does_not_delay_the_first_word():
+    def shares(silent):
+        return [
+            f.speaking
+            for f in alone([face(m) for m in [{}] * silent + TALKING], [""] * silent + SAID)
+        ]
+
+    assert shares(200)[200:] == pytest.approx(shares(5)[5:], abs=0.02)
+
+
 def test_a_held_vowel_stays_the_singers():
     said = SAID + ["aa"] * 45
     assert alone([face(each) for each in filmed([*said, "aa"])[:-1]], said)[-1].speaking > 0.5
@@ -156,7 +172,10 @@ def test_of_two_hidden_mouths_one_keeps_the_voice():
 @pytest.mark.parametrize(
     ("emotion", "shapes", "told"),
     [
-        (Emotion.SURPRISE, {"browOuterUp": 0.5}, False),
+        (Emotion.SURPRISE, {"browInnerUp": 0.35, "browOuterUp": 0.35}, False),
+        (Emotion.SURPRISE, {"browInnerUp": 0.7, "browOuterUp": 0.7}, True),
+        (Emotion.FEAR, {"browInnerUp": 0.3, "mouthStretch": 0.25}, False),
+        (Emotion.FEAR, {"browInnerUp": 0.6, "mouthStretch": 0.6, "eyeWide": 0.6}, True),
         (Emotion.DISGUST, {"mouthUpperUp": 0.2}, False),
         (Emotion.JOY, {"mouthStretch": 0.3}, False),
         (Emotion.JOY, {"mouthSmile": 0.4}, True),
@@ -164,7 +183,7 @@ def test_of_two_hidden_mouths_one_keeps_the_voice():
         (Emotion.ANGER, {"browDown": 0.4}, True),
     ],
 )
-def test_speech_is_no_emotion_but_a_smile_or_a_frown_in_it_is(emotion, shapes, told):
+def test_speech_is_no_emotion_but_one_that_shows_beyond_it_is(emotion, shapes, told):
     read = [Emotion.NEUTRAL] * 40 + [emotion] * 30 + [Emotion.NEUTRAL] * 20
     frames = [[face(mouth, 1, each, **shapes)] for mouth, each in zip(TALKING, read, strict=True)]
     readings = fused(frames, SAID)

@@ -56,7 +56,7 @@ def _fit(
     features = []
     for weights, _, step in sequences:
         motion = MouthMotion(*seconds)
-        features += [motion(row[MOUTH], step) for row in weights]
+        features += [motion(row[MOUTH].tolist(), step) for row in weights]
     talk = np.concatenate([talk for _, talk, _ in sequences])
     model = LogisticRegression(alpha=1e-3, class_weight="balanced").fit(features, talk)
     fitted = {"seconds": np.array(seconds), "model": np.append(model.coef_, model.intercept_)}
