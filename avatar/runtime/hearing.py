@@ -74,7 +74,7 @@ class Hearing:
     def _silence(self, until: float) -> list[Sound]:
         """Silence from the last sound up to this time, if there is a gap."""
         start = until if self._heard is None else self._heard
-        length = int(min(until - start, _MAX_SILENCE) * self._rate)
+        length = round(min(until - start, _MAX_SILENCE) * self._rate)
         if length < _MIN_GAP * self._rate:
             return []
         self._heard = until
