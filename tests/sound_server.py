@@ -10,6 +10,7 @@ In the test's own process, give `server.environment` to `monkeypatch.setenv`.
 
 import os
 import re
+import signal
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -44,6 +45,12 @@ class SoundServer:
             process.kill()
             process.wait()
         self._modules, self._players = {}, []
+
+    @contextmanager
+    def frozen(self):
+        self._process.send_signal(signal.SIGSTOP)
+        yield
+        self._process.send_signal(signal.SIGCONT)
 
     def pactl(self, *arguments):
         command = ["pactl", *arguments]

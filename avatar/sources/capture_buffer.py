@@ -104,9 +104,11 @@ class SoundTimer:
 
     def retime(self, sound: Sound | None, seconds: float, now: float) -> list[Sound]:
         """The sound on the items' clock, which shows `seconds` when the other shows `now`."""
-        offset = self._clock.update(seconds, now)
         if self._end is None:
-            self._end = seconds
+            # A file's clock starts only once its first item, which is slow, has been read.
+            self._end, offset = seconds, now - seconds
+        else:
+            offset = self._clock.update(seconds, now)
         if sound is None:
             return []
         samples, rate, start = sound.samples, sound.rate, sound.seconds - offset

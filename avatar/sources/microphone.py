@@ -3,7 +3,7 @@
 import logging
 import time
 from contextlib import closing
-from threading import Event, Thread
+from threading import Event, Thread, Timer
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from avatar.errors import MienError
@@ -28,6 +28,7 @@ _RECOVERY_SECONDS = 1.5
 _SILENT_SECONDS = 5.0
 
 _LOST = "no sound is coming; is it unplugged?"
+_NO_ANSWER = "microphone: the system's sound service does not answer; waiting for it"
 _SILENT = "it gives only silence; is it muted, or forbidden in the system's privacy settings?"
 
 
@@ -141,7 +142,12 @@ class MicrophoneConnector:
         from avatar.sources import audio_devices
 
         last = self._device
-        listed = audio_devices.list_microphones(last.backend if last else None)
+        timeout = Timer(_START_TIMEOUT, self._report, [MicrophoneStatus(fault=_NO_ANSWER)])
+        timeout.start()
+        try:
+            listed = audio_devices.list_microphones(last.backend if last else None)
+        finally:
+            timeout.cancel()
         if last and self._wanted:
             device = audio_devices.reidentify_microphone(last, self._listed, listed)
         else:
@@ -181,7 +187,9 @@ class MicrophoneConnector:
             last_poll, polled = polled, time.perf_counter()
             started = buffer.arrived > opened
             if last_poll > (buffer.arrived + _TIMEOUT if started else opened + _START_TIMEOUT):
-                raise MienError(f"{device}: {_LOST}")
+                # Closing the stream may hang, so this is said first.
+                self._report(MicrophoneStatus(fault=f"{device}: {_LOST}"))
+                raise MienError(self.status.fault)
             lasted = buffer.arrived - opened
             if lasted >= _SILENT_SECONDS and not (buffer.heard or device.is_monitor):
                 self._report(MicrophoneStatus(device.name, f"{device}: {_SILENT}"))

@@ -107,6 +107,18 @@ def test_a_named_one_comes_back_and_no_other_takes_its_place(server, microphone,
     assert hears(microphone, 500)
 
 
+def test_a_server_that_hangs_gets_a_line_and_is_heard_again(server, microphone, monkeypatch):
+    plug_and_hum(server, "Desk", 300)
+    with server.frozen(), monkeypatch.context() as patch:
+        patch.setattr(module, "_START_TIMEOUT", 0.05)
+        microphone.select("desk")
+        wait_for(lambda: "does not answer" in microphone.status.fault)
+    assert hears(microphone, 300)
+    with server.frozen():
+        wait_for(lambda: "no sound is coming" in microphone.status.fault)
+    assert hears(microphone, 300)
+
+
 def test_exact_zeros_get_one_line_which_sound_withdraws(server, microphone, monkeypatch, caplog):
     monkeypatch.setattr(module, "_SILENT_SECONDS", 0.05)
     server.plug("Muted")
