@@ -23,6 +23,7 @@ from avatar.sources.frame import Frame
 from avatar.sources.photo import needs_pillow, probe_animation, read_animation
 from avatar.sources.sound import SOUND_SUFFIXES, SoundUse
 from avatar.sources.sound_decoding import SoundDecoder, main_sound_stream
+from avatar.sources.truncation import truncation
 
 log = logging.getLogger(__name__)
 
@@ -53,13 +54,8 @@ def read_video(path: str | Path, sound: Callable[[], SoundUse] | None = None) ->
         return
     with open_video(Path(path)) as container:
         yield from read_container(container, str(path), sound)
-        if container.format.name == "gif" and not _has_gif_trailer(Path(path)):
-            raise MienError(f"{path}: truncated: the animation has no end mark")
-        if container.format.name == "wav" and _is_cut_wave(Path(path)):
-            raise MienError(f"{path}: truncated: it has less sound than its header states")
-        is_ogg_sound = container.format.name == "ogg" and not video_streams(container)
-        if is_ogg_sound and _is_cut_ogg(Path(path)):
-            raise MienError(f"{path}: truncated: the sound breaks off in the middle of a page")
+        if reason := truncation(Path(path), container.format.name):
+            raise MienError(f"{path}: truncated: {reason}")
 
 
 def probe_video(path: Path) -> VideoInfo:
@@ -164,7 +160,7 @@ def read_container(
         raise MienError(f"{name}: no picture can be decoded: damaged, not a video, or above 8K")
     if last is None:
         raise MienError(f"{name}: holds no sound that can be decoded")
-    if not (video or _states_length(container)):
+    if not (video or container.format.name.partition(",")[0] in _STATES_LENGTH):
         stated = None
     tolerance = _DURATION_TOLERANCE + (video.frame_interval if video else 0)
     if truncated or (stated and 0 < end_reached < stated - tolerance):
@@ -174,37 +170,3 @@ def read_container(
         raise MienError(f"{name}: damaged: {video.damaged} of its frames cannot be decoded")
     if decoder.sound and decoder.sound.damaged:
         log.warning("%s: some of its sound cannot be decoded, and is taken as silence", name)
-
-
-def _states_length(container: InputContainer) -> bool:
-    kind = container.format.name.partition(",")[0]
-    # The LAME header that counts an MP3's frames also gives the encoder's delay, as a start time.
-    return bool(container.start_time) if kind == "mp3" else kind in _STATES_LENGTH
-
-
-def _is_cut_ogg(path: Path) -> bool:
-    """Whether its last page is incomplete. A recording of a stream has no end mark to go by."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 2**16))
-        _, found, page = file.read().rpartition(b"OggS\0")
-    # The rest of the header ends in a count of segments, which the size of each follows.
-    segments = int.from_bytes(page[21:22])
-    return bool(found) and len(page) < 22 + segments + sum(page[22 : 22 + segments])
-
-
-def _is_cut_wave(path: Path) -> bool:
-    """One that was written to a pipe states about 2 or 4 GB, and some miscount their header."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        stated = int.from_bytes(file.read(8)[4:], "little")
-    return path.stat().st_size + 1024 < stated < 0x7FFF0000
-
-
-def _has_gif_trailer(path: Path) -> bool:
-    """A GIF states no length, so only its last bytes tell whether it is complete."""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 64))
-        return file.read().rstrip(b"\0\r\n").endswith(b"\0;")

@@ -155,6 +155,13 @@ def test_a_cut_mp3_or_ogg_gives_what_it_has_and_then_an_error(name, tmp_path):
     assert beeps(frames) == pytest.approx([1], abs=0.01)
 
 
+def test_joined_mp3s_whose_length_is_guessed_too_long_are_whole(tmp_path):
+    ffmpeg(*SOUND, "-q:a", "2", "a.mp3")
+    ffmpeg("-f", "lavfi", "-i", "anoisesrc=d=2", "-q:a", "2", "b.mp3")
+    (tmp_path / "ab.mp3").write_bytes(b"".join((tmp_path / f"{n}.mp3").read_bytes() for n in "ab"))
+    assert list(frames_of("ab.mp3"))[-1].seconds == pytest.approx(4, abs=0.2)
+
+
 def test_floats_and_rates_out_of_range_do_no_harm():
     wavfile.write("wild.wav", 8000, np.float32([np.nan, np.inf, 7, -0.5] * 100))
     assert list(sound_of(frames_of("wild.wav"))[0].samples[:4, 0]) == [0, 0, 1, -0.5]
