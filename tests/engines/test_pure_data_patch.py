@@ -11,7 +11,7 @@ from programs import mien, need, started, wait_for
 from readings import ENTER, JOY, a_face
 from voice_readings import a_voice
 
-# Objects 43 to 49, added to the example: its number boxes, and how loud it is in decibels.
+# Objects 49 to 55, added to the example: its number boxes, and how loud it is in decibels.
 PROBES = """
 #X obj 0 0 print jaw;
 #X obj 0 0 print yaw;
@@ -20,13 +20,13 @@ PROBES = """
 #X obj 0 0 print index;
 #X obj 0 0 print level;
 #X obj 0 0 print ou;
-#X connect 4 0 43 0;
-#X connect 6 0 44 0;
-#X connect 12 0 45 0;
-#X connect 45 0 46 0;
-#X connect 30 0 47 0;
-#X connect 34 0 48 0;
-#X connect 38 0 49 0;
+#X connect 4 0 49 0;
+#X connect 6 0 50 0;
+#X connect 12 0 51 0;
+#X connect 51 0 52 0;
+#X connect 30 0 53 0;
+#X connect 34 0 54 0;
+#X connect 38 0 55 0;
 """
 
 

@@ -16,8 +16,8 @@ from programs import ROOT
 LAYERS = (
     "native", "names", "apertures", "visemes", "quaternions", "smoothing",
     "reading", "checks", "resources", "landmarks", "geometry", "hand_model", "crop", "zones",
-    "methods", "thumbnail", "litert", "detection", "estimator", "talking", "listener", "profile",
-    "features", "classifiers", "tracking", "liveness", "events", "identity", "hands",
+    "methods", "thumbnail", "litert", "detection", "estimator", "talking", "spectrum", "listener",
+    "profile", "features", "classifiers", "tracking", "liveness", "events", "identity", "hands",
     "articulation", "speaker", "emotion_gate", "fusion",
     "perceiver", "photo", "shapes", "refitting",
 )  # fmt: skip
