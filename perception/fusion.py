@@ -61,9 +61,10 @@ class _FusedMouth:
 
     @property
     def claim(self) -> float:
-        """A hidden mouth is as likely as not the speaker's, so one that is seen to talk wins."""
-        in_step = self._estimate.in_step
-        return in_step + self._hidden * (0.5 - in_step) + _TURN_LEAD * self.turn
+        """A hidden mouth's turn is no evidence, so one that is seen to be the speaker's wins."""
+        seen = self._estimate.in_step + _TURN_LEAD * self.turn
+        hidden = _SURE[0] + self.turn * (_SURE[1] - _SURE[0]) / 2
+        return seen + self._hidden * (hidden - seen)
 
     def observe(self, face: Face, cover: float, voice: Voice, elapsed: float) -> None:
         """Keep the frame for `catch_up`, so that a long silence costs next to nothing."""

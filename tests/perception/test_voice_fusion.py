@@ -164,6 +164,12 @@ def test_of_two_faces_the_one_in_step_has_the_voice(other, covers):
     assert shares[45:].mean(axis=0) == pytest.approx([0, 1], abs=0.1)
 
 
+def test_a_masked_face_gives_up_the_voice_to_one_that_is_seen_to_say_it():
+    frames = [[face({}, 1), face(each, 2)] for each in [{}] * 90 + TALKING]
+    readings = fused(frames, sounds(OTHER_SENTENCE) + SAID, {1: 1.0})
+    assert [[f.speaking for f in readings[n].faces] for n in (89, -1)] == [[1, 0], [0, 1]]
+
+
 def test_of_two_hidden_mouths_one_keeps_the_voice():
     readings = fused([[face({}, 1), face({}, 2)]] * 90, SAID, {1: 0.9, 2: 1.0})
     assert {tuple(f.speaking for f in each.faces) for each in readings} == {(1, 0)}
