@@ -12,7 +12,7 @@ from perception.names import VISEMES, VOWELS
 from perception.spectrum import BANDS, FRAMES_A_STEP, STEP_RATE
 from workshop.fitting.visemes_data import Augmenter, Corpus, training_sound
 
-_STEPS = 5500
+_ROWS = 32
 _SHAPE_SPREAD, _LEVEL_MEAN, _LEVEL_SPREAD = 2.5, -16, 4
 """They standardise a frame's bands less their mean, and that mean."""
 _LAG = round(DELAY * STEP_RATE) - 1
@@ -98,9 +98,9 @@ class _Muon(torch.optim.Optimizer):
 
 def _loss(logits: Tensor, allowed: Tensor, class_weights: Tensor) -> Tensor:
     """The cross entropy of partial labels and of speech, and a penalty on flicker."""
-    speech, chances = allowed.amax(-1), logits[..., :-1].softmax(-1)
-    weights = allowed @ class_weights / allowed.sum(-1).clamp(min=1)
-    wrong = -((chances * allowed).sum(-1) + 1e-3).log()
+    right, chances = allowed.ceil(), logits[..., :-1].softmax(-1)
+    speech, weights = right.amax(-1), allowed @ class_weights / right.sum(-1).clamp(min=1)
+    wrong = -((chances * right).sum(-1) + 1e-3).log()
     # A mouth that moves to music is worse than one that closes early between words.
     strictness = (3 - 2 * speech.amax(1, keepdim=True)).expand_as(speech)
     heard = nn.functional.binary_cross_entropy_with_logits(logits[..., -1], speech, strictness)
@@ -109,13 +109,13 @@ def _loss(logits: Tensor, allowed: Tensor, class_weights: Tensor) -> Tensor:
 
 
 def train(
-    network: VisemeNetwork, corpus: Corpus, backgrounds: Tensor, steps: int, rows: int = 32
+    network: VisemeNetwork, corpus: Corpus, backgrounds: Tensor, steps: int, rate: float
 ) -> None:
-    batches = Augmenter(corpus, backgrounds, rows, 2.5)
+    batches = Augmenter(corpus, backgrounds, _ROWS, 2.5)
     matrices = {each for each in network.parameters() if each.ndim > 1} - {network.last.weight}
     optimisers = (
-        _Muon((each for each in network.parameters() if each in matrices), 4e-3, 0.1),
-        torch.optim.Adam((each for each in network.parameters() if each not in matrices), 4e-3),
+        _Muon((each for each in network.parameters() if each in matrices), rate, 0.1),
+        torch.optim.Adam((each for each in network.parameters() if each not in matrices), rate),
     )
     schedules = [
         torch.optim.lr_scheduler.LambdaLR(
@@ -123,7 +123,7 @@ def train(
         )
         for each in optimisers
     ]
-    sure = corpus.allowed * (corpus.allowed.sum(-1, keepdim=True) == 1)
+    sure = corpus.allowed * (corpus.allowed.count_nonzero(-1) == 1)[:, None]
     class_weights = (corpus.weights.float() @ sure) ** -0.5
     class_weights[[VISEMES.index(each) for each in VOWELS]] *= 2
     class_weights[VISEMES.index("pp")] *= 4
@@ -132,7 +132,7 @@ def train(
         bands, allowed = batches()
         logits, state = network(bands, state)
         # Most rows go on from where another left off, as a listener does for hours.
-        state = state.detach()[:, torch.randperm(rows)] * (torch.rand(rows, 1) < 0.7)
+        state = state.detach()[:, torch.randperm(_ROWS)] * (torch.rand(_ROWS, 1) < 0.7)
         network.zero_grad()
         _loss(logits[:, _LAG:], allowed[:, :-_LAG], class_weights).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1)
@@ -144,5 +144,8 @@ def fit_visemes(keep: Path | None = None) -> dict[str, np.ndarray]:
     """`keep` is a folder for the prepared sound."""
     torch.manual_seed(0)
     network = VisemeNetwork()
-    train(network, *training_sound(keep), _STEPS)
+    corpus, backgrounds = training_sound(keep)
+    # Every label counts fully at first, and the less sure ones are discounted at the end.
+    train(network, corpus._replace(allowed=corpus.allowed.ceil()), backgrounds, 5500, 4e-3)
+    train(network, corpus, backgrounds, 1100, 1.5e-3)
     return network.export()

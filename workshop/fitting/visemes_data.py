@@ -15,6 +15,8 @@ from workshop.speech.clips import RATE, UNKNOWN, SpeechClip, kept
 
 _LABEL_RATE = 200
 _HOP = RATE // _LABEL_RATE
+_DIPHTHONG_TRUST = 0.2
+"""The weight of their labels: where one half ends, and what it sounds like, is a guess."""
 _NOISES = 1000
 _SPEEDS = 20
 """The speed of playing changes in steps of one in so many."""
@@ -40,7 +42,7 @@ A vowel that lies between two of the five may show either, so its sound decides.
 
 
 class Corpus(NamedTuple):
-    """Clips end to end. `allowed` has a row for each frame, with none in silence.
+    """Clips end to end. `allowed` has the weight of each frame's visemes, with none in silence.
 
     `weights` is how often each frame is drawn.
     """
@@ -86,9 +88,12 @@ def labelled(sets: Sequence[tuple[Sequence[SpeechClip], float]]) -> Corpus:
         for clip, count in zip(clips, frames, strict=True):
             allowed = np.zeros((count, len(VISEMES)), np.float32)
             for name, start, end in clip.phones:
+                trust = _DIPHTHONG_TRUST if len(_SHOWS[name]) > 1 else 1
                 edges = np.linspace(start, end, len(_SHOWS[name]) + 1) * _LABEL_RATE
                 for visemes, first, last in zip(_SHOWS[name], edges, edges[1:], strict=False):
-                    allowed[math.ceil(first) : math.ceil(last), [*map(VISEMES.index, visemes)]] = 1
+                    allowed[math.ceil(first) : math.ceil(last), [*map(VISEMES.index, visemes)]] = (
+                        trust
+                    )
             sounds.append(clip.samples[: count * _HOP].astype(np.float32) / 2**15)
             labels.append(allowed)
     return Corpus(*(torch.as_tensor(np.concatenate(each)) for each in (sounds, labels, weights)))
@@ -130,7 +135,7 @@ class Augmenter:
         noise = self._noises[torch.randint(len(self._noises), (self._rows,))]
         sound += noise * self._decibels(-50, -10) * self._chance(0.8)
         # A noise gate leaves nothing at all between the words.
-        near = torch.max_pool1d(allowed.amax(-1), 5, 1, 2)[:, time * STEP_RATE // RATE]
+        near = torch.max_pool1d(allowed.amax(-1).ceil(), 5, 1, 2)[:, time * STEP_RATE // RATE]
         sound *= torch.where(self._chance(0.1) & speaks, near, 1)
         sound = (sound * self._decibels(-52, -8)).clamp(-1, 1)
         return log_mel(sound, self._response()[:, None]), allowed
