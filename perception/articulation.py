@@ -18,7 +18,7 @@ _LEVEL_TIME_CONSTANT: Final = 1.0
 # above that level and above the speaker's own.
 _NORMAL_EFFORT, _EFFORT_BY_LEVEL, _EFFORT_BY_STRESS = 0.8, 0.011, 0.018
 _LEAST_EFFORT: Final = 0.45
-CONTACT: Final = (0.25, 0.6)
+CONTACT: Final = (0.2, 0.5)
 """The weights of a consonant over which the lips close. It is too brief for one to near 1."""
 
 
