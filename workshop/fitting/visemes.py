@@ -13,6 +13,9 @@ from perception.spectrum import BANDS, FRAMES_A_STEP, STEP_RATE
 from workshop.fitting.visemes_data import Augmenter, Corpus, training_sound
 
 _ROWS = 32
+_LOGIT_OFFSETS = {"pp": 0.6, "ou": 0.3}
+"""Chosen on the validation speakers. A missed closure shows more than a false one, and the `u` of
+most languages is further back than that of English."""
 _SHAPE_SPREAD, _LEVEL_MEAN, _LEVEL_SPREAD = 2.5, -16, 4
 """They standardise a frame's bands less their mean, and that mean."""
 _LAG = round(DELAY * STEP_RATE) - 1
@@ -148,4 +151,7 @@ def fit_visemes(keep: Path | None = None) -> dict[str, np.ndarray]:
     # Every label counts fully at first, and the less sure ones are discounted at the end.
     train(network, corpus._replace(allowed=corpus.allowed.ceil()), backgrounds, 5500, 4e-3)
     train(network, corpus, backgrounds, 1100, 1.5e-3)
-    return network.export()
+    fitted = network.export()
+    for name, offset in _LOGIT_OFFSETS.items():
+        fitted["visemes_bias"][VISEMES.index(name)] += offset
+    return fitted
