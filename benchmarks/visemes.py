@@ -32,7 +32,7 @@ _LINES = 30
 """How many times a second the listener is asked, as for a take of a sound file."""
 _PEER_BLOCK, _PEER_DELAY = 128, 0.032
 """The peer's answer is about the middle of its window, which is 64 ms long."""
-_MUSIC = ("etr/music/*.ogg", "pingus/data/music/*.it")
+_MUSIC = ("etr/music/*.ogg", "colobot/music/*.ogg")
 _KEYS = "/usr/share/buckle/wav"
 
 
