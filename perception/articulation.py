@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Final
 
 from perception.names import VOWELS
-from perception.reading import Voice
+from perception.reading import LEVEL_DECIBELS, Voice
 from perception.smoothing import ramp, smoothing_factor
 
 SILENCE: Final = Voice(0.0, {})
-_DECIBEL: Final = 1 / 60
+_DECIBEL: Final = 1 / LEVEL_DECIBELS
 """As a share of a voice's `level`."""
 _NORMAL_LEVEL: Final = 1 - 26 * _DECIBEL
 """That of the vowels of conversation, at a well set microphone."""

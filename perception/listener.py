@@ -9,8 +9,9 @@ import numpy as np
 
 from perception.litert import DenseLayer, GraphBuilder, LiteRtNetwork
 from perception.names import VISEMES
-from perception.reading import Floats, Voice
+from perception.reading import Floats, Voice, level_of
 from perception.resources import parameters
+from perception.smoothing import ramp
 from perception.spectrum import BANDS, FLOOR, FRAMES_A_STEP, MelSpectrogram
 
 DELAY: Final = 0.035
@@ -26,7 +27,6 @@ _CLOSURE_STEPS: Final = 3
 """A closure counts if it is in this many of the last steps, which outlast a video's frame."""
 _DOUBT: Final = (0.3, 0.7)
 """The probabilities of speech between which the mouth goes from rest to its full shape."""
-_LEVEL_DECIBELS: Final = 60
 _MOST_CHANNELS: Final = 64
 
 
@@ -70,17 +70,11 @@ class Listener:
                 state[:] = next_state
             recent.append(result[0].tolist())
         *weights, speech = recent[-1]
-        activity = _activity(speech)
-        closure = max(each[_SHUT] * _activity(each[-1]) for each in recent)
+        activity = ramp(speech, *_DOUBT)
+        closure = max(each[_SHUT] * ramp(each[-1], *_DOUBT) for each in recent)
         share = min(activity, (1 - closure) / max(1e-6, 1 - weights[_SHUT]))
         visemes = {name: share * weight for name, weight in zip(VISEMES, weights, strict=True)}
-        level = 1 + 10 * math.log10(mean_square + FLOOR) / _LEVEL_DECIBELS
-        self._voice = Voice(min(max(level, 0.0), 1.0), visemes | {"pp": closure})
-
-
-def _activity(speech: float) -> float:
-    low, high = _DOUBT
-    return min(max((speech - low) / (high - low), 0.0), 1.0)
+        self._voice = Voice(level_of(mean_square), visemes | {"pp": closure})
 
 
 def _mono(samples: np.ndarray) -> Floats:

@@ -4,6 +4,7 @@ Left is the person's own left. Axes are glTF's, with the camera at the origin lo
 the image's right, Y up, in metres. Angles are degrees.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Final, NamedTuple
@@ -22,6 +23,7 @@ from perception.names import (
     Valence,
 )
 from perception.quaternions import Quaternion
+from perception.smoothing import ramp
 
 Picture = NDArray[np.uint8]
 """Height, width and three channels in blue, green, red order, as OpenCV gives it."""
@@ -30,6 +32,9 @@ Floats = NDArray[np.float32]
 Triple = tuple[float, float, float]
 
 NO_PICTURE: Final = (0, 0)
+
+LEVEL_DECIBELS: Final = 60
+"""The range of a sound's level, which ends at full scale."""
 
 FULL_LOOK: Final = 30.0
 """The degrees that an eyeLook weight of 1 stands for."""
@@ -220,6 +225,11 @@ class Body:
     shoulders: dict[Side, Triple]
     elbows: dict[Side, Triple]
     lean: Triple
+
+
+def level_of(power: float) -> float:
+    """A squared amplitude as a level, from 0 to 1."""
+    return ramp(10 * math.log10(power), -LEVEL_DECIBELS, 0) if power > 0 else 0.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)

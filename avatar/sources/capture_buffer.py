@@ -11,7 +11,7 @@ from typing import Final
 import numpy as np
 
 from avatar.sources.sound import Sound
-from perception.reading import Floats
+from perception.reading import Floats, level_of
 
 BACKLOG: Final = 5.0
 """The seconds of sound that wait to be read. Older sound is dropped."""
@@ -19,7 +19,7 @@ BACKLOG: Final = 5.0
 _OFFSET_WINDOW = 0.5
 # A stamp that is wrong by less than `_MAX_ERROR` seconds is put right by `_SLEW` seconds a second.
 _MAX_ERROR, _SLEW = 0.02, 0.005
-_METER_SECONDS, _METER_DECIBELS = 0.08, 60
+_METER_SECONDS = 0.08
 _SAMPLE_BYTES = 4
 
 
@@ -88,7 +88,7 @@ class CaptureBuffer:
     def level(self) -> float:
         """A peak meter's reading of the latest sound: 0 is -60 dBFS or less, and 1 full scale."""
         peak = float(np.abs(_floats(list(self._latest))).max(initial=0))
-        return min(max(1 + 20 * math.log10(peak) / _METER_DECIBELS, 0.0), 1.0) if peak > 0 else 0.0
+        return level_of(peak**2)
 
 
 class SoundTimer:
